@@ -1,0 +1,105 @@
+package table
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/resct/resct-gpu/metrics"
+)
+
+// edgeTolerance forgives frame edges that were computed in float32, relative to the time or to one second.
+const edgeTolerance = 1e-6
+
+// ReadScores reads one recording's frame scores: the columns onset and offset, and one column for each class.
+func ReadScores(path string) (*metrics.Scores, error) {
+	t, err := Open(path, onsetColumn, offsetColumn)
+	if err != nil {
+		return nil, err
+	}
+	s := &metrics.Scores{Edges: make([]float64, 1, t.maxRows+1)}
+	var positions []int
+	for at, name := range t.Header {
+		if name != "" && !slices.Contains(t.wanted, at) {
+			s.Classes, positions = append(s.Classes, norm.NFC.String(name)), append(positions, at)
+		}
+	}
+	if len(positions) == 0 {
+		return nil, fmt.Errorf("%s:%d: the header names no class after onset and offset", path, t.linesAbove)
+	}
+	for range positions {
+		s.Values = append(s.Values, make([]float64, 0, min(t.maxRows, t.size/len(positions))))
+	}
+	err = t.Each(func(r Row) error {
+		if err := appendFrame(s, r); err != nil {
+			return err
+		}
+		for c, at := range positions {
+			score, err := r.number(at)
+			if err != nil {
+				return err
+			}
+			s.Values[c] = append(s.Values[c], score)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+func appendFrame(s *metrics.Scores, r Row) error {
+	offset, err := r.Number(1)
+	if err != nil {
+		return err
+	}
+	last := len(s.Edges) - 1
+	s.Edges = append(s.Edges, offset)
+	onset, err := r.Number(0)
+	switch {
+	case err != nil:
+		return err
+	case offset < onset:
+		return fmt.Errorf("offset %g is before onset %g", offset, onset)
+	case last == 0:
+		s.Edges[0] = onset
+	case math.Abs(onset-s.Edges[last]) > edgeTolerance*max(1, s.Edges[last]):
+		return fmt.Errorf("the frame starts at %g s, but the one before it ends at %g s", onset, s.Edges[last])
+	}
+	return nil
+}
+
+// WriteScores writes one recording's frame scores, separated by tabs, as sed_scores_eval reads them.
+func WriteScores(w io.Writer, s *metrics.Scores) error {
+	row := []string{onsetColumn[0], offsetColumn[0]}
+	for _, class := range s.Classes {
+		row = append(row, guardText(class, '\t'))
+	}
+	out := newWriter(w, '\t', row)
+	for frame := range len(s.Edges) - 1 {
+		row[0], row[1] = formatSeconds(s.Edges[frame]), formatSeconds(s.Edges[frame+1])
+		for c, values := range s.Values {
+			row[2+c] = formatScore(values[frame])
+		}
+		if err := out.Write(row); err != nil {
+			return err
+		}
+	}
+	return out.WriteAll(nil)
+}
+
+// formatScore spends no digits on the precision that a float32 does not have.
+func formatScore(score float64) string {
+	if float64(float32(score)) == score {
+		return strconv.FormatFloat(score, 'g', -1, 32)
+	}
+	return strconv.FormatFloat(score, 'g', -1, 64)
+}

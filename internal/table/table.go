@@ -1,0 +1,259 @@
+// Package table reads and writes the delimited text tables of sound event detection: events, clip labels, durations
+// and frame scores. One reader serves them all, and takes a table as people and spreadsheets save it.
+package table
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxFileBytes    = 4 << 30
+	maxLeadingLines = 100 // titles, comments and empty lines above the header
+	maxRowErrors    = 10
+)
+
+// Column names a column, then any other names that it goes by. Letter case, spaces and punctuation do not count.
+type Column []string
+
+// Table is a table whose header has been found.
+type Table struct {
+	Header []string
+
+	path          string
+	wanted        []int // where the columns given to Open are
+	linesAbove    int
+	size, maxRows int // bytes and lines below the header
+	records       *csv.Reader
+	decimalMark   byte // of the numbers read so far
+}
+
+// Open reads a UTF-8 or UTF-16 file separated by tabs, commas or semicolons, up to the first line that has all the columns.
+func Open(path string, columns ...Column) (*Table, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
+		return nil, fmt.Errorf("%s: a table may have at most %d GiB", path, maxFileBytes>>30)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return parse(path, data, columns)
+}
+
+func parse(path string, data []byte, columns []Column) (*Table, error) {
+	text, err := decode(path, data)
+	if err != nil {
+		return nil, err
+	}
+	var closest header
+	for above := 0; above < maxLeadingLines && len(text) > 0; above++ {
+		line, rest, _ := bytes.Cut(text, []byte("\n"))
+		h := readHeader(line, columns)
+		if h.found == len(columns) {
+			t := &Table{Header: h.cells, path: path, wanted: h.positions, linesAbove: above + 1, records: newReader(rest, h.separator)}
+			t.size, t.maxRows = len(rest), bytes.Count(rest, []byte("\n"))+1
+			return t, t.checkDistinct()
+		}
+		if h.found > closest.found {
+			closest, closest.line = h, above+1
+		}
+		text = rest
+	}
+	var missing []string
+	for i, column := range columns {
+		if closest.found == 0 || closest.positions[i] < 0 {
+			missing = append(missing, column[0])
+		}
+	}
+	if closest.found == 0 {
+		return nil, fmt.Errorf("%s: found no header row with the columns %s, separated by tabs, commas or semicolons", path, strings.Join(missing, ", "))
+	}
+	return nil, fmt.Errorf("%s:%d: the header has no column %s; it has %.40q", path, closest.line, strings.Join(missing, " or "), closest.cells)
+}
+
+func decode(path string, data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if bytes.IndexByte(text, '\r') >= 0 {
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
+	if !isText(text) {
+		line := slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !isText(line) })
+		return nil, fmt.Errorf("%s:%d: this is not UTF-8 text; save the table as TSV or CSV in UTF-8", path, line+1)
+	}
+	return text, nil
+}
+
+func isText(b []byte) bool { return utf8.Valid(b) && bytes.IndexByte(b, 0) < 0 }
+
+func newReader(text []byte, separator rune) *csv.Reader {
+	r := csv.NewReader(bytes.NewReader(text))
+	r.Comma, r.FieldsPerRecord, r.ReuseRecord = separator, -1, true
+	r.TrimLeadingSpace = separator != '\t'
+	return r
+}
+
+// header is one line read as the header.
+type header struct {
+	line      int
+	separator rune
+	cells     []string
+	positions []int // of the wanted columns, or -1
+	found     int
+}
+
+// readHeader splits a line at the separator that reveals most of the columns.
+func readHeader(line []byte, columns []Column) header {
+	var best header
+	for _, separator := range "\t,;" {
+		cells, err := newReader(line, separator).Read()
+		if err != nil {
+			continue
+		}
+		h := header{separator: separator, cells: cells}
+		for i := range cells {
+			cells[i] = cleanText(cells[i])
+		}
+		for _, column := range columns {
+			at := column.find(cells)
+			if h.positions = append(h.positions, at); at >= 0 {
+				h.found++
+			}
+		}
+		if h.found > best.found {
+			best = h
+		}
+		if best.found == len(columns) {
+			break
+		}
+	}
+	return best
+}
+
+func (c Column) find(cells []string) int {
+	for _, name := range c {
+		name = fold(name)
+		if at := slices.IndexFunc(cells, func(cell string) bool { return fold(cell) == name }); at >= 0 {
+			return at
+		}
+	}
+	return -1
+}
+
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("_-.()[]#", r) || unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+func (t *Table) checkDistinct() error {
+	for _, at := range t.wanted {
+		if (Column{t.Header[at]}).find(t.Header[at+1:]) >= 0 {
+			return fmt.Errorf("%s:%d: the header has two columns named %s", t.path, t.linesAbove, t.Header[at])
+		}
+	}
+	return nil
+}
+
+// Each calls read for every row, passing over empty rows, comments and repeats of the header.
+// It returns the first few errors together, each with its file and line.
+func (t *Table) Each(read func(Row) error) error {
+	var failures []error
+	for len(failures) < maxRowErrors {
+		cells, err := t.records.Read()
+		if errors.Is(err, io.EOF) {
+			return errors.Join(failures...)
+		}
+		if quoting, ok := errors.AsType[*csv.ParseError](err); ok {
+			err = fmt.Errorf(`%s:%d: stray quotation mark; put the whole cell in quotes and write "" inside it`, t.path, t.linesAbove+quoting.StartLine)
+			return errors.Join(append(failures, err)...)
+		}
+		line, _ := t.records.FieldPos(0)
+		row := Row{Line: t.linesAbove + line, table: t, cells: cells}
+		switch {
+		case row.isFiller():
+			continue
+		case len(cells) > len(t.Header) && !isBlank(cells[len(t.Header):]):
+			err = fmt.Errorf("the row has %d cells but the header has %d; a cell that holds a %q needs quotes", len(cells), len(t.Header), t.records.Comma)
+		default:
+			err = read(row)
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s:%d: %w", t.path, row.Line, err))
+		}
+	}
+	return errors.Join(append(failures, fmt.Errorf("%s: stopped after %d errors", t.path, maxRowErrors))...)
+}
+
+// Row is one row of a table. It is valid only during the call that it is passed to.
+type Row struct {
+	Line int
+
+	table *Table
+	cells []string
+}
+
+func (r Row) isFiller() bool {
+	first := r.cells[0]
+	isComment := strings.HasPrefix(first, "#") && (len(r.cells) == 1 && len(r.table.Header) > 1 || strings.HasPrefix(first, "# ") && isBlank(r.cells[1:]))
+	return isComment || isBlank(r.cells) || slices.EqualFunc(r.cells, r.table.Header, func(cell, name string) bool {
+		return strings.TrimPrefix(cell, "\ufeff") == name
+	})
+}
+
+func isBlank(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
+}
+
+func (r Row) cell(at int) string {
+	if at >= len(r.cells) {
+		return ""
+	}
+	return r.cells[at]
+}
+
+// Text returns the cell of the i-th column given to Open, without surrounding space.
+func (r Row) Text(i int) string { return cleanText(r.cell(r.table.wanted[i])) }
+
+// Number returns the cell of the i-th column given to Open. A table may use decimal points or decimal commas, but not both.
+func (r Row) Number(i int) (float64, error) { return r.number(r.table.wanted[i]) }
+
+func (r Row) number(at int) (float64, error) {
+	t, cell := r.table, strings.TrimSpace(r.cell(at))
+	digits, mark := cell, byte(0)
+	if strings.IndexByte(cell, '.') >= 0 {
+		mark = '.'
+	} else if strings.IndexByte(cell, ',') >= 0 {
+		digits, mark = strings.Replace(cell, ",", ".", 1), ','
+	}
+	value, err := strconv.ParseFloat(digits, 64)
+	switch {
+	case cell == "":
+		return 0, fmt.Errorf("%s is empty", t.Header[at])
+	case err != nil || math.IsNaN(value):
+		return 0, fmt.Errorf("%s is %.40q, which is not a plain number such as 1234.5", t.Header[at], cell)
+	case t.decimalMark == 0:
+		t.decimalMark = mark
+	case mark != 0 && mark != t.decimalMark:
+		return 0, fmt.Errorf("%s is %q, but earlier numbers have %q as their decimal mark; use one mark and no thousands separator", t.Header[at], cell, t.decimalMark)
+	}
+	return value, nil
+}

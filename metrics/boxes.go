@@ -1,0 +1,109 @@
+package metrics
+
+import (
+	"fmt"
+	"math"
+)
+
+// Boxes holds the settings of change-point sound event bounding boxes (cSEBB; Ebbers, Germain, Wichern and Le Roux,
+// Interspeech 2024). Each box has fixed edges and one confidence, so a threshold selects events without moving them.
+// It needs probabilities: a negative score counts as 0.
+type Boxes struct {
+	Step float64 `json:"step"` // seconds over which a rise or fall is measured
+	// Two boxes merge when both peaks exceed the lowest score between them by less than Abs, and by a factor under Rel.
+	// Zero sets no limit.
+	Abs float64 `json:"abs,omitempty"`
+	Rel float64 `json:"rel,omitempty"`
+}
+
+func (b Boxes) validate() error {
+	if !isWindow(b.Step) {
+		return fmt.Errorf("the cSEBB step must be 0.001 to %d seconds, not %g", maxWindowSeconds, b.Step)
+	}
+	if !(b.Abs >= 0 && b.Rel >= 0 && b.Abs+b.Rel > 0) || math.IsInf(b.Abs+b.Rel, 0) {
+		return fmt.Errorf("cSEBB needs a positive, finite abs or rel, not %g and %g", b.Abs, b.Rel)
+	}
+	return nil
+}
+
+// String describes the settings for people.
+func (b Boxes) String() string {
+	s := fmt.Sprintf("cSEBB step %g s", b.Step)
+	if b.Abs > 0 {
+		s += fmt.Sprintf(" abs %g", b.Abs)
+	}
+	if b.Rel > 0 {
+		s += fmt.Sprintf(" rel %g", b.Rel)
+	}
+	return s
+}
+
+// stretch is a candidate box or the gap between two.
+type stretch struct {
+	onset, offset   micros
+	candidate       bool
+	lowest, highest float64
+	area            float64 // score × microseconds
+}
+
+// flatChange is the largest rise of the step response that still counts as none.
+const flatChange = 5e-13
+
+// findCandidates cuts a track into alternating gaps and candidates. A candidate runs from a peak of the step response
+// Δ(t) = mean score after t − mean score before t to its next trough, so it is a stretch where Δ does not rise.
+// The slope of Δ follows from three scores, which spares running sums and their drift over long recordings.
+func findCandidates(t track, stepSeconds float64) []stretch {
+	half := toMicros(stepSeconds / 2)
+	before, here, after := cursor{track: t}, cursor{track: t}, cursor{track: t}
+	var stretches []stretch
+	for now := t.edges[0]; now < t.end(); {
+		past, pastEnd := before.at(now - half)
+		score, scoreEnd := here.at(now)
+		future, futureEnd := after.at(now + half)
+		past, score, future = max(past, 0), max(score, 0), max(future, 0)
+		next := min(pastEnd+half, scoreEnd, futureEnd-half)
+		length := float64(next - now)
+
+		candidate := (future-2*score+past)*length <= flatChange*float64(half)
+		if n := len(stretches); n == 0 || stretches[n-1].candidate != candidate {
+			stretches = append(stretches, stretch{onset: now, candidate: candidate, lowest: score})
+		}
+		s := &stretches[len(stretches)-1]
+		s.offset, s.area = next, s.area+score*length
+		s.lowest, s.highest = min(s.lowest, score), max(s.highest, score)
+		now = next
+	}
+	if len(stretches) == 0 {
+		return []stretch{{onset: t.end(), offset: t.end()}}
+	}
+	return stretches
+}
+
+// merge joins candidates across shallow gaps. The result is each box's mean score inside it, and -Inf elsewhere.
+func (b Boxes) merge(stretches []stretch) track {
+	// The published method adds a microsecond to each length when there are several candidates. Scores depend on
+	// it, because it orders boxes of equal mean.
+	var padding micros
+	if len(stretches) > 3 || len(stretches) == 3 && stretches[0].candidate {
+		padding = 1
+	}
+	out := track{edges: []micros{stretches[0].onset}}
+	for i := 0; i < len(stretches); i++ {
+		box := stretches[i]
+		if !box.candidate {
+			out.extend(box.offset, never)
+			continue
+		}
+		for ; i+2 < len(stretches) && b.bridges(max(stretches[i].highest, stretches[i+2].highest), stretches[i+1].lowest); i += 2 {
+			box.area += stretches[i+1].area + stretches[i+2].area
+		}
+		out.extend(stretches[i].offset, box.area/float64(stretches[i].offset-box.onset+padding))
+	}
+	return out
+}
+
+func (b Boxes) bridges(peak, trough float64) bool {
+	const floor = 0.001 // keeps the ratio of two tiny scores near 1
+	peak, trough = peak+floor, trough+floor
+	return (b.Abs == 0 || peak-trough < b.Abs) && (b.Rel == 0 || peak/trough < b.Rel)
+}

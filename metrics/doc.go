@@ -1,0 +1,2 @@
+// Package metrics scores sound event detectors and turns their frame scores into events.
+package metrics

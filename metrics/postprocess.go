@@ -1,0 +1,151 @@
+package metrics
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+)
+
+// Limits on a Rule, far above any useful setting.
+const (
+	maxMedianFrames  = 9999
+	maxWindowSeconds = 600
+)
+
+// PostProcessing turns frame scores into events. It is stored as JSON in a model file.
+type PostProcessing struct {
+	Default Rule            `json:"default"`           // for classes without a rule of their own
+	Classes map[string]Rule `json:"classes,omitempty"` // by class name
+	Tuned   *Tuning         `json:"tuned,omitempty"`   // set when the rules were chosen on labelled clips
+}
+
+// Rule is the post-processing of one class: at most one filter, then a threshold.
+type Rule struct {
+	Median        int     `json:"median,omitempty"`         // an odd number of frames
+	MedianSeconds float64 `json:"median_seconds,omitempty"` // a median over continuous time
+	Boxes         Boxes   `json:"csebb,omitzero"`
+	Threshold     float64 `json:"threshold"` // a score must exceed it
+}
+
+// Tuning records how a PostProcessing was chosen, so that scores on the same clips can be marked.
+type Tuning struct {
+	Metric string   `json:"metric"`
+	Clips  []string `json:"clips"` // fingerprints
+}
+
+// DefaultPostProcessing is that of the DCASE baseline: a median over 7 frames, then a threshold of 0.5.
+func DefaultPostProcessing() PostProcessing {
+	return PostProcessing{Default: Rule{Median: 7, Threshold: 0.5}}
+}
+
+// Rule returns the rule that applies to a class.
+func (p PostProcessing) Rule(class string) Rule {
+	if rule, ok := p.Classes[class]; ok {
+		return rule
+	}
+	return p.Default
+}
+
+// Validate checks settings that came from a file or a user against the classes they are meant for.
+func (p PostProcessing) Validate(classes []string) error {
+	if err := p.Default.validate(); err != nil {
+		return fmt.Errorf("post-processing: %w", err)
+	}
+	for _, class := range slices.Sorted(maps.Keys(p.Classes)) {
+		if !slices.Contains(classes, class) {
+			return fmt.Errorf("post-processing: there is a rule for the unknown class %q", class)
+		}
+		if err := p.Classes[class].validate(); err != nil {
+			return fmt.Errorf("post-processing of %s: %w", class, err)
+		}
+	}
+	return nil
+}
+
+func (r Rule) validate() error {
+	boxes := r.Boxes != Boxes{}
+	switch {
+	case math.IsNaN(r.Threshold) || math.IsInf(r.Threshold, 0):
+		return fmt.Errorf("the threshold is %g", r.Threshold)
+	case r.Median != 0 && (r.Median%2 != 1 || r.Median > maxMedianFrames):
+		return fmt.Errorf("a median needs an odd number of frames from 1 to %d, not %d", maxMedianFrames, r.Median)
+	case r.MedianSeconds != 0 && !isWindow(r.MedianSeconds):
+		return fmt.Errorf("a median needs 0.001 to %d seconds, not %g", maxWindowSeconds, r.MedianSeconds)
+	case r.Median > 1 && r.MedianSeconds != 0, boxes && (r.Median > 1 || r.MedianSeconds != 0):
+		return errors.New("choose one of a median over frames, a median over seconds and cSEBB")
+	case boxes:
+		return r.Boxes.validate()
+	}
+	return nil
+}
+
+func isWindow(seconds float64) bool { return seconds >= 0.001 && seconds <= maxWindowSeconds }
+
+// String describes the rule for people.
+func (r Rule) String() string {
+	filter := "no filter"
+	switch {
+	case r.Boxes != Boxes{}:
+		filter = r.Boxes.String()
+	case r.MedianSeconds > 0:
+		filter = fmt.Sprintf("median of %g s", r.MedianSeconds)
+	case r.Median > 1:
+		filter = fmt.Sprintf("median of %d frames", r.Median)
+	}
+	return fmt.Sprintf("%s, threshold %.4g", filter, r.Threshold)
+}
+
+func (r Rule) filter(t track) track {
+	switch {
+	case r.Boxes != Boxes{}:
+		return r.Boxes.merge(findCandidates(t, r.Boxes.Step))
+	case r.MedianSeconds > 0:
+		return timeMedian(t, toMicros(r.MedianSeconds/2))
+	case r.Median > 1:
+		return frameMedian(t, r.Median)
+	}
+	return t
+}
+
+// Events returns the events of one recording, in order of onset. Both p and s must be valid.
+func (p PostProcessing) Events(s *Scores) []Event {
+	events := []Event{}
+	for c, t := range s.tracks() {
+		rule := p.Rule(s.Classes[c])
+		events = rule.filter(t).appendEvents(events, s.Classes[c], rule.Threshold)
+	}
+	sortByOnset(events)
+	return events
+}
+
+// Apply returns the filtered scores of one recording, before any threshold. Both p and s must be valid.
+// Filters that work in continuous time add frame edges.
+func (p PostProcessing) Apply(s *Scores) *Scores {
+	tracks := s.tracks()
+	var edges []micros
+	for c := range tracks {
+		tracks[c] = p.Rule(s.Classes[c]).filter(tracks[c])
+		if !slices.Equal(edges, tracks[c].edges) {
+			edges = append(edges, tracks[c].edges...)
+			slices.Sort(edges)
+			edges = slices.Compact(edges)
+		}
+	}
+	out := &Scores{Classes: s.Classes, Values: make([][]float64, len(tracks))}
+	for _, edge := range edges {
+		out.Edges = append(out.Edges, edge.seconds())
+	}
+	for c, t := range tracks {
+		out.Values[c] = make([]float64, len(edges)-1)
+		frame := 0
+		for i := range out.Values[c] {
+			if t.edges[frame+1] <= edges[i] {
+				frame++
+			}
+			out.Values[c][i] = t.values[frame]
+		}
+	}
+	return out
+}
