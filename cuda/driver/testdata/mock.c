@@ -1,0 +1,11 @@
+// Just enough of a driver to be refused. The test defines INIT, VERSION, DEVICES and MAJOR.
+#include <stdio.h>
+
+int cuInit(unsigned flags) { return INIT; }
+int cuDriverGetVersion(int* version) { return *version = VERSION, 0; }
+int cuGetErrorString(int status, const char** text) { return *text = "the mock's own words", status == 999; }
+int cuDeviceGetCount(int* count) { return *count = DEVICES, 0; }
+int cuDeviceGet(int* device, int ordinal) { return *device = 0, 0; }
+int cuDeviceGetName(char* name, int length, int device) { return snprintf(name, length, "Mock T4"), 0; }
+int cuDeviceGetAttribute(int* value, int attribute, int device) { return *value = attribute == 75 ? MAJOR : 5, 0; }
+int cuDevicePrimaryCtxRetain(void** context, int device) { return 46; }
