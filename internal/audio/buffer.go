@@ -1,0 +1,59 @@
+package audio
+
+import (
+	"errors"
+	"io"
+
+	goaudio "github.com/go-audio/audio"
+	"github.com/tphakala/simd/f32"
+)
+
+const bufferName = "audio buffer"
+
+// OpenBuffer is Open for a recording held in memory. It leaves the buffer unchanged.
+func OpenBuffer(buffer goaudio.Buffer, rate int) (*Reader, error) {
+	r := &Reader{name: bufferName}
+	var err error
+	if r.source, err = bufferStream(buffer); err == nil {
+		err = r.convertTo(rate)
+	}
+	if err != nil {
+		return nil, named(bufferName, err)
+	}
+	return r, nil
+}
+
+// Resample returns a new buffer with the recording as mono at rate Hz.
+func Resample(buffer goaudio.Buffer, rate int) (*goaudio.Float32Buffer, error) {
+	r, err := OpenBuffer(buffer, rate)
+	if err != nil {
+		return nil, err
+	}
+	return r.readAll()
+}
+
+func bufferStream(buffer goaudio.Buffer) (stream, error) {
+	if buffer == nil || buffer.PCMFormat() == nil || buffer.PCMFormat().NumChannels < 1 {
+		return stream{}, errors.New("its format gives no channel count")
+	}
+	integers, isInteger := buffer.(*goaudio.IntBuffer)
+	if isInteger && integers.SourceBitDepth == 0 { // go-audio would guess it from the loudest sample
+		return stream{}, errors.New("integer samples need their SourceBitDepth")
+	}
+	format, rest := *buffer.PCMFormat(), buffer.AsFloat32Buffer().Data
+	if isInteger && integers.SourceBitDepth == 8 { // go-audio/wav leaves these unsigned
+		f32.AddScalar(rest, rest, -1)
+	}
+	if len(rest)%format.NumChannels != 0 {
+		return stream{}, errTruncated
+	}
+	block := make([]float32, max(blockSamples/format.NumChannels, 1)*format.NumChannels)
+	return stream{format, func() ([]float32, error) {
+		if len(rest) == 0 {
+			return nil, io.EOF
+		}
+		n := copy(block, rest)
+		rest = rest[n:]
+		return mixDown(block[:n], format.NumChannels), nil
+	}}, nil
+}

@@ -1,0 +1,99 @@
+package audio
+
+import (
+	"encoding/csv"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	goaudio "github.com/go-audio/audio"
+)
+
+const sharedCases = "../../../shared/audio-cases"
+
+func TestSharedCases(t *testing.T) {
+	expected, err := os.ReadFile(filepath.Join(sharedCases, "expected.tsv"))
+	if err != nil {
+		t.Skipf("the outside audio cases are absent: %v", err)
+	}
+	table := csv.NewReader(strings.NewReader(string(expected)))
+	table.Comma = '\t'
+	rows, err := table.ReadAll()
+	if err != nil || len(rows) < 2 {
+		t.Fatalf("%d rows, %v", len(rows), err)
+	}
+	encodingNames := map[string]string{
+		"ima_adpcm.wav": "ADPCM", "mpeg25_8k_mono.mp3": "MPEG-2.5", "opus_48k_mono.ogg": "Opus",
+		"s16_rifx.wav": "RIFX", "vorbis_48k_6ch.ogg": "6-channel Vorbis",
+	}
+	for _, row := range rows[1:] {
+		t.Run(row[0], func(t *testing.T) {
+			path := filepath.Join(sharedCases, row[0])
+			switch refusal := row[6]; refusal {
+			case "-":
+				checkCase(t, path, row[1:6])
+			case "unsupported":
+				wantRefusal(t, path, encodingNames[row[0]])
+			default:
+				wantRefusal(t, path, strings.Replace(refusal, "not-audio", "not audio", 1))
+			}
+		})
+	}
+}
+
+func checkCase(t *testing.T, path string, fields []string) {
+	t.Helper()
+	want := make([]float64, len(fields))
+	for i, field := range fields {
+		want[i] = must(strconv.ParseFloat(field, 64))
+	}
+	r := must(Open(path, 0))
+	defer r.Close()
+	samples := must(r.readAll()).Data
+	if format := (goaudio.Format{SampleRate: int(want[0]), NumChannels: int(want[1])}); r.Format() != format {
+		t.Errorf("format %v, want %v", r.Format(), format)
+	}
+	if len(samples) != int(want[2]) {
+		t.Errorf("%d frames, want %v", len(samples), want[2])
+	}
+	tolerance, slack := 1e-5, 0.0
+	if ext := filepath.Ext(path); ext == ".mp3" || ext == ".ogg" {
+		tolerance, slack = 1e-4, 1
+	}
+	if got := rms(samples); !(math.Abs(got-want[3]) <= tolerance) {
+		t.Errorf("rms %v, want %v", got, want[3])
+	}
+	if click := slices.Index(samples, slices.Max(samples)); math.Abs(float64(click)-want[4]) > slack {
+		t.Errorf("click at %d, want %v", click, want[4])
+	}
+}
+
+func wantRefusal(t *testing.T, path, cause string) {
+	t.Helper()
+	buffer, err := ReadFile(path, 0)
+	if err == nil || buffer != nil {
+		t.Fatalf("%s was read, want a refusal for %q", path, cause)
+	}
+	if rest, named := strings.CutPrefix(err.Error(), path+": "); !named || !strings.Contains(rest, cause) {
+		t.Errorf("error %q, want the path and %q", err, cause)
+	}
+}
+
+func rms(samples []float32) float64 {
+	sum := 0.0
+	for _, sample := range samples {
+		sum += float64(sample) * float64(sample)
+	}
+	return math.Sqrt(sum / float64(len(samples)))
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -1,0 +1,71 @@
+package audio
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"log"
+	"sync"
+
+	goaudio "github.com/go-audio/audio"
+	"github.com/mewkiz/flac"
+)
+
+func openFLAC(in *bufio.Reader) (stream, error) {
+	decoder, err := flac.New(in)
+	if err != nil {
+		return stream{}, midway(err)
+	}
+	info := decoder.Info
+	if info.BitsPerSample > 24 {
+		return stream{}, unsupported("FLAC of more than 24 bits")
+	}
+	if info.SampleRate == 24000 || info.SampleRate == 176400 {
+		silenceFLAC()
+	}
+	format := goaudio.Format{NumChannels: int(info.NChannels), SampleRate: int(info.SampleRate)}
+	var mono []float32
+	var decoded uint64
+	return stream{format, func() ([]float32, error) {
+		declared := info.NSamples > 0 // not so when written to a pipe
+		if declared && decoded >= info.NSamples {
+			return nil, io.EOF
+		}
+		frame, err := decoder.Next()
+		if errors.Is(err, io.EOF) && !declared {
+			return nil, io.EOF
+		}
+		if err == nil {
+			frame.BitsPerSample = info.BitsPerSample // A frame may leave it to the stream's header.
+			err = frame.Parse()
+		}
+		if err != nil {
+			return nil, midway(err)
+		}
+		scale := 1 / float32(len(frame.Subframes)<<(info.BitsPerSample-1))
+		mono = mono[:0]
+		for i := range int(frame.BlockSize) {
+			var sum int32
+			for _, channel := range frame.Subframes {
+				sum += channel.Samples[i]
+			}
+			mono = append(mono, float32(sum)*scale)
+		}
+		decoded += uint64(len(mono))
+		return mono, nil
+	}}, nil
+}
+
+// silenceFLAC filters out of the standard logger the plea for test files that the library
+// prints for every frame at two of the sampling rates.
+var silenceFLAC = sync.OnceFunc(func() { log.SetOutput(withoutPlea{log.Writer()}) })
+
+type withoutPlea struct{ io.Writer }
+
+func (w withoutPlea) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte("The flac library test cases")) {
+		return len(line), nil
+	}
+	return w.Writer.Write(line)
+}

@@ -1,0 +1,75 @@
+package audio
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// extensions also has formats that cannot be decoded, so that such recordings are refused
+// by name instead of being passed over in silence.
+var extensions = []string{
+	".wav", ".wave", ".bwf", ".rf64", ".flac", ".ogg", ".oga", ".mp3",
+	".aac", ".aif", ".aiff", ".m4a", ".opus", ".w64", ".wma",
+}
+
+// HasExtension reports whether a file's name marks it as a recording.
+func HasExtension(name string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
+}
+
+// List returns, sorted and without repeats, the files named and the recordings at any depth in the
+// folders named. It follows links, and skips what starts with a dot, such as macOS's "._" files.
+func List(paths ...string) ([]string, error) {
+	var files []string
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, named(path, err)
+		}
+		if !info.IsDir() {
+			files = append(files, filepath.Clean(path))
+		} else if files, err = appendFolder(files, path, []fs.FileInfo{info}); err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files), nil
+}
+
+// appendFolder knows the folders that it is inside, so that a link to one of them ends the descent.
+func appendFolder(files []string, folder string, inside []fs.FileInfo) ([]string, error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, named(folder, err)
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		path := filepath.Join(folder, entry.Name())
+		info, isFolder := statFolder(path, entry)
+		switch {
+		case !isFolder:
+			if HasExtension(path) {
+				files = append(files, path)
+			}
+		case !slices.ContainsFunc(inside, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }):
+			if files, err = appendFolder(files, path, append(inside, info)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
+}
+
+// statFolder counts a broken link as a file, for Open to report.
+func statFolder(path string, entry fs.DirEntry) (fs.FileInfo, bool) {
+	if entry.Type().IsRegular() {
+		return nil, false
+	}
+	info, err := os.Stat(path)
+	return info, err == nil && info.IsDir()
+}

@@ -1,0 +1,103 @@
+package audio
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	goaudio "github.com/go-audio/audio"
+	"github.com/hajimehoshi/go-mp3"
+)
+
+// mp3Stream hands the library one whole frame at a time, because left alone it takes
+// cover art for audio, plays the encoder's delay and says nothing of truncation.
+type mp3Stream struct {
+	frames   mp3Frames
+	repacker mp3Repacker
+	queue    bytes.Buffer
+	decoder  *mp3.Decoder
+	raw      []byte
+	samples  []float32
+	extent   mp3Extent
+	position int
+}
+
+// mp3Extent is what a Xing or Info frame declares, in decoded samples: the frames hold
+// total, and the recording lies from start to end. It is all zero for an untagged file.
+type mp3Extent struct{ start, end, total int }
+
+func openMP3(in *bufio.Reader) (stream, error) {
+	s := &mp3Stream{frames: mp3Frames{in: in}}
+	if err := s.frames.findFirst(); err != nil {
+		return stream{}, err
+	}
+	first := s.frames.first
+	frame, _ := in.Peek(first.size())
+	if extent, ok := parseXing(first, frame); ok {
+		s.extent = extent
+		_, _ = in.Discard(len(frame)) // cannot fail after Peek
+	}
+	// The library always gives 16-bit stereo.
+	s.samples = make([]float32, 2*first.samples())
+	s.raw = make([]byte, 2*len(s.samples))
+	return stream{goaudio.Format{NumChannels: first.channels(), SampleRate: first.rate()}, s.next}, nil
+}
+
+func (s *mp3Stream) next() ([]float32, error) {
+	frame, err := s.frames.next()
+	if errors.Is(err, io.EOF) && s.position < s.extent.total {
+		return nil, errTruncated
+	} else if err != nil {
+		return nil, err
+	}
+	if frame, err = s.repacker.repack(frame); err != nil {
+		return nil, err
+	}
+	s.queue.Reset()
+	s.queue.Write(frame)
+	if s.decoder == nil {
+		s.decoder, err = mp3.NewDecoder(&s.queue)
+	}
+	if err == nil {
+		_, err = io.ReadFull(s.decoder, s.raw)
+	}
+	if err != nil {
+		return nil, midway(err)
+	}
+	fromInt16(s.samples, s.raw)
+	mono := mixDown(s.samples, 2)
+	at := s.position
+	s.position += len(mono)
+	if at >= s.extent.total { // untagged, or joined to the tagged file later
+		return mono, nil
+	}
+	within := func(position int) int { return min(max(position-at, 0), len(mono)) }
+	return mono[within(s.extent.start):within(max(s.extent.start, s.extent.end))], nil
+}
+
+// parseXing reads the silent first frame in which encoders record their delay and padding.
+func parseXing(h mp3Header, frame []byte) (extent mp3Extent, ok bool) {
+	const decoderDelay, delayField = 529, 21
+	tag := frame[min(mp3HeaderSize+h.sideInfoSize(), len(frame)):]
+	if len(tag) < 12 || string(tag[:4]) != "Xing" && string(tag[:4]) != "Info" {
+		return extent, false
+	}
+	flags := tag[7]
+	if flags&1 == 0 {
+		return extent, true
+	}
+	extent.total = int(binary.BigEndian.Uint32(tag[8:])) * h.samples()
+	extent.end = extent.total
+	encoder := 8
+	for bit, size := range []int{4, 4, 100, 4} { // frames, bytes, seek table, quality
+		encoder += size * int(flags>>bit&1)
+	}
+	if len(tag) >= encoder+delayField+4 && tag[encoder] == 'L' { // LAME, Lavc or Lavf
+		both := int(binary.BigEndian.Uint32(tag[encoder+delayField:]) >> 8)
+		extent.start = both>>12 + decoderDelay
+		extent.end += decoderDelay - both&0xfff
+	}
+	return extent, true
+}

@@ -1,0 +1,171 @@
+// Package audio turns WAV, FLAC, Ogg Vorbis and MP3 recordings into mono samples at a chosen rate.
+// Full scale is 1, and the mono mix is the mean of the channels.
+package audio
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"slices"
+
+	goaudio "github.com/go-audio/audio"
+	"github.com/tphakala/simd/f32"
+)
+
+// The sampling rates accepted, in Hz, for recordings and as targets.
+const (
+	MinRate = 100
+	MaxRate = 1_000_000
+)
+
+var (
+	errEmpty     = errors.New("empty: it holds no samples")
+	errTruncated = errors.New("truncated: it ends before its audio does")
+	errNonFinite = errors.New("non-finite samples (NaN or infinity)")
+)
+
+// A Reader streams one recording in bounded memory. Its errors name the file.
+type Reader struct {
+	name      string
+	file      *os.File
+	source    stream
+	resampler *resampler // nil when the rates agree
+	frames    int64
+	pending   []float32
+	err       error
+}
+
+// Open starts reading the recording at path, as mono at rate Hz. Rate 0 keeps the file's own.
+// The format is recognised by content, never by name.
+func Open(path string, rate int) (*Reader, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, named(path, err)
+	}
+	r := &Reader{name: path, file: file}
+	if r.source, err = openStream(file); err == nil {
+		err = r.convertTo(rate)
+	}
+	if err != nil {
+		return nil, errors.Join(named(path, err), file.Close())
+	}
+	return r, nil
+}
+
+// ReadFile returns a whole recording, as mono at rate Hz. Rate 0 keeps the file's own.
+func ReadFile(path string, rate int) (*goaudio.Float32Buffer, error) {
+	r, err := Open(path, rate)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return r.readAll()
+}
+
+// Read fills dst and returns len(dst), unless the recording ends first: then it returns the
+// number of samples left with io.EOF. After any other error, what was read must be discarded.
+func (r *Reader) Read(dst []float32) (int, error) {
+	n := 0
+	for n < len(dst) {
+		if len(r.pending) == 0 {
+			if r.err != nil {
+				return n, r.err
+			}
+			r.advance()
+		}
+		copied := copy(dst[n:], r.pending)
+		r.pending = r.pending[copied:]
+		n += copied
+	}
+	return n, nil
+}
+
+// Format returns the recording's own rate and channel count.
+func (r *Reader) Format() goaudio.Format { return r.source.format }
+
+// Duration returns the seconds decoded so far: after io.EOF, the recording's exact length.
+func (r *Reader) Duration() float64 {
+	return float64(r.frames) / float64(r.source.format.SampleRate)
+}
+
+// Close releases the file. As nothing was written to it, there is no failure worth reporting.
+func (r *Reader) Close() {
+	if r.file != nil {
+		_ = r.file.Close()
+	}
+}
+
+func (r *Reader) convertTo(rate int) (err error) {
+	own := r.source.format.SampleRate
+	if rate == 0 {
+		rate = own
+	}
+	for _, hz := range []int{own, rate} {
+		if hz < MinRate || hz > MaxRate {
+			return fmt.Errorf("a sampling rate of %d Hz is outside %d to %d Hz", hz, MinRate, MaxRate)
+		}
+	}
+	if rate != own {
+		r.resampler, err = newResampler(own, rate)
+	}
+	return err
+}
+
+// advance decodes one block into pending, or sets err.
+func (r *Reader) advance() {
+	block, err := r.decode()
+	switch {
+	case errors.Is(err, io.EOF):
+		r.pending, r.err = nil, io.EOF
+		if r.resampler != nil {
+			r.pending = r.resampler.finish()
+		}
+	case err != nil:
+		r.err = named(r.name, err)
+	case r.resampler != nil:
+		r.pending = r.resampler.push(block)
+	default:
+		r.pending = block
+	}
+}
+
+func (r *Reader) decode() (block []float32, err error) {
+	defer recoverDamage(&err)
+	block, err = r.source.next()
+	if errors.Is(err, io.EOF) && r.frames == 0 {
+		return nil, errEmpty
+	}
+	if sum := float64(f32.Sum(block)); math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return nil, errNonFinite
+	}
+	r.frames += int64(len(block))
+	return block, err
+}
+
+func (r *Reader) readAll() (*goaudio.Float32Buffer, error) {
+	all := &goaudio.Float32Buffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: r.source.format.SampleRate}}
+	if r.resampler != nil {
+		all.Format.SampleRate = r.resampler.rate
+	}
+	var blocks [][]float32
+	for r.err == nil {
+		r.advance()
+		blocks = append(blocks, slices.Clone(r.pending))
+	}
+	if !errors.Is(r.err, io.EOF) {
+		return nil, r.err
+	}
+	all.Data = slices.Concat(blocks...)
+	return all, nil
+}
+
+// named puts the path before the cause, once.
+func named(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}

@@ -1,0 +1,121 @@
+package audio
+
+import (
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/tphakala/simd/f32"
+)
+
+// The low-pass filter is a Kaiser-windowed sinc.
+const (
+	zeroCrossings = 64
+	rolloff       = 0.9475937167399596
+	kaiserBeta    = 14.769656459379492
+)
+
+// Rates with few common factors need many phases; these bounds count coefficients.
+const (
+	maxFilterSize       = 1 << 25
+	maxSharedFilterSize = 1 << 20
+)
+
+// A filter makes up outputs from every down inputs.
+type filter struct {
+	up, down int
+	taps     int
+	phases   []float32 // [up][taps]
+}
+
+var sharedFilters sync.Map // [2]int{up, down} → *filter
+
+func designFilter(from, to int) (*filter, error) {
+	common := gcd(from, to)
+	f := &filter{up: to / common, down: from / common}
+	key := [2]int{f.up, f.down}
+	if shared, ok := sharedFilters.Load(key); ok {
+		return shared.(*filter), nil
+	}
+	cutoff := rolloff * min(1, float64(to)/float64(from))
+	const vector = 16 // whole vectors spare the dot product a scalar tail
+	f.taps = (2*int(math.Ceil(zeroCrossings/cutoff)) + vector - 1) / vector * vector
+	if f.up*f.taps > maxFilterSize {
+		return nil, fmt.Errorf("%d Hz has too few factors in common with %d Hz: resample it to a usual rate", from, to)
+	}
+	f.phases = make([]float32, f.up*f.taps)
+	scale := cutoff / besselI0(kaiserBeta)
+	for i := range f.phases {
+		phase, tap := i/f.taps, i%f.taps
+		t := cutoff * (float64(tap-f.history()) - float64(phase)/float64(f.up))
+		if edge := t / zeroCrossings; math.Abs(edge) < 1 {
+			f.phases[i] = float32(scale * sinc(t) * besselI0(kaiserBeta*math.Sqrt(1-edge*edge)))
+		}
+	}
+	if len(f.phases) <= maxSharedFilterSize {
+		sharedFilters.Store(key, f)
+	}
+	return f, nil
+}
+
+// history is the number of taps before the input at or just before an output's time.
+func (f *filter) history() int { return f.taps/2 - 1 }
+
+// A resampler converts a stream without delay, as if silence surrounded it.
+// From n inputs it makes ⌈n·up/down⌉ outputs.
+type resampler struct {
+	*filter
+	rate    int
+	in, out []float32 // in starts at the next output's first tap
+	phase   int
+}
+
+func newResampler(from, to int) (*resampler, error) {
+	f, err := designFilter(from, to)
+	if err != nil {
+		return nil, err
+	}
+	return &resampler{filter: f, rate: to, in: make([]float32, f.history())}, nil
+}
+
+// push returns the outputs that block completes, valid until the next call.
+func (r *resampler) push(block []float32) []float32 {
+	in, out := append(r.in, block...), r.out[:0]
+	stride, phaseStride := r.down/r.up, r.down%r.up
+	at, phase := 0, r.phase
+	for at+r.taps <= len(in) {
+		out = append(out, f32.DotProductUnsafe(in[at:][:r.taps], r.phases[phase*r.taps:][:r.taps]))
+		at += stride
+		if phase += phaseStride; phase >= r.up {
+			at, phase = at+1, phase-r.up
+		}
+	}
+	r.in, r.out, r.phase = append(in[:0], in[at:]...), out, phase
+	return out
+}
+
+// finish returns the outputs that were waiting for inputs beyond the last.
+func (r *resampler) finish() []float32 { return r.push(make([]float32, r.taps/2)) }
+
+func sinc(t float64) float64 {
+	if t == 0 {
+		return 1
+	}
+	return math.Sin(math.Pi*t) / (math.Pi * t)
+}
+
+func besselI0(x float64) float64 {
+	sum, term := 1.0, 1.0
+	for k := 1.0; term > 1e-12*sum; k++ {
+		term *= x * x / (4 * k * k)
+		sum += term
+	}
+	return sum
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}

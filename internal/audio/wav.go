@@ -1,0 +1,134 @@
+package audio
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	goaudio "github.com/go-audio/audio"
+)
+
+const unknownSize = -1
+
+var le = binary.LittleEndian
+
+// wavHeader is what the chunks before the samples say.
+type wavHeader struct {
+	format   goaudio.Format
+	encoding encoding
+	dataSize int64 // in bytes, or unknownSize to read to the end
+}
+
+func openWAV(in *bufio.Reader, fileSize int64) (stream, error) {
+	h, err := readWAVHeader(in, fileSize)
+	if err != nil {
+		return stream{}, err
+	}
+	channels, width := h.format.NumChannels, h.encoding.width
+	samples := make([]float32, max(blockSamples/channels, 1)*channels)
+	raw := make([]byte, len(samples)*width)
+	data := &io.LimitedReader{R: in, N: h.dataSize}
+	if h.dataSize == unknownSize {
+		data.N = math.MaxInt64
+	}
+	return stream{h.format, func() ([]float32, error) {
+		n, err := io.ReadFull(data, raw)
+		ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		if err != nil && (!ended || data.N > 0 && h.dataSize != unknownSize) {
+			return nil, midway(err)
+		}
+		block := samples[:n/(width*channels)*channels]
+		if len(block) == 0 {
+			return nil, io.EOF
+		}
+		h.encoding.convert(block, raw)
+		return mixDown(block, channels), nil
+	}}, nil
+}
+
+// readWAVHeader reads up to the first sample.
+func readWAVHeader(in *bufio.Reader, fileSize int64) (h wavHeader, err error) {
+	var riff [12]byte
+	if _, err := io.ReadFull(in, riff[:]); err != nil {
+		return h, midway(err)
+	}
+	if string(riff[8:]) != "WAVE" {
+		return h, errNotAudio
+	}
+	riffEnd := 8 + int64(le.Uint32(riff[4:]))
+	var longSize int64 // RF64's size of the data chunk
+	for offset := int64(len(riff)); ; {
+		var chunk [8]byte
+		if _, err := io.ReadFull(in, chunk[:]); err != nil {
+			return h, midway(err)
+		}
+		offset += int64(len(chunk))
+		size := int64(le.Uint32(chunk[4:]))
+		body, _ := in.Peek(int(min(size, extensibleFormatSize)))
+		switch id := string(chunk[:4]); {
+		case id == "data":
+			if h.format.NumChannels == 0 {
+				return h, errors.New("damaged: no format chunk comes before the samples")
+			}
+			present := fileSize - offset
+			frameSize := int64(h.format.NumChannels * h.encoding.width)
+			switch {
+			case longSize > 0:
+				h.dataSize = longSize
+			case isPlaceholder(size, frameSize), size == 0 && (riffEnd <= offset || riffEnd > math.MaxInt32):
+				h.dataSize = unknownSize
+			default: // Beyond 4 GiB, some writers let the size wrap around.
+				h.dataSize = size + max(present-size, 0)&^math.MaxUint32
+			}
+			if fileSize != unknownSize && h.dataSize > max(present, 0) {
+				return h, errTruncated
+			}
+			return h, nil
+		case int64(len(body)) < min(size, extensibleFormatSize):
+			return h, errTruncated
+		case id == "ds64" && len(body) >= 16:
+			longSize = int64(le.Uint64(body[8:]))
+		case id == "fmt ":
+			if h.format, h.encoding, err = parseWAVFormat(body); err != nil {
+				return h, err
+			}
+		}
+		padded := size + size&1
+		if _, err := io.CopyN(io.Discard, in, padded); err != nil {
+			return h, midway(err)
+		}
+		offset += padded
+	}
+}
+
+// isPlaceholder recognises the sizes that ffmpeg, arecord and SoX declare when they write to a pipe.
+func isPlaceholder(size, frameSize int64) bool {
+	const sox = 0x7ffff000
+	return size == math.MaxUint32 || size == math.MaxInt32 || size == 1<<31 || size == sox || size == sox-sox%frameSize
+}
+
+const (
+	plainFormatSize      = 16
+	extensibleFormatSize = 40
+)
+
+func parseWAVFormat(chunk []byte) (format goaudio.Format, e encoding, err error) {
+	if len(chunk) < plainFormatSize {
+		return format, e, errors.New("damaged: the format chunk is too short")
+	}
+	format = goaudio.Format{NumChannels: int(le.Uint16(chunk[2:])), SampleRate: int(le.Uint32(chunk[4:]))}
+	tag, frameSize, bits := le.Uint16(chunk), int(le.Uint16(chunk[12:])), int(le.Uint16(chunk[14:]))
+	if tag == tagExtensible && len(chunk) == extensibleFormatSize {
+		tag = le.Uint16(chunk[24:])
+	}
+	if e, err = findEncoding(tag, (bits+7)/8); err != nil {
+		return format, e, err
+	}
+	if format.NumChannels == 0 || frameSize != format.NumChannels*e.width {
+		err = fmt.Errorf("damaged: frames of %d bytes contradict %d channels of %d bits", frameSize, format.NumChannels, bits)
+	}
+	return format, e, err
+}

@@ -1,0 +1,31 @@
+package audio
+
+import (
+	"errors"
+	"io"
+	"os"
+
+	goaudio "github.com/go-audio/audio"
+	"github.com/go-audio/wav"
+	"github.com/tphakala/simd/f32"
+)
+
+// WriteWAV saves mono samples as 16-bit PCM, rounded to nearest and clipped at full scale.
+func WriteWAV(path string, samples []float32, rate int) error {
+	rounded := make([]int16, len(samples))
+	f32.Float32ToInt16Scale(rounded, samples, 1<<15)
+	buffer := &goaudio.IntBuffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: rate}, Data: make([]int, len(samples))}
+	for i, sample := range rounded {
+		buffer.Data[i] = int(sample)
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	// Given a bare *os.File, the encoder would wait for the disk after every clip.
+	encoder := wav.NewEncoder(struct{ io.WriteSeeker }{file}, rate, 16, 1, tagInteger)
+	if err = encoder.Write(buffer); err == nil {
+		err = encoder.Close()
+	}
+	return errors.Join(err, file.Close())
+}
