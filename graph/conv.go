@@ -1,0 +1,125 @@
+package graph
+
+import "slices"
+
+// Octet is the number of adjacent channels that kernels handle as one. Every Half feature map that a convolution
+// reads or writes has a multiple of it; other channel counts are Float32.
+const Octet = 8
+
+// Extent is a size in time and frequency.
+type Extent struct{ Time, Frequency int }
+
+// Area is the number of positions.
+func (e Extent) Area() int { return e.Time * e.Frequency }
+
+// Filter is the geometry of a convolution. Kernel sizes are odd, and the input is padded by half of them with zeros,
+// after its transform.
+type Filter struct {
+	Kernel, Stride Extent
+	Depthwise      bool
+}
+
+// Pointwise is the 1×1 filter.
+var Pointwise = Filter{Kernel: Extent{1, 1}, Stride: Extent{1, 1}}
+
+// Output is the size that the filter makes of an input.
+func (f Filter) Output(in Extent) Extent {
+	return Extent{(in.Time-1)/f.Stride.Time + 1, (in.Frequency-1)/f.Stride.Frequency + 1}
+}
+
+// Conv is a convolution without bias. Weight lasts between runs and is laid out as in PyTorch, for images of
+// frequency by time: [out channel, in channel (1 if depthwise), frequency tap, time tap]. In.Raw has a transform only
+// if it is Half. A depthwise convolution is Half on both sides.
+type Conv struct {
+	Filter
+	In          Operand
+	Weight, Out *Tensor
+	Norm        *Norm // optional
+}
+
+// Tensors implements [Op].
+func (op *Conv) Tensors() (reads, writes []*Tensor) {
+	reads, writes = op.Norm.tensors()
+	return slices.Concat(reads, op.In.tensors(), []*Tensor{op.Weight}), append(writes, op.Out)
+}
+
+// ConvGrad is the backward pass of a [Conv]. DIn is the gradient by the value of In, plus Add, unwound; it has the
+// type of In.Raw, and Add and Unwind occur only if that is Half. DWeight, DIn and Add are each optional.
+type ConvGrad struct {
+	Filter
+	In     Operand
+	Weight *Tensor
+	Out    Cotangent
+
+	DWeight, DIn *Tensor
+	Add          *Tensor
+	Unwind       Unwind
+}
+
+// Tensors implements [Op].
+func (op *ConvGrad) Tensors() (reads, writes []*Tensor) {
+	reads, writes = op.Unwind.Norm.tensors()
+	return slices.Concat(reads, op.In.tensors(), op.Out.tensors(), []*Tensor{op.Weight, op.Add}),
+		append(writes, op.DWeight, op.DIn)
+}
+
+// Conv convolves a feature map with a weight laid out as in [Conv]. The result is Half if its channels allow.
+func (t *Tensor) Conv(weight *Tensor, filter Filter) *Tensor {
+	if weight.Shape[0]%Octet != 0 {
+		return t.conv(weight, filter, Float32)
+	}
+	return t.conv(weight, filter, Half)
+}
+
+// Linear applies a weight [out, in] and a bias [out] along the last axis. The result is Float32.
+func (t *Tensor) Linear(weight, bias *Tensor) *Tensor {
+	return t.asColumn().conv(weight, Pointwise, Float32).Reshape(t.Shape.with(len(t.Shape)-1, weight.Shape[0])...).Add(bias)
+}
+
+// asColumn views all but the last axis as the time of one clip.
+func (t *Tensor) asColumn() *Tensor { return t.Reshape(1, t.Size()/t.Shape.Last(), 1, t.Shape.Last()) }
+
+func (t *Tensor) conv(weight *Tensor, filter Filter, element Type) *Tensor {
+	out := t.recordConv(weight, filter, element).Out
+	out.derive(func(d gradient) { t.recordConvGrad(weight, filter, Cotangent{D: d.Tensor}) }, t, weight)
+	return out
+}
+
+func (t *Tensor) recordConv(weight *Tensor, filter Filter, element Type) *Conv {
+	require(len(t.Shape) == 4, "cannot convolve shape %v", t.Shape)
+	require(filter.Kernel.Area()%2 == 1, "the kernel %v is not odd", filter.Kernel)
+	require(weight.storage.life == state, "a convolution's weight must last between runs")
+	inputs, outputs := t.Shape[3], weight.Shape[0]
+	require(t.Type == Float32 || inputs%Octet == 0, "cannot convolve %d Half channels", inputs)
+	if filter.Depthwise {
+		require(t.Type == Half && outputs == inputs, "a depthwise filter needs a Half input of %d channels", outputs)
+		inputs = 1
+	}
+	require(weight.Size() == outputs*inputs*filter.Kernel.Area(), "weight %v does not fit input %v", weight.Shape, t.Shape)
+
+	size := filter.Output(Extent{t.Shape[1], t.Shape[2]})
+	out := t.graph.temporary(element, t.Shape[0], size.Time, size.Frequency, outputs)
+	op := &Conv{Filter: filter, In: t.operand(), Weight: weight, Out: out}
+	t.graph.record(op)
+	return op
+}
+
+func (t *Tensor) recordConvGrad(weight *Tensor, filter Filter, out Cotangent) {
+	g := t.graph
+	op := &ConvGrad{Filter: filter, In: t.operand(), Weight: weight, Out: out}
+	g.record(op)
+	if weight.tracked {
+		op.DWeight = weight.like()
+		weight.accumulate(op.DWeight)
+	}
+	if !t.tracked {
+		return
+	}
+	op.DIn = t.like()
+	if t.Type != Half {
+		t.accumulate(op.DIn)
+		return
+	}
+	op.Add = g.gradients[t].Tensor
+	g.gradients[t] = gradient{op.DIn, &op.Unwind}
+}

@@ -1,0 +1,50 @@
+package graph
+
+// Dropout zeroes element i if DropoutDraw(Key, Stream, i) < Threshold, and multiplies it by Factor otherwise.
+// In and Out are both Float32 or both Half.
+type Dropout struct {
+	Key               *Tensor // Int32 [2]
+	Stream, Threshold uint32
+	Factor            float32
+	In, Out           *Tensor
+}
+
+// Tensors implements [Op].
+func (op *Dropout) Tensors() (reads, writes []*Tensor) {
+	return []*Tensor{op.In, op.Key}, []*Tensor{op.Out}
+}
+
+// DropoutDraw is the random word of one element. It is a function of its arguments alone, so every backend and thread
+// count draws the same masks.
+func DropoutDraw(key [2]uint32, stream, element uint32) uint32 {
+	return scramble(scramble(element^key[0]) + key[1] + stream*0x9e3779b9)
+}
+
+// scramble is the finaliser of MurmurHash3.
+func scramble(x uint32) uint32 {
+	x = (x ^ x>>16) * 0x85ebca6b
+	x = (x ^ x>>13) * 0xc2b2ae35
+	return x ^ x>>16
+}
+
+// Dropout zeroes a share of the elements and scales up the others. The key, Int32 [2], should be fresh random bits in
+// every run; calls that share it still draw different masks.
+//
+// A rate of 0 is recorded too, so that passes with and without dropout stay in step and share their launches.
+func (t *Tensor) Dropout(rate float32, key *Tensor) *Tensor {
+	require(0 <= rate && rate < 1 && key.Type == Int32 && key.Size() == 2, "invalid dropout rate %v or key", rate)
+	requireFloat(t)
+	g := t.graph
+	g.dropouts++
+	mask := Dropout{Key: key, Stream: uint32(g.dropouts), Threshold: uint32(float64(rate) * (1 << 32)), Factor: 1 / (1 - rate)}
+	apply := func(in *Tensor) *Tensor {
+		op := mask
+		op.In, op.Out = in, in.like()
+		g.record(&op)
+		return op.Out
+	}
+	t = t.settled()
+	out := apply(t)
+	out.derive(func(d gradient) { t.accumulate(apply(d.Tensor)) }, t)
+	return out
+}

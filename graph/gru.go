@@ -1,0 +1,94 @@
+package graph
+
+// GRUWeights is one direction of a GRU layer, laid out as in PyTorch: reset, update and candidate rows in turn.
+type GRUWeights struct {
+	Input, Hidden         *Tensor // [3·unit, feature], [3·unit, unit]
+	InputBias, HiddenBias *Tensor // [3·unit]
+}
+
+// Sweep is one direction of a [GRU]. With x = Products + InputBias and y = Hidden·h + HiddenBias, from h = 0:
+//
+//	r = sigmoid(x₀ + y₀)    z = sigmoid(x₁ + y₁)    n = tanh(x₂ + r·y₂)    h ← (1 − z)·n + z·h
+//
+// Gates and Previous are set only if a backward pass follows.
+type Sweep struct {
+	Products                      *Tensor // Half [clip, time, 3·unit]: the input weights times the input
+	Hidden, InputBias, HiddenBias *Tensor
+	Gates                         *Tensor // Float32 [clip, time, 4·unit]: r, z, n and y₂
+	Previous                      *Tensor // Half [clip, time, unit]: h before each step
+}
+
+// GRU is the recurrent part of a bidirectional GRU layer. The second sweep runs backwards in time.
+type GRU struct {
+	Sweeps [2]Sweep
+	Out    *Tensor // Half [clip, time, 2·unit]: h of both sweeps after each step
+}
+
+// Tensors implements [Op].
+func (op *GRU) Tensors() (reads, writes []*Tensor) {
+	for _, s := range op.Sweeps {
+		reads = append(reads, s.Products, s.Hidden, s.InputBias, s.HiddenBias)
+		writes = append(writes, s.Gates, s.Previous)
+	}
+	return reads, append(writes, op.Out)
+}
+
+// SweepGrad is one direction of a [GRUGrad].
+type SweepGrad struct {
+	Hidden, Gates, Previous *Tensor
+	DX, DY                  *Tensor // Half [clip, time, 3·unit]: the gradients by the x and y of [Sweep]
+}
+
+// GRUGrad is the backward pass of a [GRU], given D, the gradient by its output.
+type GRUGrad struct {
+	Sweeps [2]SweepGrad
+	D      *Tensor
+}
+
+// Tensors implements [Op].
+func (op *GRUGrad) Tensors() (reads, writes []*Tensor) {
+	for _, s := range op.Sweeps {
+		reads = append(reads, s.Hidden, s.Gates, s.Previous)
+		writes = append(writes, s.DX, s.DY)
+	}
+	return append(reads, op.D), writes
+}
+
+// GRU applies a bidirectional GRU layer to [clip, time, feature]. Its units are a multiple of [Octet].
+func (t *Tensor) GRU(forwards, backwards GRUWeights) *Tensor {
+	g, clips, steps, units := t.graph, t.Shape[0], t.Shape[1], forwards.Hidden.Shape[1]
+	require(len(t.Shape) == 3 && units%Octet == 0, "cannot run %d GRU units over shape %v", units, t.Shape)
+
+	op := &GRU{Out: g.temporary(Half, clips, steps, 2*units)}
+	column := t.asColumn()
+	var sources []*Tensor
+	for i, w := range []GRUWeights{forwards, backwards} {
+		products := column.Conv(w.Input, Pointwise).Reshape(clips, steps, 3*units)
+		op.Sweeps[i] = Sweep{Products: products, Hidden: w.Hidden, InputBias: w.InputBias, HiddenBias: w.HiddenBias}
+		sources = append(sources, products, w.Hidden, w.InputBias, w.HiddenBias)
+	}
+	if g.tracks(sources...) {
+		for i := range op.Sweeps {
+			op.Sweeps[i].Gates = g.temporary(Float32, clips, steps, 4*units)
+			op.Sweeps[i].Previous = g.temporary(Half, clips, steps, units)
+		}
+	}
+	g.record(op)
+	op.Out.derive(func(d gradient) { op.recordGrad(d.Tensor) }, sources...)
+	return op.Out
+}
+
+func (op *GRU) recordGrad(d *Tensor) {
+	back := &GRUGrad{D: d}
+	d.graph.record(back)
+	for i, s := range op.Sweeps {
+		dx, dy := s.Products.like(), s.Products.like()
+		back.Sweeps[i] = SweepGrad{s.Hidden, s.Gates, s.Previous, dx, dy}
+		s.Products.accumulate(dx)
+		s.InputBias.accumulate(dx)
+		s.HiddenBias.accumulate(dy)
+		if s.Hidden.tracked {
+			s.Previous.asColumn().recordConvGrad(s.Hidden, Pointwise, Cotangent{D: dy.asColumn()})
+		}
+	}
+}

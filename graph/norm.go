@@ -1,0 +1,102 @@
+package graph
+
+// BatchNorm is the parameters and running statistics, all [channel], of a batch normalisation.
+type BatchNorm struct {
+	Weight, Bias                 *Tensor
+	RunningMean, RunningVariance *Tensor
+	Epsilon, Momentum            float32
+}
+
+// Statistics says which statistics a batch normalisation uses.
+type Statistics int
+
+// The choices of statistics.
+const (
+	Running       Statistics = iota // the running ones; no gradient flows
+	Batch                           // the batch's, leaving the running ones alone
+	BatchUpdating                   // the batch's, which also update the running ones
+)
+
+// Norm is the part of a convolution that takes the statistics of its output, as stored. With the biased variance v:
+//
+//	InverseDeviation = 1/sqrt(v + Epsilon)
+//	Scale = Weight·InverseDeviation
+//	Shift = Bias − Mean·Scale
+//
+// The running statistics, if set, move towards the mean and the unbiased variance by Momentum.
+type Norm struct {
+	BatchNorm
+	Mean, InverseDeviation, Scale, Shift *Tensor
+}
+
+func (n *Norm) tensors() (reads, writes []*Tensor) {
+	if n == nil {
+		return nil, nil
+	}
+	return []*Tensor{n.Weight, n.Bias, n.RunningMean, n.RunningVariance},
+		[]*Tensor{n.RunningMean, n.RunningVariance, n.Mean, n.InverseDeviation, n.Scale, n.Shift}
+}
+
+// NormGrad is the backward pass of a [Norm]. With d the gradient by the normalised value, and sums over a channel's
+// m elements:
+//
+//	DBias = Σd
+//	DWeight = InverseDeviation·(Σd·raw − Mean·Σd)
+//	Slope = −Scale·InverseDeviation·DWeight/m
+//	Offset = −Scale·DBias/m − Slope·Mean
+type NormGrad struct {
+	Mean, InverseDeviation, Scale *Tensor
+	DWeight, DBias, Slope, Offset *Tensor
+}
+
+func (n *NormGrad) tensors() (reads, writes []*Tensor) {
+	if n == nil {
+		return nil, nil
+	}
+	return []*Tensor{n.Mean, n.InverseDeviation, n.Scale}, []*Tensor{n.DWeight, n.DBias, n.Slope, n.Offset}
+}
+
+// Cotangent is the gradient by a convolution's raw output, as an operation loads it: D alone or, if the output was
+// normalised and Raw is set, Scale·D + Slope·Raw + Offset.
+type Cotangent struct {
+	D, Raw               *Tensor
+	Scale, Slope, Offset *Tensor // [channel]
+}
+
+func (c Cotangent) tensors() []*Tensor { return []*Tensor{c.D, c.Raw, c.Scale, c.Slope, c.Offset} }
+
+// ConvNorm convolves as [Tensor.Conv] does and leaves a batch normalisation pending on the result, whose channels
+// must be a multiple of [Octet].
+func (t *Tensor) ConvNorm(weight *Tensor, filter Filter, norm BatchNorm, statistics Statistics) *Tensor {
+	g, channels := t.graph, weight.Shape[0]
+	require(channels%Octet == 0, "cannot normalise %d channels", channels)
+	op := t.recordConv(weight, filter, Half)
+	out := op.Out.Detach()
+
+	if statistics == Running {
+		g.WithoutGradient(func() {
+			out.pending.Scale = norm.Weight.Div(norm.RunningVariance.Add(g.Scalar(norm.Epsilon)).Sqrt())
+			out.pending.Shift = norm.Bias.Sub(norm.RunningMean.Mul(out.pending.Scale))
+		})
+		out.derive(func(gradient) { require(false, "no gradient flows through running statistics") }, t, weight)
+		return out
+	}
+
+	if statistics == Batch {
+		norm.RunningMean, norm.RunningVariance = nil, nil
+	}
+	vector := func() *Tensor { return g.temporary(Float32, channels) }
+	n := &Norm{norm, vector(), vector(), vector(), vector()}
+	op.Norm, out.pending.Scale, out.pending.Shift = n, n.Scale, n.Shift
+	out.derive(func(d gradient) {
+		if d.unwind == nil {
+			d = g.recordOperandGrad(&OperandGrad{In: out.operand(), D: d.Tensor})
+		}
+		back := &NormGrad{n.Mean, n.InverseDeviation, n.Scale, vector(), vector(), vector(), vector()}
+		d.unwind.Norm = back
+		norm.Weight.accumulate(back.DWeight)
+		norm.Bias.accumulate(back.DBias)
+		t.recordConvGrad(weight, filter, Cotangent{d.Tensor, op.Out, n.Scale, back.Slope, back.Offset})
+	}, t, weight, norm.Weight, norm.Bias)
+	return out
+}

@@ -1,0 +1,107 @@
+package graph
+
+import "slices"
+
+// Transform is what is still to be done to a stored feature map: SiLU(raw·Scale + Shift)·Gate. Each step is optional,
+// but SiLU and Gate come only with Scale and Shift.
+type Transform struct {
+	Scale, Shift *Tensor // [channel]
+	SiLU         bool
+	Gate         *Tensor // [clip, channel]
+}
+
+// Operand is a feature map as an operation loads it. Storing only each convolution's raw output, and transforming it
+// on the way in, is what keeps the memory traffic of a step low.
+type Operand struct {
+	Raw *Tensor
+	Transform
+}
+
+func (o Operand) tensors() []*Tensor { return []*Tensor{o.Raw, o.Scale, o.Shift, o.Gate} }
+
+// Unwind carries a gradient back through an operand's transform, as the last part of the operation that computes it.
+type Unwind struct {
+	// SiLU multiplies the gradient by the slope of SiLU at raw·Scale + Shift.
+	SiLU bool
+	// Norm, if set, is computed from the gradient as it is then stored.
+	Norm *NormGrad
+}
+
+// Settle stores the value of A, plus that of B if B.Raw is set.
+type Settle struct {
+	A, B Operand
+	Out  *Tensor
+}
+
+// Tensors implements [Op].
+func (op *Settle) Tensors() (reads, writes []*Tensor) {
+	return append(op.A.tensors(), op.B.tensors()...), []*Tensor{op.Out}
+}
+
+// OperandGrad unwinds a gradient that no convolution could: Out is D·In.Gate + Offset, unwound. In.Gate and Offset
+// come together or not at all. Out is nil when it would equal D.
+type OperandGrad struct {
+	In     Operand
+	D      *Tensor
+	Offset *Tensor // [clip, channel]
+	Out    *Tensor
+	Unwind Unwind
+}
+
+// Tensors implements [Op].
+func (op *OperandGrad) Tensors() (reads, writes []*Tensor) {
+	reads, writes = op.Unwind.Norm.tensors()
+	return slices.Concat(reads, op.In.tensors(), []*Tensor{op.D, op.Offset}), append(writes, op.Out)
+}
+
+// SiLU returns t·sigmoid(t). After a normalisation it is left pending.
+func (t *Tensor) SiLU() *Tensor {
+	if t.pending.Scale == nil || t.pending.SiLU || t.pending.Gate != nil {
+		t = t.settled()
+		return t.Mul(t.Sigmoid())
+	}
+	out := t.Detach()
+	out.pending.SiLU = true
+	out.derive(func(d gradient) {
+		if d.unwind == nil {
+			d = t.graph.recordOperandGrad(&OperandGrad{In: out.operand(), D: d.Tensor, Out: d.like()})
+		}
+		d.unwind.SiLU = true
+		t.accumulateUnwinding(d)
+	}, t)
+	return out
+}
+
+func (t *Tensor) operand() Operand { return Operand{t.view(0, t.Shape), t.pending} }
+
+func (t *Tensor) isPending() bool { return t.pending != Transform{} }
+
+// settled returns t with nothing pending.
+func (t *Tensor) settled() *Tensor {
+	if !t.isPending() {
+		return t
+	}
+	op := &Settle{A: t.operand(), Out: t.like()}
+	t.graph.record(op)
+	op.Out.derive(func(d gradient) { t.accumulate(d.Tensor) }, t)
+	return op.Out
+}
+
+// settleSum returns a + b, applying what is pending on either as it goes.
+func settleSum(a, b *Tensor) *Tensor {
+	op := &Settle{A: a.operand(), B: b.operand(), Out: a.like()}
+	a.graph.record(op)
+	op.Out.derive(func(d gradient) {
+		a.accumulate(d.Tensor)
+		b.accumulate(d.Tensor)
+	}, a, b)
+	return op.Out
+}
+
+func (g *Graph) recordOperandGrad(op *OperandGrad) gradient {
+	g.record(op)
+	if op.Out == nil {
+		return gradient{op.D, &op.Unwind}
+	}
+	return gradient{op.Out, &op.Unwind}
+}

@@ -1,0 +1,192 @@
+package graph
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Plan is a graph made ready for a backend: its operations in order, and a place for every tensor.
+type Plan struct {
+	// Waves run one after another. The operations of one wave are independent, so a backend may run them in any order
+	// or at once. Passes of the same network over different inputs fall into the same waves.
+	Waves [][]Op
+	// Blocks lists the bytes of each allocation. A backend aligns them to 64 bytes or more.
+	Blocks []int
+	// Inputs lists the tensors that the host fills before every run.
+	Inputs []*Tensor
+	// State lists the tensors that last between runs. A backend starts them as zeros.
+	State []*Tensor
+
+	half   Type
+	places map[*storage]place
+}
+
+type place struct{ block, offset int }
+
+// span is the waves, both included, during which a storage is in use.
+type span struct{ first, last int }
+
+const placeAlignment = 256
+
+// Place returns the block that holds a tensor, and its offset in bytes.
+func (p *Plan) Place(t *Tensor) (block, offset int) {
+	s, elements := t.locate()
+	at, ok := p.places[s]
+	require(ok, "the tensor is not part of the plan")
+	return at.block, at.offset + elements*p.elementBytes(s.element)
+}
+
+// Bytes is the memory that a tensor takes.
+func (p *Plan) Bytes(t *Tensor) int { return t.Size() * p.elementBytes(t.Type) }
+
+// TotalBytes is the memory that all tensors take.
+func (p *Plan) TotalBytes() int {
+	total := 0
+	for _, bytes := range p.Blocks {
+		total += bytes
+	}
+	return total
+}
+
+func (p *Plan) stored(element Type) Type {
+	if element == Half {
+		return p.half
+	}
+	return element
+}
+
+func (p *Plan) elementBytes(element Type) int {
+	if stored := p.stored(element); stored == BFloat16 || stored == Int16 {
+		return 2
+	}
+	return 4
+}
+
+func (g *Graph) plan(half Type, isolate bool) *Plan {
+	p := &Plan{Waves: schedule(g.ops), half: half, places: map[*storage]place{}}
+	var owners []*storage
+	for _, s := range g.storages {
+		if s.home != nil || s.size == 0 {
+			continue
+		}
+		owners = append(owners, s)
+		whole := &Tensor{Shape: Shape{s.size}, Type: s.element, graph: g, storage: s}
+		switch s.life {
+		case input:
+			p.Inputs = append(p.Inputs, whole)
+		case state:
+			p.State = append(p.State, whole)
+		}
+	}
+	if !isolate {
+		p.packArena(owners)
+		return p
+	}
+	for i, s := range owners {
+		p.places[s] = place{block: i}
+		p.Blocks = append(p.Blocks, s.size*p.elementBytes(s.element))
+	}
+	return p
+}
+
+// schedule puts each operation in the first wave after those that it must follow.
+func schedule(ops []Op) [][]Op {
+	type access struct {
+		tensor *Tensor
+		wave   int
+	}
+	reading, writing := map[*storage][]access{}, map[*storage][]access{}
+	after := func(earlier map[*storage][]access, tensors []*Tensor) (wave int) {
+		for _, t := range tensors {
+			s, _ := t.locate()
+			for _, a := range earlier[s] {
+				if a.wave >= wave && a.tensor.Overlaps(t) {
+					wave = a.wave + 1
+				}
+			}
+		}
+		return wave
+	}
+	note := func(accesses map[*storage][]access, tensors []*Tensor, wave int) {
+		for _, t := range tensors {
+			s, _ := t.locate()
+			accesses[s] = append(accesses[s], access{t, wave})
+		}
+	}
+
+	var waves [][]Op
+	for _, op := range ops {
+		reads, writes := Accesses(op)
+		wave := max(after(writing, reads), after(writing, writes), after(reading, writes))
+		note(reading, reads, wave)
+		note(writing, writes, wave)
+		if wave == len(waves) {
+			waves = append(waves, nil)
+		}
+		waves[wave] = append(waves[wave], op)
+	}
+	return waves
+}
+
+// Accesses lists what an operation reads and writes, without its absent tensors.
+func Accesses(op Op) (reads, writes []*Tensor) {
+	reads, writes = op.Tensors()
+	absent := func(t *Tensor) bool { return t == nil }
+	return slices.DeleteFunc(reads, absent), slices.DeleteFunc(writes, absent)
+}
+
+// packArena lays all storages out in one block. From the largest down, each takes the lowest gap that is free for as
+// long as it lives.
+func (p *Plan) packArena(storages []*storage) {
+	type tenant struct {
+		span
+		start, end int
+	}
+	spans := p.spans(storages)
+	bytes := func(s *storage) int { return roundUp(s.size*p.elementBytes(s.element), placeAlignment) }
+	slices.SortStableFunc(storages, func(a, b *storage) int { return cmp.Compare(bytes(b), bytes(a)) })
+
+	var tenants []tenant // by start
+	p.Blocks = []int{0}
+	for _, s := range storages {
+		life, size, start := spans[s], bytes(s), 0
+		for _, other := range tenants {
+			if other.start >= start+size {
+				break
+			}
+			if other.first <= life.last && life.first <= other.last {
+				start = max(start, other.end)
+			}
+		}
+		i, _ := slices.BinarySearchFunc(tenants, start, func(t tenant, start int) int { return cmp.Compare(t.start, start) })
+		tenants = slices.Insert(tenants, i, tenant{life, start, start + size})
+		p.places[s] = place{offset: start}
+		p.Blocks[0] = max(p.Blocks[0], start+size)
+	}
+}
+
+func (p *Plan) spans(storages []*storage) map[*storage]span {
+	spans := map[*storage]span{}
+	for wave, ops := range p.Waves {
+		for _, op := range ops {
+			reads, writes := Accesses(op)
+			for _, t := range append(reads, writes...) {
+				s, _ := t.locate()
+				life, seen := spans[s]
+				if !seen {
+					life.first = wave
+				}
+				spans[s] = span{life.first, wave}
+			}
+		}
+	}
+	for _, s := range storages {
+		switch s.life {
+		case kept:
+			spans[s] = span{spans[s].first, len(p.Waves)}
+		case input, state:
+			spans[s] = span{0, len(p.Waves)}
+		}
+	}
+	return spans
+}

@@ -1,0 +1,157 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"unsafe"
+)
+
+// ErrOutOfMemory is wrapped by the error of a backend that has no room for a plan.
+var ErrOutOfMemory = errors.New("not enough memory")
+
+// Backend runs plans on one device.
+type Backend interface {
+	// Name describes the device to a user.
+	Name() string
+	// Half is the type in which the backend stores Half tensors: BFloat16 or Float32.
+	Half() Type
+	// Compile allocates the plan's memory and prepares its operations.
+	Compile(plan *Plan) (Executable, error)
+}
+
+// Executable is a compiled plan. It is not safe for concurrent use.
+type Executable interface {
+	// Input returns host memory for the next run's values of an input tensor. Its earlier contents are undefined.
+	Input(t *Tensor) []byte
+	// Run starts one run. It may return before the run ends.
+	Run() error
+	// Write replaces a tensor's bytes, after the runs started so far.
+	Write(t *Tensor, data []byte) error
+	// Read waits for the runs started so far and copies a tensor's bytes.
+	Read(t *Tensor, data []byte) error
+	// Close frees the memory.
+	Close() error
+}
+
+// Program is a graph loaded on a backend. It is not safe for concurrent use.
+type Program struct {
+	Plan       *Plan
+	executable Executable
+}
+
+// Load plans the graph, with tensors sharing memory where their lives allow, and compiles it.
+func (g *Graph) Load(backend Backend) (*Program, error) {
+	return g.load(backend, g.plan(backend.Half(), false))
+}
+
+// LoadIsolated is [Graph.Load] for tests: each tensor has an allocation of its own, so that overruns show and every
+// tensor can be read after a run.
+func (g *Graph) LoadIsolated(backend Backend) (*Program, error) {
+	return g.load(backend, g.plan(backend.Half(), true))
+}
+
+func (g *Graph) load(backend Backend, plan *Plan) (*Program, error) {
+	executable, err := backend.Compile(plan)
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{plan, executable}
+	for _, c := range g.constants {
+		if err := p.Write(c.tensor, c.values); err != nil {
+			return nil, errors.Join(err, p.Close())
+		}
+	}
+	return p, nil
+}
+
+// Fill returns the memory of an input tensor for the next run, as elements or records of type T. The caller sets all
+// of it, for every input, before every run.
+func Fill[T any](p *Program, t *Tensor) []T {
+	require(t.storage.life == input && t.Size() == t.storage.size, "only a whole input tensor can be filled")
+	return Cast[T](p.executable.Input(t))
+}
+
+// Set fills an input tensor from float32 values, whatever its type.
+func (p *Program) Set(t *Tensor, values []float32) {
+	require(len(values) == t.Size(), "%d values for shape %v", len(values), t.Shape)
+	encode(Fill[byte](p, t), values, p.Plan.stored(t.Type))
+}
+
+// Run starts one run. It may return before the run ends; [Program.Read] waits.
+func (p *Program) Run() error { return p.executable.Run() }
+
+// Write replaces the values of a tensor that lasts between runs.
+func (p *Program) Write(t *Tensor, values []float32) error {
+	if len(values) != t.Size() {
+		return fmt.Errorf("graph: %d values for shape %v", len(values), t.Shape)
+	}
+	data := make([]byte, p.Plan.Bytes(t))
+	encode(data, values, p.Plan.stored(t.Type))
+	return p.executable.Write(t, data)
+}
+
+// Read returns the values of a tensor that is kept or lasts between runs, once the runs started so far have ended.
+func (p *Program) Read(t *Tensor) ([]float32, error) {
+	data := make([]byte, p.Plan.Bytes(t))
+	if err := p.executable.Read(t, data); err != nil {
+		return nil, err
+	}
+	return decode(data, p.Plan.stored(t.Type)), nil
+}
+
+// Close frees the program's memory.
+func (p *Program) Close() error { return p.executable.Close() }
+
+// Cast views memory as elements of another type, which holds no pointers.
+func Cast[To, From any](from []From) []To {
+	bytes := len(from) * int(unsafe.Sizeof(*new(From)))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(from))), bytes/int(unsafe.Sizeof(*new(To))))
+}
+
+// RoundToBFloat16 returns the nearest value that a BFloat16 holds, ties going to even.
+func RoundToBFloat16(x float32) float32 {
+	bits := math.Float32bits(x)
+	if x != x {
+		return math.Float32frombits(0x7fc00000)
+	}
+	return math.Float32frombits((bits + 0x7fff + bits>>16&1) &^ 0xffff)
+}
+
+func encode(data []byte, values []float32, element Type) {
+	switch element {
+	case BFloat16:
+		convert(Cast[uint16](data), values, func(x float32) uint16 { return uint16(math.Float32bits(RoundToBFloat16(x)) >> 16) })
+	case Int16:
+		convert(Cast[int16](data), values, func(x float32) int16 { return int16(x) })
+	case Int32:
+		convert(Cast[int32](data), values, func(x float32) int32 { return int32(x) })
+	default:
+		copy(Cast[float32](data), values)
+	}
+}
+
+func decode(data []byte, element Type) []float32 {
+	switch element {
+	case BFloat16:
+		return widen(Cast[uint16](data), func(x uint16) float32 { return math.Float32frombits(uint32(x) << 16) })
+	case Int16:
+		return widen(Cast[int16](data), func(x int16) float32 { return float32(x) })
+	case Int32:
+		return widen(Cast[int32](data), func(x int32) float32 { return float32(x) })
+	default:
+		return Cast[float32](data)
+	}
+}
+
+func widen[From any](from []From, f func(From) float32) []float32 {
+	to := make([]float32, len(from))
+	convert(to, from, f)
+	return to
+}
+
+func convert[To, From any](to []To, from []From, f func(From) To) {
+	for i, x := range from {
+		to[i] = f(x)
+	}
+}

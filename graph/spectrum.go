@@ -1,0 +1,78 @@
+package graph
+
+import "math/bits"
+
+// MelRow says how one row of a [Mel] is made. A tensor of rows is Float32 [row, MelRowSize].
+type MelRow struct {
+	Clip   float32 // the row of the audio
+	Gain   float32 // multiplies the samples as they are stored
+	Rate   float32 // in Hz: the bands cover 0 to Rate/2, as if the audio had been resampled
+	Window float32 // in samples; even, from MinWindow to MaxWindow
+}
+
+// The limits and layout of a [MelRow].
+const (
+	MelRowSize = 4
+	MinWindow  = 64
+	MaxWindow  = 4096
+	MaxBands   = 512
+)
+
+// FFTSize is the power of two in which the window is centred.
+func (r MelRow) FFTSize() int { return 1 << bits.Len(uint(r.Window)-1) }
+
+// Mel computes mel magnitudes. Frame t is centred on sample t·Hop of the audio, which is reflected at its ends. Its
+// symmetric Hamming window of L samples starts at t·Hop − L/2. The magnitudes of its FFT of size N are weighted by
+// unnormalised triangles, evenly spaced on the HTK mel scale, and multiplied by Gain·Rate/SampleRate·L/N.
+type Mel struct {
+	SampleRate, Hop int
+	Audio           *Tensor // Int16 or Float32 [clip, sample]
+	Rows            *Tensor
+	Out             *Tensor // Float32 [row, frame, band]
+}
+
+// Tensors implements [Op].
+func (op *Mel) Tensors() (reads, writes []*Tensor) {
+	return []*Tensor{op.Audio, op.Rows}, []*Tensor{op.Out}
+}
+
+// Mel records a [Mel] of the audio t. There are samples/hop + 1 frames.
+func (t *Tensor) Mel(rows *Tensor, sampleRate, hop, bands int) *Tensor {
+	require(len(t.Shape) == 2 && t.Shape[1] > MaxWindow/2, "audio of shape %v is too short to reflect", t.Shape)
+	require(t.Type == Int16 || t.Type == Float32, "audio is Int16 or Float32")
+	require(rows.Type == Float32 && rows.Shape.Last() == MelRowSize && bands <= MaxBands, "invalid rows or bands")
+	out := t.graph.temporary(Float32, rows.Shape[0], t.Shape[1]/hop+1, bands)
+	t.graph.record(&Mel{SampleRate: sampleRate, Hop: hop, Audio: t, Rows: rows, Out: out})
+	return out
+}
+
+// The range of a [Decibels], and what keeps a row of one level from dividing by zero.
+const (
+	MinDecibels    = -50
+	MaxDecibels    = 80
+	DecibelEpsilon = 1e-8
+)
+
+// Decibels turns Float32 magnitudes into features. If Partners is set, row i first becomes
+// Share·In[i] + (1 − Share)·In[Partners[i]]. Its level is 20·log10 of that, clamped to the range above, and the result
+// is 2·(level − low)/(high − low + DecibelEpsilon) − 1, with the row's own extremes.
+type Decibels struct {
+	In       *Tensor
+	Partners *Tensor // Int32 [row]
+	Share    *Tensor // Float32 [1]
+	Out      *Tensor
+}
+
+// Tensors implements [Op].
+func (op *Decibels) Tensors() (reads, writes []*Tensor) {
+	return []*Tensor{op.In, op.Partners, op.Share}, []*Tensor{op.Out}
+}
+
+// Decibels records a [Decibels] of the magnitudes t. Without mixup, partners and share are nil.
+func (t *Tensor) Decibels(partners, share *Tensor) *Tensor {
+	require(t.Type == Float32 && (partners == nil) == (share == nil), "invalid magnitudes or mixup")
+	require(partners == nil || partners.Type == Int32 && partners.Size() == t.Shape[0], "each row needs one partner")
+	op := &Decibels{In: t, Partners: partners, Share: share, Out: t.like()}
+	t.graph.record(op)
+	return op.Out
+}
