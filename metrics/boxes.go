@@ -49,13 +49,13 @@ type stretch struct {
 // flatChange is the largest rise of the step response that still counts as none.
 const flatChange = 5e-13
 
-// findCandidates cuts a track into alternating gaps and candidates. A candidate runs from a peak of the step response
+// findCandidates fills an empty slice with a track's alternating gaps and candidates.
+// A candidate runs from a peak of the step response
 // Δ(t) = mean score after t − mean score before t to its next trough, so it is a stretch where Δ does not rise.
 // The slope of Δ follows from three scores, which spares running sums and their drift over long recordings.
-func findCandidates(t track, stepSeconds float64) []stretch {
+func findCandidates(stretches []stretch, t track, stepSeconds float64) []stretch {
 	half := toMicros(stepSeconds / 2)
 	before, here, after := cursor{track: t}, cursor{track: t}, cursor{track: t}
-	var stretches []stretch
 	for now := t.edges[0]; now < t.end(); {
 		past, pastEnd := before.at(now - half)
 		score, scoreEnd := here.at(now)

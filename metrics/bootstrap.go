@@ -1,0 +1,103 @@
+package metrics
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// Interval is a headline figure with its 95 % confidence interval.
+type Interval struct {
+	Figure
+	Low, High float64
+}
+
+// Difference is by how much one system's headline figure exceeds another's.
+type Difference struct {
+	Interval
+	P float64 // two-sided: about how often chance alone would give a difference this large
+}
+
+// Bootstrap returns percentile intervals for the figures of Summary. Each resample draws as many clips as were
+// scored, with replacement; 1,000 resamples are usual. The result depends only on the seed.
+func (r *Report) Bootstrap(resamples int, seed uint64) []Interval {
+	samples := r.resample(resamples, seed)
+	var intervals []Interval
+	for _, f := range r.Summary() {
+		intervals = append(intervals, newInterval(f, samples[f.Name]))
+	}
+	return intervals
+}
+
+// Compare returns a − b for the figures that both reports have. Both systems are scored on the same resamples, which
+// shows smaller differences than two separate intervals can. The reports must cover the same clips.
+func Compare(a, b *Report, resamples int, seed uint64) ([]Difference, error) {
+	if !slices.EqualFunc(a.counted.clips, b.counted.clips, func(x, y clipTruth) bool { return x.name == y.name }) {
+		return nil, errors.New("the two systems were scored on different clips")
+	}
+	ofA, ofB := a.resample(resamples, seed), b.resample(resamples, seed)
+	var differences []Difference
+	for _, f := range a.Summary() {
+		if _, shared := ofB[f.Name]; !shared {
+			continue
+		}
+		samples := ofA[f.Name]
+		defined, notAbove, notBelow := 1.0, 1.0, 1.0 // the extra one keeps p above 0
+		for i, other := range ofB[f.Name] {
+			samples[i] -= other
+			defined += float64(oneIf(!math.IsNaN(samples[i])))
+			notAbove += float64(oneIf(samples[i] <= 0))
+			notBelow += float64(oneIf(samples[i] >= 0))
+		}
+		f.Value -= b.Value(f.Name)
+		differences = append(differences, Difference{newInterval(f, samples), min(1, 2*min(notAbove, notBelow)/defined)})
+	}
+	return differences, nil
+}
+
+// resample returns each figure's value in each resample.
+func (r *Report) resample(resamples int, seed uint64) map[string][]float64 {
+	samples := map[string][]float64{}
+	for _, f := range r.Summary() {
+		samples[f.Name] = make([]float64, max(resamples, 0))
+	}
+	var group sync.WaitGroup
+	workers := runtime.GOMAXPROCS(0)
+	for worker := range workers {
+		group.Go(func() {
+			for i := worker; i < resamples; i += workers {
+				w := drawClips(len(r.counted.clips), rand.New(rand.NewPCG(seed, uint64(i))))
+				for _, f := range r.counted.report(w).Summary() {
+					samples[f.Name][i] = f.Value
+				}
+			}
+		})
+	}
+	group.Wait()
+	return samples
+}
+
+func drawClips(clips int, random *rand.Rand) weights {
+	w := make(weights, clips)
+	for range clips {
+		w[random.IntN(clips)]++
+	}
+	return w
+}
+
+// newInterval leaves out resamples in which the figure is undefined.
+func newInterval(f Figure, samples []float64) Interval {
+	samples = slices.DeleteFunc(samples, math.IsNaN)
+	if len(samples) == 0 {
+		return Interval{f, math.NaN(), math.NaN()}
+	}
+	slices.Sort(samples)
+	quantile := func(q float64) float64 {
+		i, fraction := math.Modf(q * float64(len(samples)-1))
+		return samples[int(i)] + fraction*(samples[min(int(i)+1, len(samples)-1)]-samples[int(i)])
+	}
+	return Interval{f, quantile(0.025), quantile(0.975)}
+}

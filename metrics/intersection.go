@@ -1,0 +1,137 @@
+package metrics
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Intersection holds the criteria of Bilen, Ferroni, Tuveri, Azcarreta and Krstulović (ICASSP 2020).
+type Intersection struct {
+	// DTC is the share of a detection that must lie within references of its class. Any other is a false positive.
+	DTC float64 `json:"dtc"`
+	// GTC is the share of a reference that such detections must cover for it to be a true positive.
+	GTC float64 `json:"gtc"`
+	// CTTC is the share of a false positive that must lie within another class for it to be a cross-trigger.
+	// At 0 none are counted.
+	CTTC float64 `json:"cttc,omitempty"`
+}
+
+type intersectionCounter struct {
+	Intersection
+	swallowed []counts // for each detection, the sum over its children
+	crossings []int32  // the same for cross-triggers on one class
+	failed    []int32  // the detections that miss the DTC
+	// For each reference, how its cover by detections that do not contain it changes.
+	partial [][]coverChange
+}
+
+type counts struct{ tp, fp int32 }
+
+type coverChange struct {
+	score float64
+	cover micros
+}
+
+func (*intersectionCounter) references(clip *clipTruth, class int32) int {
+	return len(clip.timeline(class).spans)
+}
+
+func (n *intersectionCounter) count(out *classTally, clip *clipTruth, class int32, found detections) {
+	own, tree := clip.timeline(class), found.separate
+	n.swallowed, n.failed = zeroed(n.swallowed, len(tree)), n.failed[:0]
+	for len(n.partial) < len(own.spans) {
+		n.partial = append(n.partial, nil)
+	}
+	var first, end int
+	for i := range tree {
+		d := &tree[i]
+		if d.length() == 0 {
+			continue
+		}
+		var c counts
+		if first, end = own.overlapping(d, end); reaches(own.covered(d, first, end), n.DTC, d.length()) {
+			c.tp = n.cover(own, tree, d, first, end)
+		} else if n.failed = append(n.failed, int32(i)); d.onset < clip.countedUntil {
+			c.fp = 1
+		}
+		out.add(change{score: d.score, clip: clip.index, tp: c.tp - n.swallowed[i].tp, fp: c.fp - n.swallowed[i].fp})
+		if d.parent != noParent {
+			n.swallowed[d.parent].tp += c.tp
+			n.swallowed[d.parent].fp += c.fp
+		}
+	}
+	for r, reference := range own.spans {
+		n.countPartial(out, clip.index, reference, n.partial[r])
+		n.partial[r] = n.partial[r][:0]
+	}
+	for i := range clip.timelines {
+		if other := &clip.timelines[i]; n.CTTC > 0 && other.class != class {
+			n.countCrossTriggers(out, clip.index, other, tree)
+		}
+	}
+}
+
+func reaches(part micros, share float64, whole micros) bool {
+	return part > 0 && part >= whole.times(share)
+}
+
+// cover returns how many references d contains, and notes its share of the one at either end. A detection may span
+// a whole recording, so the work must not depend on how many references it contains.
+func (n *intersectionCounter) cover(own *timeline, tree []span, d *span, first, end int) (contained int32) {
+	note := func(r int) {
+		overlap := d.overlap(own.spans[r])
+		n.partial[r] = append(n.partial[r], coverChange{d.score, overlap})
+		if d.parent != noParent {
+			n.partial[r] = append(n.partial[r], coverChange{tree[d.parent].score, -overlap})
+		}
+	}
+	if own.spans[first].onset < d.onset {
+		note(first)
+		first++
+	}
+	if first < end && own.spans[end-1].offset > d.offset {
+		end--
+		note(end)
+	}
+	return int32(end - first)
+}
+
+func (n *intersectionCounter) countPartial(out *classTally, clip int32, reference span, changes []coverChange) {
+	slices.SortFunc(changes, func(a, b coverChange) int { return cmp.Compare(b.score, a.score) })
+	var cover micros
+	var wasHit int32
+	for i, c := range changes {
+		if cover += c.cover; i+1 < len(changes) && changes[i+1].score == c.score {
+			continue
+		}
+		hit := oneIf(reaches(cover, n.GTC, reference.length()))
+		out.add(change{score: c.score, clip: clip, tp: hit - wasHit})
+		wasHit = hit
+	}
+}
+
+func (n *intersectionCounter) countCrossTriggers(out *classTally, clip int32, other *timeline, tree []span) {
+	n.crossings = zeroed(n.crossings, len(tree))
+	var first, end int
+	failed := n.failed
+	for i := range tree {
+		d := &tree[i]
+		var crosses int32
+		if len(failed) > 0 && failed[0] == int32(i) {
+			failed = failed[1:]
+			first, end = other.overlapping(d, end)
+			crosses = oneIf(reaches(other.covered(d, first, end), n.CTTC, d.length()))
+		}
+		out.add(change{score: d.score, clip: clip, fp: crosses - n.crossings[i], crossed: other.class + 1})
+		if d.parent != noParent {
+			n.crossings[d.parent] += crosses
+		}
+	}
+}
+
+func oneIf(condition bool) int32 {
+	if condition {
+		return 1
+	}
+	return 0
+}

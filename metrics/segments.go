@@ -1,0 +1,92 @@
+package metrics
+
+// segmentCounter judges each class in each segment of a fixed length. A clip is one very long segment.
+type segmentCounter struct {
+	length micros
+	mean   bool // a segment has the mean score of its frames, not the highest
+
+	// These hold the last class counted, one value for each segment.
+	scores   []float64
+	positive []bool
+}
+
+func (n *segmentCounter) segments(clip *clipTruth) int {
+	return int((clip.end + n.length - 1) / n.length)
+}
+
+// touched returns the range of segments that s reaches into.
+func (n *segmentCounter) touched(s span, clip *clipTruth) (first, end int) {
+	return int(s.onset / n.length), int((min(s.offset, micros(n.segments(clip))*n.length) + n.length - 1) / n.length)
+}
+
+func (n *segmentCounter) references(clip *clipTruth, class int32) (count int) {
+	n.positive = zeroed(n.positive, n.segments(clip))
+	for _, reference := range clip.references[class] {
+		for i, end := n.touched(reference, clip); i < end; i++ {
+			count += int(oneIf(!n.positive[i]))
+			n.positive[i] = true
+		}
+	}
+	return count
+}
+
+func (n *segmentCounter) count(out *classTally, clip *clipTruth, class int32, found detections) {
+	n.references(clip, class)
+	n.score(found.flat)
+	var run change
+	for i, score := range n.scores {
+		if score != run.score {
+			out.add(run)
+			run = change{score: score}
+		}
+		if run.clip = clip.index; score > never {
+			run.tp += oneIf(n.positive[i])
+			run.fp += oneIf(!n.positive[i])
+		}
+	}
+	out.add(run)
+}
+
+func (n *segmentCounter) score(flat []span) {
+	n.scores = zeroed(n.scores, len(n.positive))
+	for i := range n.scores {
+		segment := span{onset: micros(i) * n.length, offset: micros(i+1) * n.length}
+		for len(flat) > 0 && flat[0].offset <= segment.onset {
+			flat = flat[1:]
+		}
+		highest, area, scored := never, 0.0, 0.0
+		for j := 0; j < len(flat) && flat[j].onset < segment.offset; j++ {
+			if flat[j].score > highest {
+				highest = flat[j].score
+			}
+			if n.mean {
+				overlap := float64(flat[j].overlap(segment))
+				area, scored = area+overlap*flat[j].score, scored+overlap
+			}
+		}
+		if n.scores[i] = highest; scored > 0 {
+			n.scores[i] = area / scored
+		}
+	}
+}
+
+// segmentErrors counts, for each segment of a clip, the classes that were missed and those that were wrongly detected.
+type segmentErrors struct{ missed, invented []int32 }
+
+// gather must follow the count of a class.
+func (e *segmentErrors) gather(n *segmentCounter) {
+	if e.missed == nil {
+		e.missed, e.invented = make([]int32, len(n.scores)), make([]int32, len(n.scores))
+	}
+	for i, score := range n.scores {
+		e.missed[i] += oneIf(n.positive[i] && score == never)
+		e.invented[i] += oneIf(!n.positive[i] && score > never)
+	}
+}
+
+func (e *segmentErrors) substitutions() (count int64) {
+	for i := range e.missed {
+		count += int64(min(e.missed[i], e.invented[i]))
+	}
+	return count
+}

@@ -1,0 +1,258 @@
+package metrics
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Truth is what a system is scored against.
+type Truth struct {
+	Events Events
+	// Durations are in seconds, by clip. PSDS from operating points needs them; without them, a clip with frame
+	// scores ends with its last frame.
+	Durations map[string]float64
+}
+
+// Coverage says what was scored, and what in the input deserves a second look.
+type Coverage struct {
+	Clips   int     // scored
+	Seconds float64 // their total duration, or 0 if it is not known
+	// Missing are clips of the truth that have no frame scores, and were left out.
+	Missing []string
+	// Unmentioned are clips of the truth that tables of events never name. They were scored as having no detections.
+	Unmentioned []string
+	// Unlisted are clips that the truth does not name. They were left out.
+	Unlisted []string
+
+	MergedReferences int // fewer references after joining those of one class that overlap
+	LateReferences   int // references that start after their clip's end
+	// Unannotated are the system's classes that have no reference. Macro averages and PSDS leave them out.
+	Unannotated []string
+	// Undetected are classes with references that the system's output never names. They count as 0.
+	Undetected []string
+}
+
+// clipTruth holds one clip's references, ready for counting.
+type clipTruth struct {
+	name       string
+	index      int32
+	references map[int32][]span // by class, in order and without overlaps
+	timelines  []timeline       // of the classes that have references
+
+	end          micros // segments cover the clip up to here
+	countedUntil micros // a detection that starts later is no false positive by intersection
+}
+
+var emptyTimeline = newTimeline(-1, nil)
+
+func (c *clipTruth) timeline(class int32) *timeline {
+	for i := range c.timelines {
+		if c.timelines[i].class == class {
+			return &c.timelines[i]
+		}
+	}
+	return &emptyTimeline
+}
+
+// testSet is the part of the truth that is scored.
+type testSet struct {
+	clips    []clipTruth // by name
+	classes  []string    // sorted; of the truth and of the system
+	classOf  map[string]int32
+	exposure exposure
+	coverage Coverage
+}
+
+// newTestSet prepares the named clips. durations may be nil.
+func newTestSet(events Events, names []string, durations map[string]float64, systemClasses []string) (*testSet, error) {
+	set := &testSet{coverage: Coverage{Clips: len(names)}}
+	annotated := map[string]bool{}
+	for _, name := range names {
+		if err := collectLabels(annotated, events[name]); err != nil {
+			return nil, fmt.Errorf("truth of %s: %w", name, err)
+		}
+	}
+	if len(annotated) == 0 {
+		return nil, errors.New("the truth has no events in the clips to be scored")
+	}
+	if err := set.joinClasses(annotated, systemClasses); err != nil {
+		return nil, err
+	}
+	set.exposure.classes = make([][]clipCount, len(set.classes))
+	for _, name := range names {
+		seconds, known := durations[name]
+		if durations != nil && (!known || !isTime(seconds)) {
+			return nil, fmt.Errorf("the durations have no valid entry for %s", name)
+		}
+		set.addClip(name, events[name], toMicros(seconds))
+	}
+	set.coverage.Seconds = micros(set.once().sum(set.exposure.audio)).seconds()
+	return set, nil
+}
+
+func collectLabels(labels map[string]bool, events []Event) error {
+	for _, e := range events {
+		if err := e.Validate(); err != nil {
+			return err
+		}
+		labels[e.Label] = true
+	}
+	return nil
+}
+
+func (set *testSet) joinClasses(annotated map[string]bool, system []string) error {
+	all := maps.Clone(annotated)
+	for _, class := range system {
+		all[class] = true
+	}
+	set.classes, set.classOf = slices.Sorted(maps.Keys(all)), map[string]int32{}
+	c := &set.coverage
+	for i, class := range set.classes {
+		set.classOf[class] = int32(i)
+		if !annotated[class] {
+			c.Unannotated = append(c.Unannotated, class)
+		} else if !slices.Contains(system, class) {
+			c.Undetected = append(c.Undetected, class)
+		}
+	}
+	for _, ours := range c.Unannotated {
+		if i := slices.IndexFunc(c.Undetected, func(theirs string) bool { return spelledAlike(ours, theirs) }); i >= 0 {
+			return fmt.Errorf("the truth has the class %q where the system has %q; spell them the same", c.Undetected[i], ours)
+		}
+	}
+	return nil
+}
+
+func spelledAlike(a, b string) bool {
+	return strings.EqualFold(strings.ReplaceAll(a, " ", "_"), strings.ReplaceAll(b, " ", "_"))
+}
+
+func (set *testSet) addClip(name string, events []Event, duration micros) {
+	clip := clipTruth{name: name, index: int32(len(set.clips)), references: set.byClass(events, 0), end: duration, countedUntil: endOfTime}
+	for _, class := range slices.Sorted(maps.Keys(clip.references)) {
+		merged := mergeOverlaps(clip.references[class])
+		set.coverage.MergedReferences += len(clip.references[class]) - len(merged)
+		for _, reference := range merged {
+			set.coverage.LateReferences += int(oneIf(duration > 0 && reference.onset >= duration))
+		}
+		line := newTimeline(class, merged)
+		clip.references[class], clip.timelines = merged, append(clip.timelines, line)
+		set.exposure.classes[class] = appendCount(set.exposure.classes[class], clip.index, int64(line.total()))
+	}
+	set.exposure.audio = appendCount(set.exposure.audio, clip.index, int64(duration))
+	set.clips = append(set.clips, clip)
+}
+
+// byClass turns a clip's events into spans with the given score.
+func (set *testSet) byClass(events []Event, score float64) map[int32][]span {
+	spans := map[int32][]span{}
+	for row, e := range events {
+		class := set.classOf[e.Label]
+		spans[class] = append(spans[class], span{toMicros(e.Onset), toMicros(e.Offset), score, noParent, int32(row)})
+	}
+	return spans
+}
+
+// once weights every clip with 1.
+func (set *testSet) once() weights { return slices.Repeat(weights{1}, len(set.clips)) }
+
+// split sorts the keys of one map into those that another has and those that it lacks.
+func split[A, B any](keys map[string]A, other map[string]B) (shared, absent []string) {
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if _, ok := other[key]; ok {
+			shared = append(shared, key)
+		} else {
+			absent = append(absent, key)
+		}
+	}
+	return shared, absent
+}
+
+func errNoSharedClip(truth, system []string) error {
+	return fmt.Errorf("no clip is in both the truth (%s) and the system's output (%s)", firstFew(truth), firstFew(system))
+}
+
+func firstFew(names []string) string {
+	if len(names) == 0 {
+		return "empty"
+	}
+	return strings.Join(names[:min(len(names), 2)], ", ") + ", …"
+}
+
+// scoredSet prepares the clips of the truth that have frame scores.
+func scoredSet(truth Truth, scores map[string]*Scores, post PostProcessing) (*testSet, error) {
+	names, missing := split(truth.Events, scores)
+	_, unlisted := split(scores, truth.Events)
+	if len(names) == 0 {
+		return nil, errNoSharedClip(missing, unlisted)
+	}
+	var classes []string
+	ends := map[string]float64{}
+	for i, name := range names {
+		s := scores[name]
+		if err := s.Validate(); err != nil {
+			return nil, fmt.Errorf("scores of %s: %w", name, err)
+		}
+		sorted := slices.Sorted(slices.Values(s.Classes))
+		if i > 0 && !slices.Equal(sorted, classes) {
+			return nil, fmt.Errorf("the scores of %s have the classes %q, but those of %s have %q", name, sorted, names[0], classes)
+		}
+		classes, ends[name] = sorted, s.Edges[len(s.Edges)-1]
+	}
+	if err := post.Validate(classes); err != nil {
+		return nil, err
+	}
+	if truth.Durations == nil {
+		truth.Durations = ends
+	}
+	set, err := newTestSet(truth.Events, names, truth.Durations, classes)
+	if err != nil {
+		return nil, err
+	}
+	set.coverage.Missing, set.coverage.Unlisted = missing, unlisted
+	return set, nil
+}
+
+// tabledSet prepares all clips of the truth for tables of events.
+func tabledSet(truth Truth, tables ...Events) (*testSet, error) {
+	labels, lastOffset := map[string]bool{}, map[string]float64{}
+	for _, table := range tables {
+		for name, events := range table {
+			if _, listed := truth.Events[name]; listed {
+				if err := collectLabels(labels, events); err != nil {
+					return nil, fmt.Errorf("detections of %s: %w", name, err)
+				}
+			}
+			lastOffset[name] = max(lastOffset[name], lastOffsetOf(events))
+		}
+	}
+	mentioned, unmentioned := split(truth.Events, lastOffset)
+	_, unlisted := split(lastOffset, truth.Events)
+	if len(mentioned) == 0 && len(unlisted) > 0 {
+		return nil, errNoSharedClip(unmentioned, unlisted)
+	}
+	set, err := newTestSet(truth.Events, slices.Sorted(maps.Keys(truth.Events)), truth.Durations, slices.Collect(maps.Keys(labels)))
+	if err != nil {
+		return nil, err
+	}
+	set.coverage.Unmentioned, set.coverage.Unlisted = unmentioned, unlisted
+	// Published scores of event tables treat the end of a clip as sed_eval and psds_eval do.
+	for i := range set.clips {
+		clip := &set.clips[i]
+		if truth.Durations != nil {
+			clip.countedUntil = clip.end
+		}
+		clip.end = max(1, toMicros(max(lastOffset[clip.name], lastOffsetOf(truth.Events[clip.name]))))
+	}
+	return set, nil
+}
+
+func lastOffsetOf(events []Event) (last float64) {
+	for _, e := range events {
+		last = max(last, e.Offset)
+	}
+	return last
+}

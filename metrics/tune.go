@@ -1,0 +1,147 @@
+package metrics
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// MedianGrid lists median filters from 1 to 41 frames, for Tune.
+func MedianGrid() []Rule {
+	var grid []Rule
+	for _, frames := range []int{1, 3, 5, 7, 11, 15, 21, 29, 41} {
+		grid = append(grid, Rule{Median: frames})
+	}
+	return grid
+}
+
+// BoxGrid lists the 18 cSEBB settings that the method's authors search, for Tune.
+func BoxGrid() []Rule {
+	var grid []Rule
+	for _, step := range []float64{0.32, 0.48, 0.64} {
+		for _, b := range []Boxes{{Abs: 0.15}, {Abs: 0.2}, {Abs: 0.3}, {Rel: 1.5}, {Rel: 2}, {Rel: 3}} {
+			b.Step = step
+			grid = append(grid, Rule{Boxes: b})
+		}
+	}
+	return grid
+}
+
+// Tune chooses a rule for each class: the first filter of the grid that gives the class its highest value of the
+// metric, which is one of the F1 scores or a scenario of o. The threshold is the best for that F1. A PSDS needs none,
+// so there it is the best for intersection F1 under the scenario's criteria.
+//
+// A class without references, or one that is never hit, keeps its rule from o.PostProcessing. Tuned.Clips is left for
+// the caller, who knows what identifies a clip.
+func Tune(truth Truth, scores map[string]*Scores, metric string, grid []Rule, o Options) (PostProcessing, error) {
+	set, err := scoredSet(truth, scores, o.PostProcessing)
+	if err != nil {
+		return PostProcessing{}, err
+	}
+	t, err := newTuner(set, metric, grid, o)
+	if err != nil {
+		return PostProcessing{}, err
+	}
+	tracks := map[string][]track{}
+	for _, clip := range set.clips {
+		for c, clipTrack := range scores[clip.name].tracks() {
+			class := scores[clip.name].Classes[c]
+			tracks[class] = append(tracks[class], clipTrack)
+		}
+	}
+	tuned := PostProcessing{Default: o.PostProcessing.Default, Classes: map[string]Rule{}, Tuned: &Tuning{Metric: metric}}
+	for class, ofClass := range tracks {
+		tuned.Classes[class] = t.choose(set.classOf[class], ofClass, o.PostProcessing.Rule(class))
+	}
+	return tuned, nil
+}
+
+type tuner struct {
+	*testSet
+	*measure
+	grid     []Rule
+	scenario *Scenario // nil when an F1 is tuned
+}
+
+// TunableMetrics lists the names that Tune accepts.
+func (o Options) TunableMetrics() []string {
+	var names []string
+	for _, s := range o.Scenarios {
+		names = append(names, s.Name)
+	}
+	return append(names, fixedMetrics[:families]...)
+}
+
+func newTuner(set *testSet, metric string, grid []Rule, o Options) (*tuner, error) {
+	if _, err := newEvaluation(set, o); err != nil {
+		return nil, err
+	}
+	for _, rule := range grid {
+		if err := rule.validate(); err != nil {
+			return nil, err
+		}
+	}
+	t := &tuner{testSet: set, grid: grid}
+	switch i := slices.Index(o.TunableMetrics(), metric); {
+	case i < 0:
+		return nil, fmt.Errorf("cannot tune for %q; choose from %s", metric, strings.Join(o.TunableMetrics(), ", "))
+	case i < len(o.Scenarios):
+		t.scenario = &o.Scenarios[i]
+		t.measure = newMeasure(set, &intersectionCounter{Intersection: t.scenario.Intersection})
+	default:
+		t.measure = newMeasure(set, o.counters(false)[i-len(o.Scenarios)])
+	}
+	return t, nil
+}
+
+// choose takes one track for each clip.
+func (t *tuner) choose(class int32, tracks []track, chosen Rule) Rule {
+	tally := t.measure.classes[class]
+	if len(tally.references) == 0 {
+		return chosen
+	}
+	w := t.once()
+	filters := make([]filterCache, len(tracks))
+	var trees treeBuilder
+	var scratch []change
+	var highest, highestF1 float64
+	for _, rule := range t.grid {
+		tally.changes = tally.changes[:0]
+		for i, clipTrack := range tracks {
+			t.count(&tally, &t.clips[i], class, trees.build(filters[i].apply(rule, clipTrack)))
+		}
+		tally.finish(&scratch)
+		best, counts := tally.bestPoint(w)
+		f1 := counts.rates(0).F1
+		value := f1
+		if s := t.scenario; s != nil {
+			perFalsePositive, perCrossTrigger := t.exposure.falseRates(*s, w)
+			value = tally.psdROC(w, perFalsePositive, perCrossTrigger, s.MaxEFPR).meanHeight(s.MaxEFPR)
+		}
+		// On a few minutes of audio a class's PSDS is often 0 whatever the filter; F1 then decides.
+		if value > highest || highest == 0 && f1 > highestF1 {
+			chosen, highest, highestF1 = rule, value, f1
+			if chosen.Threshold = best.midway(); math.IsInf(chosen.Threshold, -1) {
+				chosen.Threshold = best.score - math.Abs(best.score)/2 - math.SmallestNonzeroFloat32
+			}
+		}
+	}
+	return chosen
+}
+
+// filterCache filters one track, reusing the candidate boxes while the step stays the same.
+type filterCache struct {
+	step      float64
+	stretches []stretch
+}
+
+func (f *filterCache) apply(rule Rule, t track) track {
+	if rule.Boxes == (Boxes{}) {
+		return rule.filter(t)
+	}
+	if f.step != rule.Boxes.Step {
+		f.step, f.stretches = rule.Boxes.Step, findCandidates(f.stretches[:0], t, rule.Boxes.Step)
+	}
+	return rule.Boxes.merge(f.stretches)
+}
