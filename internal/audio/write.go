@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 
-	goaudio "github.com/go-audio/audio"
 	"github.com/go-audio/wav"
 	"github.com/tphakala/simd/f32"
 )
@@ -14,17 +13,15 @@ import (
 func WriteWAV(path string, samples []float32, rate int) error {
 	rounded := make([]int16, len(samples))
 	f32.Float32ToInt16Scale(rounded, samples, 1<<15)
-	buffer := &goaudio.IntBuffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: rate}, Data: make([]int, len(samples))}
-	for i, sample := range rounded {
-		buffer.Data[i] = int(sample)
-	}
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	// Given a bare *os.File, the encoder would wait for the disk after every clip.
 	encoder := wav.NewEncoder(struct{ io.WriteSeeker }{file}, rate, 16, 1, tagInteger)
-	if err = encoder.Write(buffer); err == nil {
+	// Its Write allocates for every sample. So all go as one frame, whose width Close takes from NumChans.
+	if err = encoder.WriteFrame(rounded); err == nil {
+		encoder.NumChans = len(rounded)
 		err = encoder.Close()
 	}
 	return errors.Join(err, file.Close())

@@ -1,0 +1,28 @@
+package audio
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+func TestList(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var err error
+	for _, name := range []string{"in/b.WAV", "in/a/z.flac", "in/._b.wav", "in/.git/c.wav", "in/notes.txt", "in/voice.m4a", "out/d.mp3", "raw"} {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, nil, 0o666))
+	}
+	if err := errors.Join(err, os.Symlink("../out", "in/link"), os.Symlink("..", "in/a/loop")); err != nil {
+		t.Fatal(err)
+	}
+	want := []string{"in/a/z.flac", "in/b.WAV", "in/link/d.mp3", "in/voice.m4a", "raw"}
+	if got := must(List("raw", "in/", "./in/b.WAV")); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if _, err := List("in", "absent"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing path gave %v", err)
+	}
+}

@@ -1,0 +1,100 @@
+package audio
+
+import (
+	"errors"
+	"io"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	goaudio "github.com/go-audio/audio"
+)
+
+func tone(hertz float64, rate, length int) []float32 {
+	samples := make([]float32, length)
+	for i := range samples {
+		samples[i] = float32(math.Sin(2 * math.Pi * hertz * float64(i) / float64(rate)))
+	}
+	return samples
+}
+
+func monoBuffer(samples []float32, rate int) *goaudio.Float32Buffer {
+	return &goaudio.Float32Buffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: rate}, Data: samples}
+}
+
+func TestTonesKeepLevelAndTime(t *testing.T) {
+	for _, rates := range [][2]int{{44100, 16000}, {48000, 16000}, {8000, 16000}, {22050, 32000}, {192000, 16000}, {16001, 16000}} {
+		from, to := rates[0], rates[1]
+		hertz := 0.43 * float64(min(from, to))
+		got := must(Resample(monoBuffer(tone(hertz, from, from), from), to))
+		if got.Format.SampleRate != to || len(got.Data) != to {
+			t.Fatalf("%v: %d samples at %d Hz", rates, len(got.Data), got.Format.SampleRate)
+		}
+		wantClose(t, got.Data[to/10:to*9/10], tone(hertz, to, to)[to/10:to*9/10], 2e-6)
+	}
+}
+
+func TestAliasesAreRejected(t *testing.T) {
+	for _, hertz := range []float64{8400, 12000, 21000} {
+		out := must(Resample(monoBuffer(tone(hertz, 44100, 44100), 44100), 16000)).Data
+		if decibels := 20 * math.Log10(rms(out[1000:15000])*math.Sqrt2); !(decibels < -130) {
+			t.Errorf("%g Hz is left at %.0f dB", hertz, decibels)
+		}
+	}
+}
+
+func TestPiecesEqualTheWhole(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	rates := []int{8000, 11025, 16000, 32000, 44100, 48000}
+	for range 60 {
+		from, to := rates[rng.IntN(len(rates))], rates[rng.IntN(len(rates))]
+		in := tone(1000*rng.Float64(), from, 1+rng.IntN(1<<rng.IntN(17)))
+		whole := in
+		if from != to {
+			r := must(newResampler(from, to))
+			whole = append(slices.Clone(r.push(in)), r.finish()...)
+		}
+		if want := (len(in)*to + from - 1) / from; len(whole) != want {
+			t.Fatalf("%d samples from %d to %d Hz gave %d, want %d", len(in), from, to, len(whole), want)
+		}
+		reader := must(OpenBuffer(monoBuffer(in, from), to))
+		var pieces []float32
+		for err := error(nil); !errors.Is(err, io.EOF); {
+			piece, n := make([]float32, rng.IntN(5000)), 0
+			if n, err = reader.Read(piece); n < len(piece) && !errors.Is(err, io.EOF) {
+				t.Fatalf("read %d of %d: %v", n, len(piece), err)
+			}
+			pieces = append(pieces, piece[:n]...)
+		}
+		wantClose(t, pieces, whole, 0)
+		if want := float64(len(in)) / float64(from); reader.Duration() != want {
+			t.Fatalf("duration %v, want %v", reader.Duration(), want)
+		}
+	}
+}
+
+func TestBuffers(t *testing.T) {
+	stereo := &goaudio.Format{NumChannels: 2, SampleRate: 8000}
+	floats := &goaudio.Float32Buffer{Format: stereo, Data: []float32{1, 0, -1, -1}}
+	for _, buffer := range []goaudio.Buffer{
+		floats, floats, // twice, to show that it is left unchanged
+		&goaudio.IntBuffer{Format: stereo, Data: []int{16384, 16384, -32768, -32768}, SourceBitDepth: 16},
+		&goaudio.IntBuffer{Format: stereo, Data: []int{192, 192, 0, 0}, SourceBitDepth: 8},
+	} {
+		wantClose(t, must(Resample(buffer, 8000)).Data, []float32{0.5, -1}, 0)
+	}
+	for cause, buffer := range map[string]goaudio.Buffer{
+		"channel count":  &goaudio.Float32Buffer{Data: []float32{0}},
+		"SourceBitDepth": &goaudio.IntBuffer{Format: stereo, Data: []int{1, 2}},
+		"truncated":      &goaudio.Float32Buffer{Format: stereo, Data: []float32{0}},
+		"empty":          monoBuffer(nil, 8000),
+		"non-finite":     monoBuffer([]float32{float32(math.NaN())}, 8000),
+		"factors":        monoBuffer([]float32{0}, 999983),
+	} {
+		if _, err := Resample(buffer, 16000); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("error %v, want %q", err, cause)
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package dataset
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/resct/resct-gpu/metrics"
+)
+
+func TestSimpleLayout(t *testing.T) {
+	f := newSmallSet(t)
+	f.audio("Unlabelled/site/u.wav", noise(400))
+	f.audio("synthetic/y.wav", noise(testRate))
+	f.text("synthetic.csv", "filename,onset,offset,event_label", "y.wav,0.0106,0.9994,ant")
+	f.audio("validation/quiet.wav", noise(3500))
+	f.text("validation.tsv", eventHeader, "v.wav\t0.5\t1.1\tcat", "quiet.wav\t\t\t")
+	set := f.load()
+	for name, pair := range map[string][2]any{
+		"classes":   {set.Classes, []string{"ant", "cat", "dog"}},
+		"synthetic": {set.Synthetic[0].Events, []Event{{0, 11, 999}}},
+		"strong":    {set.Strong[0].Events, []Event{{2, 100, 200}}},
+		"its tags":  {set.Strong[0].Tags, []int{2}},
+		"weak":      {set.Weak[0].Tags, []int{1, 2}},
+		"name":      {set.Unlabeled[0].Name, "site/u.wav"},
+		"padding":   {set.Unlabeled[0].holds(noise(400)), true},
+		"truth":     {set.Validation.Truth, metrics.Events{"quiet.wav": {}, "v.wav": {{Onset: 0.5, Offset: 1.1, Label: "cat"}}}},
+		"durations": {set.Validation.Durations, map[string]float64{"quiet.wav": 3.5, "v.wav": 1}},
+		"path":      {set.Validation.Recordings[0].Path, f.path("validation/quiet.wav")},
+		"samples":   {slices.Equal(set.Validation.Recordings[0].Samples(), noise(3500)), true},
+		"warnings":  {set.Warnings, []string(nil)},
+	} {
+		if !reflect.DeepEqual(pair[0], pair[1]) {
+			t.Errorf("%s: got %v, want %v", name, pair[0], pair[1])
+		}
+	}
+}
+
+func TestIncompleteDESED(t *testing.T) {
+	f := newFolder(t)
+	const root, soundscapes = "dcase/dataset/", "/train/synthetic21_train/soundscapes"
+	for _, name := range []string{
+		"dcase_synth/audio" + soundscapes + "/0.wav", "audio/train/weak/Ya_0.000_10.000.wav", "audio/train/weak_16k/copy.wav",
+		"audio/train/unlabel_in_domain_16k/u.wav", "audio/validation/validation/Yv.wav", "audio/validation/validation/extra.wav",
+	} {
+		f.audio(root+name, noise(testRate))
+	}
+	f.text(root+"dcase_synth/metadata"+soundscapes+".tsv", eventHeader, "0.wav\t0\t1\tDog")
+	f.text(root+"metadata/train/weak.tsv", tagHeader, "Ya_0.000_10.000.wav\tDog,Speech,Dog", "Ya_0.000_10.500.wav\tCat")
+	f.text(root+"metadata/validation/validation.tsv", eventHeader, "Yv.wav\t0\t1\tSpeech", "Yx.wav\t0\t1\tDog", "Yx.wav\t2\t3\tDog")
+	set := f.load()
+	counts := []int{len(set.Synthetic), len(set.Strong), len(set.Weak), len(set.Unlabeled), len(set.Validation.Truth), len(set.Warnings)}
+	if !slices.Equal(counts, []int{1, 0, 1, 1, 1, 2}) || !slices.Equal(set.Classes, []string{"Dog", "Speech"}) {
+		t.Fatalf("counts %v, classes %v", counts, set.Classes)
+	}
+	wantAll(t, set.Warnings[0], "missing", "1 of 2 in", `weak.tsv (first "Ya_0.000_10.500.wav", line 3)`, `validation.tsv (first "Yx.wav", line 3)`)
+	wantAll(t, set.Warnings[1], "without a row", "extra.wav")
+}
+
+func TestFileNames(t *testing.T) {
+	var files []*file
+	for _, name := range []string{"a.flac", "B.wav", "b.wav", "north/c.1.wav", "north/d.wav", "south/d.wav", "caf\u00e9.wav"} {
+		files = append(files, &file{name: name})
+	}
+	index := newFileIndex("data/strong", files)
+	for name, want := range map[string][]string{
+		"a.wav": {"a.flac"}, "A": {"a.flac"}, "./a.flac": {"a.flac"}, "strong/a.wav": {"a.flac"}, "other/a.wav": nil,
+		"b.wav": {"b.wav"}, "b.WAV": {"B.wav", "b.wav"}, "c.1": {"north/c.1.wav"}, "c.2": nil, "south/c.1.wav": nil,
+		"d.wav": {"north/d.wav", "south/d.wav"}, `C:\Data\Strong\south\d.wav`: {"south/d.wav"}, "cafe\u0301.wav": {"caf\u00e9.wav"},
+	} {
+		var got []string
+		for _, f := range index.find(name) {
+			got = append(got, f.name)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%q finds %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestFaultsAreNamed(t *testing.T) {
+	remove := func(names ...string) func(*folder) {
+		return func(f *folder) {
+			for _, name := range names {
+				f.check(os.RemoveAll(f.path(name)))
+			}
+		}
+	}
+	write := func(name string, lines ...string) func(*folder) { return func(f *folder) { f.text(name, lines...) } }
+	for _, c := range []struct {
+		spoil func(*folder)
+		want  []string
+	}{
+		{remove(""), []string{"data folder", "no such file"}},
+		{remove("strong", "strong.tsv", "weak", "weak.tsv", "validation", "validation.tsv"), []string{"not a data folder"}},
+		{remove("strong", "strong.tsv", "weak", "weak.tsv"), []string{"no labels to train on"}},
+		{remove("weak"), []string{"folder", "weak is missing"}},
+		{remove("weak.tsv"), []string{"weak.tsv is missing"}},
+		{remove("weak/w.wav"), []string{"weak holds no recordings"}},
+		{write("weak.tsv", tagHeader), []string{"weak.tsv has no rows"}},
+		{write("weak.tsv", tagHeader, "x.wav\tdog"), []string{"weak.tsv:2", `"x.wav" is not in`, `"w.wav"`}},
+		{write("weak.tsv", tagHeader, "w.wav\tcat,Dog"), []string{"weak.tsv:2", `"Dog"`, `"dog"`, "strong.tsv:2"}},
+		{write("strong/s.wav", "text"), []string{"s.wav: not audio"}},
+		{write("validation/v.wav", "RIFF"), []string{"v.wav: truncated"}},
+		{write("strong.tsv", eventHeader, "s.wav\t0\t1\tdog", "s.wav\t1\t1.2\tdog"), []string{"strong.tsv:3", "s.wav", "lasts 1.000 s"}},
+		{write("strong.tsv", eventHeader, "s.wav\t0\t900\tdog"), []string{"strong.tsv:2", "900"}},
+		{write("strong.tsv", eventHeader, "s.wav\t0.5\t0.2\tdog"), []string{"strong.tsv:2"}},
+		{write("validation.tsv", eventHeader, "v.wav\t0\t1\towl"), []string{"validation.tsv:2", `"owl"`, "no training"}},
+		{write("validation.tsv", eventHeader, "v.wav\t\t\t"), []string{"validation.tsv has no events"}},
+		{func(f *folder) { f.audio("weak/W.flac", noise(9)); f.text("weak.tsv", tagHeader, "w\tcat") }, []string{"weak.tsv:2", "could be"}},
+		{func(f *folder) { f.options.CacheDir = f.path("weak.tsv") }, []string{"cannot write the clip cache"}},
+		{func(f *folder) { f.options.Rate = -1 }, []string{"-1 Hz"}},
+	} {
+		f := newSmallSet(t)
+		c.spoil(f)
+		_, err := f.tryLoad()
+		wantAll(t, fmt.Sprint(err), c.want...)
+	}
+}
+
+func TestSpecFaultsAreNamed(t *testing.T) {
+	f := newSmallSet(t)
+	sounds, labels := f.path("strong"), f.path("strong.tsv")
+	for want, spec := range map[string]Spec{
+		"no audio folder":      {Strong: Source{Table: labels}},
+		"no label table":       {Strong: Source{Audio: sounds}},
+		"takes no table":       {Unlabeled: Source{sounds, labels}},
+		"is not a folder":      {Strong: Source{labels, labels}},
+		"absent: no such file": {Strong: Source{f.path("absent"), labels}},
+	} {
+		_, err := Load(t.Context(), spec, f.options)
+		wantAll(t, fmt.Sprint(err), want)
+	}
+}
+
+func TestFingerprint(t *testing.T) {
+	original := newSmallSet(t).load().Fingerprint
+	elsewhere := newSmallSet(t)
+	elsewhere.text("weak.tsv", "filename;event_labels", "w.wav; cat ", "w.wav;dog")
+	if elsewhere.load().Fingerprint != original {
+		t.Error("the same data in another place and spelling has another fingerprint")
+	}
+	for name, change := range map[string]func(*folder){
+		"time": func(f *folder) { f.text("strong.tsv", eventHeader, "s.wav\t0.1\t0.3\tdog") },
+		"tag":  func(f *folder) { f.text("weak.tsv", tagHeader, "w.wav\tcat") },
+		"size": func(f *folder) { f.audio("weak/w.wav", noise(testRate-1)) },
+		"name": func(f *folder) {
+			f.check(os.Rename(f.path("weak/w.wav"), f.path(filepath.Join("weak", "in", "w.wav"))))
+		},
+		"added": func(f *folder) { f.audio("unlabeled/u.wav", noise(9)) },
+		"clip":  func(f *folder) { f.options.ClipSamples++ },
+	} {
+		f := newSmallSet(t)
+		change(f)
+		if f.load().Fingerprint == original {
+			t.Errorf("%s: the fingerprint did not change", name)
+		}
+	}
+}
