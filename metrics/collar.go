@@ -53,7 +53,7 @@ func (n *collarCounter) count(out *classTally, clip *clipTruth, class int32, fou
 	n.matching.reset(len(references))
 	for i := range tree {
 		d := &tree[i]
-		out.add(change{score: d.score, clip: clip.index, fp: 1 - n.children[i]})
+		out.add(change{score: d.score, clip: clip.index, hits: hits{fp: 1 - n.children[i]}})
 		if d.parent != noParent {
 			n.children[d.parent]++
 		}
@@ -72,7 +72,7 @@ func (n *collarCounter) count(out *classTally, clip *clipTruth, class int32, fou
 			gained -= n.matching.disable(s.vertex)
 		}
 		if i+1 == len(n.switches) || n.switches[i+1].score != s.score {
-			out.add(change{score: s.score, clip: clip.index, tp: gained, fp: -gained})
+			out.add(change{score: s.score, clip: clip.index, hits: hits{tp: gained, fp: -gained}})
 			gained = 0
 		}
 	}

@@ -61,8 +61,8 @@ func newFScore(perClass []ClassFScore, substitutions int) *FScore {
 // finalCounts are those with every detection switched on.
 func (t *classTally) finalCounts(w weights) Counts {
 	c := Counts{References: int(w.sum(t.references))}
-	for p := range t.points(w, nil) {
-		c.TP, c.FP = int(p.tp), int(p.fp)
+	for _, ch := range t.changes {
+		c.TP, c.FP = c.TP+int(w[ch.clip])*int(ch.tp), c.FP+int(w[ch.clip])*int(ch.fp)
 	}
 	return c
 }

@@ -18,14 +18,12 @@ type Intersection struct {
 
 type intersectionCounter struct {
 	Intersection
-	swallowed []counts // for each detection, the sum over its children
-	crossings []int32  // the same for cross-triggers on one class
-	failed    []int32  // the detections that miss the DTC
+	swallowed []hits  // for each detection, the sum over its children
+	crossings []int32 // the same for cross-triggers on one class
+	failed    []int32 // the detections that miss the DTC
 	// For each reference, how its cover by detections that do not contain it changes.
 	partial [][]coverChange
 }
-
-type counts struct{ tp, fp int32 }
 
 type coverChange struct {
 	score float64
@@ -48,13 +46,13 @@ func (n *intersectionCounter) count(out *classTally, clip *clipTruth, class int3
 		if d.length() == 0 {
 			continue
 		}
-		var c counts
+		var c hits
 		if first, end = own.overlapping(d, end); reaches(own.covered(d, first, end), n.DTC, d.length()) {
 			c.tp = n.cover(own, tree, d, first, end)
 		} else if n.failed = append(n.failed, int32(i)); d.onset < clip.countedUntil {
 			c.fp = 1
 		}
-		out.add(change{score: d.score, clip: clip.index, tp: c.tp - n.swallowed[i].tp, fp: c.fp - n.swallowed[i].fp})
+		out.add(change{score: d.score, clip: clip.index, hits: hits{tp: c.tp - n.swallowed[i].tp, fp: c.fp - n.swallowed[i].fp}})
 		if d.parent != noParent {
 			n.swallowed[d.parent].tp += c.tp
 			n.swallowed[d.parent].fp += c.fp
@@ -105,7 +103,7 @@ func (n *intersectionCounter) countPartial(out *classTally, clip int32, referenc
 			continue
 		}
 		hit := oneIf(reaches(cover, n.GTC, reference.length()))
-		out.add(change{score: c.score, clip: clip, tp: hit - wasHit})
+		out.add(change{score: c.score, clip: clip, hits: hits{tp: hit - wasHit}})
 		wasHit = hit
 	}
 }
@@ -122,7 +120,7 @@ func (n *intersectionCounter) countCrossTriggers(out *classTally, clip int32, ot
 			first, end = other.overlapping(d, end)
 			crosses = oneIf(reaches(other.covered(d, first, end), n.CTTC, d.length()))
 		}
-		out.add(change{score: d.score, clip: clip, fp: crosses - n.crossings[i], crossed: other.class + 1})
+		out.add(change{score: d.score, clip: clip, hits: hits{fp: crosses - n.crossings[i]}, crossed: other.class + 1})
 		if d.parent != noParent {
 			n.crossings[d.parent] += crosses
 		}

@@ -86,7 +86,7 @@ func (d dwellTimes) median(half micros, leaving, entering float64) (value float6
 	}
 	if value = d[i].value; atOrBelow == half && leaving <= value && entering > value {
 		if value = d[i+1].value; entering < value {
-			return entering, half
+			return entering, endOfTime
 		}
 		i++
 		atOrBelow += d[i].time
@@ -97,7 +97,7 @@ func (d dwellTimes) median(half micros, leaving, entering float64) (value float6
 	case entering < value && leaving >= value:
 		return value, half - (atOrBelow - d[i].time)
 	}
-	return value, half
+	return value, endOfTime
 }
 
 // cursor reads a track at rising times.

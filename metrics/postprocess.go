@@ -29,12 +29,6 @@ type Rule struct {
 	Threshold     float64 `json:"threshold"` // a score must exceed it
 }
 
-// Tuning records how a PostProcessing was chosen, so that scores on the same clips can be marked.
-type Tuning struct {
-	Metric string   `json:"metric"`
-	Clips  []string `json:"clips"` // fingerprints
-}
-
 // DefaultPostProcessing is that of the DCASE baseline: a median over 7 frames, then a threshold of 0.5.
 func DefaultPostProcessing() PostProcessing {
 	return PostProcessing{Default: Rule{Median: 7, Threshold: 0.5}}

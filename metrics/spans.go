@@ -13,8 +13,13 @@ import (
 type span struct {
 	onset, offset micros
 	score         float64
-	parent        int32 // later in the same slice, or noParent
-	row           int32 // of an event, its place among the clip's events
+	links
+}
+
+// links are apart because the compiler keeps a struct of at most four fields in registers.
+type links struct {
+	parent int32 // later in the same slice, or noParent
+	row    int32 // of an event, its place among the clip's events
 }
 
 const noParent = -1
@@ -84,7 +89,7 @@ func (b *treeBuilder) build(t track) detections {
 			for _, child := range orphans[ended.firstOrphan:] {
 				tree[child].parent = id
 			}
-			tree = append(tree, span{onset: ended.onset, offset: edge, score: ended.score, parent: noParent})
+			tree = append(tree, span{onset: ended.onset, offset: edge, score: ended.score, links: links{parent: noParent}})
 			orphans = append(orphans[:ended.firstOrphan], id)
 			next.onset, next.firstOrphan = ended.onset, ended.firstOrphan
 		}

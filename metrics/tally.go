@@ -1,20 +1,18 @@
 package metrics
 
-import (
-	"iter"
-	"math"
-	"slices"
-)
+import "iter"
 
 // change is how one clip's counts change when the threshold falls below a score. Summing changes by falling score
 // gives the counts at every threshold (Ebbers, Haeb-Umbach and Serizel, ICASSP 2022); weighting them by clip gives a
 // bootstrap sample.
 type change struct {
-	score   float64
-	clip    int32
-	tp, fp  int32
+	score float64
+	clip  int32
+	hits
 	crossed int32 // 0, or 1 + a class; fp then counts cross-triggers on that class
 }
+
+type hits struct{ tp, fp int32 }
 
 // classTally is all that one metric has counted for one class.
 type classTally struct {
@@ -53,86 +51,33 @@ func (t *classTally) add(c change) {
 // expire undoes, at a lower score, the changes from an index on.
 func (t *classTally) expire(from int, score float64) {
 	for _, c := range t.changes[from:] {
-		t.add(change{score, c.clip, -c.tp, -c.fp, c.crossed})
+		t.add(change{score, c.clip, hits{-c.tp, -c.fp}, c.crossed})
 	}
 }
 
-// finish orders the changes by falling score and nets those of one clip at one score. Clips must have been counted in turn.
-func (t *classTally) finish(scratch *[]change) {
-	sortByFallingScore(t.changes, scratch)
-	netted, group := t.changes[:0], 0
-	for _, c := range t.changes {
-		if group < len(netted) && (netted[group].score != c.score || netted[group].clip != c.clip) {
-			group = len(netted)
-		}
-		at := group
-		for at < len(netted) && netted[at].crossed != c.crossed {
-			at++
-		}
-		if at == len(netted) {
-			netted = append(netted, c)
-		} else {
-			netted[at].tp += c.tp
-			netted[at].fp += c.fp
-		}
-	}
-	t.changes = slices.DeleteFunc(netted, func(c change) bool { return c.tp == 0 && c.fp == 0 })
-}
+// takeSorted empties t. It returns the changes by falling score, with those of one clip at one score netted.
+// Clips must have been counted in turn.
+func (t *classTally) takeSorted() []change {
+	sorted := make([]change, len(t.changes))
+	var sorter radixSorter
+	sorter.sort(sorted, t.changes)
+	t.changes = t.changes[:0]
 
-// sortByFallingScore is a stable radix sort, several times as fast as a comparison sort on millions of changes.
-func sortByFallingScore(changes []change, scratch *[]change) {
-	const smallSort = 24
-	if len(changes) <= smallSort {
-		for i, c := range changes {
-			for ; i > 0 && changes[i-1].score < c.score; i-- {
-				changes[i] = changes[i-1]
-			}
-			changes[i] = c
+	kept := 0
+	for _, c := range sorted {
+		at := kept - 1
+		for at >= 0 && sorted[at].score == c.score && sorted[at].clip == c.clip && sorted[at].crossed != c.crossed {
+			at--
 		}
-		return
-	}
-	lowest, highest := uint64(math.MaxUint64), uint64(0)
-	for i := range changes {
-		key := fallingKey(changes[i].score)
-		lowest, highest = min(lowest, key), max(highest, key)
-	}
-	if lowest == highest {
-		return
-	}
-	const buckets = 2048
-	shift := 0
-	for (highest-lowest)>>shift >= uint64(min(buckets, len(changes))) {
-		shift++
-	}
-	var next [buckets + 1]int32
-	ends := next[:(highest-lowest)>>shift+2]
-	for i := range changes {
-		ends[(fallingKey(changes[i].score)-lowest)>>shift+1]++
-	}
-	for i := range len(ends) - 1 {
-		ends[i+1] += ends[i]
-	}
-	*scratch = append((*scratch)[:0], changes...)
-	for _, c := range *scratch {
-		at := &ends[(fallingKey(c.score)-lowest)>>shift]
-		changes[*at] = c
-		*at++
-	}
-	start := int32(0)
-	for _, end := range ends[:len(ends)-1] {
-		if end-start > 1 {
-			sortByFallingScore(changes[start:end], scratch)
+		if at < 0 || sorted[at].score != c.score || sorted[at].clip != c.clip {
+			sorted[kept] = c
+			kept++
+		} else if sorted[at].hits = (hits{sorted[at].tp + c.tp, sorted[at].fp + c.fp}); sorted[at].hits == (hits{}) {
+			kept--
+			sorted[at] = sorted[kept]
 		}
-		start = end
 	}
-}
-
-// fallingKey maps higher scores to lower integers.
-func fallingKey(score float64) uint64 {
-	if score < 0 {
-		return math.Float64bits(score)
-	}
-	return math.MaxInt64 &^ math.Float64bits(score)
+	return sorted[:kept]
 }
 
 // point holds the counts when all scores from its own up are detected.
@@ -142,7 +87,7 @@ type point struct {
 	crossRate        float64 // the cross-triggers, each weighted by its class
 }
 
-// points walks a finished tally by falling threshold. crossWeights may be nil if there are no cross-triggers.
+// points walks a finished tally by falling threshold. Without crossWeights it ignores cross-triggers.
 func (t *classTally) points(w weights, crossWeights []float64) iter.Seq[point] {
 	return func(yield func(point) bool) {
 		var p point
@@ -151,7 +96,7 @@ func (t *classTally) points(w weights, crossWeights []float64) iter.Seq[point] {
 			weight := int64(w[c.clip])
 			if c.crossed == 0 {
 				p.tp, p.fp = p.tp+weight*int64(c.tp), p.fp+weight*int64(c.fp)
-			} else {
+			} else if crossWeights != nil {
 				p.crossRate += float64(weight*int64(c.fp)) * crossWeights[c.crossed-1]
 			}
 			p.score, p.nextScore = c.score, never

@@ -26,6 +26,8 @@ type Coverage struct {
 	Unmentioned []string
 	// Unlisted are clips that the truth does not name. They were left out.
 	Unlisted []string
+	// TunedOn counts the scored clips on which the post-processing was chosen. Any makes the figures optimistic.
+	TunedOn int
 
 	MergedReferences int // fewer references after joining those of one class that overlap
 	LateReferences   int // references that start after their clip's end
@@ -151,9 +153,22 @@ func (set *testSet) byClass(events []Event, score float64) map[int32][]span {
 	spans := map[int32][]span{}
 	for row, e := range events {
 		class := set.classOf[e.Label]
-		spans[class] = append(spans[class], span{toMicros(e.Onset), toMicros(e.Offset), score, noParent, int32(row)})
+		spans[class] = append(spans[class], span{toMicros(e.Onset), toMicros(e.Offset), score, links{noParent, int32(row)}})
 	}
 	return spans
+}
+
+// tracks returns the frame scores by class and then by clip. A class that the scores lack has none.
+func (set *testSet) tracks(scores map[string]*Scores) [][]track {
+	tracks := make([][]track, len(set.classes))
+	for _, clip := range set.clips {
+		s := scores[clip.name]
+		for c, t := range s.tracks() {
+			class := set.classOf[s.Classes[c]]
+			tracks[class] = append(tracks[class], t)
+		}
+	}
+	return tracks
 }
 
 // once weights every clip with 1.
@@ -213,6 +228,7 @@ func scoredSet(truth Truth, scores map[string]*Scores, post PostProcessing) (*te
 		return nil, err
 	}
 	set.coverage.Missing, set.coverage.Unlisted = missing, unlisted
+	set.coverage.TunedOn = post.Tuned.overlap(truth.Events, names)
 	return set, nil
 }
 

@@ -32,8 +32,8 @@ func BoxGrid() []Rule {
 // metric, which is one of the F1 scores or a scenario of o. The threshold is the best for that F1. A PSDS needs none,
 // so there it is the best for intersection F1 under the scenario's criteria.
 //
-// A class without references, or one that is never hit, keeps its rule from o.PostProcessing. Tuned.Clips is left for
-// the caller, who knows what identifies a clip.
+// A class without references, or one that is never hit, keeps its rule from o.PostProcessing. The result
+// remembers the clips, so that a later report can say how many of its own were tuned on.
 func Tune(truth Truth, scores map[string]*Scores, metric string, grid []Rule, o Options) (PostProcessing, error) {
 	set, err := scoredSet(truth, scores, o.PostProcessing)
 	if err != nil {
@@ -43,16 +43,11 @@ func Tune(truth Truth, scores map[string]*Scores, metric string, grid []Rule, o 
 	if err != nil {
 		return PostProcessing{}, err
 	}
-	tracks := map[string][]track{}
-	for _, clip := range set.clips {
-		for c, clipTrack := range scores[clip.name].tracks() {
-			class := scores[clip.name].Classes[c]
-			tracks[class] = append(tracks[class], clipTrack)
+	tuned := PostProcessing{Default: o.PostProcessing.Default, Classes: map[string]Rule{}, Tuned: newTuning(metric, set, truth.Events)}
+	for class, tracks := range set.tracks(scores) {
+		if label := set.classes[class]; tracks != nil {
+			tuned.Classes[label] = t.choose(int32(class), tracks, o.PostProcessing.Rule(label))
 		}
-	}
-	tuned := PostProcessing{Default: o.PostProcessing.Default, Classes: map[string]Rule{}, Tuned: &Tuning{Metric: metric}}
-	for class, ofClass := range tracks {
-		tuned.Classes[class] = t.choose(set.classOf[class], ofClass, o.PostProcessing.Rule(class))
 	}
 	return tuned, nil
 }
@@ -104,14 +99,12 @@ func (t *tuner) choose(class int32, tracks []track, chosen Rule) Rule {
 	w := t.once()
 	filters := make([]filterCache, len(tracks))
 	var trees treeBuilder
-	var scratch []change
 	var highest, highestF1 float64
 	for _, rule := range t.grid {
-		tally.changes = tally.changes[:0]
 		for i, clipTrack := range tracks {
-			t.count(&tally, &t.clips[i], class, trees.build(filters[i].apply(rule, clipTrack)))
+			t.count(&t.pending, &t.clips[i], class, trees.build(filters[i].apply(rule, clipTrack)))
 		}
-		tally.finish(&scratch)
+		tally.changes = t.pending.takeSorted()
 		best, counts := tally.bestPoint(w)
 		f1 := counts.rates(0).F1
 		value := f1

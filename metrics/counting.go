@@ -1,0 +1,168 @@
+package metrics
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// counter is a way to judge the detections of one class in one clip.
+type counter interface {
+	references(clip *clipTruth, class int32) int
+	count(out *classTally, clip *clipTruth, class int32, found detections)
+}
+
+// measure is a counter and what it has counted.
+type measure struct {
+	counter
+	classes       []classTally
+	substitutions []clipCount
+	pending       classTally // the class being swept; one buffer for all saves regrowing it
+}
+
+func newMeasure(set *testSet, n counter) *measure {
+	m := &measure{counter: n, classes: make([]classTally, len(set.classes))}
+	for i := range set.clips {
+		clip := &set.clips[i]
+		for class := range clip.references {
+			t := &m.classes[class]
+			t.references = appendCount(t.references, clip.index, int64(n.references(clip, class)))
+		}
+	}
+	return m
+}
+
+// The families of F1, in the order of an evaluation's measures. Swept measures go on with one for each scenario.
+const (
+	byEvent = iota
+	bySegment
+	byIntersection
+	byClip
+	families
+)
+
+// evaluation holds the counts of one system, from which a report follows for any weighting of the clips.
+type evaluation struct {
+	*testSet
+	options    Options
+	fixed      []*measure // at one threshold; nil if there is none
+	swept      []*measure // at all thresholds; nil for a single table of events
+	thresholds []float64  // of operating points, by rank
+	segments   []clipCount
+}
+
+// maxSegments bounds the work and memory that a mistaken unit of time can cause.
+const maxSegments = 1e8
+
+func newEvaluation(set *testSet, o Options) (*evaluation, error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	e := &evaluation{testSet: set, options: o}
+	grid := segmentCounter{length: toMicros(o.SegmentSeconds)}
+	for i := range set.clips {
+		e.segments = appendCount(e.segments, int32(i), int64(grid.segments(&set.clips[i])))
+	}
+	if n := set.once().sum(e.segments); n > maxSegments {
+		return nil, fmt.Errorf("the clips have %d segments of %g s, and the limit is %.0f; are the times in seconds?", n, o.SegmentSeconds, maxSegments)
+	}
+	return e, nil
+}
+
+func (o Options) counters(segmentMean bool) []counter {
+	return []counter{
+		byEvent:        &collarCounter{Collar: o.Collar},
+		bySegment:      &segmentCounter{length: toMicros(o.SegmentSeconds), mean: segmentMean},
+		byIntersection: &intersectionCounter{Intersection: Intersection{DTC: o.Intersection.DTC, GTC: o.Intersection.GTC}},
+		byClip:         &segmentCounter{length: endOfTime},
+	}
+}
+
+func (e *evaluation) countFixed(eventsOf func(*clipTruth) []Event) {
+	for _, n := range e.options.counters(false) {
+		e.fixed = append(e.fixed, newMeasure(e.testSet, n))
+	}
+	for i := range e.clips {
+		e.countClip(&e.clips[i], eventsOf(&e.clips[i]))
+	}
+}
+
+func (e *evaluation) addSwept(segmentMean bool) {
+	for _, n := range e.options.counters(segmentMean) {
+		e.swept = append(e.swept, newMeasure(e.testSet, n))
+	}
+	for _, s := range e.options.Scenarios {
+		e.swept = append(e.swept, newMeasure(e.testSet, &intersectionCounter{Intersection: s.Intersection}))
+	}
+}
+
+func (e *evaluation) countClip(clip *clipTruth, events []Event) {
+	detected := e.byClass(events, 1)
+	for class := range clip.references {
+		detected[class] = slices.Clip(detected[class]) // a class that is only missed counts too
+	}
+	collar := e.fixed[byEvent].counter.(*collarCounter)
+	var unmatched leftovers
+	var inSegments, inClip segmentErrors
+	for class, spans := range detected {
+		found := detectionsOf(spans)
+		for _, m := range e.fixed {
+			m.count(&m.classes[class], clip, class, found)
+		}
+		unmatched.gather(collar, clip.references[class], spans)
+		inSegments.gather(e.fixed[bySegment].counter.(*segmentCounter))
+		inClip.gather(e.fixed[byClip].counter.(*segmentCounter))
+	}
+	for family, count := range [families]int64{
+		byEvent: unmatched.substitutions(collar.Collar), bySegment: inSegments.substitutions(), byClip: inClip.substitutions(),
+	} {
+		e.fixed[family].substitutions = appendCount(e.fixed[family].substitutions, clip.index, count)
+	}
+}
+
+// countOperatingPoints lets each table's events appear at the score -rank and vanish at the next, as if a threshold fell.
+func (e *evaluation) countOperatingPoints(tables []Events) {
+	type batch struct {
+		clip  *clipTruth
+		spans []span
+	}
+	batches := make([][]batch, len(e.classes))
+	for i := range e.clips {
+		for rank, table := range tables {
+			for class, spans := range e.byClass(table[e.clips[i].name], -float64(rank)) {
+				batches[class] = append(batches[class], batch{&e.clips[i], spans})
+			}
+		}
+	}
+	for class := range batches {
+		for _, b := range batches[class] {
+			found := detectionsOf(b.spans)
+			for _, m := range e.swept {
+				from := len(m.pending.changes)
+				m.count(&m.pending, b.clip, int32(class), found)
+				m.pending.expire(from, b.spans[0].score-1)
+			}
+		}
+		e.finishSwept(class)
+	}
+}
+
+func (e *evaluation) finishSwept(class int) {
+	for _, m := range e.swept {
+		m.classes[class].changes = m.pending.takeSorted()
+	}
+}
+
+// threshold returns the one that gives a point.
+func (e *evaluation) threshold(p point) float64 {
+	if e.thresholds == nil || math.IsInf(p.score, 1) {
+		return p.midway()
+	}
+	return e.thresholds[int(-p.score)]
+}
+
+func (e *evaluation) finish() *Report {
+	r := e.report(e.once())
+	e.addBest(r)
+	return r
+}

@@ -1,0 +1,33 @@
+package metrics
+
+import "slices"
+
+// IntersectionCounts gives the true positives, false positives and cross-triggers of each annotated class.
+func IntersectionCounts(truth Truth, detected Events, criteria Intersection) map[string][]any {
+	set, err := tabledSet(truth, detected)
+	if err != nil {
+		panic(err)
+	}
+	m := newMeasure(set, &intersectionCounter{Intersection: criteria})
+	for i := range set.clips {
+		for class, spans := range set.byClass(detected[set.clips[i].name], 1) {
+			m.count(&m.classes[class], &set.clips[i], class, detectionsOf(spans))
+		}
+	}
+	counts := map[string][]any{}
+	for _, t := range m.classes {
+		var last point
+		for p := range t.points(set.once(), slices.Repeat([]float64{1}, len(set.classes))) {
+			last = p
+		}
+		if len(t.references) > 0 {
+			for kind, count := range map[string]float64{"tp": float64(last.tp), "fp": float64(last.fp), "ct": last.crossRate} {
+				counts[kind] = append(counts[kind], count)
+			}
+		}
+	}
+	return counts
+}
+
+// Weighted is the report of a bootstrap sample.
+func (r *Report) Weighted(w []int32) *Report { return r.counted.report(w) }

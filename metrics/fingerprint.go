@@ -1,0 +1,56 @@
+package metrics
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Tuning records how a PostProcessing was chosen, so that scores on the same clips can be marked.
+type Tuning struct {
+	Metric string   `json:"metric"`
+	Clips  []string `json:"clips"` // fingerprints, which reveal no names
+}
+
+func newTuning(metric string, set *testSet, truth Events) *Tuning {
+	t := &Tuning{Metric: metric}
+	for _, clip := range set.clips {
+		t.Clips = append(t.Clips, fingerprint(clip.name, truth[clip.name]))
+	}
+	return t
+}
+
+// overlap counts the named clips that were tuned on. t may be nil.
+func (t *Tuning) overlap(truth Events, names []string) (count int) {
+	if t == nil {
+		return 0
+	}
+	known := slices.Sorted(slices.Values(t.Clips))
+	for _, name := range names {
+		if _, found := slices.BinarySearch(known, fingerprint(name, truth[name])); found {
+			count++
+		}
+	}
+	return count
+}
+
+// fingerprint knows a clip by its annotation, which survives renaming and re-encoding, and tells apart the 001.wav of
+// two data sets. An annotation that other clips may share, such as one event from 0 to 10 s, is joined by the name.
+func fingerprint(name string, events []Event) string {
+	const telling = 3 // times that are not whole seconds
+	var parts []string
+	var fractions int32
+	for _, e := range events {
+		parts = append(parts, fmt.Sprintf("%.3f %.3f %s", e.Onset, e.Offset, e.Label))
+		fractions += oneIf(toMicros(e.Onset)%second != 0) + oneIf(toMicros(e.Offset)%second != 0)
+	}
+	slices.Sort(parts)
+	if fractions < telling {
+		parts = append(parts, strings.TrimSuffix(path.Base(name), path.Ext(name)))
+	}
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))
+	return hex.EncodeToString(sum[:6])
+}
