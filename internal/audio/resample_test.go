@@ -62,7 +62,8 @@ func TestPiecesEqualTheWhole(t *testing.T) {
 		reader := must(OpenBuffer(monoBuffer(in, from), to))
 		var pieces []float32
 		for err := error(nil); !errors.Is(err, io.EOF); {
-			piece, n := make([]float32, rng.IntN(5000)), 0
+			piece := make([]float32, rng.IntN(5000))
+			var n int
 			if n, err = reader.Read(piece); n < len(piece) && !errors.Is(err, io.EOF) {
 				t.Fatalf("read %d of %d: %v", n, len(piece), err)
 			}

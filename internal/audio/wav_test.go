@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 	"math"
 	"os"
@@ -150,7 +151,7 @@ func BenchmarkStereo44kTo16k(b *testing.B) {
 	dst := make([]float32, 16000*seconds+1)
 	for b.Loop() {
 		r := must(Open(path, 16000))
-		if _, err := r.Read(dst); err != io.EOF {
+		if _, err := r.Read(dst); !errors.Is(err, io.EOF) {
 			b.Fatal(err)
 		}
 		r.Close()

@@ -103,6 +103,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{write("weak.tsv", tagHeader), []string{"weak.tsv has no rows"}},
 		{write("weak.tsv", tagHeader, "x.wav\tdog"), []string{"weak.tsv:2", `"x.wav" is not in`, `"w.wav"`}},
 		{write("weak.tsv", tagHeader, "w.wav\tcat,Dog"), []string{"weak.tsv:2", `"Dog"`, `"dog"`, "strong.tsv:2"}},
+		{write("weak.tsv", tagHeader, "w.wav\tbig cat,Big_cat."), []string{"weak.tsv:2", `"big cat"`, `"Big_cat."`}},
 		{write("strong/s.wav", "text"), []string{"s.wav: not audio"}},
 		{write("validation/v.wav", "RIFF"), []string{"v.wav: truncated"}},
 		{write("strong.tsv", eventHeader, "s.wav\t0\t1\tdog", "s.wav\t1\t1.2\tdog"), []string{"strong.tsv:3", "s.wav", "lasts 1.000 s"}},

@@ -6,6 +6,9 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // overhangSeconds is how far an event may outlast its recording. In DESED some do by 0.115 s.
@@ -36,10 +39,10 @@ func findClasses(parts [kinds]*part) ([]string, error) {
 		labelled := false
 		for l := range p.labels() {
 			labelled = true
-			key := strings.ToLower(strings.Join(strings.Fields(l.Label), " "))
+			key := plainSpelling(l.Label)
 			switch first, ok := seen[key]; {
 			case ok && first.label != l.Label:
-				return nil, fmt.Errorf("%s: the label %q differs from %q (%s) only in letter case or spacing: spell them alike, or further apart",
+				return nil, fmt.Errorf("%s: the label %q differs from %q (%s) only in letter case, spacing or punctuation: spell them alike, or further apart",
 					p.at(l.line), l.Label, first.label, first.at)
 			case !ok && p.kind == validation:
 				return nil, fmt.Errorf("%s: the label %q is on no training recording, so it cannot be learnt", p.at(l.line), l.Label)
@@ -54,6 +57,13 @@ func findClasses(parts [kinds]*part) ([]string, error) {
 	}
 	slices.Sort(classes)
 	return classes, nil
+}
+
+// plainSpelling is the same for labels that a slip of the hand could turn into each other.
+func plainSpelling(label string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(norm.NFKC.String(label)), func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune("_.,;", r)
+	}), " ")
 }
 
 // checkTimes refuses events that lie outside their recordings.

@@ -38,16 +38,14 @@ func chirp(rng *rand.Rand) []float32 {
 	return oscillate(rng, func(t float64) float64 { return low + span*fraction(perSecond*t) }, sine)
 }
 
-// hiss is a burst of high noise, like escaping steam.
+// hiss is a burst of broad, bright noise, like escaping steam.
 func hiss(rng *rand.Rand) []float32 {
-	centre, width := uniform(rng, 5200, 6800), uniform(rng, 600, 1200)
-	radius := math.Exp(-math.Pi * width / builtinRate)
-	a1, a2 := 2*radius*math.Cos(2*math.Pi*centre/builtinRate), -radius*radius
+	brightness := uniform(rng, 0.3, 0.9)
 	sound := newEvent(rng)
-	var y1, y2 float64
+	var previous float64
 	for i := range sound {
-		y1, y2 = rng.Float64()-0.5+a1*y1+a2*y2, y1
-		sound[i] = float32(y1)
+		white := rng.Float64() - 0.5
+		sound[i], previous = float32(white-brightness*previous), white
 	}
 	return sound
 }

@@ -28,7 +28,7 @@ type Class struct {
 
 const (
 	eventsPerSecond  = 0.5 // at most, on top of the one that every soundscape has
-	minSNR, maxSNR   = 6, 20
+	minSNR, maxSNR   = 8, 20
 	minPeak, maxPeak = 0.2, 0.9
 	fadeSeconds      = 0.01
 	// Closer events of one class would be heard, and post-processed, as one.

@@ -93,7 +93,7 @@ func TestLabelsMarkExactlyWhatSounds(t *testing.T) {
 
 // The rate of zero crossings is a rough pitch, and alone tells the classes apart.
 func TestBuiltinClassesKeepToTheirBands(t *testing.T) {
-	bands := map[string][2]float64{"buzz": {80, 200}, "beep": {750, 1500}, "chirp": {2400, 3800}, "hiss": {4500, 7200}}
+	bands := map[string][2]float64{"buzz": {80, 200}, "beep": {750, 1500}, "chirp": {2400, 3800}, "hiss": {4200, 7200}}
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, class := range Builtin().Classes {
 		for range 20 {
