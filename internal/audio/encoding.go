@@ -64,7 +64,7 @@ func findEncoding(tag uint16, width int) (encoding, error) {
 	case tagMP3:
 		return encoding{}, unsupported("MP3 inside WAV")
 	}
-	return encoding{}, unsupported(fmt.Sprintf("WAV encoding %#04x with %d-byte samples", tag, width))
+	return encoding{}, unsupported(fmt.Sprintf("WAV encoding %#04x at %d bits", tag, 8*width))
 }
 
 func fromInt16(dst []float32, src []byte) {

@@ -115,7 +115,7 @@ func mixDown(samples []float32, channels int) []float32 {
 }
 
 func unsupported(encoding string) error {
-	return fmt.Errorf("%s is not supported: convert it to PCM WAV or FLAC", encoding)
+	return fmt.Errorf("%s is not supported: convert it to PCM WAV", encoding)
 }
 
 // midway explains an error met where more data was due.
