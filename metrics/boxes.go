@@ -80,14 +80,15 @@ func findCandidates(stretches []stretch, t track, stepSeconds float64) []stretch
 }
 
 // merge joins candidates across shallow gaps. The result is each box's mean score inside it, and -Inf elsewhere.
-func (b Boxes) merge(stretches []stretch) track {
+// It takes over the memory of out.
+func (b Boxes) merge(out track, stretches []stretch) track {
 	// The published method adds a microsecond to each length when there are several candidates. Scores depend on
 	// it, because it orders boxes of equal mean.
 	var padding micros
 	if len(stretches) > 3 || len(stretches) == 3 && stretches[0].candidate {
 		padding = 1
 	}
-	out := track{edges: []micros{stretches[0].onset}}
+	out.edges, out.values = append(out.edges[:0], stretches[0].onset), out.values[:0]
 	for i := 0; i < len(stretches); i++ {
 		box := stretches[i]
 		if !box.candidate {

@@ -153,8 +153,8 @@ func TestRefusals(t *testing.T) {
 		"choose one":          withRule(metrics.Rule{Median: 3, MedianSeconds: 1}),
 		"abs or rel":          withRule(metrics.Rule{Boxes: metrics.Boxes{Step: 1}}),
 		"taken":               withScenario(metrics.Scenario{Name: metrics.EventF1}),
-		"dtc, gtc":            withScenario(metrics.Scenario{Name: "x", MaxEFPR: 1}),
-		"needs a cttc":        withScenario(metrics.Scenario{Name: "x", MaxEFPR: 1, AlphaCT: 1}),
+		"dtc, gtc":            withScenario(metrics.Scenario{Name: "psds", MaxEFPR: 1}),
+		"needs a cttc":        withScenario(metrics.Scenario{Name: "psds", MaxEFPR: 1, AlphaCT: 1}),
 		"at 1 s is NaN":       withValues([]float32{0, float32(math.NaN())}),
 		"of float32":          withValues([]float64{0, 1}),
 	} {

@@ -12,7 +12,7 @@ import (
 // Tuning records how a PostProcessing was chosen, so that scores on the same clips can be marked.
 type Tuning struct {
 	Metric string   `json:"metric"`
-	Clips  []string `json:"clips"` // fingerprints, which reveal no names
+	Clips  []string `json:"clips,omitempty"` // fingerprints, which reveal no names
 }
 
 func newTuning(metric string, set *testSet, truth Events) *Tuning {

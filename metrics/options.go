@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 )
 
 // Options are the settings of an evaluation. Start from DefaultOptions.
@@ -42,12 +43,9 @@ func (o Options) Validate() error {
 		return fmt.Errorf("the highest false positive rate must be above 0 and at most 1, not %g", o.MaxFPR)
 	}
 	taken := map[string]bool{}
-	for _, name := range fixedMetrics {
-		taken[name] = true
-	}
 	for _, s := range o.Scenarios {
-		if s.Name == "" || taken[s.Name] {
-			return fmt.Errorf("scenario name %q is empty or taken", s.Name)
+		if !strings.HasPrefix(s.Name, "psds") || taken[s.Name] {
+			return fmt.Errorf("scenario name %q is taken or does not start with psds", s.Name)
 		}
 		taken[s.Name] = true
 		if err := s.validate(); err != nil {

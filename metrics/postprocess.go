@@ -94,7 +94,7 @@ func (r Rule) String() string {
 func (r Rule) filter(t track) track {
 	switch {
 	case r.Boxes != Boxes{}:
-		return r.Boxes.merge(findCandidates(nil, t, r.Boxes.Step))
+		return r.Boxes.merge(track{}, findCandidates(nil, t, r.Boxes.Step))
 	case r.MedianSeconds > 0:
 		return timeMedian(t, toMicros(r.MedianSeconds/2))
 	case r.Median > 1:

@@ -82,7 +82,7 @@ func newRandomCase(random *rand.Rand) randomCase {
 	c.options.SegmentSeconds = []float64{0.25, 1, 1.5}[random.IntN(3)]
 	c.options.Intersection = metrics.Intersection{DTC: share(), GTC: share()}
 	c.options.Scenarios = []metrics.Scenario{{
-		Name: "custom", Intersection: metrics.Intersection{DTC: share(), GTC: share(), CTTC: share()}, AlphaCT: share(), AlphaST: share(), MaxEFPR: 20000 * share(),
+		Name: "psds_custom", Intersection: metrics.Intersection{DTC: share(), GTC: share(), CTTC: share()}, AlphaCT: share(), AlphaST: share(), MaxEFPR: 20000 * share(),
 	}}
 	return c
 }
@@ -284,7 +284,7 @@ func TestTuningReachesTheBestOfItsGrid(t *testing.T) {
 			return must(metrics.EvaluateScores(c.truth, c.scores, o))
 		}
 		forF1 := evaluate(must(metrics.Tune(c.truth, c.scores, metrics.EventF1, grid, c.options)))
-		forPSDS := evaluate(must(metrics.Tune(c.truth, c.scores, "custom", grid, c.options)))
+		forPSDS := evaluate(must(metrics.Tune(c.truth, c.scores, "psds_custom", grid, c.options)))
 		for _, rule := range grid {
 			r := evaluate(metrics.PostProcessing{Default: rule})
 			for i, best := range r.BestEvent.PerClass {

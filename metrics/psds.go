@@ -8,7 +8,7 @@ import (
 
 // Scenario holds the settings of a polyphonic sound detection score.
 type Scenario struct {
-	Name string `json:"name"`
+	Name string `json:"name"` // starts with "psds", which keeps it apart from the other figures
 	Intersection
 	AlphaCT float64 `json:"alpha_ct"` // the cost of cross-triggers
 	AlphaST float64 `json:"alpha_st"` // the cost of differences between classes

@@ -13,7 +13,7 @@ type radixSorter struct {
 
 const (
 	shortRun   = 16 // sorted by insertion
-	maxKeyBits = 14 // in one pass
+	maxKeyBits = 11 // in one pass
 )
 
 // sort fills sorted and leaves changes in disorder.

@@ -6,6 +6,7 @@ import "math"
 type Report struct {
 	Classes  []string // sorted; those of the truth and those of the system
 	Coverage Coverage
+	Options  Options
 
 	// F1 at the given thresholds.
 	Event, Segment, Intersection, Clip *FScore
@@ -29,8 +30,7 @@ const (
 	ClipAP         = "clip_ap"
 )
 
-// fixedMetrics starts with the families of F1.
-var fixedMetrics = []string{EventF1, SegmentF1, IntersectionF1, ClipF1, MPAUC, ClipAP}
+var familyNames = [families]string{EventF1, SegmentF1, IntersectionF1, ClipF1}
 
 // Figure is one headline number: a macro average from 0 to 1.
 type Figure struct {
@@ -46,7 +46,7 @@ func (r *Report) Summary() []Figure {
 	}
 	for family, f := range []*FScore{r.Event, r.Segment, r.Intersection, r.Clip} {
 		if f != nil {
-			figures = append(figures, Figure{fixedMetrics[family], f.Macro.F1})
+			figures = append(figures, Figure{familyNames[family], f.Macro.F1})
 		}
 	}
 	if r.AUC != nil {
@@ -66,7 +66,7 @@ func (r *Report) Value(name string) float64 {
 }
 
 func (e *evaluation) report(w weights) *Report {
-	r := &Report{Classes: e.classes, Coverage: e.coverage, counted: e}
+	r := &Report{Classes: e.classes, Coverage: e.coverage, Options: e.options, counted: e}
 	if e.fixed != nil {
 		r.Event, r.Segment = e.fixedFScore(byEvent, w), e.fixedFScore(bySegment, w)
 		r.Intersection, r.Clip = e.fixedFScore(byIntersection, w), e.fixedFScore(byClip, w)

@@ -56,7 +56,9 @@ type tuner struct {
 	*testSet
 	*measure
 	grid     []Rule
-	scenario *Scenario // nil when an F1 is tuned
+	scenario *Scenario     // nil when an F1 is tuned
+	filters  []filterCache // by clip
+	trees    treeBuilder
 }
 
 // TunableMetrics lists the names that Tune accepts.
@@ -65,7 +67,7 @@ func (o Options) TunableMetrics() []string {
 	for _, s := range o.Scenarios {
 		names = append(names, s.Name)
 	}
-	return append(names, fixedMetrics[:families]...)
+	return append(names, familyNames[:]...)
 }
 
 func newTuner(set *testSet, metric string, grid []Rule, o Options) (*tuner, error) {
@@ -77,7 +79,7 @@ func newTuner(set *testSet, metric string, grid []Rule, o Options) (*tuner, erro
 			return nil, err
 		}
 	}
-	t := &tuner{testSet: set, grid: grid}
+	t := &tuner{testSet: set, grid: grid, filters: make([]filterCache, len(set.clips))}
 	switch i := slices.Index(o.TunableMetrics(), metric); {
 	case i < 0:
 		return nil, fmt.Errorf("cannot tune for %q; choose from %s", metric, strings.Join(o.TunableMetrics(), ", "))
@@ -97,12 +99,13 @@ func (t *tuner) choose(class int32, tracks []track, chosen Rule) Rule {
 		return chosen
 	}
 	w := t.once()
-	filters := make([]filterCache, len(tracks))
-	var trees treeBuilder
+	for i := range t.filters {
+		t.filters[i].step = 0
+	}
 	var highest, highestF1 float64
 	for _, rule := range t.grid {
 		for i, clipTrack := range tracks {
-			t.count(&t.pending, &t.clips[i], class, trees.build(filters[i].apply(rule, clipTrack)))
+			t.count(&t.pending, &t.clips[i], class, t.trees.build(t.filters[i].apply(rule, clipTrack)))
 		}
 		tally.changes = t.pending.takeSorted()
 		best, counts := tally.bestPoint(w)
@@ -127,6 +130,7 @@ func (t *tuner) choose(class int32, tracks []track, chosen Rule) Rule {
 type filterCache struct {
 	step      float64
 	stretches []stretch
+	boxes     track
 }
 
 func (f *filterCache) apply(rule Rule, t track) track {
@@ -136,5 +140,6 @@ func (f *filterCache) apply(rule Rule, t track) track {
 	if f.step != rule.Boxes.Step {
 		f.step, f.stretches = rule.Boxes.Step, findCandidates(f.stretches[:0], t, rule.Boxes.Step)
 	}
-	return rule.Boxes.merge(f.stretches)
+	f.boxes = rule.Boxes.merge(f.boxes, f.stretches)
+	return f.boxes
 }

@@ -1,0 +1,87 @@
+// Package render presents a metrics.Report as a table for people, as JSON and as a picture.
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/resct/resct-gpu/metrics"
+)
+
+// Result is a report with what was worked out from it.
+type Result struct {
+	*metrics.Report
+	Intervals   []metrics.Interval   // may be nil
+	Other       *metrics.Report      // the system compared with; may be nil
+	Differences []metrics.Difference // Report less Other
+}
+
+type family struct {
+	name        string
+	fixed, best *metrics.FScore
+}
+
+func families(r *metrics.Report) []family {
+	return []family{
+		{"event", r.Event, r.BestEvent},
+		{"segment", r.Segment, r.BestSegment},
+		{"intersection", r.Intersection, r.BestIntersection},
+		{"clip", r.Clip, r.BestClip},
+	}
+}
+
+// Warnings says in sentences what a reader of the scores must know about the input.
+func Warnings(c metrics.Coverage) []string {
+	var warnings []string
+	warn := func(count int, text string, names []string) {
+		if count > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s: %d%s", text, count, examples(names)))
+		}
+	}
+	warn(len(c.Missing), "clips of the truth that are absent, and were left out", c.Missing)
+	warn(len(c.Unmentioned), "clips of the truth that the detections never name, scored as having none", c.Unmentioned)
+	warn(len(c.Unlisted), "clips that are not in the truth, and were left out", c.Unlisted)
+	warn(len(c.Unannotated), "classes without references, left out of macro averages and PSDS", c.Unannotated)
+	warn(len(c.Undetected), "classes of the truth that the system never names, which count as 0", c.Undetected)
+	warn(c.MergedReferences, "references merged into an overlapping one of their class", nil)
+	warn(c.LateReferences, "references that start after the end of their clip", nil)
+	warn(c.TunedOn, "scored clips that the post-processing was tuned on, which makes the scores optimistic", nil)
+	return warnings
+}
+
+func examples(names []string) string {
+	const shown = 3
+	if len(names) == 0 {
+		return ""
+	}
+	var list []string
+	for _, name := range names[:min(len(names), shown)] {
+		list = append(list, printable(name))
+	}
+	if len(names) > shown {
+		list = append(list, "…")
+	}
+	return " (" + strings.Join(list, ", ") + ")"
+}
+
+// printable keeps a user's text from steering a terminal or breaking a table.
+func printable(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+// clipsOf says how much of the truth a report covers.
+func clipsOf(c metrics.Coverage) string {
+	text := fmt.Sprintf("%d of %d clips", c.Clips, c.Clips+len(c.Missing))
+	if n := len(c.Unmentioned); n > 0 {
+		text += fmt.Sprintf(", %d without output", n)
+	}
+	if c.TunedOn > 0 {
+		text += fmt.Sprintf(", %d tuned on", c.TunedOn)
+	}
+	return text
+}
