@@ -1,0 +1,178 @@
+// Package detect applies a trained model to recordings of any length.
+package detect
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/nn"
+	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/model"
+)
+
+// Detector gives frame scores, which a model's post-processing turns into events. It is not safe for concurrent use.
+type Detector struct {
+	model   model.Model
+	backend graph.Backend
+	cutter  *cutter
+	sizes   []int           // of batches, ascending
+	scorers map[int]*scorer // loaded when first needed
+}
+
+// New returns a detector, which the caller closes before the backend.
+func New(m *model.Model, backend graph.Backend) (*Detector, error) {
+	if err := m.Validate(); err != nil {
+		return nil, err
+	}
+	return &Detector{*m, backend, newCutter(m.Spec), batchSizes(backend), map[int]*scorer{}}, nil
+}
+
+// batchSizes keeps a CPU's work in its caches. A GPU, which is known by its 16-bit activations, needs many clips.
+func batchSizes(backend graph.Backend) []int {
+	if backend.Half() == graph.BFloat16 {
+		return []int{1, 8, 64}
+	}
+	return []int{1, min(max(runtime.GOMAXPROCS(0), 4), 16)}
+}
+
+// Reserve takes now all the device memory that so many recordings of a clip's length need, and no more later.
+func (d *Detector) Reserve(recordings int) error {
+	d.sizes = []int{d.sizeFor(recordings)}
+	_, err := d.scorerFor(recordings)
+	return err
+}
+
+// SetWeights replaces the weights by others of the same network.
+func (d *Detector) SetWeights(weights nn.State) error {
+	d.model.Weights = weights
+	for _, s := range d.scorers {
+		if err := s.weights.Write(s.Program, weights); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close frees the device's memory.
+func (d *Detector) Close() (err error) {
+	for _, s := range d.scorers {
+		err = errors.Join(err, s.Close())
+	}
+	clear(d.scorers)
+	return err
+}
+
+// Score returns the frame probabilities of one recording.
+func (d *Detector) Score(ctx context.Context, source Source) (scores *metrics.Scores, err error) {
+	err = d.ScoreAll(ctx, []Source{source}, func(r Result) error {
+		scores = r.Scores
+		return r.Err
+	})
+	return scores, err
+}
+
+// Result is the frame probabilities of one recording, or why it has none. The last edge of its scores is its duration.
+type Result struct {
+	Index  int // among the sources
+	Scores *metrics.Scores
+	Err    error
+}
+
+// ScoreAll passes each source's result to use, in order, and stops if that returns an error. Windows of different
+// recordings share batches, and decoding overlaps the device's work.
+func (d *Detector) ScoreAll(ctx context.Context, sources []Source, use func(Result) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	largest := slices.Max(d.sizes)
+	windows := make(chan window, largest)
+	go func() {
+		defer close(windows)
+		d.cutter.cutAll(ctx, sources, windows)
+	}()
+	defer func() {
+		cancel()
+		for range windows { // until every source is closed
+		}
+	}()
+
+	c := collector{stitcher: stitcher{cutter: d.cutter, classes: d.model.Classes}, use: use}
+	for running := (batch{}); ; {
+		next := gather(windows, largest)
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		if err := d.fill(&next); err != nil {
+			return err
+		}
+		scores, err := running.scores()
+		if err != nil {
+			return err
+		}
+		if err := next.start(); err != nil {
+			return err
+		}
+		if err := c.collect(running.windows, scores); err != nil || len(next.windows) == 0 {
+			return err
+		}
+		running = next
+	}
+}
+
+func (d *Detector) fill(b *batch) (err error) {
+	if len(b.clips) == 0 {
+		return nil
+	}
+	if b.scorer, err = d.scorerFor(len(b.clips)); err != nil {
+		return err
+	}
+	b.scorer.fill(d.model.Features, b.clips)
+	for _, clip := range b.clips {
+		d.cutter.clips.Put(clip)
+	}
+	return nil
+}
+
+func (d *Detector) sizeFor(clips int) int {
+	i, _ := slices.BinarySearch(d.sizes, clips)
+	return d.sizes[min(i, len(d.sizes)-1)]
+}
+
+func (d *Detector) scorerFor(clips int) (*scorer, error) {
+	size := d.sizeFor(clips)
+	if d.scorers[size] == nil {
+		s, err := newScorer(&d.model, d.backend, size)
+		if err != nil {
+			return nil, err
+		}
+		d.scorers[size] = s
+	}
+	return d.scorers[size], nil
+}
+
+// A collector turns the scores of batches into the results of recordings.
+type collector struct {
+	stitcher
+	done int
+	use  func(Result) error
+}
+
+func (c *collector) collect(windows []window, scores []float32) error {
+	for _, w := range windows {
+		if w.samples != nil {
+			c.add(w.firstFrame, scores)
+			scores = scores[c.frames*len(c.classes):]
+		}
+		if !w.last {
+			continue
+		}
+		result := Result{Index: c.done}
+		result.Scores, result.Err = c.finish(w)
+		c.done++
+		if err := c.use(result); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,29 @@
+package detect
+
+import (
+	goaudio "github.com/go-audio/audio"
+
+	"github.com/resct/resct-gpu/internal/audio"
+)
+
+// Source opens a recording as mono at a rate in Hz. Several sources are opened and read at once.
+type Source func(rate int) (Stream, error)
+
+// Stream is an open recording.
+type Stream interface {
+	// Read fills samples, unless the recording ends first: then it returns how many were left, with io.EOF.
+	Read(samples []float32) (int, error)
+	// Duration is the recording's length in seconds, once it has been read.
+	Duration() float64
+	Close()
+}
+
+// File is a WAV, FLAC, Ogg Vorbis or MP3 file, at any rate and with any number of channels.
+func File(path string) Source {
+	return func(rate int) (Stream, error) { return audio.Open(path, rate) }
+}
+
+// Buffer is a recording in memory, at any rate and with any number of channels.
+func Buffer(buffer goaudio.Buffer) Source {
+	return func(rate int) (Stream, error) { return audio.OpenBuffer(buffer, rate) }
+}

@@ -1,0 +1,69 @@
+// Package features is the log-mel front end, with the resolution policy and mixup that training adds to it.
+package features
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+// Settings describe the front end at its reference resolution. They are stored in a model file.
+type Settings struct {
+	Rate        int `json:"rate"`         // in Hz
+	ClipSamples int `json:"clip_samples"` // the length that a network sees at once
+	Hop         int `json:"hop"`          // in samples
+	Window      int `json:"window"`       // in samples
+	Bands       int `json:"bands"`
+}
+
+// Default returns the settings of the DCASE task 4 baseline, with the given number of mel bands.
+func Default(bands int) Settings {
+	return Settings{Rate: 16000, ClipSamples: 160000, Hop: 256, Window: 2048, Bands: bands}
+}
+
+// Validate checks settings that came from a file.
+func (s Settings) Validate() error {
+	for _, limit := range []struct {
+		name             string
+		value, low, high int
+	}{
+		{"sampling rate", s.Rate, 1000, 1_000_000},
+		{"clip length in samples", s.ClipSamples, graph.MaxWindow, 1 << 22},
+		{"hop", s.Hop, 16, graph.MaxWindow},
+		{"window", s.Window, graph.MinWindow, graph.MaxWindow},
+		{"number of mel bands", s.Bands, 1, graph.MaxBands},
+	} {
+		if limit.value < limit.low || limit.value > limit.high {
+			return fmt.Errorf("the %s is %d, outside %d to %d", limit.name, limit.value, limit.low, limit.high)
+		}
+	}
+	return nil
+}
+
+// Frames is the number of feature frames in a clip.
+func (s Settings) Frames() int { return s.ClipSamples/s.Hop + 1 }
+
+// Row describes the features of one clip of the audio, whose samples are multiplied by gain.
+func (s Settings) Row(clip int, gain float32, r Resolution) graph.MelRow {
+	window := 2 * math.RoundToEven(r.Window/2)
+	return graph.MelRow{
+		Clip: float32(clip), Gain: gain, Rate: float32(r.Rate),
+		Window: float32(min(max(window, graph.MinWindow), graph.MaxWindow)),
+	}
+}
+
+// View is a front end in a graph.
+type View struct {
+	Features *graph.Tensor // [row, frame, band], each row scaled to [−1, 1]
+	rows     *graph.Tensor
+}
+
+// Record records the features of so many rows, made from audio of shape [clip, sample]. The zero Mix mixes nothing.
+func (s Settings) Record(audio *graph.Tensor, rows int, mix Mix) View {
+	described := audio.Graph().Input(graph.Float32, rows, graph.MelRowSize)
+	return View{audio.Mel(described, s.Rate, s.Hop, s.Bands).Decibels(mix.partners, mix.share), described}
+}
+
+// Rows returns the descriptions of the next run's rows, for the caller to set.
+func (v View) Rows(p *graph.Program) []graph.MelRow { return graph.Fill[graph.MelRow](p, v.rows) }

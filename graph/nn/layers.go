@@ -1,0 +1,130 @@
+package nn
+
+import (
+	"fmt"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+// Pass says how one forward pass treats batch normalisation and dropout. The zero Pass is inference.
+type Pass struct {
+	Statistics  graph.Statistics
+	DropoutRate float32
+	DropoutKey  Tensor // as in [graph.Tensor.Dropout]; set in every training pass, even at a rate of 0
+}
+
+// Dropout applies the pass's dropout.
+func (pass Pass) Dropout(x Tensor) Tensor {
+	if pass.DropoutKey == nil {
+		return x
+	}
+	return x.Dropout(pass.DropoutRate, pass.DropoutKey)
+}
+
+// Batch normalisation's constants, the momentum being the share of the new value.
+const normEpsilon, normMomentum = 1e-3, 0.1
+
+// ConvNorm is a convolution without bias, then batch normalisation.
+type ConvNorm struct {
+	filter graph.Filter
+	weight Tensor
+	norm   graph.BatchNorm
+}
+
+// Conv declares a dense convolution.
+func Conv(p Params, in, out int, kernel, stride graph.Extent) *ConvNorm {
+	return newConvNorm(p, in, out, graph.Filter{Kernel: kernel, Stride: stride})
+}
+
+// Pointwise declares a 1×1 convolution.
+func Pointwise(p Params, in, out int) *ConvNorm { return newConvNorm(p, in, out, graph.Pointwise) }
+
+// Depthwise declares a convolution of each channel on its own.
+func Depthwise(p Params, channels int, kernel, stride graph.Extent) *ConvNorm {
+	return newConvNorm(p, 1, channels, graph.Filter{Kernel: kernel, Stride: stride, Depthwise: true})
+}
+
+func newConvNorm(p Params, in, out int, filter graph.Filter) *ConvNorm {
+	kernel, norm := filter.Kernel, p.Sub("norm")
+	return &ConvNorm{
+		filter: filter,
+		weight: p.Sub("conv").parameter("weight", byFanIn(in*kernel.Area()), out, in, kernel.Frequency, kernel.Time),
+		norm: graph.BatchNorm{
+			Weight:          norm.parameter("weight", ones, out),
+			Bias:            norm.parameter("bias", zeros, out),
+			RunningMean:     norm.statistic("running_mean", zeros, out),
+			RunningVariance: norm.statistic("running_var", ones, out),
+			Epsilon:         normEpsilon,
+			Momentum:        normMomentum,
+		},
+	}
+}
+
+// Forward applies the layer to [clip, time, frequency, channel].
+func (c *ConvNorm) Forward(x Tensor, pass Pass) Tensor {
+	return x.ConvNorm(c.weight, c.filter, c.norm, pass.Statistics)
+}
+
+// Linear is an affine map of the last axis.
+type Linear struct{ weight, bias Tensor }
+
+// NewLinear declares a [Linear].
+func NewLinear(p Params, in, out int) *Linear {
+	return &Linear{p.parameter("weight", byFanIn(in), out, in), p.parameter("bias", byFanIn(in), out)}
+}
+
+// Forward applies the layer.
+func (l *Linear) Forward(x Tensor) Tensor { return x.Linear(l.weight, l.bias) }
+
+// SqueezeExcite gates each channel by a function of all channels' means (Hu et al., 2018).
+type SqueezeExcite struct{ reduce, expand *Linear }
+
+// NewSqueezeExcite declares a [SqueezeExcite].
+func NewSqueezeExcite(p Params, channels, squeezed int) *SqueezeExcite {
+	return &SqueezeExcite{NewLinear(p.Sub("reduce"), channels, squeezed), NewLinear(p.Sub("expand"), squeezed, channels)}
+}
+
+// Forward applies the gate to the output of a [ConvNorm].
+func (s *SqueezeExcite) Forward(x Tensor) Tensor {
+	return x.Excite(graph.ExciteWeights{
+		Reduce: s.reduce.weight, ReduceBias: s.reduce.bias,
+		Expand: s.expand.weight, ExpandBias: s.expand.bias,
+	})
+}
+
+// GRU is a stack of bidirectional GRU layers.
+type GRU struct{ layers [][2]graph.GRUWeights }
+
+// NewGRU declares a [GRU], whose output has 2·units features.
+func NewGRU(p Params, in, units, layers int) *GRU {
+	gru, from := &GRU{make([][2]graph.GRUWeights, layers)}, byFanIn(units)
+	for layer := range layers {
+		for direction, format := range []string{"_l%d", "_l%d_reverse"} {
+			suffix := fmt.Sprintf(format, layer)
+			gru.layers[layer][direction] = graph.GRUWeights{
+				Input:      p.parameter("weight_ih"+suffix, from, 3*units, in),
+				Hidden:     p.parameter("weight_hh"+suffix, from, 3*units, units),
+				InputBias:  p.parameter("bias_ih"+suffix, from, 3*units),
+				HiddenBias: p.parameter("bias_hh"+suffix, from, 3*units),
+			}
+		}
+		in = 2 * units
+	}
+	return gru
+}
+
+// Forward applies the layers to [clip, time, feature].
+func (g *GRU) Forward(x Tensor) Tensor {
+	for _, layer := range g.layers {
+		x = x.GRU(layer[0], layer[1])
+	}
+	return x
+}
+
+// Residual returns x + y, or y alone when the block between them changes the shape.
+func Residual(x, y Tensor) Tensor {
+	if x.Shape.Padded() != y.Shape.Padded() {
+		return y
+	}
+	return x.Add(y)
+}

@@ -1,0 +1,73 @@
+// Package nn holds the layers that networks are made of. Their tensors are named, shaped and initialised as in PyTorch.
+package nn
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+// Tensor is a value in a graph being recorded.
+type Tensor = *graph.Tensor
+
+// Weights is one copy of a network's tensors in a graph.
+type Weights struct {
+	Parameters *graph.Store
+	Statistics *graph.Store // the running ones of batch normalisation
+
+	starts map[string]start
+}
+
+// start is the range from which a tensor's first values are drawn uniformly.
+type start struct{ centre, radius float64 }
+
+var zeros, ones = start{centre: 0}, start{centre: 1}
+
+// byFanIn is PyTorch's default for convolutions, linear layers and GRUs.
+func byFanIn(inputs int) start { return start{radius: 1 / math.Sqrt(float64(inputs))} }
+
+// NewWeights returns an empty set of weights. Gradients flow only to trainable ones.
+func NewWeights(g *graph.Graph, trainable bool) *Weights {
+	return &Weights{g.NewStore(trainable), g.NewStore(false), map[string]start{}}
+}
+
+// Buffers returns the parameters and the statistics. No layer may be added afterwards.
+func (w *Weights) Buffers() Buffers {
+	return Buffers{{Layout: w.Parameters, Flat: w.Parameters.Flat()}, {Layout: w.Statistics, Flat: w.Statistics.Flat()}}
+}
+
+// Initial draws the values of an untrained network.
+func (w *Weights) Initial(random *rand.Rand) State {
+	state := State{}
+	for name, shape := range w.Buffers().Shapes() {
+		from, values := w.starts[name], make([]float32, shape.Size())
+		for i := range values {
+			values[i] = float32(from.centre + from.radius*(2*random.Float64()-1))
+		}
+		state.set(name, shape, values)
+	}
+	return state
+}
+
+// Params declares the tensors of one layer under its name.
+type Params struct {
+	weights *Weights
+	prefix  string
+}
+
+// Root is the outermost scope.
+func (w *Weights) Root() Params { return Params{weights: w} }
+
+// Sub is the scope of a part of the layer.
+func (p Params) Sub(name string) Params { return Params{p.weights, p.prefix + name + "."} }
+
+func (p Params) parameter(name string, from start, shape ...int) Tensor {
+	p.weights.starts[p.prefix+name] = from
+	return p.weights.Parameters.Add(p.prefix+name, shape...)
+}
+
+func (p Params) statistic(name string, from start, channels int) Tensor {
+	p.weights.starts[p.prefix+name] = from
+	return p.weights.Statistics.Add(p.prefix+name, channels)
+}

@@ -1,0 +1,94 @@
+package model
+
+import (
+	"strconv"
+
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/nn"
+)
+
+// effiEncoder is the convolutional part of EffiCRNN, made of EfficientNetV2's blocks (Tan and Le, 2021).
+// Tensors are [clip, time, frequency, channel].
+type effiEncoder struct {
+	stem, head *nn.ConvNorm
+	blocks     []block
+}
+
+type block interface {
+	Forward(x nn.Tensor, pass nn.Pass) nn.Tensor
+}
+
+type blockSpec struct {
+	in, wide, out  int
+	kernel, stride graph.Extent
+}
+
+func newEffiEncoder(p nn.Params, d Design) *effiEncoder {
+	e := &effiEncoder{stem: nn.Conv(p.Sub("stem"), 1, d.Stem, graph.Extent{Time: 5, Frequency: 5}, graph.Extent(d.StemStride))}
+	in := d.Stem
+	for _, stage := range d.Stages {
+		kernel, stride := graph.Extent{Time: 3, Frequency: 3}, stage.Stride
+		for range stage.Blocks {
+			spec := blockSpec{in, in * stage.Expansion, stage.Channels, kernel, graph.Extent(stride)}
+			e.blocks = append(e.blocks, newBlock(p.Sub("blocks").Sub(strconv.Itoa(len(e.blocks))), stage.Fused, spec))
+			in, kernel.Time, stride = stage.Channels, 1, halveNothing
+		}
+	}
+	e.head = nn.Pointwise(p.Sub("head"), in, d.Head)
+	return e
+}
+
+// Forward leaves one position of frequency.
+func (e *effiEncoder) Forward(x nn.Tensor, pass nn.Pass) nn.Tensor {
+	x = e.stem.Forward(x, pass).SiLU()
+	for _, b := range e.blocks {
+		x = b.Forward(x, pass)
+	}
+	return e.head.Forward(x.Mean(frequencyAxis), pass).SiLU()
+}
+
+func newBlock(p nn.Params, fused bool, s blockSpec) block {
+	switch {
+	case fused && s.wide == s.in:
+		return &plainConv{project: nn.Conv(p.Sub("project"), s.in, s.out, s.kernel, s.stride)}
+	case fused:
+		return &fusedMBConv{
+			expand:  nn.Conv(p.Sub("expand"), s.in, s.wide, s.kernel, s.stride),
+			project: nn.Pointwise(p.Sub("project"), s.wide, s.out),
+		}
+	default:
+		return &mbConv{
+			expand:    nn.Pointwise(p.Sub("expand"), s.in, s.wide),
+			depthwise: nn.Depthwise(p.Sub("depthwise"), s.wide, s.kernel, s.stride),
+			excite:    nn.NewSqueezeExcite(p.Sub("se"), s.wide, s.in/4),
+			project:   nn.Pointwise(p.Sub("project"), s.wide, s.out),
+		}
+	}
+}
+
+// plainConv is a Fused-MBConv that does not expand.
+type plainConv struct{ project *nn.ConvNorm }
+
+func (b *plainConv) Forward(x nn.Tensor, pass nn.Pass) nn.Tensor {
+	return nn.Residual(x, b.project.Forward(x, pass).SiLU())
+}
+
+// fusedMBConv expands and filters in one dense convolution.
+type fusedMBConv struct{ expand, project *nn.ConvNorm }
+
+func (b *fusedMBConv) Forward(x nn.Tensor, pass nn.Pass) nn.Tensor {
+	y := b.expand.Forward(x, pass).SiLU()
+	return nn.Residual(x, b.project.Forward(y, pass))
+}
+
+// mbConv is an inverted residual block.
+type mbConv struct {
+	expand, depthwise, project *nn.ConvNorm
+	excite                     *nn.SqueezeExcite
+}
+
+func (b *mbConv) Forward(x nn.Tensor, pass nn.Pass) nn.Tensor {
+	y := b.expand.Forward(x, pass).SiLU()
+	y = b.depthwise.Forward(y, pass).SiLU()
+	return nn.Residual(x, b.project.Forward(b.excite.Forward(y), pass))
+}

@@ -1,0 +1,87 @@
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gorgonia.org/tensor"
+
+	"github.com/resct/resct-gpu/internal/safetensors"
+)
+
+// FileName is the name of the model in a run folder.
+const FileName = "model.safetensors"
+
+var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 1}
+
+// batchCounter ends the name of a tensor that PyTorch keeps in every batch normalisation, and requires when it loads.
+const batchCounter = "num_batches_tracked"
+
+// metadata lists what is stored beside the weights, each as JSON.
+func (m *Model) metadata() map[string]any {
+	return map[string]any{
+		"classes": &m.Classes, "features": &m.Features, "network": &m.Design,
+		"post_processing": &m.PostProcessing, "steps": &m.Steps,
+	}
+}
+
+// Path returns the model file that a user means by path: the file itself, or the one in a run folder.
+func Path(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return filepath.Join(path, FileName)
+	}
+	return path
+}
+
+// Save writes the model to a file or into a run folder, wholly or not at all. Equal models give equal bytes.
+func (m *Model) Save(path string) error {
+	path = Path(path)
+	if err := m.Validate(); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	file := safetensors.File{Metadata: map[string]string{}, Tensors: maps.Clone(m.Weights)}
+	for key, value := range m.metadata() {
+		text, err := json.Marshal(value)
+		if err != nil {
+			return fmt.Errorf("cannot write %s: %w", path, err)
+		}
+		file.Metadata[key] = string(text)
+	}
+	for name := range m.Weights {
+		if norm, ok := strings.CutSuffix(name, "running_mean"); ok {
+			file.Tensors[norm+batchCounter] = tensor.New(tensor.FromScalar(int64(m.Steps)))
+		}
+	}
+	return fileFormat.Write(path, file)
+}
+
+// Load reads a model from a file or a run folder, and checks all of it.
+func Load(path string) (*Model, error) {
+	path = Path(path)
+	file, err := fileFormat.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the model: %w", err)
+	}
+	m, err := fromFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the model: %s: damaged: %w", path, err)
+	}
+	return m, nil
+}
+
+func fromFile(file safetensors.File) (*Model, error) {
+	m := &Model{Weights: file.Tensors}
+	maps.DeleteFunc(m.Weights, func(name string, _ *tensor.Dense) bool { return strings.HasSuffix(name, batchCounter) })
+	fields := m.metadata()
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if err := json.Unmarshal([]byte(file.Metadata[key]), fields[key]); err != nil {
+			return nil, fmt.Errorf("the metadata %q: %w", key, err)
+		}
+	}
+	return m, m.Validate()
+}
