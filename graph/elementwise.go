@@ -132,6 +132,13 @@ func (t *Tensor) As(element Type) *Tensor {
 	return out
 }
 
+// Assign overwrites t, which lasts between runs, with the values of u. No gradient flows through it.
+func (t *Tensor) Assign(u *Tensor) {
+	require(t.storage.life == state && slices.Equal(t.Shape, u.Shape), "cannot assign shape %v to %v, or to a temporary", u.Shape, t.Shape)
+	requireFloat(t, u)
+	t.graph.record(&Elementwise{Func: Copy, A: u.settled(), Out: t})
+}
+
 func (t *Tensor) unary(f Func, rule func(d, a, out *Tensor) *Tensor) *Tensor {
 	a := t.settled()
 	out := t.graph.elementwise(f, a, nil, a.Type, a.Shape)
