@@ -1,0 +1,34 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/graph"
+)
+
+func deviceFlag() cli.Flag {
+	return &cli.StringFlag{Name: "device", Value: "auto", Usage: "compute on `DEVICE`: auto, cpu or cuda"}
+}
+
+// onDevice runs work on the backend that --device names.
+func onDevice(c *cli.Context, work func(graph.Backend) error) error {
+	device := c.String("device")
+	switch device {
+	case "cpu":
+		return work(cpu.New())
+	case "auto", "cuda":
+	default:
+		return usagef("--device is auto, cpu or cuda, not %q", device)
+	}
+	err := errors.New("this program was built without CUDA")
+	if device == "cuda" {
+		return fmt.Errorf("cannot use --device cuda: %w", err)
+	}
+	backend := cpu.New()
+	fmt.Fprintf(c.App.ErrWriter, "Device: %s, because %v\n", backend.Name(), err)
+	return work(backend)
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"image"
+	"image/color"
+	"image/png"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"gorgonia.org/tensor"
+
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/audio"
+	"github.com/resct/resct-gpu/model"
+)
+
+func featuresCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "features",
+		Usage:     "write the log-mel features of a recording",
+		UsageText: "resct-gpu features FILE --out X.npy|X.png [options]",
+		Description: "The features are what the network hears: mel bands by frames of 16 ms, scaled to [-1, 1].\n\n" +
+			"Example:\n  resct-gpu features dog.wav --out dog.png",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "out", Usage: "write a NumPy array or a picture to `FILE`, which ends in .npy or .png"},
+			networkFlag(),
+			deviceFlag(),
+		},
+		Action: runFeatures,
+	}
+}
+
+var featureFormats = map[string]func(*tensor.Dense, io.Writer) error{
+	".npy": (*tensor.Dense).WriteNpy,
+	".png": writeSpectrogram,
+}
+
+func runFeatures(c *cli.Context) error {
+	write := featureFormats[strings.ToLower(filepath.Ext(c.String("out")))]
+	if c.NArg() != 1 || write == nil {
+		return usagef("features needs one recording, and an --out that ends in .npy or .png; see %s --help", c.Command.HelpName)
+	}
+	spec, err := model.Named(cmp.Or(c.String("model"), "efficrnn"))
+	if err != nil {
+		return usageError{err}
+	}
+	recording, err := audio.ReadFile(c.Args().First(), spec.Features.Rate)
+	if err != nil {
+		return err
+	}
+	return onDevice(c, func(backend graph.Backend) error {
+		values, err := spec.Features.Compute(recording, backend)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.Args().First(), err)
+		}
+		var file bytes.Buffer
+		if err := write(values, &file); err != nil {
+			return err
+		}
+		return os.WriteFile(c.String("out"), file.Bytes(), 0o666)
+	})
+}
+
+// writeSpectrogram draws one column a frame, with the lowest band at the bottom.
+func writeSpectrogram(features *tensor.Dense, out io.Writer) error {
+	const bandHeight = 2
+	bands, frames, values := features.Shape()[0], features.Shape()[1], features.Float32s()
+	picture := image.NewPaletted(image.Rect(0, 0, frames, bands*bandHeight), heatPalette())
+	for y := range bands * bandHeight {
+		for x, value := range values[(bands-1-y/bandHeight)*frames:][:frames] {
+			picture.SetColorIndex(x, y, uint8(min(max((value+1)*128, 0), 255)))
+		}
+	}
+	return png.Encode(out, picture)
+}
+
+// heatPalette runs from black through purple and orange to pale yellow, growing steadily lighter.
+func heatPalette() color.Palette {
+	stops := [][3]float64{{0, 0, 5}, {60, 15, 110}, {170, 45, 110}, {245, 125, 50}, {252, 250, 190}}
+	palette := make(color.Palette, 256)
+	for i := range palette {
+		position := float64(i*(len(stops)-1)) / float64(len(palette))
+		from, to, share := stops[int(position)], stops[int(position)+1], position-float64(int(position))
+		blend := func(channel int) uint8 { return uint8(from[channel] + share*(to[channel]-from[channel])) }
+		palette[i] = color.RGBA{R: blend(0), G: blend(1), B: blend(2), A: 255}
+	}
+	return palette
+}

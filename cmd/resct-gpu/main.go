@@ -1,0 +1,148 @@
+// Command resct-gpu trains sound event detectors, scores them and finds events in recordings.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+func commands() []*cli.Command {
+	return []*cli.Command{
+		demoCommand(),
+		trainCommand(),
+		detectCommand(),
+		evaluateCommand(),
+		tuneCommand(),
+		featuresCommand(),
+		benchCommand(),
+	}
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// run returns the exit status. Commands write results to c.App.Writer, and all else to c.App.ErrWriter.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	app := &cli.App{
+		Name:                      "resct-gpu",
+		HelpName:                  "resct-gpu",
+		Usage:                     "train sound event detectors from few labels, score them, and find events in audio",
+		Description:               "Start with: resct-gpu demo",
+		Commands:                  commands(),
+		Writer:                    stdout,
+		ErrWriter:                 stderr,
+		DisableSliceFlagSeparator: true,
+		Action:                    noCommand,
+		OnUsageError:              asUsageError,
+		ExitErrHandler:            func(*cli.Context, error) {},
+	}
+	for _, command := range app.Commands {
+		command.OnUsageError, command.HideHelpCommand = asUsageError, true
+	}
+	args, err := flagsFirst(app, args)
+	if err == nil {
+		err = app.RunContext(ctx, append([]string{app.Name}, args...))
+	}
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintf(stderr, "%s: %v\n", app.Name, err)
+	_, unknownHelpTopic := errors.AsType[cli.ExitCoder](err)
+	if _, wrongCall := errors.AsType[usageError](err); wrongCall || unknownHelpTopic {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// A usageError says that the call was wrong, not that the work failed.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func asUsageError(c *cli.Context, err error, _ bool) error {
+	return usagef("%w; see %s --help", err, c.Command.HelpName)
+}
+
+func noCommand(c *cli.Context) error {
+	if !c.Args().Present() {
+		return cli.ShowAppHelp(c)
+	}
+	return usagef("there is no command %q; see %s --help", c.Args().First(), c.App.Name)
+}
+
+// flagsFirst moves a command's flags before its paths, after which the parser would take them for more paths.
+func flagsFirst(app *cli.App, args []string) ([]string, error) {
+	if len(args) == 0 || app.Command(args[0]) == nil {
+		return args, nil
+	}
+	takesValue := map[string]bool{}
+	for _, flag := range app.Command(args[0]).Flags {
+		for _, name := range flag.Names() {
+			takesValue[name] = flag.(cli.DocGenerationFlag).TakesValue()
+		}
+	}
+	flags, paths := []string{args[0]}, []string{"--"}
+	for i := 1; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "--":
+			return slices.Concat(flags, paths, args[i+1:]), nil
+		case arg == "--help" || arg == "-h":
+			return []string{args[0], arg}, nil
+		case arg == "-" || !strings.HasPrefix(arg, "-"):
+			paths = append(paths, arg)
+		case !takesValue[strings.TrimLeft(arg, "-")]:
+			flags = append(flags, arg)
+		case i+1 == len(args) || strings.HasPrefix(args[i+1], "--"):
+			return nil, usagef("%s needs a value", arg)
+		default:
+			i++
+			flags = append(flags, arg, args[i])
+		}
+	}
+	return append(flags, paths...), nil
+}
+
+// require checks that flags have values. The library's own check would print the whole help as a result.
+func require(c *cli.Context, flags ...string) error {
+	for _, flag := range flags {
+		if c.String(flag) == "" {
+			return usagef("%s needs --%s; see %s --help", c.Command.Name, flag, c.Command.HelpName)
+		}
+	}
+	return nil
+}
+
+// noPaths is the Before of a command that takes flags alone.
+func noPaths(c *cli.Context) error {
+	if c.Args().Present() {
+		return usagef("%s takes only flags, not %q; see %s --help", c.Command.Name, c.Args().First(), c.Command.HelpName)
+	}
+	return nil
+}
+
+// count reads a string flag as a whole number from 1. An integer flag would read 010 as 8.
+func count(c *cli.Context, flag string) (int, error) {
+	n, err := strconv.Atoi(c.String(flag))
+	if err != nil || n < 1 {
+		return 0, usagef("--%s needs a whole number from 1, not %q", flag, c.String(flag))
+	}
+	return n, nil
+}

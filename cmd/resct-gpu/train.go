@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train"
+)
+
+func trainCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "train",
+		Usage:     "train a detector on labelled and unlabelled recordings",
+		UsageText: "resct-gpu train (--data DIR | --config FILE) --out RUN [options]",
+		Description: "The data folder is a DESED download, or has any of strong/ with strong.tsv, weak/ with weak.tsv,\n" +
+			"unlabeled/, and validation/ with validation.tsv. Flags override the file, which overrides the preset.\n" +
+			"Repeating a command resumes its run.\n\n" +
+			"Example:\n  resct-gpu train --data birds --out runs/first --model efficrnn-tiny --batch 6,2,8 --steps 2000",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "data", Usage: "train on the recordings in `DIR`"},
+			&cli.StringFlag{Name: "config", Usage: "read settings from a TOML `FILE`"},
+			&cli.StringFlag{Name: "out", Usage: "keep the model, its checkpoint and its metrics in the folder `RUN`"},
+			&cli.StringFlag{Name: "preset", Value: train.DefaultPreset, Usage: "start from the settings called `NAME`"},
+			networkFlag(),
+			&cli.StringFlag{Name: "method", Usage: "the training method's `NAME`: resct"},
+			&cli.StringFlag{Name: "loss", Usage: "the supervised loss's `NAME`: bce"},
+			batchFlag(),
+			&cli.StringFlag{Name: "steps", Usage: "fit the whole schedule into `N` steps"},
+			&cli.StringFlag{Name: "seed", Usage: "draw all random numbers from `N`"},
+			deviceFlag(),
+			&cli.StringSliceFlag{Name: "set", Usage: "change any setting, as `KEY=VALUE`", KeepSpace: true},
+		},
+		Before: noPaths,
+		Action: runTrain,
+	}
+}
+
+func networkFlag() cli.Flag {
+	return &cli.StringFlag{Name: "model", Usage: "the network's `NAME`: " + strings.Join(model.Names(), " or ")}
+}
+
+func batchFlag() cli.Flag {
+	return &cli.StringFlag{Name: "batch", Usage: "the clips of a step, as `[SYNTHETIC,]STRONG,WEAK,UNLABELED`"}
+}
+
+func runTrain(c *cli.Context) error {
+	if err := require(c, "out"); err != nil {
+		return err
+	}
+	config, err := trainConfig(c)
+	if err != nil {
+		return usageError{err}
+	}
+	if config.Data.Folder == "" && config.Data.Parts == (train.Parts{}) {
+		return usagef("train needs --data, or a --config that names the data; see %s --help", c.Command.HelpName)
+	}
+	return onDevice(c, func(backend graph.Backend) error {
+		last, err := train.Run(c.Context, config, c.String("out"), backend, c.App.ErrWriter)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(c.App.Writer, "Model: %s\n", model.Path(c.String("out")))
+		if last.Validation != nil {
+			fmt.Fprintf(c.App.Writer, "Validation: %s\n", last.Validation)
+		}
+		return nil
+	})
+}
+
+func trainConfig(c *cli.Context) (train.Config, error) {
+	config, err := train.Preset(c.String("preset"))
+	if err != nil {
+		return config, err
+	}
+	if c.IsSet("config") {
+		if err := config.ReadFile(c.String("config")); err != nil {
+			return config, err
+		}
+	}
+	if c.IsSet("data") {
+		config.Data = train.Data{Folder: c.String("data"), Cache: config.Data.Cache}
+	}
+	if err := setFromFlags(c, &config, "model", "method", "loss", "batch", "steps", "seed"); err != nil {
+		return config, err
+	}
+	for _, assignment := range c.StringSlice("set") {
+		key, value, ok := strings.Cut(assignment, "=")
+		if !ok {
+			return config, fmt.Errorf("--set needs KEY=VALUE, not %q", assignment)
+		}
+		if err := config.Set(strings.TrimSpace(key), value); err != nil {
+			return config, fmt.Errorf("--set: %w", err)
+		}
+	}
+	return config, nil
+}
+
+// setFromFlags applies the flags that are named as their settings.
+func setFromFlags(c *cli.Context, config *train.Config, flags ...string) error {
+	for _, flag := range flags {
+		if !c.IsSet(flag) {
+			continue
+		}
+		if err := config.Set(flag, c.String(flag)); err != nil {
+			return fmt.Errorf("--%w", err)
+		}
+	}
+	return nil
+}

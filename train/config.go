@@ -1,0 +1,84 @@
+// Package train turns folders of labelled and unlabelled recordings into a detector.
+package train
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/resct/resct-gpu/features"
+	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/model"
+)
+
+// Config is all that decides a run. Start from a [Preset]; docs/configuration.md describes each setting.
+type Config struct {
+	Data Data
+
+	Model, Method, Loss string
+	Seed                int
+	// Batch counts the synthetic, strong, weak and unlabelled clips of a step. With three numbers, the first covers
+	// all frame-labelled clips.
+	Batch       []int
+	Epochs      int
+	Steps       int // if not 0, replaces Epochs
+	ClipSeconds float64
+	Dropout     float64
+
+	LearningRate, WeightDecay float64
+	WarmUp                    float64 // the share of the run
+
+	TeacherDecay, TeacherWeight float64
+	ResolutionRatio             float64
+	Mixup                       features.Mixup
+
+	LogEvery      int // steps
+	ValidateEvery int // epochs
+}
+
+// Data says where the recordings are.
+type Data struct {
+	Folder string // in the simple layout, or a DESED download
+	Parts  Parts  // each that is set replaces the folder's
+	Cache  string // for decoded clips; if empty, a folder in the user's cache
+}
+
+// Parts names the parts of a data set one by one.
+type Parts = dataset.Spec
+
+// Part is a folder of recordings and the table of their labels.
+type Part = dataset.Source
+
+// DefaultPreset is the preset to use when the user names none.
+const DefaultPreset = "paper"
+
+// Preset returns a named configuration, still without data.
+func Preset(name string) (Config, error) {
+	if name != "paper" {
+		return Config{}, fmt.Errorf("there is no preset %q: choose paper", name)
+	}
+	return Config{
+		Model: "efficrnn", Method: "resct", Loss: "bce", Seed: 1,
+		Batch: []int{8, 8, 4, 40}, Epochs: 100, ClipSeconds: 10, Dropout: 0.5,
+		LearningRate: 0.001, WeightDecay: 0.001, WarmUp: 0.5,
+		TeacherDecay: 0.999, TeacherWeight: 2,
+		ResolutionRatio: 1.25, Mixup: features.Mixup{Probability: 0.5, Alpha: 0.2},
+		LogEvery: 50, ValidateEvery: 1,
+	}, nil
+}
+
+// Validate reports the first setting that is out of its range.
+func (c Config) Validate() error {
+	for _, s := range c.settings() {
+		if err := s.check(); err != nil {
+			return fmt.Errorf("%s %w", s.key, err)
+		}
+	}
+	return nil
+}
+
+// spec returns the network of a valid configuration, still without classes.
+func (c Config) spec() model.Spec {
+	spec, _ := model.Named(c.Model)
+	spec.Features.ClipSamples = int(math.Round(c.ClipSeconds * float64(spec.Features.Rate)))
+	return spec
+}

@@ -1,0 +1,87 @@
+package train
+
+import (
+	"math"
+	"sync"
+
+	"github.com/resct/resct-gpu/features"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/dataset"
+)
+
+// draws are the random choices of one step, beside its clips.
+type draws struct {
+	dropoutKey  [2]uint32
+	blend       features.Blend
+	resolutions [][]features.Resolution // by view and row
+}
+
+// draw depends on the seed and the step's number alone.
+func (s *step) draw(number int) draws {
+	random := randomFor(s.config.Seed, forSteps, number)
+	d := draws{
+		dropoutKey:  [2]uint32{random.Uint32(), random.Uint32()},
+		blend:       s.config.Mixup.Draw(random, s.strong, s.weak, s.unlabeled),
+		resolutions: make([][]features.Resolution, len(s.views)),
+	}
+	for i, v := range s.views {
+		for range v.to - v.from {
+			d.resolutions[i] = append(d.resolutions[i], v.policy.Draw(s.spec.Features.Reference(), random))
+		}
+	}
+	return d
+}
+
+// feed sets every input of the next run. It is all that the host does for a step.
+func (s *step) feed(p *graph.Program, clips []dataset.Clip, d draws, plan schedule, number int) {
+	audio := graph.Fill[int16](p, s.audio)
+	var copies sync.WaitGroup // one core cannot feed a GPU, least of all when pages must come from disk
+	defer copies.Wait()
+	for i, clip := range clips {
+		copies.Go(func() { copy(audio[i*len(clip.Samples):], clip.Samples) })
+	}
+
+	for i, v := range s.views {
+		rows := v.Rows(p)
+		for row, resolution := range d.resolutions[i] {
+			rows[row] = s.spec.Features.Row(v.from+row, clips[v.from+row].Gain, resolution)
+		}
+		v.mix.Fill(p, d.blend)
+	}
+	markClips(graph.Fill[float32](p, s.clipLabels), clips[:s.labelled()], len(s.spec.Classes))
+	if s.strong > 0 {
+		s.markFrames(graph.Fill[float32](p, s.frameLabels), clips[:s.strong])
+	}
+	copy(graph.Fill[uint32](p, s.dropoutKey), d.dropoutKey[:])
+
+	t := float64(number)
+	graph.Fill[float32](p, s.ramp)[0] = float32(s.config.TeacherWeight * plan.ramp(number))
+	graph.Fill[graph.AdamWRates](p, s.rates)[0] = graph.AdamWRates{
+		LearningRate:       float32(s.config.LearningRate * plan.rate(number)),
+		MeanCorrection:     float32(1 - math.Pow(beta1, t)),
+		VarianceCorrection: float32(1 - math.Pow(beta2, t)),
+		AverageShare:       float32(max(1/(t+1), 1-s.config.TeacherDecay)),
+	}
+}
+
+func markClips(labels []float32, clips []dataset.Clip, classes int) {
+	clear(labels)
+	for i, clip := range clips {
+		for _, class := range clip.Tags {
+			labels[i*classes+class] = 1
+		}
+	}
+}
+
+// markFrames marks every frame that an event touches.
+func (s *step) markFrames(labels []float32, clips []dataset.Clip) {
+	clear(labels)
+	frames, frameSamples, classes := s.spec.Frames(), s.spec.FrameSamples(), len(s.spec.Classes)
+	for i, clip := range clips {
+		for _, e := range clip.Events {
+			for frame := e.Onset / frameSamples; frame*frameSamples < e.Offset; frame++ {
+				labels[(i*frames+frame)*classes+e.Class] = 1
+			}
+		}
+	}
+}

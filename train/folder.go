@@ -1,0 +1,147 @@
+package train
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+
+	"github.com/resct/resct-gpu/model"
+)
+
+// The files of a run folder, beside the model.
+const (
+	checkpointFile = "checkpoint.safetensors"
+	configFile     = "config.toml"
+	metricsFile    = "metrics.jsonl"
+	lockFile       = ".lock"
+)
+
+// Record is one line of a run's metrics.
+type Record struct {
+	Step         int     `json:"step"`
+	Epoch        int     `json:"epoch"`
+	LearningRate float64 `json:"learning_rate"`
+	// Losses holds each term's mean since the record before, without its weight.
+	Losses     map[string]float32 `json:"losses"`
+	Validation *Scores            `json:"validation,omitempty"`
+}
+
+// A folder is a run folder that this process has locked.
+type folder struct {
+	dir     string
+	lock    *flock.Flock
+	metrics *os.File
+	saving  chan error // the outcome of the save in progress, if there is one
+}
+
+func lockFolder(dir string) (*folder, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, fmt.Errorf("cannot make the run folder: %w", err)
+	}
+	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o666))}
+	switch locked, err := f.lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("cannot lock the run folder: %w", err)
+	case !locked:
+		return nil, fmt.Errorf("another process is training in %s", dir)
+	}
+	return f, nil
+}
+
+func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f *folder) has(name string) bool {
+	_, err := os.Lstat(f.path(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// checkpoint returns nil for a new run. A run's first file is its checkpoint, so any other without one is not ours.
+func (f *folder) checkpoint() (*checkpoint, error) {
+	if f.has(checkpointFile) {
+		c, err := readCheckpoint(f.path(checkpointFile))
+		if err != nil {
+			return nil, fmt.Errorf("cannot resume: %w", err)
+		}
+		return c, nil
+	}
+	for _, name := range []string{model.FileName, configFile, metricsFile} {
+		if f.has(name) {
+			return nil, fmt.Errorf("%s would be overwritten, and there is no checkpoint to resume from: choose another --out", f.path(name))
+		}
+	}
+	return nil, nil
+}
+
+// begin writes the configuration, and drops the records of steps that will be repeated. It returns the last one kept.
+func (f *folder) begin(c Config, step int) (last Record, err error) {
+	if !f.has(configFile) {
+		text, err := c.TOML()
+		if err != nil {
+			return last, err
+		}
+		if err := renameio.WriteFile(f.path(configFile), []byte(text), 0o666, renameio.WithTempDir(f.dir)); err != nil {
+			return last, err
+		}
+	}
+	if f.metrics, err = os.OpenFile(f.path(metricsFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o666); err != nil {
+		return last, err
+	}
+	lines, err := os.ReadFile(f.path(metricsFile))
+	if err != nil {
+		return last, err
+	}
+	kept := 0
+	for line := range bytes.Lines(lines) {
+		var r Record
+		if json.Unmarshal(line, &r) != nil || r.Step > step {
+			break
+		}
+		last, kept = r, kept+len(line)
+	}
+	return last, f.metrics.Truncate(int64(kept))
+}
+
+func (f *folder) record(r Record) error { return json.NewEncoder(f.metrics).Encode(r) }
+
+// save writes in the background, so that the device is kept busy. The checkpoint comes last: it vouches for the rest.
+func (f *folder) save(c *checkpoint, m *model.Model) error {
+	if err := f.wait(); err != nil {
+		return err
+	}
+	outcome := make(chan error, 1)
+	f.saving = outcome
+	go func() {
+		err := f.metrics.Sync()
+		if err == nil {
+			err = m.Save(f.path(model.FileName))
+		}
+		if err == nil {
+			err = c.write(f.path(checkpointFile))
+		}
+		outcome <- err
+	}()
+	return nil
+}
+
+func (f *folder) wait() error {
+	if f.saving == nil {
+		return nil
+	}
+	defer func() { f.saving = nil }()
+	return <-f.saving
+}
+
+func (f *folder) close() error {
+	err := f.wait()
+	if f.metrics != nil {
+		err = errors.Join(err, f.metrics.Close())
+	}
+	return errors.Join(err, f.lock.Close())
+}

@@ -1,0 +1,141 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/model"
+)
+
+// Run trains into the run folder dir, from its checkpoint if it has one, and returns the run's last record. The model
+// is then there for [model.Load]. Progress and warnings go to log. When ctx ends, Run saves and returns an error that
+// wraps the context's.
+func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log io.Writer) (last Record, err error) {
+	if err := c.Validate(); err != nil {
+		return last, err
+	}
+	located, err := c.Data.locate()
+	if err != nil {
+		return last, err
+	}
+	r := &run{screen: newDisplay(log)}
+	defer r.screen.clear()
+	if r.folder, err = lockFolder(dir); err != nil {
+		return last, err
+	}
+	defer func() { err = errors.Join(err, r.folder.close()) }()
+	saved, err := r.folder.checkpoint()
+	if err == nil && saved != nil {
+		err = saved.checkSettings(dir, c.identity())
+	}
+	if err != nil {
+		return last, err
+	}
+
+	set, err := loadData(ctx, c, located, r.screen)
+	if err != nil {
+		return last, err
+	}
+	defer set.Close()
+	if r.data = identify(set); saved != nil {
+		if err := saved.checkData(dir, r.data); err != nil {
+			return last, err
+		}
+	}
+
+	defer r.unload()
+	if err := r.load(c, set, backend); err != nil {
+		return last, err
+	}
+	if err := r.begin(saved); err != nil {
+		return last, err
+	}
+	err = r.loop(ctx)
+	return r.last, err
+}
+
+func identify(set *dataset.Set) dataIdentity {
+	return dataIdentity{Fingerprint: set.Fingerprint, Summary: fmt.Sprintf(
+		"%d classes in %d synthetic, %d strong, %d weak and %d unlabelled clips, with %d recordings for validation",
+		len(set.Classes), len(set.Synthetic), len(set.Strong), len(set.Weak), len(set.Unlabeled), len(set.Validation.Recordings))}
+}
+
+// load takes all the device memory that the run needs, so that a lack of it shows before training starts.
+func (r *run) load(c Config, set *dataset.Set, backend graph.Backend) error {
+	clips, err := newSampler(c, set, r.screen.warn)
+	if err != nil {
+		return err
+	}
+	if r.trainer, err = newTrainer(c, set.Classes, clips, backend); err != nil || len(set.Validation.Recordings) == 0 {
+		return err
+	}
+	m, err := r.model()
+	if err != nil {
+		return err
+	}
+	r.validator, err = newValidator(m, set.Validation, backend)
+	return r.explain(err, backend)
+}
+
+func (r *run) unload() {
+	if r.validator != nil {
+		_ = r.validator.Close() // the results are saved, and an earlier error says more
+	}
+	if r.trainer != nil {
+		_ = r.program.Close()
+	}
+}
+
+// begin restores the saved state, or saves the first.
+func (r *run) begin(saved *checkpoint) (err error) {
+	if saved == nil {
+		if saved, err = r.checkpoint(); err == nil {
+			err = saved.write(r.folder.path(checkpointFile))
+		}
+	} else {
+		err = r.restore(saved)
+	}
+	if err != nil {
+		return err
+	}
+	if r.last, err = r.folder.begin(r.config, r.done); err != nil {
+		return err
+	}
+	r.announce()
+	if r.done == r.schedule.steps && !r.folder.has(model.FileName) {
+		return r.save()
+	}
+	return nil
+}
+
+func (r *run) restore(saved *checkpoint) error {
+	r.done, r.sumsAfter = saved.Step, saved.SumsAfter
+	if err := errors.Join(r.state.Write(r.program, saved.state), r.program.Write(r.sums, saved.Sums)); err != nil {
+		return fmt.Errorf("cannot resume from %s: %w", r.folder.path(checkpointFile), err)
+	}
+	return nil
+}
+
+func (r *run) announce() {
+	steps := r.schedule.steps
+	if r.done == steps {
+		r.screen.printf("The run in %s has already finished its %d steps.", r.folder.dir, steps)
+		return
+	}
+	names := make([]string, len(r.terms))
+	for i, t := range r.terms {
+		names[i] = t.name
+	}
+	r.screen.printf("Data: %s", r.data.Summary)
+	r.screen.printf("Training %s: %d steps in %d epochs, each step on %d frame-labelled, %d weak and %d unlabelled clips",
+		r.config.Model, steps, r.schedule.epoch(steps), r.strong, r.weak, r.unlabeled)
+	r.screen.printf("Losses: %s", strings.Join(names, ", "))
+	if r.done > 0 {
+		r.screen.printf("Resuming after step %d", r.done)
+	}
+}

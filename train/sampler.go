@@ -1,0 +1,101 @@
+package train
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/resct/resct-gpu/internal/dataset"
+)
+
+// A purpose keeps one use of random numbers apart from the others.
+type purpose uint64
+
+const (
+	forSteps  purpose = iota
+	forPasses         // of the first part; the others follow
+)
+
+// randomFor returns the index-th generator of a purpose. With no state to carry, a resumed run draws as an unbroken one.
+func randomFor(seed int, use purpose, index int) *rand.Rand {
+	var key [32]byte
+	for i, word := range []uint64{uint64(seed), uint64(use), uint64(index)} {
+		binary.LittleEndian.PutUint64(key[8*i:], word)
+	}
+	return rand.New(rand.NewChaCha8(key))
+}
+
+// A layout counts the clips of a batch, in their order. Strong covers all frame-labelled clips.
+type layout struct{ strong, weak, unlabeled int }
+
+func (l layout) labelled() int { return l.strong + l.weak }
+func (l layout) clips() int    { return l.labelled() + l.unlabeled }
+
+// A part is drawn in shuffled passes of its own.
+type part struct {
+	name    string
+	clips   []dataset.Clip
+	perStep int
+
+	pass  int
+	order []int // of that pass
+}
+
+// A sampler picks the clips of each step.
+type sampler struct {
+	seed  int
+	parts [4]part // synthetic, strong, weak, unlabelled
+}
+
+func newSampler(c Config, set *dataset.Set, warn func(string)) (*sampler, error) {
+	counts, synthetic, strong := c.Batch, set.Synthetic, set.Strong
+	if len(counts) == 3 {
+		counts, synthetic, strong = append([]int{0}, counts...), nil, slices.Concat(synthetic, strong)
+	}
+	s := &sampler{seed: c.Seed, parts: [...]part{
+		{name: "synthetic", clips: synthetic}, {name: "strong", clips: strong},
+		{name: "weak", clips: set.Weak}, {name: "unlabelled", clips: set.Unlabeled},
+	}}
+	for i, p := range s.parts {
+		if len(p.clips) == 0 {
+			continue
+		}
+		if s.parts[i].perStep = counts[i]; counts[i] == 0 {
+			warn(fmt.Sprintf("the batch takes no %s clips, so all %d are left out", p.name, len(p.clips)))
+		}
+	}
+	if s.layout().labelled() == 0 {
+		return nil, errors.New("the batch takes no clips from the labelled parts that the data has: change --batch")
+	}
+	return s, nil
+}
+
+func (s *sampler) layout() layout {
+	return layout{s.parts[0].perStep + s.parts[1].perStep, s.parts[2].perStep, s.parts[3].perStep}
+}
+
+// epochSteps is one pass over the unlabelled clips or, without any, over the largest part.
+func (s *sampler) epochSteps() int {
+	pace := s.parts[len(s.parts)-1]
+	if pace.perStep == 0 {
+		used := slices.DeleteFunc(slices.Clone(s.parts[:]), func(p part) bool { return p.perStep == 0 })
+		pace = slices.MaxFunc(used, func(a, b part) int { return len(a.clips) - len(b.clips) })
+	}
+	return max(len(pace.clips)/pace.perStep, 1)
+}
+
+// clips returns the batch of a step, counted from 1.
+func (s *sampler) clips(step int) (clips []dataset.Clip) {
+	for i := range s.parts {
+		p := &s.parts[i]
+		for position := (step - 1) * p.perStep; position < step*p.perStep; position++ {
+			if pass := position / len(p.clips); p.order == nil || pass != p.pass {
+				p.pass, p.order = pass, randomFor(s.seed, forPasses+purpose(i), pass).Perm(len(p.clips))
+			}
+			clips = append(clips, p.clips[p.order[position%len(p.clips)]])
+		}
+	}
+	return clips
+}

@@ -1,0 +1,36 @@
+package train
+
+import "math"
+
+// A schedule places a step, counted from 1, in its run.
+type schedule struct {
+	steps, epochSteps int
+	warmUp            float64 // in steps
+}
+
+func newSchedule(c Config, epochSteps int) schedule {
+	steps := c.Steps
+	if steps == 0 {
+		steps = c.Epochs * epochSteps
+	}
+	return schedule{steps, epochSteps, c.WarmUp * float64(steps)}
+}
+
+// ramp rises to 1 over the warm-up.
+func (s schedule) ramp(step int) float64 {
+	left := max(1-float64(step)/s.warmUp, 0)
+	return math.Exp(-5 * left * left)
+}
+
+// rate is the share of the learning rate: the ramp, then a half cosine down to 0.
+func (s schedule) rate(step int) float64 {
+	past := float64(step) - s.warmUp
+	if past <= 0 {
+		return s.ramp(step)
+	}
+	return (1 + math.Cos(math.Pi*past/(float64(s.steps)-s.warmUp))) / 2
+}
+
+func (s schedule) epoch(step int) int { return (step + s.epochSteps - 1) / s.epochSteps }
+
+func (s schedule) endsEpoch(step int) bool { return step%s.epochSteps == 0 || step == s.steps }

@@ -1,0 +1,53 @@
+package train
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/model"
+)
+
+// A trainer is a step loaded on a device, and the clips that it learns from.
+type trainer struct {
+	*step
+	program  *graph.Program
+	sampler  *sampler
+	schedule schedule
+	done     int // steps started
+}
+
+// newTrainer starts with a new student and a teacher that equals it.
+func newTrainer(c Config, classes []string, clips *sampler, backend graph.Backend) (*trainer, error) {
+	spec := c.spec()
+	spec.Classes = classes
+	initial, err := model.New(spec, uint64(c.Seed))
+	if err != nil {
+		return nil, err
+	}
+	t := &trainer{step: recordStep(c, spec, clips.layout()), sampler: clips, schedule: newSchedule(c, clips.epochSteps())}
+	if t.program, err = t.graph.Load(backend); err != nil {
+		return nil, t.explain(err, backend)
+	}
+	for _, network := range []*model.Network{t.student, t.teacher} {
+		if err := network.Buffers().Write(t.program, initial.Weights); err != nil {
+			return nil, errors.Join(err, t.program.Close())
+		}
+	}
+	return t, nil
+}
+
+// explain adds the remedy to an error for lack of memory.
+func (t *trainer) explain(err error, backend graph.Backend) error {
+	if errors.Is(err, graph.ErrOutOfMemory) {
+		return fmt.Errorf("a batch of %d clips does not fit on %s: %w; lower --batch", t.clips(), backend.Name(), err)
+	}
+	return err
+}
+
+// advance starts the next step, and does not wait for it.
+func (t *trainer) advance() error {
+	t.done++
+	t.feed(t.program, t.sampler.clips(t.done), t.draw(t.done), t.schedule, t.done)
+	return t.program.Run()
+}

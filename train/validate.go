@@ -1,0 +1,70 @@
+package train
+
+import (
+	"context"
+	"errors"
+
+	goaudio "github.com/go-audio/audio"
+
+	"github.com/resct/resct-gpu/detect"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/model"
+)
+
+// Scores are a model's figures on the validation recordings, as `evaluate` gives them.
+type Scores struct {
+	PSDS1   float64 `json:"psds1"`
+	PSDS2   float64 `json:"psds2"`
+	EventF1 float64 `json:"event_f1"`
+}
+
+// A validator scores each epoch's model with one loaded program.
+type validator struct {
+	*detect.Detector
+	data    dataset.Validation
+	sources []detect.Source
+}
+
+func newValidator(m *model.Model, data dataset.Validation, backend graph.Backend) (*validator, error) {
+	detector, err := detect.New(m, backend)
+	if err != nil {
+		return nil, err
+	}
+	if err := detector.Reserve(len(data.Recordings)); err != nil {
+		return nil, errors.Join(err, detector.Close())
+	}
+	v := &validator{Detector: detector, data: data}
+	for _, r := range data.Recordings {
+		v.sources = append(v.sources, func(rate int) (detect.Stream, error) {
+			return detect.Buffer(monoBuffer(r.Samples(), rate))(rate)
+		})
+	}
+	return v, nil
+}
+
+func monoBuffer(samples []float32, rate int) goaudio.Buffer {
+	return &goaudio.Float32Buffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: rate}, Data: samples}
+}
+
+func (v *validator) score(ctx context.Context, m *model.Model) (*Scores, error) {
+	if err := v.SetWeights(m.Weights); err != nil {
+		return nil, err
+	}
+	scores := map[string]*metrics.Scores{}
+	err := v.ScoreAll(ctx, v.sources, func(r detect.Result) error {
+		scores[v.data.Recordings[r.Index].Name] = r.Scores
+		return r.Err
+	})
+	if err != nil {
+		return nil, err
+	}
+	options := metrics.DefaultOptions()
+	options.PostProcessing = m.PostProcessing
+	report, err := metrics.EvaluateScores(metrics.Truth{Events: v.data.Truth, Durations: v.data.Durations}, scores, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Scores{report.Value("psds1"), report.Value("psds2"), report.Value(metrics.EventF1)}, nil
+}
