@@ -1,0 +1,128 @@
+// Package cpu runs graphs on the processor, in float32, on all cores and with the widest vectors that it has.
+//
+// Every operation is cut into tasks by its shapes alone, and partial sums are added in the order of their tasks, so
+// the results do not depend on the number of threads. They do depend, in the last bits, on the instruction set.
+package cpu
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/edsrzf/mmap-go"
+
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// Backend implements [graph.Backend].
+type Backend struct {
+	threads int
+	kernels *simd.Kernels
+}
+
+// New returns a backend with GOMAXPROCS threads and the fastest instruction set.
+func New() *Backend { return Variants()[0] }
+
+// Variants returns a backend for each instruction set that the processor has, fastest first.
+func Variants() []*Backend {
+	var variants []*Backend
+	for _, kernels := range simd.Supported() {
+		variants = append(variants, &Backend{runtime.GOMAXPROCS(0), kernels})
+	}
+	return variants
+}
+
+// WithThreads returns the same backend with another number of threads, at least one.
+func (b *Backend) WithThreads(threads int) *Backend { return &Backend{max(1, threads), b.kernels} }
+
+// Name implements [graph.Backend].
+func (b *Backend) Name() string {
+	if b.threads == 1 {
+		return fmt.Sprintf("CPU (1 thread, %s)", b.kernels.Name)
+	}
+	return fmt.Sprintf("CPU (%d threads, %s)", b.threads, b.kernels.Name)
+}
+
+// Half implements [graph.Backend].
+func (b *Backend) Half() graph.Type { return graph.Float32 }
+
+// Compile implements [graph.Backend].
+func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
+	e := &executable{plan: plan}
+	bytes := 0
+	for _, block := range plan.Blocks {
+		e.blocks = append(e.blocks, bytes)
+		bytes += 4 * padded((block+3)/4)
+	}
+	tensors, err := e.allocate(bytes)
+	if err != nil {
+		return nil, err
+	}
+	e.tensors = tensors
+
+	c := &compiler{executable: e}
+	for _, wave := range plan.Waves {
+		if err := c.wave(wave); err != nil {
+			return nil, errors.Join(err, e.Close())
+		}
+	}
+	scratch, err := e.allocate(4 * (c.shared.most + b.threads*c.private.most))
+	if err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	floats := graph.Cast[float32](scratch)
+	workers := make([]*worker, b.threads)
+	for i := range workers {
+		workers[i] = &worker{simd.Unit{Kernels: b.kernels}, floats, floats[c.shared.most+i*c.private.most:]}
+	}
+	e.crew = newCrew(workers, c.tasks)
+	return e, nil
+}
+
+var errClosed = errors.New("cpu: the program is closed")
+
+type executable struct {
+	plan     *graph.Plan
+	mappings []mmap.MMap
+	tensors  []byte
+	blocks   []int // where each block starts in tensors
+	crew     *crew // nil once closed
+}
+
+func (e *executable) Input(t *graph.Tensor) []byte {
+	block, offset := e.plan.Place(t)
+	return e.tensors[e.blocks[block]+offset:][:e.plan.Bytes(t)]
+}
+
+func (e *executable) Run() error {
+	if e.crew == nil {
+		return errClosed
+	}
+	e.crew.run()
+	return nil
+}
+
+func (e *executable) Write(t *graph.Tensor, data []byte) error {
+	if e.crew == nil {
+		return errClosed
+	}
+	copy(e.Input(t), data)
+	return nil
+}
+
+func (e *executable) Read(t *graph.Tensor, data []byte) error {
+	if e.crew == nil {
+		return errClosed
+	}
+	copy(data, e.Input(t))
+	return nil
+}
+
+func (e *executable) Close() (err error) {
+	for _, mapping := range e.mappings {
+		err = errors.Join(err, mapping.Unmap())
+	}
+	e.mappings, e.tensors, e.crew = nil, nil, nil
+	return err
+}

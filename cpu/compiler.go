@@ -1,0 +1,167 @@
+package cpu
+
+import (
+	"fmt"
+
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// compiler turns operations into tasks. An operation is a few stages, each of independent parts; the operations of a
+// wave go through their stages together.
+type compiler struct {
+	*executable
+	tasks []task
+
+	stages          [][]task // of the present wave
+	depth           int      // the stages that the present operation has so far
+	shared, private arena
+}
+
+func (c *compiler) wave(ops []graph.Op) error {
+	c.stages, c.shared.used = nil, 0
+	for _, op := range ops {
+		c.depth, c.private.used = 0, 0
+		if err := c.op(op); err != nil {
+			return err
+		}
+	}
+	for _, stage := range c.stages {
+		after := len(c.tasks)
+		for _, t := range stage {
+			t.after = after
+			c.tasks = append(c.tasks, t)
+		}
+	}
+	return nil
+}
+
+func (c *compiler) op(op graph.Op) error {
+	switch op := op.(type) {
+	case *graph.Conv:
+		c.conv(op)
+	case *graph.ConvGrad:
+		c.convGrad(op)
+	case *graph.Settle:
+		c.settle(op)
+	case *graph.OperandGrad:
+		c.operandGrad(op)
+	case *graph.Excite:
+		c.excite(op)
+	case *graph.ExciteGrad:
+		c.exciteGrad(op)
+	case *graph.GRU:
+		c.gru(op)
+	case *graph.GRUGrad:
+		c.gruGrad(op)
+	case *graph.Elementwise:
+		c.elementwise(op)
+	case *graph.Reduce:
+		c.reduce(op)
+	case *graph.Gather:
+		c.gather(op)
+	case *graph.Dropout:
+		c.dropout(op)
+	case *graph.Mel:
+		c.mel(op)
+	case *graph.Decibels:
+		c.decibels(op)
+	case *graph.AdamW:
+		c.adamW(op)
+	default:
+		return fmt.Errorf("cpu: unknown operation %T", op)
+	}
+	return nil
+}
+
+// stage adds the next stage of the present operation.
+func (c *compiler) stage(parts int, run func(w *worker, part int)) {
+	if c.depth == len(c.stages) {
+		c.stages = append(c.stages, nil)
+	}
+	for part := range parts {
+		c.stages[c.depth] = append(c.stages[c.depth], task{run: run, part: part})
+	}
+	c.depth++
+}
+
+// alongside makes the next stage run together with the last, of which it needs nothing.
+func (c *compiler) alongside() { c.depth-- }
+
+// ranges adds a stage that covers 0 to total, at most size at a time.
+func (c *compiler) ranges(total, size int, run func(w *worker, from, to int)) {
+	c.stage(ceilDiv(total, size), func(w *worker, part int) { run(w, part*size, min(total, (part+1)*size)) })
+}
+
+// chunk is the number of elements that a light operation takes at a time: they stay in the second-level cache, and
+// take far longer than handing out a task.
+const chunk = 16 << 10
+
+// elements returns a tensor's memory, or nil for an absent tensor.
+func elements[T any](c *compiler, t *graph.Tensor) []T {
+	if t == nil {
+		return nil
+	}
+	memory := c.Input(t)
+	return graph.Cast[T](memory[:len(memory)+4*simd.Slack])[:t.Size()]
+}
+
+func (c *compiler) floats(t *graph.Tensor) []float32 { return elements[float32](c, t) }
+
+// matrix views a tensor as rows along its last axis.
+func (c *compiler) matrix(t *graph.Tensor) simd.Matrix {
+	if t == nil {
+		return simd.Matrix{}
+	}
+	return matrix(c.floats(t), t.Shape.Last())
+}
+
+func matrix(data []float32, stride int) simd.Matrix { return simd.Matrix{Data: data, Stride: stride} }
+
+func size(rows, columns int) simd.Size { return simd.Size{Rows: rows, Columns: columns} }
+
+// none stands for an optional matrix that is absent.
+var none simd.Matrix
+
+// arena lays out scratch memory, which starts with any contents.
+type arena struct{ used, most int }
+
+type region struct{ start, length int }
+
+// A shared region belongs to one operation, through all its stages. A private one belongs to one task.
+type (
+	shared  region
+	private region
+)
+
+func (a *arena) take(elements int) region {
+	r := region{a.used, elements}
+	a.used += padded(elements)
+	a.most = max(a.most, a.used)
+	return r
+}
+
+func (c *compiler) share(elements int) shared    { return shared(c.shared.take(elements)) }
+func (c *compiler) reserve(elements int) private { return private(c.private.take(elements)) }
+
+func (r shared) in(w *worker) []float32  { return w.sharedMemory[r.start:][:r.length] }
+func (r private) in(w *worker) []float32 { return w.privateMemory[r.start:][:r.length] }
+
+func (r private) zeroed(w *worker) []float32 {
+	memory := r.in(w)
+	clear(memory)
+	return memory
+}
+
+func ceilDiv(n, divisor int) int { return (n + divisor - 1) / divisor }
+
+func roundUp(n, multiple int) int { return ceilDiv(n, multiple) * multiple }
+
+func fill(values []float32, value float32) {
+	for i := range min(len(values), line) {
+		values[i] = value
+	}
+	for done := line; done < len(values); done *= 2 {
+		copy(values[done:], values[:done])
+	}
+}

@@ -1,0 +1,164 @@
+package cpu
+
+import (
+	"math"
+	"slices"
+
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// flat views memory as one row.
+func flat(data []float32) simd.Matrix { return matrix(data, 0) }
+
+func (w *worker) apply(f graph.Func, out, a, b []float32) {
+	if f == graph.Copy {
+		copy(out, a)
+		return
+	}
+	[...]func(size simd.Size, out, x, y simd.Matrix){
+		graph.Exp: w.Exp, graph.Log: w.Log, graph.Sqrt: w.Sqrt, graph.Sigmoid: w.Sigmoid, graph.Softplus: w.Softplus,
+		graph.Add: w.Add, graph.Sub: w.Sub, graph.Mul: w.Mul, graph.Div: w.Div, graph.Max: w.Max, graph.Greater: w.Greater,
+	}[f](size(1, len(out)), flat(out), flat(a), flat(b))
+}
+
+func (c *compiler) elementwise(op *graph.Elementwise) {
+	a, b, out := c.broadcast(op.A, op.Out.Shape), c.broadcast(op.B, op.Out.Shape), c.floats(op.Out)
+	c.ranges(len(out), chunk, func(w *worker, from, to int) {
+		w.apply(op.Func, out[from:to], a(w, from, to), b(w, from, to))
+	})
+}
+
+// broadcast returns a function that gives up to a chunk of a tensor's elements as if it had the given shape.
+func (c *compiler) broadcast(t *graph.Tensor, shape graph.Shape) func(w *worker, from, to int) []float32 {
+	data := c.floats(t)
+	if t == nil {
+		return func(*worker, int, int) []float32 { return nil }
+	}
+	if t.Size() == shape.Size() {
+		return func(_ *worker, from, to int) []float32 { return data[from:to] }
+	}
+
+	// Adjacent axes that both broadcast, or both do not, act as one. The innermost comes first.
+	type axis struct{ length, stride int }
+	var axes []axis
+	lengths, strides := shape.Padded(), t.Shape.Strides()
+	for i := graph.MaxRank - 1; i >= 0; i-- {
+		if last := len(axes) - 1; last >= 0 && (lengths[i] == 1 || (strides[i] == 0) == (axes[last].stride == 0)) {
+			axes[last].length *= lengths[i]
+		} else if lengths[i] > 1 {
+			axes = append(axes, axis{lengths[i], strides[i]})
+		}
+	}
+	expanded := c.reserve(min(chunk, shape.Size()))
+	return func(w *worker, from, to int) []float32 {
+		var index [graph.MaxRank]int
+		for i, rest := 0, from; i < len(axes); i++ {
+			index[i], rest = rest%axes[i].length, rest/axes[i].length
+		}
+		values := expanded.in(w)[:to-from]
+		for rest := values; len(rest) > 0; {
+			offset, run := 0, rest[:min(len(rest), axes[0].length-index[0])]
+			for i, a := range axes {
+				offset += index[i] * a.stride
+			}
+			if axes[0].stride == 0 {
+				fill(run, data[offset])
+			} else {
+				copy(run, data[offset:])
+			}
+			rest, index[0] = rest[len(run):], 0
+			for i := 1; i < len(axes); i++ {
+				if index[i]++; index[i] < axes[i].length {
+					break
+				}
+				index[i] = 0
+			}
+		}
+		return values
+	}
+}
+
+func (c *compiler) reduce(op *graph.Reduce) {
+	in, out := c.floats(op.In), c.floats(op.Out)
+	if op.Inner == 1 {
+		c.ranges(op.Outer, max(1, chunk/op.Length), func(_ *worker, from, to int) {
+			for i := from; i < to; i++ {
+				out[i] = op.Factor * reduceRow(in[i*op.Length:][:op.Length], op.Max)
+			}
+		})
+		return
+	}
+
+	width := min(op.Inner, chunk/4)
+	blocks, lows, factors := ceilDiv(op.Inner, width), c.reserve(width), make([]float32, width)
+	fill(factors, op.Factor)
+	c.ranges(op.Outer*blocks, max(1, chunk/(op.Length*width)), func(w *worker, from, to int) {
+		for i := from; i < to; i++ {
+			outer, column := i/blocks, i%blocks*width
+			result := out[outer*op.Inner+column:][:min(width, op.Inner-column)]
+			block := matrix(in, op.Inner).At(outer*op.Length, column)
+			if op.Max {
+				copy(result, block.Data)
+				w.Extremes(size(op.Length, len(result)), block, lows.in(w), result)
+			} else {
+				clear(result)
+				w.Sum(size(op.Length, len(result)), block, none, result, nil)
+			}
+			w.Mul(size(1, len(result)), flat(result), flat(result), flat(factors))
+		}
+	})
+}
+
+func reduceRow(row []float32, highest bool) float32 {
+	if highest {
+		return slices.Max(row)
+	}
+	sum := 0.0
+	for _, x := range row {
+		sum += float64(x)
+	}
+	return float32(sum)
+}
+
+func (c *compiler) gather(op *graph.Gather) {
+	rows, width := elements[int32](c, op.Rows), op.In.Shape[1:].Size()
+	in, out := c.floats(op.In), c.floats(op.Out)
+	c.ranges(len(rows), max(1, chunk/width), func(_ *worker, from, to int) {
+		for i := from; i < to; i++ {
+			if row := out[i*width:][:width]; rows[i] < 0 {
+				clear(row)
+			} else {
+				copy(row, in[int(rows[i])*width:][:width])
+			}
+		}
+	})
+}
+
+func (c *compiler) dropout(op *graph.Dropout) {
+	key, in, out := elements[uint32](c, op.Key), c.floats(op.In), c.floats(op.Out)
+	c.ranges(len(out), chunk, func(w *worker, from, to int) {
+		w.Dropout(size(1, to-from), flat(out[from:]), flat(in[from:]),
+			uint32(from), key[0], key[1]+op.Stream*0x9e3779b9, op.Threshold, op.Factor)
+	})
+}
+
+func (c *compiler) adamW(op *graph.AdamW) {
+	rates := &graph.Cast[graph.AdamWRates](c.floats(op.Rates))[0]
+	gradients, weights, average := c.floats(op.Gradients), c.floats(op.Weights), c.floats(op.Average)
+	mean, variance := c.floats(op.Mean), c.floats(op.Variance)
+	meanShare, varianceShare, epsilon := float32(1-op.Beta1), float32(1-op.Beta2), float32(op.Epsilon)
+	c.ranges(len(weights), chunk, func(_ *worker, from, to int) {
+		decay, step := rates.LearningRate*float32(op.WeightDecay), rates.LearningRate/rates.MeanCorrection
+		correction := 1 / rates.VarianceCorrection
+		for i := from; i < to; i++ {
+			mean[i] += meanShare * (gradients[i] - mean[i])
+			variance[i] += varianceShare * (gradients[i]*gradients[i] - variance[i])
+			deviation := float32(math.Sqrt(float64(variance[i] * correction)))
+			weights[i] -= decay*weights[i] + step*mean[i]/(deviation+epsilon)
+			if average != nil {
+				average[i] += rates.AverageShare * (weights[i] - average[i])
+			}
+		}
+	})
+}

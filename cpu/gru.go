@@ -1,0 +1,76 @@
+package cpu
+
+import (
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// sequence is a tensor [clip, time, feature].
+type sequence struct {
+	clips    simd.Matrix
+	features int
+}
+
+func (c *compiler) sequence(t *graph.Tensor) sequence {
+	if t == nil {
+		return sequence{}
+	}
+	return sequence{matrix(c.floats(t), t.Shape[1:].Size()), t.Shape.Last()}
+}
+
+// at returns one time of the clips from the given one on.
+func (s sequence) at(clip, time int) simd.Matrix { return s.clips.At(clip, time*s.features) }
+
+// timeOf is the time that a sweep reaches at a step.
+func timeOf(sweep, step, steps int) int {
+	if sweep == 0 {
+		return step
+	}
+	return steps - 1 - step
+}
+
+func (c *compiler) gru(op *graph.GRU) {
+	clips, steps, units := op.Out.Shape[0], op.Out.Shape[1], op.Out.Shape[2]/2
+	out, packing := c.sequence(op.Out), transposed(3*units, units, 1)
+	recurrence := newLayer(units, 3*units, pitch(3*units))
+	state, products := c.reserve(clipsPerTask*units), c.reserve(clipsPerTask*3*units)
+	for sweep, s := range op.Sweeps {
+		c.depth = 0 // the sweeps run side by side
+		x, gates, previous := c.sequence(s.Products), c.sequence(s.Gates), c.sequence(s.Previous)
+		xBias, yBias := c.floats(s.InputBias), c.floats(s.HiddenBias)
+		weights := c.pack(packing, c.floats(s.Hidden))
+		c.ranges(clips, clipsPerTask, func(w *worker, from, to int) {
+			h, y := matrix(state.zeroed(w), units), matrix(products.in(w), 3*units)
+			for step := range steps {
+				t := timeOf(sweep, step, steps)
+				recurrence.apply(w, y, h, weights.in(w), to-from)
+				w.GRU(size(to-from, units), h, x.at(from, t), y, out.at(from, t).At(0, sweep*units),
+					gates.at(from, t), previous.at(from, t), xBias, yBias)
+			}
+		})
+	}
+}
+
+func (c *compiler) gruGrad(op *graph.GRUGrad) {
+	clips, steps, units := op.D.Shape[0], op.D.Shape[1], op.D.Shape[2]/2
+	d, packing := c.sequence(op.D), packing{1, 3 * units, units, units, 1}
+	rows, terms := rowTable(clipsPerTask, steps*3*units, units), termTable(3*units, 1, pitch(units))
+	carried := c.reserve(clipsPerTask * units)
+	for sweep, s := range op.Sweeps {
+		c.depth = 0 // the sweeps run side by side
+		gates, previous, dx, dy := c.sequence(s.Gates), c.sequence(s.Previous), c.sequence(s.DX), c.sequence(s.DY)
+		weights := c.pack(packing, c.floats(s.Hidden))
+		c.ranges(clips, clipsPerTask, func(w *worker, from, to int) {
+			carry := matrix(carried.zeroed(w), units)
+			for step := steps - 1; step >= 0; step-- {
+				t := timeOf(sweep, step, steps)
+				w.GRUGrad(size(to-from, units), carry, d.at(from, t).At(0, sweep*units),
+					gates.at(from, t), previous.at(from, t), dx.at(from, t), dy.at(from, t))
+				w.Multiply(simd.Product{
+					A: dy.at(from, t).Data, B: weights.in(w), C: carry.Data,
+					Rows: rows[:to-from], Terms: terms, Columns: units, Accumulate: true,
+				})
+			}
+		})
+	}
+}

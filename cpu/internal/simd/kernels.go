@@ -1,0 +1,76 @@
+package simd
+
+// Matrix is rows of adjacent numbers, Stride apart. It is absent if Data is nil.
+type Matrix struct {
+	Data   []float32
+	Stride int
+}
+
+// Size is the part of its matrices that a kernel works on.
+type Size struct{ Rows, Columns int }
+
+// Row locates one row of a [Product] in A and in C.
+type Row struct{ A, C int32 }
+
+// Term locates one term of a [Product] in A and in B.
+type Term struct{ A, B int32 }
+
+// Stream is memory to fetch into the cache, from Address on and Step bytes at a time.
+type Stream struct{ Address, Step uintptr }
+
+// tile computes a few vectors' width of a [Product], for a whole number of its heights.
+type tile func(a, b, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+
+// tiling is the tiles of one kind of product: the first is one vector wide, the second two, and so on.
+type tiling struct {
+	height int
+	tiles  []tile
+}
+
+// Kernels is the arithmetic of one instruction set. The portable kernels say what each computes.
+//
+// A slice holds one number per column unless it says otherwise. A matrix of several planes has them side by side,
+// each as wide as the size. An output may be the same memory as an input. All kernels pass NaN on.
+type Kernels struct {
+	// Name is that of the instruction set.
+	Name string
+
+	lanes            int
+	dense, depthwise tiling
+	// control replaces the thread's floating-point mode and returns the old one. It is nil where there is no need.
+	control func(mode uint32) uint32
+
+	// Transform sets out to SiLU(x·scale + shift)·gate + add. Scale and shift, gate and add are optional.
+	Transform func(size Size, out, x, add Matrix, scale, shift, gate []float32, silu bool)
+	// Unwind sets out to d·gate + offset + add, times the slope of SiLU at x·scale + shift. Gate and offset, add, and
+	// x are optional.
+	Unwind func(size Size, out, d, add, x Matrix, gate, offset, scale, shift []float32)
+	// Blend sets out to x·a + y·b + c.
+	Blend func(size Size, out, x, y Matrix, a, b, c []float32)
+	// Sum adds the rows of x to sum and, if y is set, those of x·y to dot.
+	Sum func(size Size, x, y Matrix, sum, dot []float32)
+	// Extremes lowers low and raises high to the extremes of each column of x.
+	Extremes func(size Size, x Matrix, low, high []float32)
+
+	// The functions of one or two elements. Those of one ignore y.
+	Exp, Log, Sqrt, Sigmoid, Softplus, Add, Sub, Mul, Div, Min, Max, Greater func(size Size, out, x, y Matrix)
+	// Dropout sets out to x·factor, or to 0 where the draw is below the threshold. The elements are numbered from
+	// first, row by row, and the draw is scramble(scramble(number ^ mask) + offset).
+	Dropout func(size Size, out, x Matrix, first, mask, offset, threshold uint32, factor float32)
+
+	// GRU advances h by one step, from the three planes of x and y and their biases. The four planes of gates, and
+	// previous, are optional together.
+	GRU func(size Size, h, x, y, out, gates, previous Matrix, xBias, yBias []float32)
+	// GRUGrad takes the gradient by h, which is carry + d, back to the three planes of x and y. It leaves in carry the
+	// part that reaches the previous h directly.
+	GRUGrad func(size Size, carry, d, gates, previous, dx, dy Matrix)
+
+	// Taper sets out to x times the first number in the same row of weights.
+	Taper func(size Size, out, x, weights Matrix)
+	// Butterflies takes each row's four planes a, b·w, c·w² and d·w³ to their discrete Fourier transform, in the order
+	// 0, 2, 1, 3. A row of twiddles holds the real and imaginary parts of w, w² and w³.
+	Butterflies func(size Size, re, im, twiddles Matrix)
+	// Magnitudes sets out to |z + m* − i·w·(z − m*)|, with z from re and im, m from their mirrored row, and w from
+	// twiddles. That is twice the spectrum of a real signal, given that of its even samples plus i times its odd ones.
+	Magnitudes func(size Size, out, re, im, twiddles Matrix)
+}

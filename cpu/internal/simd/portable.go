@@ -1,0 +1,264 @@
+package simd
+
+import (
+	"math"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+var portable = Kernels{
+	Name: "portable", lanes: 8,
+	dense: tiling{1, []tile{denseTile}}, depthwise: tiling{1, []tile{depthwiseTile}},
+
+	Transform: transform, Unwind: unwind, Blend: blend, Sum: sum, Extremes: extremes, Dropout: dropout,
+	GRU: gru, GRUGrad: gruGrad, Taper: taper, Butterflies: butterflies, Magnitudes: magnitudes,
+
+	Exp:      unary(math.Exp),
+	Log:      unary(math.Log),
+	Sqrt:     unary(math.Sqrt),
+	Softplus: unary(func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }),
+	Sigmoid:  binary(func(x, _ float32) float32 { return sigmoid(x) }),
+	Add:      binary(func(x, y float32) float32 { return x + y }),
+	Sub:      binary(func(x, y float32) float32 { return x - y }),
+	Mul:      binary(func(x, y float32) float32 { return x * y }),
+	Div:      binary(func(x, y float32) float32 { return x / y }),
+	Min:      binary(func(x, y float32) float32 { return min(x, y) }),
+	Max:      binary(func(x, y float32) float32 { return max(x, y) }),
+	Greater:  binary(greater),
+}
+
+// row is nil for an absent matrix.
+func (m Matrix) row(i, length int) []float32 {
+	if m.Data == nil {
+		return nil
+	}
+	return m.Data[i*m.Stride:][:length]
+}
+
+func denseTile(a, b, c []float32, rows []Row, terms []Term, columns int, accumulate bool, _ [2]Stream) {
+	for _, row := range rows {
+		var s0, s1, s2, s3, s4, s5, s6, s7 float32
+		for _, term := range terms {
+			x, y := a[row.A+term.A], b[term.B:term.B+8]
+			s0, s1, s2, s3 = s0+x*y[0], s1+x*y[1], s2+x*y[2], s3+x*y[3]
+			s4, s5, s6, s7 = s4+x*y[4], s5+x*y[5], s6+x*y[6], s7+x*y[7]
+		}
+		store(c[row.C:][:columns], &[8]float32{s0, s1, s2, s3, s4, s5, s6, s7}, accumulate)
+	}
+}
+
+func depthwiseTile(a, b, c []float32, rows []Row, terms []Term, columns int, accumulate bool, _ [2]Stream) {
+	for _, row := range rows {
+		var sums [8]float32
+		for _, term := range terms {
+			x, y := a[row.A+term.A:][:8], b[term.B:][:8]
+			for j := range sums {
+				sums[j] += x[j] * y[j]
+			}
+		}
+		store(c[row.C:][:columns], &sums, accumulate)
+	}
+}
+
+func store(c []float32, sums *[8]float32, accumulate bool) {
+	for j := range c {
+		if accumulate {
+			sums[j] += c[j]
+		}
+		c[j] = sums[j]
+	}
+}
+
+func sigmoid(x float32) float32 { return 1 / (1 + float32(math.Exp(float64(-x)))) }
+
+func greater(x, y float32) float32 {
+	switch {
+	case x > y:
+		return 1
+	case x <= y:
+		return 0
+	default:
+		return x + y
+	}
+}
+
+func unary(f func(x float64) float64) func(size Size, out, x, y Matrix) {
+	return binary(func(x, _ float32) float32 { return float32(f(float64(x))) })
+}
+
+func binary(f func(x, y float32) float32) func(size Size, out, x, y Matrix) {
+	return func(size Size, out, x, y Matrix) {
+		if y.Data == nil {
+			y = x
+		}
+		for i := range size.Rows {
+			out, y := out.row(i, size.Columns), y.row(i, size.Columns)
+			for j, x := range x.row(i, size.Columns) {
+				out[j] = f(x, y[j])
+			}
+		}
+	}
+}
+
+func transform(size Size, out, x, add Matrix, scale, shift, gate []float32, silu bool) {
+	for i := range size.Rows {
+		out, add := out.row(i, size.Columns), add.row(i, size.Columns)
+		for j, x := range x.row(i, size.Columns) {
+			if scale != nil {
+				x = x*scale[j] + shift[j]
+			}
+			if silu {
+				x *= sigmoid(x)
+			}
+			if gate != nil {
+				x *= gate[j]
+			}
+			if add != nil {
+				x += add[j]
+			}
+			out[j] = x
+		}
+	}
+}
+
+func unwind(size Size, out, d, add, x Matrix, gate, offset, scale, shift []float32) {
+	for i := range size.Rows {
+		out, add, x := out.row(i, size.Columns), add.row(i, size.Columns), x.row(i, size.Columns)
+		for j, d := range d.row(i, size.Columns) {
+			if gate != nil {
+				d = d*gate[j] + offset[j]
+			}
+			if add != nil {
+				d += add[j]
+			}
+			if x != nil {
+				y := x[j]*scale[j] + shift[j]
+				s := sigmoid(y)
+				d *= s * (1 + y*(1-s))
+			}
+			out[j] = d
+		}
+	}
+}
+
+func blend(size Size, out, x, y Matrix, a, b, c []float32) {
+	for i := range size.Rows {
+		out, y := out.row(i, size.Columns), y.row(i, size.Columns)
+		for j, x := range x.row(i, size.Columns) {
+			out[j] = x*a[j] + y[j]*b[j] + c[j]
+		}
+	}
+}
+
+func sum(size Size, x, y Matrix, sum, dot []float32) {
+	for i := range size.Rows {
+		y := y.row(i, size.Columns)
+		for j, x := range x.row(i, size.Columns) {
+			sum[j] += x
+			if y != nil {
+				dot[j] += x * y[j]
+			}
+		}
+	}
+}
+
+func extremes(size Size, x Matrix, low, high []float32) {
+	for i := range size.Rows {
+		for j, x := range x.row(i, size.Columns) {
+			low[j], high[j] = min(low[j], x), max(high[j], x)
+		}
+	}
+}
+
+func dropout(size Size, out, x Matrix, first, mask, offset, threshold uint32, factor float32) {
+	for i := range size.Rows {
+		out := out.row(i, size.Columns)
+		for j, x := range x.row(i, size.Columns) {
+			out[j] = x * factor
+			if graph.DropoutDraw([2]uint32{mask, offset}, 0, first+uint32(i*size.Columns+j)) < threshold {
+				out[j] = 0
+			}
+		}
+	}
+}
+
+func gru(size Size, h, x, y, out, gates, previous Matrix, xBias, yBias []float32) {
+	n := size.Columns
+	for i := range size.Rows {
+		h, x, y, gates := h.row(i, n), x.row(i, 3*n), y.row(i, 3*n), gates.row(i, 4*n)
+		copy(previous.row(i, n), h)
+		for j := range h {
+			reset := sigmoid(x[j] + xBias[j] + y[j] + yBias[j])
+			update := sigmoid(x[n+j] + xBias[n+j] + y[n+j] + yBias[n+j])
+			recalled := y[2*n+j] + yBias[2*n+j]
+			candidate := 2*sigmoid(2*(x[2*n+j]+xBias[2*n+j]+reset*recalled)) - 1
+			h[j] = candidate + update*(h[j]-candidate)
+			if gates != nil {
+				gates[j], gates[n+j], gates[2*n+j], gates[3*n+j] = reset, update, candidate, recalled
+			}
+		}
+		copy(out.row(i, n), h)
+	}
+}
+
+func gruGrad(size Size, carry, d, gates, previous, dx, dy Matrix) {
+	n := size.Columns
+	for i := range size.Rows {
+		carry, d, previous := carry.row(i, n), d.row(i, n), previous.row(i, n)
+		gates, dx, dy := gates.row(i, 4*n), dx.row(i, 3*n), dy.row(i, 3*n)
+		for j := range carry {
+			reset, update, candidate, recalled := gates[j], gates[n+j], gates[2*n+j], gates[3*n+j]
+			dh := carry[j] + d[j]
+			dCandidate := dh * (1 - update) * (1 - candidate*candidate)
+			dx[j] = dCandidate * recalled * reset * (1 - reset)
+			dx[n+j] = dh * (previous[j] - candidate) * update * (1 - update)
+			dx[2*n+j] = dCandidate
+			dy[j], dy[n+j], dy[2*n+j] = dx[j], dx[n+j], dCandidate*reset
+			carry[j] = dh * update
+		}
+	}
+}
+
+func taper(size Size, out, x, weights Matrix) {
+	for i := range size.Rows {
+		out, weight := out.row(i, size.Columns), weights.row(i, 1)[0]
+		for j, x := range x.row(i, size.Columns) {
+			out[j] = x * weight
+		}
+	}
+}
+
+func butterflies(size Size, re, im, twiddles Matrix) {
+	n := size.Columns
+	for i := range size.Rows {
+		re, im, w := re.row(i, 4*n), im.row(i, 4*n), twiddles.row(i, 6)
+		for j := range n {
+			turned := func(plane int) (float32, float32) {
+				x, y, cos, sin := re[plane*n+j], im[plane*n+j], w[2*plane-2], w[2*plane-1]
+				return x*cos - y*sin, x*sin + y*cos
+			}
+			ar, ai := re[j], im[j]
+			br, bi := turned(1)
+			cr, ci := turned(2)
+			dr, di := turned(3)
+			re[j], im[j] = ar+cr+(br+dr), ai+ci+(bi+di)
+			re[n+j], im[n+j] = ar+cr-(br+dr), ai+ci-(bi+di)
+			re[2*n+j], im[2*n+j] = ar-cr+(bi-di), ai-ci-(br-dr)
+			re[3*n+j], im[3*n+j] = ar-cr-(bi-di), ai-ci+(br-dr)
+		}
+	}
+}
+
+func magnitudes(size Size, out, re, im, twiddles Matrix) {
+	n := size.Columns
+	for i := range size.Rows {
+		out, w, mirror := out.row(i, n), twiddles.row(i, 2), size.Rows-1-i
+		zr, zi, mr, mi := re.row(i, n), im.row(i, n), re.row(mirror, n), im.row(mirror, n)
+		for j := range out {
+			oddRe, oddIm := zi[j]+mi[j], mr[j]-zr[j]
+			x := zr[j] + mr[j] + oddRe*w[0] - oddIm*w[1]
+			y := zi[j] - mi[j] + oddRe*w[1] + oddIm*w[0]
+			out[j] = float32(math.Sqrt(float64(x*x + y*y)))
+		}
+	}
+}

@@ -1,0 +1,190 @@
+package cpu
+
+import (
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// framesPerLoad is the number of frames whose samples are arranged at once.
+const framesPerLoad = 8 * batch
+
+// bandsPerGroup is the height of a product.
+const bandsPerGroup = 8
+
+// melOp is a [graph.Mel] with its scratch memory.
+type melOp struct {
+	*graph.Mel
+	frames, bands int
+	// samples has a row for each sample of a hop and a column for each hop, so a sample of adjacent frames is adjacent.
+	samples             private
+	hops                int // its stride
+	signal, window      private
+	re, im, spectrum    private
+	weights, terms      private
+	groupEnds, energies private
+	groupRows           []simd.Row
+}
+
+func (c *compiler) mel(op *graph.Mel) {
+	const points = graph.MaxWindow / 2
+	m := &melOp{Mel: op, frames: op.Out.Shape[1], bands: op.Out.Shape[2], groupRows: rowTable(bandsPerGroup, 1, batch)}
+	m.hops = pitch(framesPerLoad + ceilDiv(graph.MaxWindow, op.Hop))
+	m.samples, m.signal, m.window = c.reserve(op.Hop*m.hops), c.reserve(op.Hop*m.hops), c.reserve(graph.MaxWindow)
+	m.re, m.im, m.spectrum = c.reserve(points*batch), c.reserve(points*batch), c.reserve((points+1)*batch)
+	// A bin lies in two triangles, and so in at most two groups.
+	m.weights, m.terms = c.reserve(2*(points+1)*bandsPerGroup), c.reserve(2*(points+1)*2)
+	m.groupEnds, m.energies = c.reserve(ceilDiv(m.bands, bandsPerGroup)), c.reserve(m.bands*batch)
+
+	rows, out := graph.Cast[graph.MelRow](c.floats(op.Rows)), c.matrix(op.Out)
+	reader := reflector[float32]
+	if op.Audio.Type == graph.Int16 {
+		reader = reflector[int16]
+	}
+	read := reader(c, op.Audio)
+	c.stage(len(rows), func(w *worker, i int) {
+		row := rows[i]
+		window := hamming(m.window.in(w)[:int(row.Window)])
+		f := fft{m.re.in(w), m.im.in(w), row.FFTSize() / 2}
+		m.layTriangles(w, row, f)
+		for first := 0; first < m.frames; first += framesPerLoad {
+			frames := min(framesPerLoad, m.frames-first)
+			signal := m.signal.in(w)[:(roundUp(frames, batch)+(len(window)-1)/m.Hop)*m.Hop]
+			read(signal, int(row.Clip), first*m.Hop-len(window)/2)
+			transpose(matrix(m.samples.in(w), m.hops), matrix(signal, m.Hop), size(len(signal)/m.Hop, m.Hop))
+			for frame := 0; frame < frames; frame += batch {
+				m.taper(w, f, window, frame)
+				f.magnitudes(w, m.spectrum.in(w))
+				transpose(out.From(i*m.frames+first+frame), m.project(w), size(m.bands, min(batch, frames-frame)))
+			}
+		}
+	})
+}
+
+// reflector returns a function that reads a clip from any sample on. The clip is reflected once at each end, and
+// holds its last value beyond that, where no frame reaches.
+func reflector[T int16 | float32](c *compiler, audio *graph.Tensor) func(into []float32, clip, first int) {
+	all, length := elements[T](c, audio), audio.Shape[1]
+	return func(into []float32, clip, first int) {
+		samples := all[clip*length:][:length]
+		start := max(0, -first)
+		end := max(start, min(len(into), length-first))
+		for i := range start {
+			into[i] = float32(samples[-first-i])
+		}
+		inside := into[start:end]
+		for i, x := range samples[first+start:][:len(inside)] {
+			inside[i] = float32(x)
+		}
+		for i := end; i < len(into); i++ {
+			into[i] = float32(samples[max(0, 2*(length-1)-first-i)])
+		}
+	}
+}
+
+// transpose writes the rows of from, whose size is given, as the columns of to.
+func transpose(to, from simd.Matrix, size simd.Size) {
+	for j := range size.Columns {
+		row, column := to.From(j).Data[:size.Rows], from.Data[j:]
+		for i := range row {
+			row[i] = column[i*from.Stride]
+		}
+	}
+}
+
+func hamming(window []float32) []float32 {
+	turn, phase := cmplx.Rect(1, 2*math.Pi/float64(len(window)-1)), complex(1, 0)
+	for i := range window {
+		window[i] = float32(0.54 - 0.46*real(phase))
+		phase *= turn
+	}
+	return window
+}
+
+// taper fills the points with a batch of windowed frames. Magnitudes do not change with a delay, so the window comes
+// first and all the zeros after it.
+func (m *melOp) taper(w *worker, f fft, window []float32, frame int) {
+	samples := m.samples.in(w)[frame:]
+	for parity, part := range [][]float32{f.re, f.im} {
+		for n := parity; n < len(window); {
+			hop, within := n/m.Hop, n%m.Hop
+			count := ceilDiv(min(m.Hop-within, len(window)-n), 2)
+			w.Taper(size(count, batch), matrix(part[n/2*batch:], batch), matrix(samples[within*m.hops+hop:], 2*m.hops), matrix(window[n:], 2))
+			n += 2 * count
+		}
+		clear(part[len(window)/2*batch : f.points*batch])
+	}
+}
+
+// layTriangles lists, for each group of bands, the bins that it covers and its weights for them.
+func (m *melOp) layTriangles(w *worker, row graph.MelRow, f fft) {
+	weights, terms, ends := m.weights.in(w), graph.Cast[simd.Term](m.terms.in(w))[:0], graph.Cast[int32](m.groupEnds.in(w))
+	rate, binsPerHertz := float64(row.Rate), float64(2*f.points)/float64(m.SampleRate)
+	gain := float64(row.Gain) * rate / float64(m.SampleRate) * float64(row.Window) / float64(2*f.points) / 2
+	for group := range ends {
+		var corners [bandsPerGroup + 2]float64 // in bins
+		for i := range corners {
+			corners[i] = 700 * (math.Pow(1+rate/2/700, float64(group*bandsPerGroup+i)/float64(m.bands+1)) - 1) * binsPerHertz
+		}
+		bands, above := min(bandsPerGroup, m.bands-group*bandsPerGroup), 1
+		for bin := int(corners[0]) + 1; bin <= f.points && float64(bin) < corners[bands+1]; bin++ {
+			for corners[above] <= float64(bin) {
+				above++
+			}
+			var shares [bandsPerGroup + 2]float32 // by the corner at which a triangle peaks
+			rise := (float64(bin) - corners[above-1]) / (corners[above] - corners[above-1])
+			shares[above-1], shares[above] = float32(gain*(1-rise)), float32(gain*rise)
+			copy(weights[len(terms)*bandsPerGroup:], shares[1:][:bandsPerGroup])
+			terms = append(terms, simd.Term{A: int32(len(terms) * bandsPerGroup), B: int32(f.rowOf(bin) * batch)})
+		}
+		ends[group] = int32(len(terms))
+	}
+}
+
+// project weights the spectrum by the triangles. The result has a row for each band.
+func (m *melOp) project(w *worker) simd.Matrix {
+	energies, terms, start := matrix(m.energies.in(w), batch), graph.Cast[simd.Term](m.terms.in(w)), int32(0)
+	for group, end := range graph.Cast[int32](m.groupEnds.in(w)) {
+		band := group * bandsPerGroup
+		w.Multiply(simd.Product{
+			A: m.weights.in(w), B: m.spectrum.in(w), C: energies.From(band).Data,
+			Rows: m.groupRows[:min(bandsPerGroup, m.bands-band)], Terms: terms[start:end], Columns: batch,
+		})
+		start = end
+	}
+	return energies
+}
+
+func (c *compiler) decibels(op *graph.Decibels) {
+	in, out, partners, share := c.floats(op.In), c.floats(op.Out), elements[int32](c, op.Partners), c.floats(op.Share)
+	length, width := op.In.Shape[1:].Size(), op.In.Shape.Last()
+	all, vectors := size(length/width, width), c.reserve(3*width)
+	floor := slices.Repeat([]float32{float32(math.Pow(10, graph.MinDecibels/20.0))}, width)
+	ceiling := slices.Repeat([]float32{float32(math.Pow(10, graph.MaxDecibels/20.0))}, width)
+	c.stage(op.In.Shape[0], func(w *worker, row int) {
+		x, y := matrix(in[row*length:], width), matrix(out[row*length:], width)
+		a, b, offset := vectors.zeroed(w)[:width], vectors.in(w)[width:2*width], vectors.in(w)[2*width:]
+		if partners != nil {
+			fill(a, share[0])
+			fill(b, 1-share[0])
+			w.Blend(all, y, x, matrix(in[int(partners[row])*length:], width), a, b, offset)
+			x = y
+		}
+		w.Max(all, y, x, flat(floor))
+		w.Min(all, y, y, flat(ceiling))
+		w.Log(all, y, y, none)
+		copy(a, y.Data)
+		copy(b, y.Data)
+		w.Extremes(all, y, a, b)
+		low, high := slices.Min(a), slices.Max(b)
+		// The lowest level is subtracted first, since the scale of a row of one level is huge.
+		fill(a, low)
+		w.Sub(all, y, y, flat(a))
+		fill(a, 2/(high-low+graph.DecibelEpsilon*math.Ln10/20))
+		fill(offset, -1)
+		w.Transform(all, y, y, none, a, offset, nil, false)
+	})
+}

@@ -1,0 +1,37 @@
+package cpu
+
+import (
+	"fmt"
+
+	"github.com/edsrzf/mmap-go"
+
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
+
+const gibibyte = 1 << 30
+
+// line is the number of elements in a cache line.
+const line = 16
+
+// padded is the room for some elements, in whole cache lines, with the slack that a product may read after them.
+func padded(elements int) int { return roundUp(elements+simd.Slack, line) }
+
+// allocate maps zeroed memory outside the Go heap, where it would let as much garbage again pile up.
+func (e *executable) allocate(bytes int) ([]byte, error) {
+	total := bytes
+	for _, mapping := range e.mappings {
+		total += len(mapping)
+	}
+	if limit := memoryLimit(); uint64(total) > limit {
+		return nil, fmt.Errorf("%w: the computation needs %.2f GiB and this machine allows %.2f GiB",
+			graph.ErrOutOfMemory, float64(total)/gibibyte, float64(limit)/gibibyte)
+	}
+	mapping, err := mmap.MapRegion(nil, max(1, bytes), mmap.COPY, mmap.ANON, 0)
+	if err != nil {
+		return nil, fmt.Errorf("%w: the computation needs %.2f GiB: %w", graph.ErrOutOfMemory, float64(total)/gibibyte, err)
+	}
+	preferHugePages(mapping)
+	e.mappings = append(e.mappings, mapping)
+	return mapping, nil
+}

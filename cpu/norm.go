@@ -1,0 +1,112 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// moments gathers Σx and Σx·y for each channel of a feature map. A nil one gathers nothing.
+type moments struct {
+	parts, channels int
+	recent          private // float32 [2, channel]
+	partial         shared  // float64 [part, 2, channel]
+}
+
+func (c *compiler) moments(wanted bool, parts, channels int) *moments {
+	if !wanted {
+		return nil
+	}
+	return &moments{parts, channels, c.reserve(2 * channels), c.share(4 * parts * channels)}
+}
+
+// tally is one part's share of some moments. It moves its sums to float64 before they grow long enough to lose digits.
+type tally struct {
+	recent  []float32
+	partial []float64
+	count   int
+}
+
+const longestSum = 512
+
+func (m *moments) start(w *worker, part int) tally {
+	if m == nil {
+		return tally{}
+	}
+	partial := graph.Cast[float64](m.partial.in(w))[2*part*m.channels:][:2*m.channels]
+	clear(partial)
+	return tally{recent: m.recent.zeroed(w), partial: partial}
+}
+
+func (t *tally) add(w *worker, x, y simd.Matrix, rows int) {
+	channels := len(t.recent) / 2
+	for row := 0; row < rows && channels > 0; {
+		count := min(rows-row, longestSum-t.count)
+		w.Sum(size(count, channels), x.From(row), y.From(row), t.recent, t.recent[channels:])
+		row, t.count = row+count, t.count+count
+		if t.count == longestSum {
+			t.flush()
+		}
+	}
+}
+
+func (t *tally) flush() {
+	for i, x := range t.recent {
+		t.partial[i] += float64(x)
+	}
+	clear(t.recent)
+	t.count = 0
+}
+
+// finish adds a stage that hands each channel's totals to use.
+func (c *compiler) finish(m *moments, use func(channel int, sum, dot float64)) {
+	c.stage(1, func(w *worker, _ int) {
+		partial := graph.Cast[float64](m.partial.in(w))
+		total := partial[:2*m.channels]
+		for part := 1; part < m.parts; part++ {
+			for i, x := range partial[part*len(total):][:len(total)] {
+				total[i] += x
+			}
+		}
+		for i := range m.channels {
+			use(i, total[i], total[m.channels+i])
+		}
+	})
+}
+
+func (c *compiler) norm(n *graph.Norm, m *moments, positions int) {
+	if n == nil {
+		return
+	}
+	weight, bias, scale, shift := c.floats(n.Weight), c.floats(n.Bias), c.floats(n.Scale), c.floats(n.Shift)
+	means, inverses := c.floats(n.Mean), c.floats(n.InverseDeviation)
+	runningMean, runningVariance := c.floats(n.RunningMean), c.floats(n.RunningVariance)
+	count := float64(positions)
+	c.finish(m, func(i int, sum, squares float64) {
+		mean := sum / count
+		variance := max(0, squares/count-mean*mean)
+		means[i], inverses[i] = float32(mean), float32(1/math.Sqrt(variance+float64(n.Epsilon)))
+		scale[i] = weight[i] * inverses[i]
+		shift[i] = float32(float64(bias[i]) - mean*float64(scale[i]))
+		if runningMean != nil {
+			runningMean[i] += n.Momentum * (means[i] - runningMean[i])
+			runningVariance[i] += n.Momentum * (float32(variance*count/max(1, count-1)) - runningVariance[i])
+		}
+	})
+}
+
+func (c *compiler) normGrad(n *graph.NormGrad, m *moments, positions int) {
+	if n == nil {
+		return
+	}
+	means, inverses, scales := c.floats(n.Mean), c.floats(n.InverseDeviation), c.floats(n.Scale)
+	dWeights, dBiases, slopes, offsets := c.floats(n.DWeight), c.floats(n.DBias), c.floats(n.Slope), c.floats(n.Offset)
+	c.finish(m, func(i int, dBias, dot float64) {
+		mean, inverse, share := float64(means[i]), float64(inverses[i]), float64(scales[i])/float64(positions)
+		dWeight := inverse * (dot - mean*dBias)
+		slope := -share * inverse * dWeight
+		dWeights[i], dBiases[i] = float32(dWeight), float32(dBias)
+		slopes[i], offsets[i] = float32(slope), float32(-share*dBias-slope*mean)
+	})
+}

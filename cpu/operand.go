@@ -1,0 +1,122 @@
+package cpu
+
+import (
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// source is a feature map that is computed as it is loaded. Positions are counted through all clips.
+type source interface {
+	load(w *worker, into simd.Matrix, clip, position, count int)
+}
+
+// operand is a [graph.Operand] in memory.
+type operand struct {
+	raw, gate    simd.Matrix
+	scale, shift []float32
+	silu         bool
+}
+
+func (c *compiler) operand(o graph.Operand) *operand {
+	return &operand{c.matrix(o.Raw), c.matrix(o.Gate), c.floats(o.Scale), c.floats(o.Shift), o.SiLU}
+}
+
+func (o *operand) load(w *worker, into simd.Matrix, clip, position, count int) {
+	if o.scale == nil && into.Stride == o.raw.Stride {
+		copy(into.Data, span(o.raw, position, count))
+		return
+	}
+	o.loadPlus(w, into, none, clip, position, count)
+}
+
+func (o *operand) loadPlus(w *worker, into, add simd.Matrix, clip, position, count int) {
+	w.Transform(size(count, o.raw.Stride), into, o.raw.From(position), add, o.scale, o.shift, o.gate.From(clip).Data, o.silu)
+}
+
+// span returns the memory of some rows of a dense matrix, as far as it has them.
+func span(m simd.Matrix, row, count int) []float32 {
+	return m.Data[min(len(m.Data), row*m.Stride):min(len(m.Data), (row+count)*m.Stride)]
+}
+
+// cotangent is a normalised [graph.Cotangent] in memory.
+type cotangent struct {
+	d, raw               simd.Matrix
+	scale, slope, offset []float32
+}
+
+func (c *compiler) cotangent(t graph.Cotangent) source {
+	if t.Raw == nil {
+		return &operand{raw: c.matrix(t.D)}
+	}
+	return &cotangent{c.matrix(t.D), c.matrix(t.Raw), c.floats(t.Scale), c.floats(t.Slope), c.floats(t.Offset)}
+}
+
+func (t *cotangent) load(w *worker, into simd.Matrix, _, position, count int) {
+	w.Blend(size(count, t.d.Stride), into, t.d.From(position), t.raw.From(position), t.scale, t.slope, t.offset)
+}
+
+// lightTiles cuts a feature map into runs of positions, for an operation with little arithmetic.
+func lightTiles(shape graph.Shape) tiles {
+	positions := shape[1 : len(shape)-1].Size()
+	return newTiles(shape[0], positions, max(1, chunk/4/shape.Last()), 4)
+}
+
+func (c *compiler) settle(op *graph.Settle) {
+	a, b, out := c.operand(op.A), c.operand(op.B), c.matrix(op.Out)
+	if a.scale == nil {
+		a, b = b, a
+	}
+	tiles := lightTiles(op.Out.Shape)
+	c.stage(tiles.parts, func(w *worker, part int) {
+		for t := range tiles.of(part) {
+			into, add := out.From(t.start), b.raw.From(t.start)
+			if b.scale != nil {
+				b.load(w, into, t.clip, t.start, t.length)
+				add = into
+			}
+			a.loadPlus(w, into, add, t.clip, t.start, t.length)
+		}
+	})
+}
+
+// unwinder finishes a gradient by an operand, as a [graph.Unwind] says.
+type unwinder struct {
+	in          *operand
+	add, offset simd.Matrix
+	silu        bool
+}
+
+// unwind sets some positions of out from the same ones of d.
+func (u *unwinder) unwind(w *worker, out, d simd.Matrix, clip, position, count int) {
+	var x simd.Matrix
+	var gate []float32
+	if u.silu {
+		x = u.in.raw.From(position)
+	}
+	if u.offset.Data != nil {
+		gate = u.in.gate.From(clip).Data
+	}
+	if u.silu || gate != nil || u.add.Data != nil {
+		w.Unwind(size(count, d.Stride), out.From(position), d.From(position), u.add.From(position), x,
+			gate, u.offset.From(clip).Data, u.in.scale, u.in.shift)
+	}
+}
+
+func (c *compiler) operandGrad(op *graph.OperandGrad) {
+	u := &unwinder{in: c.operand(op.In), offset: c.matrix(op.Offset), silu: op.Unwind.SiLU}
+	d, out := c.matrix(op.D), c.matrix(op.Out)
+	if op.Out == nil {
+		out = d
+	}
+	tiles := lightTiles(op.In.Raw.Shape)
+	sums := c.moments(op.Unwind.Norm != nil, tiles.parts, d.Stride)
+	c.stage(tiles.parts, func(w *worker, part int) {
+		tally := sums.start(w, part)
+		for t := range tiles.of(part) {
+			u.unwind(w, out, d, t.clip, t.start, t.length)
+			tally.add(w, out.From(t.start), u.in.raw.From(t.start), t.length)
+		}
+		tally.flush()
+	})
+	c.normGrad(op.Unwind.Norm, sums, op.In.Raw.Size()/d.Stride)
+}

@@ -1,0 +1,94 @@
+package cpu
+
+import (
+	"iter"
+
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// maxParts bounds the tasks of a stage, and with them its partial sums.
+const maxParts = 64
+
+// tiles cuts each clip into runs of steps, which are times or positions, and deals them out to parts in order.
+type tiles struct{ clips, steps, length, parts int }
+
+type tile struct {
+	clip, step int
+	start      int // the step, counted through all clips
+	length     int
+}
+
+// newTiles makes tiles of up to length steps, with at least perPart of them in a part.
+func newTiles(clips, steps, length, perPart int) tiles {
+	length = min(length, steps)
+	return tiles{clips, steps, length, min(maxParts, ceilDiv(clips*ceilDiv(steps, length), perPart))}
+}
+
+func (t tiles) of(part int) iter.Seq[tile] {
+	return func(yield func(tile) bool) {
+		perClip := ceilDiv(t.steps, t.length)
+		for i := part * t.clips * perClip / t.parts; i < (part+1)*t.clips*perClip/t.parts; i++ {
+			clip, step := i/perClip, i%perClip*t.length
+			if !yield(tile{clip, step, clip*t.steps + step, min(t.length, t.steps-step)}) {
+				return
+			}
+		}
+	}
+}
+
+// patch holds some times of a feature map, transformed and with a border, where a task can read them from the cache.
+type patch struct {
+	source
+	memory        private
+	extent        graph.Extent // of the feature map
+	before, after graph.Extent // the border
+	pitch, width  int
+}
+
+func (c *compiler) patch(from source, shape graph.Shape, times int, before, after graph.Extent) *patch {
+	p := &patch{source: from, extent: extentOf(shape), before: before, after: after, pitch: pitch(shape[3])}
+	p.width = before.Frequency + shape[2] + after.Frequency
+	p.memory = c.reserve((before.Time + times + after.Time) * p.width * p.pitch)
+	return p
+}
+
+func extentOf(shape graph.Shape) graph.Extent {
+	return graph.Extent{Time: shape[1], Frequency: shape[2]}
+}
+
+// distance is how far the patch's memory moves with a step in time and frequency.
+func (p *patch) distance(time, frequency int) int32 {
+	return int32((time*p.width + frequency) * p.pitch)
+}
+
+// offset locates a position, whose time is counted from the first that was asked for.
+func (p *patch) offset(time, frequency int) int32 {
+	return p.distance(p.before.Time+time, p.before.Frequency+frequency)
+}
+
+// open returns the patch's memory, with zeros beside the frequencies.
+func (p *patch) open(w *worker) []float32 {
+	if p.width == p.extent.Frequency {
+		return p.memory.in(w)
+	}
+	return p.memory.zeroed(w)
+}
+
+// fill loads some times of a clip, and the border around them.
+func (p *patch) fill(w *worker, clip, first, times int) {
+	memory, bands := p.memory.in(w), p.extent.Frequency
+	end := first + times + p.after.Time
+	for time := first - p.before.Time; time < end; {
+		into, run := simd.Matrix{Data: memory[p.offset(time-first, 0):], Stride: p.pitch}, 1
+		if time < 0 || time >= p.extent.Time {
+			clear(into.Data[:bands*p.pitch])
+		} else {
+			if p.width == bands {
+				run = min(end, p.extent.Time) - time
+			}
+			p.load(w, into, clip, (clip*p.extent.Time+time)*bands, run*bands)
+		}
+		time += run
+	}
+}

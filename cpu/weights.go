@@ -1,0 +1,87 @@
+package cpu
+
+import "github.com/resct/resct-gpu/cpu/internal/simd"
+
+// pitch is the distance between rows of some columns in scratch memory. Rows start on cache lines, and avoid the
+// strides that would crowd them into a few sets of the cache.
+func pitch(columns int) int {
+	if columns <= line {
+		return columns
+	}
+	lines := ceilDiv(columns, line)
+	if lines%4 == 0 {
+		lines++
+	}
+	return lines * line
+}
+
+// packing arranges weights as the B of a product: a row for each tap and channel, whose columns are adjacent.
+type packing struct {
+	taps, channels, columns     int
+	channelStride, columnStride int // in the weights, where taps are adjacent
+}
+
+// transposed is the packing that multiplies by a weight [outputs, inputs, taps].
+func transposed(outputs, inputs, taps int) packing {
+	return packing{taps, inputs, outputs, taps, inputs * taps}
+}
+
+func (p packing) rows() int { return p.taps * p.channels }
+
+func (p packing) size() int { return p.rows() * pitch(p.columns) }
+
+// offset is where the packed row of a tap and a channel starts.
+func (p packing) offset(tap, channel int) int32 {
+	return int32((tap*p.channels + channel) * pitch(p.columns))
+}
+
+// rowsPerTask keeps the work of packing in pieces of a useful size.
+func (p packing) rowsPerTask() int { return max(line, chunk/p.columns) }
+
+// row returns one row of packed weights, and the plain weights from its first element on.
+func (p packing) row(i int, packed, plain []float32) (_, _ []float32) {
+	return packed[i*pitch(p.columns):][:p.columns], plain[i%p.channels*p.channelStride+i/p.channels:]
+}
+
+func (p packing) pack(packed, plain []float32, from, to int) {
+	for i := from; i < to; i++ {
+		packed, plain := p.row(i, packed, plain)
+		for j := range packed {
+			packed[j] = plain[j*p.columnStride]
+		}
+	}
+}
+
+func (p packing) unpack(packed, plain []float32, from, to int) {
+	for i := from; i < to; i++ {
+		packed, plain := p.row(i, packed, plain)
+		for j, x := range packed {
+			plain[j*p.columnStride] = x
+		}
+	}
+}
+
+// pack adds a stage that packs weights.
+func (c *compiler) pack(p packing, weights []float32) shared {
+	packed := c.share(p.size())
+	c.ranges(p.rows(), p.rowsPerTask(), func(w *worker, from, to int) { p.pack(packed.in(w), weights, from, to) })
+	return packed
+}
+
+// rowTable is the rows of a product of plain matrices, the given strides apart.
+func rowTable(count, a, c int) []simd.Row {
+	rows := make([]simd.Row, count)
+	for i := range rows {
+		rows[i] = simd.Row{A: int32(i * a), C: int32(i * c)}
+	}
+	return rows
+}
+
+// termTable is the terms of a product of plain matrices, the given strides apart.
+func termTable(count, a, b int) []simd.Term {
+	terms := make([]simd.Term, count)
+	for i := range terms {
+		terms[i] = simd.Term{A: int32(i * a), B: int32(i * b)}
+	}
+	return terms
+}
