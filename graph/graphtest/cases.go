@@ -1,0 +1,203 @@
+package graphtest
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+// Cases lists every operation, forward and backward, at the channel counts of the networks and at ragged sizes.
+func Cases() []Case {
+	return slices.Concat(convolutionCases(), blockCases(), recurrentCases(), spectrumCases(), genericCases())
+}
+
+// RandomConvolution draws a convolution of any geometry that the operations allow.
+func RandomConvolution(seed uint64) Case {
+	random := rand.New(rand.NewPCG(seed, 0))
+	upTo := func(n int) int { return 1 + random.IntN(n) }
+	f := filter(2*upTo(2)-1, 2*upTo(2)-1, upTo(2), upTo(2))
+	inputs, outputs := graph.Octet*upTo(18), graph.Octet*upTo(18)
+	if upTo(4) == 1 {
+		f.Depthwise, outputs = true, inputs
+	}
+	return convolution(f, graph.Shape{1 + upTo(2), 4 + upTo(24), upTo(20), inputs}, outputs)
+}
+
+func filter(kernelTime, kernelFrequency, strideTime, strideFrequency int) graph.Filter {
+	return graph.Filter{
+		Kernel: graph.Extent{Time: kernelTime, Frequency: kernelFrequency},
+		Stride: graph.Extent{Time: strideTime, Frequency: strideFrequency},
+	}
+}
+
+func depthwise(f graph.Filter) graph.Filter {
+	f.Depthwise = true
+	return f
+}
+
+// convolution has a pending transform on both sides. With one input channel it is a stem.
+func convolution(f graph.Filter, in graph.Shape, outputs int) Case {
+	kind := "conv"
+	if f.Depthwise {
+		kind = "depthwise"
+	}
+	name := fmt.Sprintf("%s %dx%d stride %dx%d, %v to %d", kind, f.Kernel.Time, f.Kernel.Frequency, f.Stride.Time, f.Stride.Frequency, in, outputs)
+	return Case{name, func(r *recorder) {
+		var x *graph.Tensor
+		if in[3] == 1 {
+			x = r.input(graph.Float32, r.normal(in.Size(), 0.2, 0.5), in...)
+		} else {
+			x = r.activated(in[0], in[1], in[2], in[3])
+		}
+		r.differentiate(r.convNorm(x, outputs, f, graph.BatchUpdating).SiLU())
+	}}
+}
+
+func convolutionCases() []Case {
+	type shape = graph.Shape
+	return []Case{
+		convolution(filter(5, 5, 1, 1), shape{2, 21, 32, 1}, 16),
+		convolution(filter(5, 5, 2, 2), shape{3, 37, 27, 1}, 16),
+		convolution(filter(3, 3, 1, 1), shape{2, 9, 130, 1}, 24),
+		convolution(filter(3, 3, 2, 2), shape{2, 45, 32, 16}, 24),
+		convolution(filter(3, 3, 2, 2), shape{2, 13, 19, 24}, 96),
+		convolution(filter(3, 3, 1, 2), shape{2, 11, 16, 32}, 128),
+		convolution(filter(3, 3, 1, 1), shape{2, 9, 5, 128}, 128),
+		convolution(filter(1, 3, 1, 1), shape{2, 19, 64, 24}, 24),
+		convolution(filter(1, 3, 1, 1), shape{3, 23, 7, 32}, 128),
+		convolution(filter(1, 3, 1, 1), shape{2, 13, 16, 48}, 192),
+		convolution(filter(5, 3, 3, 1), shape{2, 17, 3, 8}, 8),
+		convolution(graph.Pointwise, shape{3, 41, 7, 128}, 32),
+		convolution(graph.Pointwise, shape{2, 37, 4, 192}, 48),
+		convolution(graph.Pointwise, shape{2, 39, 2, 128}, 512),
+		convolution(graph.Pointwise, shape{2, 39, 2, 512}, 128),
+		convolution(depthwise(filter(3, 3, 1, 2)), shape{2, 19, 16, 192}, 192),
+		convolution(depthwise(filter(3, 3, 2, 2)), shape{3, 15, 7, 24}, 24),
+		convolution(depthwise(filter(1, 3, 1, 1)), shape{2, 37, 8, 256}, 256),
+		convolution(depthwise(filter(1, 3, 1, 1)), shape{2, 71, 2, 512}, 512),
+		convolution(depthwise(filter(1, 3, 1, 1)), shape{2, 33, 1, 40}, 40),
+		{"conv without a norm", func(r *recorder) {
+			x := r.activations(2, 9, 6, 16)
+			r.differentiate(x.Conv(r.weight(40, 16, 3, 3), filter(3, 3, 1, 1)), x.Conv(r.weight(16, 1, 3, 1), depthwise(filter(1, 3, 1, 1))))
+		}},
+		{"linear", func(r *recorder) {
+			x := r.activations(3, 57, 256).Linear(r.weight(10, 256), r.bias(10))
+			r.differentiate(x.SiLU().Linear(r.weight(1, 10), r.bias(1)), x.Linear(r.weight(131, 10), r.bias(131)))
+		}},
+	}
+}
+
+func blockCases() []Case {
+	inverted := func(r *recorder, x *graph.Tensor, squeezed int, s graph.Statistics) *graph.Tensor {
+		channels := x.Shape[3]
+		y := r.convNorm(x, 4*channels, graph.Pointwise, s).SiLU()
+		y = r.convNorm(y, 4*channels, depthwise(filter(1, 3, 1, 1)), s).SiLU()
+		return x.Add(r.convNorm(r.excite(y, squeezed), channels, graph.Pointwise, s))
+	}
+	return []Case{
+		{"residual blocks", func(r *recorder) {
+			x := r.activated(2, 15, 6, 24)
+			x = x.Add(r.convNorm(x, 24, filter(1, 3, 1, 1), graph.Batch).SiLU())
+			x = r.convNorm(x, 32, graph.Pointwise, graph.Batch)
+			for range 2 {
+				x = x.Add(r.convNorm(r.convNorm(x, 64, filter(1, 3, 1, 1), graph.Batch).SiLU(), 32, graph.Pointwise, graph.Batch))
+			}
+			r.differentiate(x.Mean(2))
+		}},
+		{"inverted residual block", func(r *recorder) {
+			r.differentiate(inverted(r, r.activations(3, 29, 5, 48), 12, graph.BatchUpdating))
+		}},
+		{"wide squeeze-excite", func(r *recorder) { r.differentiate(r.excite(r.activated(2, 157, 2, 512), 32)) }},
+		{"narrow squeeze-excite", func(r *recorder) { r.differentiate(r.excite(r.activated(5, 3, 1, 8), 3)) }},
+		{"running statistics", func(r *recorder) {
+			r.graph.WithoutGradient(func() { r.keep(inverted(r, r.activations(2, 11, 4, 16), 4, graph.Running)) })
+		}},
+		{"passes side by side", func(r *recorder) {
+			r.graph.WithoutGradient(func() {
+				r.keep(inverted(r, r.activations(3, 21, 4, 16), 4, graph.BatchUpdating), inverted(r, r.activations(1, 21, 4, 16), 4, graph.Batch))
+			})
+			r.differentiate(inverted(r, r.activations(3, 21, 4, 16), 4, graph.BatchUpdating))
+		}},
+	}
+}
+
+func recurrentCases() []Case {
+	gru := func(clips, steps, features, units int) Case {
+		return Case{fmt.Sprintf("GRU of %d units, %d clips of %d steps", units, clips, steps), func(r *recorder) {
+			weights := func() graph.GRUWeights {
+				return graph.GRUWeights{
+					Input: r.weight(3*units, features), Hidden: r.weight(3*units, units),
+					InputBias: r.bias(3 * units), HiddenBias: r.bias(3 * units),
+				}
+			}
+			x, forwards, backwards := r.activations(clips, steps, features), weights(), weights()
+			r.differentiate(x.GRU(forwards, backwards))
+			r.graph.WithoutGradient(func() { r.keep(x.GRU(forwards, backwards)) })
+		}}
+	}
+	return []Case{gru(3, 13, 256, 128), gru(11, 22, 64, 64), gru(9, 1, 8, 24), gru(1, 40, 16, 72)}
+}
+
+func spectrumCases() []Case {
+	mel := func(element graph.Type, samples, hop, bands int, rows ...graph.MelRow) Case {
+		return Case{fmt.Sprintf("%d mel bands at hop %d", bands, hop), func(r *recorder) {
+			audio := r.normal(2*samples, 0, 300)
+			for i := range audio {
+				audio[i] = float32(math.Round(float64(audio[i]) + 3000*math.Sin(float64(i*i)/9000)))
+			}
+			descriptors := r.input(graph.Float32, graph.Cast[float32](rows), len(rows), graph.MelRowSize)
+			magnitudes := r.input(element, audio, 2, samples).Mel(descriptors, 16000, hop, bands)
+			partners := make([]float32, len(rows))
+			for i := range partners {
+				partners[i] = float32((i + 1) % len(rows))
+			}
+			share := r.input(graph.Float32, []float32{0.75}, 1)
+			r.keep(magnitudes.Decibels(nil, nil), magnitudes.Decibels(r.input(graph.Int32, partners, len(rows)), share))
+		}}
+	}
+	row := func(clip, gain, rate, window float32) graph.MelRow {
+		return graph.MelRow{Clip: clip, Gain: gain, Rate: rate, Window: window}
+	}
+	const unit = 1.0 / 32768
+	return []Case{
+		mel(graph.Int16, 5000, 256, 128,
+			row(0, unit, 16000, 2048), row(1, 3*unit, 32000, 4096), row(1, unit, 8000, 1024), row(0, unit, 19321.5, 2050), row(1, unit, 12345, 1334)),
+		mel(graph.Float32, 2301, 255, 37, row(1, unit, 16000, 64), row(0, unit, 15000, 500), row(0, 0, 16000, 256), row(1, 2*unit, 17000, 128)),
+	}
+}
+
+func genericCases() []Case {
+	return []Case{
+		{"elementwise", func(r *recorder) {
+			a, b, c := r.parameter(0, 2, 3, 5, 7), r.parameter(0, 1, 7), r.parameter(3, 0.3, 2, 3, 1, 1)
+			r.differentiate(a.Add(b).Mul(c).Sigmoid(), a.Sub(c).Div(c.Sqrt()), b.Exp().Mul(c.Log()), a.Times(10).Softplus(),
+				a.AtLeast(0.3).Mul(a.Greater(b)), r.activations(3, 5, 7).Mul(b).Complement())
+		}},
+		{"reductions", func(r *recorder) {
+			x := r.parameter(0.5, 2, 3, 157, 10)
+			r.differentiate(x.Softmax(2), x.Softmax(1), x.Sum(0), x.Mean(1), r.activations(2, 5, 3, 72).Mean(2), r.parameter(1, 1, 40001).MeanAll())
+		}},
+		{"rows", func(r *recorder) {
+			x, halves := r.parameter(0, 1, 5, 3, 7), r.activations(4, 9)
+			r.differentiate(x.Slice(1, 3), x.Slice(2, 5).Reshape(9, 7), halves.Slice(0, 1))
+			r.keep(x.Detach().Gather(r.input(graph.Int32, []float32{4, 4, -1, 0, 2, 1}, 6)))
+		}},
+		{"dropout", func(r *recorder) {
+			key := r.input(graph.Int32, []float32{12345, -678}, 2)
+			r.differentiate(r.activations(3, 31, 24).Dropout(0.5, key), r.parameter(0, 1, 1001).Dropout(0.1, key).Dropout(0, key))
+		}},
+		{"AdamW", func(r *recorder) {
+			for _, average := range []*graph.Tensor{r.state(0, 1, 4100), nil} {
+				r.graph.Optimise(graph.AdamW{
+					Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-8, WeightDecay: 0.1,
+					Rates:     r.input(graph.Float32, []float32{0.1, 0.271, 0.003, 0.25}, graph.AdamWRatesSize),
+					Gradients: r.state(0, 1, 4100), Weights: r.state(0, 1, 4100),
+					Mean: r.state(0, 0.3, 4100), Variance: r.state(0.003, 0.0003, 4100), Average: average,
+				})
+			}
+		}},
+	}
+}

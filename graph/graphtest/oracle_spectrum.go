@@ -1,0 +1,76 @@
+package graphtest
+
+import (
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+func (o *oracle) mel(op *graph.Mel) {
+	audio, rows := o.load(op.Audio), o.load(op.Rows)
+	samples, frames, bands := op.Audio.Shape[1], op.Out.Shape[1], op.Out.Shape[2]
+	var out []float64
+	for row := range slices.Chunk(rows, graph.MelRowSize) {
+		clip, gain, rate, length := audio[int(row[0])*samples:][:samples], row[1], row[2], int(row[3])
+		size := graph.MelRow{Window: float32(length)}.FFTSize()
+		gain *= rate / float64(op.SampleRate) * float64(length) / float64(size)
+		top := 2595 * math.Log10(1+rate/2/700)
+		edge := tabulate(bands+2, func(i int) float64 { return 700 * (math.Pow(10, top*float64(i)/float64(bands+1)/2595) - 1) })
+
+		for frame := range frames {
+			windowed := make([]complex128, size)
+			for n := range length {
+				at := frame*op.Hop - length/2 + n
+				at = min(max(at, -at), 2*(samples-1)-at)
+				windowed[n] = complex(clip[at]*(0.54-0.46*math.Cos(2*math.Pi*float64(n)/float64(length-1))), 0)
+			}
+			spectrum := fourier(windowed)
+			magnitude := tabulate(size/2+1, func(bin int) float64 { return cmplx.Abs(spectrum[bin]) })
+			for band := range bands {
+				out = append(out, gain*total(len(magnitude), func(bin int) float64 {
+					hertz := float64(bin*op.SampleRate) / float64(size)
+					rise, fall := (hertz-edge[band])/(edge[band+1]-edge[band]), (edge[band+2]-hertz)/(edge[band+2]-edge[band+1])
+					return max(0, min(rise, fall)) * magnitude[bin]
+				}))
+			}
+		}
+	}
+	o.put("Out", op.Out, out)
+}
+
+// fourier is the textbook recursive transform of a power-of-two length.
+func fourier(x []complex128) []complex128 {
+	half := len(x) / 2
+	if half == 0 {
+		return x
+	}
+	even, odd := make([]complex128, half), make([]complex128, half)
+	for i := range half {
+		even[i], odd[i] = x[2*i], x[2*i+1]
+	}
+	even, odd = fourier(even), fourier(odd)
+	for k := range half {
+		turned := odd[k] * cmplx.Rect(1, -math.Pi*float64(k)/float64(half))
+		even[k], odd[k] = even[k]+turned, even[k]-turned
+	}
+	return append(even, odd...)
+}
+
+func (o *oracle) decibels(op *graph.Decibels) {
+	in, partners, share, size := o.load(op.In), o.load(op.Partners), o.load(op.Share), op.In.Shape[1:].Size()
+	var out []float64
+	for row := range op.In.Shape[0] {
+		levels := tabulate(size, func(i int) float64 {
+			magnitude := in[row*size+i]
+			if partners != nil {
+				magnitude = share[0]*magnitude + (1-share[0])*in[int(partners[row])*size+i]
+			}
+			return min(max(20*math.Log10(magnitude), graph.MinDecibels), graph.MaxDecibels)
+		})
+		low, high := slices.Min(levels), slices.Max(levels)
+		out = append(out, apply(func(x float64) float64 { return 2*(x-low)/(high-low+graph.DecibelEpsilon) - 1 }, levels)...)
+	}
+	o.put("Out", op.Out, out)
+}
