@@ -54,8 +54,8 @@ type Kernels struct {
 
 	// The functions of one or two elements. Those of one ignore y.
 	Exp, Log, Sqrt, Sigmoid, Softplus, Add, Sub, Mul, Div, Min, Max, Greater func(size Size, out, x, y Matrix)
-	// Dropout sets out to x·factor, or to 0 where the draw is below the threshold. The elements are numbered from
-	// first, row by row, and the draw is scramble(scramble(number ^ mask) + offset).
+	// Dropout sets out to x·factor, or to x·0 where the draw is below the threshold. The draw is
+	// scramble(scramble((first + column) ^ mask) + offset).
 	Dropout func(size Size, out, x Matrix, first, mask, offset, threshold uint32, factor float32)
 
 	// GRU advances h by one step, from the three planes of x and y and their biases. The four planes of gates, and

@@ -175,8 +175,8 @@ func dropout(size Size, out, x Matrix, first, mask, offset, threshold uint32, fa
 		out := out.row(i, size.Columns)
 		for j, x := range x.row(i, size.Columns) {
 			out[j] = x * factor
-			if graph.DropoutDraw([2]uint32{mask, offset}, 0, first+uint32(i*size.Columns+j)) < threshold {
-				out[j] = 0
+			if graph.DropoutDraw([2]uint32{mask, offset}, 0, first+uint32(j)) < threshold {
+				out[j] = x * 0
 			}
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"unsafe"
 )
 
+//go:generate go run -C generate .
+
 // Slack is the most elements that a [Product] reads past its last column. It uses none of them.
 const Slack = 16
 

@@ -1,0 +1,154 @@
+package main
+
+// kernel describes one field of Kernels, whose arguments it calls by their names.
+type kernel struct {
+	name   string
+	height int // the most rows that a step should take
+	body   func(s step)
+}
+
+var kernels = []kernel{
+	{"Transform", 4, transform},
+	{"Unwind", 4, unwind},
+	{"Blend", 4, blend},
+	{"Sum", 4, sum},
+	{"Extremes", 4, extremes},
+	{"Exp", 1, unary(func(x vector) vector { return x.exp(1) })},
+	{"Log", 4, unary(vector.log)},
+	{"Sqrt", 1, unary(func(x vector) vector { return x.convert(root) })},
+	{"Sigmoid", 1, unary(vector.sigmoid)},
+	{"Softplus", 1, unary(vector.softplus)},
+	{"Add", 1, binary(vector.add)},
+	{"Sub", 1, binary(vector.sub)},
+	{"Mul", 1, binary(vector.mul)},
+	{"Div", 1, binary(vector.div)},
+	{"Min", 1, binary(vector.min)},
+	{"Max", 1, binary(vector.max)},
+	{"Greater", 1, binary(vector.greater)},
+	{"Dropout", 1, dropout},
+	{"GRU", 2, gru},
+	{"GRUGrad", 1, gruGrad},
+	{"Taper", 1, taper},
+	{"Butterflies", 1, butterflies},
+	{"Magnitudes", 1, magnitudes},
+}
+
+func unary(f func(x vector) vector) func(step) {
+	return func(s step) { s.write("out", 0, f(s.matrix("x", 0))) }
+}
+
+func binary(f func(x, y vector) vector) func(step) {
+	return func(s step) { s.write("out", 0, f(s.matrix("x", 0), s.matrix("y", 0))) }
+}
+
+func transform(s step) {
+	x := s.matrix("x", 0)
+	s.update(x, "scale", func() vector { return x.spend(s.slice("scale", 0), s.slice("shift", 0)) })
+	s.update(x, "silu", x.silu)
+	s.update(x, "gate", func() vector { return x.mul(s.slice("gate", 0)) })
+	s.update(x, "add", func() vector { return x.add(s.matrix("add", 0)) })
+	s.write("out", 0, x)
+}
+
+func unwind(s step) {
+	d := s.matrix("d", 0)
+	s.update(d, "gate", func() vector { return d.spend(s.slice("gate", 0), s.slice("offset", 0)) })
+	s.update(d, "add", func() vector { return d.add(s.matrix("add", 0)) })
+	s.update(d, "x", func() vector {
+		y := s.matrix("x", 0).spend(s.slice("scale", 0), s.slice("shift", 0))
+		sigmoid := y.sigmoid()
+		return y.spend(sigmoid.complement(), y.number(1)).mul(sigmoid.mul(d))
+	})
+	s.write("out", 0, d)
+}
+
+func blend(s step) {
+	y := s.matrix("y", 0).spend(s.slice("b", 0), s.slice("c", 0))
+	s.write("out", 0, s.matrix("x", 0).spend(s.slice("a", 0), y))
+}
+
+func sum(s step) {
+	x := s.matrix("x", 0)
+	s.fold("sum", x, vector.add)
+	s.when("y", func() { s.fold("dot", x.mul(s.matrix("y", 0)), vector.add) })
+}
+
+func extremes(s step) {
+	x := s.matrix("x", 0)
+	s.fold("low", x, vector.min)
+	s.fold("high", x, vector.max)
+}
+
+func dropout(s step) {
+	argument := func(name string) vector { return s.uniform(s.scalar(name)) }
+	signed := func(x vector) vector { return x.apply(xorBits, x.bits(1<<31)) }
+	number := s.uniform(s.columns()).apply(addBits, argument("first"))
+	draw := number.apply(xorBits, argument("mask")).scramble().apply(addBits, argument("offset")).scramble()
+	factor := signed(draw).choose(lessBits, signed(argument("threshold")), draw.number(0), argument("factor"))
+	s.write("out", 0, s.matrix("x", 0).mul(factor))
+}
+
+func gru(s step) {
+	biased := func(name string, plane int) vector { return s.matrix(name, plane).add(s.slice(name+"Bias", plane)) }
+	reset := biased("x", 0).add(biased("y", 0)).sigmoid()
+	update := biased("x", 1).add(biased("y", 1)).sigmoid()
+	recalled := biased("y", 2)
+	s.when("gates", func() {
+		s.write("gates", 0, reset)
+		s.write("gates", 1, update)
+		s.write("gates", 3, recalled)
+	})
+	candidate := reset.spend(recalled, biased("x", 2)).tanh()
+	h := s.matrix("h", 0)
+	s.when("gates", func() {
+		s.write("gates", 2, candidate)
+		s.write("previous", 0, h)
+	})
+	h = h.sub(candidate).spend(update, candidate)
+	s.write("h", 0, h)
+	s.write("out", 0, h)
+}
+
+func gruGrad(s step) {
+	reset, update, candidate, recalled := s.matrix("gates", 0), s.matrix("gates", 1), s.matrix("gates", 2), s.matrix("gates", 3)
+	dh := s.matrix("carry", 0).add(s.matrix("d", 0))
+	dNew := dh.mul(update.complement())
+	dCandidate := dNew.mul(candidate.mul(candidate).complement())
+	dRecalled := dCandidate.mul(reset)
+	dReset := dRecalled.mul(recalled).mul(reset.complement())
+	dUpdate := dNew.mul(update).mul(s.matrix("previous", 0).sub(candidate))
+	for plane, d := range [][2]vector{{dReset, dReset}, {dUpdate, dUpdate}, {dCandidate, dRecalled}} {
+		s.write("dx", plane, d[0])
+		s.write("dy", plane, d[1])
+	}
+	s.write("carry", 0, dh.mul(update))
+}
+
+func taper(s step) { s.write("out", 0, s.matrix("x", 0).mul(s.uniform(s.element("weights", 0)))) }
+
+func (s step) point(plane int) pair { return pair{s.matrix("re", plane), s.matrix("im", plane)} }
+
+func (s step) twiddle(i int) pair {
+	return pair{s.uniform(s.element("twiddles", 2*i)), s.uniform(s.element("twiddles", 2*i+1))}
+}
+
+func butterflies(s step) {
+	a, b, c, d := s.point(0), s.point(1).mul(s.twiddle(0)), s.point(2).mul(s.twiddle(1)), s.point(3).mul(s.twiddle(2))
+	a, c = a.add(c), a.sub(c)
+	b, d = b.add(d), b.sub(d)
+	put := func(plane int, p pair) {
+		s.write("re", plane, p.re)
+		s.write("im", plane, p.im)
+	}
+	put(0, a.add(b))
+	put(1, a.sub(b))
+	put(2, pair{c.re.add(d.im), c.im.sub(d.re)})
+	put(3, pair{c.re.sub(d.im), c.im.add(d.re)})
+}
+
+func magnitudes(s step) {
+	z, m := s.point(0), pair{s.read(location{argument: "re", mirrored: true}), s.read(location{argument: "im", mirrored: true})}
+	even, odd := pair{z.re.add(m.re), z.im.sub(m.im)}, pair{z.im.add(m.im), m.re.sub(z.re)}
+	x := even.add(odd.mul(s.twiddle(0)))
+	s.write("out", 0, x.re.mulAdd(x.re, x.im.mul(x.im)).convert(root))
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"math"
+	"slices"
+)
+
+// polynomial takes its coefficients from the constant term up.
+func (v vector) polynomial(coefficients ...float64) vector {
+	sum := v.number(coefficients[len(coefficients)-1])
+	for _, c := range slices.Backward(coefficients[:len(coefficients)-1]) {
+		sum = sum.spend(v, v.number(c))
+	}
+	return sum
+}
+
+// exp is exp(v·factor).
+func (v vector) exp(factor float64) vector {
+	// The minimax fit of 2^x on [0, 1] that is exact at 0. Its relative error is below 1e-7.
+	power := func(x vector) vector {
+		return x.polynomial(1, 0.693151312, 0.24016445, 0.0557999137, 0.00901702952, 0.00186713045)
+	}
+	x := v.mul(v.number(factor * math.Log2E))
+	if m, ok := v.machine.(scaler); ok {
+		y := power(x.each(func(i int) register { return m.fraction(x.row(i)) }))
+		return y.each(func(i int) register { return m.scale(y.row(i), x.row(i)) })
+	}
+	x = x.apply(atLeast, v.number(-127)).apply(atMost, v.number(128))
+	whole := x.convert(floor)
+	return power(x.sub(whole)).mul(whole.add(v.number(127)).convert(toInteger).shift(left, 23))
+}
+
+// overLogistic is v/(1 + exp(−x·factor)).
+func (v vector) overLogistic(x vector, factor float64) vector {
+	return v.div(x.exp(-factor).add(v.number(1)))
+}
+
+func (v vector) sigmoid() vector { return v.number(1).overLogistic(v, 1) }
+
+func (v vector) silu() vector { return v.overLogistic(v, 1) }
+
+func (v vector) tanh() vector { return v.number(2).overLogistic(v, 2).sub(v.number(1)) }
+
+func (v vector) complement() vector { return v.number(1).sub(v) }
+
+// log1p is log(1 + v) for v from −1/2 to 1, by the series of 2·atanh(v/(2 + v)).
+func (v vector) log1p() vector {
+	s := v.div(v.add(v.number(2)))
+	return s.mul(s).polynomial(2, 2./3, 2./5, 2./7, 2./9, 2./11, 2./13).mul(s)
+}
+
+func (v vector) log() vector {
+	exponent := v.apply(subBits, v.number(math.Sqrt2/2)).shift(rightSigned, 23)
+	mantissa := v.apply(subBits, exponent.shift(left, 23))
+	y := exponent.convert(toFloat).spend(v.number(math.Ln2), mantissa.sub(v.number(1)).log1p())
+	y = v.choose(less, v.number(math.Inf(1)), y, v)
+	y = v.choose(less, v.number(0x1p-126), v.number(math.Inf(-1)), y)
+	return v.choose(less, v.number(0), v.number(math.NaN()), y)
+}
+
+func (v vector) softplus() vector {
+	tail := v.apply(atLeast, v.number(0).sub(v)).exp(-1).log1p()
+	return v.apply(atLeast, v.number(0)).add(tail)
+}
+
+func (v vector) min(y vector) vector { return y.choose(lessOrEqual, y, v.apply(atMost, y), y) }
+
+func (v vector) max(y vector) vector { return y.choose(lessOrEqual, y, v.apply(atLeast, y), y) }
+
+func (v vector) greater(y vector) vector {
+	return y.choose(less, v, v.number(1), v.choose(lessOrEqual, y, v.number(0), v.add(y)))
+}
+
+// scramble is the finaliser of MurmurHash3.
+func (v vector) scramble() vector {
+	v = v.apply(xorBits, v.shift(right, 16)).apply(mulBits, v.bits(0x85ebca6b))
+	v = v.apply(xorBits, v.shift(right, 13)).apply(mulBits, v.bits(0xc2b2ae35))
+	return v.apply(xorBits, v.shift(right, 16))
+}
+
+// pair is a complex vector.
+type pair struct{ re, im vector }
+
+func (p pair) add(q pair) pair { return pair{p.re.add(q.re), p.im.add(q.im)} }
+
+func (p pair) sub(q pair) pair { return pair{p.re.sub(q.re), p.im.sub(q.im)} }
+
+func (p pair) mul(q pair) pair {
+	return pair{p.re.mul(q.re).sub(p.im.mul(q.im)), p.re.mulAdd(q.im, p.im.mul(q.re))}
+}

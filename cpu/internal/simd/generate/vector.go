@@ -1,0 +1,198 @@
+package main
+
+import "math"
+
+// operation is a vector instruction of two operands that every machine has.
+type operation int
+
+const (
+	add operation = iota
+	sub
+	mul
+	div
+	atLeast // passes on a NaN of the first operand
+	atMost  // likewise
+	addBits
+	subBits
+	mulBits
+	xorBits
+)
+
+// conversion is a vector instruction of one operand.
+type conversion int
+
+const (
+	root conversion = iota
+	floor
+	toInteger
+	toFloat
+)
+
+type shift int
+
+const (
+	left shift = iota
+	right
+	rightSigned
+)
+
+// comparison is false if a float is NaN.
+type comparison int
+
+const (
+	less comparison = iota
+	lessOrEqual
+	lessBits // of signed integers
+)
+
+// register is a vector register that a machine has yet to allocate.
+type register any
+
+// machine writes the assembly of one instruction set. Arguments of the function are called by their names.
+type machine interface {
+	// sweep writes the loops over the function's size. It calls body for each kind of step, with its number of rows,
+	// which is at most height.
+	sweep(height int, body func(rows int))
+	// when runs body if an argument is true or present.
+	when(argument string, body func())
+
+	// load and store reach a row of the step in a matrix, or the step's columns in a slice.
+	load(at location) register
+	store(at location, x register)
+	// element broadcasts one number from the start of the step's first row in a matrix.
+	element(matrix string, index int) register
+	// scalar broadcasts an argument of 32 bits.
+	scalar(argument string) register
+	constant(bits uint32) register
+	// columns holds the numbers of the step's columns, as integers.
+	columns() register
+
+	move(to, from register)
+	apply(op operation, x, y register) register
+	convert(op conversion, x register) register
+	shift(op shift, x register, bits int) register
+	// mulAdd is x·y + z. It may use up x if that is spent.
+	mulAdd(x, y, z register, spent bool) register
+	// choose is yes where x and y compare so, and no elsewhere.
+	choose(op comparison, x, y, yes, no register) register
+}
+
+// scaler is a machine with instructions for the parts of an exponential.
+type scaler interface {
+	// fraction is x − floor(x), and scale is y·2^floor(x).
+	fraction(x register) register
+	scale(y, x register) register
+}
+
+type location struct {
+	argument   string
+	row, plane int
+	mirrored   bool // counts the rows from the last
+}
+
+// step is one pass of a kernel's loop.
+type step struct {
+	machine
+	rows int
+}
+
+// vector is one register for each row of a step, or one for them all. Their instructions alternate, which hides the
+// latency of long chains.
+type vector struct {
+	machine machine
+	rows    []register
+}
+
+func (s step) uniform(x register) vector { return vector{s.machine, []register{x}} }
+
+func (s step) matrix(name string, plane int) vector {
+	return s.read(location{argument: name, plane: plane})
+}
+
+func (s step) read(at location) vector {
+	v := vector{machine: s.machine}
+	for at.row = range s.rows {
+		v.rows = append(v.rows, s.load(at))
+	}
+	return v
+}
+
+func (s step) slice(name string, plane int) vector {
+	return s.uniform(s.load(location{argument: name, plane: plane}))
+}
+
+func (s step) write(name string, plane int, v vector) {
+	for row, x := range v.rows {
+		s.store(location{argument: name, row: row, plane: plane}, x)
+	}
+}
+
+// fold combines all rows of v into a slice.
+func (s step) fold(name string, v vector, combine func(x, y vector) vector) {
+	for half := len(v.rows) / 2; half > 0; half /= 2 {
+		v = combine(vector{s.machine, v.rows[:half]}, vector{s.machine, v.rows[half:]})
+	}
+	s.write(name, 0, combine(s.slice(name, 0), v))
+}
+
+// update replaces v by what change returns, if an argument is true or present.
+func (s step) update(v vector, argument string, change func() vector) {
+	s.when(argument, func() {
+		for row, x := range change().rows {
+			s.move(v.rows[row], x)
+		}
+	})
+}
+
+func (v vector) row(i int) register { return v.rows[i%len(v.rows)] }
+
+func (v vector) each(f func(i int) register, others ...vector) vector {
+	rows := len(v.rows)
+	for _, other := range others {
+		rows = max(rows, len(other.rows))
+	}
+	out := vector{machine: v.machine}
+	for i := range rows {
+		out.rows = append(out.rows, f(i))
+	}
+	return out
+}
+
+func (v vector) bits(bits uint32) vector {
+	return vector{v.machine, []register{v.machine.constant(bits)}}
+}
+
+func (v vector) number(x float64) vector { return v.bits(math.Float32bits(float32(x))) }
+
+func (v vector) apply(op operation, y vector) vector {
+	return v.each(func(i int) register { return v.machine.apply(op, v.row(i), y.row(i)) }, y)
+}
+
+func (v vector) add(y vector) vector { return v.apply(add, y) }
+func (v vector) sub(y vector) vector { return v.apply(sub, y) }
+func (v vector) mul(y vector) vector { return v.apply(mul, y) }
+func (v vector) div(y vector) vector { return v.apply(div, y) }
+
+func (v vector) mulAdd(y, z vector) vector {
+	return v.each(func(i int) register { return v.machine.mulAdd(v.row(i), y.row(i), z.row(i), false) }, y, z)
+}
+
+// spend is mulAdd for a v that is not used again.
+func (v vector) spend(y, z vector) vector {
+	if len(v.rows) < max(len(y.rows), len(z.rows)) {
+		return v.mulAdd(y, z)
+	}
+	return v.each(func(i int) register { return v.machine.mulAdd(v.row(i), y.row(i), z.row(i), true) })
+}
+
+func (v vector) convert(op conversion) vector {
+	return v.each(func(i int) register { return v.machine.convert(op, v.row(i)) })
+}
+
+func (v vector) shift(op shift, bits int) vector {
+	return v.each(func(i int) register { return v.machine.shift(op, v.row(i), bits) })
+}
+
+func (v vector) choose(op comparison, y, yes, no vector) vector {
+	return v.each(func(i int) register { return v.machine.choose(op, v.row(i), y.row(i), yes.row(i), no.row(i)) }, y, yes, no)
+}

@@ -1,0 +1,219 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"go/types"
+
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/pass"
+	"github.com/mmcloughlin/avo/printer"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// asm collects the amd64 assembly.
+var asm = build.NewContext()
+
+type x86 struct{ declarations *types.Package }
+
+func (a x86) begin(function string, signature *types.Signature) {
+	asm.Function(function)
+	asm.Attributes(attr.NOSPLIT)
+	asm.Signature(gotypes.NewSignature(a.declarations, signature))
+}
+
+func (x86) assembly() ([]byte, error) {
+	file, err := asm.Result()
+	if err != nil {
+		return nil, err
+	}
+	if err := pass.Compile.Execute(file); err != nil {
+		return nil, err
+	}
+	text, err := printer.NewGoAsm(printer.Config{}).Print(file)
+	_, text, _ = bytes.Cut(text, []byte("\n\n")) // avo's own header
+	return text, err
+}
+
+func table(name string) operand.Mem {
+	start := asm.StaticGlobal(name)
+	asm.DataAttributes(attr.RODATA | attr.NOPTR)
+	return start
+}
+
+// avx is the instructions that AVX2 and AVX-512 share, and the loops of both.
+type avx struct {
+	lanes, height int
+	vector        func() reg.VecVirtual
+	partial       partial
+	constants     map[uint32]operand.Mem
+	numbers, ones operand.Mem // 0, 1, 2…, and a vector of set lanes followed by one of clear lanes
+	loop
+}
+
+// partial reaches the first lanes of a vector in memory.
+type partial interface {
+	// mask selects as many lanes as the register says, and spends it.
+	mask(lanes reg.GPVirtual) operand.Op
+	loadMasked(from operand.Mem, mask, to operand.Op)
+	storeMasked(from, mask operand.Op, to operand.Mem)
+}
+
+func (m *avx) declare(name string, partial partial) {
+	m.partial, m.constants = partial, map[uint32]operand.Mem{}
+	m.numbers = table(name + "Numbers")
+	for i := range m.lanes {
+		asm.AddDatum(4*i, operand.U32(i))
+	}
+}
+
+func (m *avx) result(instruction func(...operand.Op), operands ...operand.Op) register {
+	out := m.vector()
+	instruction(append(operands, out)...)
+	return out
+}
+
+func (m *avx) constant(bits uint32) register {
+	if _, ok := m.constants[bits]; !ok {
+		m.constants[bits] = asm.ConstData(fmt.Sprintf("x%08x_%d", bits, m.lanes), operand.U32(bits))
+	}
+	return m.result(asm.VBROADCASTSS, m.constants[bits])
+}
+
+func (m *avx) scalar(name string) register {
+	return m.result(asm.VBROADCASTSS, address(asm.Param(name)))
+}
+
+func (m *avx) columns() register {
+	first := asm.XMM()
+	asm.VMOVQ(m.column, first)
+	return m.result(asm.VPADDD, m.numbers, m.result(asm.VPBROADCASTD, first).(operand.Op))
+}
+
+func (m *avx) move(to, from register) {
+	if to != from {
+		asm.VMOVAPS(from.(operand.Op), to.(operand.Op))
+	}
+}
+
+func (m *avx) apply(op operation, x, y register) register {
+	if op == atLeast || op == atMost {
+		x, y = y, x // these give their second operand if either is NaN
+	}
+	return m.result([]func(...operand.Op){
+		add: asm.VADDPS, sub: asm.VSUBPS, mul: asm.VMULPS, div: asm.VDIVPS, atLeast: asm.VMAXPS, atMost: asm.VMINPS,
+		addBits: asm.VPADDD, subBits: asm.VPSUBD, mulBits: asm.VPMULLD, xorBits: asm.VXORPS,
+	}[op], y.(operand.Op), x.(operand.Op))
+}
+
+// roundDown is the operand of a rounding instruction that takes the floor and raises no exception.
+const roundDown = operand.U8(9)
+
+func (m *avx) convert(op conversion, x register) register {
+	if op == floor {
+		out := m.vector()
+		asm.VROUNDPS(roundDown, x.(operand.Op), out)
+		return out
+	}
+	return m.result([]func(...operand.Op){root: asm.VSQRTPS, toInteger: asm.VCVTTPS2DQ, toFloat: asm.VCVTDQ2PS}[op], x.(operand.Op))
+}
+
+func (m *avx) shift(op shift, x register, bits int) register {
+	return m.result([]func(...operand.Op){left: asm.VPSLLD, right: asm.VPSRLD, rightSigned: asm.VPSRAD}[op], operand.U8(bits), x.(operand.Op))
+}
+
+func (m *avx) mulAdd(x, y, z register, spent bool) register {
+	if !spent {
+		x = m.result(asm.VMOVAPS, x.(operand.Op))
+	}
+	asm.VFMADD213PS(z.(operand.Op), y.(operand.Op), x.(operand.Op))
+	return x
+}
+
+var predicates = []operand.U8{less: 0x11, lessOrEqual: 0x12}
+
+type avx2 struct{ avx }
+
+func newAVX2() *avx2 {
+	m := &avx2{avx{lanes: 8, height: 2, vector: asm.YMM}}
+	m.declare("avx2", m)
+	m.ones = table("avx2Ones")
+	for i := range 2 * m.lanes {
+		asm.AddDatum(4*i, operand.I32(i/m.lanes-1))
+	}
+	return m
+}
+
+func (m *avx2) mask(lanes reg.GPVirtual) operand.Op {
+	table := asm.GP64()
+	asm.LEAQ(m.ones, table)
+	asm.NEGQ(lanes)
+	return m.result(asm.VMOVUPS, operand.Mem{Base: table, Index: lanes, Scale: 4, Disp: 4 * m.lanes}).(operand.Op)
+}
+
+func (m *avx2) loadMasked(from operand.Mem, mask, to operand.Op)  { asm.VMASKMOVPS(from, mask, to) }
+func (m *avx2) storeMasked(from, mask operand.Op, to operand.Mem) { asm.VMASKMOVPS(from, mask, to) }
+
+func (m *avx2) choose(op comparison, x, y, yes, no register) register {
+	out := m.vector()
+	if op == lessBits {
+		asm.VPCMPGTD(x.(operand.Op), y.(operand.Op), out)
+	} else {
+		asm.VCMPPS(predicates[op], y.(operand.Op), x.(operand.Op), out)
+	}
+	asm.VBLENDVPS(out, yes.(operand.Op), no.(operand.Op), out)
+	return out
+}
+
+type avx512 struct{ avx }
+
+func newAVX512() *avx512 {
+	m := &avx512{avx{lanes: 16, height: 4, vector: asm.ZMM}}
+	m.declare("avx512", m)
+	return m
+}
+
+func (m *avx512) mask(lanes reg.GPVirtual) operand.Op {
+	all, mask := asm.GP64(), asm.K()
+	asm.MOVQ(operand.I32(-1), all)
+	asm.BZHIQ(lanes, all, lanes)
+	asm.KMOVW(lanes.As32(), mask)
+	return mask
+}
+
+func (m *avx512) loadMasked(from operand.Mem, mask, to operand.Op)  { asm.VMOVUPS_Z(from, mask, to) }
+func (m *avx512) storeMasked(from, mask operand.Op, to operand.Mem) { asm.VMOVUPS(from, mask, to) }
+
+func (m *avx512) choose(op comparison, x, y, yes, no register) register {
+	mask := asm.K()
+	if op == lessBits {
+		asm.VPCMPGTD(x.(operand.Op), y.(operand.Op), mask)
+	} else {
+		asm.VCMPPS(predicates[op], y.(operand.Op), x.(operand.Op), mask)
+	}
+	out := m.result(asm.VMOVAPS, no.(operand.Op))
+	asm.VMOVAPS(yes.(operand.Op), mask, out.(operand.Op))
+	return out
+}
+
+func (m *avx512) fraction(x register) register {
+	return m.result(asm.VREDUCEPS, roundDown, x.(operand.Op))
+}
+
+func (m *avx512) scale(y, x register) register {
+	return m.result(asm.VSCALEFPS, x.(operand.Op), y.(operand.Op))
+}
+
+// control writes the function that exchanges MXCSR.
+func control() {
+	mode := asm.AllocLocal(8)
+	asm.VSTMXCSR(mode)
+	asm.VLDMXCSR(address(asm.ParamIndex(0)))
+	old := asm.GP32()
+	asm.MOVL(mode, old)
+	asm.Store(old, asm.ReturnIndex(0))
+	asm.RET()
+}

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/mmcloughlin/avo/gotypes"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// loop is the state of the function being written.
+type loop struct {
+	row, column, width reg.GPVirtual
+	lanesLeft          operand.Op // the mask of a partial step
+	labels             int
+	starts             map[location]operand.Mem // the addresses that the step has computed so far
+}
+
+func address(c gotypes.Component) operand.Mem {
+	basic, err := c.Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return basic.Addr
+}
+
+// field returns the argument at a path such as x.Data.
+func field(argument, name string) gotypes.Component { return asm.Param(argument).Field(name) }
+
+// pointer is where the address of a matrix's or a slice's data is kept. It is false for any other argument.
+func pointer(argument string) (at operand.Mem, isMatrix, ok bool) {
+	if basic, err := field(argument, "Data").Base().Resolve(); err == nil {
+		return basic.Addr, true, true
+	}
+	if basic, err := asm.Param(argument).Base().Resolve(); err == nil {
+		return basic.Addr, false, true
+	}
+	return address(asm.Param(argument)), false, false
+}
+
+func fetch(from operand.Op) reg.GPVirtual {
+	r := asm.GP64()
+	asm.MOVQ(from, r)
+	return r
+}
+
+func indexed(base operand.Mem, index reg.Register, scale uint8) operand.Mem {
+	if base.Index != nil {
+		r := asm.GP64()
+		asm.LEAQ(base, r)
+		base = operand.Mem{Base: r}
+	}
+	return base.Idx(index, scale)
+}
+
+// multiple is base moved by up to three times a number of elements.
+func multiple(base operand.Mem, elements reg.Register, times int) operand.Mem {
+	if times >= 2 {
+		base = indexed(base, elements, 8)
+	}
+	if times%2 == 1 {
+		base = indexed(base, elements, 4)
+	}
+	return base
+}
+
+func (l *loop) label(name string) operand.LabelRef {
+	l.labels++
+	return operand.LabelRef(fmt.Sprint(name, l.labels))
+}
+
+// count runs body, and adds step to the counter, for as long as a whole step fits before the end.
+func (l *loop) count(counter reg.GPVirtual, step int, end operand.Op, body func()) {
+	top, test, next := l.label("top"), l.label("test"), asm.GP64()
+	asm.JMP(test)
+	asm.Label(string(top))
+	body()
+	asm.ADDQ(operand.U8(step), counter)
+	asm.Label(string(test))
+	asm.LEAQ(operand.Mem{Base: counter, Disp: step}, next)
+	asm.CMPQ(next, end)
+	asm.JLE(top)
+}
+
+// unless skips body if the flags make jump jump.
+func (l *loop) unless(jump func(operand.Op), body func()) {
+	skip := l.label("skip")
+	jump(skip)
+	body()
+	asm.Label(string(skip))
+}
+
+func (m *avx) sweep(height int, body func(rows int)) {
+	m.loop = loop{row: asm.GP64(), column: asm.GP64(), width: fetch(address(field("size", "Columns")))}
+	asm.XORQ(m.row, m.row)
+	for rows := min(height, m.height); rows > 0; rows = min(1, rows-1) {
+		step := func(mask operand.Op) {
+			m.lanesLeft, m.starts = mask, map[location]operand.Mem{}
+			body(rows)
+		}
+		m.count(m.row, rows, address(field("size", "Rows")), func() {
+			asm.XORQ(m.column, m.column)
+			m.count(m.column, m.lanes, m.width, func() { step(nil) })
+			lanes := fetch(m.width)
+			asm.SUBQ(m.column, lanes)
+			m.unless(asm.JEQ, func() { step(m.partial.mask(lanes)) })
+		})
+	}
+	asm.VZEROUPPER()
+	asm.RET()
+}
+
+func (m *avx) when(argument string, body func()) {
+	if at, _, ok := pointer(argument); ok {
+		asm.CMPQ(at, operand.U8(0))
+	} else {
+		asm.CMPB(at, operand.U8(0))
+	}
+	starts := maps.Clone(m.starts)
+	m.unless(asm.JEQ, body)
+	m.starts = starts
+}
+
+// rowStart is the address of the step's first row in a matrix, or of a slice.
+func (m *avx) rowStart(at location) operand.Mem {
+	data, isMatrix, _ := pointer(at.argument)
+	start := fetch(data)
+	if isMatrix {
+		row := fetch(m.row)
+		if at.mirrored {
+			asm.NOTQ(row)
+			asm.ADDQ(address(field("size", "Rows")), row)
+		}
+		asm.IMULQ(address(field(at.argument, "Stride")), row)
+		asm.LEAQ(operand.Mem{Base: start, Index: row, Scale: 4}, start)
+	}
+	return operand.Mem{Base: start}
+}
+
+func (m *avx) locate(at location) operand.Mem {
+	first := location{argument: at.argument, mirrored: at.mirrored}
+	if _, ok := m.starts[first]; !ok {
+		start := m.rowStart(at)
+		asm.LEAQ(start.Idx(m.column, 4), start.Base)
+		m.starts[first] = start
+	}
+	start := multiple(m.starts[first], m.width, at.plane)
+	if at.row == 0 {
+		return start
+	}
+	return multiple(start, fetch(address(field(at.argument, "Stride"))), at.row)
+}
+
+func (m *avx) element(matrix string, index int) register {
+	key := location{argument: matrix, plane: -1}
+	if _, ok := m.starts[key]; !ok {
+		m.starts[key] = m.rowStart(key)
+	}
+	return m.result(asm.VBROADCASTSS, m.starts[key].Offset(4*index))
+}
+
+func (m *avx) load(at location) register { return m.loadFrom(m.locate(at), m.lanesLeft) }
+
+func (m *avx) store(at location, x register) { m.storeTo(m.locate(at), m.lanesLeft, x.(operand.Op)) }
+
+func (m *avx) loadFrom(from operand.Mem, mask operand.Op) reg.VecVirtual {
+	x := m.vector()
+	if mask == nil {
+		asm.VMOVUPS(from, x)
+	} else {
+		m.partial.loadMasked(from, mask, x)
+	}
+	return x
+}
+
+func (m *avx) storeTo(to operand.Mem, mask, x operand.Op) {
+	if mask == nil {
+		asm.VMOVUPS(x, to)
+	} else {
+		m.partial.storeMasked(x, mask, to)
+	}
+}
