@@ -51,16 +51,12 @@ func (t *classTally) rocArea(w weights, segments int64, maxFPR float64) (trapezo
 	return trapezoids / maxFPR, rectangles / maxFPR
 }
 
-func newAUC(classes []classTally, w weights, segments int64, maxFPR float64) *AUC {
-	n := len(classes)
-	full, partial, staircase, mcClish := make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)
-	for c := range classes {
-		full[c], _ = classes[c].rocArea(w, segments, 1)
-		partial[c], staircase[c] = classes[c].rocArea(w, segments, maxFPR)
-		chance := maxFPR / 2
-		mcClish[c] = (1 + (partial[c]-chance)/(1-chance)) / 2
+func mcClish(partial []float64, maxFPR float64) (rescaled []float64) {
+	chance := maxFPR / 2
+	for _, area := range partial {
+		rescaled = append(rescaled, (1+(area-chance)/(1-chance))/2)
 	}
-	return &AUC{newMean(full), newMean(partial), newMean(staircase), newMean(mcClish)}
+	return rescaled
 }
 
 // averagePrecision weights the precision at each threshold by the recall gained there, without interpolation.

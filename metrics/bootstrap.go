@@ -23,6 +23,7 @@ type Difference struct {
 
 // Bootstrap returns percentile intervals for the figures of Summary. Each resample draws as many clips as were
 // scored, with replacement; 1,000 resamples are usual. The result depends only on the seed.
+// Frame scores are read again, so they must not have changed since the evaluation.
 func (r *Report) Bootstrap(resamples int, seed uint64) []Interval {
 	samples := r.resample(resamples, seed)
 	var intervals []Interval
@@ -64,13 +65,14 @@ func (r *Report) resample(resamples int, seed uint64) map[string][]float64 {
 	for _, f := range r.Summary() {
 		samples[f.Name] = make([]float64, max(resamples, 0))
 	}
+	kept := r.counted.keptSweep()
 	var group sync.WaitGroup
 	workers := runtime.GOMAXPROCS(0)
 	for worker := range workers {
 		group.Go(func() {
 			for i := worker; i < resamples; i += workers {
 				w := drawClips(len(r.counted.clips), rand.New(rand.NewPCG(seed, uint64(i))))
-				for _, f := range r.counted.report(w).Summary() {
+				for _, f := range r.counted.reweighted(kept, w).Summary() {
 					samples[f.Name][i] = f.Value
 				}
 			}

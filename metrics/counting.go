@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"fmt"
-	"math"
 	"slices"
 )
 
@@ -17,7 +16,6 @@ type measure struct {
 	counter
 	classes       []classTally
 	substitutions []clipCount
-	pending       classTally // the class being swept; one buffer for all saves regrowing it
 }
 
 func newMeasure(set *testSet, n counter) *measure {
@@ -32,7 +30,7 @@ func newMeasure(set *testSet, n counter) *measure {
 	return m
 }
 
-// The families of F1, in the order of an evaluation's measures. Swept measures go on with one for each scenario.
+// The families of F1, in the order of an evaluation's measures. A sweep goes on with one for each scenario.
 const (
 	byEvent = iota
 	bySegment
@@ -41,12 +39,12 @@ const (
 	families
 )
 
-// evaluation holds the counts of one system, from which a report follows for any weighting of the clips.
+// evaluation holds what is known of one system, from which a report follows for any weighting of the clips.
 type evaluation struct {
 	*testSet
 	options    Options
 	fixed      []*measure // at one threshold; nil if there is none
-	swept      []*measure // at all thresholds; nil for a single table of events
+	source     source     // of the detections at all thresholds; nil for a single table of events
 	thresholds []float64  // of operating points, by rank
 	segments   []clipCount
 }
@@ -87,15 +85,6 @@ func (e *evaluation) countFixed(eventsOf func(*clipTruth) []Event) {
 	}
 }
 
-func (e *evaluation) addSwept(segmentMean bool) {
-	for _, n := range e.options.counters(segmentMean) {
-		e.swept = append(e.swept, newMeasure(e.testSet, n))
-	}
-	for _, s := range e.options.Scenarios {
-		e.swept = append(e.swept, newMeasure(e.testSet, &intersectionCounter{Intersection: s.Intersection}))
-	}
-}
-
 func (e *evaluation) countClip(clip *clipTruth, events []Event) {
 	detected := e.byClass(events, 1)
 	for class := range clip.references {
@@ -118,51 +107,4 @@ func (e *evaluation) countClip(clip *clipTruth, events []Event) {
 	} {
 		e.fixed[family].substitutions = appendCount(e.fixed[family].substitutions, clip.index, count)
 	}
-}
-
-// countOperatingPoints lets each table's events appear at the score -rank and vanish at the next, as if a threshold fell.
-func (e *evaluation) countOperatingPoints(tables []Events) {
-	type batch struct {
-		clip  *clipTruth
-		spans []span
-	}
-	batches := make([][]batch, len(e.classes))
-	for i := range e.clips {
-		for rank, table := range tables {
-			for class, spans := range e.byClass(table[e.clips[i].name], -float64(rank)) {
-				batches[class] = append(batches[class], batch{&e.clips[i], spans})
-			}
-		}
-	}
-	for class := range batches {
-		for _, b := range batches[class] {
-			found := detectionsOf(b.spans)
-			for _, m := range e.swept {
-				from := len(m.pending.changes)
-				m.count(&m.pending, b.clip, int32(class), found)
-				m.pending.expire(from, b.spans[0].score-1)
-			}
-		}
-		e.finishSwept(class)
-	}
-}
-
-func (e *evaluation) finishSwept(class int) {
-	for _, m := range e.swept {
-		m.classes[class].changes = m.pending.takeSorted()
-	}
-}
-
-// threshold returns the one that gives a point.
-func (e *evaluation) threshold(p point) float64 {
-	if e.thresholds == nil || math.IsInf(p.score, 1) {
-		return p.midway()
-	}
-	return e.thresholds[int(-p.score)]
-}
-
-func (e *evaluation) finish() *Report {
-	r := e.report(e.once())
-	e.addBest(r)
-	return r
 }

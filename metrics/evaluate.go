@@ -17,22 +17,15 @@ func EvaluateScores(truth Truth, scores map[string]*Scores, o Options) (*Report,
 	if err != nil {
 		return nil, err
 	}
-	e.addSwept(o.SegmentMean)
-	var trees treeBuilder
-	events := make([][]Event, len(set.clips))
-	for class, tracks := range set.tracks(scores) {
-		label := set.classes[class]
+	tracks, events := set.tracks(scores), make([][]Event, len(set.clips))
+	for class, label := range set.classes {
 		rule := o.PostProcessing.Rule(label)
-		for i, t := range tracks {
-			t = rule.filter(t)
-			events[i] = t.appendEvents(events[i], label, rule.Threshold)
-			found := trees.build(t)
-			for _, m := range e.swept {
-				m.count(&m.pending, &set.clips[i], int32(class), found)
-			}
+		for i, t := range tracks[class] {
+			tracks[class][i] = rule.filter(t)
+			events[i] = tracks[class][i].appendEvents(events[i], label, rule.Threshold)
 		}
-		e.finishSwept(class)
 	}
+	e.source = trackSource(tracks)
 	e.countFixed(func(clip *clipTruth) []Event { return events[clip.index] })
 	return e.finish(), nil
 }
@@ -79,9 +72,7 @@ func EvaluateOperatingPoints(truth Truth, points []OperatingPoint, o Options) (*
 	if err != nil {
 		return nil, err
 	}
-	e.thresholds = thresholds
-	e.addSwept(false)
-	e.countOperatingPoints(tables)
+	e.thresholds, e.source = thresholds, newPointSource(set, tables)
 	if fixed := slices.Index(thresholds, o.PostProcessing.Default.Threshold); fixed >= 0 {
 		e.countFixed(func(clip *clipTruth) []Event { return tables[fixed][clip.name] })
 	}

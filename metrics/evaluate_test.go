@@ -30,6 +30,8 @@ func TestCornerCases(t *testing.T) {
 		"no detections":       {events{event(1, 2, "a")}, nil, 0, 0, 0, 1},
 		"a class never hit":   {events{event(1, 2, "a"), event(3, 4, "b")}, events{event(1, 2, "a")}, 0.5, 0.5, 0.5, 0.5},
 		"an unknown class":    {events{event(1, 2, "a")}, events{event(1, 2, "a"), event(5, 6, "b")}, 1, 1, 1, 1},
+		"another spelling":    {events{event(1, 2, "Dog bark"), event(3, 4, "dog_bark.")}, events{event(1, 2, "DOG-BARK"), event(3, 4, "Dog bark")}, 1, 1, 1, 0},
+		"another code":        {events{event(1, 2, "a")}, events{event(1, 2, "A")}, 0, 0, 0, 1},
 		"a substitution":      {events{event(1, 2, "a")}, events{event(1, 2, "b")}, 0, 0, 0, 1},
 		"on the collar":       {events{event(2, 2.9, "a")}, events{event(2.2, 2.9, "a")}, 1, 1, 1, 0},
 		"on the criterion":    {events{event(0.1, 0.7, "a")}, events{event(0.4, 0.7, "a")}, 0, 1, 1, 2},
@@ -79,6 +81,16 @@ func TestScoresOnlyTheClipsThatArePresent(t *testing.T) {
 	}
 	if !reflect.DeepEqual(r.Coverage, want) || !agree(r.PSDS[0].PerClass[0], 1) || !agree(r.PSDS[0].PerClass[1], 0) {
 		t.Errorf("coverage %+v, PSDS per class %v", r.Coverage, r.PSDS[0].PerClass)
+	}
+}
+
+func TestColumnsOfScoresAreAlwaysClasses(t *testing.T) {
+	truth, scores := barking()
+	s := scores["yard.wav"]
+	s.Classes, s.Values = []string{"Dog", "OWL", "owl"}, [][]float64{s.Values[0], s.Values[0], s.Values[0]}
+	r := must(metrics.EvaluateScores(truth, scores, metrics.DefaultOptions()))
+	if !reflect.DeepEqual(r.Classes, s.Classes) || !reflect.DeepEqual(r.Coverage.Respelled, []string{"dog"}) || r.Value("psds2") != 1 {
+		t.Errorf("classes %v, coverage %+v, figures %v", r.Classes, r.Coverage, r.Summary())
 	}
 }
 
@@ -136,27 +148,26 @@ func TestRefusals(t *testing.T) {
 	fine := o
 	fine.SegmentSeconds = 0.001
 	for want, err := range map[string]error{
-		"before onset":        failure(evaluateClip(dog, []metrics.Event{event(2, 1, "dog")})),
-		"onset NaN":           failure(evaluateClip([]metrics.Event{event(math.NaN(), 1, "dog")}, nil)),
-		"has no events":       failure(evaluateClip(nil, dog)),
-		"spell them the same": failure(evaluateClip(dog, []metrics.Event{event(1, 2, "Dog")})),
-		"no clip is in both":  failure(metrics.EvaluateEvents(truth, metrics.Events{"other": dog}, o)),
-		"times in seconds":    failure(metrics.EvaluateEvents(truth, metrics.Events{"yard.wav": {event(0, 1e6, "dog")}}, fine)),
-		"no valid entry":      failure(metrics.EvaluateScores(metrics.Truth{Events: truth.Events, Durations: map[string]float64{}}, scores, o)),
-		"the durations of":    failure(metrics.EvaluateOperatingPoints(truth, []metrics.OperatingPoint{{}}, o)),
-		"cannot tune":         failure(metrics.Tune(truth, scores, "mpauc", nil, o)),
-		"different clips":     failure(metrics.Compare(findsSome(1), must(evaluateClip(dog, dog)), 1, 1)),
-		"unknown class":       metrics.PostProcessing{Classes: map[string]metrics.Rule{"cow": {}}}.Validate([]string{"dog"}),
-		"not 4":               withRule(metrics.Rule{Median: 4}),
-		"not -3":              withRule(metrics.Rule{Median: -3}),
-		"threshold is NaN":    withRule(metrics.Rule{Threshold: math.NaN()}),
-		"choose one":          withRule(metrics.Rule{Median: 3, MedianSeconds: 1}),
-		"abs or rel":          withRule(metrics.Rule{Boxes: metrics.Boxes{Step: 1}}),
-		"taken":               withScenario(metrics.Scenario{Name: metrics.EventF1}),
-		"dtc, gtc":            withScenario(metrics.Scenario{Name: "psds", MaxEFPR: 1}),
-		"needs a cttc":        withScenario(metrics.Scenario{Name: "psds", MaxEFPR: 1, AlphaCT: 1}),
-		"at 1 s is NaN":       withValues([]float32{0, float32(math.NaN())}),
-		"of float32":          withValues([]float64{0, 1}),
+		"before onset":       failure(evaluateClip(dog, []metrics.Event{event(2, 1, "dog")})),
+		"onset NaN":          failure(evaluateClip([]metrics.Event{event(math.NaN(), 1, "dog")}, nil)),
+		"has no events":      failure(evaluateClip(nil, dog)),
+		"no clip is in both": failure(metrics.EvaluateEvents(truth, metrics.Events{"other": dog}, o)),
+		"times in seconds":   failure(metrics.EvaluateEvents(truth, metrics.Events{"yard.wav": {event(0, 1e6, "dog")}}, fine)),
+		"no valid entry":     failure(metrics.EvaluateScores(metrics.Truth{Events: truth.Events, Durations: map[string]float64{}}, scores, o)),
+		"the durations of":   failure(metrics.EvaluateOperatingPoints(truth, []metrics.OperatingPoint{{}}, o)),
+		"cannot tune":        failure(metrics.Tune(truth, scores, "mpauc", nil, o)),
+		"different clips":    failure(metrics.Compare(findsSome(1), must(evaluateClip(dog, dog)), 1, 1)),
+		"unknown class":      metrics.PostProcessing{Classes: map[string]metrics.Rule{"cow": {}}}.Validate([]string{"dog"}),
+		"not 4":              withRule(metrics.Rule{Median: 4}),
+		"not -3":             withRule(metrics.Rule{Median: -3}),
+		"threshold is NaN":   withRule(metrics.Rule{Threshold: math.NaN()}),
+		"choose one":         withRule(metrics.Rule{Median: 3, MedianSeconds: 1}),
+		"abs or rel":         withRule(metrics.Rule{Boxes: metrics.Boxes{Step: 1}}),
+		"taken":              withScenario(metrics.Scenario{Name: metrics.EventF1}),
+		"dtc, gtc":           withScenario(metrics.Scenario{Name: "psds", MaxEFPR: 1}),
+		"needs a cttc":       withScenario(metrics.Scenario{Name: "psds", MaxEFPR: 1, AlphaCT: 1}),
+		"at 1 s is NaN":      withValues([]float32{0, float32(math.NaN())}),
+		"of float32":         withValues([]float64{0, 1}),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -30,4 +30,4 @@ func IntersectionCounts(truth Truth, detected Events, criteria Intersection) map
 }
 
 // Weighted is the report of a bootstrap sample.
-func (r *Report) Weighted(w []int32) *Report { return r.counted.report(w) }
+func (r *Report) Weighted(w []int32) *Report { return r.counted.reweighted(r.counted.keptSweep(), w) }

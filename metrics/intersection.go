@@ -78,7 +78,11 @@ func reaches(part micros, share float64, whole micros) bool {
 func (n *intersectionCounter) cover(own *timeline, tree []span, d *span, first, end int) (contained int32) {
 	note := func(r int) {
 		overlap := d.overlap(own.spans[r])
-		n.partial[r] = append(n.partial[r], coverChange{d.score, overlap})
+		if last := len(n.partial[r]) - 1; last >= 0 && n.partial[r][last].score == d.score {
+			n.partial[r][last].cover += overlap // where its last child ended; this halves the sorting
+		} else {
+			n.partial[r] = append(n.partial[r], coverChange{d.score, overlap})
+		}
 		if d.parent != noParent {
 			n.partial[r] = append(n.partial[r], coverChange{tree[d.parent].score, -overlap})
 		}

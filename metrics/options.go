@@ -23,7 +23,7 @@ type Options struct {
 // DefaultOptions are the settings of DCASE task 4, with no filter on frame scores and a threshold of 0.5.
 func DefaultOptions() Options {
 	return Options{
-		PostProcessing: PostProcessing{Default: Rule{Threshold: 0.5}},
+		PostProcessing: PostProcessing{Default: Rule{Threshold: defaultThreshold}},
 		Collar:         Collar{Seconds: 0.2, OffsetShare: 0.2},
 		SegmentSeconds: 1,
 		Intersection:   Intersection{DTC: 0.5, GTC: 0.5},

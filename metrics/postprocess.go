@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,9 +31,20 @@ type Rule struct {
 	Threshold     float64 `json:"threshold"` // a score must exceed it
 }
 
+const defaultThreshold = 0.5
+
+// UnmarshalJSON refuses unknown keys, and takes an absent threshold for 0.5, since 0 would detect everything.
+func (r *Rule) UnmarshalJSON(text []byte) error {
+	type plain Rule
+	*r = Rule{Threshold: defaultThreshold}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode((*plain)(r))
+}
+
 // DefaultPostProcessing is that of the DCASE baseline: a median over 7 frames, then a threshold of 0.5.
 func DefaultPostProcessing() PostProcessing {
-	return PostProcessing{Default: Rule{Median: 7, Threshold: 0.5}}
+	return PostProcessing{Default: Rule{Median: 7, Threshold: defaultThreshold}}
 }
 
 // Rule returns the rule that applies to a class.

@@ -45,6 +45,9 @@ type Step struct {
 }
 
 func (c Curve) meanHeight(width float64) float64 {
+	if c == nil {
+		return math.NaN()
+	}
 	var area float64
 	right := width
 	for _, step := range slices.Backward(c) {
@@ -61,9 +64,14 @@ type exposure struct {
 
 const hour = float64(3600 * second)
 
-// falseRates returns what a false positive, and a cross-trigger on each class, add to the eFPR.
-func (e exposure) falseRates(s Scenario, w weights) (perFalsePositive float64, perCrossTrigger []float64) {
-	perCrossTrigger = make([]float64, len(e.classes))
+// falseCosts are what a false positive, and a cross-trigger on each class, add to the eFPR.
+type falseCosts struct {
+	falsePositive float64
+	crossTrigger  []float64
+}
+
+func (e exposure) falseCosts(s Scenario, w weights) falseCosts {
+	perCrossTrigger := make([]float64, len(e.classes))
 	others := -1.0
 	for c, lengths := range e.classes {
 		if total := w.sum(lengths); total > 0 {
@@ -74,27 +82,21 @@ func (e exposure) falseRates(s Scenario, w weights) (perFalsePositive float64, p
 	for c := range perCrossTrigger {
 		perCrossTrigger[c] /= max(others, 1)
 	}
-	return hour / float64(w.sum(e.audio)), perCrossTrigger
+	return falseCosts{hour / float64(w.sum(e.audio)), perCrossTrigger}
 }
 
-func newPSDS(s Scenario, classes []classTally, e exposure, w weights) PSDS {
-	p := PSDS{Scenario: s, PerClass: make([]float64, len(classes)), ClassROC: make([]Curve, len(classes))}
-	perFalsePositive, perCrossTrigger := e.falseRates(s, w)
-	for c := range classes {
-		p.PerClass[c] = math.NaN()
-		if p.ClassROC[c] = classes[c].psdROC(w, perFalsePositive, perCrossTrigger, s.MaxEFPR); p.ClassROC[c] != nil {
-			p.PerClass[c] = p.ClassROC[c].meanHeight(s.MaxEFPR)
-		}
+func newPSDS(s Scenario, curves []Curve) PSDS {
+	p := PSDS{Scenario: s, PerClass: make([]float64, len(curves)), ClassROC: curves}
+	for c, curve := range curves {
+		p.PerClass[c] = curve.meanHeight(s.MaxEFPR)
 	}
-	p.ROC, p.Value = effectiveROC(p.ClassROC, s.AlphaST), math.NaN()
-	if p.ROC != nil {
-		p.Value = p.ROC.meanHeight(s.MaxEFPR)
-	}
+	p.ROC = effectiveROC(curves, s.AlphaST)
+	p.Value = p.ROC.meanHeight(s.MaxEFPR)
 	return p
 }
 
 // psdROC gives the highest true positive rate at or below each eFPR, or nil without references.
-func (t *classTally) psdROC(w weights, perFalsePositive float64, perCrossTrigger []float64, maxEFPR float64) Curve {
+func (t *classTally) psdROC(w weights, costs falseCosts, maxEFPR float64) Curve {
 	references := w.sum(t.references)
 	if references == 0 {
 		return nil
@@ -102,8 +104,8 @@ func (t *classTally) psdROC(w weights, perFalsePositive float64, perCrossTrigger
 	// The cheapest way to each number of hits. Detections merge as the threshold falls, so neither count is monotonic.
 	cheapest := slices.Repeat([]float64{maxEFPR}, int(references)+1)
 	cheapest[0] = 0
-	for p := range t.points(w, perCrossTrigger) {
-		if efpr := float64(p.fp)*perFalsePositive + p.crossRate; efpr < cheapest[p.tp] {
+	for p := range t.points(w, costs.crossTrigger) {
+		if efpr := float64(p.fp)*costs.falsePositive + p.crossRate; efpr < cheapest[p.tp] {
 			cheapest[p.tp] = max(efpr, 0)
 		}
 	}

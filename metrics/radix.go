@@ -9,6 +9,7 @@ import (
 // radixSorter is a stable sort by falling score, several times as fast as a comparison sort on millions of changes.
 type radixSorter struct {
 	bounds []int32 // a stack of bucket boundaries
+	out    []change
 }
 
 const (
@@ -16,7 +17,13 @@ const (
 	maxKeyBits = 11 // in one pass
 )
 
-// sort fills sorted and leaves changes in disorder.
+// sorted leaves changes in disorder. Its result is valid until the next call.
+func (r *radixSorter) sorted(changes []change) []change {
+	r.out = slices.Grow(r.out[:0], len(changes))[:len(changes)]
+	r.sort(r.out, changes)
+	return r.out
+}
+
 func (r *radixSorter) sort(sorted, changes []change) {
 	lowest, highest := uint64(math.MaxUint64), uint64(0)
 	for i := range changes {

@@ -42,10 +42,11 @@ func appendCount(counts []clipCount, clip int32, count int64) []clipCount {
 	return append(counts, clipCount{clip, count})
 }
 
+// add drops a change of nothing. Which ones those are follows the noise in the scores, so it does not branch.
 func (t *classTally) add(c change) {
-	if c.tp != 0 || c.fp != 0 {
-		t.changes = append(t.changes, c)
-	}
+	kept := len(t.changes) + int(oneIf(c.tp|c.fp != 0))
+	t.changes = append(t.changes, c)
+	t.changes = t.changes[:kept]
 }
 
 // expire undoes, at a lower score, the changes from an index on.
@@ -55,29 +56,24 @@ func (t *classTally) expire(from int, score float64) {
 	}
 }
 
-// takeSorted empties t. It returns the changes by falling score, with those of one clip at one score netted.
-// Clips must have been counted in turn.
-func (t *classTally) takeSorted() []change {
-	sorted := make([]change, len(t.changes))
-	var sorter radixSorter
-	sorter.sort(sorted, t.changes)
-	t.changes = t.changes[:0]
-
+// finish orders the changes by falling score and nets those of one clip at one score. Clips must have been counted in turn.
+func (t *classTally) finish(sorter *radixSorter) {
+	sorted, netted := sorter.sorted(t.changes), t.changes
 	kept := 0
 	for _, c := range sorted {
 		at := kept - 1
-		for at >= 0 && sorted[at].score == c.score && sorted[at].clip == c.clip && sorted[at].crossed != c.crossed {
+		for at >= 0 && netted[at].score == c.score && netted[at].clip == c.clip && netted[at].crossed != c.crossed {
 			at--
 		}
-		if at < 0 || sorted[at].score != c.score || sorted[at].clip != c.clip {
-			sorted[kept] = c
+		if at < 0 || netted[at].score != c.score || netted[at].clip != c.clip {
+			netted[kept] = c
 			kept++
-		} else if sorted[at].hits = (hits{sorted[at].tp + c.tp, sorted[at].fp + c.fp}); sorted[at].hits == (hits{}) {
+		} else if netted[at].hits = (hits{netted[at].tp + c.tp, netted[at].fp + c.fp}); netted[at].hits == (hits{}) {
 			kept--
-			sorted[at] = sorted[kept]
+			netted[at] = netted[kept]
 		}
 	}
-	return sorted[:kept]
+	t.changes = netted[:kept]
 }
 
 // point holds the counts when all scores from its own up are detected.

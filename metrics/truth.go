@@ -35,6 +35,8 @@ type Coverage struct {
 	Unannotated []string
 	// Undetected are classes with references that the system's output never names. They count as 0.
 	Undetected []string
+	// Respelled are labels that were read as a class that differs only in letter case, spaces or hyphens.
+	Respelled []string
 }
 
 // clipTruth holds one clip's references, ready for counting.
@@ -69,7 +71,7 @@ type testSet struct {
 }
 
 // newTestSet prepares the named clips. durations may be nil.
-func newTestSet(events Events, names []string, durations map[string]float64, systemClasses []string) (*testSet, error) {
+func newTestSet(events Events, names []string, durations map[string]float64, system systemClasses) (*testSet, error) {
 	set := &testSet{coverage: Coverage{Clips: len(names)}}
 	annotated := map[string]bool{}
 	for _, name := range names {
@@ -80,9 +82,7 @@ func newTestSet(events Events, names []string, durations map[string]float64, sys
 	if len(annotated) == 0 {
 		return nil, errors.New("the truth has no events in the clips to be scored")
 	}
-	if err := set.joinClasses(annotated, systemClasses); err != nil {
-		return nil, err
-	}
+	set.joinClasses(slices.Sorted(maps.Keys(annotated)), system)
 	set.exposure.classes = make([][]clipCount, len(set.classes))
 	for _, name := range names {
 		seconds, known := durations[name]
@@ -103,33 +103,6 @@ func collectLabels(labels map[string]bool, events []Event) error {
 		labels[e.Label] = true
 	}
 	return nil
-}
-
-func (set *testSet) joinClasses(annotated map[string]bool, system []string) error {
-	all := maps.Clone(annotated)
-	for _, class := range system {
-		all[class] = true
-	}
-	set.classes, set.classOf = slices.Sorted(maps.Keys(all)), map[string]int32{}
-	c := &set.coverage
-	for i, class := range set.classes {
-		set.classOf[class] = int32(i)
-		if !annotated[class] {
-			c.Unannotated = append(c.Unannotated, class)
-		} else if !slices.Contains(system, class) {
-			c.Undetected = append(c.Undetected, class)
-		}
-	}
-	for _, ours := range c.Unannotated {
-		if i := slices.IndexFunc(c.Undetected, func(theirs string) bool { return spelledAlike(ours, theirs) }); i >= 0 {
-			return fmt.Errorf("the truth has the class %q where the system has %q; spell them the same", c.Undetected[i], ours)
-		}
-	}
-	return nil
-}
-
-func spelledAlike(a, b string) bool {
-	return strings.EqualFold(strings.ReplaceAll(a, " ", "_"), strings.ReplaceAll(b, " ", "_"))
 }
 
 func (set *testSet) addClip(name string, events []Event, duration micros) {
@@ -223,7 +196,7 @@ func scoredSet(truth Truth, scores map[string]*Scores, post PostProcessing) (*te
 	if truth.Durations == nil {
 		truth.Durations = ends
 	}
-	set, err := newTestSet(truth.Events, names, truth.Durations, classes)
+	set, err := newTestSet(truth.Events, names, truth.Durations, systemClasses{columns: classes})
 	if err != nil {
 		return nil, err
 	}
@@ -250,7 +223,7 @@ func tabledSet(truth Truth, tables ...Events) (*testSet, error) {
 	if len(mentioned) == 0 && len(unlisted) > 0 {
 		return nil, errNoSharedClip(unmentioned, unlisted)
 	}
-	set, err := newTestSet(truth.Events, slices.Sorted(maps.Keys(truth.Events)), truth.Durations, slices.Collect(maps.Keys(labels)))
+	set, err := newTestSet(truth.Events, slices.Sorted(maps.Keys(truth.Events)), truth.Durations, systemClasses{labels: slices.Sorted(maps.Keys(labels))})
 	if err != nil {
 		return nil, err
 	}

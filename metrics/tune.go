@@ -56,7 +56,9 @@ type tuner struct {
 	*testSet
 	*measure
 	grid     []Rule
-	scenario *Scenario     // nil when an F1 is tuned
+	scenario *Scenario // nil when an F1 is tuned
+	costs    falseCosts
+	sorter   radixSorter
 	filters  []filterCache // by clip
 	trees    treeBuilder
 }
@@ -84,7 +86,7 @@ func newTuner(set *testSet, metric string, grid []Rule, o Options) (*tuner, erro
 	case i < 0:
 		return nil, fmt.Errorf("cannot tune for %q; choose from %s", metric, strings.Join(o.TunableMetrics(), ", "))
 	case i < len(o.Scenarios):
-		t.scenario = &o.Scenarios[i]
+		t.scenario, t.costs = &o.Scenarios[i], set.exposure.falseCosts(o.Scenarios[i], set.once())
 		t.measure = newMeasure(set, &intersectionCounter{Intersection: t.scenario.Intersection})
 	default:
 		t.measure = newMeasure(set, o.counters(false)[i-len(o.Scenarios)])
@@ -104,16 +106,16 @@ func (t *tuner) choose(class int32, tracks []track, chosen Rule) Rule {
 	}
 	var highest, highestF1 float64
 	for _, rule := range t.grid {
+		tally.changes = tally.changes[:0]
 		for i, clipTrack := range tracks {
-			t.count(&t.pending, &t.clips[i], class, t.trees.build(t.filters[i].apply(rule, clipTrack)))
+			t.count(&tally, &t.clips[i], class, t.trees.build(t.filters[i].apply(rule, clipTrack)))
 		}
-		tally.changes = t.pending.takeSorted()
+		tally.finish(&t.sorter)
 		best, counts := tally.bestPoint(w)
 		f1 := counts.rates(0).F1
 		value := f1
 		if s := t.scenario; s != nil {
-			perFalsePositive, perCrossTrigger := t.exposure.falseRates(*s, w)
-			value = tally.psdROC(w, perFalsePositive, perCrossTrigger, s.MaxEFPR).meanHeight(s.MaxEFPR)
+			value = tally.psdROC(w, t.costs, s.MaxEFPR).meanHeight(s.MaxEFPR)
 		}
 		// On a few minutes of audio a class's PSDS is often 0 whatever the filter; F1 then decides.
 		if value > highest || highest == 0 && f1 > highestF1 {

@@ -212,8 +212,7 @@ type Row struct {
 }
 
 func (r Row) isFiller() bool {
-	first := r.cells[0]
-	isComment := strings.HasPrefix(first, "#") && (len(r.cells) == 1 && len(r.table.Header) > 1 || strings.HasPrefix(first, "# ") && isBlank(r.cells[1:]))
+	isComment := len(r.cells) == 1 && len(r.table.Header) > 1 && (strings.HasPrefix(r.cells[0], "#") || r.cells[0] == "```")
 	return isComment || isBlank(r.cells) || slices.EqualFunc(r.cells, r.table.Header, func(cell, name string) bool {
 		return strings.TrimPrefix(cell, "\ufeff") == name
 	})

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"flag"
 	"math"
 	"os"
 	"path/filepath"
@@ -14,6 +15,13 @@ import (
 
 	"github.com/resct/resct-gpu/metrics"
 )
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func save(tb testing.TB, text string) string {
 	tb.Helper()

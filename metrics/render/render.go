@@ -45,6 +45,7 @@ func Warnings(c metrics.Coverage) []string {
 	warn(len(c.Unlisted), "clips that are not in the truth, and were left out", c.Unlisted)
 	warn(len(c.Unannotated), "classes without references, left out of macro averages and PSDS", c.Unannotated)
 	warn(len(c.Undetected), "classes of the truth that the system never names, which count as 0", c.Undetected)
+	warn(len(c.Respelled), "labels read as a class that is spelled almost the same", c.Respelled)
 	warn(c.MergedReferences, "references merged into an overlapping one of their class", nil)
 	warn(c.LateReferences, "references that start after the end of their clip", nil)
 	warn(c.TunedOn, "scored clips that the post-processing was tuned on, which makes the scores optimistic", nil)
