@@ -1,0 +1,254 @@
+package main
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/resct/resct-gpu/detect"
+	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/model"
+)
+
+// inputFlags are those that evaluate and tune share.
+func inputFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "truth", Usage: "the true events, as a table in `FILE`: filename, onset, offset, event_label"},
+		&cli.StringFlag{Name: "durations", Usage: "the clips' lengths, as a table in `FILE`: filename, duration", DefaultText: "to the last frame"},
+		modelFlag(),
+		&cli.StringFlag{Name: "audio", Usage: "the recordings for the model, at any depth in `DIR`"},
+		deviceFlag(),
+		&cli.StringFlag{Name: "scores", Usage: "a table of frame scores for each clip in `DIR`"},
+	}
+}
+
+// chooseInput returns the one of the flags that was given.
+func chooseInput(c *cli.Context, flags ...string) (string, error) {
+	if err := require(c, "truth"); err != nil {
+		return "", err
+	}
+	given := slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return c.String(flag) == "" })
+	switch {
+	case len(given) != 1:
+		return "", usagef("%s needs exactly one of --%s; see %s --help", c.Command.Name, strings.Join(flags, ", --"), c.Command.HelpName)
+	case given[0] == "model":
+		return "model", require(c, "audio")
+	case c.IsSet("audio"):
+		return "", usagef("--audio goes with --model, not with --%s", given[0])
+	}
+	return given[0], nil
+}
+
+func readTruth(c *cli.Context) (truth metrics.Truth, err error) {
+	if truth.Events, err = table.ReadEvents(c.String("truth")); err != nil {
+		return truth, err
+	}
+	if len(truth.Events) == 0 {
+		return truth, fmt.Errorf("%s has a header but no rows", c.String("truth"))
+	}
+	if !c.IsSet("durations") {
+		return truth, nil
+	}
+	durations, err := table.ReadDurations(c.String("durations"))
+	if err != nil {
+		return truth, err
+	}
+	clipOf, unlisted, err := matchClips(c.String("durations"), slices.Collect(maps.Keys(durations)), truth.Events)
+	if len(unlisted) > 0 {
+		fmt.Fprintf(c.App.ErrWriter, "Warning: %s: clips that are not in the truth, whose time does not count: %d (first %q). "+
+			"A row with only a file name puts a clip without events into the truth.\n", c.String("durations"), len(unlisted), unlisted[0])
+	}
+	truth.Durations = renamed(durations, clipOf)
+	return truth, err
+}
+
+// A system is a detector's output, under the truth's names for the clips. It has scores, points or events.
+type system struct {
+	path     string
+	heard    map[string]bool
+	unlisted []string // its clips that the truth does not have
+
+	scores map[string]*metrics.Scores
+	points []metrics.OperatingPoint
+	events metrics.Events
+
+	post  metrics.PostProcessing
+	model *model.Model // nil unless the scores came from one
+}
+
+func (s *system) evaluate(truth metrics.Truth, options metrics.Options) (*metrics.Report, error) {
+	options.PostProcessing = s.post
+	switch {
+	case s.scores != nil:
+		return metrics.EvaluateScores(truth, s.scores, options)
+	case s.points != nil:
+		return metrics.EvaluateOperatingPoints(truth, s.points, options)
+	}
+	return metrics.EvaluateEvents(truth, s.events, options)
+}
+
+func readSystem(c *cli.Context, kind, path string, truth metrics.Events) (s *system, err error) {
+	s = &system{path: path, heard: map[string]bool{}, post: metrics.DefaultOptions().PostProcessing}
+	switch kind {
+	case "events":
+		var tables []metrics.Events
+		if tables, err = s.readEvents(truth, path); err == nil {
+			s.events = tables[0]
+		}
+	case "operating-points":
+		err = s.readOperatingPoints(truth)
+	case "scores":
+		err = s.readScores(truth)
+	default:
+		err = s.runModel(c, truth)
+	}
+	return s, err
+}
+
+func (s *system) readEvents(truth metrics.Events, files ...string) (tables []metrics.Events, err error) {
+	names := metrics.Events{}
+	for _, file := range files {
+		events, err := table.ReadEvents(file)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(names, events)
+		tables = append(tables, events)
+	}
+	var clipOf map[string]string
+	if clipOf, s.unlisted, err = matchClips(s.path, slices.Collect(maps.Keys(names)), truth); err != nil {
+		return nil, err
+	}
+	for _, clip := range clipOf {
+		s.heard[clip] = true
+	}
+	for i := range tables {
+		tables[i] = renamed(tables[i], clipOf)
+	}
+	return tables, nil
+}
+
+func (s *system) readOperatingPoints(truth metrics.Events) error {
+	files, err := findTables(s.path)
+	if err != nil {
+		return err
+	}
+	names := slices.Sorted(maps.Keys(files))
+	var paths []string
+	for _, name := range names {
+		paths = append(paths, files[name])
+	}
+	tables, err := s.readEvents(truth, paths...)
+	lastDecimal := regexp.MustCompile(`(\d*\.\d+)\D*$`)
+	for i, events := range tables {
+		point := metrics.OperatingPoint{Threshold: math.NaN(), Events: events}
+		if match := lastDecimal.FindStringSubmatch(names[i]); match != nil {
+			point.Threshold, _ = strconv.ParseFloat(match[1], 64)
+		}
+		s.points = append(s.points, point)
+	}
+	return err
+}
+
+func (s *system) readScores(truth metrics.Events) error {
+	files, err := findTables(s.path)
+	if err != nil {
+		return err
+	}
+	clips, paths, err := s.chooseFiles(s.path, files, truth)
+	if err != nil {
+		return err
+	}
+	for i, clip := range clips {
+		if s.scores[clip], err = table.ReadScores(paths[i]); err != nil {
+			return err
+		}
+		s.heard[clip] = true
+	}
+	return nil
+}
+
+// runModel counts a recording that cannot be read among the missing ones.
+func (s *system) runModel(c *cli.Context, truth metrics.Events) (err error) {
+	if s.model, err = model.Load(s.path); err != nil {
+		return err
+	}
+	s.post = s.model.PostProcessing
+	recordings, err := detect.Find(c.String("audio"))
+	if err != nil {
+		return err
+	}
+	files := map[string]string{}
+	for _, r := range recordings {
+		files[r.Name] = r.Path
+	}
+	clips, paths, err := s.chooseFiles(c.String("audio"), files, truth)
+	if err != nil {
+		return err
+	}
+	var sources []detect.Source
+	for _, path := range paths {
+		sources = append(sources, detect.File(path))
+	}
+	return withDetector(c, s.model, func(detector *detect.Detector) error {
+		return detector.ScoreAll(c.Context, sources, func(r detect.Result) error {
+			if r.Err != nil {
+				fmt.Fprintf(c.App.ErrWriter, "Skipped %v\n", r.Err)
+			} else {
+				s.scores[clips[r.Index]], s.heard[clips[r.Index]] = r.Scores, true
+			}
+			return nil
+		})
+	})
+}
+
+// chooseFiles lists the clips of the truth that have one of the files, which are given by name, and those files' paths.
+func (s *system) chooseFiles(dir string, files map[string]string, truth metrics.Events) (clips, paths []string, err error) {
+	var clipOf map[string]string
+	clipOf, s.unlisted, err = matchClips(dir, slices.Collect(maps.Keys(files)), truth)
+	s.scores = map[string]*metrics.Scores{}
+	for _, name := range slices.Sorted(maps.Keys(clipOf)) {
+		clips, paths = append(clips, clipOf[name]), append(paths, files[name])
+	}
+	return clips, paths, err
+}
+
+// findTables returns the paths of the tables at any depth in a folder, by their names within it, less the extension.
+func findTables(dir string) (map[string]string, error) {
+	if info, err := os.Stat(dir); err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file, where a folder of tables is needed", dir)
+	}
+	files := map[string]string{}
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		stem, file := withoutExtension(name), filepath.Join(dir, name)
+		switch hidden := name != "." && strings.HasPrefix(path.Base(name), "."); {
+		case err != nil:
+			return fmt.Errorf("%s: %w", dir, err)
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || entry.IsDir() || !slices.Contains([]string{".tsv", ".csv"}, strings.ToLower(path.Ext(name))):
+		case files[stem] != "":
+			return fmt.Errorf("%s and %s have the same name; remove one", files[stem], file)
+		default:
+			files[stem] = file
+		}
+		return nil
+	})
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("there are no .tsv or .csv files in %s", dir)
+	}
+	return files, err
+}

@@ -1,0 +1,184 @@
+package main
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/resct/resct-gpu/internal/audio"
+	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/model"
+)
+
+// enterScoringFolder moves to a folder with a truth of three clips, and systems that heard two of them.
+func enterScoringFolder(t *testing.T) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	const header = "filename,onset,offset,event_label\n"
+	const found, faltering = header + "a.1.wav,1,4,dog\nb.wav,,,\n", "onset,offset,dog\n0,1,.1\n1,2,.9\n2,3,.1\n3,4,.9\n4,5,.1\n"
+	for name, text := range map[string]string{
+		"truth.csv":                found + "absent.wav,1,2,dog\n",
+		"durations.csv":            "filename,duration\na.1,5\nb,5\nabsent,5\n",
+		"events.csv":               strings.ReplaceAll(found, "a.1.wav", `C:\audio\A.1.flac`),
+		"nothing.csv":              header,
+		"points/th_0.50.csv":       found,
+		"points/th_0.90.csv":       header,
+		"scores/a.1.csv":           faltering,
+		"scores/deeper/b.TSV":      "onset\toffset\tdog\n0\t5\t0\n",
+		"scores/._a.1.csv":         "\x00",
+		"scores/not-in-truth.csv":  "never read",
+		"fewer/a.1.csv":            faltering,
+		"twice/x/b.csv":            faltering,
+		"twice/y/b.csv":            faltering,
+		"mistyped.json":            `{"default": {"treshold": 0.3}}`,
+		"without-a-threshold.json": `{"classes": {"dog": {"median": 3}}}`,
+	} {
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func runScoring(t *testing.T, wantStatus int, line string) (stdout, stderr string) {
+	t.Helper()
+	var out, errOut strings.Builder
+	if status := run(t.Context(), strings.Fields(line), &out, &errOut); status != wantStatus {
+		t.Fatalf("%s: status %d, want %d: %s", line, status, wantStatus, &errOut)
+	}
+	return out.String(), errOut.String()
+}
+
+// checkFigures runs evaluate and compares numbers in its JSON, given by their paths.
+func checkFigures(t *testing.T, flags string, want map[string]float64) {
+	t.Helper()
+	stdout, _ := runScoring(t, 0, "evaluate --truth truth.csv --json "+flags)
+	for path, number := range want {
+		var value any
+		if err := json.Unmarshal([]byte(stdout), &value); err != nil {
+			t.Fatal(err)
+		}
+		for key := range strings.SplitSeq(path, ".") {
+			object, _ := value.(map[string]any)
+			value = object[key]
+		}
+		if got, ok := value.(float64); !ok || !(math.Abs(got-number) < 1e-9) {
+			t.Errorf("%s: %s = %v, want %v", flags, path, value, number)
+		}
+	}
+}
+
+func TestEvaluateEachKindOfInput(t *testing.T) {
+	enterScoringFolder(t)
+	for flags, want := range map[string]map[string]float64{
+		"--events events.csv":                                        {"event_f1": 2. / 3, "segment_f1": 6. / 7, "coverage.clips": 3},
+		"--events events.csv --only-listed --bootstrap 100":          {"event_f1": 1, "coverage.clips": 2, "coverage.truth_clips": 3, "intervals.event_f1.low": 1},
+		"--events events.csv --compare nothing.csv":                  {"comparison.differences.event_f1.value": 2. / 3, "comparison.other.event_f1": 0},
+		"--operating-points points --durations durations.csv":        {"psds1": 0.5, "event_f1": 2. / 3, "details.best_event_f1.per_class.dog.threshold": 0.5},
+		"--scores scores":                                            {"event_f1": 0, "intersection_f1": 1, "psds1": 0, "psds2": 1, "coverage.clips": 2},
+		"--scores scores --scenario dtc=0.6,gtc=0.6 --gtc 0.9":       {"psds3": 1, "intersection_f1": 0},
+		"--scores scores --median 3":                                 {"segment_f1": 0.5},
+		"--scores scores --threshold 0.95":                           {"clip_f1": 0, "clip_ap": 1},
+		"--scores scores --csebb step=2,abs=0.9":                     {"event_f1": 1},
+		"--scores scores --compare fewer":                            {"coverage.clips": 1, "comparison.differences.psds2.p": 1},
+		"--scores scores --post-processing without-a-threshold.json": {"segment_f1": 0.5},
+	} {
+		checkFigures(t, flags, want)
+	}
+}
+
+func TestEvaluateSaysWhatItLeftOut(t *testing.T) {
+	enterScoringFolder(t)
+	stdout, stderr := runScoring(t, 0, "evaluate --truth truth.csv --scores scores --roc roc.svg")
+	if !strings.Contains(stdout, "2 of 3 clips") || !strings.Contains(stderr, "(absent.wav)") || !strings.Contains(stderr, "(not-in-truth)") {
+		t.Errorf("got\n%s\n%s", stdout, stderr)
+	}
+	if picture, err := os.ReadFile("roc.svg"); err != nil || !strings.Contains(string(picture), "2 of 3 clips") {
+		t.Errorf("the picture lacks the coverage: %v", err)
+	}
+}
+
+func TestEvaluateAndTuneRefuse(t *testing.T) {
+	enterScoringFolder(t)
+	for _, c := range []struct {
+		status     int
+		line, want string
+	}{
+		{exitUsage, "evaluate", "exactly one of"},
+		{exitUsage, "evaluate --scores scores --events events.csv", "exactly one of"},
+		{exitUsage, "evaluate --model m", "needs --audio"},
+		{exitUsage, "evaluate --operating-points points", "needs --durations"},
+		{exitUsage, "evaluate --events events.csv --median 7", "no frame scores"},
+		{exitUsage, "evaluate --events events.csv --roc x.svg", "several thresholds"},
+		{exitUsage, "evaluate --scores scores --roc truth.csv", "must end in .svg"},
+		{exitUsage, "evaluate --scores scores --median 4", "odd number"},
+		{exitUsage, "evaluate --scores scores --threshold nan", "threshold is NaN"},
+		{exitUsage, "evaluate --scores scores --scenario dct=0.5", `not "dct=0.5"`},
+		{exitUsage, "evaluate --scores scores --bootstrap 5", "100 to"},
+		{exitUsage, "tune --scores scores --out truth.csv", "ends in .json"},
+		{exitUsage, "tune --scores scores --out x.json --metric f1", "--metric is one of"},
+		{exitFailed, "evaluate --scores points", "none of the truth's clips"},
+		{exitFailed, "evaluate --scores twice", `both "x/b" and "y/b"`},
+		{exitFailed, "evaluate --scores scores --post-processing mistyped.json", "treshold"},
+		{exitFailed, "evaluate --events durations.csv", "durations.csv:1: the header has no column onset"},
+	} {
+		if stdout, stderr := runScoring(t, c.status, c.line+" --truth truth.csv"); stdout != "" || !strings.Contains(stderr, c.want) {
+			t.Errorf("%s: got %q and %q, want %q", c.line, stdout, stderr, c.want)
+		}
+	}
+}
+
+func TestClipsInDifferentFoldersStayApart(t *testing.T) {
+	truth := metrics.Events{"north/1.wav": nil, "south/1.wav": nil, "2.wav": nil}
+	clipOf, unlisted, err := matchClips("x", []string{"data/north/1", "west/1.wav", "old/2.wav", "2.flac"}, truth)
+	if err != nil || !maps.Equal(clipOf, map[string]string{"data/north/1": "north/1.wav", "2.flac": "2.wav"}) || !slices.Equal(unlisted, []string{"old/2.wav", "west/1.wav"}) {
+		t.Errorf("got %v, %v, %v", clipOf, unlisted, err)
+	}
+	if _, _, err := matchClips("x", []string{"1.wav"}, truth); err == nil {
+		t.Error("1.wav was matched, though it may be either")
+	}
+}
+
+func TestTuneScores(t *testing.T) {
+	enterScoringFolder(t)
+	runScoring(t, 0, "tune --truth truth.csv --scores scores --out tuned.json --scenario dtc=0.6 --metric psds3")
+	checkFigures(t, "--scores scores --post-processing tuned.json", map[string]float64{"intersection_f1": 1, "coverage.tuned_on_clips": 2})
+}
+
+func TestDetectUsesWhatTuneStored(t *testing.T) {
+	enterScoringFolder(t)
+	spec, err := model.Named("efficrnn-tiny")
+	if err != nil {
+		t.Fatal(err)
+	}
+	spec.Classes = []string{"dog"}
+	m, err := model.New(spec, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m.PostProcessing.Default.Threshold = 1
+	random, noise := rand.New(rand.NewPCG(1, 1)), make([]float32, 5*16000)
+	for i := range noise {
+		noise[i] = random.Float32() - 0.5
+	}
+	for _, err := range []error{m.Save("."), audio.WriteWAV("a.1.wav", noise, 16000), os.WriteFile("b.wav", []byte("damaged"), 0o600)} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	const withModel = " --model . --audio . --device cpu"
+	checkFigures(t, withModel, map[string]float64{"clip_f1": 0, "coverage.clips": 1, "coverage.tuned_on_clips": 0})
+	runScoring(t, 0, "tune --truth truth.csv --metric clip_f1"+withModel)
+	checkFigures(t, withModel, map[string]float64{"clip_f1": 1, "coverage.tuned_on_clips": 1})
+	checkFigures(t, withModel+" --median 7", map[string]float64{"coverage.tuned_on_clips": 0})
+	runScoring(t, 0, "detect --model . --device cpu a.1.wav --out detected.tsv")
+	checkFigures(t, "--events detected.tsv --only-listed", map[string]float64{"clip_f1": 1})
+}
