@@ -20,7 +20,7 @@ func RandomConvolution(seed uint64) Case {
 	upTo := func(n int) int { return 1 + random.IntN(n) }
 	f := filter(2*upTo(2)-1, 2*upTo(2)-1, upTo(2), upTo(2))
 	inputs, outputs := graph.Octet*upTo(18), graph.Octet*upTo(18)
-	if upTo(4) == 1 {
+	if upTo(4) == 1 && f.Kernel.Area() > 1 { // the normalisation would cancel a single tap, leaving it no gradient
 		f.Depthwise, outputs = true, inputs
 	}
 	return convolution(f, graph.Shape{1 + upTo(2), 4 + upTo(24), upTo(20), inputs}, outputs)

@@ -11,6 +11,8 @@ import (
 type oracle struct {
 	plan   *graph.Plan
 	blocks map[int][]float64
+	// roundsFactors rounds what a dense convolution multiplies to bfloat16, which is all that tensor cores take.
+	roundsFactors bool
 	// substitute, if set, sees each result and returns the values that later operations use in its place.
 	substitute func(result) []float64
 }

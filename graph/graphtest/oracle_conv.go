@@ -33,8 +33,15 @@ func products(f graph.Filter, in, out graph.Shape, visit func(input, weight, out
 	}
 }
 
+func (o *oracle) factors(f graph.Filter, values []float64) []float64 {
+	if !o.roundsFactors || f.Depthwise {
+		return values
+	}
+	return apply(func(x float64) float64 { return float64(graph.RoundToBFloat16(float32(x))) }, values)
+}
+
 func (o *oracle) conv(op *graph.Conv) {
-	in, weight, out := o.value(op.In), o.load(op.Weight), make([]float64, op.Out.Size())
+	in, weight, out := o.factors(op.Filter, o.value(op.In)), o.load(op.Weight), make([]float64, op.Out.Size())
 	products(op.Filter, op.In.Raw.Shape, op.Out.Shape, func(i, w, j int) { out[j] += in[i] * weight[w] })
 	out = o.putCoarse("Out", op.Out, out)
 	if op.Norm != nil {
@@ -43,7 +50,7 @@ func (o *oracle) conv(op *graph.Conv) {
 }
 
 func (o *oracle) convGrad(op *graph.ConvGrad) {
-	in, weight, dOut := o.value(op.In), o.load(op.Weight), o.cotangent(op.Out)
+	in, weight, dOut := o.factors(op.Filter, o.value(op.In)), o.load(op.Weight), o.factors(op.Filter, o.cotangent(op.Out))
 	dIn, dWeight := make([]float64, len(in)), make([]float64, len(weight))
 	copy(dIn, o.load(op.Add))
 	products(op.Filter, op.In.Raw.Shape, op.Out.D.Shape, func(i, w, j int) {

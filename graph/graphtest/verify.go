@@ -3,6 +3,7 @@
 package graphtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -15,109 +16,95 @@ import (
 // applied to the backend's own inputs to it. It then requires the same bits from the case in a shared arena.
 func Verify(backend graph.Backend, c Case) error {
 	r := c.record()
-	isolated, err := r.run(r.graph.LoadIsolated(backend))
+	program, err := r.graph.LoadIsolated(backend)
 	if err != nil {
 		return err
 	}
-	defer isolated.close()
-	if err := isolated.compareWithOracle(backend.Half()); err != nil {
+	defer program.Close()
+	if err := r.compareWithOracle(program, backend.Half()); err != nil {
 		return err
 	}
-
-	shared, err := r.run(r.graph.Load(backend))
+	isolated, err := r.readResults(program)
 	if err != nil {
 		return err
 	}
-	defer shared.close()
-	for _, t := range r.results {
-		if !slices.Equal(isolated.read(t), shared.read(t)) {
-			return errors.Join(isolated.err, shared.err, fmt.Errorf("a result of shape %v differs in a shared arena", t.Shape))
-		}
+	shared, err := Results(backend, c)
+	if err == nil && !slices.Equal(isolated, shared) {
+		return errors.New("the results differ in a shared arena")
 	}
-	return errors.Join(isolated.err, shared.err)
+	return err
 }
 
 // Results runs a case and returns all that it computes in the end, for comparing one backend's settings bit by bit.
 func Results(backend graph.Backend, c Case) ([]float32, error) {
 	r := c.record()
-	done, err := r.run(r.graph.Load(backend))
+	program, err := r.graph.Load(backend)
 	if err != nil {
 		return nil, err
 	}
-	defer done.close()
-	var values []float32
-	for _, t := range r.results {
-		values = append(values, done.read(t)...)
-	}
-	return values, done.err
-}
-
-// finishedRun is a program that has run once, with its memory from before the run.
-type finishedRun struct {
-	program *graph.Program
-	before  *oracle
-	err     error
-}
-
-func (r *recorder) run(program *graph.Program, err error) (*finishedRun, error) {
-	if err != nil {
+	defer program.Close()
+	if err := errors.Join(r.fill(program), program.Run()); err != nil {
 		return nil, err
 	}
-	run := &finishedRun{program: program, before: newOracle(program.Plan)}
+	return r.readResults(program)
+}
+
+func (r *recorder) fill(program *graph.Program) (err error) {
 	for _, s := range r.states {
-		run.err = errors.Join(run.err, program.Write(s.tensor, s.values))
-	}
-	for _, t := range program.Plan.State {
-		run.before.store(t, widen(run.read(t)))
+		err = errors.Join(err, program.Write(s.tensor, s.values))
 	}
 	for _, in := range r.inputs {
 		program.Set(in.tensor, in.values)
-		run.before.store(in.tensor, widen(in.values))
 	}
-	if err := errors.Join(run.err, program.Run()); err != nil {
-		run.close()
-		return nil, err
-	}
-	return run, nil
+	return err
 }
 
-// read keeps the first error for later and gives NaN in place of the values.
-func (r *finishedRun) read(t *graph.Tensor) []float32 {
-	if r.err == nil {
-		var values []float32
-		if values, r.err = r.program.Read(t); r.err == nil {
-			return values
+func (r *recorder) readResults(program *graph.Program) (all []float32, err error) {
+	for _, t := range r.results {
+		values, err := program.Read(t)
+		if err != nil {
+			return nil, err
 		}
+		all = append(all, values...)
 	}
-	return slices.Repeat([]float32{float32(math.NaN())}, t.Size())
+	return all, nil
 }
 
-func (r *finishedRun) close() { _ = r.program.Close() }
+func (r *recorder) compareWithOracle(program *graph.Program, half graph.Type) error {
+	o, failure := newOracle(program.Plan), r.fill(program)
+	o.roundsFactors = half == graph.BFloat16
+	read := func(t *graph.Tensor) []float64 {
+		values, err := program.Read(t)
+		if err != nil {
+			failure, values = cmp.Or(failure, err), make([]float32, t.Size())
+		}
+		return widen(values)
+	}
+	for _, t := range program.Plan.State {
+		o.store(t, read(t))
+	}
+	for _, in := range r.inputs {
+		o.store(in.tensor, widen(in.values))
+	}
+	failure = cmp.Or(failure, program.Run())
 
-func (r *finishedRun) compareWithOracle(half graph.Type) error {
-	o := r.before
-	for _, op := range slices.Concat(r.program.Plan.Waves...) {
-		var mismatch error
+	for _, op := range slices.Concat(program.Plan.Waves...) {
+		if failure != nil {
+			break
+		}
 		o.substitute = func(want result) []float64 {
-			got := widen(r.read(want.tensor))
-			limit := singleTolerance
+			got, limit := read(want.tensor), singleTolerance
 			if half == graph.BFloat16 && (want.fromHalves || want.tensor.Type == graph.Half) {
 				limit = halfTolerance
 			}
-			if err := limit.compare(got, want.values, want.magnitude); err != nil && mismatch == nil {
-				mismatch = fmt.Errorf("%T: %s %v: %w", op, want.name, want.tensor.Shape, err)
+			if err := limit.compare(got, want.values, want.magnitude); err != nil {
+				failure = cmp.Or(failure, fmt.Errorf("%T: %s %v: %w", op, want.name, want.tensor.Shape, err))
 			}
 			return got
 		}
 		o.run(op)
-		if r.err != nil {
-			return r.err
-		}
-		if mismatch != nil {
-			return mismatch
-		}
 	}
-	return nil
+	return failure
 }
 
 // tolerance bounds the error of a whole tensor, as a share of its root mean square, and that of each element, as a

@@ -1,0 +1,23 @@
+//go:build !cuda
+
+package cuda
+
+import (
+	"errors"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+var errAbsent = errors.New("this binary was built without CUDA support (build it with `make cuda`)")
+
+// Backend cannot be opened in this build.
+type Backend struct{ graph.Backend }
+
+// Open fails in this build.
+func Open() (*Backend, error) { return nil, errAbsent }
+
+// Describe fails in this build.
+func (*Backend) Describe() (Info, error) { return Info{}, errAbsent }
+
+// Close does nothing in this build.
+func (*Backend) Close() error { return nil }

@@ -1,0 +1,121 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"iter"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+const (
+	fewTaps = 3
+	maxTaps = 9
+)
+
+// depthwiseKernels holds a kernel for up to fewTaps and one for up to maxTaps.
+type depthwiseKernels [2]*kernel
+
+var (
+	depthwiseForward = depthwiseKernels{
+		{family: "depthwise", name: "depthwise3", threads: threads, resident: 2, largeShared: true},
+		{family: "depthwise", name: "depthwise9", threads: threads, resident: 1, largeShared: true},
+	}
+	depthwiseBackward = depthwiseKernels{
+		{family: "depthwise", name: "depthwiseGrad3", threads: threads, resident: 1, largeShared: true},
+		{family: "depthwise", name: "depthwiseGrad9", threads: threads, resident: 1, largeShared: true},
+	}
+)
+
+type depthwise struct {
+	patch                 patch
+	out                   target
+	weights               pointer
+	tiling                tiling
+	taps, slices, workers int32
+	tapSlots, tapPhases   [maxTaps]int32
+}
+
+type depthwisePlan struct {
+	footprint
+	tiling tiling
+	patch  patch
+}
+
+func depthwisePlans(s stencil, taps int) iter.Seq[depthwisePlan] {
+	const tapCycles, outputCycles = 36, 100 // each thread takes one octet
+	octets := min(8, 1<<log2Ceil(s.octets()))
+	return func(yield func(depthwisePlan) bool) {
+		for rows := 256; rows >= 32; rows /= 2 {
+			for t := range s.tilings(rows) {
+				p := s.patch(t, octets)
+				cycles := stepCycles + p.cycles() + ceilDiv(rows*octets, threads)*(taps*tapCycles+s.target.phases()*outputCycles)
+				if !yield(depthwisePlan{footprint{p.bytes(), ceilDiv(s.octets(), octets), int(t.tiles), cycles}, t, p}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// planDepthwise returns a job that lacks only its arguments, or no kernel if the filter is too large.
+func (l *lowering) planDepthwise(kernels depthwiseKernels, s stencil, f graph.Filter, weight *graph.Tensor) (depthwise, job) {
+	taps := f.Kernel.Area()
+	k := kernels[flag(taps > fewTaps)]
+	plan, found := cheapest(l, k, depthwisePlans(s, taps))
+	if !found || taps > maxTaps {
+		l.refuse("a depthwise convolution with kernel %v and stride %v", f.Kernel, f.Stride)
+		return depthwise{}, job{}
+	}
+	workers := plan.workers(l.capacity(k, plan.sharedBytes))
+	d := depthwise{
+		patch: plan.patch, out: s.target, weights: l.address(weight), tiling: plan.tiling,
+		taps: int32(taps), slices: int32(plan.parts), workers: int32(workers),
+	}
+	for i := range d.tapPhases {
+		d.tapPhases[i] = padding
+	}
+	for phase := range s.target.phases() {
+		for tap := range s.kernel.Area() {
+			if i := s.weight(s.tap(tap), 0, s.phase(phase), 0); i != padding {
+				d.tapSlots[i], d.tapPhases[i] = plan.patch.slot(s.tap(tap)), int32(phase)
+			}
+		}
+	}
+	return d, job{kernel: k, blocks: workers * plan.parts, shared: max(plan.sharedBytes, sumsShared)}
+}
+
+type depthwiseJob struct {
+	conv   depthwise
+	norm   norm
+	blocks int32
+}
+
+func (l *lowering) depthwise(op *graph.Conv) []job {
+	s := l.forward(newConvolution(op.Filter, op.In, op.Out), op.In, op.Out, false)
+	conv, size := l.planDepthwise(depthwiseForward, s, op.Filter, op.Weight)
+	j := depthwiseJob{conv, l.norm(op, int(conv.workers), size.blocks), int32(size.blocks)}
+	return []job{newJob(size.kernel, j, j.blocks, size.shared)}
+}
+
+type depthwiseGradJob struct {
+	conv                depthwise
+	unwind              unwind
+	add, weightPartials pointer
+	blocks              int32
+}
+
+func (l *lowering) depthwiseGrad(op *graph.ConvGrad) []job {
+	c := newConvolution(op.Filter, op.In, op.Out.D)
+	conv, size := l.planDepthwise(depthwiseBackward, l.transposed(c, op.Out, op.DIn), op.Filter, op.Weight)
+	workers, channels := int(conv.workers), c.in[3]
+	indices := make([]int32, op.Weight.Size())
+	for i := range indices {
+		indices[i] = int32(i%channels*op.Kernel.Area() + i/channels)
+	}
+	j := depthwiseGradJob{
+		conv, l.unwind(op.Unwind, op.In, c.in, workers, size.blocks),
+		l.address(op.Add), l.partials(op.DWeight, workers, len(indices), indices), int32(size.blocks),
+	}
+	return []job{newJob(size.kernel, j, j.blocks, size.shared)}
+}

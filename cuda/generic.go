@@ -1,0 +1,94 @@
+//go:build cuda
+
+package cuda
+
+import "github.com/resct/resct-gpu/graph"
+
+var (
+	elementwiseKernel = &kernel{family: "generic", name: "elementwise", threads: threads}
+	reduceKernel      = &kernel{family: "generic", name: "reduce", threads: threads}
+	gatherKernel      = &kernel{family: "generic", name: "gather", threads: threads}
+	dropoutKernel     = &kernel{family: "generic", name: "dropout", threads: threads}
+)
+
+type array struct {
+	data   pointer
+	isHalf int32
+}
+
+func (l *lowering) array(t *graph.Tensor) array {
+	return array{l.address(t), flag(t != nil && t.Type == graph.Half)}
+}
+
+type axes [graph.MaxRank]int32
+
+func newAxes(values [graph.MaxRank]int) (a axes) {
+	for i, value := range values {
+		a[i] = int32(value)
+	}
+	return a
+}
+
+type elementwiseJob struct {
+	a, b, out                     array
+	shape, stridesOfA, stridesOfB axes
+	function, count, blocks       int32
+}
+
+func (l *lowering) elementwise(op *graph.Elementwise) []job {
+	j := elementwiseJob{
+		a: l.array(op.A), b: l.array(op.B), out: l.array(op.Out),
+		shape: newAxes(op.Out.Shape.Padded()), stridesOfA: newAxes(op.A.Shape.Strides()),
+		function: int32(op.Func), count: int32(op.Out.Size()), blocks: elementBlocks(op.Out.Size(), 1),
+	}
+	if op.B != nil {
+		j.stridesOfB = newAxes(op.B.Shape.Strides())
+	}
+	return []job{newJob(elementwiseKernel, j, j.blocks, 0)}
+}
+
+type reduceJob struct {
+	in, out                                        array
+	factor                                         float32
+	isMax, outputs, length, inner, sharers, blocks int32
+}
+
+func (l *lowering) reduce(op *graph.Reduce) []job {
+	const termsPerThread, sideBySide = 8, 16 // outputs that are read together when the axis is not the last
+	most := threads
+	if op.Inner > 1 {
+		most /= sideBySide
+	}
+	sharers, outputs := min(most, 1<<log2Ceil(ceilDiv(op.Length, termsPerThread))), op.Out.Size()
+	j := reduceJob{
+		l.array(op.In), l.array(op.Out), op.Factor, flag(op.Max),
+		int32(outputs), int32(op.Length), int32(op.Inner), int32(sharers), int32(ceilDiv(outputs, threads/sharers)),
+	}
+	return []job{newJob(reduceKernel, j, j.blocks, 0)}
+}
+
+type gatherJob struct {
+	in, out                array
+	rows                   pointer
+	rowSize, count, blocks int32
+}
+
+func (l *lowering) gather(op *graph.Gather) []job {
+	count := op.Out.Size()
+	j := gatherJob{l.array(op.In), l.array(op.Out), l.address(op.Rows), int32(op.In.Shape[1:].Size()), int32(count), elementBlocks(count, 1)}
+	return []job{newJob(gatherKernel, j, j.blocks, 0)}
+}
+
+type dropoutJob struct {
+	in, out           array
+	key               pointer
+	stream, threshold uint32
+	factor            float32
+	count, blocks     int32
+}
+
+func (l *lowering) dropout(op *graph.Dropout) []job {
+	count := op.Out.Size()
+	j := dropoutJob{l.array(op.In), l.array(op.Out), l.address(op.Key), op.Stream, op.Threshold, op.Factor, int32(count), elementBlocks(count, 4)}
+	return []job{newJob(dropoutKernel, j, j.blocks, 0)}
+}

@@ -1,0 +1,144 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/resct/resct-gpu/cuda/driver"
+	"github.com/resct/resct-gpu/graph"
+)
+
+type pointer = driver.Pointer
+
+// lowering turns operations into jobs.
+type lowering struct {
+	*executable
+	device *driver.Device
+	// portion is the part of the GPU that the current operation may fill, as it shares a launch with its like.
+	portion float64
+
+	packs  []job
+	packed map[packing]pointer
+	sums   []deferredSum
+}
+
+// lower returns the plan's jobs in waves.
+func lower(e *executable) [][]job {
+	l := &lowering{executable: e, device: e.backend.device, packed: map[packing]pointer{}}
+	var waves [][]job
+	for _, ops := range e.plan.Waves {
+		if slices.ContainsFunc(ops, l.needsDeferredSum) {
+			waves = append(waves, l.takeDeferredSums())
+		}
+		work := map[reflect.Type]int{}
+		for _, op := range ops {
+			work[reflect.TypeOf(op)] += l.largestTensor(op)
+		}
+		var jobs []job
+		for _, op := range ops {
+			l.portion = float64(l.largestTensor(op)) / float64(work[reflect.TypeOf(op)])
+			jobs = append(jobs, l.jobs(op)...)
+		}
+		waves = append(waves, jobs)
+	}
+	waves = slices.Concat([][]job{l.packs}, waves, [][]job{l.takeDeferredSums()})
+	return slices.DeleteFunc(waves, func(jobs []job) bool { return len(jobs) == 0 })
+}
+
+func (l *lowering) jobs(op graph.Op) []job {
+	if l.err != nil {
+		return nil
+	}
+	switch op := op.(type) {
+	case *graph.Conv:
+		if op.Depthwise {
+			return l.depthwise(op)
+		}
+		return l.conv(op)
+	case *graph.ConvGrad:
+		if op.Depthwise {
+			return l.depthwiseGrad(op)
+		}
+		return l.convGrad(op)
+	case *graph.Settle:
+		return l.settle(op)
+	case *graph.OperandGrad:
+		return l.operandGrad(op)
+	case *graph.Excite:
+		return l.excite(op)
+	case *graph.ExciteGrad:
+		return l.exciteGrad(op)
+	case *graph.GRU:
+		return l.gru(op)
+	case *graph.GRUGrad:
+		return l.gruGrad(op)
+	case *graph.Mel:
+		return l.mel(op)
+	case *graph.Decibels:
+		return l.decibels(op)
+	case *graph.Elementwise:
+		return l.elementwise(op)
+	case *graph.Reduce:
+		return l.reduce(op)
+	case *graph.Gather:
+		return l.gather(op)
+	case *graph.Dropout:
+		return l.dropout(op)
+	case *graph.AdamW:
+		return l.adamW(op)
+	default:
+		return l.refuse("%T", op)
+	}
+}
+
+// refuse fails the compilation for something that the kernels cannot do.
+func (l *lowering) refuse(format string, args ...any) []job {
+	l.try(func() error { return fmt.Errorf("the CUDA kernels do not support "+format, args...) })
+	return nil
+}
+
+// largestTensor stands for an operation's work. Kernels index with 32 bits, so it also has a limit.
+func (l *lowering) largestTensor(op graph.Op) int {
+	const limit = math.MaxInt32 - 1<<27 // leaves room for an index to step past the end
+	reads, writes := graph.Accesses(op)
+	largest := 0
+	for _, t := range append(reads, writes...) {
+		largest = max(largest, t.Size())
+	}
+	if largest > limit && l.err == nil {
+		l.err = fmt.Errorf("%w: a tensor of %d elements is above the GPU kernels' limit of %d", graph.ErrOutOfMemory, largest, limit)
+	}
+	return largest
+}
+
+// capacity is how many blocks of a kernel the current operation can have resident at once.
+func (l *lowering) capacity(k *kernel, sharedBytes int) int {
+	resident := min(k.resident, l.device.SharedPerMultiprocessor/(sharedBytes+reservedShared))
+	return max(1, int(l.portion*float64(resident*l.device.Multiprocessors)))
+}
+
+// reservedShared is what the driver keeps for itself in each block.
+const reservedShared = 1024
+
+// floats allocates scratch memory.
+func (l *lowering) floats(count int) pointer { return l.allocate(4 * count) }
+
+// integers allocates a table, or counters.
+func (l *lowering) integers(values []int32) pointer {
+	address := l.allocate(4 * len(values))
+	l.try(func() error { return l.stream.Write(address, graph.Cast[byte](values)) })
+	return address
+}
+
+func ceilDiv(n, divisor int) int { return (n + divisor - 1) / divisor }
+
+func flag(set bool) int32 {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,118 @@
+//go:build cuda
+
+package cuda
+
+import "github.com/resct/resct-gpu/graph"
+
+var (
+	settleKernel      = &kernel{family: "operand", name: "settle", threads: threads, resident: 2}
+	operandGradKernel = &kernel{family: "operand", name: "operandGrad", threads: threads, resident: 2}
+	exciteKernel      = &kernel{family: "excite", name: "excite", threads: threads, resident: 3, largeShared: true}
+	exciteGradKernel  = &kernel{family: "excite", name: "exciteGrad", threads: threads, resident: 2, largeShared: true}
+)
+
+// strips mirrors Strips in kernels/strip.cuh.
+type strips struct {
+	positions, channels   int32
+	octets, slices, parts int32
+}
+
+// strips cuts a feature map so that one round of blocks fills the GPU. It returns their number too.
+func (l *lowering) strips(k *kernel, shape graph.Shape) (strips, int32) {
+	clips, positions, all := shape[0], shape[1]*shape[2], shape[3]/graph.Octet
+	capacity := l.capacity(k, sumsShared)
+	// Narrow strips leave fewer partials. Wide ones are for when there would be too many blocks.
+	octets := 1
+	for n := 2; n <= threads/graph.Octet; n++ {
+		if all%n == 0 && (octets < 8 || clips*all/octets > capacity) {
+			octets = n
+		}
+	}
+	slices := all / octets
+	parts := max(1, min(capacity/(clips*slices), positions/(threads/octets)))
+	return strips{int32(positions), int32(shape[3]), int32(octets), int32(slices), int32(parts)}, int32(clips * slices * parts)
+}
+
+// asOneClip merges the clips of a feature map unless something differs between them.
+func asOneClip(shape graph.Shape, operands ...graph.Operand) graph.Shape {
+	for _, o := range operands {
+		if o.Gate != nil {
+			return shape
+		}
+	}
+	return graph.Shape{1, shape[0] * shape[1], shape[2], shape[3]}
+}
+
+type settleJob struct {
+	a, b   source
+	out    pointer
+	strips strips
+	blocks int32
+}
+
+func (l *lowering) settle(op *graph.Settle) []job {
+	shape := asOneClip(op.Out.Shape, op.A, op.B)
+	j := settleJob{a: l.operand(op.A, shape), b: l.operand(op.B, shape), out: l.address(op.Out)}
+	j.strips, j.blocks = l.strips(settleKernel, shape)
+	return []job{newJob(settleKernel, j, j.blocks, 0)}
+}
+
+type operandGradJob struct {
+	unwind         unwind
+	d, offset, out pointer
+	strips         strips
+	blocks         int32
+}
+
+func (l *lowering) operandGrad(op *graph.OperandGrad) []job {
+	shape := asOneClip(op.D.Shape, op.In)
+	j := operandGradJob{d: l.address(op.D), offset: l.address(op.Offset), out: l.address(op.Out)}
+	j.strips, j.blocks = l.strips(operandGradKernel, shape)
+	j.unwind = l.unwind(op.Unwind, op.In, shape, int(j.blocks/j.strips.slices), int(j.blocks))
+	return []job{newJob(operandGradKernel, j, j.blocks, sumsShared)}
+}
+
+type exciteJob struct {
+	in                                     source
+	reduce, reduceBias, expand, expandBias pointer
+	mean, hidden, gate                     pointer
+	partials, arrivals                     pointer
+	strips                                 strips
+	squeezed, blocks                       int32
+}
+
+func (l *lowering) exciteJob(k *kernel, op *graph.Excite) (j exciteJob, sharedBytes int) {
+	shape, w, squeezed := op.In.Raw.Shape, op.Weights, op.Hidden.Shape[1]
+	strips, blocks := l.strips(k, shape)
+	return exciteJob{
+		l.operand(op.In, shape),
+		l.address(w.Reduce), l.address(w.ReduceBias), l.address(w.Expand), l.address(w.ExpandBias),
+		l.address(op.Mean), l.address(op.Hidden), l.address(op.Gate),
+		l.floats(op.Mean.Size() * int(strips.parts)), l.integers(make([]int32, shape[0])),
+		strips, int32(squeezed), blocks,
+	}, max(sumsShared, 4*2*(shape[3]+squeezed))
+}
+
+func (l *lowering) excite(op *graph.Excite) []job {
+	j, shared := l.exciteJob(exciteKernel, op)
+	return []job{newJob(exciteKernel, j, j.blocks, shared)}
+}
+
+type exciteGradJob struct {
+	forward                                    exciteJob
+	d                                          pointer
+	dReduce, dReduceBias, dExpand, dExpandBias pointer
+	offset                                     pointer
+	blocks                                     int32
+}
+
+func (l *lowering) exciteGrad(op *graph.ExciteGrad) []job {
+	forward, shared := l.exciteJob(exciteGradKernel, op.Forward)
+	perClip := func(gradient *graph.Tensor) pointer { return l.partials(gradient, op.D.Shape[0], gradient.Size(), nil) }
+	w := op.DWeights
+	j := exciteGradJob{
+		forward, l.address(op.D), perClip(w.Reduce), perClip(w.ReduceBias), perClip(w.Expand), perClip(w.ExpandBias),
+		l.address(op.Offset), forward.blocks,
+	}
+	return []job{newJob(exciteGradKernel, j, j.blocks, shared)}
+}

@@ -1,0 +1,195 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"iter"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+// The two matrix products of kernels/conv.cu: the shapes that they can take, and the layouts of their weights.
+
+const (
+	maxDepth      = 40
+	maxColumnBits = 2
+	warpWidth     = 32 // channels, and rows of a product
+	stepsPerWarp  = 4
+	maxOctets     = 16
+
+	multiplyCycles = 130 // one step of a product's depth, in all warps
+	storeCycles    = 500 // a tile's results
+)
+
+type terms struct {
+	depth     int32
+	slotPairs [maxDepth]uint32
+}
+
+// chunking cuts a stencil's source channels into chunks. Term i of a chunk is octet i % octets under tap i / octets.
+type chunking struct {
+	stencil
+	octets, chunks, depth int
+}
+
+func (s stencil) chunkings() iter.Seq[chunking] {
+	return func(yield func(chunking) bool) {
+		for octets := min(s.octets(), maxOctets); octets >= 1; octets-- {
+			c := chunking{s, octets, ceilDiv(s.octets(), octets), ceilDiv(s.kernel.Area()*octets, 2)}
+			even := ceilDiv(s.octets(), c.chunks) == octets
+			if even && c.depth <= maxDepth && !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+// terms pads an odd count by repeating the last, under zero weights.
+func (c chunking) terms(p patch) terms {
+	t := terms{depth: int32(c.depth)}
+	for i := range 2 * c.depth {
+		term := min(i, c.kernel.Area()*c.octets-1)
+		slot := int32(term%c.octets)*p.planeSize + p.slot(c.tap(term/c.octets))
+		t.slotPairs[i/2] |= uint32(slot) << (i % 2 * 16)
+	}
+	return t
+}
+
+// weightOf returns the weight at one element of a chunk's inner dimension and one column of the target.
+func (c chunking) weightOf(chunk, k, column int) int32 {
+	term := k / graph.Octet
+	return c.weightAt(term/c.octets, (chunk*c.octets+term%c.octets)*graph.Octet+k%graph.Octet, column)
+}
+
+// shape is what both products choose.
+type shape struct {
+	chunking
+	tiling             tiling
+	patch              patch
+	columnBits, slices int
+}
+
+// shapes lists the choices for a stencil, where rows gives the sizes of tile to try for an arrangement of warps.
+func (s stencil) shapes(rows func(columnBits int) []int) iter.Seq[shape] {
+	return func(yield func(shape) bool) {
+		for columnBits := range maxColumnBits + 1 {
+			slices := ceilDiv(s.target.width(), warpWidth<<columnBits)
+			for c := range s.chunkings() {
+				for _, rows := range rows(columnBits) {
+					for t := range s.tilings(rows) {
+						if !yield(shape{c, t, s.patch(t, c.octets), columnBits, slices}) {
+							return
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
+type product struct {
+	patch                                            patch
+	out                                              target
+	weights                                          pointer
+	tiling                                           tiling
+	terms                                            terms
+	columnBits, chunks, slices, workers, weightsStay int32
+}
+
+type productPlan struct {
+	shape shape
+	footprint
+	weightsStay bool
+}
+
+func productPlans(s stencil) iter.Seq[productPlan] {
+	return func(yield func(productPlan) bool) {
+		for c := range s.shapes(func(columnBits int) []int { return []int{warpWidth * warps >> columnBits} }) {
+			chunkBytes := c.depth * 16 * warpWidth << c.columnBits * 2
+			cycles := c.chunks*(stepCycles+c.patch.cycles()+c.depth*multiplyCycles) + storeCycles
+			staying := footprint{c.patch.bytes() + c.chunks*chunkBytes, c.slices, int(c.tiling.tiles), cycles}
+			streaming := staying
+			streaming.sharedBytes = c.patch.bytes() + 2*chunkBytes
+			streaming.tileCycles += c.chunks * chunkBytes / 32 // L2 delivers about that many bytes a cycle
+			if !yield(productPlan{c, staying, true}) || !yield(productPlan{c, streaming, false}) {
+				return
+			}
+		}
+	}
+}
+
+// product packs the weights as B fragments, with the columns permuted so that each lane's results are one octet.
+func (l *lowering) product(plan productPlan, weight *graph.Tensor, workers int) product {
+	c := plan.shape
+	columns := 1 << c.columnBits
+	indices := make([]int32, 0, c.slices*c.chunks*c.depth*columns*16*warpWidth)
+	for part := range c.slices * c.chunks {
+		slice, chunk := part/c.chunks, part%c.chunks
+		for fragment := range c.depth * columns * 2 {
+			step, first, half := fragment/2/columns, (slice*columns+fragment/2%columns)*warpWidth, fragment%2
+			for element := range 32 * 8 {
+				lane, i := element/8, element%8
+				k, n, tile := lane%4*2+i%2+i/2%2*8, lane/4, 2*half+i/4
+				indices = append(indices, c.weightOf(chunk, 16*step+k, first+n/2*graph.Octet+2*tile+n%2))
+			}
+		}
+	}
+	return product{
+		c.patch, c.target, l.pack(weight, indices), c.tiling, c.terms(c.patch),
+		int32(c.columnBits), int32(c.chunks), int32(c.slices), int32(workers), flag(plan.weightsStay),
+	}
+}
+
+type weightGradient struct {
+	in, dOut                            patch
+	partials                            pointer
+	tiling                              tiling
+	terms                               terms
+	columnBits, chunks, slices, workers int32
+}
+
+type weightGradientPlan struct {
+	shape shape
+	footprint
+	dOut patch
+}
+
+func weightGradientPlans(s stencil, dOut source) iter.Seq[weightGradientPlan] {
+	outputs := stencil{source: dOut, kernel: single, stride: single}
+	return func(yield func(weightGradientPlan) bool) {
+		for c := range s.shapes(func(int) []int { return []int{256, 128, 64, 32} }) {
+			columns := 1 << c.columnBits
+			if c.depth > stepsPerWarp*warps/columns {
+				continue
+			}
+			staged := outputs.patch(c.tiling, columns*warpWidth/graph.Octet)
+			matrixLoads := 2*min(warps, c.depth*columns) + c.depth*columns
+			cycles := stepCycles + c.patch.cycles() + staged.cycles() + c.tiling.rows()/16*6*matrixLoads
+			f := footprint{c.patch.bytes() + staged.bytes(), c.chunks * c.slices, int(c.tiling.tiles), cycles}
+			if !yield(weightGradientPlan{c, f, staged}) {
+				return
+			}
+		}
+	}
+}
+
+// weightGradient maps the C fragments that each worker leaves to the elements of the gradient.
+func (l *lowering) weightGradient(plan weightGradientPlan, gradient *graph.Tensor, workers int) weightGradient {
+	c := plan.shape
+	columns := 1 << c.columnBits
+	indices := make([]int32, 0, plan.parts*c.depth*columns*16*warpWidth)
+	for part := range plan.parts {
+		chunk, slice := part/c.slices, part%c.slices
+		for fragment := range c.depth * columns * 4 {
+			step, first := fragment/4/columns, (slice*columns+fragment/4%columns)*warpWidth+fragment%4*8
+			for element := range 32 * 4 {
+				lane, i := element/4, element%4
+				indices = append(indices, c.weightOf(chunk, 16*step+lane/4+i/2*8, first+lane%4*2+i%2))
+			}
+		}
+	}
+	return weightGradient{
+		c.patch, plan.dOut, l.partials(gradient, workers, len(indices), indices), c.tiling, c.terms(c.patch),
+		int32(c.columnBits), int32(c.chunks), int32(c.slices), int32(workers),
+	}
+}

@@ -1,0 +1,117 @@
+//go:build cuda
+
+package cuda
+
+import "github.com/resct/resct-gpu/graph"
+
+// The structs of kernels/source.cuh and kernels/norm.cuh.
+
+type sourceKind int32
+
+const (
+	plainSource sourceKind = iota
+	normalisedSource
+	activatedSource
+	cotangentSource
+	floatSource
+	unfoldedSource
+)
+
+type source struct {
+	data, raw, scale, slope, shift, gate pointer
+	kind                                 sourceKind
+	times, frequencies, channels         int32
+}
+
+func (l *lowering) stored(t *graph.Tensor, shape graph.Shape) source {
+	s := source{data: l.address(t), times: int32(shape[1]), frequencies: int32(shape[2]), channels: int32(shape[3])}
+	if t != nil && t.Type == graph.Float32 {
+		s.kind = floatSource
+	}
+	return s
+}
+
+func (l *lowering) operand(o graph.Operand, shape graph.Shape) source {
+	s := l.stored(o.Raw, shape)
+	s.scale, s.shift, s.gate = l.address(o.Scale), l.address(o.Shift), l.address(o.Gate)
+	if o.SiLU {
+		s.kind = activatedSource
+	} else if o.Scale != nil {
+		s.kind = normalisedSource
+	}
+	return s
+}
+
+func (l *lowering) cotangent(c graph.Cotangent, shape graph.Shape) source {
+	s := l.stored(c.D, shape)
+	if c.Raw != nil {
+		s.kind, s.raw = cotangentSource, l.address(c.Raw)
+		s.scale, s.slope, s.shift = l.address(c.Scale), l.address(c.Slope), l.address(c.Offset)
+	}
+	return s
+}
+
+// sumsShared is the shared memory in which a block adds its threads' sums.
+const sumsShared = 8256
+
+type normPartials struct {
+	sums, arrivals         pointer
+	rows, channels, blocks int32
+	count                  float32
+}
+
+// normPartials makes room for the sums over a feature map, which a job of so many blocks leaves in so many rows.
+func (l *lowering) normPartials(shape graph.Shape, rows, blocks int) normPartials {
+	channels := shape.Last()
+	return normPartials{
+		l.floats(2 * rows * channels), l.integers([]int32{0}),
+		int32(rows), int32(channels), int32(blocks), float32(shape.Size() / channels),
+	}
+}
+
+type norm struct {
+	partials                                   normPartials
+	weight, bias, runningMean, runningVariance pointer
+	mean, inverseDeviation, scale, shift       pointer
+	epsilon, momentum                          float32
+}
+
+func (l *lowering) norm(op *graph.Conv, rows, blocks int) norm {
+	n := op.Norm
+	if n == nil {
+		return norm{}
+	}
+	return norm{
+		l.normPartials(op.Out.Shape, rows, blocks),
+		l.address(n.Weight), l.address(n.Bias), l.address(n.RunningMean), l.address(n.RunningVariance),
+		l.address(n.Mean), l.address(n.InverseDeviation), l.address(n.Scale), l.address(n.Shift),
+		n.Epsilon, n.Momentum,
+	}
+}
+
+type normGrad struct {
+	partials                      normPartials
+	mean, inverseDeviation, scale pointer
+	dWeight, dBias, slope, offset pointer
+}
+
+type unwind struct {
+	in             source
+	norm           normGrad
+	silu, readsRaw int32
+}
+
+func (l *lowering) unwind(u graph.Unwind, in graph.Operand, shape graph.Shape, rows, blocks int) unwind {
+	lowered := unwind{in: l.operand(in, shape), silu: flag(u.SiLU), readsRaw: flag(u.SiLU || u.Norm != nil)}
+	if lowered.in.kind == floatSource {
+		lowered.in.kind = plainSource
+	}
+	if n := u.Norm; n != nil {
+		lowered.norm = normGrad{
+			l.normPartials(shape, rows, blocks),
+			l.address(n.Mean), l.address(n.InverseDeviation), l.address(n.Scale),
+			l.address(n.DWeight), l.address(n.DBias), l.address(n.Slope), l.address(n.Offset),
+		}
+	}
+	return lowered
+}

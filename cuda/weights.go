@@ -1,0 +1,98 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"slices"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+var (
+	packKernel  = &kernel{family: "weights", name: "packWeights", threads: threads}
+	sumKernel   = &kernel{family: "weights", name: "sumPartials", threads: threads}
+	adamWKernel = &kernel{family: "weights", name: "adamW", threads: threads}
+)
+
+// padding stands in an index table where there is no weight.
+const padding = -1
+
+// elementBlocks is the grid of a kernel that visits elements one by one.
+func elementBlocks(count, perThread int) int32 { return int32(ceilDiv(count, threads*perThread)) }
+
+type packJob struct {
+	weights, indices, packed pointer
+	pairs, blocks            int32
+}
+
+// packing identifies a weight in one layout.
+type packing struct {
+	weight  pointer
+	indices string
+}
+
+// pack returns the weight's elements at the indices, as bfloat16. All weights are packed as a run starts, and passes
+// that use the same one share it.
+func (l *lowering) pack(weight *graph.Tensor, indices []int32) pointer {
+	key := packing{l.address(weight), string(graph.Cast[byte](indices))}
+	if _, done := l.packed[key]; !done {
+		pairs := len(indices) / 2
+		j := packJob{key.weight, l.integers(indices), l.floats(pairs), int32(pairs), elementBlocks(pairs, 4)}
+		l.packs = append(l.packs, newJob(packKernel, j, j.blocks, 0))
+		l.packed[key] = j.packed
+	}
+	return l.packed[key]
+}
+
+type sumJob struct {
+	partials, indices, gradient pointer
+	rows, width, blocks         int32
+}
+
+// deferredSum waits until something needs a gradient, so that all layers' partials are added in a launch or two.
+type deferredSum struct {
+	gradient *graph.Tensor
+	job      job
+}
+
+// partials allocates rows whose sum is a weight's gradient. If there are indices, they say which element of it each
+// column belongs to. The gradient may be absent.
+func (l *lowering) partials(gradient *graph.Tensor, rows, width int, indices []int32) pointer {
+	j := sumJob{l.floats(rows * width), 0, l.address(gradient), int32(rows), int32(width), elementBlocks(width, 1)}
+	if indices != nil {
+		j.indices = l.integers(indices)
+	}
+	if gradient != nil {
+		l.sums = append(l.sums, deferredSum{gradient, newJob(sumKernel, j, j.blocks, 0)})
+	}
+	return j.partials
+}
+
+func (l *lowering) needsDeferredSum(op graph.Op) bool {
+	reads, _ := graph.Accesses(op)
+	return slices.ContainsFunc(l.sums, func(s deferredSum) bool { return slices.ContainsFunc(reads, s.gradient.Overlaps) })
+}
+
+func (l *lowering) takeDeferredSums() (jobs []job) {
+	for _, s := range l.sums {
+		jobs = append(jobs, s.job)
+	}
+	l.sums = nil
+	return jobs
+}
+
+type adamWJob struct {
+	rates, gradients, weights, mean, variance, average pointer
+	meanShare, varianceShare, epsilon, weightDecay     float32
+	count, blocks                                      int32
+}
+
+func (l *lowering) adamW(op *graph.AdamW) []job {
+	j := adamWJob{
+		l.address(op.Rates), l.address(op.Gradients),
+		l.address(op.Weights), l.address(op.Mean), l.address(op.Variance), l.address(op.Average),
+		float32(1 - op.Beta1), float32(1 - op.Beta2), float32(op.Epsilon), float32(op.WeightDecay),
+		int32(op.Weights.Size()), elementBlocks(op.Weights.Size(), 2),
+	}
+	return []job{newJob(adamWKernel, j, j.blocks, 0)}
+}

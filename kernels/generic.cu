@@ -1,0 +1,144 @@
+// The small operations from which losses and attention are composed. They take float32 or bfloat16.
+#include "numbers.cuh"
+
+struct Array {
+  void* data;
+  int isHalf;
+
+  DEVICE float load(int i) const {
+    return isHalf ? unpackPair(__ldg(static_cast<const bf16*>(data) + i)).x
+                  : __ldg(static_cast<const float*>(data) + i);
+  }
+
+  DEVICE void store(int i, float value) const {
+    if (isHalf) {
+      static_cast<bf16*>(data)[i] = packPair(value, 0);
+    } else {
+      static_cast<float*>(data)[i] = value;
+    }
+  }
+};
+
+// In the order of graph.Func.
+enum Function { kCopy, kExp, kLog, kSqrt, kSigmoid, kSoftplus, kAdd, kSub, kMul, kDiv, kMax, kGreater };
+
+DEVICE float evaluate(int function, float a, float b) {
+  switch (function) {
+    case kExp:
+      return expf(a);
+    case kLog:
+      return logf(a);
+    case kSqrt:
+      return sqrtf(a);
+    case kSigmoid:
+      return sigmoid(a);
+    case kSoftplus:
+      return maximum(a, 0) + log1pf(expf(-fabsf(a)));
+    case kAdd:
+      return a + b;
+    case kSub:
+      return a - b;
+    case kMul:
+      return a * b;
+    case kDiv:
+      return a / b;
+    case kMax:
+      return maximum(a, b);
+    case kGreater:
+      return a != a || b != b ? NAN : float(a > b);
+    default:
+      return a;
+  }
+}
+
+constexpr int kRank = 4;
+
+// See graph.Elementwise.
+struct ElementwiseJob {
+  Array a, b, out;
+  int shape[kRank], stridesOfA[kRank], stridesOfB[kRank];
+  int function, count, blocks;
+};
+
+DEVICE void applyFunction(const ElementwiseJob& job) {
+  forEachElement(job.count, job.blocks, [&](int i) {
+    int a = 0, b = 0;
+    unsigned rest = i;
+#pragma unroll
+    for (int axis = kRank - 1; axis >= 0; axis--) {
+      unsigned outer = axis > 0 ? rest / job.shape[axis] : 0, index = rest - outer * job.shape[axis];
+      a += index * job.stridesOfA[axis], b += index * job.stridesOfB[axis], rest = outer;
+    }
+    job.out.store(i, evaluate(job.function, job.a.load(a), job.b.data ? job.b.load(b) : 0));
+  });
+}
+
+// See graph.Reduce. `sharers` threads, a power of two, share each output.
+struct ReduceJob {
+  Array in, out;
+  float factor;
+  int isMax, outputs, length, inner, sharers, blocks;
+};
+
+DEVICE void reduceAxis(const ReduceJob& job) {
+  __shared__ float partials[kThreads];
+  // Neighbouring threads read neighbouring elements: along the axis if it is the last, else across it.
+  int perBlock = kThreads / job.sharers, spacing = job.inner == 1 ? 1 : perBlock;
+  int share = threadIdx.x / spacing % job.sharers;
+  int output = blockIdx.x * perBlock + (job.inner == 1 ? threadIdx.x / job.sharers : threadIdx.x % perBlock);
+  auto combine = [&](float a, float b) { return job.isMax ? maximum(a, b) : a + b; };
+
+  float result = job.isMax ? -INFINITY : 0;
+  int first = output / job.inner * job.length * job.inner + output % job.inner;
+#pragma unroll 8
+  for (int k = output < job.outputs ? share : job.length; k < job.length; k += job.sharers)
+    result = combine(result, job.in.load(first + k * job.inner));
+  for (int half = job.sharers / 2; half > 0; half /= 2) {
+    if (share >= half && share < 2 * half) partials[threadIdx.x] = result;
+    __syncthreads();
+    if (share < half) result = combine(result, partials[threadIdx.x + half * spacing]);
+  }
+  if (share == 0 && output < job.outputs) job.out.store(output, job.factor * result);
+}
+
+// See graph.Gather.
+struct GatherJob {
+  Array in, out;
+  const int* rows;
+  int rowSize, count, blocks;
+};
+
+DEVICE void gatherRows(const GatherJob& job) {
+  forEachElement(job.count, job.blocks, [&](int i) {
+    int row = job.rows[i / job.rowSize];
+    job.out.store(i, row < 0 ? 0 : job.in.load(row * job.rowSize + i % job.rowSize));
+  });
+}
+
+// See graph.Dropout and graph.DropoutDraw.
+struct DropoutJob {
+  Array in, out;
+  const unsigned* key;
+  unsigned stream, threshold;
+  float factor;
+  int count, blocks;
+};
+
+DEVICE unsigned scramble(unsigned x) {
+  x = (x ^ x >> 16) * 0x85ebca6b;
+  x = (x ^ x >> 13) * 0xc2b2ae35;
+  return x ^ x >> 16;
+}
+
+DEVICE void dropElements(const DropoutJob& job) {
+  unsigned inner = job.key[0], outer = job.key[1] + job.stream * 0x9e3779b9;
+  forEachElement(job.count, job.blocks, [&](int i) {
+    bool kept = scramble(scramble(i ^ inner) + outer) >= job.threshold;
+    job.out.store(i, job.in.load(i) * (kept ? job.factor : 0));
+  });
+}
+
+KERNEL(elementwise, ElementwiseJob, applyFunction, kThreads, 4)
+KERNEL(reduce, ReduceJob, reduceAxis, kThreads, 4)
+KERNEL(gather, GatherJob, gatherRows, kThreads, 4)
+KERNEL(dropout, DropoutJob, dropElements, kThreads, 4)

@@ -1,0 +1,187 @@
+// The front end. Window, FFT, magnitude and mel projection are one kernel, so the spectrum never reaches global memory.
+#include "fft.cuh"
+#include "numbers.cuh"
+
+constexpr int kMaxWindow = 4096;
+
+// See graph.MelRow.
+struct MelRow {
+  float clip, gain, rate, window;
+};
+
+// See graph.Mel. A block takes `framesPerBlock` frames of one row.
+struct MelJob {
+  const void* audio;
+  const MelRow* rows;
+  float* out;
+  int isFloat, samples, sampleRate, hop, frames, bands, framesPerBlock, blocksPerRow, blocks;
+};
+
+// N real samples are transformed as N/2 complex points, even samples being the real parts.
+struct Analyser {
+  const MelJob& job;
+  float2* points;  // later the magnitudes, [frame, size + 1]
+  float2* window;
+  float* edges;  // of the mel triangles, in bins
+  int bits, size, firstSample;
+
+  DEVICE Analyser(const MelJob& job, MelRow row) : job(job) {
+    int length = row.window;
+    bits = 31 - __clz(length - 1), size = 1 << bits, firstSample = int(row.clip) * job.samples;
+    points = reinterpret_cast<float2*>(sharedMemory);
+    window = points + kPaddedPoints;
+    edges = reinterpret_cast<float*>(window + kMaxWindow / 2);
+
+    float gain = row.gain * row.rate / job.sampleRate * length / (2 * size), radians = 2 * M_PI / (length - 1.0f);
+    for (int i = threadIdx.x; i < 2 * size; i += kThreads) {
+      float fromCentre = i - size + 0.5f;
+      float hamming = 0.54f + 0.46f * __cosf(fromCentre * radians);
+      reinterpret_cast<float*>(window)[i] = fabsf(fromCentre) < length / 2 ? gain * hamming : 0;
+    }
+    // In double, because a triangle may be a bin wide a thousand bins up.
+    double top = log1p(row.rate / 1400.0), binsPerHertz = 2.0 * size / job.sampleRate;
+    for (int i = threadIdx.x; i < job.bands + 2; i += kThreads)
+      edges[i] = 700 * expm1(top * i / (job.bands + 1)) * binsPerHertz;
+    __syncthreads();
+  }
+
+  DEVICE float reflectedSample(int at) const {
+    at = firstSample + min(abs(at), 2 * (job.samples - 1) - at);
+    return job.isFloat ? __ldg(static_cast<const float*>(job.audio) + at)
+                       : __ldg(static_cast<const short*>(job.audio) + at);
+  }
+
+  DEVICE void loadWindowed(int frame, int first, int spacing, float2 (&v)[kPointsPerThread]) const {
+    int start = frame * job.hop - size;
+    auto fill = [&](auto pair) {
+#pragma unroll
+      for (int r = 0; r < kPointsPerThread; r++) {
+        int n = first + r * spacing;
+        float2 samples = pair(n), weights = window[n];
+        v[r] = {samples.x * weights.x, samples.y * weights.y};
+      }
+    };
+    if (start < 0 || start + 2 * size > job.samples || (firstSample + start) % 2)
+      return fill([&](int n) { return float2{reflectedSample(start + 2 * n), reflectedSample(start + 2 * n + 1)}; });
+    int firstPair = (firstSample + start) / 2;
+    if (job.isFloat) return fill([&](int n) { return __ldg(static_cast<const float2*>(job.audio) + firstPair + n); });
+    fill([&](int n) {
+      short2 pair = __ldg(static_cast<const short2*>(job.audio) + firstPair + n);
+      return float2{float(pair.x), float(pair.y)};
+    });
+  }
+
+  DEVICE static float magnitude(float2 z) {
+    float root;
+    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(z.x * z.x + z.y * z.y));
+    return root;
+  }
+
+  // Points k and size − k of a frame give bins k and size − k of its real spectrum.
+  DEVICE void takeMagnitudes() const {
+    constexpr int kPairs = kPointsPerThread / 2;
+    float low[kPairs], high[kPairs], radians = float(-M_PI) / size;
+    auto frameOf = [&](int i) { return int(threadIdx.x + i * kThreads) >> (bits - 1); };
+    auto binOf = [&](int i) { return int(threadIdx.x + i * kThreads) & (size / 2 - 1); };
+#pragma unroll
+    for (int i = 0; i < kPairs; i++) {
+      int first = frameOf(i) << bits, k = binOf(i);
+      float2 a = pointAt(points, first + k), b = pointAt(points, first + (-k & (size - 1)));
+      float2 even = {a.x + b.x, a.y - b.y}, odd = {a.y + b.y, b.x - a.x};
+      odd = odd * float2{__cosf(k * radians), __sinf(k * radians)};
+      low[i] = 0.5f * magnitude(even + odd), high[i] = 0.5f * magnitude(even - odd);
+    }
+    bool hasMiddle = threadIdx.x < kPoints >> bits;
+    float middle = hasMiddle ? magnitude(pointAt(points, (threadIdx.x << bits) + size / 2)) : 0;
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < kPairs; i++) {
+      magnitudesOf(frameOf(i))[binOf(i)] = low[i];
+      magnitudesOf(frameOf(i))[size - binOf(i)] = high[i];
+    }
+    if (hasMiddle) magnitudesOf(threadIdx.x)[size / 2] = middle;
+    __syncthreads();
+  }
+
+  DEVICE float* magnitudesOf(int frame) const { return &points->x + frame * (size + 1); }
+
+  DEVICE float band(int frame, int index) const {
+    float low = edges[index], centre = edges[index + 1], high = edges[index + 2];
+    float rise = __frcp_rn(centre - low), fall = __frcp_rn(high - centre), sum = 0;
+    const float* magnitudes = magnitudesOf(frame);
+    int first = int(low) + 1, last = min(int(high), size);
+    float above = first - low, below = high - first;
+    for (int bin = first; bin <= last; bin++, above++, below--)
+      sum += magnitudes[bin] * fminf(above * rise, below * fall);
+    return sum;
+  }
+};
+
+DEVICE void analyse(const MelJob& job) {
+  int row = blockIdx.x / job.blocksPerRow, first = blockIdx.x % job.blocksPerRow * job.framesPerBlock;
+  int end = min(first + job.framesPerBlock, job.frames);
+  Analyser analyser(job, job.rows[row]);
+  int together = kPoints >> analyser.bits, togetherBits = __ffs(together) - 1;
+
+  for (; first < end; first += together) {
+    fft(analyser.points, analyser.bits, [&](int frame, int point, int spacing, auto& v) {
+      analyser.loadWindowed(min(first + frame, end - 1), point, spacing, v);
+    });
+    analyser.takeMagnitudes();
+    // Neighbouring threads take the same band of different frames, so that a warp's loops are about as long.
+    for (int i = threadIdx.x; i < together * job.bands; i += kThreads) {
+      int frame = i & (together - 1), band = i >> togetherBits;
+      if (first + frame < end)
+        job.out[(row * job.frames + first + frame) * job.bands + band] = analyser.band(frame, band);
+    }
+  }
+}
+
+// See graph.Decibels. A block takes one row, and finds it in L2 the second time.
+struct DecibelsJob {
+  const float* in;
+  const int* partners;
+  const float* share;
+  float* out;
+  float floor, ceiling, epsilon;
+  int size, blocks;
+};
+
+constexpr int kDecibelThreads = 1024;
+
+DEVICE void scaleLevels(const DecibelsJob& job) {
+  __shared__ float2 extremes[kDecibelThreads / 32];
+  const float* own = job.in + blockIdx.x * job.size;
+  const float* partner = job.partners ? job.in + job.partners[blockIdx.x] * job.size : own;
+  float share = job.partners ? *job.share : 1;
+  auto mixed = [&](int i) {
+    return share == 1 ? __ldg(own + i) : share * __ldg(own + i) + (1 - share) * __ldg(partner + i);
+  };
+  auto level = [&](float magnitude) { return minimum(maximum(20 * __log10f(magnitude), job.floor), job.ceiling); };
+
+  float low = INFINITY, high = 0;
+  auto shareInWarp = [&] {
+    for (int distance = 1; distance < 32; distance *= 2) {
+      low = minimum(low, __shfl_xor_sync(~0u, low, distance));
+      high = maximum(high, __shfl_xor_sync(~0u, high, distance));
+    }
+  };
+#pragma unroll 8
+  for (int i = threadIdx.x; i < job.size; i += kDecibelThreads) {
+    float magnitude = mixed(i);
+    low = minimum(low, magnitude), high = maximum(high, magnitude);
+  }
+  shareInWarp();
+  if (threadIdx.x % 32 == 0) extremes[threadIdx.x / 32] = {low, high};
+  __syncthreads();
+  low = extremes[threadIdx.x % 32].x, high = extremes[threadIdx.x % 32].y;
+  shareInWarp();
+
+  float lowest = level(low), scale = 2 / (level(high) - lowest + job.epsilon);
+#pragma unroll 8
+  for (int i = threadIdx.x; i < job.size; i += kDecibelThreads)
+    job.out[blockIdx.x * job.size + i] = (level(mixed(i)) - lowest) * scale - 1;
+}
+
+KERNEL(mel, MelJob, analyse, kThreads, 2)
+KERNEL(decibels, DecibelsJob, scaleLevels, kDecibelThreads, 1)

@@ -1,0 +1,44 @@
+// Streaming over feature maps that need no neighbours. A block takes one strip: some adjacent octets of channels at a
+// share of one clip's positions. Each thread keeps to one octet.
+#pragma once
+
+#include "norm.cuh"
+
+struct Strips {
+  int positions, channels;  // of one clip
+  int octets, slices, parts;
+};
+
+struct Strip {
+  Seat seat;
+  int clip, part, firstChannel, channel;
+
+  DEVICE explicit Strip(const Strips& s) {
+    seat = {int(threadIdx.x) / s.octets, kThreads / s.octets, int(threadIdx.x) % s.octets, s.octets};
+    int row = blockIdx.x / s.slices;
+    clip = row / s.parts, part = row % s.parts;
+    firstChannel = blockIdx.x % s.slices * 8 * s.octets;
+    channel = firstChannel + 8 * seat.column;
+  }
+
+  // Calls visit(element, octet of a, octet of b) for this thread's positions. It loads several ahead, to keep enough
+  // bytes in flight. The map b may be null.
+  template <class Visit>
+  DEVICE void forEach(const Strips& s, const bf16* a, const bf16* b, Visit visit) const {
+    constexpr int kAhead = 4;
+    if (seat.row >= seat.rows) return;
+    int end = (clip + 1) * s.positions * s.channels, stride = s.parts * seat.rows * s.channels;
+    int first = (clip * s.positions + part * seat.rows + seat.row) * s.channels + channel;
+    for (; first < end; first += kAhead * stride) {
+      uint4 fromA[kAhead] = {}, fromB[kAhead] = {};
+#pragma unroll
+      for (int i = 0, element = first; i < kAhead; i++, element += stride) {
+        if (element < end) fromA[i] = loadBits(a + element);
+        if (element < end && b) fromB[i] = loadBits(b + element);
+      }
+#pragma unroll
+      for (int i = 0, element = first; i < kAhead; i++, element += stride)
+        if (element < end) visit(element, unpack(fromA[i]), unpack(fromB[i]));
+    }
+  }
+};

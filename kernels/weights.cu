@@ -1,0 +1,70 @@
+// Whole-network passes over the weights: packing them before a step, adding up their gradients after it, and AdamW.
+// The host gives the layouts as tables of indices into a weight tensor, in which −1 marks padding.
+#include "numbers.cuh"
+
+struct PackJob {
+  const float* weights;
+  const int2* indices;
+  unsigned* packed;
+  int pairs, blocks;
+};
+
+DEVICE void packForTensorCores(const PackJob& job) {
+  auto weight = [&](int index) { return index < 0 ? 0 : __ldg(job.weights + index); };
+  forEachElement(job.pairs, job.blocks, [&](int i) {
+    int2 indices = __ldg(job.indices + i);
+    job.packed[i] = packPair(weight(indices.x), weight(indices.y));
+  });
+}
+
+// Overwrites the gradient with the sum of the rows, in order. Without indices a row is laid out as the gradient is.
+struct SumJob {
+  const float* partials;
+  const int* indices;
+  float* gradient;
+  int rows, width, blocks;
+};
+
+DEVICE void addRows(const SumJob& job) {
+  forEachElement(job.width, job.blocks, [&](int i) {
+    int index = job.indices ? job.indices[i] : i;
+    if (index < 0) return;
+    float sum = 0;
+#pragma unroll 8
+    for (int row = 0; row < job.rows; row++) sum += __ldg(job.partials + row * job.width + i);
+    job.gradient[index] = sum;
+  });
+}
+
+// See graph.AdamWRates.
+struct AdamWRates {
+  float learningRate, meanCorrection, varianceCorrection, averageShare;
+};
+
+// See graph.AdamW. The shares are 1 − β, which the host takes in double.
+struct AdamWJob {
+  const AdamWRates* rates;
+  const float* gradients;
+  float *weights, *mean, *variance, *average;
+  float meanShare, varianceShare, epsilon, weightDecay;
+  int count, blocks;
+};
+
+DEVICE void updateWeights(const AdamWJob& job) {
+  AdamWRates rates = *job.rates;
+  float stepSize = rates.learningRate / rates.meanCorrection, debias = rsqrtf(rates.varianceCorrection);
+  forEachElement(job.count, job.blocks, [&](int i) {
+    float d = job.gradients[i], mean = job.mean[i], variance = job.variance[i], weight = job.weights[i];
+    float average = job.average ? job.average[i] : 0;
+    mean += job.meanShare * (d - mean);
+    variance += job.varianceShare * (d * d - variance);
+    weight -=
+        rates.learningRate * job.weightDecay * weight + stepSize * mean / (sqrtf(variance) * debias + job.epsilon);
+    job.mean[i] = mean, job.variance[i] = variance, job.weights[i] = weight;
+    if (job.average) job.average[i] = average + rates.averageShare * (weight - average);
+  });
+}
+
+KERNEL(packWeights, PackJob, packForTensorCores, kThreads, 4)
+KERNEL(sumPartials, SumJob, addRows, kThreads, 4)
+KERNEL(adamW, AdamWJob, updateWeights, kThreads, 4)
