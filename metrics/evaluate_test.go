@@ -51,6 +51,19 @@ func TestCornerCases(t *testing.T) {
 	}
 }
 
+// Every reference competes with its neighbours here, so a search that forgot its dead ends would be quadratic.
+func TestMatchesALongTrill(t *testing.T) {
+	const notes = 100_000
+	var references, detected []metrics.Event
+	for i := range notes * 5 / 4 {
+		references = append(references, event(float64(i)*0.1, float64(i)*0.1+0.05, "a"))
+		detected = append(detected, event(float64(i)*0.08, float64(i)*0.08+0.04, "a"))
+	}
+	if got := must(evaluateClip(references[:notes], detected)).Event.Total.TP; got != notes {
+		t.Errorf("%d matches, want %d", got, notes)
+	}
+}
+
 func TestPartialAUCAndSegmentMeans(t *testing.T) {
 	truth := metrics.Truth{Events: metrics.Events{"a": {event(0, 2, "x")}}}
 	scores := map[string]*metrics.Scores{"a": {

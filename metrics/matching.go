@@ -6,13 +6,13 @@ import "slices"
 // its size by at most one, and any augmenting path then starts at that vertex or at its former mate.
 type matching struct {
 	vertices []vertex
-	search   int32
+	trail    []int32 // the visited vertices
 }
 
 type vertex struct {
 	neighbours []int32
 	mate       int32
-	visited    int32 // the last search that came here
+	visited    bool
 	enabled    bool
 }
 
@@ -20,7 +20,7 @@ const noMate = -1
 
 // reset leaves the given number of enabled vertices and no edges.
 func (m *matching) reset(vertices int) {
-	m.vertices, m.search = m.vertices[:0], 0
+	m.vertices, m.trail = m.vertices[:0], m.trail[:0]
 	for range vertices {
 		v := m.add()
 		m.vertices[v].enabled = true
@@ -42,11 +42,15 @@ func (m *matching) link(a, b int32) {
 
 func (m *matching) isMatched(v int32) bool { return m.vertices[v].mate != noMate }
 
-// enable returns the number of pairs gained.
+// enable returns the number of pairs gained. Vertices that are enabled must all be on one side of the graph.
 func (m *matching) enable(v int32) int32 {
 	m.vertices[v].enabled = true
-	m.search++
-	return oneIf(m.augment(v))
+	before := len(m.trail)
+	if !m.augment(v) {
+		return 0 // what the search visited stays a dead end, and stays marked, until a pair is broken
+	}
+	m.unmark(before)
+	return 1
 }
 
 // disable returns the number of pairs lost.
@@ -57,7 +61,16 @@ func (m *matching) disable(v int32) int32 {
 		return 0
 	}
 	m.vertices[mate].mate = noMate
-	return 1 - m.enable(mate)
+	kept := m.augment(mate)
+	m.unmark(0)
+	return oneIf(!kept)
+}
+
+func (m *matching) unmark(from int) {
+	for _, v := range m.trail[from:] {
+		m.vertices[v].visited = false
+	}
+	m.trail = m.trail[:from]
 }
 
 // augment finds v a new mate, preferring a free one, which keeps paths short.
@@ -65,10 +78,11 @@ func (m *matching) augment(v int32) bool {
 	for _, wantFree := range [...]bool{true, false} {
 		for _, id := range m.vertices[v].neighbours {
 			other := &m.vertices[id]
-			if !other.enabled || other.visited == m.search || wantFree != (other.mate == noMate) {
+			if !other.enabled || other.visited || wantFree != (other.mate == noMate) {
 				continue
 			}
-			if other.visited = m.search; wantFree || m.augment(other.mate) {
+			other.visited, m.trail = true, append(m.trail, id)
+			if wantFree || m.augment(other.mate) {
 				other.mate, m.vertices[v].mate = v, id
 				return true
 			}
