@@ -11,7 +11,7 @@ import (
 // multiplies straight from there, while the next tile's memory is fetched.
 
 // tileElements is the size of a tile, input and output together.
-const tileElements = 24 << 10
+const tileElements = 32 << 10
 
 // geometry is the shapes of a convolution.
 type geometry struct {
@@ -98,16 +98,15 @@ func (c *compiler) conv(op *graph.Conv) {
 		for t := range tiles.of(part) {
 			patch.fill(w, t.clip, t.step*g.Stride.Time, g.inputTimes(t.length))
 			position, count := g.inputSpan(t)
-			output := out.From(t.start * bands)
 			w.Multiply(simd.Product{
-				A: input, B: weights.in(w), C: output.Data,
+				A: input, B: weights.in(w), C: out.From(t.start * bands).Data, Sum: tally.sum, Squares: tally.dot,
 				Rows: rows[:t.length*bands], Terms: terms, Columns: channels, Depthwise: g.Depthwise,
 				Ahead: [2][]float32{
 					span(in.raw, position+count, (tiles.length*g.Stride.Time+g.Kernel.Time/2)*g.in[2]),
 					span(out, (t.start+t.length)*bands, len(rows)),
 				},
 			})
-			tally.add(w, output, output, t.length*bands)
+			tally.added(t.length * bands)
 		}
 		tally.flush()
 	})

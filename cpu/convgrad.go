@@ -38,8 +38,7 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 				ahead = [2][]float32{span(in.raw, position+count, length), span(dIn, position+count, length)}
 			}
 			if byInput != nil {
-				byInput.compute(w, t, ahead)
-				tally.add(w, dIn.From(position), in.raw.From(position), count)
+				byInput.compute(w, t, &tally, ahead)
 			}
 			first = false
 		}
@@ -110,7 +109,7 @@ func (g *inputGrad) phase(time, band, times int, weights packing) phase {
 	return p
 }
 
-func (g *inputGrad) compute(w *worker, t tile, ahead [2][]float32) {
+func (g *inputGrad) compute(w *worker, t tile, tally *tally, ahead [2][]float32) {
 	position, count := g.inputSpan(t)
 	for i, p := range g.phases {
 		product := simd.Product{
@@ -123,7 +122,7 @@ func (g *inputGrad) compute(w *worker, t tile, ahead [2][]float32) {
 		}
 		w.Multiply(product)
 	}
-	g.unwinder.unwind(w, g.dIn, g.dIn, t.clip, position, count)
+	g.unwinder.unwind(w, g.dIn, g.dIn, tally, t.clip, position, count)
 }
 
 // weightGrad computes the gradient by a convolution's weights: the forward product with its rows and terms exchanged.

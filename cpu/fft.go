@@ -14,10 +14,10 @@ import (
 // bit-reversed order, where each block of a pass has one twiddle and the tables are the same for every size.
 
 // batch is the number of frames that are transformed together.
-const batch = 16
+const batch = 32
 
 // cachedPoints is a block that fits the first-level cache.
-const cachedPoints = 256
+const cachedPoints = 64
 
 // reversed reads the bits of i backwards, as a fraction.
 func reversed(i int) float64 { return float64(bits.Reverse32(uint32(i))) / (1 << 32) }

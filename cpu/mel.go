@@ -10,7 +10,7 @@ import (
 )
 
 // framesPerLoad is the number of frames whose samples are arranged at once.
-const framesPerLoad = 8 * batch
+const framesPerLoad = 4 * batch
 
 // bandsPerGroup is the height of a product.
 const bandsPerGroup = 8
@@ -87,10 +87,18 @@ func reflector[T int16 | float32](c *compiler, audio *graph.Tensor) func(into []
 
 // transpose writes the rows of from, whose size is given, as the columns of to.
 func transpose(to, from simd.Matrix, size simd.Size) {
-	for j := range size.Columns {
-		row, column := to.From(j).Data[:size.Rows], from.Data[j:]
-		for i := range row {
-			row[i] = column[i*from.Stride]
+	i := 0
+	for ; i+4 <= size.Rows; i += 4 {
+		a := from.From(i).Data[:size.Columns]
+		b, c, d := from.From(i + 1).Data[:len(a)], from.From(i + 2).Data[:len(a)], from.From(i + 3).Data[:len(a)]
+		for j := range a {
+			four := (*[4]float32)(to.Data[j*to.Stride+i:])
+			four[0], four[1], four[2], four[3] = a[j], b[j], c[j], d[j]
+		}
+	}
+	for ; i < size.Rows; i++ {
+		for j, x := range from.From(i).Data[:size.Columns] {
+			to.Data[j*to.Stride+i] = x
 		}
 	}
 }

@@ -23,9 +23,9 @@ func (c *compiler) moments(wanted bool, parts, channels int) *moments {
 
 // tally is one part's share of some moments. It moves its sums to float64 before they grow long enough to lose digits.
 type tally struct {
-	recent  []float32
-	partial []float64
-	count   int
+	sum, dot []float32 // nil if nothing is gathered
+	partial  []float64
+	count    int
 }
 
 const longestSum = 512
@@ -36,26 +36,30 @@ func (m *moments) start(w *worker, part int) tally {
 	}
 	partial := graph.Cast[float64](m.partial.in(w))[2*part*m.channels:][:2*m.channels]
 	clear(partial)
-	return tally{recent: m.recent.zeroed(w), partial: partial}
+	recent := m.recent.zeroed(w)
+	return tally{sum: recent[:m.channels], dot: recent[m.channels:], partial: partial}
 }
 
 func (t *tally) add(w *worker, x, y simd.Matrix, rows int) {
-	channels := len(t.recent) / 2
-	for row := 0; row < rows && channels > 0; {
-		count := min(rows-row, longestSum-t.count)
-		w.Sum(size(count, channels), x.From(row), y.From(row), t.recent, t.recent[channels:])
-		row, t.count = row+count, t.count+count
-		if t.count == longestSum {
-			t.flush()
-		}
+	if t.sum != nil {
+		w.Sum(size(rows, len(t.sum)), x, y, t.sum, t.dot)
+		t.added(rows)
+	}
+}
+
+// added notes rows that have gone into sum and dot.
+func (t *tally) added(rows int) {
+	if t.count += rows; t.count >= longestSum {
+		t.flush()
 	}
 }
 
 func (t *tally) flush() {
-	for i, x := range t.recent {
-		t.partial[i] += float64(x)
+	for i := range t.sum {
+		t.partial[i] += float64(t.sum[i])
+		t.partial[len(t.sum)+i] += float64(t.dot[i])
+		t.sum[i], t.dot[i] = 0, 0
 	}
-	clear(t.recent)
 	t.count = 0
 }
 

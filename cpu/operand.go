@@ -86,20 +86,23 @@ type unwinder struct {
 	silu        bool
 }
 
-// unwind sets some positions of out from the same ones of d.
-func (u *unwinder) unwind(w *worker, out, d simd.Matrix, clip, position, count int) {
-	var x simd.Matrix
-	var gate []float32
-	if u.silu {
-		x = u.in.raw.From(position)
-	}
+// unwind sets some positions of out from the same ones of d, and tallies them.
+func (u *unwinder) unwind(w *worker, out, d simd.Matrix, tally *tally, clip, position, count int) {
+	var gate, scale []float32
 	if u.offset.Data != nil {
 		gate = u.in.gate.From(clip).Data
 	}
-	if u.silu || gate != nil || u.add.Data != nil {
-		w.Unwind(size(count, d.Stride), out.From(position), d.From(position), u.add.From(position), x,
-			gate, u.offset.From(clip).Data, u.in.scale, u.in.shift)
+	if u.silu {
+		scale = u.in.scale
 	}
+	out, x := out.From(position), u.in.raw.From(position)
+	if scale == nil && gate == nil && u.add.Data == nil {
+		tally.add(w, out, x, count)
+		return
+	}
+	w.Unwind(size(count, d.Stride), out, d.From(position), u.add.From(position), x,
+		gate, u.offset.From(clip).Data, scale, u.in.shift, tally.sum, tally.dot)
+	tally.added(count)
 }
 
 func (c *compiler) operandGrad(op *graph.OperandGrad) {
@@ -113,8 +116,7 @@ func (c *compiler) operandGrad(op *graph.OperandGrad) {
 	c.stage(tiles.parts, func(w *worker, part int) {
 		tally := sums.start(w, part)
 		for t := range tiles.of(part) {
-			u.unwind(w, out, d, t.clip, t.start, t.length)
-			tally.add(w, out.From(t.start), u.in.raw.From(t.start), t.length)
+			u.unwind(w, out, d, &tally, t.clip, t.start, t.length)
 		}
 		tally.flush()
 	})

@@ -19,7 +19,7 @@ type Term struct{ A, B int32 }
 type Stream struct{ Address, Step uintptr }
 
 // tile computes a few vectors' width of a [Product], for a whole number of its heights.
-type tile func(a, b, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+type tile func(a, b, c, sum, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 
 // tiling is the tiles of one kind of product: the first is one vector wide, the second two, and so on.
 type tiling struct {
@@ -42,9 +42,9 @@ type Kernels struct {
 
 	// Transform sets out to SiLU(x·scale + shift)·gate + add. Scale and shift, gate and add are optional.
 	Transform func(size Size, out, x, add Matrix, scale, shift, gate []float32, silu bool)
-	// Unwind sets out to d·gate + offset + add, times the slope of SiLU at x·scale + shift. Gate and offset, add, and
-	// x are optional.
-	Unwind func(size Size, out, d, add, x Matrix, gate, offset, scale, shift []float32)
+	// Unwind sets out to d·gate + offset + add, times the slope of SiLU at x·scale + shift, and goes on as Sum does with
+	// out and x. Gate and offset, add, scale and shift, and sum and dot are optional.
+	Unwind func(size Size, out, d, add, x Matrix, gate, offset, scale, shift, sum, dot []float32)
 	// Blend sets out to x·a + y·b + c.
 	Blend func(size Size, out, x, y Matrix, a, b, c []float32)
 	// Sum adds the rows of x to sum and, if y is set, those of x·y to dot.

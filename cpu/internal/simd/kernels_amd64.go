@@ -3,15 +3,15 @@
 package simd
 
 func exchangeMode(mode uint32) uint32
-func avx512Dense1(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Dense2(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Dense3(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Depthwise1(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Depthwise2(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Depthwise3(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Depthwise4(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx512Dense1(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx512Dense2(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx512Dense3(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx512Depthwise1(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx512Depthwise2(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx512Depthwise3(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx512Depthwise4(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx512Transform(size Size, out Matrix, x Matrix, add Matrix, scale []float32, shift []float32, gate []float32, silu bool)
-func avx512Unwind(size Size, out Matrix, d Matrix, add Matrix, x Matrix, gate []float32, offset []float32, scale []float32, shift []float32)
+func avx512Unwind(size Size, out Matrix, d Matrix, add Matrix, x Matrix, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 func avx512Blend(size Size, out Matrix, x Matrix, y Matrix, a []float32, b []float32, c []float32)
 func avx512Sum(size Size, x Matrix, y Matrix, sum []float32, dot []float32)
 func avx512Extremes(size Size, x Matrix, low []float32, high []float32)
@@ -39,7 +39,7 @@ var avx512 = Kernels{
 	Name:        "AVX-512",
 	lanes:       16,
 	dense:       tiling{8, []tile{avx512Dense1, avx512Dense2, avx512Dense3}},
-	depthwise:   tiling{3, []tile{avx512Depthwise1, avx512Depthwise2, avx512Depthwise3, avx512Depthwise4}},
+	depthwise:   tiling{4, []tile{avx512Depthwise1, avx512Depthwise2, avx512Depthwise3, avx512Depthwise4}},
 	Transform:   avx512Transform,
 	Unwind:      avx512Unwind,
 	Blend:       avx512Blend,
@@ -65,14 +65,14 @@ var avx512 = Kernels{
 	Magnitudes:  avx512Magnitudes,
 }
 
-func avx2Dense1(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Dense2(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Dense3(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Depthwise1(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Depthwise2(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Depthwise3(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx2Dense1(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx2Dense2(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx2Dense3(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx2Depthwise1(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx2Depthwise2(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+func avx2Depthwise3(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx2Transform(size Size, out Matrix, x Matrix, add Matrix, scale []float32, shift []float32, gate []float32, silu bool)
-func avx2Unwind(size Size, out Matrix, d Matrix, add Matrix, x Matrix, gate []float32, offset []float32, scale []float32, shift []float32)
+func avx2Unwind(size Size, out Matrix, d Matrix, add Matrix, x Matrix, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 func avx2Blend(size Size, out Matrix, x Matrix, y Matrix, a []float32, b []float32, c []float32)
 func avx2Sum(size Size, x Matrix, y Matrix, sum []float32, dot []float32)
 func avx2Extremes(size Size, x Matrix, low []float32, high []float32)
@@ -100,7 +100,7 @@ var avx2 = Kernels{
 	Name:        "AVX2",
 	lanes:       8,
 	dense:       tiling{4, []tile{avx2Dense1, avx2Dense2, avx2Dense3}},
-	depthwise:   tiling{3, []tile{avx2Depthwise1, avx2Depthwise2, avx2Depthwise3}},
+	depthwise:   tiling{4, []tile{avx2Depthwise1, avx2Depthwise2, avx2Depthwise3}},
 	Transform:   avx2Transform,
 	Unwind:      avx2Unwind,
 	Blend:       avx2Blend,

@@ -29,20 +29,20 @@ DATA avx512Numbers<>+56(SB)/4, $0x0000000e
 DATA avx512Numbers<>+60(SB)/4, $0x0000000f
 GLOBL avx512Numbers<>(SB), RODATA|NOPTR, $64
 
-// func avx512Dense1(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Dense1(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Dense1(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx512Dense1(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -79,7 +79,7 @@ rows1:
 	SHLQ         $0x02, DX
 	ADDQ         a_base+0(FP), DX
 	VMOVAPS      Z0, Z0
-	MOVQ         terms_base+96(FP), R12
+	MOVQ         terms_base+144(FP), R12
 	MOVQ         b_base+24(FP), R13
 	CMPQ         R12, 8(SP)
 	JEQ          skip2
@@ -105,9 +105,9 @@ terms3:
 	VBROADCASTSS (DX)(R14*4), Z9
 	VFMADD231PS  Z9, Z8, Z0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+144(FP), AX
+	ADDQ         ahead_0_Step+192(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+160(FP), CX
+	ADDQ         ahead_1_Step+208(FP), CX
 	ADDQ         $0x08, R12
 	CMPQ         R12, 8(SP)
 	JNE          terms3
@@ -138,13 +138,13 @@ skip2:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_base+48(FP), R12
-	MOVQ      columns+120(FP), R13
+	MOVQ      columns+168(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip5
 	MOVQ      $-1, R14
 	BZHIQ     R13, R14, R13
 	KMOVW     R13, K1
-	CMPB      accumulate+128(FP), $0x00
+	CMPB      accumulate+176(FP), $0x00
 	JEQ       skip6
 	VMOVUPS.Z (BX), K1, Z8
 	VADDPS    Z8, Z1, Z1
@@ -164,19 +164,46 @@ skip2:
 	VADDPS    Z8, Z0, Z0
 
 skip6:
-	VMOVUPS Z1, K1, (BX)
-	VMOVUPS Z2, K1, (SI)
-	VMOVUPS Z3, K1, (DI)
-	VMOVUPS Z4, K1, (R8)
-	VMOVUPS Z5, K1, (R9)
-	VMOVUPS Z6, K1, (R10)
-	VMOVUPS Z7, K1, (R11)
-	VMOVUPS Z0, K1, (R12)
-	JMP     stored4
+	VMOVUPS     Z1, K1, (BX)
+	VMOVUPS     Z2, K1, (SI)
+	VMOVUPS     Z3, K1, (DI)
+	VMOVUPS     Z4, K1, (R8)
+	VMOVUPS     Z5, K1, (R9)
+	VMOVUPS     Z6, K1, (R10)
+	VMOVUPS     Z7, K1, (R11)
+	VMOVUPS     Z0, K1, (R12)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Z1, Z1, Z8
+	VADDPS      Z2, Z1, Z1
+	VFMADD231PS Z2, Z2, Z8
+	VADDPS      Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z8
+	VADDPS      Z4, Z1, Z1
+	VFMADD231PS Z4, Z4, Z8
+	VADDPS      Z5, Z1, Z1
+	VFMADD231PS Z5, Z5, Z8
+	VADDPS      Z6, Z1, Z1
+	VFMADD231PS Z6, Z6, Z8
+	VADDPS      Z7, Z1, Z1
+	VFMADD231PS Z7, Z7, Z8
+	VADDPS      Z0, Z1, Z1
+	VFMADD231PS Z0, Z0, Z8
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS.Z   (BX), K1, Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, K1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS.Z   (BX), K1, Z0
+	VADDPS      Z0, Z8, Z8
+	VMOVUPS     Z8, K1, (BX)
+
+skip7:
+	JMP stored4
 
 skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z1, Z1
 	VMOVUPS (SI), Z8
@@ -194,16 +221,42 @@ skip5:
 	VMOVUPS (R12), Z8
 	VADDPS  Z8, Z0, Z0
 
-skip7:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, (SI)
-	VMOVUPS Z3, (DI)
-	VMOVUPS Z4, (R8)
-	VMOVUPS Z5, (R9)
-	VMOVUPS Z6, (R10)
-	VMOVUPS Z7, (R11)
-	VMOVUPS Z0, (R12)
+skip8:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, (SI)
+	VMOVUPS     Z3, (DI)
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z5, (R9)
+	VMOVUPS     Z6, (R10)
+	VMOVUPS     Z7, (R11)
+	VMOVUPS     Z0, (R12)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Z1, Z1, Z8
+	VADDPS      Z2, Z1, Z1
+	VFMADD231PS Z2, Z2, Z8
+	VADDPS      Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z8
+	VADDPS      Z4, Z1, Z1
+	VFMADD231PS Z4, Z4, Z8
+	VADDPS      Z5, Z1, Z1
+	VFMADD231PS Z5, Z5, Z8
+	VADDPS      Z6, Z1, Z1
+	VFMADD231PS Z6, Z6, Z8
+	VADDPS      Z7, Z1, Z1
+	VFMADD231PS Z7, Z7, Z8
+	VADDPS      Z0, Z1, Z1
+	VFMADD231PS Z0, Z0, Z8
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z0
+	VADDPS      Z0, Z8, Z8
+	VMOVUPS     Z8, (BX)
 
+skip9:
 stored4:
 	ADDQ $0x40, DX
 	CMPQ DX, (SP)
@@ -214,20 +267,20 @@ stored4:
 DATA x00000000_16<>+0(SB)/4, $0x00000000
 GLOBL x00000000_16<>(SB), RODATA|NOPTR, $4
 
-// func avx512Dense2(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Dense2(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Dense2(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx512Dense2(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -272,7 +325,7 @@ rows1:
 	ADDQ         a_base+0(FP), DX
 	VMOVAPS      Z0, Z15
 	VMOVAPS      Z0, Z0
-	MOVQ         terms_base+96(FP), R12
+	MOVQ         terms_base+144(FP), R12
 	MOVQ         b_base+24(FP), R13
 	CMPQ         R12, 8(SP)
 	JEQ          skip2
@@ -307,9 +360,9 @@ terms3:
 	VFMADD231PS  Z18, Z16, Z15
 	VFMADD231PS  Z18, Z17, Z0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+144(FP), AX
+	ADDQ         ahead_0_Step+192(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+160(FP), CX
+	ADDQ         ahead_1_Step+208(FP), CX
 	ADDQ         $0x08, R12
 	CMPQ         R12, 8(SP)
 	JNE          terms3
@@ -340,13 +393,13 @@ skip2:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_base+48(FP), R12
-	MOVQ      columns+120(FP), R13
+	MOVQ      columns+168(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip5
 	MOVQ      $-1, R14
 	BZHIQ     R13, R14, R13
 	KMOVW     R13, K1
-	CMPB      accumulate+128(FP), $0x00
+	CMPB      accumulate+176(FP), $0x00
 	JEQ       skip6
 	VMOVUPS   (BX), Z16
 	VADDPS    Z16, Z1, Z1
@@ -382,27 +435,77 @@ skip2:
 	VADDPS    Z16, Z0, Z0
 
 skip6:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, K1, 64(BX)
-	VMOVUPS Z3, (SI)
-	VMOVUPS Z4, K1, 64(SI)
-	VMOVUPS Z5, (DI)
-	VMOVUPS Z6, K1, 64(DI)
-	VMOVUPS Z7, (R8)
-	VMOVUPS Z8, K1, 64(R8)
-	VMOVUPS Z9, (R9)
-	VMOVUPS Z10, K1, 64(R9)
-	VMOVUPS Z11, (R10)
-	VMOVUPS Z12, K1, 64(R10)
-	VMOVUPS Z13, (R11)
-	VMOVUPS Z14, K1, 64(R11)
-	VMOVUPS Z15, (R12)
-	VMOVUPS Z0, K1, 64(R12)
-	JMP     stored4
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, K1, 64(BX)
+	VMOVUPS     Z3, (SI)
+	VMOVUPS     Z4, K1, 64(SI)
+	VMOVUPS     Z5, (DI)
+	VMOVUPS     Z6, K1, 64(DI)
+	VMOVUPS     Z7, (R8)
+	VMOVUPS     Z8, K1, 64(R8)
+	VMOVUPS     Z9, (R9)
+	VMOVUPS     Z10, K1, 64(R9)
+	VMOVUPS     Z11, (R10)
+	VMOVUPS     Z12, K1, 64(R10)
+	VMOVUPS     Z13, (R11)
+	VMOVUPS     Z14, K1, 64(R11)
+	VMOVUPS     Z15, (R12)
+	VMOVUPS     Z0, K1, 64(R12)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Z1, Z1, Z16
+	VADDPS      Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z16
+	VADDPS      Z5, Z1, Z1
+	VFMADD231PS Z5, Z5, Z16
+	VADDPS      Z7, Z1, Z1
+	VFMADD231PS Z7, Z7, Z16
+	VADDPS      Z9, Z1, Z1
+	VFMADD231PS Z9, Z9, Z16
+	VADDPS      Z11, Z1, Z1
+	VFMADD231PS Z11, Z11, Z16
+	VADDPS      Z13, Z1, Z1
+	VFMADD231PS Z13, Z13, Z16
+	VADDPS      Z15, Z1, Z1
+	VFMADD231PS Z15, Z15, Z16
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z3
+	VADDPS      Z3, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z16, Z16
+	VMOVUPS     Z16, (BX)
+	VMULPS      Z2, Z2, Z1
+	VADDPS      Z4, Z2, Z2
+	VFMADD231PS Z4, Z4, Z1
+	VADDPS      Z6, Z2, Z2
+	VFMADD231PS Z6, Z6, Z1
+	VADDPS      Z8, Z2, Z2
+	VFMADD231PS Z8, Z8, Z1
+	VADDPS      Z10, Z2, Z2
+	VFMADD231PS Z10, Z10, Z1
+	VADDPS      Z12, Z2, Z2
+	VFMADD231PS Z12, Z12, Z1
+	VADDPS      Z14, Z2, Z2
+	VFMADD231PS Z14, Z14, Z1
+	VADDPS      Z0, Z2, Z2
+	VFMADD231PS Z0, Z0, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS.Z   64(BX), K1, Z0
+	VADDPS      Z0, Z2, Z2
+	VMOVUPS     Z2, K1, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS.Z   64(BX), K1, Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, K1, 64(BX)
+
+skip7:
+	JMP stored4
 
 skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
 	VMOVUPS (BX), Z16
 	VADDPS  Z16, Z1, Z1
 	VMOVUPS 64(BX), Z16
@@ -436,24 +539,73 @@ skip5:
 	VMOVUPS 64(R12), Z16
 	VADDPS  Z16, Z0, Z0
 
-skip7:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z3, (SI)
-	VMOVUPS Z4, 64(SI)
-	VMOVUPS Z5, (DI)
-	VMOVUPS Z6, 64(DI)
-	VMOVUPS Z7, (R8)
-	VMOVUPS Z8, 64(R8)
-	VMOVUPS Z9, (R9)
-	VMOVUPS Z10, 64(R9)
-	VMOVUPS Z11, (R10)
-	VMOVUPS Z12, 64(R10)
-	VMOVUPS Z13, (R11)
-	VMOVUPS Z14, 64(R11)
-	VMOVUPS Z15, (R12)
-	VMOVUPS Z0, 64(R12)
+skip8:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, 64(BX)
+	VMOVUPS     Z3, (SI)
+	VMOVUPS     Z4, 64(SI)
+	VMOVUPS     Z5, (DI)
+	VMOVUPS     Z6, 64(DI)
+	VMOVUPS     Z7, (R8)
+	VMOVUPS     Z8, 64(R8)
+	VMOVUPS     Z9, (R9)
+	VMOVUPS     Z10, 64(R9)
+	VMOVUPS     Z11, (R10)
+	VMOVUPS     Z12, 64(R10)
+	VMOVUPS     Z13, (R11)
+	VMOVUPS     Z14, 64(R11)
+	VMOVUPS     Z15, (R12)
+	VMOVUPS     Z0, 64(R12)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Z1, Z1, Z16
+	VADDPS      Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z16
+	VADDPS      Z5, Z1, Z1
+	VFMADD231PS Z5, Z5, Z16
+	VADDPS      Z7, Z1, Z1
+	VFMADD231PS Z7, Z7, Z16
+	VADDPS      Z9, Z1, Z1
+	VFMADD231PS Z9, Z9, Z16
+	VADDPS      Z11, Z1, Z1
+	VFMADD231PS Z11, Z11, Z16
+	VADDPS      Z13, Z1, Z1
+	VFMADD231PS Z13, Z13, Z16
+	VADDPS      Z15, Z1, Z1
+	VFMADD231PS Z15, Z15, Z16
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z3
+	VADDPS      Z3, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z16, Z16
+	VMOVUPS     Z16, (BX)
+	VMULPS      Z2, Z2, Z1
+	VADDPS      Z4, Z2, Z2
+	VFMADD231PS Z4, Z4, Z1
+	VADDPS      Z6, Z2, Z2
+	VFMADD231PS Z6, Z6, Z1
+	VADDPS      Z8, Z2, Z2
+	VFMADD231PS Z8, Z8, Z1
+	VADDPS      Z10, Z2, Z2
+	VFMADD231PS Z10, Z10, Z1
+	VADDPS      Z12, Z2, Z2
+	VFMADD231PS Z12, Z12, Z1
+	VADDPS      Z14, Z2, Z2
+	VFMADD231PS Z14, Z14, Z1
+	VADDPS      Z0, Z2, Z2
+	VFMADD231PS Z0, Z0, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     64(BX), Z0
+	VADDPS      Z0, Z2, Z2
+	VMOVUPS     Z2, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     64(BX), Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, 64(BX)
 
+skip9:
 stored4:
 	ADDQ $0x40, DX
 	CMPQ DX, (SP)
@@ -461,20 +613,20 @@ stored4:
 	VZEROUPPER
 	RET
 
-// func avx512Dense3(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Dense3(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Dense3(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx512Dense3(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -527,7 +679,7 @@ rows1:
 	VMOVAPS      Z0, Z22
 	VMOVAPS      Z0, Z23
 	VMOVAPS      Z0, Z0
-	MOVQ         terms_base+96(FP), R12
+	MOVQ         terms_base+144(FP), R12
 	MOVQ         b_base+24(FP), R13
 	CMPQ         R12, 8(SP)
 	JEQ          skip2
@@ -571,9 +723,9 @@ terms3:
 	VFMADD231PS  Z27, Z25, Z23
 	VFMADD231PS  Z27, Z26, Z0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+144(FP), AX
+	ADDQ         ahead_0_Step+192(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+160(FP), CX
+	ADDQ         ahead_1_Step+208(FP), CX
 	ADDQ         $0x08, R12
 	CMPQ         R12, 8(SP)
 	JNE          terms3
@@ -604,13 +756,13 @@ skip2:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_base+48(FP), R12
-	MOVQ      columns+120(FP), R13
+	MOVQ      columns+168(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip5
 	MOVQ      $-1, R14
 	BZHIQ     R13, R14, R13
 	KMOVW     R13, K1
-	CMPB      accumulate+128(FP), $0x00
+	CMPB      accumulate+176(FP), $0x00
 	JEQ       skip6
 	VMOVUPS   (BX), Z24
 	VADDPS    Z24, Z1, Z1
@@ -662,35 +814,108 @@ skip2:
 	VADDPS    Z24, Z0, Z0
 
 skip6:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z3, K1, 128(BX)
-	VMOVUPS Z4, (SI)
-	VMOVUPS Z5, 64(SI)
-	VMOVUPS Z6, K1, 128(SI)
-	VMOVUPS Z7, (DI)
-	VMOVUPS Z8, 64(DI)
-	VMOVUPS Z9, K1, 128(DI)
-	VMOVUPS Z10, (R8)
-	VMOVUPS Z11, 64(R8)
-	VMOVUPS Z12, K1, 128(R8)
-	VMOVUPS Z13, (R9)
-	VMOVUPS Z14, 64(R9)
-	VMOVUPS Z15, K1, 128(R9)
-	VMOVUPS Z16, (R10)
-	VMOVUPS Z17, 64(R10)
-	VMOVUPS Z18, K1, 128(R10)
-	VMOVUPS Z19, (R11)
-	VMOVUPS Z20, 64(R11)
-	VMOVUPS Z21, K1, 128(R11)
-	VMOVUPS Z22, (R12)
-	VMOVUPS Z23, 64(R12)
-	VMOVUPS Z0, K1, 128(R12)
-	JMP     stored4
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, 64(BX)
+	VMOVUPS     Z3, K1, 128(BX)
+	VMOVUPS     Z4, (SI)
+	VMOVUPS     Z5, 64(SI)
+	VMOVUPS     Z6, K1, 128(SI)
+	VMOVUPS     Z7, (DI)
+	VMOVUPS     Z8, 64(DI)
+	VMOVUPS     Z9, K1, 128(DI)
+	VMOVUPS     Z10, (R8)
+	VMOVUPS     Z11, 64(R8)
+	VMOVUPS     Z12, K1, 128(R8)
+	VMOVUPS     Z13, (R9)
+	VMOVUPS     Z14, 64(R9)
+	VMOVUPS     Z15, K1, 128(R9)
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	VMOVUPS     Z18, K1, 128(R10)
+	VMOVUPS     Z19, (R11)
+	VMOVUPS     Z20, 64(R11)
+	VMOVUPS     Z21, K1, 128(R11)
+	VMOVUPS     Z22, (R12)
+	VMOVUPS     Z23, 64(R12)
+	VMOVUPS     Z0, K1, 128(R12)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Z1, Z1, Z24
+	VADDPS      Z4, Z1, Z1
+	VFMADD231PS Z4, Z4, Z24
+	VADDPS      Z7, Z1, Z1
+	VFMADD231PS Z7, Z7, Z24
+	VADDPS      Z10, Z1, Z1
+	VFMADD231PS Z10, Z10, Z24
+	VADDPS      Z13, Z1, Z1
+	VFMADD231PS Z13, Z13, Z24
+	VADDPS      Z16, Z1, Z1
+	VFMADD231PS Z16, Z16, Z24
+	VADDPS      Z19, Z1, Z1
+	VFMADD231PS Z19, Z19, Z24
+	VADDPS      Z22, Z1, Z1
+	VFMADD231PS Z22, Z22, Z24
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z4
+	VADDPS      Z4, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z24, Z24
+	VMOVUPS     Z24, (BX)
+	VMULPS      Z2, Z2, Z1
+	VADDPS      Z5, Z2, Z2
+	VFMADD231PS Z5, Z5, Z1
+	VADDPS      Z8, Z2, Z2
+	VFMADD231PS Z8, Z8, Z1
+	VADDPS      Z11, Z2, Z2
+	VFMADD231PS Z11, Z11, Z1
+	VADDPS      Z14, Z2, Z2
+	VFMADD231PS Z14, Z14, Z1
+	VADDPS      Z17, Z2, Z2
+	VFMADD231PS Z17, Z17, Z1
+	VADDPS      Z20, Z2, Z2
+	VFMADD231PS Z20, Z20, Z1
+	VADDPS      Z23, Z2, Z2
+	VFMADD231PS Z23, Z23, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     64(BX), Z4
+	VADDPS      Z4, Z2, Z2
+	VMOVUPS     Z2, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     64(BX), Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVUPS     Z1, 64(BX)
+	VMULPS      Z3, Z3, Z1
+	VADDPS      Z6, Z3, Z3
+	VFMADD231PS Z6, Z6, Z1
+	VADDPS      Z9, Z3, Z3
+	VFMADD231PS Z9, Z9, Z1
+	VADDPS      Z12, Z3, Z3
+	VFMADD231PS Z12, Z12, Z1
+	VADDPS      Z15, Z3, Z3
+	VFMADD231PS Z15, Z15, Z1
+	VADDPS      Z18, Z3, Z3
+	VFMADD231PS Z18, Z18, Z1
+	VADDPS      Z21, Z3, Z3
+	VFMADD231PS Z21, Z21, Z1
+	VADDPS      Z0, Z3, Z3
+	VFMADD231PS Z0, Z0, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS.Z   128(BX), K1, Z0
+	VADDPS      Z0, Z3, Z3
+	VMOVUPS     Z3, K1, 128(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS.Z   128(BX), K1, Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, K1, 128(BX)
+
+skip7:
+	JMP stored4
 
 skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
 	VMOVUPS (BX), Z24
 	VADDPS  Z24, Z1, Z1
 	VMOVUPS 64(BX), Z24
@@ -740,32 +965,104 @@ skip5:
 	VMOVUPS 128(R12), Z24
 	VADDPS  Z24, Z0, Z0
 
-skip7:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z3, 128(BX)
-	VMOVUPS Z4, (SI)
-	VMOVUPS Z5, 64(SI)
-	VMOVUPS Z6, 128(SI)
-	VMOVUPS Z7, (DI)
-	VMOVUPS Z8, 64(DI)
-	VMOVUPS Z9, 128(DI)
-	VMOVUPS Z10, (R8)
-	VMOVUPS Z11, 64(R8)
-	VMOVUPS Z12, 128(R8)
-	VMOVUPS Z13, (R9)
-	VMOVUPS Z14, 64(R9)
-	VMOVUPS Z15, 128(R9)
-	VMOVUPS Z16, (R10)
-	VMOVUPS Z17, 64(R10)
-	VMOVUPS Z18, 128(R10)
-	VMOVUPS Z19, (R11)
-	VMOVUPS Z20, 64(R11)
-	VMOVUPS Z21, 128(R11)
-	VMOVUPS Z22, (R12)
-	VMOVUPS Z23, 64(R12)
-	VMOVUPS Z0, 128(R12)
+skip8:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, 64(BX)
+	VMOVUPS     Z3, 128(BX)
+	VMOVUPS     Z4, (SI)
+	VMOVUPS     Z5, 64(SI)
+	VMOVUPS     Z6, 128(SI)
+	VMOVUPS     Z7, (DI)
+	VMOVUPS     Z8, 64(DI)
+	VMOVUPS     Z9, 128(DI)
+	VMOVUPS     Z10, (R8)
+	VMOVUPS     Z11, 64(R8)
+	VMOVUPS     Z12, 128(R8)
+	VMOVUPS     Z13, (R9)
+	VMOVUPS     Z14, 64(R9)
+	VMOVUPS     Z15, 128(R9)
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	VMOVUPS     Z18, 128(R10)
+	VMOVUPS     Z19, (R11)
+	VMOVUPS     Z20, 64(R11)
+	VMOVUPS     Z21, 128(R11)
+	VMOVUPS     Z22, (R12)
+	VMOVUPS     Z23, 64(R12)
+	VMOVUPS     Z0, 128(R12)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Z1, Z1, Z24
+	VADDPS      Z4, Z1, Z1
+	VFMADD231PS Z4, Z4, Z24
+	VADDPS      Z7, Z1, Z1
+	VFMADD231PS Z7, Z7, Z24
+	VADDPS      Z10, Z1, Z1
+	VFMADD231PS Z10, Z10, Z24
+	VADDPS      Z13, Z1, Z1
+	VFMADD231PS Z13, Z13, Z24
+	VADDPS      Z16, Z1, Z1
+	VFMADD231PS Z16, Z16, Z24
+	VADDPS      Z19, Z1, Z1
+	VFMADD231PS Z19, Z19, Z24
+	VADDPS      Z22, Z1, Z1
+	VFMADD231PS Z22, Z22, Z24
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z4
+	VADDPS      Z4, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z24, Z24
+	VMOVUPS     Z24, (BX)
+	VMULPS      Z2, Z2, Z1
+	VADDPS      Z5, Z2, Z2
+	VFMADD231PS Z5, Z5, Z1
+	VADDPS      Z8, Z2, Z2
+	VFMADD231PS Z8, Z8, Z1
+	VADDPS      Z11, Z2, Z2
+	VFMADD231PS Z11, Z11, Z1
+	VADDPS      Z14, Z2, Z2
+	VFMADD231PS Z14, Z14, Z1
+	VADDPS      Z17, Z2, Z2
+	VFMADD231PS Z17, Z17, Z1
+	VADDPS      Z20, Z2, Z2
+	VFMADD231PS Z20, Z20, Z1
+	VADDPS      Z23, Z2, Z2
+	VFMADD231PS Z23, Z23, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     64(BX), Z4
+	VADDPS      Z4, Z2, Z2
+	VMOVUPS     Z2, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     64(BX), Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVUPS     Z1, 64(BX)
+	VMULPS      Z3, Z3, Z1
+	VADDPS      Z6, Z3, Z3
+	VFMADD231PS Z6, Z6, Z1
+	VADDPS      Z9, Z3, Z3
+	VFMADD231PS Z9, Z9, Z1
+	VADDPS      Z12, Z3, Z3
+	VFMADD231PS Z12, Z12, Z1
+	VADDPS      Z15, Z3, Z3
+	VFMADD231PS Z15, Z15, Z1
+	VADDPS      Z18, Z3, Z3
+	VFMADD231PS Z18, Z18, Z1
+	VADDPS      Z21, Z3, Z3
+	VFMADD231PS Z21, Z21, Z1
+	VADDPS      Z0, Z3, Z3
+	VFMADD231PS Z0, Z0, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     128(BX), Z0
+	VADDPS      Z0, Z3, Z3
+	VMOVUPS     Z3, 128(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     128(BX), Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, 128(BX)
 
+skip9:
 stored4:
 	ADDQ $0x40, DX
 	CMPQ DX, (SP)
@@ -773,20 +1070,20 @@ stored4:
 	VZEROUPPER
 	RET
 
-// func avx512Depthwise1(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Depthwise1(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Depthwise1(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx512Depthwise1(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -799,28 +1096,33 @@ rows1:
 	SHLQ         $0x02, SI
 	ADDQ         a_base+0(FP), SI
 	VMOVAPS      Z0, Z2
-	MOVLQSX      16(DX), DX
+	MOVLQSX      16(DX), DI
+	SHLQ         $0x02, DI
+	ADDQ         a_base+0(FP), DI
+	VMOVAPS      Z0, Z3
+	MOVLQSX      24(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         a_base+0(FP), DX
 	VMOVAPS      Z0, Z0
-	MOVQ         terms_base+96(FP), DI
-	MOVQ         b_base+24(FP), R8
-	CMPQ         DI, 8(SP)
+	MOVQ         terms_base+144(FP), R8
+	MOVQ         b_base+24(FP), R9
+	CMPQ         R8, 8(SP)
 	JEQ          skip2
 
 terms3:
-	MOVLQSX     4(DI), R9
-	VMOVUPS     (R8)(R9*4), Z3
-	MOVLQSX     (DI), R9
-	VFMADD231PS (BX)(R9*4), Z3, Z1
-	VFMADD231PS (SI)(R9*4), Z3, Z2
-	VFMADD231PS (DX)(R9*4), Z3, Z0
+	MOVLQSX     4(R8), R10
+	VMOVUPS     (R9)(R10*4), Z4
+	MOVLQSX     (R8), R10
+	VFMADD231PS (BX)(R10*4), Z4, Z1
+	VFMADD231PS (SI)(R10*4), Z4, Z2
+	VFMADD231PS (DI)(R10*4), Z4, Z3
+	VFMADD231PS (DX)(R10*4), Z4, Z0
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+144(FP), AX
+	ADDQ        ahead_0_Step+192(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+160(FP), CX
-	ADDQ        $0x08, DI
-	CMPQ        DI, 8(SP)
+	ADDQ        ahead_1_Step+208(FP), CX
+	ADDQ        $0x08, R8
+	CMPQ        R8, 8(SP)
 	JNE         terms3
 
 skip2:
@@ -834,63 +1136,109 @@ skip2:
 	MOVLQSX   20(DX), DI
 	SHLQ      $0x02, DI
 	ADDQ      c_base+48(FP), DI
-	MOVQ      columns+120(FP), R8
-	ANDQ      $0x0f, R8
+	MOVLQSX   28(DX), R8
+	SHLQ      $0x02, R8
+	ADDQ      c_base+48(FP), R8
+	MOVQ      columns+168(FP), R9
+	ANDQ      $0x0f, R9
 	JEQ       skip5
-	MOVQ      $-1, R9
-	BZHIQ     R8, R9, R8
-	KMOVW     R8, K1
-	CMPB      accumulate+128(FP), $0x00
+	MOVQ      $-1, R10
+	BZHIQ     R9, R10, R9
+	KMOVW     R9, K1
+	CMPB      accumulate+176(FP), $0x00
 	JEQ       skip6
-	VMOVUPS.Z (BX), K1, Z3
-	VADDPS    Z3, Z1, Z1
-	VMOVUPS.Z (SI), K1, Z3
-	VADDPS    Z3, Z2, Z2
-	VMOVUPS.Z (DI), K1, Z3
-	VADDPS    Z3, Z0, Z0
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVUPS.Z (SI), K1, Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z (DI), K1, Z4
+	VADDPS    Z4, Z3, Z3
+	VMOVUPS.Z (R8), K1, Z4
+	VADDPS    Z4, Z0, Z0
 
 skip6:
-	VMOVUPS Z1, K1, (BX)
-	VMOVUPS Z2, K1, (SI)
-	VMOVUPS Z0, K1, (DI)
-	JMP     stored4
-
-skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
-	VMOVUPS (BX), Z3
-	VADDPS  Z3, Z1, Z1
-	VMOVUPS (SI), Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS (DI), Z3
-	VADDPS  Z3, Z0, Z0
+	VMOVUPS     Z1, K1, (BX)
+	VMOVUPS     Z2, K1, (SI)
+	VMOVUPS     Z3, K1, (DI)
+	VMOVUPS     Z0, K1, (R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Z1, Z1, Z4
+	VADDPS      Z2, Z1, Z1
+	VFMADD231PS Z2, Z2, Z4
+	VADDPS      Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z4
+	VADDPS      Z0, Z1, Z1
+	VFMADD231PS Z0, Z0, Z4
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS.Z   (BX), K1, Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, K1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS.Z   (BX), K1, Z0
+	VADDPS      Z0, Z4, Z4
+	VMOVUPS     Z4, K1, (BX)
 
 skip7:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, (SI)
-	VMOVUPS Z0, (DI)
+	JMP stored4
 
+skip5:
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPS (SI), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS (DI), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS (R8), Z4
+	VADDPS  Z4, Z0, Z0
+
+skip8:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, (SI)
+	VMOVUPS     Z3, (DI)
+	VMOVUPS     Z0, (R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Z1, Z1, Z4
+	VADDPS      Z2, Z1, Z1
+	VFMADD231PS Z2, Z2, Z4
+	VADDPS      Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z4
+	VADDPS      Z0, Z1, Z1
+	VFMADD231PS Z0, Z0, Z4
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z0
+	VADDPS      Z0, Z4, Z4
+	VMOVUPS     Z4, (BX)
+
+skip9:
 stored4:
-	ADDQ $0x18, DX
+	ADDQ $0x20, DX
 	CMPQ DX, (SP)
 	JNE  rows1
 	VZEROUPPER
 	RET
 
-// func avx512Depthwise2(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Depthwise2(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Depthwise2(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx512Depthwise2(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -905,33 +1253,40 @@ rows1:
 	ADDQ         a_base+0(FP), SI
 	VMOVAPS      Z0, Z3
 	VMOVAPS      Z0, Z4
-	MOVLQSX      16(DX), DX
+	MOVLQSX      16(DX), DI
+	SHLQ         $0x02, DI
+	ADDQ         a_base+0(FP), DI
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z0, Z6
+	MOVLQSX      24(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         a_base+0(FP), DX
-	VMOVAPS      Z0, Z5
+	VMOVAPS      Z0, Z7
 	VMOVAPS      Z0, Z0
-	MOVQ         terms_base+96(FP), DI
-	MOVQ         b_base+24(FP), R8
-	CMPQ         DI, 8(SP)
+	MOVQ         terms_base+144(FP), R8
+	MOVQ         b_base+24(FP), R9
+	CMPQ         R8, 8(SP)
 	JEQ          skip2
 
 terms3:
-	MOVLQSX     4(DI), R9
-	VMOVUPS     (R8)(R9*4), Z6
-	VMOVUPS     64(R8)(R9*4), Z7
-	MOVLQSX     (DI), R9
-	VFMADD231PS (BX)(R9*4), Z6, Z1
-	VFMADD231PS 64(BX)(R9*4), Z7, Z2
-	VFMADD231PS (SI)(R9*4), Z6, Z3
-	VFMADD231PS 64(SI)(R9*4), Z7, Z4
-	VFMADD231PS (DX)(R9*4), Z6, Z5
-	VFMADD231PS 64(DX)(R9*4), Z7, Z0
+	MOVLQSX     4(R8), R10
+	VMOVUPS     (R9)(R10*4), Z8
+	VMOVUPS     64(R9)(R10*4), Z9
+	MOVLQSX     (R8), R10
+	VFMADD231PS (BX)(R10*4), Z8, Z1
+	VFMADD231PS 64(BX)(R10*4), Z9, Z2
+	VFMADD231PS (SI)(R10*4), Z8, Z3
+	VFMADD231PS 64(SI)(R10*4), Z9, Z4
+	VFMADD231PS (DI)(R10*4), Z8, Z5
+	VFMADD231PS 64(DI)(R10*4), Z9, Z6
+	VFMADD231PS (DX)(R10*4), Z8, Z7
+	VFMADD231PS 64(DX)(R10*4), Z9, Z0
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+144(FP), AX
+	ADDQ        ahead_0_Step+192(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+160(FP), CX
-	ADDQ        $0x08, DI
-	CMPQ        DI, 8(SP)
+	ADDQ        ahead_1_Step+208(FP), CX
+	ADDQ        $0x08, R8
+	CMPQ        R8, 8(SP)
 	JNE         terms3
 
 skip2:
@@ -945,81 +1300,163 @@ skip2:
 	MOVLQSX   20(DX), DI
 	SHLQ      $0x02, DI
 	ADDQ      c_base+48(FP), DI
-	MOVQ      columns+120(FP), R8
-	ANDQ      $0x0f, R8
+	MOVLQSX   28(DX), R8
+	SHLQ      $0x02, R8
+	ADDQ      c_base+48(FP), R8
+	MOVQ      columns+168(FP), R9
+	ANDQ      $0x0f, R9
 	JEQ       skip5
-	MOVQ      $-1, R9
-	BZHIQ     R8, R9, R8
-	KMOVW     R8, K1
-	CMPB      accumulate+128(FP), $0x00
+	MOVQ      $-1, R10
+	BZHIQ     R9, R10, R9
+	KMOVW     R9, K1
+	CMPB      accumulate+176(FP), $0x00
 	JEQ       skip6
-	VMOVUPS   (BX), Z6
-	VADDPS    Z6, Z1, Z1
-	VMOVUPS.Z 64(BX), K1, Z6
-	VADDPS    Z6, Z2, Z2
-	VMOVUPS   (SI), Z6
-	VADDPS    Z6, Z3, Z3
-	VMOVUPS.Z 64(SI), K1, Z6
-	VADDPS    Z6, Z4, Z4
-	VMOVUPS   (DI), Z6
-	VADDPS    Z6, Z5, Z5
-	VMOVUPS.Z 64(DI), K1, Z6
-	VADDPS    Z6, Z0, Z0
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z1, Z1
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS   (SI), Z8
+	VADDPS    Z8, Z3, Z3
+	VMOVUPS.Z 64(SI), K1, Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS   (DI), Z8
+	VADDPS    Z8, Z5, Z5
+	VMOVUPS.Z 64(DI), K1, Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS   (R8), Z8
+	VADDPS    Z8, Z7, Z7
+	VMOVUPS.Z 64(R8), K1, Z8
+	VADDPS    Z8, Z0, Z0
 
 skip6:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, K1, 64(BX)
-	VMOVUPS Z3, (SI)
-	VMOVUPS Z4, K1, 64(SI)
-	VMOVUPS Z5, (DI)
-	VMOVUPS Z0, K1, 64(DI)
-	JMP     stored4
-
-skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
-	VMOVUPS (BX), Z6
-	VADDPS  Z6, Z1, Z1
-	VMOVUPS 64(BX), Z6
-	VADDPS  Z6, Z2, Z2
-	VMOVUPS (SI), Z6
-	VADDPS  Z6, Z3, Z3
-	VMOVUPS 64(SI), Z6
-	VADDPS  Z6, Z4, Z4
-	VMOVUPS (DI), Z6
-	VADDPS  Z6, Z5, Z5
-	VMOVUPS 64(DI), Z6
-	VADDPS  Z6, Z0, Z0
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, K1, 64(BX)
+	VMOVUPS     Z3, (SI)
+	VMOVUPS     Z4, K1, 64(SI)
+	VMOVUPS     Z5, (DI)
+	VMOVUPS     Z6, K1, 64(DI)
+	VMOVUPS     Z7, (R8)
+	VMOVUPS     Z0, K1, 64(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Z1, Z1, Z8
+	VADDPS      Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z8
+	VADDPS      Z5, Z1, Z1
+	VFMADD231PS Z5, Z5, Z8
+	VADDPS      Z7, Z1, Z1
+	VFMADD231PS Z7, Z7, Z8
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z3
+	VADDPS      Z3, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z8, Z8
+	VMOVUPS     Z8, (BX)
+	VMULPS      Z2, Z2, Z1
+	VADDPS      Z4, Z2, Z2
+	VFMADD231PS Z4, Z4, Z1
+	VADDPS      Z6, Z2, Z2
+	VFMADD231PS Z6, Z6, Z1
+	VADDPS      Z0, Z2, Z2
+	VFMADD231PS Z0, Z0, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS.Z   64(BX), K1, Z0
+	VADDPS      Z0, Z2, Z2
+	VMOVUPS     Z2, K1, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS.Z   64(BX), K1, Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, K1, 64(BX)
 
 skip7:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z3, (SI)
-	VMOVUPS Z4, 64(SI)
-	VMOVUPS Z5, (DI)
-	VMOVUPS Z0, 64(DI)
+	JMP stored4
 
+skip5:
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS (SI), Z8
+	VADDPS  Z8, Z3, Z3
+	VMOVUPS 64(SI), Z8
+	VADDPS  Z8, Z4, Z4
+	VMOVUPS (DI), Z8
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 64(DI), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS (R8), Z8
+	VADDPS  Z8, Z7, Z7
+	VMOVUPS 64(R8), Z8
+	VADDPS  Z8, Z0, Z0
+
+skip8:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, 64(BX)
+	VMOVUPS     Z3, (SI)
+	VMOVUPS     Z4, 64(SI)
+	VMOVUPS     Z5, (DI)
+	VMOVUPS     Z6, 64(DI)
+	VMOVUPS     Z7, (R8)
+	VMOVUPS     Z0, 64(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Z1, Z1, Z8
+	VADDPS      Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z8
+	VADDPS      Z5, Z1, Z1
+	VFMADD231PS Z5, Z5, Z8
+	VADDPS      Z7, Z1, Z1
+	VFMADD231PS Z7, Z7, Z8
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z3
+	VADDPS      Z3, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z8, Z8
+	VMOVUPS     Z8, (BX)
+	VMULPS      Z2, Z2, Z1
+	VADDPS      Z4, Z2, Z2
+	VFMADD231PS Z4, Z4, Z1
+	VADDPS      Z6, Z2, Z2
+	VFMADD231PS Z6, Z6, Z1
+	VADDPS      Z0, Z2, Z2
+	VFMADD231PS Z0, Z0, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     64(BX), Z0
+	VADDPS      Z0, Z2, Z2
+	VMOVUPS     Z2, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     64(BX), Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, 64(BX)
+
+skip9:
 stored4:
-	ADDQ $0x18, DX
+	ADDQ $0x20, DX
 	CMPQ DX, (SP)
 	JNE  rows1
 	VZEROUPPER
 	RET
 
-// func avx512Depthwise3(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Depthwise3(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Depthwise3(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx512Depthwise3(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -1036,199 +1473,47 @@ rows1:
 	VMOVAPS      Z0, Z4
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
-	MOVLQSX      16(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         a_base+0(FP), DX
+	MOVLQSX      16(DX), DI
+	SHLQ         $0x02, DI
+	ADDQ         a_base+0(FP), DI
 	VMOVAPS      Z0, Z7
 	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z0
-	MOVQ         terms_base+96(FP), DI
-	MOVQ         b_base+24(FP), R8
-	CMPQ         DI, 8(SP)
-	JEQ          skip2
-
-terms3:
-	MOVLQSX     4(DI), R9
-	VMOVUPS     (R8)(R9*4), Z9
-	VMOVUPS     64(R8)(R9*4), Z10
-	VMOVUPS     128(R8)(R9*4), Z11
-	MOVLQSX     (DI), R9
-	VFMADD231PS (BX)(R9*4), Z9, Z1
-	VFMADD231PS 64(BX)(R9*4), Z10, Z2
-	VFMADD231PS 128(BX)(R9*4), Z11, Z3
-	VFMADD231PS (SI)(R9*4), Z9, Z4
-	VFMADD231PS 64(SI)(R9*4), Z10, Z5
-	VFMADD231PS 128(SI)(R9*4), Z11, Z6
-	VFMADD231PS (DX)(R9*4), Z9, Z7
-	VFMADD231PS 64(DX)(R9*4), Z10, Z8
-	VFMADD231PS 128(DX)(R9*4), Z11, Z0
-	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+144(FP), AX
-	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+160(FP), CX
-	ADDQ        $0x08, DI
-	CMPQ        DI, 8(SP)
-	JNE         terms3
-
-skip2:
-	MOVQ      16(SP), DX
-	MOVLQSX   4(DX), BX
-	SHLQ      $0x02, BX
-	ADDQ      c_base+48(FP), BX
-	MOVLQSX   12(DX), SI
-	SHLQ      $0x02, SI
-	ADDQ      c_base+48(FP), SI
-	MOVLQSX   20(DX), DI
-	SHLQ      $0x02, DI
-	ADDQ      c_base+48(FP), DI
-	MOVQ      columns+120(FP), R8
-	ANDQ      $0x0f, R8
-	JEQ       skip5
-	MOVQ      $-1, R9
-	BZHIQ     R8, R9, R8
-	KMOVW     R8, K1
-	CMPB      accumulate+128(FP), $0x00
-	JEQ       skip6
-	VMOVUPS   (BX), Z9
-	VADDPS    Z9, Z1, Z1
-	VMOVUPS   64(BX), Z9
-	VADDPS    Z9, Z2, Z2
-	VMOVUPS.Z 128(BX), K1, Z9
-	VADDPS    Z9, Z3, Z3
-	VMOVUPS   (SI), Z9
-	VADDPS    Z9, Z4, Z4
-	VMOVUPS   64(SI), Z9
-	VADDPS    Z9, Z5, Z5
-	VMOVUPS.Z 128(SI), K1, Z9
-	VADDPS    Z9, Z6, Z6
-	VMOVUPS   (DI), Z9
-	VADDPS    Z9, Z7, Z7
-	VMOVUPS   64(DI), Z9
-	VADDPS    Z9, Z8, Z8
-	VMOVUPS.Z 128(DI), K1, Z9
-	VADDPS    Z9, Z0, Z0
-
-skip6:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z3, K1, 128(BX)
-	VMOVUPS Z4, (SI)
-	VMOVUPS Z5, 64(SI)
-	VMOVUPS Z6, K1, 128(SI)
-	VMOVUPS Z7, (DI)
-	VMOVUPS Z8, 64(DI)
-	VMOVUPS Z0, K1, 128(DI)
-	JMP     stored4
-
-skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
-	VMOVUPS (BX), Z9
-	VADDPS  Z9, Z1, Z1
-	VMOVUPS 64(BX), Z9
-	VADDPS  Z9, Z2, Z2
-	VMOVUPS 128(BX), Z9
-	VADDPS  Z9, Z3, Z3
-	VMOVUPS (SI), Z9
-	VADDPS  Z9, Z4, Z4
-	VMOVUPS 64(SI), Z9
-	VADDPS  Z9, Z5, Z5
-	VMOVUPS 128(SI), Z9
-	VADDPS  Z9, Z6, Z6
-	VMOVUPS (DI), Z9
-	VADDPS  Z9, Z7, Z7
-	VMOVUPS 64(DI), Z9
-	VADDPS  Z9, Z8, Z8
-	VMOVUPS 128(DI), Z9
-	VADDPS  Z9, Z0, Z0
-
-skip7:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z3, 128(BX)
-	VMOVUPS Z4, (SI)
-	VMOVUPS Z5, 64(SI)
-	VMOVUPS Z6, 128(SI)
-	VMOVUPS Z7, (DI)
-	VMOVUPS Z8, 64(DI)
-	VMOVUPS Z0, 128(DI)
-
-stored4:
-	ADDQ $0x18, DX
-	CMPQ DX, (SP)
-	JNE  rows1
-	VZEROUPPER
-	RET
-
-// func avx512Depthwise4(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Depthwise4(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
-	LEAQ (CX)(AX*8), AX
-	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
-	LEAQ (CX)(AX*8), AX
-	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
-
-rows1:
-	MOVQ         DX, 16(SP)
-	VBROADCASTSS x00000000_16<>+0(SB), Z0
-	MOVLQSX      (DX), BX
-	SHLQ         $0x02, BX
-	ADDQ         a_base+0(FP), BX
-	VMOVAPS      Z0, Z1
-	VMOVAPS      Z0, Z2
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	MOVLQSX      8(DX), SI
-	SHLQ         $0x02, SI
-	ADDQ         a_base+0(FP), SI
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	MOVLQSX      16(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         a_base+0(FP), DX
 	VMOVAPS      Z0, Z9
+	MOVLQSX      24(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         a_base+0(FP), DX
 	VMOVAPS      Z0, Z10
 	VMOVAPS      Z0, Z11
 	VMOVAPS      Z0, Z0
-	MOVQ         terms_base+96(FP), DI
-	MOVQ         b_base+24(FP), R8
-	CMPQ         DI, 8(SP)
+	MOVQ         terms_base+144(FP), R8
+	MOVQ         b_base+24(FP), R9
+	CMPQ         R8, 8(SP)
 	JEQ          skip2
 
 terms3:
-	MOVLQSX     4(DI), R9
-	VMOVUPS     (R8)(R9*4), Z12
-	VMOVUPS     64(R8)(R9*4), Z13
-	VMOVUPS     128(R8)(R9*4), Z14
-	VMOVUPS     192(R8)(R9*4), Z15
-	MOVLQSX     (DI), R9
-	VFMADD231PS (BX)(R9*4), Z12, Z1
-	VFMADD231PS 64(BX)(R9*4), Z13, Z2
-	VFMADD231PS 128(BX)(R9*4), Z14, Z3
-	VFMADD231PS 192(BX)(R9*4), Z15, Z4
-	VFMADD231PS (SI)(R9*4), Z12, Z5
-	VFMADD231PS 64(SI)(R9*4), Z13, Z6
-	VFMADD231PS 128(SI)(R9*4), Z14, Z7
-	VFMADD231PS 192(SI)(R9*4), Z15, Z8
-	VFMADD231PS (DX)(R9*4), Z12, Z9
-	VFMADD231PS 64(DX)(R9*4), Z13, Z10
-	VFMADD231PS 128(DX)(R9*4), Z14, Z11
-	VFMADD231PS 192(DX)(R9*4), Z15, Z0
+	MOVLQSX     4(R8), R10
+	VMOVUPS     (R9)(R10*4), Z12
+	VMOVUPS     64(R9)(R10*4), Z13
+	VMOVUPS     128(R9)(R10*4), Z14
+	MOVLQSX     (R8), R10
+	VFMADD231PS (BX)(R10*4), Z12, Z1
+	VFMADD231PS 64(BX)(R10*4), Z13, Z2
+	VFMADD231PS 128(BX)(R10*4), Z14, Z3
+	VFMADD231PS (SI)(R10*4), Z12, Z4
+	VFMADD231PS 64(SI)(R10*4), Z13, Z5
+	VFMADD231PS 128(SI)(R10*4), Z14, Z6
+	VFMADD231PS (DI)(R10*4), Z12, Z7
+	VFMADD231PS 64(DI)(R10*4), Z13, Z8
+	VFMADD231PS 128(DI)(R10*4), Z14, Z9
+	VFMADD231PS (DX)(R10*4), Z12, Z10
+	VFMADD231PS 64(DX)(R10*4), Z13, Z11
+	VFMADD231PS 128(DX)(R10*4), Z14, Z0
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+144(FP), AX
+	ADDQ        ahead_0_Step+192(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+160(FP), CX
-	ADDQ        $0x08, DI
-	CMPQ        DI, 8(SP)
+	ADDQ        ahead_1_Step+208(FP), CX
+	ADDQ        $0x08, R8
+	CMPQ        R8, 8(SP)
 	JNE         terms3
 
 skip2:
@@ -1242,105 +1527,549 @@ skip2:
 	MOVLQSX   20(DX), DI
 	SHLQ      $0x02, DI
 	ADDQ      c_base+48(FP), DI
-	MOVQ      columns+120(FP), R8
-	ANDQ      $0x0f, R8
+	MOVLQSX   28(DX), R8
+	SHLQ      $0x02, R8
+	ADDQ      c_base+48(FP), R8
+	MOVQ      columns+168(FP), R9
+	ANDQ      $0x0f, R9
 	JEQ       skip5
-	MOVQ      $-1, R9
-	BZHIQ     R8, R9, R8
-	KMOVW     R8, K1
-	CMPB      accumulate+128(FP), $0x00
+	MOVQ      $-1, R10
+	BZHIQ     R9, R10, R9
+	KMOVW     R9, K1
+	CMPB      accumulate+176(FP), $0x00
 	JEQ       skip6
 	VMOVUPS   (BX), Z12
 	VADDPS    Z12, Z1, Z1
 	VMOVUPS   64(BX), Z12
 	VADDPS    Z12, Z2, Z2
-	VMOVUPS   128(BX), Z12
+	VMOVUPS.Z 128(BX), K1, Z12
 	VADDPS    Z12, Z3, Z3
-	VMOVUPS.Z 192(BX), K1, Z12
-	VADDPS    Z12, Z4, Z4
 	VMOVUPS   (SI), Z12
-	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z4, Z4
 	VMOVUPS   64(SI), Z12
+	VADDPS    Z12, Z5, Z5
+	VMOVUPS.Z 128(SI), K1, Z12
 	VADDPS    Z12, Z6, Z6
-	VMOVUPS   128(SI), Z12
-	VADDPS    Z12, Z7, Z7
-	VMOVUPS.Z 192(SI), K1, Z12
-	VADDPS    Z12, Z8, Z8
 	VMOVUPS   (DI), Z12
-	VADDPS    Z12, Z9, Z9
+	VADDPS    Z12, Z7, Z7
 	VMOVUPS   64(DI), Z12
+	VADDPS    Z12, Z8, Z8
+	VMOVUPS.Z 128(DI), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	VMOVUPS   (R8), Z12
 	VADDPS    Z12, Z10, Z10
-	VMOVUPS   128(DI), Z12
+	VMOVUPS   64(R8), Z12
 	VADDPS    Z12, Z11, Z11
-	VMOVUPS.Z 192(DI), K1, Z12
+	VMOVUPS.Z 128(R8), K1, Z12
 	VADDPS    Z12, Z0, Z0
 
 skip6:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z3, 128(BX)
-	VMOVUPS Z4, K1, 192(BX)
-	VMOVUPS Z5, (SI)
-	VMOVUPS Z6, 64(SI)
-	VMOVUPS Z7, 128(SI)
-	VMOVUPS Z8, K1, 192(SI)
-	VMOVUPS Z9, (DI)
-	VMOVUPS Z10, 64(DI)
-	VMOVUPS Z11, 128(DI)
-	VMOVUPS Z0, K1, 192(DI)
-	JMP     stored4
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, 64(BX)
+	VMOVUPS     Z3, K1, 128(BX)
+	VMOVUPS     Z4, (SI)
+	VMOVUPS     Z5, 64(SI)
+	VMOVUPS     Z6, K1, 128(SI)
+	VMOVUPS     Z7, (DI)
+	VMOVUPS     Z8, 64(DI)
+	VMOVUPS     Z9, K1, 128(DI)
+	VMOVUPS     Z10, (R8)
+	VMOVUPS     Z11, 64(R8)
+	VMOVUPS     Z0, K1, 128(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Z1, Z1, Z12
+	VADDPS      Z4, Z1, Z1
+	VFMADD231PS Z4, Z4, Z12
+	VADDPS      Z7, Z1, Z1
+	VFMADD231PS Z7, Z7, Z12
+	VADDPS      Z10, Z1, Z1
+	VFMADD231PS Z10, Z10, Z12
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z4
+	VADDPS      Z4, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z12, Z12
+	VMOVUPS     Z12, (BX)
+	VMULPS      Z2, Z2, Z1
+	VADDPS      Z5, Z2, Z2
+	VFMADD231PS Z5, Z5, Z1
+	VADDPS      Z8, Z2, Z2
+	VFMADD231PS Z8, Z8, Z1
+	VADDPS      Z11, Z2, Z2
+	VFMADD231PS Z11, Z11, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     64(BX), Z4
+	VADDPS      Z4, Z2, Z2
+	VMOVUPS     Z2, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     64(BX), Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVUPS     Z1, 64(BX)
+	VMULPS      Z3, Z3, Z1
+	VADDPS      Z6, Z3, Z3
+	VFMADD231PS Z6, Z6, Z1
+	VADDPS      Z9, Z3, Z3
+	VFMADD231PS Z9, Z9, Z1
+	VADDPS      Z0, Z3, Z3
+	VFMADD231PS Z0, Z0, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS.Z   128(BX), K1, Z0
+	VADDPS      Z0, Z3, Z3
+	VMOVUPS     Z3, K1, 128(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS.Z   128(BX), K1, Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, K1, 128(BX)
+
+skip7:
+	JMP stored4
 
 skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
 	VMOVUPS (BX), Z12
 	VADDPS  Z12, Z1, Z1
 	VMOVUPS 64(BX), Z12
 	VADDPS  Z12, Z2, Z2
 	VMOVUPS 128(BX), Z12
 	VADDPS  Z12, Z3, Z3
-	VMOVUPS 192(BX), Z12
-	VADDPS  Z12, Z4, Z4
 	VMOVUPS (SI), Z12
-	VADDPS  Z12, Z5, Z5
+	VADDPS  Z12, Z4, Z4
 	VMOVUPS 64(SI), Z12
-	VADDPS  Z12, Z6, Z6
+	VADDPS  Z12, Z5, Z5
 	VMOVUPS 128(SI), Z12
-	VADDPS  Z12, Z7, Z7
-	VMOVUPS 192(SI), Z12
-	VADDPS  Z12, Z8, Z8
+	VADDPS  Z12, Z6, Z6
 	VMOVUPS (DI), Z12
-	VADDPS  Z12, Z9, Z9
+	VADDPS  Z12, Z7, Z7
 	VMOVUPS 64(DI), Z12
-	VADDPS  Z12, Z10, Z10
+	VADDPS  Z12, Z8, Z8
 	VMOVUPS 128(DI), Z12
+	VADDPS  Z12, Z9, Z9
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 64(R8), Z12
 	VADDPS  Z12, Z11, Z11
-	VMOVUPS 192(DI), Z12
+	VMOVUPS 128(R8), Z12
 	VADDPS  Z12, Z0, Z0
 
-skip7:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z3, 128(BX)
-	VMOVUPS Z4, 192(BX)
-	VMOVUPS Z5, (SI)
-	VMOVUPS Z6, 64(SI)
-	VMOVUPS Z7, 128(SI)
-	VMOVUPS Z8, 192(SI)
-	VMOVUPS Z9, (DI)
-	VMOVUPS Z10, 64(DI)
-	VMOVUPS Z11, 128(DI)
-	VMOVUPS Z0, 192(DI)
+skip8:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, 64(BX)
+	VMOVUPS     Z3, 128(BX)
+	VMOVUPS     Z4, (SI)
+	VMOVUPS     Z5, 64(SI)
+	VMOVUPS     Z6, 128(SI)
+	VMOVUPS     Z7, (DI)
+	VMOVUPS     Z8, 64(DI)
+	VMOVUPS     Z9, 128(DI)
+	VMOVUPS     Z10, (R8)
+	VMOVUPS     Z11, 64(R8)
+	VMOVUPS     Z0, 128(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Z1, Z1, Z12
+	VADDPS      Z4, Z1, Z1
+	VFMADD231PS Z4, Z4, Z12
+	VADDPS      Z7, Z1, Z1
+	VFMADD231PS Z7, Z7, Z12
+	VADDPS      Z10, Z1, Z1
+	VFMADD231PS Z10, Z10, Z12
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z4
+	VADDPS      Z4, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z12, Z12
+	VMOVUPS     Z12, (BX)
+	VMULPS      Z2, Z2, Z1
+	VADDPS      Z5, Z2, Z2
+	VFMADD231PS Z5, Z5, Z1
+	VADDPS      Z8, Z2, Z2
+	VFMADD231PS Z8, Z8, Z1
+	VADDPS      Z11, Z2, Z2
+	VFMADD231PS Z11, Z11, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     64(BX), Z4
+	VADDPS      Z4, Z2, Z2
+	VMOVUPS     Z2, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     64(BX), Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVUPS     Z1, 64(BX)
+	VMULPS      Z3, Z3, Z1
+	VADDPS      Z6, Z3, Z3
+	VFMADD231PS Z6, Z6, Z1
+	VADDPS      Z9, Z3, Z3
+	VFMADD231PS Z9, Z9, Z1
+	VADDPS      Z0, Z3, Z3
+	VFMADD231PS Z0, Z0, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     128(BX), Z0
+	VADDPS      Z0, Z3, Z3
+	VMOVUPS     Z3, 128(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     128(BX), Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, 128(BX)
 
+skip9:
 stored4:
-	ADDQ $0x18, DX
+	ADDQ $0x20, DX
+	CMPQ DX, (SP)
+	JNE  rows1
+	VZEROUPPER
+	RET
+
+// func avx512Depthwise4(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Depthwise4(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, (SP)
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, 8(SP)
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
+
+rows1:
+	MOVQ         DX, 16(SP)
+	VBROADCASTSS x00000000_16<>+0(SB), Z0
+	MOVLQSX      (DX), BX
+	SHLQ         $0x02, BX
+	ADDQ         a_base+0(FP), BX
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VMOVAPS      Z0, Z4
+	MOVLQSX      8(DX), SI
+	SHLQ         $0x02, SI
+	ADDQ         a_base+0(FP), SI
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z0, Z6
+	VMOVAPS      Z0, Z7
+	VMOVAPS      Z0, Z8
+	MOVLQSX      16(DX), DI
+	SHLQ         $0x02, DI
+	ADDQ         a_base+0(FP), DI
+	VMOVAPS      Z0, Z9
+	VMOVAPS      Z0, Z10
+	VMOVAPS      Z0, Z11
+	VMOVAPS      Z0, Z12
+	MOVLQSX      24(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         a_base+0(FP), DX
+	VMOVAPS      Z0, Z13
+	VMOVAPS      Z0, Z14
+	VMOVAPS      Z0, Z15
+	VMOVAPS      Z0, Z0
+	MOVQ         terms_base+144(FP), R8
+	MOVQ         b_base+24(FP), R9
+	CMPQ         R8, 8(SP)
+	JEQ          skip2
+
+terms3:
+	MOVLQSX     4(R8), R10
+	VMOVUPS     (R9)(R10*4), Z16
+	VMOVUPS     64(R9)(R10*4), Z17
+	VMOVUPS     128(R9)(R10*4), Z18
+	VMOVUPS     192(R9)(R10*4), Z19
+	MOVLQSX     (R8), R10
+	VFMADD231PS (BX)(R10*4), Z16, Z1
+	VFMADD231PS 64(BX)(R10*4), Z17, Z2
+	VFMADD231PS 128(BX)(R10*4), Z18, Z3
+	VFMADD231PS 192(BX)(R10*4), Z19, Z4
+	VFMADD231PS (SI)(R10*4), Z16, Z5
+	VFMADD231PS 64(SI)(R10*4), Z17, Z6
+	VFMADD231PS 128(SI)(R10*4), Z18, Z7
+	VFMADD231PS 192(SI)(R10*4), Z19, Z8
+	VFMADD231PS (DI)(R10*4), Z16, Z9
+	VFMADD231PS 64(DI)(R10*4), Z17, Z10
+	VFMADD231PS 128(DI)(R10*4), Z18, Z11
+	VFMADD231PS 192(DI)(R10*4), Z19, Z12
+	VFMADD231PS (DX)(R10*4), Z16, Z13
+	VFMADD231PS 64(DX)(R10*4), Z17, Z14
+	VFMADD231PS 128(DX)(R10*4), Z18, Z15
+	VFMADD231PS 192(DX)(R10*4), Z19, Z0
+	PREFETCHT1  (AX)
+	ADDQ        ahead_0_Step+192(FP), AX
+	PREFETCHT1  (CX)
+	ADDQ        ahead_1_Step+208(FP), CX
+	ADDQ        $0x08, R8
+	CMPQ        R8, 8(SP)
+	JNE         terms3
+
+skip2:
+	MOVQ      16(SP), DX
+	MOVLQSX   4(DX), BX
+	SHLQ      $0x02, BX
+	ADDQ      c_base+48(FP), BX
+	MOVLQSX   12(DX), SI
+	SHLQ      $0x02, SI
+	ADDQ      c_base+48(FP), SI
+	MOVLQSX   20(DX), DI
+	SHLQ      $0x02, DI
+	ADDQ      c_base+48(FP), DI
+	MOVLQSX   28(DX), R8
+	SHLQ      $0x02, R8
+	ADDQ      c_base+48(FP), R8
+	MOVQ      columns+168(FP), R9
+	ANDQ      $0x0f, R9
+	JEQ       skip5
+	MOVQ      $-1, R10
+	BZHIQ     R9, R10, R9
+	KMOVW     R9, K1
+	CMPB      accumulate+176(FP), $0x00
+	JEQ       skip6
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z1, Z1
+	VMOVUPS   64(BX), Z16
+	VADDPS    Z16, Z2, Z2
+	VMOVUPS   128(BX), Z16
+	VADDPS    Z16, Z3, Z3
+	VMOVUPS.Z 192(BX), K1, Z16
+	VADDPS    Z16, Z4, Z4
+	VMOVUPS   (SI), Z16
+	VADDPS    Z16, Z5, Z5
+	VMOVUPS   64(SI), Z16
+	VADDPS    Z16, Z6, Z6
+	VMOVUPS   128(SI), Z16
+	VADDPS    Z16, Z7, Z7
+	VMOVUPS.Z 192(SI), K1, Z16
+	VADDPS    Z16, Z8, Z8
+	VMOVUPS   (DI), Z16
+	VADDPS    Z16, Z9, Z9
+	VMOVUPS   64(DI), Z16
+	VADDPS    Z16, Z10, Z10
+	VMOVUPS   128(DI), Z16
+	VADDPS    Z16, Z11, Z11
+	VMOVUPS.Z 192(DI), K1, Z16
+	VADDPS    Z16, Z12, Z12
+	VMOVUPS   (R8), Z16
+	VADDPS    Z16, Z13, Z13
+	VMOVUPS   64(R8), Z16
+	VADDPS    Z16, Z14, Z14
+	VMOVUPS   128(R8), Z16
+	VADDPS    Z16, Z15, Z15
+	VMOVUPS.Z 192(R8), K1, Z16
+	VADDPS    Z16, Z0, Z0
+
+skip6:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, 64(BX)
+	VMOVUPS     Z3, 128(BX)
+	VMOVUPS     Z4, K1, 192(BX)
+	VMOVUPS     Z5, (SI)
+	VMOVUPS     Z6, 64(SI)
+	VMOVUPS     Z7, 128(SI)
+	VMOVUPS     Z8, K1, 192(SI)
+	VMOVUPS     Z9, (DI)
+	VMOVUPS     Z10, 64(DI)
+	VMOVUPS     Z11, 128(DI)
+	VMOVUPS     Z12, K1, 192(DI)
+	VMOVUPS     Z13, (R8)
+	VMOVUPS     Z14, 64(R8)
+	VMOVUPS     Z15, 128(R8)
+	VMOVUPS     Z0, K1, 192(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Z1, Z1, Z16
+	VADDPS      Z5, Z1, Z1
+	VFMADD231PS Z5, Z5, Z16
+	VADDPS      Z9, Z1, Z1
+	VFMADD231PS Z9, Z9, Z16
+	VADDPS      Z13, Z1, Z1
+	VFMADD231PS Z13, Z13, Z16
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z5
+	VADDPS      Z5, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z16, Z16
+	VMOVUPS     Z16, (BX)
+	VMULPS      Z2, Z2, Z1
+	VADDPS      Z6, Z2, Z2
+	VFMADD231PS Z6, Z6, Z1
+	VADDPS      Z10, Z2, Z2
+	VFMADD231PS Z10, Z10, Z1
+	VADDPS      Z14, Z2, Z2
+	VFMADD231PS Z14, Z14, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     64(BX), Z5
+	VADDPS      Z5, Z2, Z2
+	VMOVUPS     Z2, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     64(BX), Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVUPS     Z1, 64(BX)
+	VMULPS      Z3, Z3, Z1
+	VADDPS      Z7, Z3, Z3
+	VFMADD231PS Z7, Z7, Z1
+	VADDPS      Z11, Z3, Z3
+	VFMADD231PS Z11, Z11, Z1
+	VADDPS      Z15, Z3, Z3
+	VFMADD231PS Z15, Z15, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     128(BX), Z2
+	VADDPS      Z2, Z3, Z3
+	VMOVUPS     Z3, 128(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     128(BX), Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVUPS     Z1, 128(BX)
+	VMULPS      Z4, Z4, Z1
+	VADDPS      Z8, Z4, Z4
+	VFMADD231PS Z8, Z8, Z1
+	VADDPS      Z12, Z4, Z4
+	VFMADD231PS Z12, Z12, Z1
+	VADDPS      Z0, Z4, Z4
+	VFMADD231PS Z0, Z0, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS.Z   192(BX), K1, Z0
+	VADDPS      Z0, Z4, Z4
+	VMOVUPS     Z4, K1, 192(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS.Z   192(BX), K1, Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, K1, 192(BX)
+
+skip7:
+	JMP stored4
+
+skip5:
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
+	VMOVUPS (BX), Z16
+	VADDPS  Z16, Z1, Z1
+	VMOVUPS 64(BX), Z16
+	VADDPS  Z16, Z2, Z2
+	VMOVUPS 128(BX), Z16
+	VADDPS  Z16, Z3, Z3
+	VMOVUPS 192(BX), Z16
+	VADDPS  Z16, Z4, Z4
+	VMOVUPS (SI), Z16
+	VADDPS  Z16, Z5, Z5
+	VMOVUPS 64(SI), Z16
+	VADDPS  Z16, Z6, Z6
+	VMOVUPS 128(SI), Z16
+	VADDPS  Z16, Z7, Z7
+	VMOVUPS 192(SI), Z16
+	VADDPS  Z16, Z8, Z8
+	VMOVUPS (DI), Z16
+	VADDPS  Z16, Z9, Z9
+	VMOVUPS 64(DI), Z16
+	VADDPS  Z16, Z10, Z10
+	VMOVUPS 128(DI), Z16
+	VADDPS  Z16, Z11, Z11
+	VMOVUPS 192(DI), Z16
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS (R8), Z16
+	VADDPS  Z16, Z13, Z13
+	VMOVUPS 64(R8), Z16
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 128(R8), Z16
+	VADDPS  Z16, Z15, Z15
+	VMOVUPS 192(R8), Z16
+	VADDPS  Z16, Z0, Z0
+
+skip8:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, 64(BX)
+	VMOVUPS     Z3, 128(BX)
+	VMOVUPS     Z4, 192(BX)
+	VMOVUPS     Z5, (SI)
+	VMOVUPS     Z6, 64(SI)
+	VMOVUPS     Z7, 128(SI)
+	VMOVUPS     Z8, 192(SI)
+	VMOVUPS     Z9, (DI)
+	VMOVUPS     Z10, 64(DI)
+	VMOVUPS     Z11, 128(DI)
+	VMOVUPS     Z12, 192(DI)
+	VMOVUPS     Z13, (R8)
+	VMOVUPS     Z14, 64(R8)
+	VMOVUPS     Z15, 128(R8)
+	VMOVUPS     Z0, 192(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Z1, Z1, Z16
+	VADDPS      Z5, Z1, Z1
+	VFMADD231PS Z5, Z5, Z16
+	VADDPS      Z9, Z1, Z1
+	VFMADD231PS Z9, Z9, Z16
+	VADDPS      Z13, Z1, Z1
+	VFMADD231PS Z13, Z13, Z16
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Z5
+	VADDPS      Z5, Z1, Z1
+	VMOVUPS     Z1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z16, Z16
+	VMOVUPS     Z16, (BX)
+	VMULPS      Z2, Z2, Z1
+	VADDPS      Z6, Z2, Z2
+	VFMADD231PS Z6, Z6, Z1
+	VADDPS      Z10, Z2, Z2
+	VFMADD231PS Z10, Z10, Z1
+	VADDPS      Z14, Z2, Z2
+	VFMADD231PS Z14, Z14, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     64(BX), Z5
+	VADDPS      Z5, Z2, Z2
+	VMOVUPS     Z2, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     64(BX), Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVUPS     Z1, 64(BX)
+	VMULPS      Z3, Z3, Z1
+	VADDPS      Z7, Z3, Z3
+	VFMADD231PS Z7, Z7, Z1
+	VADDPS      Z11, Z3, Z3
+	VFMADD231PS Z11, Z11, Z1
+	VADDPS      Z15, Z3, Z3
+	VFMADD231PS Z15, Z15, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     128(BX), Z2
+	VADDPS      Z2, Z3, Z3
+	VMOVUPS     Z3, 128(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     128(BX), Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVUPS     Z1, 128(BX)
+	VMULPS      Z4, Z4, Z1
+	VADDPS      Z8, Z4, Z4
+	VFMADD231PS Z8, Z8, Z1
+	VADDPS      Z12, Z4, Z4
+	VFMADD231PS Z12, Z12, Z1
+	VADDPS      Z0, Z4, Z4
+	VFMADD231PS Z0, Z0, Z1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     192(BX), Z0
+	VADDPS      Z0, Z4, Z4
+	VMOVUPS     Z4, 192(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     192(BX), Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, 192(BX)
+
+skip9:
+stored4:
+	ADDQ $0x20, DX
 	CMPQ DX, (SP)
 	JNE  rows1
 	VZEROUPPER
 	RET
 
 // func avx512Transform(size Size, out Matrix, x Matrix, add Matrix, scale []float32, shift []float32, gate []float32, silu bool)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Transform(SB), NOSPLIT, $0-185
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
@@ -1356,12 +2085,15 @@ top3:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        x_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	PREFETCHT1  16384(BX)(SI*8)
+	LEAQ        (BX)(SI*8), DI
+	PREFETCHT1  16384(DI)(SI*4)
 	VMOVUPS     (BX), Z0
-	MOVQ        x_Stride+72(FP), SI
 	VMOVUPS     (BX)(SI*4), Z1
-	MOVQ        x_Stride+72(FP), SI
 	VMOVUPS     (BX)(SI*8), Z2
-	MOVQ        x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*8), BX
 	VMOVUPS     (BX)(SI*4), Z3
 	CMPQ        scale_base+112(FP), $0x00
@@ -1453,29 +2185,32 @@ skip6:
 	VMOVAPS Z3, Z3
 
 skip7:
-	CMPQ    add_Data_base+80(FP), $0x00
-	JEQ     skip8
-	MOVQ    add_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	IMULQ   add_Stride+104(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z4
-	MOVQ    add_Stride+104(FP), SI
-	VMOVUPS (BX)(SI*4), Z5
-	MOVQ    add_Stride+104(FP), SI
-	VMOVUPS (BX)(SI*8), Z6
-	MOVQ    add_Stride+104(FP), SI
-	LEAQ    (BX)(SI*8), BX
-	VMOVUPS (BX)(SI*4), Z7
-	VADDPS  Z4, Z0, Z0
-	VADDPS  Z5, Z1, Z1
-	VADDPS  Z6, Z2, Z2
-	VADDPS  Z7, Z3, Z3
-	VMOVAPS Z0, Z0
-	VMOVAPS Z1, Z1
-	VMOVAPS Z2, Z2
-	VMOVAPS Z3, Z3
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip8
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	IMULQ      add_Stride+104(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	MOVQ       add_Stride+104(FP), SI
+	PREFETCHT1 16384(BX)(SI*4)
+	PREFETCHT1 16384(BX)(SI*8)
+	LEAQ       (BX)(SI*8), DI
+	PREFETCHT1 16384(DI)(SI*4)
+	VMOVUPS    (BX), Z4
+	VMOVUPS    (BX)(SI*4), Z5
+	VMOVUPS    (BX)(SI*8), Z6
+	LEAQ       (BX)(SI*8), BX
+	VMOVUPS    (BX)(SI*4), Z7
+	VADDPS     Z4, Z0, Z0
+	VADDPS     Z5, Z1, Z1
+	VADDPS     Z6, Z2, Z2
+	VADDPS     Z7, Z3, Z3
+	VMOVAPS    Z0, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPS    Z2, Z2
+	VMOVAPS    Z3, Z3
 
 skip8:
 	MOVQ    out_Data_base+16(FP), BX
@@ -1486,9 +2221,7 @@ skip8:
 	VMOVUPS Z0, (BX)
 	MOVQ    out_Stride+40(FP), SI
 	VMOVUPS Z1, (BX)(SI*4)
-	MOVQ    out_Stride+40(FP), SI
 	VMOVUPS Z2, (BX)(SI*8)
-	MOVQ    out_Stride+40(FP), SI
 	LEAQ    (BX)(SI*8), BX
 	VMOVUPS Z3, (BX)(SI*4)
 	ADDQ    $0x10, CX
@@ -1508,12 +2241,15 @@ test4:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        x_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	PREFETCHT1  16384(BX)(SI*8)
+	LEAQ        (BX)(SI*8), DI
+	PREFETCHT1  16384(DI)(SI*4)
 	VMOVUPS.Z   (BX), K1, Z0
-	MOVQ        x_Stride+72(FP), SI
 	VMOVUPS.Z   (BX)(SI*4), K1, Z1
-	MOVQ        x_Stride+72(FP), SI
 	VMOVUPS.Z   (BX)(SI*8), K1, Z2
-	MOVQ        x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*8), BX
 	VMOVUPS.Z   (BX)(SI*4), K1, Z3
 	CMPQ        scale_base+112(FP), $0x00
@@ -1605,29 +2341,32 @@ skip11:
 	VMOVAPS   Z3, Z3
 
 skip12:
-	CMPQ      add_Data_base+80(FP), $0x00
-	JEQ       skip13
-	MOVQ      add_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	IMULQ     add_Stride+104(FP), SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z4
-	MOVQ      add_Stride+104(FP), SI
-	VMOVUPS.Z (BX)(SI*4), K1, Z5
-	MOVQ      add_Stride+104(FP), SI
-	VMOVUPS.Z (BX)(SI*8), K1, Z6
-	MOVQ      add_Stride+104(FP), SI
-	LEAQ      (BX)(SI*8), BX
-	VMOVUPS.Z (BX)(SI*4), K1, Z7
-	VADDPS    Z4, Z0, Z0
-	VADDPS    Z5, Z1, Z1
-	VADDPS    Z6, Z2, Z2
-	VADDPS    Z7, Z3, Z3
-	VMOVAPS   Z0, Z0
-	VMOVAPS   Z1, Z1
-	VMOVAPS   Z2, Z2
-	VMOVAPS   Z3, Z3
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip13
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	IMULQ      add_Stride+104(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	MOVQ       add_Stride+104(FP), SI
+	PREFETCHT1 16384(BX)(SI*4)
+	PREFETCHT1 16384(BX)(SI*8)
+	LEAQ       (BX)(SI*8), DI
+	PREFETCHT1 16384(DI)(SI*4)
+	VMOVUPS.Z  (BX), K1, Z4
+	VMOVUPS.Z  (BX)(SI*4), K1, Z5
+	VMOVUPS.Z  (BX)(SI*8), K1, Z6
+	LEAQ       (BX)(SI*8), BX
+	VMOVUPS.Z  (BX)(SI*4), K1, Z7
+	VADDPS     Z4, Z0, Z0
+	VADDPS     Z5, Z1, Z1
+	VADDPS     Z6, Z2, Z2
+	VADDPS     Z7, Z3, Z3
+	VMOVAPS    Z0, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPS    Z2, Z2
+	VMOVAPS    Z3, Z3
 
 skip13:
 	MOVQ    out_Data_base+16(FP), BX
@@ -1638,9 +2377,7 @@ skip13:
 	VMOVUPS Z0, K1, (BX)
 	MOVQ    out_Stride+40(FP), CX
 	VMOVUPS Z1, K1, (BX)(CX*4)
-	MOVQ    out_Stride+40(FP), CX
 	VMOVUPS Z2, K1, (BX)(CX*8)
-	MOVQ    out_Stride+40(FP), CX
 	LEAQ    (BX)(CX*8), BX
 	VMOVUPS Z3, K1, (BX)(CX*4)
 
@@ -1663,6 +2400,7 @@ top16:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS     (BX), Z0
 	CMPQ        scale_base+112(FP), $0x00
 	JEQ         skip18
@@ -1707,16 +2445,17 @@ skip19:
 	VMOVAPS Z0, Z0
 
 skip20:
-	CMPQ    add_Data_base+80(FP), $0x00
-	JEQ     skip21
-	MOVQ    add_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	IMULQ   add_Stride+104(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVAPS Z0, Z0
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip21
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	IMULQ      add_Stride+104(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS    (BX), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVAPS    Z0, Z0
 
 skip21:
 	MOVQ    out_Data_base+16(FP), BX
@@ -1742,6 +2481,7 @@ test17:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS.Z   (BX), K1, Z0
 	CMPQ        scale_base+112(FP), $0x00
 	JEQ         skip23
@@ -1786,16 +2526,17 @@ skip24:
 	VMOVAPS   Z0, Z0
 
 skip25:
-	CMPQ      add_Data_base+80(FP), $0x00
-	JEQ       skip26
-	MOVQ      add_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	IMULQ     add_Stride+104(FP), SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	VADDPS    Z1, Z0, Z0
-	VMOVAPS   Z0, Z0
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip26
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	IMULQ      add_Stride+104(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS.Z  (BX), K1, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVAPS    Z0, Z0
 
 skip26:
 	MOVQ    out_Data_base+16(FP), BX
@@ -1836,9 +2577,9 @@ GLOBL x3f31725d_16<>(SB), RODATA|NOPTR, $4
 DATA x3f800000_16<>+0(SB)/4, $0x3f800000
 GLOBL x3f800000_16<>(SB), RODATA|NOPTR, $4
 
-// func avx512Unwind(size Size, out Matrix, d Matrix, add Matrix, x Matrix, gate []float32, offset []float32, scale []float32, shift []float32)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·avx512Unwind(SB), NOSPLIT, $0-240
+// func avx512Unwind(size Size, out Matrix, d Matrix, add Matrix, x Matrix, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Unwind(SB), NOSPLIT, $0-288
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
 	JMP  test2
@@ -1853,74 +2594,83 @@ top3:
 	IMULQ       d_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        d_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	PREFETCHT1  16384(BX)(SI*8)
+	LEAQ        (BX)(SI*8), DI
+	PREFETCHT1  16384(DI)(SI*4)
 	VMOVUPS     (BX), Z0
-	MOVQ        d_Stride+72(FP), SI
 	VMOVUPS     (BX)(SI*4), Z1
-	MOVQ        d_Stride+72(FP), SI
 	VMOVUPS     (BX)(SI*8), Z2
-	MOVQ        d_Stride+72(FP), SI
 	LEAQ        (BX)(SI*8), BX
 	VMOVUPS     (BX)(SI*4), Z3
+	MOVQ        x_Data_base+112(FP), BX
+	MOVQ        AX, SI
+	IMULQ       x_Stride+136(FP), SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        x_Stride+136(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	PREFETCHT1  16384(BX)(SI*8)
+	LEAQ        (BX)(SI*8), DI
+	PREFETCHT1  16384(DI)(SI*4)
 	CMPQ        gate_base+144(FP), $0x00
 	JEQ         skip5
-	MOVQ        gate_base+144(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Z4
-	MOVQ        offset_base+168(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Z5
+	MOVQ        gate_base+144(FP), DI
+	LEAQ        (DI)(CX*4), DI
+	VMOVUPS     (DI), Z4
+	MOVQ        offset_base+168(FP), DI
+	LEAQ        (DI)(CX*4), DI
+	VMOVUPS     (DI), Z5
 	VFMADD213PS Z5, Z4, Z0
 	VFMADD213PS Z5, Z4, Z1
 	VFMADD213PS Z5, Z4, Z2
 	VFMADD213PS Z5, Z4, Z3
 
 skip5:
-	CMPQ    add_Data_base+80(FP), $0x00
-	JEQ     skip6
-	MOVQ    add_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	IMULQ   add_Stride+104(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z4
-	MOVQ    add_Stride+104(FP), SI
-	VMOVUPS (BX)(SI*4), Z5
-	MOVQ    add_Stride+104(FP), SI
-	VMOVUPS (BX)(SI*8), Z6
-	MOVQ    add_Stride+104(FP), SI
-	LEAQ    (BX)(SI*8), BX
-	VMOVUPS (BX)(SI*4), Z7
-	VADDPS  Z4, Z0, Z0
-	VADDPS  Z5, Z1, Z1
-	VADDPS  Z6, Z2, Z2
-	VADDPS  Z7, Z3, Z3
-	VMOVAPS Z0, Z0
-	VMOVAPS Z1, Z1
-	VMOVAPS Z2, Z2
-	VMOVAPS Z3, Z3
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip6
+	MOVQ       add_Data_base+80(FP), DI
+	MOVQ       AX, R8
+	IMULQ      add_Stride+104(FP), R8
+	LEAQ       (DI)(R8*4), DI
+	LEAQ       (DI)(CX*4), DI
+	PREFETCHT1 16384(DI)
+	MOVQ       add_Stride+104(FP), R8
+	PREFETCHT1 16384(DI)(R8*4)
+	PREFETCHT1 16384(DI)(R8*8)
+	LEAQ       (DI)(R8*8), R9
+	PREFETCHT1 16384(R9)(R8*4)
+	VMOVUPS    (DI), Z4
+	VMOVUPS    (DI)(R8*4), Z5
+	VMOVUPS    (DI)(R8*8), Z6
+	LEAQ       (DI)(R8*8), DI
+	VMOVUPS    (DI)(R8*4), Z7
+	VADDPS     Z4, Z0, Z0
+	VADDPS     Z5, Z1, Z1
+	VADDPS     Z6, Z2, Z2
+	VADDPS     Z7, Z3, Z3
+	VMOVAPS    Z0, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPS    Z2, Z2
+	VMOVAPS    Z3, Z3
 
 skip6:
-	CMPQ         x_Data_base+112(FP), $0x00
+	CMPQ         scale_base+192(FP), $0x00
 	JEQ          skip7
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	IMULQ        x_Stride+136(FP), SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Z4
-	MOVQ         x_Stride+136(FP), SI
 	VMOVUPS      (BX)(SI*4), Z5
-	MOVQ         x_Stride+136(FP), SI
 	VMOVUPS      (BX)(SI*8), Z6
-	MOVQ         x_Stride+136(FP), SI
-	LEAQ         (BX)(SI*8), BX
-	VMOVUPS      (BX)(SI*4), Z7
-	MOVQ         scale_base+192(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z8
-	MOVQ         shift_base+216(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z9
+	LEAQ         (BX)(SI*8), DI
+	VMOVUPS      (DI)(SI*4), Z7
+	MOVQ         scale_base+192(FP), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      (DI), Z8
+	MOVQ         shift_base+216(FP), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      (DI), Z9
 	VFMADD213PS  Z9, Z8, Z4
 	VFMADD213PS  Z9, Z8, Z5
 	VFMADD213PS  Z9, Z8, Z6
@@ -2002,20 +2752,47 @@ skip6:
 	VMOVAPS      Z3, Z3
 
 skip7:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	IMULQ   out_Stride+40(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	MOVQ    out_Stride+40(FP), SI
-	VMOVUPS Z1, (BX)(SI*4)
-	MOVQ    out_Stride+40(FP), SI
-	VMOVUPS Z2, (BX)(SI*8)
-	MOVQ    out_Stride+40(FP), SI
+	MOVQ    out_Data_base+16(FP), DI
+	MOVQ    AX, R8
+	IMULQ   out_Stride+40(FP), R8
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (DI)(CX*4), DI
+	VMOVUPS Z0, (DI)
+	MOVQ    out_Stride+40(FP), R8
+	VMOVUPS Z1, (DI)(R8*4)
+	VMOVUPS Z2, (DI)(R8*8)
+	LEAQ    (DI)(R8*8), DI
+	VMOVUPS Z3, (DI)(R8*4)
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip8
+	VADDPS  Z2, Z0, Z4
+	VADDPS  Z3, Z1, Z5
+	VADDPS  Z5, Z4, Z4
+	MOVQ    sum_base+240(FP), DI
+	LEAQ    (DI)(CX*4), DI
+	VMOVUPS (DI), Z5
+	VADDPS  Z4, Z5, Z4
+	VMOVUPS Z4, (DI)
+	VMOVUPS (BX), Z4
+	VMOVUPS (BX)(SI*4), Z5
+	VMOVUPS (BX)(SI*8), Z6
 	LEAQ    (BX)(SI*8), BX
-	VMOVUPS Z3, (BX)(SI*4)
-	ADDQ    $0x10, CX
+	VMOVUPS (BX)(SI*4), Z7
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMULPS  Z6, Z2, Z2
+	VMULPS  Z7, Z3, Z3
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z1, Z0, Z0
+	MOVQ    dot_base+264(FP), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS (BX), Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, (BX)
+
+skip8:
+	ADDQ $0x10, CX
 
 test4:
 	LEAQ        16(CX), BX
@@ -2023,7 +2800,7 @@ test4:
 	JLE         top3
 	MOVQ        DX, BX
 	SUBQ        CX, BX
-	JEQ         skip8
+	JEQ         skip9
 	MOVQ        $-1, SI
 	BZHIQ       BX, SI, BX
 	KMOVW       BX, K1
@@ -2032,74 +2809,83 @@ test4:
 	IMULQ       d_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        d_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	PREFETCHT1  16384(BX)(SI*8)
+	LEAQ        (BX)(SI*8), DI
+	PREFETCHT1  16384(DI)(SI*4)
 	VMOVUPS.Z   (BX), K1, Z0
-	MOVQ        d_Stride+72(FP), SI
 	VMOVUPS.Z   (BX)(SI*4), K1, Z1
-	MOVQ        d_Stride+72(FP), SI
 	VMOVUPS.Z   (BX)(SI*8), K1, Z2
-	MOVQ        d_Stride+72(FP), SI
 	LEAQ        (BX)(SI*8), BX
 	VMOVUPS.Z   (BX)(SI*4), K1, Z3
+	MOVQ        x_Data_base+112(FP), BX
+	MOVQ        AX, SI
+	IMULQ       x_Stride+136(FP), SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        x_Stride+136(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	PREFETCHT1  16384(BX)(SI*8)
+	LEAQ        (BX)(SI*8), DI
+	PREFETCHT1  16384(DI)(SI*4)
 	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip9
-	MOVQ        gate_base+144(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS.Z   (BX), K1, Z4
-	MOVQ        offset_base+168(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS.Z   (BX), K1, Z5
+	JEQ         skip10
+	MOVQ        gate_base+144(FP), DI
+	LEAQ        (DI)(CX*4), DI
+	VMOVUPS.Z   (DI), K1, Z4
+	MOVQ        offset_base+168(FP), DI
+	LEAQ        (DI)(CX*4), DI
+	VMOVUPS.Z   (DI), K1, Z5
 	VFMADD213PS Z5, Z4, Z0
 	VFMADD213PS Z5, Z4, Z1
 	VFMADD213PS Z5, Z4, Z2
 	VFMADD213PS Z5, Z4, Z3
 
-skip9:
-	CMPQ      add_Data_base+80(FP), $0x00
-	JEQ       skip10
-	MOVQ      add_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	IMULQ     add_Stride+104(FP), SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z4
-	MOVQ      add_Stride+104(FP), SI
-	VMOVUPS.Z (BX)(SI*4), K1, Z5
-	MOVQ      add_Stride+104(FP), SI
-	VMOVUPS.Z (BX)(SI*8), K1, Z6
-	MOVQ      add_Stride+104(FP), SI
-	LEAQ      (BX)(SI*8), BX
-	VMOVUPS.Z (BX)(SI*4), K1, Z7
-	VADDPS    Z4, Z0, Z0
-	VADDPS    Z5, Z1, Z1
-	VADDPS    Z6, Z2, Z2
-	VADDPS    Z7, Z3, Z3
-	VMOVAPS   Z0, Z0
-	VMOVAPS   Z1, Z1
-	VMOVAPS   Z2, Z2
-	VMOVAPS   Z3, Z3
-
 skip10:
-	CMPQ         x_Data_base+112(FP), $0x00
-	JEQ          skip11
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	IMULQ        x_Stride+136(FP), SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip11
+	MOVQ       add_Data_base+80(FP), DI
+	MOVQ       AX, R8
+	IMULQ      add_Stride+104(FP), R8
+	LEAQ       (DI)(R8*4), DI
+	LEAQ       (DI)(CX*4), DI
+	PREFETCHT1 16384(DI)
+	MOVQ       add_Stride+104(FP), R8
+	PREFETCHT1 16384(DI)(R8*4)
+	PREFETCHT1 16384(DI)(R8*8)
+	LEAQ       (DI)(R8*8), R9
+	PREFETCHT1 16384(R9)(R8*4)
+	VMOVUPS.Z  (DI), K1, Z4
+	VMOVUPS.Z  (DI)(R8*4), K1, Z5
+	VMOVUPS.Z  (DI)(R8*8), K1, Z6
+	LEAQ       (DI)(R8*8), DI
+	VMOVUPS.Z  (DI)(R8*4), K1, Z7
+	VADDPS     Z4, Z0, Z0
+	VADDPS     Z5, Z1, Z1
+	VADDPS     Z6, Z2, Z2
+	VADDPS     Z7, Z3, Z3
+	VMOVAPS    Z0, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPS    Z2, Z2
+	VMOVAPS    Z3, Z3
+
+skip11:
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip12
 	VMOVUPS.Z    (BX), K1, Z4
-	MOVQ         x_Stride+136(FP), SI
 	VMOVUPS.Z    (BX)(SI*4), K1, Z5
-	MOVQ         x_Stride+136(FP), SI
 	VMOVUPS.Z    (BX)(SI*8), K1, Z6
-	MOVQ         x_Stride+136(FP), SI
-	LEAQ         (BX)(SI*8), BX
-	VMOVUPS.Z    (BX)(SI*4), K1, Z7
-	MOVQ         scale_base+192(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z8
-	MOVQ         shift_base+216(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z9
+	LEAQ         (BX)(SI*8), DI
+	VMOVUPS.Z    (DI)(SI*4), K1, Z7
+	MOVQ         scale_base+192(FP), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS.Z    (DI), K1, Z8
+	MOVQ         shift_base+216(FP), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS.Z    (DI), K1, Z9
 	VFMADD213PS  Z9, Z8, Z4
 	VFMADD213PS  Z9, Z8, Z5
 	VFMADD213PS  Z9, Z8, Z6
@@ -2180,78 +2966,107 @@ skip10:
 	VMOVAPS      Z2, Z2
 	VMOVAPS      Z3, Z3
 
-skip11:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	IMULQ   out_Stride+40(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	MOVQ    out_Stride+40(FP), CX
-	VMOVUPS Z1, K1, (BX)(CX*4)
-	MOVQ    out_Stride+40(FP), CX
-	VMOVUPS Z2, K1, (BX)(CX*8)
-	MOVQ    out_Stride+40(FP), CX
-	LEAQ    (BX)(CX*8), BX
-	VMOVUPS Z3, K1, (BX)(CX*4)
+skip12:
+	MOVQ      out_Data_base+16(FP), DI
+	MOVQ      AX, R8
+	IMULQ     out_Stride+40(FP), R8
+	LEAQ      (DI)(R8*4), DI
+	LEAQ      (DI)(CX*4), DI
+	VMOVUPS   Z0, K1, (DI)
+	MOVQ      out_Stride+40(FP), R8
+	VMOVUPS   Z1, K1, (DI)(R8*4)
+	VMOVUPS   Z2, K1, (DI)(R8*8)
+	LEAQ      (DI)(R8*8), DI
+	VMOVUPS   Z3, K1, (DI)(R8*4)
+	CMPQ      sum_base+240(FP), $0x00
+	JEQ       skip13
+	VADDPS    Z2, Z0, Z4
+	VADDPS    Z3, Z1, Z5
+	VADDPS    Z5, Z4, Z4
+	MOVQ      sum_base+240(FP), DI
+	LEAQ      (DI)(CX*4), DI
+	VMOVUPS.Z (DI), K1, Z5
+	VADDPS    Z4, Z5, Z4
+	VMOVUPS   Z4, K1, (DI)
+	VMOVUPS.Z (BX), K1, Z4
+	VMOVUPS.Z (BX)(SI*4), K1, Z5
+	VMOVUPS.Z (BX)(SI*8), K1, Z6
+	LEAQ      (BX)(SI*8), BX
+	VMOVUPS.Z (BX)(SI*4), K1, Z7
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z5, Z1, Z1
+	VMULPS    Z6, Z2, Z2
+	VMULPS    Z7, Z3, Z3
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	MOVQ      dot_base+264(FP), BX
+	LEAQ      (BX)(CX*4), BX
+	VMOVUPS.Z (BX), K1, Z1
+	VADDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (BX)
 
-skip8:
+skip13:
+skip9:
 	ADDQ $0x04, AX
 
 test2:
 	LEAQ 4(AX), CX
 	CMPQ CX, size_Rows+0(FP)
 	JLE  top1
-	JMP  test13
-
-top12:
-	XORQ CX, CX
 	JMP  test15
 
 top14:
+	XORQ CX, CX
+	JMP  test17
+
+top16:
 	MOVQ        d_Data_base+48(FP), BX
 	MOVQ        AX, SI
 	IMULQ       d_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS     (BX), Z0
+	MOVQ        x_Data_base+112(FP), BX
+	MOVQ        AX, SI
+	IMULQ       x_Stride+136(FP), SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip16
-	MOVQ        gate_base+144(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Z1
-	MOVQ        offset_base+168(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Z2
+	JEQ         skip18
+	MOVQ        gate_base+144(FP), SI
+	LEAQ        (SI)(CX*4), SI
+	VMOVUPS     (SI), Z1
+	MOVQ        offset_base+168(FP), SI
+	LEAQ        (SI)(CX*4), SI
+	VMOVUPS     (SI), Z2
 	VFMADD213PS Z2, Z1, Z0
 
-skip16:
-	CMPQ    add_Data_base+80(FP), $0x00
-	JEQ     skip17
-	MOVQ    add_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	IMULQ   add_Stride+104(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVAPS Z0, Z0
+skip18:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip19
+	MOVQ       add_Data_base+80(FP), SI
+	MOVQ       AX, DI
+	IMULQ      add_Stride+104(FP), DI
+	LEAQ       (SI)(DI*4), SI
+	LEAQ       (SI)(CX*4), SI
+	PREFETCHT1 16384(SI)
+	VMOVUPS    (SI), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVAPS    Z0, Z0
 
-skip17:
-	CMPQ         x_Data_base+112(FP), $0x00
-	JEQ          skip18
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	IMULQ        x_Stride+136(FP), SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
+skip19:
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip20
 	VMOVUPS      (BX), Z1
-	MOVQ         scale_base+192(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z2
-	MOVQ         shift_base+216(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z3
+	MOVQ         scale_base+192(FP), SI
+	LEAQ         (SI)(CX*4), SI
+	VMOVUPS      (SI), Z2
+	MOVQ         shift_base+216(FP), SI
+	LEAQ         (SI)(CX*4), SI
+	VMOVUPS      (SI), Z3
 	VFMADD213PS  Z3, Z2, Z1
 	VBROADCASTSS x3f800000_16<>+0(SB), Z2
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z3
@@ -2280,22 +3095,38 @@ skip17:
 	VMULPS       Z0, Z1, Z0
 	VMOVAPS      Z0, Z0
 
-skip18:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	IMULQ   out_Stride+40(FP), SI
-	LEAQ    (BX)(SI*4), BX
+skip20:
+	MOVQ    out_Data_base+16(FP), SI
+	MOVQ    AX, DI
+	IMULQ   out_Stride+40(FP), DI
+	LEAQ    (SI)(DI*4), SI
+	LEAQ    (SI)(CX*4), SI
+	VMOVUPS Z0, (SI)
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip21
+	MOVQ    sum_base+240(FP), SI
+	LEAQ    (SI)(CX*4), SI
+	VMOVUPS (SI), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (SI)
+	VMOVUPS (BX), Z1
+	VMULPS  Z1, Z0, Z0
+	MOVQ    dot_base+264(FP), BX
 	LEAQ    (BX)(CX*4), BX
+	VMOVUPS (BX), Z1
+	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, (BX)
-	ADDQ    $0x10, CX
 
-test15:
+skip21:
+	ADDQ $0x10, CX
+
+test17:
 	LEAQ        16(CX), BX
 	CMPQ        BX, DX
-	JLE         top14
+	JLE         top16
 	MOVQ        DX, BX
 	SUBQ        CX, BX
-	JEQ         skip19
+	JEQ         skip22
 	MOVQ        $-1, SI
 	BZHIQ       BX, SI, BX
 	KMOVW       BX, K1
@@ -2304,44 +3135,47 @@ test15:
 	IMULQ       d_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS.Z   (BX), K1, Z0
+	MOVQ        x_Data_base+112(FP), BX
+	MOVQ        AX, SI
+	IMULQ       x_Stride+136(FP), SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip20
-	MOVQ        gate_base+144(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS.Z   (BX), K1, Z1
-	MOVQ        offset_base+168(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS.Z   (BX), K1, Z2
+	JEQ         skip23
+	MOVQ        gate_base+144(FP), SI
+	LEAQ        (SI)(CX*4), SI
+	VMOVUPS.Z   (SI), K1, Z1
+	MOVQ        offset_base+168(FP), SI
+	LEAQ        (SI)(CX*4), SI
+	VMOVUPS.Z   (SI), K1, Z2
 	VFMADD213PS Z2, Z1, Z0
 
-skip20:
-	CMPQ      add_Data_base+80(FP), $0x00
-	JEQ       skip21
-	MOVQ      add_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	IMULQ     add_Stride+104(FP), SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	VADDPS    Z1, Z0, Z0
-	VMOVAPS   Z0, Z0
+skip23:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip24
+	MOVQ       add_Data_base+80(FP), SI
+	MOVQ       AX, DI
+	IMULQ      add_Stride+104(FP), DI
+	LEAQ       (SI)(DI*4), SI
+	LEAQ       (SI)(CX*4), SI
+	PREFETCHT1 16384(SI)
+	VMOVUPS.Z  (SI), K1, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVAPS    Z0, Z0
 
-skip21:
-	CMPQ         x_Data_base+112(FP), $0x00
-	JEQ          skip22
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	IMULQ        x_Stride+136(FP), SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
+skip24:
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip25
 	VMOVUPS.Z    (BX), K1, Z1
-	MOVQ         scale_base+192(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z2
-	MOVQ         shift_base+216(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z3
+	MOVQ         scale_base+192(FP), SI
+	LEAQ         (SI)(CX*4), SI
+	VMOVUPS.Z    (SI), K1, Z2
+	MOVQ         shift_base+216(FP), SI
+	LEAQ         (SI)(CX*4), SI
+	VMOVUPS.Z    (SI), K1, Z3
 	VFMADD213PS  Z3, Z2, Z1
 	VBROADCASTSS x3f800000_16<>+0(SB), Z2
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z3
@@ -2370,26 +3204,41 @@ skip21:
 	VMULPS       Z0, Z1, Z0
 	VMOVAPS      Z0, Z0
 
-skip22:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	IMULQ   out_Stride+40(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
+skip25:
+	MOVQ      out_Data_base+16(FP), SI
+	MOVQ      AX, DI
+	IMULQ     out_Stride+40(FP), DI
+	LEAQ      (SI)(DI*4), SI
+	LEAQ      (SI)(CX*4), SI
+	VMOVUPS   Z0, K1, (SI)
+	CMPQ      sum_base+240(FP), $0x00
+	JEQ       skip26
+	MOVQ      sum_base+240(FP), SI
+	LEAQ      (SI)(CX*4), SI
+	VMOVUPS.Z (SI), K1, Z1
+	VADDPS    Z0, Z1, Z1
+	VMOVUPS   Z1, K1, (SI)
+	VMOVUPS.Z (BX), K1, Z1
+	VMULPS    Z1, Z0, Z0
+	MOVQ      dot_base+264(FP), BX
+	LEAQ      (BX)(CX*4), BX
+	VMOVUPS.Z (BX), K1, Z1
+	VADDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (BX)
 
-skip19:
+skip26:
+skip22:
 	ADDQ $0x01, AX
 
-test13:
+test15:
 	LEAQ 1(AX), CX
 	CMPQ CX, size_Rows+0(FP)
-	JLE  top12
+	JLE  top14
 	VZEROUPPER
 	RET
 
 // func avx512Blend(size Size, out Matrix, x Matrix, y Matrix, a []float32, b []float32, c []float32)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Blend(SB), NOSPLIT, $0-184
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
@@ -2405,12 +3254,15 @@ top3:
 	IMULQ       y_Stride+104(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        y_Stride+104(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	PREFETCHT1  16384(BX)(SI*8)
+	LEAQ        (BX)(SI*8), DI
+	PREFETCHT1  16384(DI)(SI*4)
 	VMOVUPS     (BX), Z0
-	MOVQ        y_Stride+104(FP), SI
 	VMOVUPS     (BX)(SI*4), Z1
-	MOVQ        y_Stride+104(FP), SI
 	VMOVUPS     (BX)(SI*8), Z2
-	MOVQ        y_Stride+104(FP), SI
 	LEAQ        (BX)(SI*8), BX
 	VMOVUPS     (BX)(SI*4), Z3
 	MOVQ        b_base+136(FP), BX
@@ -2428,12 +3280,15 @@ top3:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        x_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	PREFETCHT1  16384(BX)(SI*8)
+	LEAQ        (BX)(SI*8), DI
+	PREFETCHT1  16384(DI)(SI*4)
 	VMOVUPS     (BX), Z4
-	MOVQ        x_Stride+72(FP), SI
 	VMOVUPS     (BX)(SI*4), Z5
-	MOVQ        x_Stride+72(FP), SI
 	VMOVUPS     (BX)(SI*8), Z6
-	MOVQ        x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*8), BX
 	VMOVUPS     (BX)(SI*4), Z7
 	MOVQ        a_base+112(FP), BX
@@ -2451,9 +3306,7 @@ top3:
 	VMOVUPS     Z4, (BX)
 	MOVQ        out_Stride+40(FP), SI
 	VMOVUPS     Z5, (BX)(SI*4)
-	MOVQ        out_Stride+40(FP), SI
 	VMOVUPS     Z6, (BX)(SI*8)
-	MOVQ        out_Stride+40(FP), SI
 	LEAQ        (BX)(SI*8), BX
 	VMOVUPS     Z7, (BX)(SI*4)
 	ADDQ        $0x10, CX
@@ -2473,12 +3326,15 @@ test4:
 	IMULQ       y_Stride+104(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        y_Stride+104(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	PREFETCHT1  16384(BX)(SI*8)
+	LEAQ        (BX)(SI*8), DI
+	PREFETCHT1  16384(DI)(SI*4)
 	VMOVUPS.Z   (BX), K1, Z0
-	MOVQ        y_Stride+104(FP), SI
 	VMOVUPS.Z   (BX)(SI*4), K1, Z1
-	MOVQ        y_Stride+104(FP), SI
 	VMOVUPS.Z   (BX)(SI*8), K1, Z2
-	MOVQ        y_Stride+104(FP), SI
 	LEAQ        (BX)(SI*8), BX
 	VMOVUPS.Z   (BX)(SI*4), K1, Z3
 	MOVQ        b_base+136(FP), BX
@@ -2496,12 +3352,15 @@ test4:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        x_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	PREFETCHT1  16384(BX)(SI*8)
+	LEAQ        (BX)(SI*8), DI
+	PREFETCHT1  16384(DI)(SI*4)
 	VMOVUPS.Z   (BX), K1, Z4
-	MOVQ        x_Stride+72(FP), SI
 	VMOVUPS.Z   (BX)(SI*4), K1, Z5
-	MOVQ        x_Stride+72(FP), SI
 	VMOVUPS.Z   (BX)(SI*8), K1, Z6
-	MOVQ        x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*8), BX
 	VMOVUPS.Z   (BX)(SI*4), K1, Z7
 	MOVQ        a_base+112(FP), BX
@@ -2519,9 +3378,7 @@ test4:
 	VMOVUPS     Z4, K1, (BX)
 	MOVQ        out_Stride+40(FP), CX
 	VMOVUPS     Z5, K1, (BX)(CX*4)
-	MOVQ        out_Stride+40(FP), CX
 	VMOVUPS     Z6, K1, (BX)(CX*8)
-	MOVQ        out_Stride+40(FP), CX
 	LEAQ        (BX)(CX*8), BX
 	VMOVUPS     Z7, K1, (BX)(CX*4)
 
@@ -2544,6 +3401,7 @@ top8:
 	IMULQ       y_Stride+104(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS     (BX), Z0
 	MOVQ        b_base+136(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -2557,6 +3415,7 @@ top8:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS     (BX), Z1
 	MOVQ        a_base+112(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -2585,6 +3444,7 @@ test9:
 	IMULQ       y_Stride+104(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS.Z   (BX), K1, Z0
 	MOVQ        b_base+136(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -2598,6 +3458,7 @@ test9:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS.Z   (BX), K1, Z1
 	MOVQ        a_base+112(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -2621,7 +3482,7 @@ test7:
 	RET
 
 // func avx512Sum(size Size, x Matrix, y Matrix, sum []float32, dot []float32)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Sum(SB), NOSPLIT, $0-128
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
@@ -2632,116 +3493,118 @@ top1:
 	JMP  test4
 
 top3:
-	MOVQ    x_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	IMULQ   x_Stride+40(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	MOVQ    x_Stride+40(FP), SI
-	VMOVUPS (BX)(SI*4), Z1
-	MOVQ    x_Stride+40(FP), SI
-	VMOVUPS (BX)(SI*8), Z2
-	MOVQ    x_Stride+40(FP), SI
-	LEAQ    (BX)(SI*8), BX
-	VMOVUPS (BX)(SI*4), Z3
-	VADDPS  Z2, Z0, Z4
-	VADDPS  Z3, Z1, Z5
-	VADDPS  Z5, Z4, Z4
-	MOVQ    sum_base+80(FP), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z5
-	VADDPS  Z4, Z5, Z4
-	VMOVUPS Z4, (BX)
-	CMPQ    y_Data_base+48(FP), $0x00
-	JEQ     skip5
-	MOVQ    y_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	IMULQ   y_Stride+72(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z4
-	MOVQ    y_Stride+72(FP), SI
-	VMOVUPS (BX)(SI*4), Z5
-	MOVQ    y_Stride+72(FP), SI
-	VMOVUPS (BX)(SI*8), Z6
-	MOVQ    y_Stride+72(FP), SI
-	LEAQ    (BX)(SI*8), BX
-	VMOVUPS (BX)(SI*4), Z7
-	VMULPS  Z4, Z0, Z0
-	VMULPS  Z5, Z1, Z1
-	VMULPS  Z6, Z2, Z2
-	VMULPS  Z7, Z3, Z3
-	VADDPS  Z2, Z0, Z0
-	VADDPS  Z3, Z1, Z1
-	VADDPS  Z1, Z0, Z0
-	MOVQ    dot_base+104(FP), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	VADDPS  Z0, Z1, Z0
-	VMOVUPS Z0, (BX)
+	MOVQ       x_Data_base+16(FP), BX
+	MOVQ       AX, SI
+	IMULQ      x_Stride+40(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Z0
+	MOVQ       x_Stride+40(FP), SI
+	VMOVUPS    (BX)(SI*4), Z1
+	VMOVUPS    (BX)(SI*8), Z2
+	LEAQ       (BX)(SI*8), BX
+	VMOVUPS    (BX)(SI*4), Z3
+	VADDPS     Z2, Z0, Z4
+	VADDPS     Z3, Z1, Z5
+	VADDPS     Z5, Z4, Z4
+	MOVQ       sum_base+80(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Z5
+	VADDPS     Z4, Z5, Z4
+	VMOVUPS    Z4, (BX)
+	CMPQ       y_Data_base+48(FP), $0x00
+	JEQ        skip5
+	MOVQ       y_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	IMULQ      y_Stride+72(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	MOVQ       y_Stride+72(FP), SI
+	PREFETCHT1 16384(BX)(SI*4)
+	PREFETCHT1 16384(BX)(SI*8)
+	LEAQ       (BX)(SI*8), DI
+	PREFETCHT1 16384(DI)(SI*4)
+	VMOVUPS    (BX), Z4
+	VMOVUPS    (BX)(SI*4), Z5
+	VMOVUPS    (BX)(SI*8), Z6
+	LEAQ       (BX)(SI*8), BX
+	VMOVUPS    (BX)(SI*4), Z7
+	VMULPS     Z4, Z0, Z0
+	VMULPS     Z5, Z1, Z1
+	VMULPS     Z6, Z2, Z2
+	VMULPS     Z7, Z3, Z3
+	VADDPS     Z2, Z0, Z0
+	VADDPS     Z3, Z1, Z1
+	VADDPS     Z1, Z0, Z0
+	MOVQ       dot_base+104(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Z1
+	VADDPS     Z0, Z1, Z0
+	VMOVUPS    Z0, (BX)
 
 skip5:
 	ADDQ $0x10, CX
 
 test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip6
-	MOVQ      $-1, SI
-	BZHIQ     BX, SI, BX
-	KMOVW     BX, K1
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	IMULQ     x_Stride+40(FP), SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	MOVQ      x_Stride+40(FP), SI
-	VMOVUPS.Z (BX)(SI*4), K1, Z1
-	MOVQ      x_Stride+40(FP), SI
-	VMOVUPS.Z (BX)(SI*8), K1, Z2
-	MOVQ      x_Stride+40(FP), SI
-	LEAQ      (BX)(SI*8), BX
-	VMOVUPS.Z (BX)(SI*4), K1, Z3
-	VADDPS    Z2, Z0, Z4
-	VADDPS    Z3, Z1, Z5
-	VADDPS    Z5, Z4, Z4
-	MOVQ      sum_base+80(FP), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z5
-	VADDPS    Z4, Z5, Z4
-	VMOVUPS   Z4, K1, (BX)
-	CMPQ      y_Data_base+48(FP), $0x00
-	JEQ       skip7
-	MOVQ      y_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	IMULQ     y_Stride+72(FP), SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z4
-	MOVQ      y_Stride+72(FP), SI
-	VMOVUPS.Z (BX)(SI*4), K1, Z5
-	MOVQ      y_Stride+72(FP), SI
-	VMOVUPS.Z (BX)(SI*8), K1, Z6
-	MOVQ      y_Stride+72(FP), SI
-	LEAQ      (BX)(SI*8), BX
-	VMOVUPS.Z (BX)(SI*4), K1, Z7
-	VMULPS    Z4, Z0, Z0
-	VMULPS    Z5, Z1, Z1
-	VMULPS    Z6, Z2, Z2
-	VMULPS    Z7, Z3, Z3
-	VADDPS    Z2, Z0, Z0
-	VADDPS    Z3, Z1, Z1
-	VADDPS    Z1, Z0, Z0
-	MOVQ      dot_base+104(FP), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	VADDPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (BX)
+	LEAQ       16(CX), BX
+	CMPQ       BX, DX
+	JLE        top3
+	MOVQ       DX, BX
+	SUBQ       CX, BX
+	JEQ        skip6
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVW      BX, K1
+	MOVQ       x_Data_base+16(FP), BX
+	MOVQ       AX, SI
+	IMULQ      x_Stride+40(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       x_Stride+40(FP), SI
+	VMOVUPS.Z  (BX)(SI*4), K1, Z1
+	VMOVUPS.Z  (BX)(SI*8), K1, Z2
+	LEAQ       (BX)(SI*8), BX
+	VMOVUPS.Z  (BX)(SI*4), K1, Z3
+	VADDPS     Z2, Z0, Z4
+	VADDPS     Z3, Z1, Z5
+	VADDPS     Z5, Z4, Z4
+	MOVQ       sum_base+80(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS.Z  (BX), K1, Z5
+	VADDPS     Z4, Z5, Z4
+	VMOVUPS    Z4, K1, (BX)
+	CMPQ       y_Data_base+48(FP), $0x00
+	JEQ        skip7
+	MOVQ       y_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	IMULQ      y_Stride+72(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	MOVQ       y_Stride+72(FP), SI
+	PREFETCHT1 16384(BX)(SI*4)
+	PREFETCHT1 16384(BX)(SI*8)
+	LEAQ       (BX)(SI*8), DI
+	PREFETCHT1 16384(DI)(SI*4)
+	VMOVUPS.Z  (BX), K1, Z4
+	VMOVUPS.Z  (BX)(SI*4), K1, Z5
+	VMOVUPS.Z  (BX)(SI*8), K1, Z6
+	LEAQ       (BX)(SI*8), BX
+	VMOVUPS.Z  (BX)(SI*4), K1, Z7
+	VMULPS     Z4, Z0, Z0
+	VMULPS     Z5, Z1, Z1
+	VMULPS     Z6, Z2, Z2
+	VMULPS     Z7, Z3, Z3
+	VADDPS     Z2, Z0, Z0
+	VADDPS     Z3, Z1, Z1
+	VADDPS     Z1, Z0, Z0
+	MOVQ       dot_base+104(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS.Z  (BX), K1, Z1
+	VADDPS     Z0, Z1, Z0
+	VMOVUPS    Z0, K1, (BX)
 
 skip7:
 skip6:
@@ -2758,70 +3621,72 @@ top8:
 	JMP  test11
 
 top10:
-	MOVQ    x_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	IMULQ   x_Stride+40(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	MOVQ    sum_base+80(FP), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	VADDPS  Z0, Z1, Z1
-	VMOVUPS Z1, (BX)
-	CMPQ    y_Data_base+48(FP), $0x00
-	JEQ     skip12
-	MOVQ    y_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	IMULQ   y_Stride+72(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	VMULPS  Z1, Z0, Z0
-	MOVQ    dot_base+104(FP), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	VADDPS  Z0, Z1, Z0
-	VMOVUPS Z0, (BX)
+	MOVQ       x_Data_base+16(FP), BX
+	MOVQ       AX, SI
+	IMULQ      x_Stride+40(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Z0
+	MOVQ       sum_base+80(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (BX)
+	CMPQ       y_Data_base+48(FP), $0x00
+	JEQ        skip12
+	MOVQ       y_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	IMULQ      y_Stride+72(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS    (BX), Z1
+	VMULPS     Z1, Z0, Z0
+	MOVQ       dot_base+104(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Z1
+	VADDPS     Z0, Z1, Z0
+	VMOVUPS    Z0, (BX)
 
 skip12:
 	ADDQ $0x10, CX
 
 test11:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top10
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip13
-	MOVQ      $-1, SI
-	BZHIQ     BX, SI, BX
-	KMOVW     BX, K1
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	IMULQ     x_Stride+40(FP), SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	MOVQ      sum_base+80(FP), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	VADDPS    Z0, Z1, Z1
-	VMOVUPS   Z1, K1, (BX)
-	CMPQ      y_Data_base+48(FP), $0x00
-	JEQ       skip14
-	MOVQ      y_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	IMULQ     y_Stride+72(FP), SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	VMULPS    Z1, Z0, Z0
-	MOVQ      dot_base+104(FP), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	VADDPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (BX)
+	LEAQ       16(CX), BX
+	CMPQ       BX, DX
+	JLE        top10
+	MOVQ       DX, BX
+	SUBQ       CX, BX
+	JEQ        skip13
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVW      BX, K1
+	MOVQ       x_Data_base+16(FP), BX
+	MOVQ       AX, SI
+	IMULQ      x_Stride+40(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       sum_base+80(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS.Z  (BX), K1, Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, K1, (BX)
+	CMPQ       y_Data_base+48(FP), $0x00
+	JEQ        skip14
+	MOVQ       y_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	IMULQ      y_Stride+72(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS.Z  (BX), K1, Z1
+	VMULPS     Z1, Z0, Z0
+	MOVQ       dot_base+104(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS.Z  (BX), K1, Z1
+	VADDPS     Z0, Z1, Z0
+	VMOVUPS    Z0, K1, (BX)
 
 skip14:
 skip13:
@@ -2854,9 +3719,7 @@ top3:
 	VMOVUPS (BX), Z0
 	MOVQ    x_Stride+40(FP), SI
 	VMOVUPS (BX)(SI*4), Z1
-	MOVQ    x_Stride+40(FP), SI
 	VMOVUPS (BX)(SI*8), Z2
-	MOVQ    x_Stride+40(FP), SI
 	LEAQ    (BX)(SI*8), BX
 	VMOVUPS (BX)(SI*4), Z3
 	VMINPS  Z0, Z2, Z4
@@ -2919,9 +3782,7 @@ test4:
 	VMOVUPS.Z (BX), K1, Z0
 	MOVQ      x_Stride+40(FP), SI
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
-	MOVQ      x_Stride+40(FP), SI
 	VMOVUPS.Z (BX)(SI*8), K1, Z2
-	MOVQ      x_Stride+40(FP), SI
 	LEAQ      (BX)(SI*8), BX
 	VMOVUPS.Z (BX)(SI*4), K1, Z3
 	VMINPS    Z0, Z2, Z4
@@ -3158,9 +4019,7 @@ top3:
 	VMOVUPS      (BX), Z0
 	MOVQ         x_Stride+72(FP), SI
 	VMOVUPS      (BX)(SI*4), Z1
-	MOVQ         x_Stride+72(FP), SI
 	VMOVUPS      (BX)(SI*8), Z2
-	MOVQ         x_Stride+72(FP), SI
 	LEAQ         (BX)(SI*8), BX
 	VMOVUPS      (BX)(SI*4), Z3
 	VBROADCASTSS x3f3504f3_16<>+0(SB), Z4
@@ -3295,9 +4154,7 @@ top3:
 	VMOVUPS      Z0, (BX)
 	MOVQ         out_Stride+40(FP), SI
 	VMOVUPS      Z1, (BX)(SI*4)
-	MOVQ         out_Stride+40(FP), SI
 	VMOVUPS      Z2, (BX)(SI*8)
-	MOVQ         out_Stride+40(FP), SI
 	LEAQ         (BX)(SI*8), BX
 	VMOVUPS      Z3, (BX)(SI*4)
 	ADDQ         $0x10, CX
@@ -3320,9 +4177,7 @@ test4:
 	VMOVUPS.Z    (BX), K1, Z0
 	MOVQ         x_Stride+72(FP), SI
 	VMOVUPS.Z    (BX)(SI*4), K1, Z1
-	MOVQ         x_Stride+72(FP), SI
 	VMOVUPS.Z    (BX)(SI*8), K1, Z2
-	MOVQ         x_Stride+72(FP), SI
 	LEAQ         (BX)(SI*8), BX
 	VMOVUPS.Z    (BX)(SI*4), K1, Z3
 	VBROADCASTSS x3f3504f3_16<>+0(SB), Z4
@@ -3457,9 +4312,7 @@ test4:
 	VMOVUPS      Z0, K1, (BX)
 	MOVQ         out_Stride+40(FP), CX
 	VMOVUPS      Z1, K1, (BX)(CX*4)
-	MOVQ         out_Stride+40(FP), CX
 	VMOVUPS      Z2, K1, (BX)(CX*8)
-	MOVQ         out_Stride+40(FP), CX
 	LEAQ         (BX)(CX*8), BX
 	VMOVUPS      Z3, K1, (BX)(CX*4)
 
@@ -4649,22 +5502,22 @@ top3:
 	VMOVUPS      (BX), Z0
 	MOVQ         x_Stride+72(FP), SI
 	VMOVUPS      (BX)(SI*4), Z1
-	MOVQ         xBias_base+208(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Z2
-	VADDPS       Z2, Z0, Z0
-	VADDPS       Z2, Z1, Z1
-	MOVQ         y_Data_base+80(FP), DI
-	MOVQ         AX, R8
-	IMULQ        y_Stride+104(FP), R8
-	LEAQ         (DI)(R8*4), DI
+	MOVQ         xBias_base+208(FP), DI
 	LEAQ         (DI)(CX*4), DI
 	VMOVUPS      (DI), Z2
-	MOVQ         y_Stride+104(FP), R8
-	VMOVUPS      (DI)(R8*4), Z3
-	MOVQ         yBias_base+232(FP), R8
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	MOVQ         y_Data_base+80(FP), R8
+	MOVQ         AX, R9
+	IMULQ        y_Stride+104(FP), R9
+	LEAQ         (R8)(R9*4), R8
 	LEAQ         (R8)(CX*4), R8
-	VMOVUPS      (R8), Z4
+	VMOVUPS      (R8), Z2
+	MOVQ         y_Stride+104(FP), R9
+	VMOVUPS      (R8)(R9*4), Z3
+	MOVQ         yBias_base+232(FP), R10
+	LEAQ         (R10)(CX*4), R10
+	VMOVUPS      (R10), Z4
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z0
@@ -4701,17 +5554,15 @@ top3:
 	VDIVPS       Z0, Z2, Z0
 	VDIVPS       Z1, Z2, Z1
 	VMOVUPS      (BX)(DX*4), Z2
-	MOVQ         x_Stride+72(FP), R9
-	LEAQ         (BX)(DX*4), R10
-	VMOVUPS      (R10)(R9*4), Z3
-	VMOVUPS      (SI)(DX*4), Z4
+	LEAQ         (BX)(DX*4), R11
+	VMOVUPS      (R11)(SI*4), Z3
+	VMOVUPS      (DI)(DX*4), Z4
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
-	VMOVUPS      (DI)(DX*4), Z4
-	MOVQ         y_Stride+104(FP), R9
-	LEAQ         (DI)(DX*4), R10
-	VMOVUPS      (R10)(R9*4), Z5
-	VMOVUPS      (R8)(DX*4), Z6
+	VMOVUPS      (R8)(DX*4), Z4
+	LEAQ         (R8)(DX*4), R11
+	VMOVUPS      (R11)(R9*4), Z5
+	VMOVUPS      (R10)(DX*4), Z6
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	VADDPS       Z4, Z2, Z2
@@ -4747,40 +5598,36 @@ top3:
 	VADDPS       Z5, Z3, Z3
 	VDIVPS       Z2, Z4, Z2
 	VDIVPS       Z3, Z4, Z3
-	VMOVUPS      (DI)(DX*8), Z4
-	MOVQ         y_Stride+104(FP), R9
-	LEAQ         (DI)(DX*8), DI
-	VMOVUPS      (DI)(R9*4), Z5
-	VMOVUPS      (R8)(DX*8), Z6
+	VMOVUPS      (R8)(DX*8), Z4
+	LEAQ         (R8)(DX*8), R8
+	VMOVUPS      (R8)(R9*4), Z5
+	VMOVUPS      (R10)(DX*8), Z6
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	CMPQ         gates_Data_base+144(FP), $0x00
 	JEQ          skip5
-	MOVQ         gates_Data_base+144(FP), DI
-	MOVQ         AX, R8
-	IMULQ        gates_Stride+168(FP), R8
-	LEAQ         (DI)(R8*4), DI
-	LEAQ         (DI)(CX*4), DI
-	VMOVUPS      Z0, (DI)
-	MOVQ         gates_Stride+168(FP), R8
-	VMOVUPS      Z1, (DI)(R8*4)
-	VMOVUPS      Z2, (DI)(DX*4)
-	MOVQ         gates_Stride+168(FP), R8
-	LEAQ         (DI)(DX*4), R9
-	VMOVUPS      Z3, (R9)(R8*4)
-	LEAQ         (DI)(DX*8), R8
-	VMOVUPS      Z4, (R8)(DX*4)
-	LEAQ         (DI)(DX*8), DI
-	MOVQ         gates_Stride+168(FP), R8
-	LEAQ         (DI)(DX*4), DI
-	VMOVUPS      Z5, (DI)(R8*4)
+	MOVQ         gates_Data_base+144(FP), R8
+	MOVQ         AX, R9
+	IMULQ        gates_Stride+168(FP), R9
+	LEAQ         (R8)(R9*4), R8
+	LEAQ         (R8)(CX*4), R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         gates_Stride+168(FP), R9
+	VMOVUPS      Z1, (R8)(R9*4)
+	VMOVUPS      Z2, (R8)(DX*4)
+	LEAQ         (R8)(DX*4), R10
+	VMOVUPS      Z3, (R10)(R9*4)
+	LEAQ         (R8)(DX*8), R10
+	VMOVUPS      Z4, (R10)(DX*4)
+	LEAQ         (R8)(DX*8), R8
+	LEAQ         (R8)(DX*4), R8
+	VMOVUPS      Z5, (R8)(R9*4)
 
 skip5:
 	VMOVUPS      (BX)(DX*8), Z6
-	MOVQ         x_Stride+72(FP), DI
 	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DI*4), Z7
-	VMOVUPS      (SI)(DX*8), Z8
+	VMOVUPS      (BX)(SI*4), Z7
+	VMOVUPS      (DI)(DX*8), Z8
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
 	VFMADD213PS  Z6, Z4, Z0
@@ -4829,23 +5676,23 @@ skip5:
 	VMOVUPS      (BX)(SI*4), Z5
 	CMPQ         gates_Data_base+144(FP), $0x00
 	JEQ          skip6
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	IMULQ        gates_Stride+168(FP), DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z0, (SI)(DX*8)
-	MOVQ         gates_Stride+168(FP), DI
-	LEAQ         (SI)(DX*8), SI
-	VMOVUPS      Z1, (SI)(DI*4)
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, DI
-	IMULQ        previous_Stride+200(FP), DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z4, (SI)
-	MOVQ         previous_Stride+200(FP), DI
-	VMOVUPS      Z5, (SI)(DI*4)
+	MOVQ         gates_Data_base+144(FP), DI
+	MOVQ         AX, R8
+	IMULQ        gates_Stride+168(FP), R8
+	LEAQ         (DI)(R8*4), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      Z0, (DI)(DX*8)
+	MOVQ         gates_Stride+168(FP), R8
+	LEAQ         (DI)(DX*8), DI
+	VMOVUPS      Z1, (DI)(R8*4)
+	MOVQ         previous_Data_base+176(FP), DI
+	MOVQ         AX, R8
+	IMULQ        previous_Stride+200(FP), R8
+	LEAQ         (DI)(R8*4), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      Z4, (DI)
+	MOVQ         previous_Stride+200(FP), R8
+	VMOVUPS      Z5, (DI)(R8*4)
 
 skip6:
 	VSUBPS      Z0, Z4, Z4
@@ -4853,7 +5700,6 @@ skip6:
 	VFMADD213PS Z0, Z2, Z4
 	VFMADD213PS Z1, Z3, Z5
 	VMOVUPS     Z4, (BX)
-	MOVQ        h_Stride+40(FP), SI
 	VMOVUPS     Z5, (BX)(SI*4)
 	MOVQ        out_Data_base+112(FP), BX
 	MOVQ        AX, SI
@@ -4883,22 +5729,22 @@ test4:
 	VMOVUPS.Z    (BX), K1, Z0
 	MOVQ         x_Stride+72(FP), SI
 	VMOVUPS.Z    (BX)(SI*4), K1, Z1
-	MOVQ         xBias_base+208(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS.Z    (SI), K1, Z2
-	VADDPS       Z2, Z0, Z0
-	VADDPS       Z2, Z1, Z1
-	MOVQ         y_Data_base+80(FP), DI
-	MOVQ         AX, R8
-	IMULQ        y_Stride+104(FP), R8
-	LEAQ         (DI)(R8*4), DI
+	MOVQ         xBias_base+208(FP), DI
 	LEAQ         (DI)(CX*4), DI
 	VMOVUPS.Z    (DI), K1, Z2
-	MOVQ         y_Stride+104(FP), R8
-	VMOVUPS.Z    (DI)(R8*4), K1, Z3
-	MOVQ         yBias_base+232(FP), R8
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	MOVQ         y_Data_base+80(FP), R8
+	MOVQ         AX, R9
+	IMULQ        y_Stride+104(FP), R9
+	LEAQ         (R8)(R9*4), R8
 	LEAQ         (R8)(CX*4), R8
-	VMOVUPS.Z    (R8), K1, Z4
+	VMOVUPS.Z    (R8), K1, Z2
+	MOVQ         y_Stride+104(FP), R9
+	VMOVUPS.Z    (R8)(R9*4), K1, Z3
+	MOVQ         yBias_base+232(FP), R10
+	LEAQ         (R10)(CX*4), R10
+	VMOVUPS.Z    (R10), K1, Z4
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z0
@@ -4935,17 +5781,15 @@ test4:
 	VDIVPS       Z0, Z2, Z0
 	VDIVPS       Z1, Z2, Z1
 	VMOVUPS.Z    (BX)(DX*4), K1, Z2
-	MOVQ         x_Stride+72(FP), R9
-	LEAQ         (BX)(DX*4), R10
-	VMOVUPS.Z    (R10)(R9*4), K1, Z3
-	VMOVUPS.Z    (SI)(DX*4), K1, Z4
+	LEAQ         (BX)(DX*4), R11
+	VMOVUPS.Z    (R11)(SI*4), K1, Z3
+	VMOVUPS.Z    (DI)(DX*4), K1, Z4
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
-	VMOVUPS.Z    (DI)(DX*4), K1, Z4
-	MOVQ         y_Stride+104(FP), R9
-	LEAQ         (DI)(DX*4), R10
-	VMOVUPS.Z    (R10)(R9*4), K1, Z5
-	VMOVUPS.Z    (R8)(DX*4), K1, Z6
+	VMOVUPS.Z    (R8)(DX*4), K1, Z4
+	LEAQ         (R8)(DX*4), R11
+	VMOVUPS.Z    (R11)(R9*4), K1, Z5
+	VMOVUPS.Z    (R10)(DX*4), K1, Z6
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	VADDPS       Z4, Z2, Z2
@@ -4981,40 +5825,36 @@ test4:
 	VADDPS       Z5, Z3, Z3
 	VDIVPS       Z2, Z4, Z2
 	VDIVPS       Z3, Z4, Z3
-	VMOVUPS.Z    (DI)(DX*8), K1, Z4
-	MOVQ         y_Stride+104(FP), R9
-	LEAQ         (DI)(DX*8), DI
-	VMOVUPS.Z    (DI)(R9*4), K1, Z5
-	VMOVUPS.Z    (R8)(DX*8), K1, Z6
+	VMOVUPS.Z    (R8)(DX*8), K1, Z4
+	LEAQ         (R8)(DX*8), R8
+	VMOVUPS.Z    (R8)(R9*4), K1, Z5
+	VMOVUPS.Z    (R10)(DX*8), K1, Z6
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	CMPQ         gates_Data_base+144(FP), $0x00
 	JEQ          skip8
-	MOVQ         gates_Data_base+144(FP), DI
-	MOVQ         AX, R8
-	IMULQ        gates_Stride+168(FP), R8
-	LEAQ         (DI)(R8*4), DI
-	LEAQ         (DI)(CX*4), DI
-	VMOVUPS      Z0, K1, (DI)
-	MOVQ         gates_Stride+168(FP), R8
-	VMOVUPS      Z1, K1, (DI)(R8*4)
-	VMOVUPS      Z2, K1, (DI)(DX*4)
-	MOVQ         gates_Stride+168(FP), R8
-	LEAQ         (DI)(DX*4), R9
-	VMOVUPS      Z3, K1, (R9)(R8*4)
-	LEAQ         (DI)(DX*8), R8
-	VMOVUPS      Z4, K1, (R8)(DX*4)
-	LEAQ         (DI)(DX*8), DI
-	MOVQ         gates_Stride+168(FP), R8
-	LEAQ         (DI)(DX*4), DI
-	VMOVUPS      Z5, K1, (DI)(R8*4)
+	MOVQ         gates_Data_base+144(FP), R8
+	MOVQ         AX, R9
+	IMULQ        gates_Stride+168(FP), R9
+	LEAQ         (R8)(R9*4), R8
+	LEAQ         (R8)(CX*4), R8
+	VMOVUPS      Z0, K1, (R8)
+	MOVQ         gates_Stride+168(FP), R9
+	VMOVUPS      Z1, K1, (R8)(R9*4)
+	VMOVUPS      Z2, K1, (R8)(DX*4)
+	LEAQ         (R8)(DX*4), R10
+	VMOVUPS      Z3, K1, (R10)(R9*4)
+	LEAQ         (R8)(DX*8), R10
+	VMOVUPS      Z4, K1, (R10)(DX*4)
+	LEAQ         (R8)(DX*8), R8
+	LEAQ         (R8)(DX*4), R8
+	VMOVUPS      Z5, K1, (R8)(R9*4)
 
 skip8:
 	VMOVUPS.Z    (BX)(DX*8), K1, Z6
-	MOVQ         x_Stride+72(FP), DI
 	LEAQ         (BX)(DX*8), BX
-	VMOVUPS.Z    (BX)(DI*4), K1, Z7
-	VMOVUPS.Z    (SI)(DX*8), K1, Z8
+	VMOVUPS.Z    (BX)(SI*4), K1, Z7
+	VMOVUPS.Z    (DI)(DX*8), K1, Z8
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
 	VFMADD213PS  Z6, Z4, Z0
@@ -5063,23 +5903,23 @@ skip8:
 	VMOVUPS.Z    (BX)(SI*4), K1, Z5
 	CMPQ         gates_Data_base+144(FP), $0x00
 	JEQ          skip9
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	IMULQ        gates_Stride+168(FP), DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z0, K1, (SI)(DX*8)
-	MOVQ         gates_Stride+168(FP), DI
-	LEAQ         (SI)(DX*8), SI
-	VMOVUPS      Z1, K1, (SI)(DI*4)
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, DI
-	IMULQ        previous_Stride+200(FP), DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z4, K1, (SI)
-	MOVQ         previous_Stride+200(FP), DI
-	VMOVUPS      Z5, K1, (SI)(DI*4)
+	MOVQ         gates_Data_base+144(FP), DI
+	MOVQ         AX, R8
+	IMULQ        gates_Stride+168(FP), R8
+	LEAQ         (DI)(R8*4), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      Z0, K1, (DI)(DX*8)
+	MOVQ         gates_Stride+168(FP), R8
+	LEAQ         (DI)(DX*8), DI
+	VMOVUPS      Z1, K1, (DI)(R8*4)
+	MOVQ         previous_Data_base+176(FP), DI
+	MOVQ         AX, R8
+	IMULQ        previous_Stride+200(FP), R8
+	LEAQ         (DI)(R8*4), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      Z4, K1, (DI)
+	MOVQ         previous_Stride+200(FP), R8
+	VMOVUPS      Z5, K1, (DI)(R8*4)
 
 skip9:
 	VSUBPS      Z0, Z4, Z4
@@ -5087,7 +5927,6 @@ skip9:
 	VFMADD213PS Z0, Z2, Z4
 	VFMADD213PS Z1, Z3, Z5
 	VMOVUPS     Z4, K1, (BX)
-	MOVQ        h_Stride+40(FP), SI
 	VMOVUPS     Z5, K1, (BX)(SI*4)
 	MOVQ        out_Data_base+112(FP), BX
 	MOVQ        AX, SI
@@ -6002,20 +6841,20 @@ DATA avx2Ones<>+56(SB)/4, $+0
 DATA avx2Ones<>+60(SB)/4, $+0
 GLOBL avx2Ones<>(SB), RODATA|NOPTR, $64
 
-// func avx2Dense1(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Dense1(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Dense1(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx2Dense1(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -6036,7 +6875,7 @@ rows1:
 	SHLQ         $0x02, DX
 	ADDQ         a_base+0(FP), DX
 	VMOVAPS      Y0, Y0
-	MOVQ         terms_base+96(FP), R8
+	MOVQ         terms_base+144(FP), R8
 	MOVQ         b_base+24(FP), R9
 	CMPQ         R8, 8(SP)
 	JEQ          skip2
@@ -6054,9 +6893,9 @@ terms3:
 	VBROADCASTSS (DX)(R10*4), Y5
 	VFMADD231PS  Y5, Y4, Y0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+144(FP), AX
+	ADDQ         ahead_0_Step+192(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+160(FP), CX
+	ADDQ         ahead_1_Step+208(FP), CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, 8(SP)
 	JNE          terms3
@@ -6075,13 +6914,13 @@ skip2:
 	MOVLQSX    28(DX), R8
 	SHLQ       $0x02, R8
 	ADDQ       c_base+48(FP), R8
-	MOVQ       columns+120(FP), R9
+	MOVQ       columns+168(FP), R9
 	ANDQ       $0x07, R9
 	JEQ        skip5
 	LEAQ       avx2Ones<>+0(SB), R10
 	NEGQ       R9
 	VMOVUPS    32(R10)(R9*4), Y4
-	CMPB       accumulate+128(FP), $0x00
+	CMPB       accumulate+176(FP), $0x00
 	JEQ        skip6
 	VMASKMOVPS (BX), Y4, Y5
 	VADDPS     Y5, Y1, Y1
@@ -6093,15 +6932,34 @@ skip2:
 	VADDPS     Y5, Y0, Y0
 
 skip6:
-	VMASKMOVPS Y1, Y4, (BX)
-	VMASKMOVPS Y2, Y4, (SI)
-	VMASKMOVPS Y3, Y4, (DI)
-	VMASKMOVPS Y0, Y4, (R8)
-	JMP        stored4
+	VMASKMOVPS  Y1, Y4, (BX)
+	VMASKMOVPS  Y2, Y4, (SI)
+	VMASKMOVPS  Y3, Y4, (DI)
+	VMASKMOVPS  Y0, Y4, (R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Y1, Y1, Y5
+	VADDPS      Y2, Y1, Y1
+	VFMADD231PS Y2, Y2, Y5
+	VADDPS      Y3, Y1, Y1
+	VFMADD231PS Y3, Y3, Y5
+	VADDPS      Y0, Y1, Y1
+	VFMADD231PS Y0, Y0, Y5
+	MOVQ        sum_base+72(FP), BX
+	VMASKMOVPS  (BX), Y4, Y0
+	VADDPS      Y0, Y1, Y1
+	VMASKMOVPS  Y1, Y4, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMASKMOVPS  (BX), Y4, Y0
+	VADDPS      Y0, Y5, Y5
+	VMASKMOVPS  Y5, Y4, (BX)
+
+skip7:
+	JMP stored4
 
 skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
 	VMOVUPS (BX), Y4
 	VADDPS  Y4, Y1, Y1
 	VMOVUPS (SI), Y4
@@ -6111,12 +6969,30 @@ skip5:
 	VMOVUPS (R8), Y4
 	VADDPS  Y4, Y0, Y0
 
-skip7:
-	VMOVUPS Y1, (BX)
-	VMOVUPS Y2, (SI)
-	VMOVUPS Y3, (DI)
-	VMOVUPS Y0, (R8)
+skip8:
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y0, (R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Y1, Y1, Y4
+	VADDPS      Y2, Y1, Y1
+	VFMADD231PS Y2, Y2, Y4
+	VADDPS      Y3, Y1, Y1
+	VFMADD231PS Y3, Y3, Y4
+	VADDPS      Y0, Y1, Y1
+	VFMADD231PS Y0, Y0, Y4
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Y0
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Y0
+	VADDPS      Y0, Y4, Y4
+	VMOVUPS     Y4, (BX)
 
+skip9:
 stored4:
 	ADDQ $0x20, DX
 	CMPQ DX, (SP)
@@ -6127,20 +7003,20 @@ stored4:
 DATA x00000000_8<>+0(SB)/4, $0x00000000
 GLOBL x00000000_8<>(SB), RODATA|NOPTR, $4
 
-// func avx2Dense2(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Dense2(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Dense2(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx2Dense2(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -6165,7 +7041,7 @@ rows1:
 	ADDQ         a_base+0(FP), DX
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y0
-	MOVQ         terms_base+96(FP), R8
+	MOVQ         terms_base+144(FP), R8
 	MOVQ         b_base+24(FP), R9
 	CMPQ         R8, 8(SP)
 	JEQ          skip2
@@ -6188,9 +7064,9 @@ terms3:
 	VFMADD231PS  Y10, Y8, Y7
 	VFMADD231PS  Y10, Y9, Y0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+144(FP), AX
+	ADDQ         ahead_0_Step+192(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+160(FP), CX
+	ADDQ         ahead_1_Step+208(FP), CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, 8(SP)
 	JNE          terms3
@@ -6209,13 +7085,13 @@ skip2:
 	MOVLQSX    28(DX), R8
 	SHLQ       $0x02, R8
 	ADDQ       c_base+48(FP), R8
-	MOVQ       columns+120(FP), R9
+	MOVQ       columns+168(FP), R9
 	ANDQ       $0x07, R9
 	JEQ        skip5
 	LEAQ       avx2Ones<>+0(SB), R10
 	NEGQ       R9
 	VMOVUPS    32(R10)(R9*4), Y8
-	CMPB       accumulate+128(FP), $0x00
+	CMPB       accumulate+176(FP), $0x00
 	JEQ        skip6
 	VMOVUPS    (BX), Y9
 	VADDPS     Y9, Y1, Y1
@@ -6235,19 +7111,53 @@ skip2:
 	VADDPS     Y9, Y0, Y0
 
 skip6:
-	VMOVUPS    Y1, (BX)
-	VMASKMOVPS Y2, Y8, 32(BX)
-	VMOVUPS    Y3, (SI)
-	VMASKMOVPS Y4, Y8, 32(SI)
-	VMOVUPS    Y5, (DI)
-	VMASKMOVPS Y6, Y8, 32(DI)
-	VMOVUPS    Y7, (R8)
-	VMASKMOVPS Y0, Y8, 32(R8)
-	JMP        stored4
+	VMOVUPS     Y1, (BX)
+	VMASKMOVPS  Y2, Y8, 32(BX)
+	VMOVUPS     Y3, (SI)
+	VMASKMOVPS  Y4, Y8, 32(SI)
+	VMOVUPS     Y5, (DI)
+	VMASKMOVPS  Y6, Y8, 32(DI)
+	VMOVUPS     Y7, (R8)
+	VMASKMOVPS  Y0, Y8, 32(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Y1, Y1, Y9
+	VADDPS      Y3, Y1, Y1
+	VFMADD231PS Y3, Y3, Y9
+	VADDPS      Y5, Y1, Y1
+	VFMADD231PS Y5, Y5, Y9
+	VADDPS      Y7, Y1, Y1
+	VFMADD231PS Y7, Y7, Y9
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Y3
+	VADDPS      Y3, Y1, Y1
+	VMOVUPS     Y1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Y1
+	VADDPS      Y1, Y9, Y9
+	VMOVUPS     Y9, (BX)
+	VMULPS      Y2, Y2, Y1
+	VADDPS      Y4, Y2, Y2
+	VFMADD231PS Y4, Y4, Y1
+	VADDPS      Y6, Y2, Y2
+	VFMADD231PS Y6, Y6, Y1
+	VADDPS      Y0, Y2, Y2
+	VFMADD231PS Y0, Y0, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMASKMOVPS  32(BX), Y8, Y0
+	VADDPS      Y0, Y2, Y2
+	VMASKMOVPS  Y2, Y8, 32(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMASKMOVPS  32(BX), Y8, Y0
+	VADDPS      Y0, Y1, Y1
+	VMASKMOVPS  Y1, Y8, 32(BX)
+
+skip7:
+	JMP stored4
 
 skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
 	VMOVUPS (BX), Y8
 	VADDPS  Y8, Y1, Y1
 	VMOVUPS 32(BX), Y8
@@ -6265,16 +7175,49 @@ skip5:
 	VMOVUPS 32(R8), Y8
 	VADDPS  Y8, Y0, Y0
 
-skip7:
-	VMOVUPS Y1, (BX)
-	VMOVUPS Y2, 32(BX)
-	VMOVUPS Y3, (SI)
-	VMOVUPS Y4, 32(SI)
-	VMOVUPS Y5, (DI)
-	VMOVUPS Y6, 32(DI)
-	VMOVUPS Y7, (R8)
-	VMOVUPS Y0, 32(R8)
+skip8:
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, 32(BX)
+	VMOVUPS     Y3, (SI)
+	VMOVUPS     Y4, 32(SI)
+	VMOVUPS     Y5, (DI)
+	VMOVUPS     Y6, 32(DI)
+	VMOVUPS     Y7, (R8)
+	VMOVUPS     Y0, 32(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Y1, Y1, Y8
+	VADDPS      Y3, Y1, Y1
+	VFMADD231PS Y3, Y3, Y8
+	VADDPS      Y5, Y1, Y1
+	VFMADD231PS Y5, Y5, Y8
+	VADDPS      Y7, Y1, Y1
+	VFMADD231PS Y7, Y7, Y8
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Y3
+	VADDPS      Y3, Y1, Y1
+	VMOVUPS     Y1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Y1
+	VADDPS      Y1, Y8, Y8
+	VMOVUPS     Y8, (BX)
+	VMULPS      Y2, Y2, Y1
+	VADDPS      Y4, Y2, Y2
+	VFMADD231PS Y4, Y4, Y1
+	VADDPS      Y6, Y2, Y2
+	VFMADD231PS Y6, Y6, Y1
+	VADDPS      Y0, Y2, Y2
+	VFMADD231PS Y0, Y0, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     32(BX), Y0
+	VADDPS      Y0, Y2, Y2
+	VMOVUPS     Y2, 32(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     32(BX), Y0
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, 32(BX)
 
+skip9:
 stored4:
 	ADDQ $0x20, DX
 	CMPQ DX, (SP)
@@ -6282,20 +7225,20 @@ stored4:
 	VZEROUPPER
 	RET
 
-// func avx2Dense3(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Dense3(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Dense3(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx2Dense3(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -6324,7 +7267,7 @@ rows1:
 	VMOVAPS      Y0, Y10
 	VMOVAPS      Y0, Y11
 	VMOVAPS      Y0, Y0
-	MOVQ         terms_base+96(FP), R8
+	MOVQ         terms_base+144(FP), R8
 	MOVQ         b_base+24(FP), R9
 	CMPQ         R8, 8(SP)
 	JEQ          skip2
@@ -6352,9 +7295,9 @@ terms3:
 	VFMADD231PS  Y15, Y13, Y11
 	VFMADD231PS  Y15, Y14, Y0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+144(FP), AX
+	ADDQ         ahead_0_Step+192(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+160(FP), CX
+	ADDQ         ahead_1_Step+208(FP), CX
 	ADDQ         $0x08, R8
 	CMPQ         R8, 8(SP)
 	JNE          terms3
@@ -6373,13 +7316,13 @@ skip2:
 	MOVLQSX    28(DX), R8
 	SHLQ       $0x02, R8
 	ADDQ       c_base+48(FP), R8
-	MOVQ       columns+120(FP), R9
+	MOVQ       columns+168(FP), R9
 	ANDQ       $0x07, R9
 	JEQ        skip5
 	LEAQ       avx2Ones<>+0(SB), R10
 	NEGQ       R9
 	VMOVUPS    32(R10)(R9*4), Y12
-	CMPB       accumulate+128(FP), $0x00
+	CMPB       accumulate+176(FP), $0x00
 	JEQ        skip6
 	VMOVUPS    (BX), Y13
 	VADDPS     Y13, Y1, Y1
@@ -6407,23 +7350,72 @@ skip2:
 	VADDPS     Y13, Y0, Y0
 
 skip6:
-	VMOVUPS    Y1, (BX)
-	VMOVUPS    Y2, 32(BX)
-	VMASKMOVPS Y3, Y12, 64(BX)
-	VMOVUPS    Y4, (SI)
-	VMOVUPS    Y5, 32(SI)
-	VMASKMOVPS Y6, Y12, 64(SI)
-	VMOVUPS    Y7, (DI)
-	VMOVUPS    Y8, 32(DI)
-	VMASKMOVPS Y9, Y12, 64(DI)
-	VMOVUPS    Y10, (R8)
-	VMOVUPS    Y11, 32(R8)
-	VMASKMOVPS Y0, Y12, 64(R8)
-	JMP        stored4
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, 32(BX)
+	VMASKMOVPS  Y3, Y12, 64(BX)
+	VMOVUPS     Y4, (SI)
+	VMOVUPS     Y5, 32(SI)
+	VMASKMOVPS  Y6, Y12, 64(SI)
+	VMOVUPS     Y7, (DI)
+	VMOVUPS     Y8, 32(DI)
+	VMASKMOVPS  Y9, Y12, 64(DI)
+	VMOVUPS     Y10, (R8)
+	VMOVUPS     Y11, 32(R8)
+	VMASKMOVPS  Y0, Y12, 64(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Y1, Y1, Y13
+	VADDPS      Y4, Y1, Y1
+	VFMADD231PS Y4, Y4, Y13
+	VADDPS      Y7, Y1, Y1
+	VFMADD231PS Y7, Y7, Y13
+	VADDPS      Y10, Y1, Y1
+	VFMADD231PS Y10, Y10, Y13
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Y4
+	VADDPS      Y4, Y1, Y1
+	VMOVUPS     Y1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Y1
+	VADDPS      Y1, Y13, Y13
+	VMOVUPS     Y13, (BX)
+	VMULPS      Y2, Y2, Y1
+	VADDPS      Y5, Y2, Y2
+	VFMADD231PS Y5, Y5, Y1
+	VADDPS      Y8, Y2, Y2
+	VFMADD231PS Y8, Y8, Y1
+	VADDPS      Y11, Y2, Y2
+	VFMADD231PS Y11, Y11, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     32(BX), Y4
+	VADDPS      Y4, Y2, Y2
+	VMOVUPS     Y2, 32(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     32(BX), Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, 32(BX)
+	VMULPS      Y3, Y3, Y1
+	VADDPS      Y6, Y3, Y3
+	VFMADD231PS Y6, Y6, Y1
+	VADDPS      Y9, Y3, Y3
+	VFMADD231PS Y9, Y9, Y1
+	VADDPS      Y0, Y3, Y3
+	VFMADD231PS Y0, Y0, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMASKMOVPS  64(BX), Y12, Y0
+	VADDPS      Y0, Y3, Y3
+	VMASKMOVPS  Y3, Y12, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMASKMOVPS  64(BX), Y12, Y0
+	VADDPS      Y0, Y1, Y1
+	VMASKMOVPS  Y1, Y12, 64(BX)
+
+skip7:
+	JMP stored4
 
 skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
 	VMOVUPS (BX), Y12
 	VADDPS  Y12, Y1, Y1
 	VMOVUPS 32(BX), Y12
@@ -6449,20 +7441,68 @@ skip5:
 	VMOVUPS 64(R8), Y12
 	VADDPS  Y12, Y0, Y0
 
-skip7:
-	VMOVUPS Y1, (BX)
-	VMOVUPS Y2, 32(BX)
-	VMOVUPS Y3, 64(BX)
-	VMOVUPS Y4, (SI)
-	VMOVUPS Y5, 32(SI)
-	VMOVUPS Y6, 64(SI)
-	VMOVUPS Y7, (DI)
-	VMOVUPS Y8, 32(DI)
-	VMOVUPS Y9, 64(DI)
-	VMOVUPS Y10, (R8)
-	VMOVUPS Y11, 32(R8)
-	VMOVUPS Y0, 64(R8)
+skip8:
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, 32(BX)
+	VMOVUPS     Y3, 64(BX)
+	VMOVUPS     Y4, (SI)
+	VMOVUPS     Y5, 32(SI)
+	VMOVUPS     Y6, 64(SI)
+	VMOVUPS     Y7, (DI)
+	VMOVUPS     Y8, 32(DI)
+	VMOVUPS     Y9, 64(DI)
+	VMOVUPS     Y10, (R8)
+	VMOVUPS     Y11, 32(R8)
+	VMOVUPS     Y0, 64(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Y1, Y1, Y12
+	VADDPS      Y4, Y1, Y1
+	VFMADD231PS Y4, Y4, Y12
+	VADDPS      Y7, Y1, Y1
+	VFMADD231PS Y7, Y7, Y12
+	VADDPS      Y10, Y1, Y1
+	VFMADD231PS Y10, Y10, Y12
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Y4
+	VADDPS      Y4, Y1, Y1
+	VMOVUPS     Y1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Y1
+	VADDPS      Y1, Y12, Y12
+	VMOVUPS     Y12, (BX)
+	VMULPS      Y2, Y2, Y1
+	VADDPS      Y5, Y2, Y2
+	VFMADD231PS Y5, Y5, Y1
+	VADDPS      Y8, Y2, Y2
+	VFMADD231PS Y8, Y8, Y1
+	VADDPS      Y11, Y2, Y2
+	VFMADD231PS Y11, Y11, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     32(BX), Y4
+	VADDPS      Y4, Y2, Y2
+	VMOVUPS     Y2, 32(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     32(BX), Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, 32(BX)
+	VMULPS      Y3, Y3, Y1
+	VADDPS      Y6, Y3, Y3
+	VFMADD231PS Y6, Y6, Y1
+	VADDPS      Y9, Y3, Y3
+	VFMADD231PS Y9, Y9, Y1
+	VADDPS      Y0, Y3, Y3
+	VFMADD231PS Y0, Y0, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     64(BX), Y0
+	VADDPS      Y0, Y3, Y3
+	VMOVUPS     Y3, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     64(BX), Y0
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, 64(BX)
 
+skip9:
 stored4:
 	ADDQ $0x20, DX
 	CMPQ DX, (SP)
@@ -6470,20 +7510,20 @@ stored4:
 	VZEROUPPER
 	RET
 
-// func avx2Depthwise1(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Depthwise1(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Depthwise1(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx2Depthwise1(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -6496,28 +7536,33 @@ rows1:
 	SHLQ         $0x02, SI
 	ADDQ         a_base+0(FP), SI
 	VMOVAPS      Y0, Y2
-	MOVLQSX      16(DX), DX
+	MOVLQSX      16(DX), DI
+	SHLQ         $0x02, DI
+	ADDQ         a_base+0(FP), DI
+	VMOVAPS      Y0, Y3
+	MOVLQSX      24(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         a_base+0(FP), DX
 	VMOVAPS      Y0, Y0
-	MOVQ         terms_base+96(FP), DI
-	MOVQ         b_base+24(FP), R8
-	CMPQ         DI, 8(SP)
+	MOVQ         terms_base+144(FP), R8
+	MOVQ         b_base+24(FP), R9
+	CMPQ         R8, 8(SP)
 	JEQ          skip2
 
 terms3:
-	MOVLQSX     4(DI), R9
-	VMOVUPS     (R8)(R9*4), Y3
-	MOVLQSX     (DI), R9
-	VFMADD231PS (BX)(R9*4), Y3, Y1
-	VFMADD231PS (SI)(R9*4), Y3, Y2
-	VFMADD231PS (DX)(R9*4), Y3, Y0
+	MOVLQSX     4(R8), R10
+	VMOVUPS     (R9)(R10*4), Y4
+	MOVLQSX     (R8), R10
+	VFMADD231PS (BX)(R10*4), Y4, Y1
+	VFMADD231PS (SI)(R10*4), Y4, Y2
+	VFMADD231PS (DI)(R10*4), Y4, Y3
+	VFMADD231PS (DX)(R10*4), Y4, Y0
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+144(FP), AX
+	ADDQ        ahead_0_Step+192(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+160(FP), CX
-	ADDQ        $0x08, DI
-	CMPQ        DI, 8(SP)
+	ADDQ        ahead_1_Step+208(FP), CX
+	ADDQ        $0x08, R8
+	CMPQ        R8, 8(SP)
 	JNE         terms3
 
 skip2:
@@ -6531,63 +7576,109 @@ skip2:
 	MOVLQSX    20(DX), DI
 	SHLQ       $0x02, DI
 	ADDQ       c_base+48(FP), DI
-	MOVQ       columns+120(FP), R8
-	ANDQ       $0x07, R8
+	MOVLQSX    28(DX), R8
+	SHLQ       $0x02, R8
+	ADDQ       c_base+48(FP), R8
+	MOVQ       columns+168(FP), R9
+	ANDQ       $0x07, R9
 	JEQ        skip5
-	LEAQ       avx2Ones<>+0(SB), R9
-	NEGQ       R8
-	VMOVUPS    32(R9)(R8*4), Y3
-	CMPB       accumulate+128(FP), $0x00
+	LEAQ       avx2Ones<>+0(SB), R10
+	NEGQ       R9
+	VMOVUPS    32(R10)(R9*4), Y4
+	CMPB       accumulate+176(FP), $0x00
 	JEQ        skip6
-	VMASKMOVPS (BX), Y3, Y4
-	VADDPS     Y4, Y1, Y1
-	VMASKMOVPS (SI), Y3, Y4
-	VADDPS     Y4, Y2, Y2
-	VMASKMOVPS (DI), Y3, Y4
-	VADDPS     Y4, Y0, Y0
+	VMASKMOVPS (BX), Y4, Y5
+	VADDPS     Y5, Y1, Y1
+	VMASKMOVPS (SI), Y4, Y5
+	VADDPS     Y5, Y2, Y2
+	VMASKMOVPS (DI), Y4, Y5
+	VADDPS     Y5, Y3, Y3
+	VMASKMOVPS (R8), Y4, Y5
+	VADDPS     Y5, Y0, Y0
 
 skip6:
-	VMASKMOVPS Y1, Y3, (BX)
-	VMASKMOVPS Y2, Y3, (SI)
-	VMASKMOVPS Y0, Y3, (DI)
-	JMP        stored4
-
-skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
-	VMOVUPS (BX), Y3
-	VADDPS  Y3, Y1, Y1
-	VMOVUPS (SI), Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS (DI), Y3
-	VADDPS  Y3, Y0, Y0
+	VMASKMOVPS  Y1, Y4, (BX)
+	VMASKMOVPS  Y2, Y4, (SI)
+	VMASKMOVPS  Y3, Y4, (DI)
+	VMASKMOVPS  Y0, Y4, (R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Y1, Y1, Y5
+	VADDPS      Y2, Y1, Y1
+	VFMADD231PS Y2, Y2, Y5
+	VADDPS      Y3, Y1, Y1
+	VFMADD231PS Y3, Y3, Y5
+	VADDPS      Y0, Y1, Y1
+	VFMADD231PS Y0, Y0, Y5
+	MOVQ        sum_base+72(FP), BX
+	VMASKMOVPS  (BX), Y4, Y0
+	VADDPS      Y0, Y1, Y1
+	VMASKMOVPS  Y1, Y4, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMASKMOVPS  (BX), Y4, Y0
+	VADDPS      Y0, Y5, Y5
+	VMASKMOVPS  Y5, Y4, (BX)
 
 skip7:
-	VMOVUPS Y1, (BX)
-	VMOVUPS Y2, (SI)
-	VMOVUPS Y0, (DI)
+	JMP stored4
 
+skip5:
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
+	VMOVUPS (BX), Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVUPS (SI), Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS (DI), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS (R8), Y4
+	VADDPS  Y4, Y0, Y0
+
+skip8:
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y0, (R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Y1, Y1, Y4
+	VADDPS      Y2, Y1, Y1
+	VFMADD231PS Y2, Y2, Y4
+	VADDPS      Y3, Y1, Y1
+	VFMADD231PS Y3, Y3, Y4
+	VADDPS      Y0, Y1, Y1
+	VFMADD231PS Y0, Y0, Y4
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Y0
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Y0
+	VADDPS      Y0, Y4, Y4
+	VMOVUPS     Y4, (BX)
+
+skip9:
 stored4:
-	ADDQ $0x18, DX
+	ADDQ $0x20, DX
 	CMPQ DX, (SP)
 	JNE  rows1
 	VZEROUPPER
 	RET
 
-// func avx2Depthwise2(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Depthwise2(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Depthwise2(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx2Depthwise2(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -6602,33 +7693,40 @@ rows1:
 	ADDQ         a_base+0(FP), SI
 	VMOVAPS      Y0, Y3
 	VMOVAPS      Y0, Y4
-	MOVLQSX      16(DX), DX
+	MOVLQSX      16(DX), DI
+	SHLQ         $0x02, DI
+	ADDQ         a_base+0(FP), DI
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y0, Y6
+	MOVLQSX      24(DX), DX
 	SHLQ         $0x02, DX
 	ADDQ         a_base+0(FP), DX
-	VMOVAPS      Y0, Y5
+	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y0
-	MOVQ         terms_base+96(FP), DI
-	MOVQ         b_base+24(FP), R8
-	CMPQ         DI, 8(SP)
+	MOVQ         terms_base+144(FP), R8
+	MOVQ         b_base+24(FP), R9
+	CMPQ         R8, 8(SP)
 	JEQ          skip2
 
 terms3:
-	MOVLQSX     4(DI), R9
-	VMOVUPS     (R8)(R9*4), Y6
-	VMOVUPS     32(R8)(R9*4), Y7
-	MOVLQSX     (DI), R9
-	VFMADD231PS (BX)(R9*4), Y6, Y1
-	VFMADD231PS 32(BX)(R9*4), Y7, Y2
-	VFMADD231PS (SI)(R9*4), Y6, Y3
-	VFMADD231PS 32(SI)(R9*4), Y7, Y4
-	VFMADD231PS (DX)(R9*4), Y6, Y5
-	VFMADD231PS 32(DX)(R9*4), Y7, Y0
+	MOVLQSX     4(R8), R10
+	VMOVUPS     (R9)(R10*4), Y8
+	VMOVUPS     32(R9)(R10*4), Y9
+	MOVLQSX     (R8), R10
+	VFMADD231PS (BX)(R10*4), Y8, Y1
+	VFMADD231PS 32(BX)(R10*4), Y9, Y2
+	VFMADD231PS (SI)(R10*4), Y8, Y3
+	VFMADD231PS 32(SI)(R10*4), Y9, Y4
+	VFMADD231PS (DI)(R10*4), Y8, Y5
+	VFMADD231PS 32(DI)(R10*4), Y9, Y6
+	VFMADD231PS (DX)(R10*4), Y8, Y7
+	VFMADD231PS 32(DX)(R10*4), Y9, Y0
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+144(FP), AX
+	ADDQ        ahead_0_Step+192(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+160(FP), CX
-	ADDQ        $0x08, DI
-	CMPQ        DI, 8(SP)
+	ADDQ        ahead_1_Step+208(FP), CX
+	ADDQ        $0x08, R8
+	CMPQ        R8, 8(SP)
 	JNE         terms3
 
 skip2:
@@ -6642,81 +7740,163 @@ skip2:
 	MOVLQSX    20(DX), DI
 	SHLQ       $0x02, DI
 	ADDQ       c_base+48(FP), DI
-	MOVQ       columns+120(FP), R8
-	ANDQ       $0x07, R8
+	MOVLQSX    28(DX), R8
+	SHLQ       $0x02, R8
+	ADDQ       c_base+48(FP), R8
+	MOVQ       columns+168(FP), R9
+	ANDQ       $0x07, R9
 	JEQ        skip5
-	LEAQ       avx2Ones<>+0(SB), R9
-	NEGQ       R8
-	VMOVUPS    32(R9)(R8*4), Y6
-	CMPB       accumulate+128(FP), $0x00
+	LEAQ       avx2Ones<>+0(SB), R10
+	NEGQ       R9
+	VMOVUPS    32(R10)(R9*4), Y8
+	CMPB       accumulate+176(FP), $0x00
 	JEQ        skip6
-	VMOVUPS    (BX), Y7
-	VADDPS     Y7, Y1, Y1
-	VMASKMOVPS 32(BX), Y6, Y7
-	VADDPS     Y7, Y2, Y2
-	VMOVUPS    (SI), Y7
-	VADDPS     Y7, Y3, Y3
-	VMASKMOVPS 32(SI), Y6, Y7
-	VADDPS     Y7, Y4, Y4
-	VMOVUPS    (DI), Y7
-	VADDPS     Y7, Y5, Y5
-	VMASKMOVPS 32(DI), Y6, Y7
-	VADDPS     Y7, Y0, Y0
+	VMOVUPS    (BX), Y9
+	VADDPS     Y9, Y1, Y1
+	VMASKMOVPS 32(BX), Y8, Y9
+	VADDPS     Y9, Y2, Y2
+	VMOVUPS    (SI), Y9
+	VADDPS     Y9, Y3, Y3
+	VMASKMOVPS 32(SI), Y8, Y9
+	VADDPS     Y9, Y4, Y4
+	VMOVUPS    (DI), Y9
+	VADDPS     Y9, Y5, Y5
+	VMASKMOVPS 32(DI), Y8, Y9
+	VADDPS     Y9, Y6, Y6
+	VMOVUPS    (R8), Y9
+	VADDPS     Y9, Y7, Y7
+	VMASKMOVPS 32(R8), Y8, Y9
+	VADDPS     Y9, Y0, Y0
 
 skip6:
-	VMOVUPS    Y1, (BX)
-	VMASKMOVPS Y2, Y6, 32(BX)
-	VMOVUPS    Y3, (SI)
-	VMASKMOVPS Y4, Y6, 32(SI)
-	VMOVUPS    Y5, (DI)
-	VMASKMOVPS Y0, Y6, 32(DI)
-	JMP        stored4
-
-skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
-	VMOVUPS (BX), Y6
-	VADDPS  Y6, Y1, Y1
-	VMOVUPS 32(BX), Y6
-	VADDPS  Y6, Y2, Y2
-	VMOVUPS (SI), Y6
-	VADDPS  Y6, Y3, Y3
-	VMOVUPS 32(SI), Y6
-	VADDPS  Y6, Y4, Y4
-	VMOVUPS (DI), Y6
-	VADDPS  Y6, Y5, Y5
-	VMOVUPS 32(DI), Y6
-	VADDPS  Y6, Y0, Y0
+	VMOVUPS     Y1, (BX)
+	VMASKMOVPS  Y2, Y8, 32(BX)
+	VMOVUPS     Y3, (SI)
+	VMASKMOVPS  Y4, Y8, 32(SI)
+	VMOVUPS     Y5, (DI)
+	VMASKMOVPS  Y6, Y8, 32(DI)
+	VMOVUPS     Y7, (R8)
+	VMASKMOVPS  Y0, Y8, 32(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Y1, Y1, Y9
+	VADDPS      Y3, Y1, Y1
+	VFMADD231PS Y3, Y3, Y9
+	VADDPS      Y5, Y1, Y1
+	VFMADD231PS Y5, Y5, Y9
+	VADDPS      Y7, Y1, Y1
+	VFMADD231PS Y7, Y7, Y9
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Y3
+	VADDPS      Y3, Y1, Y1
+	VMOVUPS     Y1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Y1
+	VADDPS      Y1, Y9, Y9
+	VMOVUPS     Y9, (BX)
+	VMULPS      Y2, Y2, Y1
+	VADDPS      Y4, Y2, Y2
+	VFMADD231PS Y4, Y4, Y1
+	VADDPS      Y6, Y2, Y2
+	VFMADD231PS Y6, Y6, Y1
+	VADDPS      Y0, Y2, Y2
+	VFMADD231PS Y0, Y0, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMASKMOVPS  32(BX), Y8, Y0
+	VADDPS      Y0, Y2, Y2
+	VMASKMOVPS  Y2, Y8, 32(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMASKMOVPS  32(BX), Y8, Y0
+	VADDPS      Y0, Y1, Y1
+	VMASKMOVPS  Y1, Y8, 32(BX)
 
 skip7:
-	VMOVUPS Y1, (BX)
-	VMOVUPS Y2, 32(BX)
-	VMOVUPS Y3, (SI)
-	VMOVUPS Y4, 32(SI)
-	VMOVUPS Y5, (DI)
-	VMOVUPS Y0, 32(DI)
+	JMP stored4
 
+skip5:
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
+	VMOVUPS (BX), Y8
+	VADDPS  Y8, Y1, Y1
+	VMOVUPS 32(BX), Y8
+	VADDPS  Y8, Y2, Y2
+	VMOVUPS (SI), Y8
+	VADDPS  Y8, Y3, Y3
+	VMOVUPS 32(SI), Y8
+	VADDPS  Y8, Y4, Y4
+	VMOVUPS (DI), Y8
+	VADDPS  Y8, Y5, Y5
+	VMOVUPS 32(DI), Y8
+	VADDPS  Y8, Y6, Y6
+	VMOVUPS (R8), Y8
+	VADDPS  Y8, Y7, Y7
+	VMOVUPS 32(R8), Y8
+	VADDPS  Y8, Y0, Y0
+
+skip8:
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, 32(BX)
+	VMOVUPS     Y3, (SI)
+	VMOVUPS     Y4, 32(SI)
+	VMOVUPS     Y5, (DI)
+	VMOVUPS     Y6, 32(DI)
+	VMOVUPS     Y7, (R8)
+	VMOVUPS     Y0, 32(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Y1, Y1, Y8
+	VADDPS      Y3, Y1, Y1
+	VFMADD231PS Y3, Y3, Y8
+	VADDPS      Y5, Y1, Y1
+	VFMADD231PS Y5, Y5, Y8
+	VADDPS      Y7, Y1, Y1
+	VFMADD231PS Y7, Y7, Y8
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Y3
+	VADDPS      Y3, Y1, Y1
+	VMOVUPS     Y1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Y1
+	VADDPS      Y1, Y8, Y8
+	VMOVUPS     Y8, (BX)
+	VMULPS      Y2, Y2, Y1
+	VADDPS      Y4, Y2, Y2
+	VFMADD231PS Y4, Y4, Y1
+	VADDPS      Y6, Y2, Y2
+	VFMADD231PS Y6, Y6, Y1
+	VADDPS      Y0, Y2, Y2
+	VFMADD231PS Y0, Y0, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     32(BX), Y0
+	VADDPS      Y0, Y2, Y2
+	VMOVUPS     Y2, 32(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     32(BX), Y0
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, 32(BX)
+
+skip9:
 stored4:
-	ADDQ $0x18, DX
+	ADDQ $0x20, DX
 	CMPQ DX, (SP)
 	JNE  rows1
 	VZEROUPPER
 	RET
 
-// func avx2Depthwise3(a []float32, b []float32, c []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Depthwise3(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Depthwise3(SB), NOSPLIT, $24-168
-	MOVQ rows_len+80(FP), AX
-	MOVQ rows_base+72(FP), CX
+TEXT ·avx2Depthwise3(SB), NOSPLIT, $24-216
+	MOVQ rows_len+128(FP), AX
+	MOVQ rows_base+120(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ terms_len+104(FP), AX
-	MOVQ terms_base+96(FP), CX
+	MOVQ terms_len+152(FP), AX
+	MOVQ terms_base+144(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 8(SP)
-	MOVQ ahead_0_Address+136(FP), AX
-	MOVQ ahead_1_Address+152(FP), CX
-	MOVQ rows_base+72(FP), DX
+	MOVQ ahead_0_Address+184(FP), AX
+	MOVQ ahead_1_Address+200(FP), CX
+	MOVQ rows_base+120(FP), DX
 
 rows1:
 	MOVQ         DX, 16(SP)
@@ -6733,38 +7913,47 @@ rows1:
 	VMOVAPS      Y0, Y4
 	VMOVAPS      Y0, Y5
 	VMOVAPS      Y0, Y6
-	MOVLQSX      16(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         a_base+0(FP), DX
+	MOVLQSX      16(DX), DI
+	SHLQ         $0x02, DI
+	ADDQ         a_base+0(FP), DI
 	VMOVAPS      Y0, Y7
 	VMOVAPS      Y0, Y8
+	VMOVAPS      Y0, Y9
+	MOVLQSX      24(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         a_base+0(FP), DX
+	VMOVAPS      Y0, Y10
+	VMOVAPS      Y0, Y11
 	VMOVAPS      Y0, Y0
-	MOVQ         terms_base+96(FP), DI
-	MOVQ         b_base+24(FP), R8
-	CMPQ         DI, 8(SP)
+	MOVQ         terms_base+144(FP), R8
+	MOVQ         b_base+24(FP), R9
+	CMPQ         R8, 8(SP)
 	JEQ          skip2
 
 terms3:
-	MOVLQSX     4(DI), R9
-	VMOVUPS     (R8)(R9*4), Y9
-	VMOVUPS     32(R8)(R9*4), Y10
-	VMOVUPS     64(R8)(R9*4), Y11
-	MOVLQSX     (DI), R9
-	VFMADD231PS (BX)(R9*4), Y9, Y1
-	VFMADD231PS 32(BX)(R9*4), Y10, Y2
-	VFMADD231PS 64(BX)(R9*4), Y11, Y3
-	VFMADD231PS (SI)(R9*4), Y9, Y4
-	VFMADD231PS 32(SI)(R9*4), Y10, Y5
-	VFMADD231PS 64(SI)(R9*4), Y11, Y6
-	VFMADD231PS (DX)(R9*4), Y9, Y7
-	VFMADD231PS 32(DX)(R9*4), Y10, Y8
-	VFMADD231PS 64(DX)(R9*4), Y11, Y0
+	MOVLQSX     4(R8), R10
+	VMOVUPS     (R9)(R10*4), Y12
+	VMOVUPS     32(R9)(R10*4), Y13
+	VMOVUPS     64(R9)(R10*4), Y14
+	MOVLQSX     (R8), R10
+	VFMADD231PS (BX)(R10*4), Y12, Y1
+	VFMADD231PS 32(BX)(R10*4), Y13, Y2
+	VFMADD231PS 64(BX)(R10*4), Y14, Y3
+	VFMADD231PS (SI)(R10*4), Y12, Y4
+	VFMADD231PS 32(SI)(R10*4), Y13, Y5
+	VFMADD231PS 64(SI)(R10*4), Y14, Y6
+	VFMADD231PS (DI)(R10*4), Y12, Y7
+	VFMADD231PS 32(DI)(R10*4), Y13, Y8
+	VFMADD231PS 64(DI)(R10*4), Y14, Y9
+	VFMADD231PS (DX)(R10*4), Y12, Y10
+	VFMADD231PS 32(DX)(R10*4), Y13, Y11
+	VFMADD231PS 64(DX)(R10*4), Y14, Y0
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+144(FP), AX
+	ADDQ        ahead_0_Step+192(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+160(FP), CX
-	ADDQ        $0x08, DI
-	CMPQ        DI, 8(SP)
+	ADDQ        ahead_1_Step+208(FP), CX
+	ADDQ        $0x08, R8
+	CMPQ        R8, 8(SP)
 	JNE         terms3
 
 skip2:
@@ -6778,87 +7967,205 @@ skip2:
 	MOVLQSX    20(DX), DI
 	SHLQ       $0x02, DI
 	ADDQ       c_base+48(FP), DI
-	MOVQ       columns+120(FP), R8
-	ANDQ       $0x07, R8
+	MOVLQSX    28(DX), R8
+	SHLQ       $0x02, R8
+	ADDQ       c_base+48(FP), R8
+	MOVQ       columns+168(FP), R9
+	ANDQ       $0x07, R9
 	JEQ        skip5
-	LEAQ       avx2Ones<>+0(SB), R9
-	NEGQ       R8
-	VMOVUPS    32(R9)(R8*4), Y9
-	CMPB       accumulate+128(FP), $0x00
+	LEAQ       avx2Ones<>+0(SB), R10
+	NEGQ       R9
+	VMOVUPS    32(R10)(R9*4), Y12
+	CMPB       accumulate+176(FP), $0x00
 	JEQ        skip6
-	VMOVUPS    (BX), Y10
-	VADDPS     Y10, Y1, Y1
-	VMOVUPS    32(BX), Y10
-	VADDPS     Y10, Y2, Y2
-	VMASKMOVPS 64(BX), Y9, Y10
-	VADDPS     Y10, Y3, Y3
-	VMOVUPS    (SI), Y10
-	VADDPS     Y10, Y4, Y4
-	VMOVUPS    32(SI), Y10
-	VADDPS     Y10, Y5, Y5
-	VMASKMOVPS 64(SI), Y9, Y10
-	VADDPS     Y10, Y6, Y6
-	VMOVUPS    (DI), Y10
-	VADDPS     Y10, Y7, Y7
-	VMOVUPS    32(DI), Y10
-	VADDPS     Y10, Y8, Y8
-	VMASKMOVPS 64(DI), Y9, Y10
-	VADDPS     Y10, Y0, Y0
+	VMOVUPS    (BX), Y13
+	VADDPS     Y13, Y1, Y1
+	VMOVUPS    32(BX), Y13
+	VADDPS     Y13, Y2, Y2
+	VMASKMOVPS 64(BX), Y12, Y13
+	VADDPS     Y13, Y3, Y3
+	VMOVUPS    (SI), Y13
+	VADDPS     Y13, Y4, Y4
+	VMOVUPS    32(SI), Y13
+	VADDPS     Y13, Y5, Y5
+	VMASKMOVPS 64(SI), Y12, Y13
+	VADDPS     Y13, Y6, Y6
+	VMOVUPS    (DI), Y13
+	VADDPS     Y13, Y7, Y7
+	VMOVUPS    32(DI), Y13
+	VADDPS     Y13, Y8, Y8
+	VMASKMOVPS 64(DI), Y12, Y13
+	VADDPS     Y13, Y9, Y9
+	VMOVUPS    (R8), Y13
+	VADDPS     Y13, Y10, Y10
+	VMOVUPS    32(R8), Y13
+	VADDPS     Y13, Y11, Y11
+	VMASKMOVPS 64(R8), Y12, Y13
+	VADDPS     Y13, Y0, Y0
 
 skip6:
-	VMOVUPS    Y1, (BX)
-	VMOVUPS    Y2, 32(BX)
-	VMASKMOVPS Y3, Y9, 64(BX)
-	VMOVUPS    Y4, (SI)
-	VMOVUPS    Y5, 32(SI)
-	VMASKMOVPS Y6, Y9, 64(SI)
-	VMOVUPS    Y7, (DI)
-	VMOVUPS    Y8, 32(DI)
-	VMASKMOVPS Y0, Y9, 64(DI)
-	JMP        stored4
-
-skip5:
-	CMPB    accumulate+128(FP), $0x00
-	JEQ     skip7
-	VMOVUPS (BX), Y9
-	VADDPS  Y9, Y1, Y1
-	VMOVUPS 32(BX), Y9
-	VADDPS  Y9, Y2, Y2
-	VMOVUPS 64(BX), Y9
-	VADDPS  Y9, Y3, Y3
-	VMOVUPS (SI), Y9
-	VADDPS  Y9, Y4, Y4
-	VMOVUPS 32(SI), Y9
-	VADDPS  Y9, Y5, Y5
-	VMOVUPS 64(SI), Y9
-	VADDPS  Y9, Y6, Y6
-	VMOVUPS (DI), Y9
-	VADDPS  Y9, Y7, Y7
-	VMOVUPS 32(DI), Y9
-	VADDPS  Y9, Y8, Y8
-	VMOVUPS 64(DI), Y9
-	VADDPS  Y9, Y0, Y0
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, 32(BX)
+	VMASKMOVPS  Y3, Y12, 64(BX)
+	VMOVUPS     Y4, (SI)
+	VMOVUPS     Y5, 32(SI)
+	VMASKMOVPS  Y6, Y12, 64(SI)
+	VMOVUPS     Y7, (DI)
+	VMOVUPS     Y8, 32(DI)
+	VMASKMOVPS  Y9, Y12, 64(DI)
+	VMOVUPS     Y10, (R8)
+	VMOVUPS     Y11, 32(R8)
+	VMASKMOVPS  Y0, Y12, 64(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip7
+	VMULPS      Y1, Y1, Y13
+	VADDPS      Y4, Y1, Y1
+	VFMADD231PS Y4, Y4, Y13
+	VADDPS      Y7, Y1, Y1
+	VFMADD231PS Y7, Y7, Y13
+	VADDPS      Y10, Y1, Y1
+	VFMADD231PS Y10, Y10, Y13
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Y4
+	VADDPS      Y4, Y1, Y1
+	VMOVUPS     Y1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Y1
+	VADDPS      Y1, Y13, Y13
+	VMOVUPS     Y13, (BX)
+	VMULPS      Y2, Y2, Y1
+	VADDPS      Y5, Y2, Y2
+	VFMADD231PS Y5, Y5, Y1
+	VADDPS      Y8, Y2, Y2
+	VFMADD231PS Y8, Y8, Y1
+	VADDPS      Y11, Y2, Y2
+	VFMADD231PS Y11, Y11, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     32(BX), Y4
+	VADDPS      Y4, Y2, Y2
+	VMOVUPS     Y2, 32(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     32(BX), Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, 32(BX)
+	VMULPS      Y3, Y3, Y1
+	VADDPS      Y6, Y3, Y3
+	VFMADD231PS Y6, Y6, Y1
+	VADDPS      Y9, Y3, Y3
+	VFMADD231PS Y9, Y9, Y1
+	VADDPS      Y0, Y3, Y3
+	VFMADD231PS Y0, Y0, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMASKMOVPS  64(BX), Y12, Y0
+	VADDPS      Y0, Y3, Y3
+	VMASKMOVPS  Y3, Y12, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMASKMOVPS  64(BX), Y12, Y0
+	VADDPS      Y0, Y1, Y1
+	VMASKMOVPS  Y1, Y12, 64(BX)
 
 skip7:
-	VMOVUPS Y1, (BX)
-	VMOVUPS Y2, 32(BX)
-	VMOVUPS Y3, 64(BX)
-	VMOVUPS Y4, (SI)
-	VMOVUPS Y5, 32(SI)
-	VMOVUPS Y6, 64(SI)
-	VMOVUPS Y7, (DI)
-	VMOVUPS Y8, 32(DI)
-	VMOVUPS Y0, 64(DI)
+	JMP stored4
 
+skip5:
+	CMPB    accumulate+176(FP), $0x00
+	JEQ     skip8
+	VMOVUPS (BX), Y12
+	VADDPS  Y12, Y1, Y1
+	VMOVUPS 32(BX), Y12
+	VADDPS  Y12, Y2, Y2
+	VMOVUPS 64(BX), Y12
+	VADDPS  Y12, Y3, Y3
+	VMOVUPS (SI), Y12
+	VADDPS  Y12, Y4, Y4
+	VMOVUPS 32(SI), Y12
+	VADDPS  Y12, Y5, Y5
+	VMOVUPS 64(SI), Y12
+	VADDPS  Y12, Y6, Y6
+	VMOVUPS (DI), Y12
+	VADDPS  Y12, Y7, Y7
+	VMOVUPS 32(DI), Y12
+	VADDPS  Y12, Y8, Y8
+	VMOVUPS 64(DI), Y12
+	VADDPS  Y12, Y9, Y9
+	VMOVUPS (R8), Y12
+	VADDPS  Y12, Y10, Y10
+	VMOVUPS 32(R8), Y12
+	VADDPS  Y12, Y11, Y11
+	VMOVUPS 64(R8), Y12
+	VADDPS  Y12, Y0, Y0
+
+skip8:
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, 32(BX)
+	VMOVUPS     Y3, 64(BX)
+	VMOVUPS     Y4, (SI)
+	VMOVUPS     Y5, 32(SI)
+	VMOVUPS     Y6, 64(SI)
+	VMOVUPS     Y7, (DI)
+	VMOVUPS     Y8, 32(DI)
+	VMOVUPS     Y9, 64(DI)
+	VMOVUPS     Y10, (R8)
+	VMOVUPS     Y11, 32(R8)
+	VMOVUPS     Y0, 64(R8)
+	CMPQ        sum_base+72(FP), $0x00
+	JEQ         skip9
+	VMULPS      Y1, Y1, Y12
+	VADDPS      Y4, Y1, Y1
+	VFMADD231PS Y4, Y4, Y12
+	VADDPS      Y7, Y1, Y1
+	VFMADD231PS Y7, Y7, Y12
+	VADDPS      Y10, Y1, Y1
+	VFMADD231PS Y10, Y10, Y12
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     (BX), Y4
+	VADDPS      Y4, Y1, Y1
+	VMOVUPS     Y1, (BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     (BX), Y1
+	VADDPS      Y1, Y12, Y12
+	VMOVUPS     Y12, (BX)
+	VMULPS      Y2, Y2, Y1
+	VADDPS      Y5, Y2, Y2
+	VFMADD231PS Y5, Y5, Y1
+	VADDPS      Y8, Y2, Y2
+	VFMADD231PS Y8, Y8, Y1
+	VADDPS      Y11, Y2, Y2
+	VFMADD231PS Y11, Y11, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     32(BX), Y4
+	VADDPS      Y4, Y2, Y2
+	VMOVUPS     Y2, 32(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     32(BX), Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, 32(BX)
+	VMULPS      Y3, Y3, Y1
+	VADDPS      Y6, Y3, Y3
+	VFMADD231PS Y6, Y6, Y1
+	VADDPS      Y9, Y3, Y3
+	VFMADD231PS Y9, Y9, Y1
+	VADDPS      Y0, Y3, Y3
+	VFMADD231PS Y0, Y0, Y1
+	MOVQ        sum_base+72(FP), BX
+	VMOVUPS     64(BX), Y0
+	VADDPS      Y0, Y3, Y3
+	VMOVUPS     Y3, 64(BX)
+	MOVQ        squares_base+96(FP), BX
+	VMOVUPS     64(BX), Y0
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, 64(BX)
+
+skip9:
 stored4:
-	ADDQ $0x18, DX
+	ADDQ $0x20, DX
 	CMPQ DX, (SP)
 	JNE  rows1
 	VZEROUPPER
 	RET
 
 // func avx2Transform(size Size, out Matrix, x Matrix, add Matrix, scale []float32, shift []float32, gate []float32, silu bool)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2Transform(SB), NOSPLIT, $0-185
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
@@ -6874,8 +8181,10 @@ top3:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Y0
+	PREFETCHT1  16384(BX)
 	MOVQ        x_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	VMOVUPS     (BX), Y0
 	VMOVUPS     (BX)(SI*4), Y1
 	CMPQ        scale_base+112(FP), $0x00
 	JEQ         skip5
@@ -6951,20 +8260,22 @@ skip6:
 	VMOVAPS Y1, Y1
 
 skip7:
-	CMPQ    add_Data_base+80(FP), $0x00
-	JEQ     skip8
-	MOVQ    add_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	IMULQ   add_Stride+104(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y2
-	MOVQ    add_Stride+104(FP), SI
-	VMOVUPS (BX)(SI*4), Y3
-	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y1, Y1
-	VMOVAPS Y0, Y0
-	VMOVAPS Y1, Y1
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip8
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	IMULQ      add_Stride+104(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	MOVQ       add_Stride+104(FP), SI
+	PREFETCHT1 16384(BX)(SI*4)
+	VMOVUPS    (BX), Y2
+	VMOVUPS    (BX)(SI*4), Y3
+	VADDPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y1
+	VMOVAPS    Y0, Y0
+	VMOVAPS    Y1, Y1
 
 skip8:
 	MOVQ    out_Data_base+16(FP), BX
@@ -6992,8 +8303,10 @@ test4:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  (BX), Y0, Y1
+	PREFETCHT1  16384(BX)
 	MOVQ        x_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	VMASKMOVPS  (BX), Y0, Y1
 	VMASKMOVPS  (BX)(SI*4), Y0, Y2
 	CMPQ        scale_base+112(FP), $0x00
 	JEQ         skip10
@@ -7076,8 +8389,10 @@ skip12:
 	IMULQ      add_Stride+104(FP), SI
 	LEAQ       (BX)(SI*4), BX
 	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y3
+	PREFETCHT1 16384(BX)
 	MOVQ       add_Stride+104(FP), SI
+	PREFETCHT1 16384(BX)(SI*4)
+	VMASKMOVPS (BX), Y0, Y3
 	VMASKMOVPS (BX)(SI*4), Y0, Y4
 	VADDPS     Y3, Y1, Y1
 	VADDPS     Y4, Y2, Y2
@@ -7113,6 +8428,7 @@ top16:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS     (BX), Y0
 	CMPQ        scale_base+112(FP), $0x00
 	JEQ         skip18
@@ -7166,16 +8482,17 @@ skip19:
 	VMOVAPS Y0, Y0
 
 skip20:
-	CMPQ    add_Data_base+80(FP), $0x00
-	JEQ     skip21
-	MOVQ    add_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	IMULQ   add_Stride+104(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVAPS Y0, Y0
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip21
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	IMULQ      add_Stride+104(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS    (BX), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVAPS    Y0, Y0
 
 skip21:
 	MOVQ    out_Data_base+16(FP), BX
@@ -7201,6 +8518,7 @@ test17:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMASKMOVPS  (BX), Y0, Y1
 	CMPQ        scale_base+112(FP), $0x00
 	JEQ         skip23
@@ -7261,6 +8579,7 @@ skip25:
 	IMULQ      add_Stride+104(FP), SI
 	LEAQ       (BX)(SI*4), BX
 	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
 	VMASKMOVPS (BX), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
@@ -7313,9 +8632,9 @@ GLOBL x3f800000_8<>(SB), RODATA|NOPTR, $4
 DATA x42fe0000_8<>+0(SB)/4, $0x42fe0000
 GLOBL x42fe0000_8<>(SB), RODATA|NOPTR, $4
 
-// func avx2Unwind(size Size, out Matrix, d Matrix, add Matrix, x Matrix, gate []float32, offset []float32, scale []float32, shift []float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2Unwind(SB), NOSPLIT, $0-240
+// func avx2Unwind(size Size, out Matrix, d Matrix, add Matrix, x Matrix, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Unwind(SB), NOSPLIT, $0-288
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
 	JMP  test2
@@ -7330,53 +8649,59 @@ top3:
 	IMULQ       d_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Y0
+	PREFETCHT1  16384(BX)
 	MOVQ        d_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	VMOVUPS     (BX), Y0
 	VMOVUPS     (BX)(SI*4), Y1
+	MOVQ        x_Data_base+112(FP), BX
+	MOVQ        AX, SI
+	IMULQ       x_Stride+136(FP), SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        x_Stride+136(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
 	CMPQ        gate_base+144(FP), $0x00
 	JEQ         skip5
-	MOVQ        gate_base+144(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Y2
-	MOVQ        offset_base+168(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Y3
+	MOVQ        gate_base+144(FP), DI
+	LEAQ        (DI)(CX*4), DI
+	VMOVUPS     (DI), Y2
+	MOVQ        offset_base+168(FP), DI
+	LEAQ        (DI)(CX*4), DI
+	VMOVUPS     (DI), Y3
 	VFMADD213PS Y3, Y2, Y0
 	VFMADD213PS Y3, Y2, Y1
 
 skip5:
-	CMPQ    add_Data_base+80(FP), $0x00
-	JEQ     skip6
-	MOVQ    add_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	IMULQ   add_Stride+104(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y2
-	MOVQ    add_Stride+104(FP), SI
-	VMOVUPS (BX)(SI*4), Y3
-	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y1, Y1
-	VMOVAPS Y0, Y0
-	VMOVAPS Y1, Y1
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip6
+	MOVQ       add_Data_base+80(FP), DI
+	MOVQ       AX, R8
+	IMULQ      add_Stride+104(FP), R8
+	LEAQ       (DI)(R8*4), DI
+	LEAQ       (DI)(CX*4), DI
+	PREFETCHT1 16384(DI)
+	MOVQ       add_Stride+104(FP), R8
+	PREFETCHT1 16384(DI)(R8*4)
+	VMOVUPS    (DI), Y2
+	VMOVUPS    (DI)(R8*4), Y3
+	VADDPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y1
+	VMOVAPS    Y0, Y0
+	VMOVAPS    Y1, Y1
 
 skip6:
-	CMPQ         x_Data_base+112(FP), $0x00
+	CMPQ         scale_base+192(FP), $0x00
 	JEQ          skip7
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	IMULQ        x_Stride+136(FP), SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Y2
-	MOVQ         x_Stride+136(FP), SI
 	VMOVUPS      (BX)(SI*4), Y3
-	MOVQ         scale_base+192(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y4
-	MOVQ         shift_base+216(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y5
+	MOVQ         scale_base+192(FP), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      (DI), Y4
+	MOVQ         shift_base+216(FP), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      (DI), Y5
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 	VBROADCASTSS x3f800000_8<>+0(SB), Y4
@@ -7439,15 +8764,35 @@ skip6:
 	VMOVAPS      Y1, Y1
 
 skip7:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	IMULQ   out_Stride+40(FP), SI
-	LEAQ    (BX)(SI*4), BX
+	MOVQ    out_Data_base+16(FP), DI
+	MOVQ    AX, R8
+	IMULQ   out_Stride+40(FP), R8
+	LEAQ    (DI)(R8*4), DI
+	LEAQ    (DI)(CX*4), DI
+	VMOVUPS Y0, (DI)
+	MOVQ    out_Stride+40(FP), R8
+	VMOVUPS Y1, (DI)(R8*4)
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip8
+	VADDPS  Y1, Y0, Y2
+	MOVQ    sum_base+240(FP), DI
+	LEAQ    (DI)(CX*4), DI
+	VMOVUPS (DI), Y3
+	VADDPS  Y2, Y3, Y2
+	VMOVUPS Y2, (DI)
+	VMOVUPS (BX), Y2
+	VMOVUPS (BX)(SI*4), Y3
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	MOVQ    dot_base+264(FP), BX
 	LEAQ    (BX)(CX*4), BX
+	VMOVUPS (BX), Y1
+	VADDPS  Y0, Y1, Y0
 	VMOVUPS Y0, (BX)
-	MOVQ    out_Stride+40(FP), SI
-	VMOVUPS Y1, (BX)(SI*4)
-	ADDQ    $0x08, CX
+
+skip8:
+	ADDQ $0x08, CX
 
 test4:
 	LEAQ        8(CX), BX
@@ -7455,7 +8800,7 @@ test4:
 	JLE         top3
 	MOVQ        DX, BX
 	SUBQ        CX, BX
-	JEQ         skip8
+	JEQ         skip9
 	LEAQ        avx2Ones<>+0(SB), SI
 	NEGQ        BX
 	VMOVUPS     32(SI)(BX*4), Y0
@@ -7464,53 +8809,59 @@ test4:
 	IMULQ       d_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  (BX), Y0, Y1
+	PREFETCHT1  16384(BX)
 	MOVQ        d_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	VMASKMOVPS  (BX), Y0, Y1
 	VMASKMOVPS  (BX)(SI*4), Y0, Y2
+	MOVQ        x_Data_base+112(FP), BX
+	MOVQ        AX, SI
+	IMULQ       x_Stride+136(FP), SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	MOVQ        x_Stride+136(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
 	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip9
-	MOVQ        gate_base+144(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  (BX), Y0, Y3
-	MOVQ        offset_base+168(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  (BX), Y0, Y4
+	JEQ         skip10
+	MOVQ        gate_base+144(FP), DI
+	LEAQ        (DI)(CX*4), DI
+	VMASKMOVPS  (DI), Y0, Y3
+	MOVQ        offset_base+168(FP), DI
+	LEAQ        (DI)(CX*4), DI
+	VMASKMOVPS  (DI), Y0, Y4
 	VFMADD213PS Y4, Y3, Y1
 	VFMADD213PS Y4, Y3, Y2
 
-skip9:
+skip10:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip10
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	IMULQ      add_Stride+104(FP), SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y3
-	MOVQ       add_Stride+104(FP), SI
-	VMASKMOVPS (BX)(SI*4), Y0, Y4
+	JEQ        skip11
+	MOVQ       add_Data_base+80(FP), DI
+	MOVQ       AX, R8
+	IMULQ      add_Stride+104(FP), R8
+	LEAQ       (DI)(R8*4), DI
+	LEAQ       (DI)(CX*4), DI
+	PREFETCHT1 16384(DI)
+	MOVQ       add_Stride+104(FP), R8
+	PREFETCHT1 16384(DI)(R8*4)
+	VMASKMOVPS (DI), Y0, Y3
+	VMASKMOVPS (DI)(R8*4), Y0, Y4
 	VADDPS     Y3, Y1, Y1
 	VADDPS     Y4, Y2, Y2
 	VMOVAPS    Y1, Y1
 	VMOVAPS    Y2, Y2
 
-skip10:
-	CMPQ         x_Data_base+112(FP), $0x00
-	JEQ          skip11
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	IMULQ        x_Stride+136(FP), SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
+skip11:
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip12
 	VMASKMOVPS   (BX), Y0, Y3
-	MOVQ         x_Stride+136(FP), SI
 	VMASKMOVPS   (BX)(SI*4), Y0, Y4
-	MOVQ         scale_base+192(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y5
-	MOVQ         shift_base+216(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y6
+	MOVQ         scale_base+192(FP), DI
+	LEAQ         (DI)(CX*4), DI
+	VMASKMOVPS   (DI), Y0, Y5
+	MOVQ         shift_base+216(FP), DI
+	LEAQ         (DI)(CX*4), DI
+	VMASKMOVPS   (DI), Y0, Y6
 	VFMADD213PS  Y6, Y5, Y3
 	VFMADD213PS  Y6, Y5, Y4
 	VBROADCASTSS x3f800000_8<>+0(SB), Y5
@@ -7572,73 +8923,95 @@ skip10:
 	VMOVAPS      Y1, Y1
 	VMOVAPS      Y2, Y2
 
-skip11:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	IMULQ      out_Stride+40(FP), SI
-	LEAQ       (BX)(SI*4), BX
+skip12:
+	MOVQ       out_Data_base+16(FP), DI
+	MOVQ       AX, R8
+	IMULQ      out_Stride+40(FP), R8
+	LEAQ       (DI)(R8*4), DI
+	LEAQ       (DI)(CX*4), DI
+	VMASKMOVPS Y1, Y0, (DI)
+	MOVQ       out_Stride+40(FP), R8
+	VMASKMOVPS Y2, Y0, (DI)(R8*4)
+	CMPQ       sum_base+240(FP), $0x00
+	JEQ        skip13
+	VADDPS     Y2, Y1, Y3
+	MOVQ       sum_base+240(FP), DI
+	LEAQ       (DI)(CX*4), DI
+	VMASKMOVPS (DI), Y0, Y4
+	VADDPS     Y3, Y4, Y3
+	VMASKMOVPS Y3, Y0, (DI)
+	VMASKMOVPS (BX), Y0, Y3
+	VMASKMOVPS (BX)(SI*4), Y0, Y4
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y4, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	MOVQ       dot_base+264(FP), BX
 	LEAQ       (BX)(CX*4), BX
+	VMASKMOVPS (BX), Y0, Y2
+	VADDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (BX)
-	MOVQ       out_Stride+40(FP), CX
-	VMASKMOVPS Y2, Y0, (BX)(CX*4)
 
-skip8:
+skip13:
+skip9:
 	ADDQ $0x02, AX
 
 test2:
 	LEAQ 2(AX), CX
 	CMPQ CX, size_Rows+0(FP)
 	JLE  top1
-	JMP  test13
-
-top12:
-	XORQ CX, CX
 	JMP  test15
 
 top14:
+	XORQ CX, CX
+	JMP  test17
+
+top16:
 	MOVQ        d_Data_base+48(FP), BX
 	MOVQ        AX, SI
 	IMULQ       d_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS     (BX), Y0
+	MOVQ        x_Data_base+112(FP), BX
+	MOVQ        AX, SI
+	IMULQ       x_Stride+136(FP), SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip16
-	MOVQ        gate_base+144(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Y1
-	MOVQ        offset_base+168(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Y2
+	JEQ         skip18
+	MOVQ        gate_base+144(FP), SI
+	LEAQ        (SI)(CX*4), SI
+	VMOVUPS     (SI), Y1
+	MOVQ        offset_base+168(FP), SI
+	LEAQ        (SI)(CX*4), SI
+	VMOVUPS     (SI), Y2
 	VFMADD213PS Y2, Y1, Y0
 
-skip16:
-	CMPQ    add_Data_base+80(FP), $0x00
-	JEQ     skip17
-	MOVQ    add_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	IMULQ   add_Stride+104(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVAPS Y0, Y0
+skip18:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip19
+	MOVQ       add_Data_base+80(FP), SI
+	MOVQ       AX, DI
+	IMULQ      add_Stride+104(FP), DI
+	LEAQ       (SI)(DI*4), SI
+	LEAQ       (SI)(CX*4), SI
+	PREFETCHT1 16384(SI)
+	VMOVUPS    (SI), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVAPS    Y0, Y0
 
-skip17:
-	CMPQ         x_Data_base+112(FP), $0x00
-	JEQ          skip18
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	IMULQ        x_Stride+136(FP), SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
+skip19:
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip20
 	VMOVUPS      (BX), Y1
-	MOVQ         scale_base+192(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y2
-	MOVQ         shift_base+216(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y3
+	MOVQ         scale_base+192(FP), SI
+	LEAQ         (SI)(CX*4), SI
+	VMOVUPS      (SI), Y2
+	MOVQ         shift_base+216(FP), SI
+	LEAQ         (SI)(CX*4), SI
+	VMOVUPS      (SI), Y3
 	VFMADD213PS  Y3, Y2, Y1
 	VBROADCASTSS x3f800000_8<>+0(SB), Y2
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
@@ -7676,22 +9049,38 @@ skip17:
 	VMULPS       Y0, Y1, Y0
 	VMOVAPS      Y0, Y0
 
-skip18:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	IMULQ   out_Stride+40(FP), SI
-	LEAQ    (BX)(SI*4), BX
+skip20:
+	MOVQ    out_Data_base+16(FP), SI
+	MOVQ    AX, DI
+	IMULQ   out_Stride+40(FP), DI
+	LEAQ    (SI)(DI*4), SI
+	LEAQ    (SI)(CX*4), SI
+	VMOVUPS Y0, (SI)
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip21
+	MOVQ    sum_base+240(FP), SI
+	LEAQ    (SI)(CX*4), SI
+	VMOVUPS (SI), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (SI)
+	VMOVUPS (BX), Y1
+	VMULPS  Y1, Y0, Y0
+	MOVQ    dot_base+264(FP), BX
 	LEAQ    (BX)(CX*4), BX
+	VMOVUPS (BX), Y1
+	VADDPS  Y0, Y1, Y0
 	VMOVUPS Y0, (BX)
-	ADDQ    $0x08, CX
 
-test15:
+skip21:
+	ADDQ $0x08, CX
+
+test17:
 	LEAQ        8(CX), BX
 	CMPQ        BX, DX
-	JLE         top14
+	JLE         top16
 	MOVQ        DX, BX
 	SUBQ        CX, BX
-	JEQ         skip19
+	JEQ         skip22
 	LEAQ        avx2Ones<>+0(SB), SI
 	NEGQ        BX
 	VMOVUPS     32(SI)(BX*4), Y0
@@ -7700,44 +9089,47 @@ test15:
 	IMULQ       d_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMASKMOVPS  (BX), Y0, Y1
+	MOVQ        x_Data_base+112(FP), BX
+	MOVQ        AX, SI
+	IMULQ       x_Stride+136(FP), SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip20
-	MOVQ        gate_base+144(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  (BX), Y0, Y2
-	MOVQ        offset_base+168(FP), BX
-	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  (BX), Y0, Y3
+	JEQ         skip23
+	MOVQ        gate_base+144(FP), SI
+	LEAQ        (SI)(CX*4), SI
+	VMASKMOVPS  (SI), Y0, Y2
+	MOVQ        offset_base+168(FP), SI
+	LEAQ        (SI)(CX*4), SI
+	VMASKMOVPS  (SI), Y0, Y3
 	VFMADD213PS Y3, Y2, Y1
 
-skip20:
+skip23:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip21
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	IMULQ      add_Stride+104(FP), SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y2
+	JEQ        skip24
+	MOVQ       add_Data_base+80(FP), SI
+	MOVQ       AX, DI
+	IMULQ      add_Stride+104(FP), DI
+	LEAQ       (SI)(DI*4), SI
+	LEAQ       (SI)(CX*4), SI
+	PREFETCHT1 16384(SI)
+	VMASKMOVPS (SI), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-skip21:
-	CMPQ         x_Data_base+112(FP), $0x00
-	JEQ          skip22
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	IMULQ        x_Stride+136(FP), SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
+skip24:
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip25
 	VMASKMOVPS   (BX), Y0, Y2
-	MOVQ         scale_base+192(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y3
-	MOVQ         shift_base+216(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y4
+	MOVQ         scale_base+192(FP), SI
+	LEAQ         (SI)(CX*4), SI
+	VMASKMOVPS   (SI), Y0, Y3
+	MOVQ         shift_base+216(FP), SI
+	LEAQ         (SI)(CX*4), SI
+	VMASKMOVPS   (SI), Y0, Y4
 	VFMADD213PS  Y4, Y3, Y2
 	VBROADCASTSS x3f800000_8<>+0(SB), Y3
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
@@ -7775,26 +9167,41 @@ skip21:
 	VMULPS       Y1, Y2, Y1
 	VMOVAPS      Y1, Y1
 
-skip22:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	IMULQ      out_Stride+40(FP), SI
-	LEAQ       (BX)(SI*4), BX
+skip25:
+	MOVQ       out_Data_base+16(FP), SI
+	MOVQ       AX, DI
+	IMULQ      out_Stride+40(FP), DI
+	LEAQ       (SI)(DI*4), SI
+	LEAQ       (SI)(CX*4), SI
+	VMASKMOVPS Y1, Y0, (SI)
+	CMPQ       sum_base+240(FP), $0x00
+	JEQ        skip26
+	MOVQ       sum_base+240(FP), SI
+	LEAQ       (SI)(CX*4), SI
+	VMASKMOVPS (SI), Y0, Y2
+	VADDPS     Y1, Y2, Y2
+	VMASKMOVPS Y2, Y0, (SI)
+	VMASKMOVPS (BX), Y0, Y2
+	VMULPS     Y2, Y1, Y1
+	MOVQ       dot_base+264(FP), BX
 	LEAQ       (BX)(CX*4), BX
+	VMASKMOVPS (BX), Y0, Y2
+	VADDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (BX)
 
-skip19:
+skip26:
+skip22:
 	ADDQ $0x01, AX
 
-test13:
+test15:
 	LEAQ 1(AX), CX
 	CMPQ CX, size_Rows+0(FP)
-	JLE  top12
+	JLE  top14
 	VZEROUPPER
 	RET
 
 // func avx2Blend(size Size, out Matrix, x Matrix, y Matrix, a []float32, b []float32, c []float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Blend(SB), NOSPLIT, $0-184
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
@@ -7810,8 +9217,10 @@ top3:
 	IMULQ       y_Stride+104(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Y0
+	PREFETCHT1  16384(BX)
 	MOVQ        y_Stride+104(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	VMOVUPS     (BX), Y0
 	VMOVUPS     (BX)(SI*4), Y1
 	MOVQ        b_base+136(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -7826,8 +9235,10 @@ top3:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     (BX), Y2
+	PREFETCHT1  16384(BX)
 	MOVQ        x_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	VMOVUPS     (BX), Y2
 	VMOVUPS     (BX)(SI*4), Y3
 	MOVQ        a_base+112(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -7859,8 +9270,10 @@ test4:
 	IMULQ       y_Stride+104(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  (BX), Y0, Y1
+	PREFETCHT1  16384(BX)
 	MOVQ        y_Stride+104(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	VMASKMOVPS  (BX), Y0, Y1
 	VMASKMOVPS  (BX)(SI*4), Y0, Y2
 	MOVQ        b_base+136(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -7875,8 +9288,10 @@ test4:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  (BX), Y0, Y3
+	PREFETCHT1  16384(BX)
 	MOVQ        x_Stride+72(FP), SI
+	PREFETCHT1  16384(BX)(SI*4)
+	VMASKMOVPS  (BX), Y0, Y3
 	VMASKMOVPS  (BX)(SI*4), Y0, Y4
 	MOVQ        a_base+112(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -7911,6 +9326,7 @@ top8:
 	IMULQ       y_Stride+104(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS     (BX), Y0
 	MOVQ        b_base+136(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -7924,6 +9340,7 @@ top8:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMOVUPS     (BX), Y1
 	MOVQ        a_base+112(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -7952,6 +9369,7 @@ test9:
 	IMULQ       y_Stride+104(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMASKMOVPS  (BX), Y0, Y1
 	MOVQ        b_base+136(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -7965,6 +9383,7 @@ test9:
 	IMULQ       x_Stride+72(FP), SI
 	LEAQ        (BX)(SI*4), BX
 	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
 	VMASKMOVPS  (BX), Y0, Y2
 	MOVQ        a_base+112(FP), BX
 	LEAQ        (BX)(CX*4), BX
@@ -7988,7 +9407,7 @@ test7:
 	RET
 
 // func avx2Sum(size Size, x Matrix, y Matrix, sum []float32, dot []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2Sum(SB), NOSPLIT, $0-128
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
@@ -7999,38 +9418,40 @@ top1:
 	JMP  test4
 
 top3:
-	MOVQ    x_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	IMULQ   x_Stride+40(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y0
-	MOVQ    x_Stride+40(FP), SI
-	VMOVUPS (BX)(SI*4), Y1
-	VADDPS  Y1, Y0, Y2
-	MOVQ    sum_base+80(FP), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y3
-	VADDPS  Y2, Y3, Y2
-	VMOVUPS Y2, (BX)
-	CMPQ    y_Data_base+48(FP), $0x00
-	JEQ     skip5
-	MOVQ    y_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	IMULQ   y_Stride+72(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y2
-	MOVQ    y_Stride+72(FP), SI
-	VMOVUPS (BX)(SI*4), Y3
-	VMULPS  Y2, Y0, Y0
-	VMULPS  Y3, Y1, Y1
-	VADDPS  Y1, Y0, Y0
-	MOVQ    dot_base+104(FP), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y1
-	VADDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (BX)
+	MOVQ       x_Data_base+16(FP), BX
+	MOVQ       AX, SI
+	IMULQ      x_Stride+40(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Y0
+	MOVQ       x_Stride+40(FP), SI
+	VMOVUPS    (BX)(SI*4), Y1
+	VADDPS     Y1, Y0, Y2
+	MOVQ       sum_base+80(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Y3
+	VADDPS     Y2, Y3, Y2
+	VMOVUPS    Y2, (BX)
+	CMPQ       y_Data_base+48(FP), $0x00
+	JEQ        skip5
+	MOVQ       y_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	IMULQ      y_Stride+72(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	MOVQ       y_Stride+72(FP), SI
+	PREFETCHT1 16384(BX)(SI*4)
+	VMOVUPS    (BX), Y2
+	VMOVUPS    (BX)(SI*4), Y3
+	VMULPS     Y2, Y0, Y0
+	VMULPS     Y3, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVQ       dot_base+104(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Y1
+	VADDPS     Y0, Y1, Y0
+	VMOVUPS    Y0, (BX)
 
 skip5:
 	ADDQ $0x08, CX
@@ -8066,8 +9487,10 @@ test4:
 	IMULQ      y_Stride+72(FP), SI
 	LEAQ       (BX)(SI*4), BX
 	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y3
+	PREFETCHT1 16384(BX)
 	MOVQ       y_Stride+72(FP), SI
+	PREFETCHT1 16384(BX)(SI*4)
+	VMASKMOVPS (BX), Y0, Y3
 	VMASKMOVPS (BX)(SI*4), Y0, Y4
 	VMULPS     Y3, Y1, Y1
 	VMULPS     Y4, Y2, Y2
@@ -8093,31 +9516,32 @@ top8:
 	JMP  test11
 
 top10:
-	MOVQ    x_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	IMULQ   x_Stride+40(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y0
-	MOVQ    sum_base+80(FP), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y1
-	VADDPS  Y0, Y1, Y1
-	VMOVUPS Y1, (BX)
-	CMPQ    y_Data_base+48(FP), $0x00
-	JEQ     skip12
-	MOVQ    y_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	IMULQ   y_Stride+72(FP), SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y1
-	VMULPS  Y1, Y0, Y0
-	MOVQ    dot_base+104(FP), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y1
-	VADDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (BX)
+	MOVQ       x_Data_base+16(FP), BX
+	MOVQ       AX, SI
+	IMULQ      x_Stride+40(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Y0
+	MOVQ       sum_base+80(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (BX)
+	CMPQ       y_Data_base+48(FP), $0x00
+	JEQ        skip12
+	MOVQ       y_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	IMULQ      y_Stride+72(FP), SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS    (BX), Y1
+	VMULPS     Y1, Y0, Y0
+	MOVQ       dot_base+104(FP), BX
+	LEAQ       (BX)(CX*4), BX
+	VMOVUPS    (BX), Y1
+	VADDPS     Y0, Y1, Y0
+	VMOVUPS    Y0, (BX)
 
 skip12:
 	ADDQ $0x08, CX
@@ -8150,6 +9574,7 @@ test11:
 	IMULQ      y_Stride+72(FP), SI
 	LEAQ       (BX)(SI*4), BX
 	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
 	VMASKMOVPS (BX), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	MOVQ       dot_base+104(FP), BX
@@ -9828,22 +11253,22 @@ top3:
 	VMOVUPS      (BX), Y0
 	MOVQ         x_Stride+72(FP), SI
 	VMOVUPS      (BX)(SI*4), Y1
-	MOVQ         xBias_base+208(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Y2
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y2, Y1, Y1
-	MOVQ         y_Data_base+80(FP), DI
-	MOVQ         AX, R8
-	IMULQ        y_Stride+104(FP), R8
-	LEAQ         (DI)(R8*4), DI
+	MOVQ         xBias_base+208(FP), DI
 	LEAQ         (DI)(CX*4), DI
 	VMOVUPS      (DI), Y2
-	MOVQ         y_Stride+104(FP), R8
-	VMOVUPS      (DI)(R8*4), Y3
-	MOVQ         yBias_base+232(FP), R8
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	MOVQ         y_Data_base+80(FP), R8
+	MOVQ         AX, R9
+	IMULQ        y_Stride+104(FP), R9
+	LEAQ         (R8)(R9*4), R8
 	LEAQ         (R8)(CX*4), R8
-	VMOVUPS      (R8), Y4
+	VMOVUPS      (R8), Y2
+	MOVQ         y_Stride+104(FP), R9
+	VMOVUPS      (R8)(R9*4), Y3
+	MOVQ         yBias_base+232(FP), R10
+	LEAQ         (R10)(CX*4), R10
+	VMOVUPS      (R10), Y4
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	VADDPS       Y2, Y0, Y0
@@ -9895,17 +11320,15 @@ top3:
 	VDIVPS       Y1, Y2, Y1
 	VDIVPS       Y0, Y2, Y0
 	VMOVUPS      (BX)(DX*4), Y2
-	MOVQ         x_Stride+72(FP), R9
-	LEAQ         (BX)(DX*4), R10
-	VMOVUPS      (R10)(R9*4), Y3
-	VMOVUPS      (SI)(DX*4), Y4
+	LEAQ         (BX)(DX*4), R11
+	VMOVUPS      (R11)(SI*4), Y3
+	VMOVUPS      (DI)(DX*4), Y4
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
-	VMOVUPS      (DI)(DX*4), Y4
-	MOVQ         y_Stride+104(FP), R9
-	LEAQ         (DI)(DX*4), R10
-	VMOVUPS      (R10)(R9*4), Y5
-	VMOVUPS      (R8)(DX*4), Y6
+	VMOVUPS      (R8)(DX*4), Y4
+	LEAQ         (R8)(DX*4), R11
+	VMOVUPS      (R11)(R9*4), Y5
+	VMOVUPS      (R10)(DX*4), Y6
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	VADDPS       Y4, Y2, Y2
@@ -9956,40 +11379,36 @@ top3:
 	VADDPS       Y5, Y2, Y2
 	VDIVPS       Y3, Y4, Y3
 	VDIVPS       Y2, Y4, Y2
-	VMOVUPS      (DI)(DX*8), Y4
-	MOVQ         y_Stride+104(FP), R9
-	LEAQ         (DI)(DX*8), DI
-	VMOVUPS      (DI)(R9*4), Y5
-	VMOVUPS      (R8)(DX*8), Y6
+	VMOVUPS      (R8)(DX*8), Y4
+	LEAQ         (R8)(DX*8), R8
+	VMOVUPS      (R8)(R9*4), Y5
+	VMOVUPS      (R10)(DX*8), Y6
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	CMPQ         gates_Data_base+144(FP), $0x00
 	JEQ          skip5
-	MOVQ         gates_Data_base+144(FP), DI
-	MOVQ         AX, R8
-	IMULQ        gates_Stride+168(FP), R8
-	LEAQ         (DI)(R8*4), DI
-	LEAQ         (DI)(CX*4), DI
-	VMOVUPS      Y1, (DI)
-	MOVQ         gates_Stride+168(FP), R8
-	VMOVUPS      Y0, (DI)(R8*4)
-	VMOVUPS      Y3, (DI)(DX*4)
-	MOVQ         gates_Stride+168(FP), R8
-	LEAQ         (DI)(DX*4), R9
-	VMOVUPS      Y2, (R9)(R8*4)
-	LEAQ         (DI)(DX*8), R8
-	VMOVUPS      Y4, (R8)(DX*4)
-	LEAQ         (DI)(DX*8), DI
-	MOVQ         gates_Stride+168(FP), R8
-	LEAQ         (DI)(DX*4), DI
-	VMOVUPS      Y5, (DI)(R8*4)
+	MOVQ         gates_Data_base+144(FP), R8
+	MOVQ         AX, R9
+	IMULQ        gates_Stride+168(FP), R9
+	LEAQ         (R8)(R9*4), R8
+	LEAQ         (R8)(CX*4), R8
+	VMOVUPS      Y1, (R8)
+	MOVQ         gates_Stride+168(FP), R9
+	VMOVUPS      Y0, (R8)(R9*4)
+	VMOVUPS      Y3, (R8)(DX*4)
+	LEAQ         (R8)(DX*4), R10
+	VMOVUPS      Y2, (R10)(R9*4)
+	LEAQ         (R8)(DX*8), R10
+	VMOVUPS      Y4, (R10)(DX*4)
+	LEAQ         (R8)(DX*8), R8
+	LEAQ         (R8)(DX*4), R8
+	VMOVUPS      Y5, (R8)(R9*4)
 
 skip5:
 	VMOVUPS      (BX)(DX*8), Y6
-	MOVQ         x_Stride+72(FP), DI
 	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DI*4), Y7
-	VMOVUPS      (SI)(DX*8), Y8
+	VMOVUPS      (BX)(SI*4), Y7
+	VMOVUPS      (DI)(DX*8), Y8
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	VFMADD213PS  Y6, Y4, Y1
@@ -10053,23 +11472,23 @@ skip5:
 	VMOVUPS      (BX)(SI*4), Y5
 	CMPQ         gates_Data_base+144(FP), $0x00
 	JEQ          skip6
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	IMULQ        gates_Stride+168(FP), DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y1, (SI)(DX*8)
-	MOVQ         gates_Stride+168(FP), DI
-	LEAQ         (SI)(DX*8), SI
-	VMOVUPS      Y0, (SI)(DI*4)
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, DI
-	IMULQ        previous_Stride+200(FP), DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y4, (SI)
-	MOVQ         previous_Stride+200(FP), DI
-	VMOVUPS      Y5, (SI)(DI*4)
+	MOVQ         gates_Data_base+144(FP), DI
+	MOVQ         AX, R8
+	IMULQ        gates_Stride+168(FP), R8
+	LEAQ         (DI)(R8*4), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      Y1, (DI)(DX*8)
+	MOVQ         gates_Stride+168(FP), R8
+	LEAQ         (DI)(DX*8), DI
+	VMOVUPS      Y0, (DI)(R8*4)
+	MOVQ         previous_Data_base+176(FP), DI
+	MOVQ         AX, R8
+	IMULQ        previous_Stride+200(FP), R8
+	LEAQ         (DI)(R8*4), DI
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      Y4, (DI)
+	MOVQ         previous_Stride+200(FP), R8
+	VMOVUPS      Y5, (DI)(R8*4)
 
 skip6:
 	VSUBPS      Y1, Y4, Y4
@@ -10077,7 +11496,6 @@ skip6:
 	VFMADD213PS Y1, Y3, Y4
 	VFMADD213PS Y0, Y2, Y5
 	VMOVUPS     Y4, (BX)
-	MOVQ        h_Stride+40(FP), SI
 	VMOVUPS     Y5, (BX)(SI*4)
 	MOVQ        out_Data_base+112(FP), BX
 	MOVQ        AX, SI
@@ -10107,22 +11525,22 @@ test4:
 	VMASKMOVPS   (BX), Y0, Y1
 	MOVQ         x_Stride+72(FP), SI
 	VMASKMOVPS   (BX)(SI*4), Y0, Y2
-	MOVQ         xBias_base+208(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   (SI), Y0, Y3
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y3, Y2, Y2
-	MOVQ         y_Data_base+80(FP), DI
-	MOVQ         AX, R8
-	IMULQ        y_Stride+104(FP), R8
-	LEAQ         (DI)(R8*4), DI
+	MOVQ         xBias_base+208(FP), DI
 	LEAQ         (DI)(CX*4), DI
 	VMASKMOVPS   (DI), Y0, Y3
-	MOVQ         y_Stride+104(FP), R8
-	VMASKMOVPS   (DI)(R8*4), Y0, Y4
-	MOVQ         yBias_base+232(FP), R8
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	MOVQ         y_Data_base+80(FP), R8
+	MOVQ         AX, R9
+	IMULQ        y_Stride+104(FP), R9
+	LEAQ         (R8)(R9*4), R8
 	LEAQ         (R8)(CX*4), R8
-	VMASKMOVPS   (R8), Y0, Y5
+	VMASKMOVPS   (R8), Y0, Y3
+	MOVQ         y_Stride+104(FP), R9
+	VMASKMOVPS   (R8)(R9*4), Y0, Y4
+	MOVQ         yBias_base+232(FP), R10
+	LEAQ         (R10)(CX*4), R10
+	VMASKMOVPS   (R10), Y0, Y5
 	VADDPS       Y5, Y3, Y3
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y3, Y1, Y1
@@ -10174,17 +11592,15 @@ test4:
 	VDIVPS       Y2, Y3, Y2
 	VDIVPS       Y1, Y3, Y1
 	VMASKMOVPS   (BX)(DX*4), Y0, Y3
-	MOVQ         x_Stride+72(FP), R9
-	LEAQ         (BX)(DX*4), R10
-	VMASKMOVPS   (R10)(R9*4), Y0, Y4
-	VMASKMOVPS   (SI)(DX*4), Y0, Y5
+	LEAQ         (BX)(DX*4), R11
+	VMASKMOVPS   (R11)(SI*4), Y0, Y4
+	VMASKMOVPS   (DI)(DX*4), Y0, Y5
 	VADDPS       Y5, Y3, Y3
 	VADDPS       Y5, Y4, Y4
-	VMASKMOVPS   (DI)(DX*4), Y0, Y5
-	MOVQ         y_Stride+104(FP), R9
-	LEAQ         (DI)(DX*4), R10
-	VMASKMOVPS   (R10)(R9*4), Y0, Y6
-	VMASKMOVPS   (R8)(DX*4), Y0, Y7
+	VMASKMOVPS   (R8)(DX*4), Y0, Y5
+	LEAQ         (R8)(DX*4), R11
+	VMASKMOVPS   (R11)(R9*4), Y0, Y6
+	VMASKMOVPS   (R10)(DX*4), Y0, Y7
 	VADDPS       Y7, Y5, Y5
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y5, Y3, Y3
@@ -10235,40 +11651,36 @@ test4:
 	VADDPS       Y6, Y3, Y3
 	VDIVPS       Y4, Y5, Y4
 	VDIVPS       Y3, Y5, Y3
-	VMASKMOVPS   (DI)(DX*8), Y0, Y5
-	MOVQ         y_Stride+104(FP), R9
-	LEAQ         (DI)(DX*8), DI
-	VMASKMOVPS   (DI)(R9*4), Y0, Y6
-	VMASKMOVPS   (R8)(DX*8), Y0, Y7
+	VMASKMOVPS   (R8)(DX*8), Y0, Y5
+	LEAQ         (R8)(DX*8), R8
+	VMASKMOVPS   (R8)(R9*4), Y0, Y6
+	VMASKMOVPS   (R10)(DX*8), Y0, Y7
 	VADDPS       Y7, Y5, Y5
 	VADDPS       Y7, Y6, Y6
 	CMPQ         gates_Data_base+144(FP), $0x00
 	JEQ          skip8
-	MOVQ         gates_Data_base+144(FP), DI
-	MOVQ         AX, R8
-	IMULQ        gates_Stride+168(FP), R8
-	LEAQ         (DI)(R8*4), DI
-	LEAQ         (DI)(CX*4), DI
-	VMASKMOVPS   Y2, Y0, (DI)
-	MOVQ         gates_Stride+168(FP), R8
-	VMASKMOVPS   Y1, Y0, (DI)(R8*4)
-	VMASKMOVPS   Y4, Y0, (DI)(DX*4)
-	MOVQ         gates_Stride+168(FP), R8
-	LEAQ         (DI)(DX*4), R9
-	VMASKMOVPS   Y3, Y0, (R9)(R8*4)
-	LEAQ         (DI)(DX*8), R8
-	VMASKMOVPS   Y5, Y0, (R8)(DX*4)
-	LEAQ         (DI)(DX*8), DI
-	MOVQ         gates_Stride+168(FP), R8
-	LEAQ         (DI)(DX*4), DI
-	VMASKMOVPS   Y6, Y0, (DI)(R8*4)
+	MOVQ         gates_Data_base+144(FP), R8
+	MOVQ         AX, R9
+	IMULQ        gates_Stride+168(FP), R9
+	LEAQ         (R8)(R9*4), R8
+	LEAQ         (R8)(CX*4), R8
+	VMASKMOVPS   Y2, Y0, (R8)
+	MOVQ         gates_Stride+168(FP), R9
+	VMASKMOVPS   Y1, Y0, (R8)(R9*4)
+	VMASKMOVPS   Y4, Y0, (R8)(DX*4)
+	LEAQ         (R8)(DX*4), R10
+	VMASKMOVPS   Y3, Y0, (R10)(R9*4)
+	LEAQ         (R8)(DX*8), R10
+	VMASKMOVPS   Y5, Y0, (R10)(DX*4)
+	LEAQ         (R8)(DX*8), R8
+	LEAQ         (R8)(DX*4), R8
+	VMASKMOVPS   Y6, Y0, (R8)(R9*4)
 
 skip8:
 	VMASKMOVPS   (BX)(DX*8), Y0, Y7
-	MOVQ         x_Stride+72(FP), DI
 	LEAQ         (BX)(DX*8), BX
-	VMASKMOVPS   (BX)(DI*4), Y0, Y8
-	VMASKMOVPS   (SI)(DX*8), Y0, Y9
+	VMASKMOVPS   (BX)(SI*4), Y0, Y8
+	VMASKMOVPS   (DI)(DX*8), Y0, Y9
 	VADDPS       Y9, Y7, Y7
 	VADDPS       Y9, Y8, Y8
 	VFMADD213PS  Y7, Y5, Y2
@@ -10332,23 +11744,23 @@ skip8:
 	VMASKMOVPS   (BX)(SI*4), Y0, Y6
 	CMPQ         gates_Data_base+144(FP), $0x00
 	JEQ          skip9
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	IMULQ        gates_Stride+168(FP), DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y2, Y0, (SI)(DX*8)
-	MOVQ         gates_Stride+168(FP), DI
-	LEAQ         (SI)(DX*8), SI
-	VMASKMOVPS   Y1, Y0, (SI)(DI*4)
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, DI
-	IMULQ        previous_Stride+200(FP), DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y5, Y0, (SI)
-	MOVQ         previous_Stride+200(FP), DI
-	VMASKMOVPS   Y6, Y0, (SI)(DI*4)
+	MOVQ         gates_Data_base+144(FP), DI
+	MOVQ         AX, R8
+	IMULQ        gates_Stride+168(FP), R8
+	LEAQ         (DI)(R8*4), DI
+	LEAQ         (DI)(CX*4), DI
+	VMASKMOVPS   Y2, Y0, (DI)(DX*8)
+	MOVQ         gates_Stride+168(FP), R8
+	LEAQ         (DI)(DX*8), DI
+	VMASKMOVPS   Y1, Y0, (DI)(R8*4)
+	MOVQ         previous_Data_base+176(FP), DI
+	MOVQ         AX, R8
+	IMULQ        previous_Stride+200(FP), R8
+	LEAQ         (DI)(R8*4), DI
+	LEAQ         (DI)(CX*4), DI
+	VMASKMOVPS   Y5, Y0, (DI)
+	MOVQ         previous_Stride+200(FP), R8
+	VMASKMOVPS   Y6, Y0, (DI)(R8*4)
 
 skip9:
 	VSUBPS      Y2, Y5, Y5
@@ -10356,7 +11768,6 @@ skip9:
 	VFMADD213PS Y2, Y4, Y5
 	VFMADD213PS Y1, Y3, Y6
 	VMASKMOVPS  Y5, Y0, (BX)
-	MOVQ        h_Stride+40(FP), SI
 	VMASKMOVPS  Y6, Y0, (BX)(SI*4)
 	MOVQ        out_Data_base+112(FP), BX
 	MOVQ        AX, SI

@@ -35,7 +35,7 @@ func (m Matrix) row(i, length int) []float32 {
 	return m.Data[i*m.Stride:][:length]
 }
 
-func denseTile(a, b, c []float32, rows []Row, terms []Term, columns int, accumulate bool, _ [2]Stream) {
+func denseTile(a, b, c, sum, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, _ [2]Stream) {
 	for _, row := range rows {
 		var s0, s1, s2, s3, s4, s5, s6, s7 float32
 		for _, term := range terms {
@@ -43,11 +43,11 @@ func denseTile(a, b, c []float32, rows []Row, terms []Term, columns int, accumul
 			s0, s1, s2, s3 = s0+x*y[0], s1+x*y[1], s2+x*y[2], s3+x*y[3]
 			s4, s5, s6, s7 = s4+x*y[4], s5+x*y[5], s6+x*y[6], s7+x*y[7]
 		}
-		store(c[row.C:][:columns], &[8]float32{s0, s1, s2, s3, s4, s5, s6, s7}, accumulate)
+		store(c[row.C:][:columns], sum, squares, &[8]float32{s0, s1, s2, s3, s4, s5, s6, s7}, accumulate)
 	}
 }
 
-func depthwiseTile(a, b, c []float32, rows []Row, terms []Term, columns int, accumulate bool, _ [2]Stream) {
+func depthwiseTile(a, b, c, sum, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, _ [2]Stream) {
 	for _, row := range rows {
 		var sums [8]float32
 		for _, term := range terms {
@@ -56,16 +56,19 @@ func depthwiseTile(a, b, c []float32, rows []Row, terms []Term, columns int, acc
 				sums[j] += x[j] * y[j]
 			}
 		}
-		store(c[row.C:][:columns], &sums, accumulate)
+		store(c[row.C:][:columns], sum, squares, &sums, accumulate)
 	}
 }
 
-func store(c []float32, sums *[8]float32, accumulate bool) {
-	for j := range c {
+func store(c, sum, squares []float32, results *[8]float32, accumulate bool) {
+	for j, x := range results[:len(c)] {
 		if accumulate {
-			sums[j] += c[j]
+			x += c[j]
 		}
-		c[j] = sums[j]
+		if c[j] = x; sum != nil {
+			sum[j] += x
+			squares[j] += x * x
+		}
 	}
 }
 
@@ -121,7 +124,7 @@ func transform(size Size, out, x, add Matrix, scale, shift, gate []float32, silu
 	}
 }
 
-func unwind(size Size, out, d, add, x Matrix, gate, offset, scale, shift []float32) {
+func unwind(size Size, out, d, add, x Matrix, gate, offset, scale, shift, sum, dot []float32) {
 	for i := range size.Rows {
 		out, add, x := out.row(i, size.Columns), add.row(i, size.Columns), x.row(i, size.Columns)
 		for j, d := range d.row(i, size.Columns) {
@@ -131,12 +134,15 @@ func unwind(size Size, out, d, add, x Matrix, gate, offset, scale, shift []float
 			if add != nil {
 				d += add[j]
 			}
-			if x != nil {
+			if scale != nil {
 				y := x[j]*scale[j] + shift[j]
 				s := sigmoid(y)
 				d *= s * (1 + y*(1-s))
 			}
-			out[j] = d
+			if out[j] = d; sum != nil {
+				sum[j] += d
+				dot[j] += d * x[j]
+			}
 		}
 	}
 }

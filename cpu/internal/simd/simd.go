@@ -39,6 +39,8 @@ type Product struct {
 	Depthwise bool
 	// Accumulate adds to C.
 	Accumulate bool
+	// Sum and Squares, if set, have the rows of the result and their squares added to them.
+	Sum, Squares []float32
 	// Ahead is memory that is needed next. It is fetched while the product keeps the arithmetic busy.
 	Ahead [2][]float32
 }
@@ -49,48 +51,57 @@ type Unit struct {
 	last [8]Row
 }
 
-// Multiply computes a product.
-func (k *Unit) Multiply(p Product) {
-	t := &k.dense
+// Multiply computes a product, in panels of columns whose part of B stays in the cache.
+func (u *Unit) Multiply(p Product) {
+	t := &u.dense
 	if p.Depthwise {
-		t = &k.depthwise
+		t = &u.depthwise
 	}
 	// The last rows are repeated up to a whole height. A tile loads all of C before it stores any, so that is harmless.
-	whole := len(p.Rows) / t.height * t.height
-	last := k.last[:0]
-	for i := whole; whole < len(p.Rows) && len(last) < t.height; i++ {
-		last = append(last, p.Rows[min(i, len(p.Rows)-1)])
+	blocks := len(p.Rows) / t.height
+	whole, rest, last := p.Rows[:blocks*t.height], p.Rows[blocks*t.height:], u.last[:0]
+	for len(rest) > 0 && len(last) < t.height {
+		last = append(last, rest[min(len(last), len(rest)-1)])
 	}
 
-	vectors := (p.Columns + k.lanes - 1) / k.lanes
-	panels := (vectors + len(t.tiles) - 1) / len(t.tiles)
-	steps := uintptr(whole / t.height * len(p.Terms))
-	var ahead [2]Stream
-	for i, memory := range p.Ahead {
-		if len(memory) == 0 {
-			memory = p.B[:0]
-		}
-		total := max(1, steps*uintptr(panels))
-		ahead[i] = Stream{uintptr(unsafe.Pointer(unsafe.SliceData(memory))), min(64, (4*uintptr(len(memory))+total-1)/total)}
-	}
-
+	vectors := (p.Columns + u.lanes - 1) / u.lanes
+	panels, steps := (vectors+len(t.tiles)-1)/len(t.tiles), blocks*len(p.Terms)
+	ahead := [2]Stream{stream(p.Ahead[0], p.B, panels*steps), stream(p.Ahead[1], p.B, panels*steps)}
 	for column := 0; panels > 0; panels-- {
 		width := (vectors + panels - 1) / panels
-		a, columns := p.A, min(width*k.lanes, p.Columns-column)
+		tile, columns := t.tiles[width-1], min(width*u.lanes, p.Columns-column)
+		a, b, c := p.A, p.B[column:], p.C[column:]
 		if p.Depthwise {
 			a = a[column:]
 		}
-		if whole > 0 {
-			t.tiles[width-1](a, p.B[column:], p.C[column:], p.Rows[:whole], p.Terms, columns, p.Accumulate, ahead)
+		if len(whole) > 0 {
+			tile(a, b, c, from(p.Sum, column), from(p.Squares, column), whole, p.Terms, columns, p.Accumulate, ahead)
 		}
 		for i := range ahead {
-			ahead[i].Address += steps * ahead[i].Step
+			ahead[i].Address += uintptr(steps) * ahead[i].Step
 		}
 		if len(last) > 0 {
-			t.tiles[width-1](a, p.B[column:], p.C[column:], last, p.Terms, columns, p.Accumulate, ahead)
+			tile(a, b, c, nil, nil, last, p.Terms, columns, p.Accumulate, ahead)
 		}
 		column, vectors = column+columns, vectors-width
 	}
+	if p.Sum != nil {
+		for _, row := range rest {
+			result := Matrix{Data: p.C[row.C:]}
+			u.Sum(Size{1, p.Columns}, result, result, p.Sum, p.Squares)
+		}
+	}
+}
+
+func from(optional []float32, i int) []float32 { return Matrix{Data: optional}.At(0, i).Data }
+
+// stream spreads the fetching of some memory over a number of steps. With no memory it rests on some that is at hand.
+func stream(memory, atHand []float32, steps int) Stream {
+	if len(memory) == 0 || steps == 0 {
+		return Stream{Address: uintptr(unsafe.Pointer(unsafe.SliceData(atHand)))}
+	}
+	const cacheLine = 64
+	return Stream{uintptr(unsafe.Pointer(&memory[0])), uintptr(min(cacheLine, (4*len(memory)+steps-1)/steps))}
 }
 
 // flushToZero is the default x86 mode, but with denormal inputs and results taken as zero.

@@ -42,35 +42,40 @@ func binary(f func(x, y vector) vector) func(step) {
 }
 
 func transform(s step) {
-	x := s.matrix("x", 0)
+	x := s.stream("x")
 	s.update(x, "scale", func() vector { return x.spend(s.slice("scale", 0), s.slice("shift", 0)) })
 	s.update(x, "silu", x.silu)
 	s.update(x, "gate", func() vector { return x.mul(s.slice("gate", 0)) })
-	s.update(x, "add", func() vector { return x.add(s.matrix("add", 0)) })
+	s.update(x, "add", func() vector { return x.add(s.stream("add")) })
 	s.write("out", 0, x)
 }
 
 func unwind(s step) {
-	d := s.matrix("d", 0)
+	d := s.stream("d")
+	s.fetchAhead("x")
 	s.update(d, "gate", func() vector { return d.spend(s.slice("gate", 0), s.slice("offset", 0)) })
-	s.update(d, "add", func() vector { return d.add(s.matrix("add", 0)) })
-	s.update(d, "x", func() vector {
+	s.update(d, "add", func() vector { return d.add(s.stream("add")) })
+	s.update(d, "scale", func() vector {
 		y := s.matrix("x", 0).spend(s.slice("scale", 0), s.slice("shift", 0))
 		sigmoid := y.sigmoid()
 		return y.spend(sigmoid.complement(), y.number(1)).mul(sigmoid.mul(d))
 	})
 	s.write("out", 0, d)
+	s.when("sum", func() {
+		s.fold("sum", d, vector.add)
+		s.fold("dot", d.mul(s.matrix("x", 0)), vector.add)
+	})
 }
 
 func blend(s step) {
-	y := s.matrix("y", 0).spend(s.slice("b", 0), s.slice("c", 0))
-	s.write("out", 0, s.matrix("x", 0).spend(s.slice("a", 0), y))
+	y := s.stream("y").spend(s.slice("b", 0), s.slice("c", 0))
+	s.write("out", 0, s.stream("x").spend(s.slice("a", 0), y))
 }
 
 func sum(s step) {
 	x := s.matrix("x", 0)
 	s.fold("sum", x, vector.add)
-	s.when("y", func() { s.fold("dot", x.mul(s.matrix("y", 0)), vector.add) })
+	s.when("y", func() { s.fold("dot", x.mul(s.stream("y")), vector.add) })
 }
 
 func extremes(s step) {

@@ -48,8 +48,8 @@ func main() {
 	}
 	amd64 := &output{architecture: x86{declarations}, declarations: declarations}
 	amd64.function("exchangeMode", amd64.field("control"), control)
-	amd64.kernels(instructionSet{"avx512", "AVX-512", 16, tileShape{8, 3, false}, tileShape{3, 4, true}, newAVX512()}, "control: exchangeMode")
-	amd64.kernels(instructionSet{"avx2", "AVX2", 8, tileShape{4, 3, false}, tileShape{3, 3, true}, newAVX2()}, "control: exchangeMode")
+	amd64.kernels(instructionSet{"avx512", "AVX-512", 16, tileShape{8, 3, false}, tileShape{4, 4, true}, newAVX512()}, "control: exchangeMode")
+	amd64.kernels(instructionSet{"avx2", "AVX2", 8, tileShape{4, 3, false}, tileShape{4, 3, true}, newAVX2()}, "control: exchangeMode")
 	if err := amd64.save("amd64"); err != nil {
 		log.Fatal(err)
 	}

@@ -59,6 +59,8 @@ type machine interface {
 	// load and store reach a row of the step in a matrix, or the step's columns in a slice.
 	load(at location) register
 	store(at location, x register)
+	// prefetch asks for the memory that lies some bytes past a location.
+	prefetch(at location, bytes int)
 	// element broadcasts one number from the start of the step's first row in a matrix.
 	element(matrix string, index int) register
 	// scalar broadcasts an argument of 32 bits.
@@ -107,6 +109,22 @@ func (s step) uniform(x register) vector { return vector{s.machine, []register{x
 
 func (s step) matrix(name string, plane int) vector {
 	return s.read(location{argument: name, plane: plane})
+}
+
+// lookAhead is how many bytes ahead a stream is fetched. Steps of several rows jump about too much for the processor
+// to do so by itself.
+const lookAhead = 16 << 10
+
+// stream is matrix for one that comes from main memory.
+func (s step) stream(name string) vector {
+	s.fetchAhead(name)
+	return s.matrix(name, 0)
+}
+
+func (s step) fetchAhead(name string) {
+	for row := range s.rows {
+		s.prefetch(location{argument: name, row: row}, lookAhead)
+	}
 }
 
 func (s step) read(at location) vector {

@@ -149,7 +149,11 @@ func (m *avx) locate(at location) operand.Mem {
 	if at.row == 0 {
 		return start
 	}
-	return multiple(start, fetch(address(field(at.argument, "Stride"))), at.row)
+	first.row = 1
+	if _, ok := m.starts[first]; !ok {
+		m.starts[first] = operand.Mem{Base: fetch(address(field(at.argument, "Stride")))}
+	}
+	return multiple(start, m.starts[first].Base, at.row)
 }
 
 func (m *avx) element(matrix string, index int) register {
@@ -161,6 +165,8 @@ func (m *avx) element(matrix string, index int) register {
 }
 
 func (m *avx) load(at location) register { return m.loadFrom(m.locate(at), m.lanesLeft) }
+
+func (m *avx) prefetch(at location, bytes int) { asm.PREFETCHT1(m.locate(at).Offset(bytes)) }
 
 func (m *avx) store(at location, x register) { m.storeTo(m.locate(at), m.lanesLeft, x.(operand.Op)) }
 

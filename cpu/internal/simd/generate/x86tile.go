@@ -110,6 +110,7 @@ func (m *avx) storeSums(sums [][]reg.VecVirtual, rows reg.GPVirtual) {
 			each(func(at operand.Mem, mask operand.Op, sum reg.VecVirtual) { asm.VADDPS(m.loadFrom(at, mask), sum, sum) })
 		})
 		each(func(at operand.Mem, mask operand.Op, sum reg.VecVirtual) { m.storeTo(at, mask, sum) })
+		m.when("sum", func() { m.addMoments(sums, mask) })
 	}
 
 	lanes, done := fetch(address(asm.Param("columns"))), m.label("stored")
@@ -120,4 +121,26 @@ func (m *avx) storeSums(sums [][]reg.VecVirtual, rows reg.GPVirtual) {
 	})
 	store(nil)
 	asm.Label(string(done))
+}
+
+// addMoments adds each column's results and their squares to sum and squares, and uses the results up.
+func (m *avx) addMoments(results [][]reg.VecVirtual, lastMask operand.Op) {
+	for j, total := range results[0] {
+		squares := m.result(asm.VMULPS, total, total).(operand.Op)
+		for _, row := range results[1:] {
+			asm.VADDPS(row[j], total, total)
+			asm.VFMADD231PS(row[j], row[j], squares)
+		}
+		var mask operand.Op
+		if j == len(results[0])-1 {
+			mask = lastMask
+		}
+		addTo := func(slice string, x operand.Op) {
+			at := operand.Mem{Base: fetch(address(asm.Param(slice).Base())), Disp: 4 * j * m.lanes}
+			asm.VADDPS(m.loadFrom(at, mask), x, x)
+			m.storeTo(at, mask, x)
+		}
+		addTo("sum", total)
+		addTo("squares", squares)
+	}
 }
