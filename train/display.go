@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -14,10 +15,13 @@ import (
 // How often progress is shown. Each time, the host waits for the device.
 const barInterval, lineInterval = 500 * time.Millisecond, 10 * time.Second
 
+// The bar's own width, and that with its percentage and margins.
+const barWidth, barColumns, usualColumns = 8, 19, 80
+
 // A display shows progress: as a bar on a terminal, and as plain lines anywhere else.
 type display struct {
 	out      io.Writer
-	terminal bool
+	columns  int // 0 unless it is a terminal
 	interval time.Duration
 	shown    time.Time
 	bar      *progressbar.ProgressBar
@@ -26,7 +30,8 @@ type display struct {
 func newDisplay(out io.Writer) *display {
 	d := &display{out: out, interval: lineInterval, shown: time.Now()}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		d.terminal, d.interval = true, barInterval
+		columns, _, _ := term.GetSize(int(file.Fd()))
+		d.columns, d.interval = cmp.Or(max(columns, 0), usualColumns), barInterval
 	}
 	return d
 }
@@ -36,17 +41,17 @@ func (d *display) due() bool { return time.Since(d.shown) >= d.interval }
 func (d *display) progress(done, total int, status string) {
 	d.shown = time.Now()
 	status = fmt.Sprintf("%d/%d %s", done, total, status)
-	if !d.terminal {
+	if d.columns == 0 {
 		fmt.Fprintln(d.out, status)
 		return
 	}
 	if d.bar == nil || d.bar.GetMax() != total {
 		d.clear()
-		d.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(d.out), progressbar.OptionSetWidth(10),
+		d.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(d.out), progressbar.OptionSetWidth(barWidth),
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
 	}
-	d.bar.Describe(status)
-	_ = d.bar.Set(done) // a terminal that is gone must not end the run
+	d.bar.Describe(fmt.Sprintf("%.*s", max(d.columns-barColumns, 0), status)) // a line that wraps cannot be redrawn
+	_ = d.bar.Set(done)                                                       // a terminal that is gone must not end the run
 }
 
 func (d *display) clear() {
@@ -69,7 +74,7 @@ func (d *display) decoded(part string, done, total int) {
 	}
 }
 
-// formatLosses joins the terms as the loss does, and briefly, to fit beside the bar.
+// formatLosses gives the terms without their names, to fit beside the bar.
 func formatLosses(values []float32) string {
 	texts := make([]string, len(values))
 	for i, value := range values {

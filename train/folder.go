@@ -2,12 +2,14 @@ package train
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
@@ -41,16 +43,21 @@ type folder struct {
 	saving  chan error // the outcome of the save in progress, if there is one
 }
 
-func lockFolder(dir string) (*folder, error) {
+// lockPatience covers the time that a killed process takes to let go.
+const lockPatience = 3 * time.Second
+
+func lockFolder(ctx context.Context, dir string) (*folder, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fmt.Errorf("cannot make the run folder: %w", err)
 	}
 	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o666))}
-	switch locked, err := f.lock.TryLock(); {
+	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	switch _, err := f.lock.TryLockContext(ctx, lockPatience/100); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, fmt.Errorf("another process is training in %s", dir)
 	case err != nil:
 		return nil, fmt.Errorf("cannot lock the run folder: %w", err)
-	case !locked:
-		return nil, fmt.Errorf("another process is training in %s", dir)
 	}
 	return f, nil
 }

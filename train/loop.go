@@ -86,7 +86,7 @@ func (r *run) meanLosses() ([]float32, error) {
 }
 
 func (r *run) diverged(how any) error {
-	return fmt.Errorf("training diverged by step %d: %v; nothing of that was saved; try a lower optimiser.learning_rate", r.done, how)
+	return fmt.Errorf("training diverged by step %d (%v) and stopped without saving: try a lower optimiser.learning_rate with another --out", r.done, how)
 }
 
 func (r *run) show(began time.Time, first int) error {

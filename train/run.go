@@ -25,7 +25,7 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	}
 	r := &run{screen: newDisplay(log)}
 	defer r.screen.clear()
-	if r.folder, err = lockFolder(dir); err != nil {
+	if r.folder, err = lockFolder(ctx, dir); err != nil {
 		return last, err
 	}
 	defer func() { err = errors.Join(err, r.folder.close()) }()
@@ -132,8 +132,8 @@ func (r *run) announce() {
 		names[i] = t.name
 	}
 	r.screen.printf("Data: %s", r.data.Summary)
-	r.screen.printf("Training %s: %d steps in %d epochs, each step on %d frame-labelled, %d weak and %d unlabelled clips",
-		r.config.Model, steps, r.schedule.epoch(steps), r.strong, r.weak, r.unlabeled)
+	r.screen.printf("Training %s: %d steps, %d to an epoch, each on %d frame-labelled, %d weak and %d unlabelled clips",
+		r.config.Model, steps, r.schedule.epochSteps, r.strong, r.weak, r.unlabeled)
 	r.screen.printf("Losses: %s", strings.Join(names, ", "))
 	if r.done > 0 {
 		r.screen.printf("Resuming after step %d", r.done)

@@ -161,10 +161,10 @@ func ranged[T int | float64](key string, field *T, low, high T, kind string, par
 			return nil
 		},
 		check: func() error {
-			if !(low <= *field && *field <= high) {
-				return refuse(fmt.Sprint(*field))
+			if low <= *field && *field <= high { // which NaN is not
+				return nil
 			}
-			return nil
+			return refuse(fmt.Sprint(*field))
 		},
 	}
 }

@@ -30,7 +30,7 @@ const (
 	timelineWidth  = 50
 )
 
-var demoData = synth.Options{Seed: 1, Seconds: demoSeconds, Strong: 120, Weak: 40, Unlabeled: 400, Validation: 80}
+var demoData = synth.Options{Seed: 1, Seconds: demoSeconds, Strong: 300, Weak: 60, Unlabeled: 450, Validation: 100}
 
 func demoCommand() *cli.Command {
 	return &cli.Command{
@@ -86,8 +86,8 @@ func runDemo(c *cli.Context) error {
 func demoConfig(data train.Data) (train.Config, error) {
 	c, err := train.Preset("paper")
 	c.Data, c.Model, c.ClipSeconds = data, "efficrnn-tiny", demoSeconds
-	c.Batch, c.Steps = []int{6, 2, 4}, 400
-	c.LearningRate, c.WarmUp, c.TeacherDecay, c.Dropout = 0.005, 0.15, 0.95, 0.2
+	c.Batch, c.Steps = []int{8, 2, 6}, 300
+	c.LearningRate, c.WarmUp, c.TeacherDecay, c.Dropout = 0.003, 0.15, 0.95, 0.2
 	return c, err
 }
 

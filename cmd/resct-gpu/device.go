@@ -1,12 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/cuda"
 	"github.com/resct/resct-gpu/graph"
 )
 
@@ -24,8 +24,13 @@ func onDevice(c *cli.Context, work func(graph.Backend) error) error {
 	default:
 		return usagef("--device is auto, cpu or cuda, not %q", device)
 	}
-	err := errors.New("this program was built without CUDA")
-	if device == "cuda" {
+	gpu, err := cuda.Open()
+	switch {
+	case err == nil:
+		defer gpu.Close()
+		fmt.Fprintf(c.App.ErrWriter, "Device: %s\n", gpu.Name())
+		return work(gpu)
+	case device == "cuda":
 		return fmt.Errorf("cannot use --device cuda: %w", err)
 	}
 	backend := cpu.New()

@@ -30,6 +30,7 @@ func commands() []*cli.Command {
 		tuneCommand(),
 		featuresCommand(),
 		benchCommand(),
+		doctorCommand(),
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"image/png"
 	"os"
 	"path/filepath"
@@ -10,6 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/graphtest"
 	"github.com/resct/resct-gpu/internal/synth"
 	"github.com/resct/resct-gpu/internal/table"
 	"github.com/resct/resct-gpu/metrics"
@@ -176,4 +180,41 @@ func TestFromRecordingsToEvents(t *testing.T) {
 			t.Errorf("got a picture of %v: %v", picture, err)
 		}
 	})
+}
+
+// A faultyBackend never runs its kernels.
+type faultyBackend struct{ graph.Backend }
+
+func (b faultyBackend) Compile(plan *graph.Plan) (graph.Executable, error) {
+	idle := *plan
+	idle.Waves = nil
+	return b.Backend.Compile(&idle)
+}
+
+func TestDoctor(t *testing.T) {
+	stdout, _ := call(t, 0, "doctor --device cpu")
+	requireText(t, stdout, "CPU", fmt.Sprintf("%[1]d of %[1]d cases pass", len(graphtest.Cases())))
+
+	var report strings.Builder
+	if err := selfTest(t.Context(), &report, faultyBackend{cpu.New()}); err == nil {
+		t.Error("a faulty backend passed")
+	}
+	requireText(t, report.String(), "FAILED")
+}
+
+func TestDemoLearns(t *testing.T) {
+	if testing.Short() || strings.Contains(cpu.New().Name(), "portable") {
+		t.Skip("the demo takes ten seconds, and minutes without vector kernels")
+	}
+	line := "demo --device cpu --out " + t.TempDir()
+	stdout, _ := call(t, 0, line)
+	requireText(t, stdout, "truth", "detected", "###")
+	var f1 float64
+	_, figure, _ := strings.Cut(stdout, "event F1")
+	if _, err := fmt.Sscan(figure, &f1); err != nil || !(f1 > 0.6) {
+		t.Errorf("the event F1 is %g: %v", f1, err)
+	}
+	if again, _ := call(t, 0, line); again != stdout {
+		t.Errorf("a repeated demo printed\n%s\nafter\n%s", again, stdout)
+	}
 }

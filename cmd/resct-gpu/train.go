@@ -44,7 +44,7 @@ func networkFlag() cli.Flag {
 }
 
 func batchFlag() cli.Flag {
-	return &cli.StringFlag{Name: "batch", Usage: "the clips of a step, as `[SYNTHETIC,]STRONG,WEAK,UNLABELED`"}
+	return &cli.StringFlag{Name: "batch", Usage: "the `COUNTS` of clips in a step: [SYNTHETIC,]STRONG,WEAK,UNLABELED"}
 }
 
 func runTrain(c *cli.Context) error {

@@ -1,0 +1,43 @@
+package train
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/resct/resct-gpu/internal/synth"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got the error %v, want one with %q", err, part)
+		}
+	}
+}
+
+// smallRun takes seven steps of four one-second clips, three to an epoch.
+func smallRun(t *testing.T) Config {
+	t.Helper()
+	c := must(Preset("paper"))(t)
+	c.Data = Data{Folder: filepath.Join(t.TempDir(), "data"), Cache: t.TempDir()}
+	check(t, synth.Write(c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 12, Weak: 3, Unlabeled: 7, Validation: 3}))
+	c.Model, c.ClipSeconds, c.Batch, c.Steps, c.LogEvery = "efficrnn-tiny", 1, []int{1, 1, 2}, 7, 2
+	return c
+}

@@ -1,0 +1,268 @@
+package train
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tphakala/simd/f64"
+	"gorgonia.org/tensor"
+
+	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/features"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/nn"
+	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/internal/safetensors"
+	"github.com/resct/resct-gpu/model"
+)
+
+func TestThreeStepsMatchPyTorch(t *testing.T) { testThreeSteps(t, cpu.New()) }
+
+// tolerances bound errors against float64. Those of tensors are relative to the tensor's length.
+type tolerances struct {
+	feature, score float64 // absolute, of each element
+	loss           float64 // relative
+	gradient       float64
+	update         float64 // of the change that three steps make
+	statistic      float64 // likewise
+}
+
+func tolerancesFor(backend graph.Backend) tolerances {
+	if backend.Half() == graph.BFloat16 {
+		return tolerances{feature: 2e-4, score: 1e-2, loss: 2e-2, gradient: 0.15, update: 0.5, statistic: 0.05}
+	}
+	return tolerances{feature: 2e-4, score: 1e-4, loss: 1e-4, gradient: 1e-3, update: 2e-2, statistic: 1e-3}
+}
+
+// testThreeSteps holds both networks to the reference's golden.py, from the waveforms on.
+func testThreeSteps(t *testing.T, backend graph.Backend) {
+	recordings := realClips(t)
+	for _, name := range model.Names() {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "golden.safetensors")
+			runPython(t, append([]string{filepath.Join(referenceDir, "golden.py"), "--model", name, path}, recordings...)...)
+			g := golden{t, must(safetensors.Format{}.Read(path))(t).Tensors, tolerancesFor(backend)}
+			g.compare(name, backend)
+		})
+	}
+}
+
+type golden struct {
+	*testing.T
+	tensors   map[string]*tensor.Dense
+	tolerance tolerances
+}
+
+const goldenClasses, goldenScheduleSteps = 10, 6
+
+func (g golden) compare(network string, backend graph.Backend) {
+	c := must(Preset("paper"))(g.T)
+	c.Model, c.ClipSeconds, c.Dropout, c.Steps = network, 2, 0, goldenScheduleSteps
+	spec := c.spec()
+	spec.Classes = strings.Split("abcdefghij", "")
+	s := recordStep(c, spec, layout{strong: 1, weak: 1, unlabeled: 2})
+	strong, weak := s.views[0].Features.Keep(), s.views[1].Features.Keep()
+	for _, term := range s.terms {
+		term.value.Keep()
+	}
+	p := must(s.graph.Load(backend))(g.T)
+	defer p.Close()
+	student, teacher := s.student.Buffers(), s.teacher.Buffers()
+	check(g.T, student.Write(p, g.state("student.", student)))
+	check(g.T, teacher.Write(p, g.state("teacher.", teacher)))
+
+	for number := 1; number <= 3; number++ {
+		s.feed(p, g.clips(spec), g.draws(spec), newSchedule(c, 1), number)
+		check(g.T, p.Run())
+		for _, term := range s.terms {
+			name := fmt.Sprintf("loss%d.%s", number, map[string]string{"supervised": "sup", "unsupervised": "usp", "consistency": "ts"}[term.name])
+			g.within(name, relativeError(must(p.Read(term.value))(g.T), g.values(name), nil), g.tolerance.loss)
+		}
+		if number == 1 {
+			g.within("main", largestError(must(p.Read(strong))(g.T), g.byFrame("main")), g.tolerance.feature)
+			g.within("weak", largestError(must(p.Read(weak))(g.T), g.byFrame("weak")), g.tolerance.feature)
+			g.compareGradients(must(nn.Buffers{{Layout: s.student.Parameters, Flat: s.gradient}}.Read(p))(g.T))
+		}
+	}
+	trained := must(student.Read(p))(g.T)
+	g.compareUpdates("student", trained)
+	g.compareUpdates("teacher", must(teacher.Read(p))(g.T))
+	g.compareInference(spec, trained, must(p.Read(strong))(g.T), strong.Shape, backend)
+}
+
+func (g golden) values(name string) []float64 {
+	if g.tensors[name] == nil {
+		g.Fatalf("the reference has no tensor %s", name)
+	}
+	return g.tensors[name].Float64s()
+}
+
+func (g golden) state(prefix string, buffers nn.Buffers) nn.State {
+	state := nn.State{}
+	for name := range buffers.Shapes() {
+		var values []float32
+		for _, value := range g.values(prefix + name) {
+			values = append(values, float32(value))
+		}
+		state[name] = tensor.New(tensor.WithShape(g.tensors[prefix+name].Shape()...), tensor.WithBacking(values))
+	}
+	return state
+}
+
+// byFrame turns features of [clip, band, frame] into [clip, frame, band].
+func (g golden) byFrame(name string) []float64 {
+	values, shape := g.values(name), g.tensors[name].Shape()
+	bands, frames, turned := shape[1], shape[2], make([]float64, len(values))
+	for i, value := range values {
+		clip, band, frame := i/(bands*frames), i/frames%bands, i%frames
+		turned[(clip*frames+frame)*bands+band] = value
+	}
+	return turned
+}
+
+func (g golden) clips(spec model.Spec) []dataset.Clip {
+	const fullScale = 1 << 15
+	clips := make([]dataset.Clip, 4)
+	for i, sample := range g.values("audio") {
+		clip := &clips[i/spec.Features.ClipSamples]
+		clip.Samples, clip.Gain = append(clip.Samples, int16(sample*fullScale)), 1.0/fullScale
+	}
+	for i, tag := range g.values("tags") {
+		if clip := &clips[i/goldenClasses]; tag == 1 {
+			clip.Tags = append(clip.Tags, i%goldenClasses)
+		}
+	}
+	for i, mark := range g.values("frames") {
+		if onset := i / goldenClasses * spec.FrameSamples(); mark == 1 {
+			clips[0].Events = append(clips[0].Events, dataset.Event{Class: i % goldenClasses, Onset: onset, Offset: onset + spec.FrameSamples()})
+		}
+	}
+	return clips
+}
+
+func (g golden) draws(spec model.Spec) draws {
+	d := draws{blend: features.Blend{Share: 1, Partners: []int{0, 1, 3, 2}}, resolutions: make([][]features.Resolution, 2)}
+	for i, rate := range g.values("rates") {
+		d.resolutions[0] = append(d.resolutions[0], features.Resolution{Rate: rate, Window: g.values("windows")[i]})
+	}
+	for _, rate := range g.values("weak_rates") {
+		d.resolutions[1] = append(d.resolutions[1], features.Resolution{Rate: rate, Window: float64(spec.Features.Window)})
+	}
+	return d
+}
+
+// hasNoGradient reports whether a parameter's gradient is zero in exact arithmetic, as that of a bias before a
+// pointwise convolution and its normalisation is. Adam then moves it by rounding noise.
+func (g golden) hasNoGradient(name string) bool {
+	return strings.HasSuffix(name, "project.norm.bias") && length(g.values("grad."+name)) < 1e-12
+}
+
+// followsBlock reports whether a running mean is that of a convolution of a block's output. It may then be no more
+// than the noise of such biases, and is measured against the channels' deviations instead.
+func followsBlock(name string) bool {
+	return strings.HasSuffix(name, "expand.norm.running_mean") || name == "head.norm.running_mean"
+}
+
+func (g golden) compareGradients(gradients nn.State) {
+	errors := map[string]float64{}
+	for name, got := range gradients {
+		want := g.values("grad." + name)
+		scale := want
+		if g.hasNoGradient(name) {
+			scale = g.values("grad." + strings.TrimSuffix(name, "bias") + "weight")
+		}
+		errors["grad."+name] = distanceTo(got.Float32s(), want) / length(scale)
+	}
+	g.allWithin(errors, g.tolerance.gradient)
+}
+
+func (g golden) compareUpdates(network string, state nn.State) {
+	weights, statistics := map[string]float64{}, map[string]float64{}
+	for name, got := range state {
+		after := network + "_after." + name
+		e := relativeError(got.Float32s(), g.values(after), g.values(network+"."+name))
+		switch {
+		case followsBlock(name):
+			variances := g.values(strings.TrimSuffix(after, "mean") + "var")
+			statistics[after] = distanceTo(got.Float32s(), g.values(after)) / math.Sqrt(f64.Sum(variances))
+		case strings.Contains(name, "running_"):
+			statistics[after] = e
+		case !g.hasNoGradient(name):
+			weights[after] = e
+		}
+	}
+	g.allWithin(weights, g.tolerance.update)
+	g.allWithin(statistics, g.tolerance.statistic)
+}
+
+func (g golden) compareInference(spec model.Spec, weights nn.State, values []float32, shape graph.Shape, backend graph.Backend) {
+	recording := graph.New()
+	network, input := spec.Declare(recording, false), recording.Input(graph.Float32, shape...)
+	buffers, output := network.Buffers(), network.Forward(input, nn.Pass{})
+	frames, clips := output.Frames.Keep(), output.Clips.Keep()
+	p := must(recording.Load(backend))(g.T)
+	defer p.Close()
+	check(g.T, buffers.Write(p, weights))
+	p.Set(input, values)
+	check(g.T, p.Run())
+	g.within("eval_after.frame", largestError(must(p.Read(frames))(g.T), g.values("eval_after.frame")), g.tolerance.score)
+	g.within("eval_after.clip", largestError(must(p.Read(clips))(g.T), g.values("eval_after.clip")), g.tolerance.score)
+}
+
+func (g golden) within(name string, e, tolerance float64) {
+	g.Helper()
+	g.allWithin(map[string]float64{name: e}, tolerance)
+}
+
+func (g golden) allWithin(errors map[string]float64, tolerance float64) {
+	g.Helper()
+	names := slices.SortedFunc(maps.Keys(errors), func(a, b string) int { return cmp.Compare(errors[b], errors[a]) })
+	g.Logf("worst of %d: %s, %.2g", len(names), names[0], errors[names[0]])
+	for _, name := range names {
+		if !(errors[name] <= tolerance) {
+			g.Errorf("%s is off by %.3g, more than %g", name, errors[name], tolerance)
+		}
+	}
+}
+
+func length(values []float64) (total float64) {
+	for _, value := range values {
+		total = math.Hypot(total, value)
+	}
+	return total
+}
+
+func distanceTo[T float32 | float64](got []T, want []float64) float64 {
+	if len(got) != len(want) {
+		return math.NaN()
+	}
+	squares := 0.0
+	for i := range got {
+		squares += (float64(got[i]) - want[i]) * (float64(got[i]) - want[i])
+	}
+	return math.Sqrt(squares)
+}
+
+// relativeError is relative to the way from start, or from zero, to want.
+func relativeError(got []float32, want, start []float64) float64 {
+	if start == nil {
+		return distanceTo(got, want) / length(want)
+	}
+	return distanceTo(got, want) / distanceTo(start, want)
+}
+
+func largestError[T float32 | float64](got []T, want []float64) (largest float64) {
+	if len(got) != len(want) {
+		return math.NaN()
+	}
+	for i := range got {
+		largest = max(largest, math.Abs(float64(got[i])-want[i]))
+	}
+	return largest
+}

@@ -1,0 +1,302 @@
+package train
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/model"
+)
+
+// A watchedBackend calls afterStep after each training step, and counts the reads of the step's program.
+type watchedBackend struct {
+	graph.Backend
+	afterStep    func(number int)
+	steps, reads int
+	hasCompiled  bool
+}
+
+func (b *watchedBackend) Compile(plan *graph.Plan) (graph.Executable, error) {
+	executable, err := b.Backend.Compile(plan)
+	if b.hasCompiled || err != nil {
+		return executable, err
+	}
+	b.hasCompiled = true
+	return watchedStep{executable, b}, nil
+}
+
+type watchedStep struct {
+	graph.Executable
+	*watchedBackend
+}
+
+func (s watchedStep) Run() error {
+	s.steps++
+	defer s.afterStep(s.steps)
+	return s.Executable.Run()
+}
+
+func (s watchedStep) Read(t *graph.Tensor, data []byte) error {
+	s.reads++
+	return s.Executable.Read(t, data)
+}
+
+func runQuietly(t *testing.T, c Config, dir string) (Record, error) {
+	return Run(t.Context(), c, dir, cpu.New(), io.Discard)
+}
+
+func interruptAfter(t *testing.T, steps int, c Config, dir string, backend graph.Backend) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	watched := &watchedBackend{Backend: backend, afterStep: func(number int) {
+		if number == steps {
+			cancel()
+		}
+	}}
+	if _, err := Run(ctx, c, dir, watched, io.Discard); !errors.Is(err, context.Canceled) {
+		t.Fatalf("an interrupted run returned %v", err)
+	}
+}
+
+func contents(t *testing.T, dir, name string) []byte {
+	t.Helper()
+	return must(os.ReadFile(filepath.Join(dir, name)))(t)
+}
+
+func records(t *testing.T, dir string) (all []Record) {
+	t.Helper()
+	for line := range bytes.Lines(contents(t, dir, metricsFile)) {
+		all = append(all, Record{})
+		check(t, json.Unmarshal(line, &all[len(all)-1]))
+	}
+	return all
+}
+
+func TestResumedRunEqualsUnbrokenOne(t *testing.T) { testResume(t, cpu.New()) }
+
+func testResume(t *testing.T, backend graph.Backend) {
+	c, unbroken, broken := smallRun(t), t.TempDir(), t.TempDir()
+	want := must(Run(t.Context(), c, unbroken, backend, io.Discard))(t)
+
+	interruptAfter(t, 1, c, broken, backend) // between two records
+	early := contents(t, broken, checkpointFile)
+	interruptAfter(t, 3, c, broken, backend)
+	// A kill leaves records and a model that are ahead of the checkpoint, and perhaps half a line.
+	check(t, os.WriteFile(filepath.Join(broken, checkpointFile), early, 0o666))
+	check(t, os.WriteFile(filepath.Join(broken, metricsFile), append(contents(t, broken, metricsFile), `{"step":`...), 0o666))
+	interruptAfter(t, 2, c, broken, backend) // at the end of an epoch
+	got := must(Run(t.Context(), c, broken, backend, io.Discard))(t)
+
+	if got.Step != c.Steps || *got.Validation != *want.Validation {
+		t.Errorf("the last record is %+v, want %+v", got, want)
+	}
+	for _, name := range []string{model.FileName, checkpointFile, metricsFile, configFile} {
+		if !bytes.Equal(contents(t, broken, name), contents(t, unbroken, name)) {
+			t.Errorf("%s differs", name)
+		}
+	}
+}
+
+func TestRunFolder(t *testing.T) {
+	c, dir := smallRun(t), t.TempDir()
+	must(runQuietly(t, c, dir))(t)
+
+	t.Run("has records and validates each epoch", func(t *testing.T) {
+		var got []string
+		for _, r := range records(t, dir) {
+			got = append(got, fmt.Sprint(r.Step, r.Epoch, len(r.Losses), r.Validation != nil))
+			if loss := r.Losses["supervised"]; !(loss > 0.5 && loss < 2) {
+				t.Errorf("step %d has a mean supervised loss of %g, want about 2·ln 2", r.Step, loss)
+			}
+		}
+		if want := []string{"2 1 3 false", "3 1 3 true", "4 2 3 false", "6 2 3 true", "7 3 3 true"}; !slices.Equal(got, want) {
+			t.Errorf("got the records %q, want %q", got, want)
+		}
+	})
+	t.Run("keeps a model that was changed after the end", func(t *testing.T) {
+		tuned := must(model.Load(dir))(t)
+		tuned.PostProcessing.Default.Threshold = 0.25
+		check(t, tuned.Save(dir))
+		var resolved Config
+		check(t, resolved.ReadFile(filepath.Join(dir, configFile)))
+		if last := must(runQuietly(t, resolved, dir))(t); last.Validation == nil {
+			t.Error("a finished run did not report its scores")
+		}
+		if must(model.Load(dir))(t).PostProcessing.Default.Threshold != 0.25 {
+			t.Error("the model was overwritten")
+		}
+	})
+	t.Run("restores a lost model", func(t *testing.T) {
+		check(t, os.Remove(model.Path(dir)))
+		must(runQuietly(t, c, dir))(t)
+		if m := must(model.Load(dir))(t); m.Steps != c.Steps {
+			t.Errorf("the model is of step %d", m.Steps)
+		}
+	})
+	t.Run("refuses a second process", func(t *testing.T) {
+		first := must(lockFolder(t.Context(), dir))(t)
+		defer first.close()
+		impatient, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		_, err := Run(impatient, c, dir, cpu.New(), io.Discard)
+		wantError(t, err, "another process", dir)
+	})
+	t.Run("refuses other settings", func(t *testing.T) {
+		other := c
+		other.Seed, other.Batch = 2, []int{2, 1, 2}
+		_, err := runQuietly(t, other, dir)
+		wantError(t, err, "seed was 1 and is now 2", "batch was [1, 1, 2] and is now [2, 1, 2]")
+	})
+	t.Run("follows data that has moved, but refuses other data", func(t *testing.T) {
+		moved := c
+		moved.Data.Folder += "-moved"
+		check(t, os.Rename(c.Data.Folder, moved.Data.Folder))
+		must(runQuietly(t, moved, dir))(t)
+		check(t, os.RemoveAll(filepath.Join(moved.Data.Folder, "unlabeled")))
+		_, err := runQuietly(t, moved, dir)
+		wantError(t, err, "other data", "7 unlabelled", "0 unlabelled")
+		check(t, os.Rename(moved.Data.Folder, c.Data.Folder))
+	})
+	t.Run("refuses a damaged or missing checkpoint", func(t *testing.T) {
+		check(t, os.Truncate(filepath.Join(dir, checkpointFile), 100_000))
+		_, err := runQuietly(t, c, dir)
+		wantError(t, err, "cannot resume", checkpointFile, "damaged")
+		check(t, os.Remove(filepath.Join(dir, checkpointFile)))
+		_, err = runQuietly(t, c, dir)
+		wantError(t, err, model.FileName, "would be overwritten")
+	})
+}
+
+func TestAbsentPartsDropOut(t *testing.T) {
+	for absent, terms := range map[string]int{"strong": 3, "weak": 3, "unlabeled": 2, "validation": 3} {
+		t.Run(absent, func(t *testing.T) {
+			c := smallRun(t)
+			c.Steps, c.Batch = 2, []int{8, 1, 1, 2}
+			check(t, os.RemoveAll(filepath.Join(c.Data.Folder, absent)))
+			check(t, os.RemoveAll(filepath.Join(c.Data.Folder, absent+".tsv")))
+			if absent == "strong" { // the few weak clips need not have every class
+				c.Data.Parts, c.Data.Folder = Parts{
+					Weak:      Part{Audio: filepath.Join(c.Data.Folder, "weak"), Table: filepath.Join(c.Data.Folder, "weak.tsv")},
+					Unlabeled: Part{Audio: filepath.Join(c.Data.Folder, "unlabeled")},
+				}, ""
+			}
+			last := must(runQuietly(t, c, t.TempDir()))(t)
+			// Two terms of about ln 2 each with frame labels, and one without.
+			want := 2 * math.Ln2
+			if absent == "strong" {
+				want = math.Ln2
+			}
+			if len(last.Losses) != terms || !(math.Abs(float64(last.Losses["supervised"])-want) < 0.2) {
+				t.Errorf("got the losses %v, want %d with a supervised one near %.2f", last.Losses, terms, want)
+			}
+		})
+	}
+}
+
+func TestHostWaitsOnlyForRecords(t *testing.T) {
+	c := smallRun(t)
+	c.Steps, c.LogEvery, c.Batch = 7, 100, []int{1, 0, 1}
+	var reads []int
+	backend := &watchedBackend{Backend: cpu.New()}
+	backend.afterStep = func(int) { reads = append(reads, backend.reads) }
+	must(Run(t.Context(), c, t.TempDir(), backend, io.Discard))(t)
+	if len(reads) != 7 || reads[6] > reads[0]+1 { // one may be for the display
+		t.Errorf("the reads so far were %v after each step", reads)
+	}
+}
+
+func TestDivergenceIsNeverSaved(t *testing.T) {
+	for cause, everything := range map[string]bool{"the loss is not finite": true, "holds NaN": false} {
+		c, dir := smallRun(t), t.TempDir()
+		interruptAfter(t, 2, c, dir, cpu.New())
+		before := [][]byte{contents(t, dir, checkpointFile), contents(t, dir, model.FileName)}
+
+		_, err := Run(t.Context(), c, dir, &poisonedBackend{Backend: cpu.New(), everything: everything}, io.Discard)
+		wantError(t, err, "diverged by step 3", cause)
+		if !slices.EqualFunc(before, [][]byte{contents(t, dir, checkpointFile), contents(t, dir, model.FileName)}, bytes.Equal) {
+			t.Error("a diverged run was saved")
+		}
+	}
+}
+
+// A poisonedBackend makes a step's learning rate NaN and, if everything is set, the student's weights before it too.
+type poisonedBackend struct {
+	graph.Backend
+	everything bool
+}
+
+func (b *poisonedBackend) Compile(plan *graph.Plan) (graph.Executable, error) {
+	executable, err := b.Backend.Compile(plan)
+	for _, op := range slices.Concat(plan.Waves...) {
+		if update, ok := op.(*graph.AdamW); ok {
+			return poisonedStep{executable, update, b.everything}, err
+		}
+	}
+	return executable, err
+}
+
+type poisonedStep struct {
+	graph.Executable
+	update     *graph.AdamW
+	everything bool
+}
+
+func (s poisonedStep) Run() error {
+	nan := float32(math.NaN())
+	graph.Cast[graph.AdamWRates](s.Input(s.update.Rates))[0].LearningRate = nan
+	if s.everything {
+		if err := s.Write(s.update.Weights, graph.Cast[byte](slices.Repeat([]float32{nan}, s.update.Weights.Size()))); err != nil {
+			return err
+		}
+	}
+	return s.Executable.Run()
+}
+
+type fullBackend struct{ graph.Backend }
+
+func (fullBackend) Compile(*graph.Plan) (graph.Executable, error) {
+	return nil, fmt.Errorf("%w: it needs 9 GiB and 8 GiB are free", graph.ErrOutOfMemory)
+}
+
+func TestRefusalsComeBeforeTraining(t *testing.T) {
+	refused := func(t *testing.T, c Config, backend graph.Backend, parts ...string) {
+		t.Helper()
+		dir := t.TempDir()
+		_, err := Run(t.Context(), c, dir, backend, io.Discard)
+		wantError(t, err, parts...)
+		if files := must(filepath.Glob(filepath.Join(dir, "[^.]*")))(t); len(files) > 0 {
+			t.Errorf("the run left %v, which stand in the way of the corrected command", files)
+		}
+	}
+	t.Run("batch too large", func(t *testing.T) {
+		refused(t, smallRun(t), fullBackend{cpu.New()}, "4 clips does not fit", "needs 9 GiB and 8 GiB are free", "lower --batch")
+	})
+	t.Run("missing folder", func(t *testing.T) {
+		c := smallRun(t)
+		check(t, os.RemoveAll(filepath.Join(c.Data.Folder, "weak")))
+		refused(t, c, cpu.New(), filepath.Join(c.Data.Folder, "weak"), "missing")
+	})
+	t.Run("unreadable clip", func(t *testing.T) {
+		c := smallRun(t)
+		clip := filepath.Join(c.Data.Folder, "unlabeled", "broken.wav")
+		check(t, os.WriteFile(clip, []byte("no audio"), 0o666))
+		refused(t, c, cpu.New(), clip)
+	})
+	t.Run("setting out of range", func(t *testing.T) {
+		c := smallRun(t)
+		c.Dropout = math.NaN()
+		refused(t, c, cpu.New(), "dropout must be a number from 0 to 0.99, not NaN")
+	})
+}
