@@ -28,29 +28,34 @@ var (
 )
 
 type depthwise struct {
-	patch                 patch
-	out                   target
-	weights               pointer
-	tiling                tiling
-	taps, slices, workers int32
-	tapSlots, tapPhases   [maxTaps]int32
+	patch                            patch
+	out                              target
+	weights                          pointer
+	tiling                           tiling
+	taps, slices, workers, stageSize int32
+	tapSlots, tapPhases              [maxTaps]int32
 }
 
 type depthwisePlan struct {
 	footprint
 	tiling tiling
-	patch  patch
+	patch  patchPlan
 }
 
-func depthwisePlans(s stencil, taps int) iter.Seq[depthwisePlan] {
+// depthwisePlans leaves room for a companion if the target's own map is read too.
+func depthwisePlans(s stencil, taps int, companion bool) iter.Seq[depthwisePlan] {
 	const tapCycles, outputCycles = 36, 100 // each thread takes one octet
 	octets := min(8, 1<<log2Ceil(s.octets()))
 	return func(yield func(depthwisePlan) bool) {
 		for rows := 256; rows >= 32; rows /= 2 {
 			for t := range s.tilings(rows) {
-				p := s.patch(t, octets)
-				cycles := stepCycles + p.cycles() + ceilDiv(rows*octets, threads)*(taps*tapCycles+s.target.phases()*outputCycles)
-				if !yield(depthwisePlan{footprint{p.bytes(), ceilDiv(s.octets(), octets), int(t.tiles), cycles}, t, p}) {
+				p, rounds := s.patch(t, octets), ceilDiv(rows*octets, threads)
+				cycles := stepCycles + p.cycles() + rounds*(taps*tapCycles+s.target.phases()*outputCycles)
+				f := footprint{p.bytes(), ceilDiv(s.octets(), octets), int(t.tiles), cycles}
+				if companion {
+					f.sharedBytes += 2 * 16 * threads * rounds * s.target.phases()
+				}
+				if !yield(depthwisePlan{f, t, p}) {
 					return
 				}
 			}
@@ -62,15 +67,15 @@ func depthwisePlans(s stencil, taps int) iter.Seq[depthwisePlan] {
 func (l *lowering) planDepthwise(kernels depthwiseKernels, s stencil, f graph.Filter, weight *graph.Tensor) (depthwise, job) {
 	taps := f.Kernel.Area()
 	k := kernels[flag(taps > fewTaps)]
-	plan, found := cheapest(l, k, depthwisePlans(s, taps))
+	plan, found := cheapest(l, k, depthwisePlans(s, taps, kernels == depthwiseBackward))
 	if !found || taps > maxTaps {
 		l.refuse("a depthwise convolution with kernel %v and stride %v", f.Kernel, f.Stride)
 		return depthwise{}, job{}
 	}
 	workers := plan.workers(l.capacity(k, plan.sharedBytes))
 	d := depthwise{
-		patch: plan.patch, out: s.target, weights: l.address(weight), tiling: plan.tiling,
-		taps: int32(taps), slices: int32(plan.parts), workers: int32(workers),
+		patch: l.patch(plan.patch), out: s.target, weights: l.address(weight), tiling: plan.tiling,
+		taps: int32(taps), slices: int32(plan.parts), workers: int32(workers), stageSize: int32(plan.sharedBytes / 2 / 16),
 	}
 	for i := range d.tapPhases {
 		d.tapPhases[i] = padding

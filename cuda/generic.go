@@ -30,16 +30,20 @@ func newAxes(values [graph.MaxRank]int) (a axes) {
 }
 
 type elementwiseJob struct {
-	a, b, out                     array
-	shape, stridesOfA, stridesOfB axes
-	function, count, blocks       int32
+	a, b, out               array
+	shape                   [graph.MaxRank]divisor
+	stridesOfA, stridesOfB  axes
+	function, count, blocks int32
 }
 
 func (l *lowering) elementwise(op *graph.Elementwise) []job {
 	j := elementwiseJob{
 		a: l.array(op.A), b: l.array(op.B), out: l.array(op.Out),
-		shape: newAxes(op.Out.Shape.Padded()), stridesOfA: newAxes(op.A.Shape.Strides()),
-		function: int32(op.Func), count: int32(op.Out.Size()), blocks: elementBlocks(op.Out.Size(), 1),
+		stridesOfA: newAxes(op.A.Shape.Strides()),
+		function:   int32(op.Func), count: int32(op.Out.Size()), blocks: elementBlocks(op.Out.Size(), 2),
+	}
+	for axis, length := range op.Out.Shape.Padded() {
+		j.shape[axis] = newDivisor(length)
 	}
 	if op.B != nil {
 		j.stridesOfB = newAxes(op.B.Shape.Strides())

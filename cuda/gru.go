@@ -5,7 +5,7 @@ package cuda
 import "github.com/resct/resct-gpu/graph"
 
 const (
-	clipsPerBlock = 8
+	clipsPerBlock = 4
 	fewUnits      = 64
 	maxUnits      = 128
 )

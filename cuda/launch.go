@@ -60,9 +60,9 @@ func (l launch) start(f *driver.Function, stream *driver.Stream) error {
 	arguments, blocks, shared := make([]byte, l.capacity()*size), 0, 0
 	for i, j := range l {
 		copy(arguments[i*size:], j.arguments)
-		blocks, shared = max(blocks, j.blocks), max(shared, j.shared)
+		blocks, shared = blocks+j.blocks, max(shared, j.shared)
 	}
-	return stream.Launch(f, [3]int{blocks, len(l), 1}, l[0].kernel.threads, shared, arguments)
+	return stream.Launch(f, [3]int{blocks, 1, 1}, l[0].kernel.threads, shared, arguments)
 }
 
 // capture records waves of jobs as a graph. A wave's first launch and its others are parallel branches.

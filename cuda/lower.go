@@ -5,6 +5,7 @@ package cuda
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"reflect"
 	"slices"
 
@@ -135,6 +136,19 @@ func (l *lowering) integers(values []int32) pointer {
 }
 
 func ceilDiv(n, divisor int) int { return (n + divisor - 1) / divisor }
+
+func log2Ceil(n int) int { return bits.Len(uint(n - 1)) }
+
+// divisor mirrors Divisor in kernels/numbers.cuh.
+type divisor struct {
+	value, shift int32
+	reciprocal   uint32
+}
+
+func newDivisor(value int) divisor {
+	shift := log2Ceil(value)
+	return divisor{int32(value), int32(shift), uint32(ceilDiv(1<<(31+shift), value))}
+}
 
 func flag(set bool) int32 {
 	if set {

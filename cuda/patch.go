@@ -5,7 +5,6 @@ package cuda
 import (
 	"iter"
 	"math"
-	"math/bits"
 
 	"github.com/resct/resct-gpu/graph"
 )
@@ -13,8 +12,9 @@ import (
 // The structs of kernels/patch.cuh, and how their shapes are chosen.
 
 type tiling struct {
-	tiles, perClip, perTime int32
-	times, frequencyBits    int32
+	tiles                int32
+	perClip, perTime     divisor
+	times, frequencyBits int32
 }
 
 func (t tiling) rows() int { return int(t.times << t.frequencyBits) }
@@ -26,37 +26,41 @@ func (s stencil) tilings(rows int) iter.Seq[tiling] {
 		for bits := min(log2Ceil(grid.Frequency), log2Ceil(rows)); bits >= 0; bits-- {
 			times, perTime := rows>>bits, ceilDiv(grid.Frequency, 1<<bits)
 			perClip := ceilDiv(grid.Time, times) * perTime
-			if !yield(tiling{int32(s.clips * perClip), int32(perClip), int32(perTime), int32(times), int32(bits)}) {
+			if !yield(tiling{int32(s.clips * perClip), newDivisor(perClip), newDivisor(perTime), int32(times), int32(bits)}) {
 				return
 			}
 		}
 	}
 }
 
-func log2Ceil(n int) int { return bits.Len(uint(n - 1)) }
-
-type divisor struct {
-	value      int32
-	reciprocal uint32
+type slot struct {
+	element         int32
+	time, frequency int16
 }
 
-func newDivisor(value int) divisor { return divisor{int32(value), uint32(ceilDiv(1<<31, value))} }
-
 type patch struct {
-	source                                                     source
-	timeStride, frequencyStride, timePadding, frequencyPadding int32
-	columns, phases                                            divisor
-	slots, planeSize, octets, laneBits, stageSize, rowPitch    int32
+	source                                                  source
+	layout                                                  pointer
+	timeStride, frequencyStride                             int32
+	slots, planeSize, octets, laneBits, stageSize, rowPitch int32
+}
+
+// patchPlan stores each time step as runs of columns, the run p holding frequencies p, p + stride, … So a strided tap
+// reads neighbouring slots too.
+type patchPlan struct {
+	patch
+	runs, columns int
+	padding       extent
 }
 
 // octets is the number of octets in the source's channels.
 func (s stencil) octets() int { return ceilDiv(int(s.source.channels), graph.Octet) }
 
 // patch lays out so many octets of what one tile reads.
-func (s stencil) patch(t tiling, octets int) patch {
-	phases := min(s.stride.Frequency, s.kernel.Frequency)
+func (s stencil) patch(t tiling, octets int) patchPlan {
+	runs := min(s.stride.Frequency, s.kernel.Frequency)
 	columns := 1<<t.frequencyBits + (s.kernel.Frequency-1)/s.stride.Frequency
-	slots := ((int(t.times)-1)*s.stride.Time + s.kernel.Time) * phases * columns
+	slots := ((int(t.times)-1)*s.stride.Time + s.kernel.Time) * runs * columns
 
 	// Eight neighbouring threads write to different banks if planes start this many slots apart, modulo 8.
 	laneBits := log2Ceil(octets)
@@ -66,18 +70,34 @@ func (s stencil) patch(t tiling, octets int) patch {
 	if s.source.kind == cotangentSource {
 		planes *= 2
 	}
-	return patch{
-		s.source, int32(s.stride.Time), int32(s.stride.Frequency), int32(s.padding.Time), int32(s.padding.Frequency),
-		newDivisor(columns), newDivisor(phases),
+	return patchPlan{patch{
+		s.source, 0, int32(s.stride.Time), int32(s.stride.Frequency),
 		int32(slots), int32(planeSize), int32(octets), int32(laneBits), int32(planes * planeSize),
-		int32(s.stride.Time * phases * columns),
-	}
+		int32(s.stride.Time * runs * columns),
+	}, runs, columns, s.padding}
 }
 
 // slot is the offset of a tap from a row's own slot.
-func (p patch) slot(tap extent) int32 {
-	time, frequency := int32(tap.Time), int32(tap.Frequency)
-	return (time*p.phases.value+frequency%p.frequencyStride)*p.columns.value + frequency/p.frequencyStride
+func (p patchPlan) slot(tap extent) int32 {
+	stride := int(p.frequencyStride)
+	return int32((tap.Time*p.runs+tap.Frequency%stride)*p.columns + tap.Frequency/stride)
+}
+
+// patch uploads the layout, which spares the kernels from working it out for every element.
+func (l *lowering) patch(p patchPlan) patch {
+	pitch := p.source.channels
+	if p.source.kind == unfoldedSource {
+		pitch = 1
+	}
+	layout := make([]slot, p.slots)
+	for i := range layout {
+		run, column := i/p.columns, i%p.columns
+		time := int32(run/p.runs - p.padding.Time)
+		frequency := int32(column*int(p.frequencyStride) + run%p.runs - p.padding.Frequency)
+		layout[i] = slot{(time*p.source.frequencies + frequency) * pitch, int16(time), int16(frequency)}
+	}
+	p.layout = l.integers(graph.Cast[int32](layout))
+	return p.patch
 }
 
 // bytes is the shared memory of both stages.
@@ -86,7 +106,7 @@ func (p patch) bytes() int { return 2 * 16 * int(p.stageSize) }
 // Tile shapes are chosen by a count of a multiprocessor's cycles. It only has to rank them.
 const (
 	stepCycles     = 250 // barriers and bookkeeping
-	copyCycles     = 60  // each thread fetches one octet
+	copyCycles     = 40  // each thread fetches one octet
 	activateCycles = 110 // and transforms it
 	impossible     = math.MaxInt32
 )

@@ -45,7 +45,7 @@ func (s stencil) chunkings() iter.Seq[chunking] {
 }
 
 // terms pads an odd count by repeating the last, under zero weights.
-func (c chunking) terms(p patch) terms {
+func (c chunking) terms(p patchPlan) terms {
 	t := terms{depth: int32(c.depth)}
 	for i := range 2 * c.depth {
 		term := min(i, c.kernel.Area()*c.octets-1)
@@ -65,7 +65,7 @@ func (c chunking) weightOf(chunk, k, column int) int32 {
 type shape struct {
 	chunking
 	tiling             tiling
-	patch              patch
+	patch              patchPlan
 	columnBits, slices int
 }
 
@@ -135,7 +135,7 @@ func (l *lowering) product(plan productPlan, weight *graph.Tensor, workers int) 
 		}
 	}
 	return product{
-		c.patch, c.target, l.pack(weight, indices), c.tiling, c.terms(c.patch),
+		l.patch(c.patch), c.target, l.pack(weight, indices), c.tiling, c.terms(c.patch),
 		int32(c.columnBits), int32(c.chunks), int32(c.slices), int32(workers), flag(plan.weightsStay),
 	}
 }
@@ -151,7 +151,7 @@ type weightGradient struct {
 type weightGradientPlan struct {
 	shape shape
 	footprint
-	dOut patch
+	dOut patchPlan
 }
 
 func weightGradientPlans(s stencil, dOut source) iter.Seq[weightGradientPlan] {
@@ -189,7 +189,7 @@ func (l *lowering) weightGradient(plan weightGradientPlan, gradient *graph.Tenso
 		}
 	}
 	return weightGradient{
-		c.patch, plan.dOut, l.partials(gradient, workers, len(indices), indices), c.tiling, c.terms(c.patch),
+		l.patch(c.patch), l.patch(plan.dOut), l.partials(gradient, workers, len(indices), indices), c.tiling, c.terms(c.patch),
 		int32(c.columnBits), int32(c.chunks), int32(c.slices), int32(workers),
 	}
 }

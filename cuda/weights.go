@@ -22,7 +22,7 @@ func elementBlocks(count, perThread int) int32 { return int32(ceilDiv(count, thr
 
 type packJob struct {
 	weights, indices, packed pointer
-	pairs, blocks            int32
+	count, blocks            int32
 }
 
 // packing identifies a weight in one layout.
@@ -46,7 +46,7 @@ func (l *lowering) pack(weight *graph.Tensor, indices []int32) pointer {
 
 type sumJob struct {
 	partials, indices, gradient pointer
-	rows, width, blocks         int32
+	rows, count, blocks         int32
 }
 
 // deferredSum waits until something needs a gradient, so that all layers' partials are added in a launch or two.

@@ -47,8 +47,8 @@ struct Lane {
   Target::Phase phase;
   bool used;
 
-  DEVICE explicit Lane(const Product& p) : warp(p.columnBits) {
-    slice = blockIdx.x % p.slices, worker = blockIdx.x / p.slices;
+  DEVICE Lane(const Product& p, int block) : warp(p.columnBits) {
+    slice = block % p.slices, worker = block / p.slices;
     firstColumn = 32 * slice * warp.columns;
     int column = firstColumn + 32 * warp.column + 8 * (warp.lane % 4);
     used = column < width(p);
@@ -138,9 +138,9 @@ struct ConvJob {
   int blocks;
 };
 
-DEVICE void convolve(const ConvJob& job) {
+DEVICE void convolve(const ConvJob& job, int block) {
   const Product& p = job.product;
-  Lane me(p);
+  Lane me(p, block);
   NormSums sums;
   auto store = [&](Tile tile, const Accumulator& result) {
 #pragma unroll
@@ -159,10 +159,10 @@ struct InputGradient {
   const bf16* add;
 };
 
-DEVICE void differentiateInput(const InputGradient& job) {
+DEVICE void differentiateInput(const InputGradient& job, int block) {
   const Product& p = job.product;
   const Unwind& unwind = job.unwind;
-  Lane me(p);
+  Lane me(p, block);
   NormSums sums;
   auto approach = [&](Tile tile) {
     int element = me.element(p, tile, 0);
@@ -256,9 +256,9 @@ struct ConvGradJob {
   int inputBlocks, blocks;
 };
 
-DEVICE void differentiate(const ConvGradJob& job) {
-  if (blockIdx.x < job.inputBlocks) return differentiateInput(job.input);
-  differentiateWeights(job.weights, blockIdx.x - job.inputBlocks);
+DEVICE void differentiate(const ConvGradJob& job, int block) {
+  if (block < job.inputBlocks) return differentiateInput(job.input, block);
+  differentiateWeights(job.weights, block - job.inputBlocks);
 }
 
 KERNEL(conv, ConvJob, convolve, kThreads, 2)

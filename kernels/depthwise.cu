@@ -11,6 +11,7 @@ struct Depthwise {
   const float* weights;  // [channel, tap]
   Tiling tiling;
   int taps, slices, workers;
+  int stageSize;  // the patch and the companion
   int tapSlots[kMaxTaps];
   int tapPhases[kMaxTaps];  // the phase of the target that each tap feeds; negative past the last tap
 };
@@ -22,10 +23,10 @@ struct Worker {
   int index, firstChannel, channel;
   Octet weights[Taps];
 
-  DEVICE explicit Worker(const Depthwise& job) : job(job) {
+  DEVICE Worker(const Depthwise& job, int block) : job(job) {
     seat = {job.patch.firstSlotOfThread(), job.patch.slotsPerRound(), job.patch.octetOfThread(), job.patch.octets};
-    index = blockIdx.x / job.slices;
-    firstChannel = blockIdx.x % job.slices * 8 * seat.columns;
+    index = block / job.slices;
+    firstChannel = block % job.slices * 8 * seat.columns;
     channel = firstChannel + 8 * seat.column;
 
     // Going through shared memory turns a stride of 8·taps between threads into one contiguous read.
@@ -43,25 +44,31 @@ struct Worker {
 
   DEVICE bool used() const { return channel < job.out.channels; }
 
-  // Calls visit(row, phase index, element) for each of this thread's outputs in a tile.
+  // Calls visit(row, phase index, element, turn) for each of this thread's outputs in a tile.
   template <class Visit>
   DEVICE void forEachOutput(Tile tile, Visit visit) const {
     if (!used()) return;
-    int index = 0;
+    int index = 0, turn = 0, rows = job.tiling.times << job.tiling.frequencyBits;
     for (Target::Phase phase{}; phase.time < job.out.timePhases; phase.time++)
       for (phase.frequency = 0; phase.frequency < job.out.frequencyPhases; phase.frequency++, index++)
-        for (int row = seat.row; row < job.tiling.times << job.tiling.frequencyBits; row += seat.rows) {
+        for (int row = seat.row; row < rows; row += seat.rows, turn++) {
           int element = job.out.element(job.tiling, tile, row, phase, channel);
-          if (element >= 0) visit(row, index, element);
+          if (element >= 0) visit(row, index, element, turn);
         }
   }
 
-  // Calls approach(element) a step ahead of compute(patch at the output, phase index, element).
-  template <class Approach, class Compute>
-  DEVICE void run(Approach approach, Compute compute) const {
-    auto stageOf = [&](const Step& s) { return sharedMemory + s.stage * job.patch.stageSize; };
+  // Calls compute(patch at the output, phase index, element, companion at the element) for each of this thread's
+  // outputs. The companion, a map like the target, is fetched along with the patch if it is not null.
+  template <class Compute>
+  DEVICE void run(const bf16* companion, Compute compute) const {
+    auto stageOf = [&](const Step& s) { return sharedMemory + s.stage * job.stageSize; };
+    auto companionOf = [&](const Step& s, int turn) {
+      return stageOf(s) + job.patch.stageSize + turn * kThreads + threadIdx.x;
+    };
     auto fetch = [&](const Step& s) {
-      approach(s.tile);
+      if (companion)
+        forEachOutput(s.tile,
+                      [&](int, int, int element, int turn) { copyAsync(companionOf(s, turn), companion + element); });
       return job.patch.fetch(stageOf(s), s.tile, firstChannel);
     };
     auto transform = [&](const Step& s, unsigned present) {
@@ -69,8 +76,8 @@ struct Worker {
     };
     pipeline(job.tiling, index, job.workers, 1, fetch, transform, [&](const Step& s) {
       const uint4* plane = stageOf(s) + seat.column * job.patch.planeSize;
-      forEachOutput(s.tile, [&](int row, int phase, int element) {
-        compute(plane + job.patch.slotOf(job.tiling, row), phase, element);
+      forEachOutput(s.tile, [&](int row, int phase, int element, int turn) {
+        compute(plane + job.patch.slotOf(job.tiling, row), phase, element, companionOf(s, turn));
       });
     });
   }
@@ -83,17 +90,16 @@ struct DepthwiseJob {
 };
 
 template <int Taps>
-DEVICE void convolve(const DepthwiseJob& job) {
+DEVICE void convolve(const DepthwiseJob& job, int block) {
   const Depthwise& conv = job.conv;
-  Worker<Taps> me(conv);
+  Worker<Taps> me(conv, block);
   NormSums sums;
-  me.run([](Tile) {},
-         [&](const uint4* patch, int, int element) {
-           Octet sum;
+  me.run(nullptr, [&](const uint4* patch, int, int element, const uint4*) {
+    Octet sum;
 #pragma unroll
-           for (int tap = 0; tap < Taps; tap++) sum = sum + unpack(patch[conv.tapSlots[tap]]) * me.weights[tap];
-           storeBits(conv.out.data + element, packAndCount(sum, sums));
-         });
+    for (int tap = 0; tap < Taps; tap++) sum = sum + unpack(patch[conv.tapSlots[tap]]) * me.weights[tap];
+    storeBits(conv.out.data + element, packAndCount(sum, sums));
+  });
   sums.finish(job.norm, me.seat, me.index, me.firstChannel, conv.out.channels);
 }
 
@@ -107,19 +113,16 @@ struct DepthwiseGradJob {
 };
 
 template <int Taps>
-DEVICE void differentiate(const DepthwiseGradJob& job) {
+DEVICE void differentiate(const DepthwiseGradJob& job, int block) {
   const Depthwise& conv = job.conv;
   const Source& in = job.unwind.in;
-  Worker<Taps> me(conv);
+  Worker<Taps> me(conv, block);
   Activation activation(in, me.used() ? me.channel : 0);
   Octet dWeights[Taps];
   NormSums sums;
 
-  auto approach = [&](Tile tile) {
-    me.forEachOutput(tile, [&](int, int, int element) { prefetch(in.data + element); });
-  };
-  me.run(approach, [&](const uint4* patch, int phase, int element) {
-    Octet raw = unpack(loadBits(in.data + element)), value = activation.value(raw), d;
+  me.run(in.data, [&](const uint4* patch, int phase, int element, const uint4* rawBits) {
+    Octet raw = unpack(*rawBits), value = activation.value(raw), d;
     if (in.gate) value = value * loadGate(in, element / (in.times * in.frequencies * in.channels), me.channel);
     if (job.add) d = unpack(loadBits(job.add + element));
 #pragma unroll

@@ -54,8 +54,8 @@ DEVICE void multiply(const float* matrix, int outputs, const float* vector, int 
   __syncthreads();
 }
 
-DEVICE void computeGate(const ExciteJob& job) {
-  Strip me(job.strips);
+DEVICE void computeGate(const ExciteJob& job, int block) {
+  Strip me(job.strips, block);
   int channels = job.strips.channels, squeezed = job.squeezed;
   float *mean = reinterpret_cast<float*>(sharedMemory), *activated = mean + channels;
 
@@ -77,9 +77,9 @@ struct ExciteGradJob {
   int blocks;
 };
 
-DEVICE void differentiateGate(const ExciteGradJob& job) {
+DEVICE void differentiateGate(const ExciteGradJob& job, int block) {
   const ExciteJob& forward = job.forward;
-  Strip me(forward.strips);
+  Strip me(forward.strips, block);
   int channels = forward.strips.channels, squeezed = forward.squeezed;
   float *dLogit = reinterpret_cast<float*>(sharedMemory), *mean = dLogit + channels;
   float *dHidden = mean + channels, *activated = dHidden + squeezed;

@@ -56,17 +56,17 @@ constexpr int kRank = 4;
 // See graph.Elementwise.
 struct ElementwiseJob {
   Array a, b, out;
-  int shape[kRank], stridesOfA[kRank], stridesOfB[kRank];
+  Divisor shape[kRank];
+  int stridesOfA[kRank], stridesOfB[kRank];
   int function, count, blocks;
 };
 
-DEVICE void applyFunction(const ElementwiseJob& job) {
-  forEachElement(job.count, job.blocks, [&](int i) {
-    int a = 0, b = 0;
-    unsigned rest = i;
+DEVICE void applyFunction(const ElementwiseJob& job, int block) {
+  forEachElement(job, block, [&](int i) {
+    int a = 0, b = 0, rest = i;
 #pragma unroll
     for (int axis = kRank - 1; axis >= 0; axis--) {
-      unsigned outer = axis > 0 ? rest / job.shape[axis] : 0, index = rest - outer * job.shape[axis];
+      int outer = job.shape[axis].divide(rest), index = rest - outer * job.shape[axis].value;
       a += index * job.stridesOfA[axis], b += index * job.stridesOfB[axis], rest = outer;
     }
     job.out.store(i, evaluate(job.function, job.a.load(a), job.b.data ? job.b.load(b) : 0));
@@ -80,12 +80,12 @@ struct ReduceJob {
   int isMax, outputs, length, inner, sharers, blocks;
 };
 
-DEVICE void reduceAxis(const ReduceJob& job) {
+DEVICE void reduceAxis(const ReduceJob& job, int block) {
   __shared__ float partials[kThreads];
   // Neighbouring threads read neighbouring elements: along the axis if it is the last, else across it.
   int perBlock = kThreads / job.sharers, spacing = job.inner == 1 ? 1 : perBlock;
   int share = threadIdx.x / spacing % job.sharers;
-  int output = blockIdx.x * perBlock + (job.inner == 1 ? threadIdx.x / job.sharers : threadIdx.x % perBlock);
+  int output = block * perBlock + (job.inner == 1 ? threadIdx.x / job.sharers : threadIdx.x % perBlock);
   auto combine = [&](float a, float b) { return job.isMax ? maximum(a, b) : a + b; };
 
   float result = job.isMax ? -INFINITY : 0;
@@ -108,8 +108,8 @@ struct GatherJob {
   int rowSize, count, blocks;
 };
 
-DEVICE void gatherRows(const GatherJob& job) {
-  forEachElement(job.count, job.blocks, [&](int i) {
+DEVICE void gatherRows(const GatherJob& job, int block) {
+  forEachElement(job, block, [&](int i) {
     int row = job.rows[i / job.rowSize];
     job.out.store(i, row < 0 ? 0 : job.in.load(row * job.rowSize + i % job.rowSize));
   });
@@ -130,9 +130,9 @@ DEVICE unsigned scramble(unsigned x) {
   return x ^ x >> 16;
 }
 
-DEVICE void dropElements(const DropoutJob& job) {
+DEVICE void dropElements(const DropoutJob& job, int block) {
   unsigned inner = job.key[0], outer = job.key[1] + job.stream * 0x9e3779b9;
-  forEachElement(job.count, job.blocks, [&](int i) {
+  forEachElement(job, block, [&](int i) {
     bool kept = scramble(scramble(i ^ inner) + outer) >= job.threshold;
     job.out.store(i, job.in.load(i) * (kept ? job.factor : 0));
   });

@@ -5,29 +5,30 @@ constexpr int kThreads = 256;
 constexpr int kWarps = kThreads / 32;
 constexpr int kArgumentBytes = 2048;
 
-// One launch carries several independent jobs: blockIdx.y picks the job, whose `blocks` says how much of blockIdx.x it
-// uses. Package cuda mirrors each job's struct field by field.
+#define DEVICE __device__ __forceinline__
+
+// One launch carries several independent jobs, each of which takes the next `blocks` blocks of the grid. Package cuda
+// mirrors each job's struct field by field.
 template <class Job>
 struct Jobs {
   Job at[kArgumentBytes / sizeof(Job)];
 };
 
-// Declares the kernel `name`, which calls `function` in each block of each job.
+// Declares the kernel `name`, which calls function(job, index of the block within the job).
 #define KERNEL(name, Job, function, threads, blocksPerMultiprocessor)            \
   extern "C" __global__ void __launch_bounds__(threads, blocksPerMultiprocessor) \
       name(const __grid_constant__ Jobs<Job> jobs) {                             \
-    const Job& job = jobs.at[blockIdx.y];                                        \
-    if (blockIdx.x < job.blocks) function(job);                                  \
+    int index = 0, block = blockIdx.x;                                           \
+    while (block >= jobs.at[index].blocks) block -= jobs.at[index++].blocks;     \
+    function(jobs.at[index], block);                                             \
   }
-
-#define DEVICE __device__ __forceinline__
 
 extern __shared__ uint4 sharedMemory[];
 
-// Visits this thread's share of `count` elements, in a job of `blocks` blocks.
-template <class Visit>
-DEVICE void forEachElement(int count, int blocks, Visit visit) {
-  for (int i = blockIdx.x * kThreads + threadIdx.x; i < count; i += blocks * kThreads) visit(i);
+// Visits this thread's share of the elements of a job that has a `count` of them.
+template <class Job, class Visit>
+DEVICE void forEachElement(const Job& job, int block, Visit visit) {
+  for (int i = block * kThreads + threadIdx.x; i < job.count; i += job.blocks * kThreads) visit(i);
 }
 
 // True in the last of `blocks` blocks to get here, which may then read what the others wrote (with __ldcg). This saves

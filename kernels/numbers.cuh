@@ -58,6 +58,14 @@ DEVICE Octet loadOctet(const float* from) {
 DEVICE uint4 loadBits(const bf16* from) { return __ldg(reinterpret_cast<const uint4*>(from)); }
 DEVICE void storeBits(bf16* to, uint4 bits) { __stwb(reinterpret_cast<uint4*>(to), bits); }
 
+// Divides a number below 2³¹ in three instructions instead of twenty.
+struct Divisor {
+  int value, shift;     // shift = ⌈log₂ value⌉
+  unsigned reciprocal;  // ⌈2^(31 + shift)/value⌉
+
+  DEVICE int divide(unsigned n) const { return __umulhi(2 * n, reciprocal) >> shift; }
+};
+
 // One special-function instruction, good to 11 bits: more than bfloat16 keeps.
 DEVICE float coarseTanh(float x) {
   float y;

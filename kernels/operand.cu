@@ -9,8 +9,8 @@ struct SettleJob {
   int blocks;
 };
 
-DEVICE void addOperands(const SettleJob& job) {
-  Strip me(job.strips);
+DEVICE void addOperands(const SettleJob& job, int block) {
+  Strip me(job.strips, block);
   Activation a(job.a, me.channel), b(job.b, me.channel);
   Octet gateA = loadGate(job.a, me.clip, me.channel), gateB = loadGate(job.b, me.clip, me.channel);
   me.forEach(job.strips, job.a.data, job.b.data, [&](int element, const Octet& rawA, const Octet& rawB) {
@@ -28,9 +28,9 @@ struct OperandGradJob {
   int blocks;
 };
 
-DEVICE void unwindGradient(const OperandGradJob& job) {
+DEVICE void unwindGradient(const OperandGradJob& job, int block) {
   const Source& in = job.unwind.in;
-  Strip me(job.strips);
+  Strip me(job.strips, block);
   Activation activation(in, me.channel);
   Octet gate = loadGate(in, me.clip, me.channel), offset;
   if (job.offset) offset = loadOctet(job.offset + me.clip * in.channels + me.channel);

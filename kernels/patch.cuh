@@ -13,29 +13,22 @@ struct Tile {
 
 // A tile's rows are its positions, frequency first.
 struct Tiling {
-  int tiles, perClip, perTime;  // counts of tiles
-  int times, frequencyBits;     // a tile is times × 2^frequencyBits
+  int tiles;
+  Divisor perClip, perTime;  // counts of tiles
+  int times, frequencyBits;  // a tile is times × 2^frequencyBits
 
-  DEVICE Tile tile(unsigned index) const {
-    unsigned clip = index / perClip, within = index - clip * perClip, time = within / perTime;
-    return {int(clip), int(time) * times, int(within - time * perTime) << frequencyBits};
+  DEVICE Tile tile(int index) const {
+    int clip = perClip.divide(index), within = index - clip * perClip.value, time = perTime.divide(within);
+    return {clip, time * times, (within - time * perTime.value) << frequencyBits};
   }
 
   DEVICE int timeOf(int row) const { return row >> frequencyBits; }
   DEVICE int frequencyOf(int row) const { return row & ((1 << frequencyBits) - 1); }
 };
 
-// Divides small numbers by multiplying.
-struct Divisor {
-  int value;
-  unsigned reciprocal;  // ⌈2³¹/value⌉
-
-  DEVICE int divide(int n) const { return __umulhi(2 * n, reciprocal); }
-};
-
 DEVICE unsigned sharedAddress(const uint4* pointer) { return __cvta_generic_to_shared(pointer); }
 
-// Starts a 16-byte copy to shared memory, or a fill with zeros.
+// Starts a 16-byte copy to shared memory or, without touching `from`, a fill with zeros.
 DEVICE void copyAsync(uint4* to, const void* from, bool present = true) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(sharedAddress(to)), "l"(from),
                "r"(present ? 16 : 0)
@@ -46,12 +39,16 @@ DEVICE void commitCopies() { asm volatile("cp.async.commit_group;" ::: "memory")
 DEVICE void awaitAllButNewestCopies() { asm volatile("cp.async.wait_group 1;" ::: "memory"); }
 DEVICE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
-// Each time step of a patch is stored as `phases` runs of `columns` slots, the run p holding frequencies p, p + stride,
-// … So a strided tap reads neighbouring slots too.
+// Where a slot of a patch lies in the source, from the tile's first position.
+struct alignas(8) Slot {
+  int element;
+  short time, frequency;
+};
+
 struct Patch {
   Source source;
-  int timeStride, frequencyStride, timePadding, frequencyPadding;
-  Divisor columns, phases;
+  const Slot* layout;
+  int timeStride, frequencyStride;
   int slots, planeSize, octets;
   int laneBits;   // 2^laneBits neighbouring threads share a slot, one octet each
   int stageSize;  // in 16 bytes; a cotangent has a second set of planes for its raw values
@@ -69,26 +66,47 @@ struct Patch {
   // padding.
   DEVICE unsigned fetch(uint4* stage, Tile tile, int firstChannel) const {
     if (octetOfThread() >= octets) return 0;
-    uint4* plane = stage + octetOfThread() * planeSize;
     int channel = firstChannel + 8 * octetOfThread();
-    int firstTime = tile.time * timeStride - timePadding;
-    int firstFrequency = tile.frequency * frequencyStride - frequencyPadding;
-    unsigned present = 0, bit = 1;
-    for (int slot = firstSlotOfThread(); slot < slots; slot += slotsPerRound(), bit <<= 1) {
-      int run = columns.divide(slot), step = phases.divide(run), time = firstTime + step;
-      int frequency = firstFrequency + (slot - run * columns.value) * frequencyStride + run - step * phases.value;
-      int position = (tile.clip * source.times + time) * source.frequencies + frequency;
-      bool inside = unsigned(time) < source.times && channel < source.channels;
-      if (source.kind >= kFloat) {
-        plane[slot] = inside ? loadFloats(position, frequency, channel) : uint4{};
-        continue;
+    int time = tile.time * timeStride, frequency = tile.frequency * frequencyStride;
+    int position = (tile.clip * source.times + time) * source.frequencies + frequency;
+    unsigned times = channel < source.channels ? source.times : 0;
+    auto forEachSlot = [&](auto load) {
+      uint4* to = stage + octetOfThread() * planeSize;
+      int round = slotsPerRound();
+#pragma unroll 1
+      for (int i = firstSlotOfThread(); i < slots; i += round) {
+        int2 words = __ldg(reinterpret_cast<const int2*>(layout + i));
+        Slot slot{words.x, short(words.y), short(words.y >> 16)};
+        load(to + i, slot.element, time + slot.time < times, frequency + slot.frequency);
       }
-      inside = inside && unsigned(frequency) < source.frequencies;
-      int element = inside ? position * source.channels + channel : 0;
-      copyAsync(plane + slot, source.data + element, inside);
-      if (source.kind == kCotangent) copyAsync(plane + octets * planeSize + slot, source.raw + element, inside);
-      if (inside) present |= bit;
+    };
+
+    if (source.kind >= kFloat) {
+      bool unfolded = source.kind == kUnfolded;
+      const float* from =
+          reinterpret_cast<const float*>(source.data) + (unfolded ? position : position * source.channels + channel);
+      forEachSlot([&](uint4* to, int element, bool inTime, unsigned frequency) {
+        *to = pack(makeOctet([&](int i) {
+          bool inside = inTime && channel + i < source.channels && frequency + (unfolded ? i : 0) < source.frequencies;
+          return inside ? __ldg(from + element + i) : 0;
+        }));
+      });
+      return 0;
     }
+
+    int first = position * source.channels + channel;
+    unsigned present = 0, bit = 1;
+    auto copy = [&](uint4* to, int element, bool inTime, unsigned frequency) {
+      bool inside = inTime && frequency < source.frequencies;
+      copyAsync(to, source.data + (first + element), inside);
+      if (inside) present |= bit;
+      bit <<= 1;
+      return inside;
+    };
+    if (source.kind != kCotangent) return forEachSlot(copy), present;
+    forEachSlot([&](uint4* to, int element, bool inTime, unsigned frequency) {
+      copyAsync(to + octets * planeSize, source.raw + (first + element), copy(to, element, inTime, frequency));
+    });
     return present;
   }
 
@@ -97,8 +115,9 @@ struct Patch {
     if (source.kind == kPlain || !present) return;
     uint4* slot = stage + octetOfThread() * planeSize + firstSlotOfThread();
     int channel = firstChannel + 8 * octetOfThread();
+    int round = slotsPerRound();
     auto update = [&](auto transformed) {
-      for (; present; present >>= 1, slot += slotsPerRound())
+      for (; present; present >>= 1, slot += round)
         if (present & 1) *slot = pack(transformed(unpack(*slot)));
     };
 
@@ -111,16 +130,6 @@ struct Patch {
     if (!source.gate) return update([&](const Octet& raw) { return activation.value(raw); });
     Octet gate = loadGate(source, clip, channel);
     update([&](const Octet& raw) { return activation.value(raw) * gate; });
-  }
-
-  DEVICE uint4 loadFloats(int position, int frequency, int channel) const {
-    bool unfolded = source.kind == kUnfolded;
-    const float* from =
-        reinterpret_cast<const float*>(source.data) + (unfolded ? position : position * source.channels + channel);
-    return pack(makeOctet([&](int i) {
-      bool inside = channel + i < source.channels && unsigned(frequency + (unfolded ? i : 0)) < source.frequencies;
-      return inside ? __ldg(from + i) : 0;
-    }));
   }
 };
 

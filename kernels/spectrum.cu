@@ -117,8 +117,8 @@ struct Analyser {
   }
 };
 
-DEVICE void analyse(const MelJob& job) {
-  int row = blockIdx.x / job.blocksPerRow, first = blockIdx.x % job.blocksPerRow * job.framesPerBlock;
+DEVICE void analyse(const MelJob& job, int block) {
+  int row = block / job.blocksPerRow, first = block % job.blocksPerRow * job.framesPerBlock;
   int end = min(first + job.framesPerBlock, job.frames);
   Analyser analyser(job, job.rows[row]);
   int together = kPoints >> analyser.bits, togetherBits = __ffs(together) - 1;
@@ -149,10 +149,10 @@ struct DecibelsJob {
 
 constexpr int kDecibelThreads = 1024;
 
-DEVICE void scaleLevels(const DecibelsJob& job) {
+DEVICE void scaleLevels(const DecibelsJob& job, int block) {
   __shared__ float2 extremes[kDecibelThreads / 32];
-  const float* own = job.in + blockIdx.x * job.size;
-  const float* partner = job.partners ? job.in + job.partners[blockIdx.x] * job.size : own;
+  const float* own = job.in + block * job.size;
+  const float* partner = job.partners ? job.in + job.partners[block] * job.size : own;
   float share = job.partners ? *job.share : 1;
   auto mixed = [&](int i) {
     return share == 1 ? __ldg(own + i) : share * __ldg(own + i) + (1 - share) * __ldg(partner + i);
@@ -180,7 +180,7 @@ DEVICE void scaleLevels(const DecibelsJob& job) {
   float lowest = level(low), scale = 2 / (level(high) - lowest + job.epsilon);
 #pragma unroll 8
   for (int i = threadIdx.x; i < job.size; i += kDecibelThreads)
-    job.out[blockIdx.x * job.size + i] = (level(mixed(i)) - lowest) * scale - 1;
+    job.out[block * job.size + i] = (level(mixed(i)) - lowest) * scale - 1;
 }
 
 KERNEL(mel, MelJob, analyse, kThreads, 2)

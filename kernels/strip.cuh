@@ -13,11 +13,11 @@ struct Strip {
   Seat seat;
   int clip, part, firstChannel, channel;
 
-  DEVICE explicit Strip(const Strips& s) {
+  DEVICE Strip(const Strips& s, int block) {
     seat = {int(threadIdx.x) / s.octets, kThreads / s.octets, int(threadIdx.x) % s.octets, s.octets};
-    int row = blockIdx.x / s.slices;
+    int row = block / s.slices;
     clip = row / s.parts, part = row % s.parts;
-    firstChannel = blockIdx.x % s.slices * 8 * s.octets;
+    firstChannel = block % s.slices * 8 * s.octets;
     channel = firstChannel + 8 * seat.column;
   }
 

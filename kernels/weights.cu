@@ -6,12 +6,12 @@ struct PackJob {
   const float* weights;
   const int2* indices;
   unsigned* packed;
-  int pairs, blocks;
+  int count, blocks;  // pairs
 };
 
-DEVICE void packForTensorCores(const PackJob& job) {
+DEVICE void packForTensorCores(const PackJob& job, int block) {
   auto weight = [&](int index) { return index < 0 ? 0 : __ldg(job.weights + index); };
-  forEachElement(job.pairs, job.blocks, [&](int i) {
+  forEachElement(job, block, [&](int i) {
     int2 indices = __ldg(job.indices + i);
     job.packed[i] = packPair(weight(indices.x), weight(indices.y));
   });
@@ -22,16 +22,16 @@ struct SumJob {
   const float* partials;
   const int* indices;
   float* gradient;
-  int rows, width, blocks;
+  int rows, count, blocks;
 };
 
-DEVICE void addRows(const SumJob& job) {
-  forEachElement(job.width, job.blocks, [&](int i) {
+DEVICE void addRows(const SumJob& job, int block) {
+  forEachElement(job, block, [&](int i) {
     int index = job.indices ? job.indices[i] : i;
     if (index < 0) return;
     float sum = 0;
 #pragma unroll 8
-    for (int row = 0; row < job.rows; row++) sum += __ldg(job.partials + row * job.width + i);
+    for (int row = 0; row < job.rows; row++) sum += __ldg(job.partials + row * job.count + i);
     job.gradient[index] = sum;
   });
 }
@@ -50,10 +50,10 @@ struct AdamWJob {
   int count, blocks;
 };
 
-DEVICE void updateWeights(const AdamWJob& job) {
+DEVICE void updateWeights(const AdamWJob& job, int block) {
   AdamWRates rates = *job.rates;
   float stepSize = rates.learningRate / rates.meanCorrection, debias = rsqrtf(rates.varianceCorrection);
-  forEachElement(job.count, job.blocks, [&](int i) {
+  forEachElement(job, block, [&](int i) {
     float d = job.gradients[i], mean = job.mean[i], variance = job.variance[i], weight = job.weights[i];
     float average = job.average ? job.average[i] : 0;
     mean += job.meanShare * (d - mean);
