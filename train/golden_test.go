@@ -33,11 +33,17 @@ type tolerances struct {
 	statistic      float64 // likewise
 }
 
-func tolerancesFor(backend graph.Backend) tolerances {
-	if backend.Half() == graph.BFloat16 {
-		return tolerances{feature: 2e-4, score: 1e-2, loss: 2e-2, gradient: 0.15, update: 0.5, statistic: 0.05}
+// tolerancesFor allows bf16 about twice the worst errors of losses, gradients and updates that PyTorch's own bf16
+// autocast makes on these steps. Untrained and on four clips, the deep network magnifies rounding: there PyTorch's
+// median gradient is off by 0.2, and in the tiny one by 0.024.
+func tolerancesFor(backend graph.Backend, network string) tolerances {
+	switch {
+	case backend.Half() == graph.Float32:
+		return tolerances{feature: 2e-4, score: 1e-4, loss: 1e-4, gradient: 1e-3, update: 2e-2, statistic: 1e-3}
+	case network == "efficrnn":
+		return tolerances{feature: 2e-4, score: 2e-3, loss: 0.08, gradient: 0.6, update: 1.5, statistic: 0.4}
 	}
-	return tolerances{feature: 2e-4, score: 1e-4, loss: 1e-4, gradient: 1e-3, update: 2e-2, statistic: 1e-3}
+	return tolerances{feature: 2e-4, score: 2e-3, loss: 0.02, gradient: 0.08, update: 0.2, statistic: 0.01}
 }
 
 // testThreeSteps holds both networks to the reference's golden.py, from the waveforms on.
@@ -47,7 +53,7 @@ func testThreeSteps(t *testing.T, backend graph.Backend) {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "golden.safetensors")
 			runPython(t, append([]string{filepath.Join(referenceDir, "golden.py"), "--model", name, path}, recordings...)...)
-			g := golden{t, must(safetensors.Format{}.Read(path))(t).Tensors, tolerancesFor(backend)}
+			g := golden{t, must(safetensors.Format{}.Read(path))(t).Tensors, tolerancesFor(backend, name)}
 			g.compare(name, backend)
 		})
 	}
@@ -220,10 +226,15 @@ func (g golden) within(name string, e, tolerance float64) {
 	g.allWithin(map[string]float64{name: e}, tolerance)
 }
 
+// allWithin also holds the median of several errors to half the tolerance.
 func (g golden) allWithin(errors map[string]float64, tolerance float64) {
 	g.Helper()
 	names := slices.SortedFunc(maps.Keys(errors), func(a, b string) int { return cmp.Compare(errors[b], errors[a]) })
-	g.Logf("worst of %d: %s, %.2g", len(names), names[0], errors[names[0]])
+	median := errors[names[len(names)/2]]
+	g.Logf("%s: %.2g, the worst of %d with a median of %.2g", names[0], errors[names[0]], len(names), median)
+	if len(names) > 1 && !(median <= tolerance/2) {
+		g.Errorf("the median error beside %s is %.3g, more than %g", names[0], median, tolerance/2)
+	}
 	for _, name := range names {
 		if !(errors[name] <= tolerance) {
 			g.Errorf("%s is off by %.3g, more than %g", name, errors[name], tolerance)

@@ -83,7 +83,7 @@ func testSavedModel(t *testing.T, backend graph.Backend) {
 
 	e := largestError(got, slices.Concat(want...))
 	t.Logf("scores from %.3f to %.3f differ by at most %.2g", slices.Min(got), slices.Max(got), e)
-	if !(e <= tolerancesFor(backend).score) {
+	if !(e <= tolerancesFor(backend, c.Model).score) {
 		t.Errorf("the frame scores differ by %g", e)
 	}
 }
