@@ -49,7 +49,7 @@ func (b *Backend) Half() graph.Type { return graph.Float32 }
 
 // Compile implements [graph.Backend].
 func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
-	e := &executable{plan: plan}
+	e := &executable{plan: plan, fresh: true}
 	bytes := 0
 	for _, block := range plan.Blocks {
 		e.blocks = append(e.blocks, bytes)
@@ -61,20 +61,19 @@ func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
 	}
 	e.tensors = tensors
 
-	c := &compiler{executable: e}
-	for _, wave := range plan.Waves {
-		if err := c.wave(wave); err != nil {
-			return nil, errors.Join(err, e.Close())
-		}
+	c, err := compile(e)
+	if err != nil {
+		return nil, errors.Join(err, e.Close())
 	}
-	scratch, err := e.allocate(4 * (c.shared.most + b.threads*c.private.most))
+	common := c.lasting.most + c.shared.most
+	scratch, err := e.allocate(4 * (common + b.threads*c.private.most))
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	floats := graph.Cast[float32](scratch)
 	workers := make([]*worker, b.threads)
 	for i := range workers {
-		workers[i] = &worker{simd.Unit{Kernels: b.kernels}, floats, floats[c.shared.most+i*c.private.most:]}
+		workers[i] = &worker{simd.Unit{Kernels: b.kernels}, floats, floats[c.lasting.most:], floats[common+i*c.private.most:]}
 	}
 	e.crew = newCrew(workers, c.tasks)
 	return e, nil
@@ -87,6 +86,7 @@ type executable struct {
 	mappings []mmap.MMap
 	tensors  []byte
 	blocks   []int // where each block starts in tensors
+	fresh    bool  // no run has followed the last write
 	crew     *crew // nil once closed
 }
 
@@ -100,6 +100,7 @@ func (e *executable) Run() error {
 		return errClosed
 	}
 	e.crew.run()
+	e.fresh = false
 	return nil
 }
 
@@ -108,6 +109,7 @@ func (e *executable) Write(t *graph.Tensor, data []byte) error {
 		return errClosed
 	}
 	copy(e.Input(t), data)
+	e.fresh = true
 	return nil
 }
 

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
@@ -11,11 +12,26 @@ import (
 // wave go through their stages together.
 type compiler struct {
 	*executable
-	tasks []task
+	tasks    []task
+	changing []*graph.Tensor // all that may differ between two runs
 
-	stages          [][]task // of the present wave
-	depth           int      // the stages that the present operation has so far
-	shared, private arena
+	stages                   [][]task // of the present wave
+	depth                    int      // the stages that the present operation has so far
+	lasting, shared, private arena
+}
+
+func compile(e *executable) (*compiler, error) {
+	c := &compiler{executable: e, changing: slices.Clone(e.plan.Inputs)}
+	for _, op := range slices.Concat(e.plan.Waves...) {
+		_, writes := graph.Accesses(op)
+		c.changing = append(c.changing, writes...)
+	}
+	for _, wave := range e.plan.Waves {
+		if err := c.wave(wave); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
 }
 
 func (c *compiler) wave(ops []graph.Op) error {
@@ -128,8 +144,9 @@ type arena struct{ used, most int }
 
 type region struct{ start, length int }
 
-// A shared region belongs to one operation, through all its stages. A private one belongs to one task.
+// A lasting region belongs to one operation for good, a shared one through its stages, and a private one to one task.
 type (
+	lasting region
 	shared  region
 	private region
 )
@@ -144,6 +161,7 @@ func (a *arena) take(elements int) region {
 func (c *compiler) share(elements int) shared    { return shared(c.shared.take(elements)) }
 func (c *compiler) reserve(elements int) private { return private(c.private.take(elements)) }
 
+func (r lasting) in(w *worker) []float32 { return w.lastingMemory[r.start:][:r.length] }
 func (r shared) in(w *worker) []float32  { return w.sharedMemory[r.start:][:r.length] }
 func (r private) in(w *worker) []float32 { return w.privateMemory[r.start:][:r.length] }
 

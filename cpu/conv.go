@@ -10,8 +10,9 @@ import (
 // A convolution works through tiles of output times. It loads the input of each into a patch, transformed, and
 // multiplies straight from there, while the next tile's memory is fetched.
 
-// tileElements is the size of a tile, input and output together.
-const tileElements = 32 << 10
+// tileElements is the size of a tile, input and output together: an eighth of a usual second-level cache, which also
+// holds the patches, the weights and the next tile. Tests shrink it.
+var tileElements = 32 << 10
 
 // geometry is the shapes of a convolution.
 type geometry struct {
@@ -92,7 +93,7 @@ func (c *compiler) conv(op *graph.Conv) {
 	}
 	sums := c.moments(op.Norm != nil, tiles.parts, channels)
 
-	weights := c.pack(g.forwardPacking(), c.floats(op.Weight))
+	weights := c.pack(g.forwardPacking(), op.Weight)
 	c.stage(tiles.parts, func(w *worker, part int) {
 		input, tally := patch.open(w), sums.start(w, part)
 		for t := range tiles.of(part) {

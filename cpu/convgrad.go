@@ -56,7 +56,7 @@ type inputGrad struct {
 	geometry
 	unwinder  unwinder
 	cotangent *patch
-	weights   shared
+	weights   lasting
 	phases    []phase
 	dIn       simd.Matrix
 }
@@ -78,7 +78,7 @@ func (c *compiler) inputGrad(op *graph.ConvGrad, g geometry, in *operand, tiles 
 	}
 	grad := &inputGrad{
 		geometry: g, unwinder: unwinder{in: in, add: c.matrix(op.Add), silu: op.Unwind.SiLU},
-		cotangent: cotangent, weights: c.pack(weights, c.floats(op.Weight)), dIn: c.matrix(op.DIn),
+		cotangent: cotangent, weights: c.pack(weights, op.Weight), dIn: c.matrix(op.DIn),
 	}
 	for time := range g.Stride.Time {
 		for band := range min(g.Stride.Frequency, g.in[2]) {

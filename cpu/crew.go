@@ -11,7 +11,7 @@ import (
 // worker is what one thread computes with.
 type worker struct {
 	simd.Unit
-	sharedMemory, privateMemory []float32
+	lastingMemory, sharedMemory, privateMemory []float32
 }
 
 // task is one part of a stage. It may start once the first `after` tasks of the run are done.

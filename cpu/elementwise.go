@@ -138,8 +138,9 @@ func (c *compiler) gather(op *graph.Gather) {
 func (c *compiler) dropout(op *graph.Dropout) {
 	key, in, out := elements[uint32](c, op.Key), c.floats(op.In), c.floats(op.Out)
 	c.ranges(len(out), chunk, func(w *worker, from, to int) {
+		const streamSpacing = 0x9e3779b9 // as in graph.DropoutDraw
 		w.Dropout(size(1, to-from), flat(out[from:]), flat(in[from:]),
-			uint32(from), key[0], key[1]+op.Stream*0x9e3779b9, op.Threshold, op.Factor)
+			uint32(from), key[0], key[1]+op.Stream*streamSpacing, op.Threshold, op.Factor)
 	})
 }
 

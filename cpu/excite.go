@@ -57,9 +57,9 @@ func (c *compiler) excite(op *graph.Excite) {
 
 	c.pool(op.In, none, func(*worker) simd.Matrix { return mean })
 	c.alongside()
-	reduceWeights := c.pack(transposed(squeezed, channels, 1), c.floats(op.Weights.Reduce))
+	reduceWeights := c.pack(transposed(squeezed, channels, 1), op.Weights.Reduce)
 	c.alongside()
-	expandWeights := c.pack(transposed(channels, squeezed, 1), c.floats(op.Weights.Expand))
+	expandWeights := c.pack(transposed(channels, squeezed, 1), op.Weights.Expand)
 	c.ranges(op.Mean.Shape[0], clipsPerTask, func(w *worker, from, to int) {
 		hidden, activated, gate := hidden.From(from), matrix(activated.in(w), squeezed), gate.From(from)
 		narrow, wide := size(to-from, squeezed), size(to-from, channels)

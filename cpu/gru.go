@@ -38,7 +38,7 @@ func (c *compiler) gru(op *graph.GRU) {
 		c.depth = 0 // the sweeps run side by side
 		x, gates, previous := c.sequence(s.Products), c.sequence(s.Gates), c.sequence(s.Previous)
 		xBias, yBias := c.floats(s.InputBias), c.floats(s.HiddenBias)
-		weights := c.pack(packing, c.floats(s.Hidden))
+		weights := c.pack(packing, s.Hidden)
 		c.ranges(clips, clipsPerTask, func(w *worker, from, to int) {
 			h, y := matrix(state.zeroed(w), units), matrix(products.in(w), 3*units)
 			for step := range steps {
@@ -59,7 +59,7 @@ func (c *compiler) gruGrad(op *graph.GRUGrad) {
 	for sweep, s := range op.Sweeps {
 		c.depth = 0 // the sweeps run side by side
 		gates, previous, dx, dy := c.sequence(s.Gates), c.sequence(s.Previous), c.sequence(s.DX), c.sequence(s.DY)
-		weights := c.pack(packing, c.floats(s.Hidden))
+		weights := c.pack(packing, s.Hidden)
 		c.ranges(clips, clipsPerTask, func(w *worker, from, to int) {
 			carry := matrix(carried.zeroed(w), units)
 			for step := steps - 1; step >= 0; step-- {

@@ -1,6 +1,11 @@
 package cpu
 
-import "github.com/resct/resct-gpu/cpu/internal/simd"
+import (
+	"slices"
+
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
 
 // pitch is the distance between rows of some columns in scratch memory. Rows start on cache lines, and avoid the
 // strides that would crowd them into a few sets of the cache.
@@ -61,10 +66,15 @@ func (p packing) unpack(packed, plain []float32, from, to int) {
 	}
 }
 
-// pack adds a stage that packs weights.
-func (c *compiler) pack(p packing, weights []float32) shared {
-	packed := c.share(p.size())
-	c.ranges(p.rows(), p.rowsPerTask(), func(w *worker, from, to int) { p.pack(packed.in(w), weights, from, to) })
+// pack adds a stage that packs weights. Those that no run changes are packed again only after the host has written.
+func (c *compiler) pack(p packing, weights *graph.Tensor) lasting {
+	packed, plain := lasting(c.lasting.take(p.size())), c.floats(weights)
+	changing, fresh := slices.ContainsFunc(c.changing, weights.Overlaps), &c.fresh
+	c.ranges(p.rows(), p.rowsPerTask(), func(w *worker, from, to int) {
+		if changing || *fresh {
+			p.pack(packed.in(w), plain, from, to)
+		}
+	})
 	return packed
 }
 

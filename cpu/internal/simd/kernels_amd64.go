@@ -70,7 +70,6 @@ func avx2Dense2(a []float32, b []float32, c []float32, sum []float32, squares []
 func avx2Dense3(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx2Depthwise1(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx2Depthwise2(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Depthwise3(a []float32, b []float32, c []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx2Transform(size Size, out Matrix, x Matrix, add Matrix, scale []float32, shift []float32, gate []float32, silu bool)
 func avx2Unwind(size Size, out Matrix, d Matrix, add Matrix, x Matrix, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 func avx2Blend(size Size, out Matrix, x Matrix, y Matrix, a []float32, b []float32, c []float32)
@@ -100,7 +99,7 @@ var avx2 = Kernels{
 	Name:        "AVX2",
 	lanes:       8,
 	dense:       tiling{4, []tile{avx2Dense1, avx2Dense2, avx2Dense3}},
-	depthwise:   tiling{4, []tile{avx2Depthwise1, avx2Depthwise2, avx2Depthwise3}},
+	depthwise:   tiling{4, []tile{avx2Depthwise1, avx2Depthwise2}},
 	Transform:   avx2Transform,
 	Unwind:      avx2Unwind,
 	Blend:       avx2Blend,

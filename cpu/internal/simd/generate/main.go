@@ -14,28 +14,21 @@ import (
 	"log"
 	"os"
 	"strings"
+
+	"github.com/mmcloughlin/avo/gotypes"
 )
 
-// tileShape is the rows and vectors of a tile of a product.
-type tileShape struct {
-	height, width int
-	depthwise     bool
-}
-
-// instructionSet is one value of Kernels.
-type instructionSet struct {
+// target is one value of Kernels.
+type target struct {
+	instructionSet
 	variable, name   string
 	lanes            int
 	dense, depthwise tileShape // the widest
-	machine          interface {
-		machine
-		tile(shape tileShape)
-	}
 }
 
 // architecture writes the functions of one GOARCH.
 type architecture interface {
-	begin(function string, signature *types.Signature)
+	begin(function string)
 	assembly() ([]byte, error)
 }
 
@@ -46,11 +39,15 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	amd64 := &output{architecture: x86{declarations}, declarations: declarations}
-	amd64.function("exchangeMode", amd64.field("control"), control)
-	amd64.kernels(instructionSet{"avx512", "AVX-512", 16, tileShape{8, 3, false}, tileShape{4, 4, true}, newAVX512()}, "control: exchangeMode")
-	amd64.kernels(instructionSet{"avx2", "AVX2", 8, tileShape{4, 3, false}, tileShape{4, 3, true}, newAVX2()}, "control: exchangeMode")
-	if err := amd64.save("amd64"); err != nil {
+	amd64 := &output{architecture: x86{}, declarations: declarations}
+	mode := "control: " + amd64.function("exchangeMode", amd64.field("control"), control)
+	amd64.kernels(target{newAVX512(), "avx512", "AVX-512", 16, tileShape{8, 3, false}, tileShape{4, 4, true}}, mode)
+	amd64.kernels(target{newAVX2(), "avx2", "AVX2", 8, tileShape{4, 3, false}, tileShape{4, 2, true}}, mode)
+
+	machine := new(neon)
+	arm64 := &output{architecture: machine, declarations: declarations}
+	arm64.kernels(target{machine, "neon", "NEON", neonLanes, tileShape{8, 3, false}, tileShape{4, 4, true}})
+	if err := errors.Join(amd64.save("amd64"), arm64.save("arm64")); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -77,32 +74,37 @@ func (o *output) field(name string) types.Type {
 }
 
 func (o *output) function(name string, kind types.Type, body func()) string {
-	signature := kind.Underlying().(*types.Signature)
+	declared := kind.Underlying().(*types.Signature)
+	signature, argumentNames = gotypes.NewSignature(o.declarations, declared), nil
+	for parameter := range declared.Params().Variables() {
+		argumentNames = append(argumentNames, parameter.Name())
+	}
 	fmt.Fprintf(&o.source, "func %s", name)
-	types.WriteSignature(&o.source, signature, types.RelativeTo(o.declarations))
+	types.WriteSignature(&o.source, declared, types.RelativeTo(o.declarations))
 	o.source.WriteString("\n")
-	o.begin(name, signature)
+	o.begin(name)
 	body()
 	return name
 }
 
-func (o *output) kernels(set instructionSet, fields ...string) {
+func (o *output) kernels(set target, fields ...string) {
 	fields = append(fields, fmt.Sprintf("Name: %q", set.name), fmt.Sprintf("lanes: %d", set.lanes),
 		o.tiling(set, "Dense", set.dense), o.tiling(set, "Depthwise", set.depthwise))
 	for _, k := range kernels {
 		fields = append(fields, k.name+": "+o.function(set.variable+k.name, o.field(k.name), func() {
-			set.machine.sweep(k.height, func(rows int) { k.body(step{set.machine, rows}) })
+			set.sweep(k.height, k.body)
 		}))
 	}
 	fmt.Fprintf(&o.source, "\nvar %s = Kernels{\n%s,\n}\n\n", set.variable, strings.Join(fields, ",\n"))
 }
 
-func (o *output) tiling(set instructionSet, kind string, widest tileShape) string {
+func (o *output) tiling(set target, kind string, widest tileShape) string {
 	var names []string
 	for width := 1; width <= widest.width; width++ {
 		name := fmt.Sprint(set.variable, kind, width)
 		names = append(names, o.function(name, o.declarations.Scope().Lookup("tile").Type(), func() {
-			set.machine.tile(tileShape{widest.height, width, widest.depthwise})
+			shape := tileShape{widest.height, width, widest.depthwise}
+			set.product(shape, shape.multiply)
 		}))
 	}
 	return fmt.Sprintf("%s: tiling{%d, []tile{%s}}", strings.ToLower(kind), widest.height, strings.Join(names, ", "))

@@ -3,11 +3,9 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"go/types"
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/printer"
@@ -17,12 +15,12 @@ import (
 // asm collects the amd64 assembly.
 var asm = build.NewContext()
 
-type x86 struct{ declarations *types.Package }
+type x86 struct{}
 
-func (a x86) begin(function string, signature *types.Signature) {
+func (x86) begin(function string) {
 	asm.Function(function)
 	asm.Attributes(attr.NOSPLIT)
-	asm.Signature(gotypes.NewSignature(a.declarations, signature))
+	asm.Signature(signature)
 }
 
 func (x86) assembly() ([]byte, error) {
@@ -48,22 +46,23 @@ func table(name string) operand.Mem {
 type avx struct {
 	lanes, height int
 	vector        func() reg.VecVirtual
-	partial       partial
+	variant       variant
 	constants     map[uint32]operand.Mem
 	numbers, ones operand.Mem // 0, 1, 2…, and a vector of set lanes followed by one of clear lanes
 	loop
 }
 
-// partial reaches the first lanes of a vector in memory.
-type partial interface {
+// variant is the whole machine, with its way to reach the first lanes of a vector in memory.
+type variant interface {
+	machine
 	// mask selects as many lanes as the register says, and spends it.
 	mask(lanes reg.GPVirtual) operand.Op
 	loadMasked(from operand.Mem, mask, to operand.Op)
 	storeMasked(from, mask operand.Op, to operand.Mem)
 }
 
-func (m *avx) declare(name string, partial partial) {
-	m.partial, m.constants = partial, map[uint32]operand.Mem{}
+func (m *avx) declare(name string, v variant) {
+	m.variant, m.constants = v, map[uint32]operand.Mem{}
 	m.numbers = table(name + "Numbers")
 	for i := range m.lanes {
 		asm.AddDatum(4*i, operand.U32(i))
@@ -84,7 +83,7 @@ func (m *avx) constant(bits uint32) register {
 }
 
 func (m *avx) scalar(name string) register {
-	return m.result(asm.VBROADCASTSS, address(asm.Param(name)))
+	return m.result(asm.VBROADCASTSS, address(argument(name)))
 }
 
 func (m *avx) columns() register {
@@ -98,6 +97,8 @@ func (m *avx) move(to, from register) {
 		asm.VMOVAPS(from.(operand.Op), to.(operand.Op))
 	}
 }
+
+func (m *avx) clone(x register) register { return m.result(asm.VMOVAPS, x.(operand.Op)) }
 
 func (m *avx) apply(op operation, x, y register) register {
 	if op == atLeast || op == atMost {
@@ -127,7 +128,7 @@ func (m *avx) shift(op shift, x register, bits int) register {
 
 func (m *avx) mulAdd(x, y, z register, spent bool) register {
 	if !spent {
-		x = m.result(asm.VMOVAPS, x.(operand.Op))
+		x = m.clone(x)
 	}
 	asm.VFMADD213PS(z.(operand.Op), y.(operand.Op), x.(operand.Op))
 	return x
@@ -194,7 +195,7 @@ func (m *avx512) choose(op comparison, x, y, yes, no register) register {
 	} else {
 		asm.VCMPPS(predicates[op], y.(operand.Op), x.(operand.Op), mask)
 	}
-	out := m.result(asm.VMOVAPS, no.(operand.Op))
+	out := m.clone(no)
 	asm.VMOVAPS(yes.(operand.Op), mask, out.(operand.Op))
 	return out
 }
@@ -211,7 +212,7 @@ func (m *avx512) scale(y, x register) register {
 func control() {
 	mode := asm.AllocLocal(8)
 	asm.VSTMXCSR(mode)
-	asm.VLDMXCSR(address(asm.ParamIndex(0)))
+	asm.VLDMXCSR(address(argument("mode")))
 	old := asm.GP32()
 	asm.MOVL(mode, old)
 	asm.Store(old, asm.ReturnIndex(0))

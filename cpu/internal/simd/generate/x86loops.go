@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -15,28 +14,6 @@ type loop struct {
 	lanesLeft          operand.Op // the mask of a partial step
 	labels             int
 	starts             map[location]operand.Mem // the addresses that the step has computed so far
-}
-
-func address(c gotypes.Component) operand.Mem {
-	basic, err := c.Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return basic.Addr
-}
-
-// field returns the argument at a path such as x.Data.
-func field(argument, name string) gotypes.Component { return asm.Param(argument).Field(name) }
-
-// pointer is where the address of a matrix's or a slice's data is kept. It is false for any other argument.
-func pointer(argument string) (at operand.Mem, isMatrix, ok bool) {
-	if basic, err := field(argument, "Data").Base().Resolve(); err == nil {
-		return basic.Addr, true, true
-	}
-	if basic, err := asm.Param(argument).Base().Resolve(); err == nil {
-		return basic.Addr, false, true
-	}
-	return address(asm.Param(argument)), false, false
 }
 
 func fetch(from operand.Op) reg.GPVirtual {
@@ -91,20 +68,20 @@ func (l *loop) unless(jump func(operand.Op), body func()) {
 	asm.Label(string(skip))
 }
 
-func (m *avx) sweep(height int, body func(rows int)) {
+func (m *avx) sweep(height int, body func(s step)) {
 	m.loop = loop{row: asm.GP64(), column: asm.GP64(), width: fetch(address(field("size", "Columns")))}
 	asm.XORQ(m.row, m.row)
 	for rows := min(height, m.height); rows > 0; rows = min(1, rows-1) {
-		step := func(mask operand.Op) {
+		pass := func(mask operand.Op) {
 			m.lanesLeft, m.starts = mask, map[location]operand.Mem{}
-			body(rows)
+			body(step{m.variant, rows})
 		}
 		m.count(m.row, rows, address(field("size", "Rows")), func() {
 			asm.XORQ(m.column, m.column)
-			m.count(m.column, m.lanes, m.width, func() { step(nil) })
+			m.count(m.column, m.lanes, m.width, func() { pass(nil) })
 			lanes := fetch(m.width)
 			asm.SUBQ(m.column, lanes)
-			m.unless(asm.JEQ, func() { step(m.partial.mask(lanes)) })
+			m.unless(asm.JEQ, func() { pass(m.variant.mask(lanes)) })
 		})
 	}
 	asm.VZEROUPPER()
@@ -175,7 +152,7 @@ func (m *avx) loadFrom(from operand.Mem, mask operand.Op) reg.VecVirtual {
 	if mask == nil {
 		asm.VMOVUPS(from, x)
 	} else {
-		m.partial.loadMasked(from, mask, x)
+		m.variant.loadMasked(from, mask, x)
 	}
 	return x
 }
@@ -184,6 +161,6 @@ func (m *avx) storeTo(to operand.Mem, mask, x operand.Op) {
 	if mask == nil {
 		asm.VMOVUPS(x, to)
 	} else {
-		m.partial.storeMasked(x, mask, to)
+		m.variant.storeMasked(x, mask, to)
 	}
 }

@@ -5,142 +5,127 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// entryBytes is the size of a Row or a Term: two offsets of four bytes.
-const entryBytes = 8
+// avxTile writes a product. It has too few registers to keep its loops' ends anywhere but on the stack.
+type avxTile struct {
+	variant
+	avx               *avx
+	shape             tileShape
+	rows              reg.GPVirtual
+	termsEnd, saved   operand.Mem
+	streams           []reg.GPVirtual
+	starts            []operand.Mem // of the tile's rows, in a and then in c
+	b, aIndex, bIndex reg.GPVirtual
+	term              reg.GPVirtual
+	mask              operand.Op // of the last vector
+}
 
-// tile writes the product of some rows and vectors, whose sums stay in registers through all the terms.
-func (m *avx) tile(shape tileShape) {
+func (m *avx) product(shape tileShape, body func(tileMachine)) {
 	m.loop = loop{}
-	end := func(table string) operand.Mem {
-		slot, r := asm.AllocLocal(8), fetch(address(asm.Param(table).Len()))
-		asm.LEAQ(operand.Mem{Base: fetch(address(asm.Param(table).Base())), Index: r, Scale: entryBytes}, r)
-		asm.MOVQ(r, slot)
-		return slot
-	}
-	rowsEnd, termsEnd, nextRows := end("rows"), end("terms"), asm.AllocLocal(8)
-	var streams []reg.GPVirtual
-	for i := range 2 {
-		streams = append(streams, fetch(address(asm.Param("ahead").Index(i).Field("Address"))))
-	}
-	rows, top := fetch(address(asm.Param("rows").Base())), m.label("rows")
-
+	t := &avxTile{variant: m.variant, avx: m, shape: shape, termsEnd: tableEnd("terms"), saved: asm.AllocLocal(8)}
+	rowsEnd, top := tableEnd("rows"), m.label("rows")
+	t.streams = []reg.GPVirtual{fetch(streamField(0, "Address")), fetch(streamField(1, "Address"))}
+	t.rows = fetch(base("rows"))
 	asm.Label(string(top))
-	asm.MOVQ(rows, nextRows)
-	var starts []operand.Mem
-	zero := m.constant(0).(operand.Op)
-	sums := make([][]reg.VecVirtual, shape.height)
-	for i := range sums {
-		starts = append(starts, lookUp("a", operand.Mem{Base: rows, Disp: i * entryBytes}))
-		for range shape.width {
-			sums[i] = append(sums[i], m.result(asm.VMOVAPS, zero).(reg.VecVirtual))
-		}
-	}
-
-	term, b := fetch(address(asm.Param("terms").Base())), fetch(address(asm.Param("b").Base()))
-	asm.CMPQ(term, termsEnd)
-	m.unless(asm.JEQ, func() {
-		top := m.label("terms")
-		asm.Label(string(top))
-		m.addTerm(shape, sums, starts, b, term)
-		for i, stream := range streams {
-			asm.PREFETCHT1(operand.Mem{Base: stream})
-			asm.ADDQ(address(asm.Param("ahead").Index(i).Field("Step")), stream)
-		}
-		asm.ADDQ(operand.U8(entryBytes), term)
-		asm.CMPQ(term, termsEnd)
-		asm.JNE(top)
-	})
-
-	asm.MOVQ(nextRows, rows)
-	m.storeSums(sums, rows)
-	asm.ADDQ(operand.U8(shape.height*entryBytes), rows)
-	asm.CMPQ(rows, rowsEnd)
+	body(t)
+	asm.ADDQ(operand.U8(shape.height*entryBytes), t.rows)
+	asm.CMPQ(t.rows, rowsEnd)
 	asm.JNE(top)
 	asm.VZEROUPPER()
 	asm.RET()
 }
 
-// lookUp is the address of the element of a slice whose index is in a table.
-func lookUp(slice string, entry operand.Mem) operand.Mem {
+func tableEnd(table string) operand.Mem {
+	slot, end := asm.AllocLocal(8), fetch(address(argument(table).Len()))
+	asm.LEAQ(operand.Mem{Base: fetch(base(table)), Index: end, Scale: entryBytes}, end)
+	asm.MOVQ(end, slot)
+	return slot
+}
+
+func offsetAt(entry reg.Register, bytes int) reg.GPVirtual {
 	r := asm.GP64()
-	asm.MOVLQSX(entry, r)
-	asm.SHLQ(operand.U8(2), r)
-	asm.ADDQ(address(asm.Param(slice).Base()), r)
-	return operand.Mem{Base: r}
+	asm.MOVLQSX(operand.Mem{Base: entry, Disp: bytes}, r)
+	return r
 }
 
-func (m *avx) addTerm(shape tileShape, sums [][]reg.VecVirtual, starts []operand.Mem, b, term reg.GPVirtual) {
-	index := asm.GP64()
-	asm.MOVLQSX(operand.Mem{Base: term, Disp: 4}, index)
-	var factors []operand.Op
-	for j := range shape.width {
-		factors = append(factors, m.loadFrom(operand.Mem{Base: b, Index: index, Scale: 4, Disp: 4 * j * m.lanes}, nil))
-	}
-	asm.MOVLQSX(operand.Mem{Base: term}, index)
-	for i, start := range starts {
-		var a operand.Op
-		if !shape.depthwise {
-			a = m.result(asm.VBROADCASTSS, start.Idx(index, 4)).(operand.Op)
-		}
-		for j, factor := range factors {
-			if shape.depthwise {
-				a = start.Idx(index, 4).Offset(4 * j * m.lanes)
-			}
-			asm.VFMADD231PS(a, factor, sums[i][j])
-		}
+// lookUpRows finds the tile's rows in a slice, by one field of their entries.
+func (t *avxTile) lookUpRows(slice string, field int) {
+	t.starts = nil
+	for i := range t.shape.height {
+		start := offsetAt(t.rows, i*entryBytes+4*field)
+		asm.SHLQ(operand.U8(2), start)
+		asm.ADDQ(base(slice), start)
+		t.starts = append(t.starts, operand.Mem{Base: start})
 	}
 }
 
-func (m *avx) storeSums(sums [][]reg.VecVirtual, rows reg.GPVirtual) {
-	var starts []operand.Mem
-	for i := range sums {
-		starts = append(starts, lookUp("c", operand.Mem{Base: rows, Disp: i*entryBytes + 4}))
-	}
-	last := len(sums[0]) - 1
-	store := func(mask operand.Op) {
-		each := func(do func(at operand.Mem, mask operand.Op, sum reg.VecVirtual)) {
-			for i, start := range starts {
-				for j, sum := range sums[i][:last] {
-					do(start.Offset(4*j*m.lanes), nil, sum)
-				}
-				do(start.Offset(4*last*m.lanes), mask, sums[i][last])
-			}
+func (t *avxTile) eachTerm(body func()) {
+	t.lookUpRows("a", 0)
+	asm.MOVQ(t.rows, t.saved)
+	t.term, t.b = fetch(base("terms")), fetch(base("b"))
+	asm.CMPQ(t.term, t.termsEnd)
+	t.avx.unless(asm.JEQ, func() {
+		top := t.avx.label("terms")
+		asm.Label(string(top))
+		t.bIndex = offsetAt(t.term, 4)
+		body()
+		for i, stream := range t.streams {
+			asm.PREFETCHT1(operand.Mem{Base: stream})
+			asm.ADDQ(streamField(i, "Step"), stream)
 		}
-		m.when("accumulate", func() {
-			each(func(at operand.Mem, mask operand.Op, sum reg.VecVirtual) { asm.VADDPS(m.loadFrom(at, mask), sum, sum) })
-		})
-		each(func(at operand.Mem, mask operand.Op, sum reg.VecVirtual) { m.storeTo(at, mask, sum) })
-		m.when("sum", func() { m.addMoments(sums, mask) })
-	}
+		asm.ADDQ(operand.U8(entryBytes), t.term)
+		asm.CMPQ(t.term, t.termsEnd)
+		asm.JNE(top)
+	})
+	asm.MOVQ(t.saved, t.rows)
+}
 
-	lanes, done := fetch(address(asm.Param("columns"))), m.label("stored")
-	asm.ANDQ(operand.U8(m.lanes-1), lanes)
-	m.unless(asm.JEQ, func() {
-		store(m.partial.mask(lanes))
+func (t *avxTile) factor(row, plane int) register {
+	if t.aIndex == nil {
+		t.aIndex = offsetAt(t.term, 0)
+	}
+	at := t.starts[row].Idx(t.aIndex, 4)
+	if t.shape.depthwise {
+		return at.Offset(4 * plane * t.avx.lanes)
+	}
+	return t.avx.result(asm.VBROADCASTSS, at)
+}
+
+func (t *avxTile) accumulate(sum, factor, b register) {
+	asm.VFMADD231PS(factor.(operand.Op), b.(operand.Op), sum.(operand.Op))
+}
+
+func (t *avxTile) finish(body func()) {
+	t.lookUpRows("c", 1)
+	lanes, done := fetch(address(argument("columns"))), t.avx.label("done")
+	asm.ANDQ(operand.U8(t.avx.lanes-1), lanes)
+	t.avx.unless(asm.JEQ, func() {
+		t.mask = t.variant.mask(lanes)
+		body()
 		asm.JMP(done)
 	})
-	store(nil)
+	t.mask = nil
+	body()
 	asm.Label(string(done))
 }
 
-// addMoments adds each column's results and their squares to sum and squares, and uses the results up.
-func (m *avx) addMoments(results [][]reg.VecVirtual, lastMask operand.Op) {
-	for j, total := range results[0] {
-		squares := m.result(asm.VMULPS, total, total).(operand.Op)
-		for _, row := range results[1:] {
-			asm.VADDPS(row[j], total, total)
-			asm.VFMADD231PS(row[j], row[j], squares)
-		}
-		var mask operand.Op
-		if j == len(results[0])-1 {
-			mask = lastMask
-		}
-		addTo := func(slice string, x operand.Op) {
-			at := operand.Mem{Base: fetch(address(asm.Param(slice).Base())), Disp: 4 * j * m.lanes}
-			asm.VADDPS(m.loadFrom(at, mask), x, x)
-			m.storeTo(at, mask, x)
-		}
-		addTo("sum", total)
-		addTo("squares", squares)
+func (t *avxTile) locate(at location) (start operand.Mem, mask operand.Op) {
+	switch at.argument {
+	case "b":
+		start = operand.Mem{Base: t.b, Index: t.bIndex, Scale: 4}
+	case "c":
+		start = t.starts[at.row]
+	default:
+		start = operand.Mem{Base: fetch(base(at.argument))}
 	}
+	if at.plane == t.shape.width-1 {
+		mask = t.mask
+	}
+	return start.Offset(4 * at.plane * t.avx.lanes), mask
+}
+
+func (t *avxTile) load(at location) register { return t.avx.loadFrom(t.locate(at)) }
+
+func (t *avxTile) store(at location, x register) {
+	to, mask := t.locate(at)
+	t.avx.storeTo(to, mask, x.(operand.Op))
 }

@@ -1,0 +1,114 @@
+package main
+
+// operation is a vector instruction of two operands that every machine has.
+type operation int
+
+const (
+	add operation = iota
+	sub
+	mul
+	div
+	atLeast // passes on a NaN of the first operand
+	atMost  // likewise
+	addBits
+	subBits
+	mulBits
+	xorBits
+)
+
+// conversion is a vector instruction of one operand.
+type conversion int
+
+const (
+	root conversion = iota
+	floor
+	toInteger
+	toFloat
+)
+
+type shift int
+
+const (
+	left shift = iota
+	right
+	rightSigned
+)
+
+// comparison is false if a float is NaN.
+type comparison int
+
+const (
+	less comparison = iota
+	lessOrEqual
+	lessBits // of signed integers
+)
+
+// register is a vector register that a machine has yet to allocate.
+type register any
+
+// instructionSet writes the loops of two kinds of function, and hands each body a machine to fill them with.
+type instructionSet interface {
+	// sweep covers the argument size. It calls body for each kind of step, which takes at most height rows.
+	sweep(height int, body func(s step))
+	// product covers the argument rows, a tile at a time.
+	product(shape tileShape, body func(m tileMachine))
+}
+
+// tileShape is the rows and vectors of a tile of a product.
+type tileShape struct {
+	height, width int
+	depthwise     bool
+}
+
+// machine writes vector instructions. The arguments of the function are called by their names.
+type machine interface {
+	// when runs body if an argument is true or present.
+	when(argument string, body func())
+	load(at location) register
+	store(at location, x register)
+	// element broadcasts one number of a matrix, counted from the start of the step's first row.
+	element(matrix string, index int) register
+	// prefetch asks for the memory that lies some bytes past a location.
+	prefetch(at location, bytes int)
+	// scalar broadcasts an argument of 32 bits.
+	scalar(argument string) register
+	constant(bits uint32) register
+	// columns holds the numbers of the step's columns, as integers.
+	columns() register
+
+	move(to, from register)
+	clone(x register) register
+	apply(op operation, x, y register) register
+	convert(op conversion, x register) register
+	shift(op shift, x register, bits int) register
+	// mulAdd is x·y + z. It may use up x if that is spent.
+	mulAdd(x, y, z register, spent bool) register
+	// choose is yes where x and y compare so, and no elsewhere.
+	choose(op comparison, x, y, yes, no register) register
+}
+
+// tileMachine is a machine inside a product, where a location's plane is a vector of the tile.
+type tileMachine interface {
+	machine
+	// eachTerm loops over the terms. Its body may load b, and reach a through factor.
+	eachTerm(body func())
+	// factor is what a row of a holds for the term: one number or, if the product is depthwise, a vector.
+	factor(row, plane int) register
+	accumulate(sum, factor, b register)
+	// finish calls body for a last vector that is whole and for one that is not. It may reach c, sum and squares.
+	finish(body func())
+}
+
+// scaler is a machine with instructions for the parts of an exponential.
+type scaler interface {
+	// fraction is x − floor(x), and scale is y·2^floor(x).
+	fraction(x register) register
+	scale(y, x register) register
+}
+
+// location is the columns of a step, in one of its rows of a matrix or in a slice.
+type location struct {
+	argument   string
+	row, plane int
+	mirrored   bool // counts the rows from the last
+}

@@ -1,0 +1,3 @@
+package simd
+
+func native() []*Kernels { return []*Kernels{&neon} }
