@@ -3,8 +3,10 @@
 package cuda
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/graphtest"
 )
 
@@ -51,4 +53,46 @@ func TestRandomConvolutions(t *testing.T) {
 		cases = append(cases, graphtest.RandomConvolution(seed))
 	}
 	verify(t, b, cases)
+}
+
+func TestEachRunSeesItsOwnInputs(t *testing.T) {
+	g := graph.New()
+	digit, number := g.Input(graph.Float32, 1), g.State(graph.Float32, 1)
+	number.Assign(number.Times(10).Add(digit))
+	p, err := g.Load(open(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	for value := range 7 {
+		p.Set(digit, []float32{float32(value + 1)})
+		if err := p.Run(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := p.Read(number); err != nil || got[0] != 1234567 {
+		t.Errorf("seven runs that were not waited for gave %v, %v", got, err)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	b := open(t)
+	for want, record := range map[string]func(*graph.Graph){
+		"a depthwise convolution": func(g *graph.Graph) {
+			f := graph.Filter{Kernel: extent{Time: 5, Frequency: 5}, Stride: single, Depthwise: true}
+			g.Input(graph.Half, 1, 9, 9, 8).Conv(g.State(graph.Float32, 8, 1, 5, 5), f)
+		},
+		"a GRU of 136 units": func(g *graph.Graph) {
+			weight := func(shape ...int) *graph.Tensor { return g.State(graph.Float32, shape...) }
+			w := graph.GRUWeights{Input: weight(408, 8), Hidden: weight(408, 136), InputBias: weight(408), HiddenBias: weight(408)}
+			g.Input(graph.Half, 1, 9, 8).GRU(w, w)
+		},
+		"not enough memory: at least 1024.0 GiB": func(g *graph.Graph) { g.State(graph.Float32, 1<<19, 1<<19) },
+	} {
+		g := graph.New()
+		record(g)
+		if _, err := g.Load(b); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got the error %v, want one with %q", err, want)
+		}
+	}
 }

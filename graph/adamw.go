@@ -29,9 +29,12 @@ func (op *AdamW) Tensors() (reads, writes []*Tensor) {
 
 // Optimise records an update, which waits for everything recorded so far that reads the old weights.
 func (g *Graph) Optimise(op AdamW) {
-	_, updated := op.Tensors()
+	_, updated := Accesses(&op)
 	for _, t := range append(updated, op.Gradients) {
-		require(t == nil || t.Type == Float32 && t.Size() == op.Weights.Size(), "the optimiser's buffers differ")
+		require(t.Type == Float32 && t.Size() == op.Weights.Size(), "the optimiser's buffers differ")
+	}
+	for _, t := range updated {
+		t.storage.updated = true
 	}
 	g.record(&op)
 }

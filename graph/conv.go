@@ -88,7 +88,8 @@ func (t *Tensor) conv(weight *Tensor, filter Filter, element Type) *Tensor {
 func (t *Tensor) recordConv(weight *Tensor, filter Filter, element Type) *Conv {
 	require(len(t.Shape) == 4, "cannot convolve shape %v", t.Shape)
 	require(filter.Kernel.Area()%2 == 1, "the kernel %v is not odd", filter.Kernel)
-	require(weight.storage.life == state, "a convolution's weight must last between runs")
+	// Backends may pack the weight as a run starts.
+	require(weight.storage.life == state && !weight.storage.updated, "a convolution's weight is state, read before its update")
 	inputs, outputs := t.Shape[3], weight.Shape[0]
 	require(t.Type == Float32 || inputs%Octet == 0, "cannot convolve %d Half channels", inputs)
 	if filter.Depthwise {

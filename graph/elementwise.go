@@ -136,6 +136,7 @@ func (t *Tensor) As(element Type) *Tensor {
 func (t *Tensor) Assign(u *Tensor) {
 	require(t.storage.life == state && slices.Equal(t.Shape, u.Shape), "cannot assign shape %v to %v, or to a temporary", u.Shape, t.Shape)
 	requireFloat(t, u)
+	t.storage.updated = true
 	t.graph.record(&Elementwise{Func: Copy, A: u.settled(), Out: t})
 }
 

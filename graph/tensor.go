@@ -67,6 +67,7 @@ type storage struct {
 	life    lifetime
 	element Type
 	size    int
+	updated bool    // an operation recorded so far overwrites state
 	home    *Tensor // if set, the storage is this part of another
 }
 

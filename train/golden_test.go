@@ -33,7 +33,7 @@ type tolerances struct {
 	statistic      float64 // likewise
 }
 
-// tolerancesFor allows bf16 about twice the worst errors of losses, gradients and updates that PyTorch's own bf16
+// tolerancesFor allows bf16 up to twice the worst errors of losses, gradients and updates that PyTorch's own bf16
 // autocast makes on these steps. Untrained and on four clips, the deep network magnifies rounding: there PyTorch's
 // median gradient is off by 0.2, and in the tiny one by 0.024.
 func tolerancesFor(backend graph.Backend, network string) tolerances {
@@ -41,7 +41,7 @@ func tolerancesFor(backend graph.Backend, network string) tolerances {
 	case backend.Half() == graph.Float32:
 		return tolerances{feature: 2e-4, score: 1e-4, loss: 1e-4, gradient: 1e-3, update: 2e-2, statistic: 1e-3}
 	case network == "efficrnn":
-		return tolerances{feature: 2e-4, score: 2e-3, loss: 0.08, gradient: 0.6, update: 1.5, statistic: 0.4}
+		return tolerances{feature: 2e-4, score: 2e-3, loss: 0.08, gradient: 0.5, update: 1, statistic: 0.4}
 	}
 	return tolerances{feature: 2e-4, score: 2e-3, loss: 0.02, gradient: 0.08, update: 0.2, statistic: 0.01}
 }

@@ -41,7 +41,8 @@ func (o *oracle) factors(f graph.Filter, values []float64) []float64 {
 }
 
 func (o *oracle) conv(op *graph.Conv) {
-	in, weight, out := o.factors(op.Filter, o.value(op.In)), o.load(op.Weight), make([]float64, op.Out.Size())
+	in, weight := o.factors(op.Filter, o.value(op.In)), o.factors(op.Filter, o.load(op.Weight))
+	out := make([]float64, op.Out.Size())
 	products(op.Filter, op.In.Raw.Shape, op.Out.Shape, func(i, w, j int) { out[j] += in[i] * weight[w] })
 	out = o.putCoarse("Out", op.Out, out)
 	if op.Norm != nil {
@@ -50,7 +51,8 @@ func (o *oracle) conv(op *graph.Conv) {
 }
 
 func (o *oracle) convGrad(op *graph.ConvGrad) {
-	in, weight, dOut := o.factors(op.Filter, o.value(op.In)), o.load(op.Weight), o.factors(op.Filter, o.cotangent(op.Out))
+	in, weight := o.factors(op.Filter, o.value(op.In)), o.factors(op.Filter, o.load(op.Weight))
+	dOut := o.factors(op.Filter, o.cotangent(op.Out))
 	dIn, dWeight := make([]float64, len(in)), make([]float64, len(weight))
 	copy(dIn, o.load(op.Add))
 	products(op.Filter, op.In.Raw.Shape, op.Out.D.Shape, func(i, w, j int) {

@@ -12,8 +12,7 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// Verify runs a case and compares each result of each operation with the float64 version of that operation alone,
-// applied to the backend's own inputs to it. It then requires the same bits from the case in a shared arena.
+// Verify runs a case through [VerifyRun], and then requires the same bits from it in a shared arena.
 func Verify(backend graph.Backend, c Case) error {
 	r := c.record()
 	program, err := r.graph.LoadIsolated(backend)
@@ -21,7 +20,7 @@ func Verify(backend graph.Backend, c Case) error {
 		return err
 	}
 	defer program.Close()
-	if err := r.compareWithOracle(program, backend.Half()); err != nil {
+	if err := errors.Join(r.fill(program), VerifyRun(backend, program)); err != nil {
 		return err
 	}
 	isolated, err := r.readResults(program)
@@ -70,8 +69,11 @@ func (r *recorder) readResults(program *graph.Program) (all []float32, err error
 	return all, nil
 }
 
-func (r *recorder) compareWithOracle(program *graph.Program, half graph.Type) error {
-	o, failure := newOracle(program.Plan), r.fill(program)
+// VerifyRun runs an isolated program whose inputs are filled. It compares each result of each operation with the
+// float64 version of that operation alone, applied to the backend's own inputs to it. Errors therefore do not add up,
+// and one tolerance holds however deep the graph is.
+func VerifyRun(backend graph.Backend, program *graph.Program) (failure error) {
+	o, half := newOracle(program.Plan), backend.Half()
 	o.roundsFactors = half == graph.BFloat16
 	read := func(t *graph.Tensor) []float64 {
 		values, err := program.Read(t)
@@ -83,10 +85,10 @@ func (r *recorder) compareWithOracle(program *graph.Program, half graph.Type) er
 	for _, t := range program.Plan.State {
 		o.store(t, read(t))
 	}
-	for _, in := range r.inputs {
-		o.store(in.tensor, widen(in.values))
-	}
 	failure = cmp.Or(failure, program.Run())
+	for _, t := range program.Plan.Inputs {
+		o.store(t, read(t))
+	}
 
 	for _, op := range slices.Concat(program.Plan.Waves...) {
 		if failure != nil {

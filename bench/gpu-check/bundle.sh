@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Builds dist/gpu-check.tar.gz, which checks a GPU on a machine that has no Go. `make gpu-check` calls this.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+readonly most_bytes=$((50 << 20))
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+mkdir -p "$folder/gpu-check" dist
+
+flags=(-tags cuda -trimpath '-ldflags=-s -w')
+go build "${flags[@]}" -o "$folder/gpu-check/" ./cmd/resct-gpu
+go test -c "${flags[@]}" -o "$folder/gpu-check/" ./cuda ./cuda/driver ./train
+cp bench/gpu-check/run.sh "$folder/gpu-check/"
+tar -czf dist/gpu-check.tar.gz -C "$folder" gpu-check
+
+bytes=$(wc -c <dist/gpu-check.tar.gz)
+echo "dist/gpu-check.tar.gz, $((bytes >> 20)) MiB. On the GPU machine: tar -xzf gpu-check.tar.gz && gpu-check/run.sh"
+((bytes < most_bytes)) || { echo "the bundle is above its limit of $((most_bytes >> 20)) MiB" >&2 && exit 1; }

@@ -1,0 +1,158 @@
+package graph
+
+import (
+	"flag"
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+// randomGraph mixes temporaries, views and writes to state.
+func randomGraph(t *rapid.T) *Graph {
+	g := New()
+	state := g.State(Float32, 4, 64)
+	tensors := []*Tensor{state, g.Input(Float32, 4, 64)}
+	pick := func() *Tensor { return tensors[rapid.IntRange(0, len(tensors)-1).Draw(t, "tensor")] }
+	for range rapid.IntRange(1, 40).Draw(t, "operations") {
+		switch row := rapid.IntRange(0, 3).Draw(t, "row"); rapid.IntRange(0, 4).Draw(t, "kind") {
+		case 0:
+			tensors = append(tensors, pick().Add(pick()))
+		case 1:
+			tensors = append(tensors, pick().Sum(0).As(Half))
+		case 2:
+			tensors = append(tensors, state.Slice(row, row+1).Exp())
+		case 3:
+			state.Slice(row, row+1).Assign(pick().Sum(0))
+		case 4:
+			pick().Keep()
+		}
+	}
+	return g
+}
+
+func overlap(a, b []*Tensor) bool {
+	return slices.ContainsFunc(a, func(t *Tensor) bool { return slices.ContainsFunc(b, t.Overlaps) })
+}
+
+func TestWavesKeepTheOrderOfConflictingOperations(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g, waveOf := randomGraph(t), map[Op]int{}
+		for wave, ops := range schedule(g.ops) {
+			for _, op := range ops {
+				waveOf[op] = wave
+			}
+		}
+		for i, later := range g.ops {
+			reads, writes := Accesses(later)
+			for _, earlier := range g.ops[:i] {
+				earlierReads, earlierWrites := Accesses(earlier)
+				conflict := overlap(reads, earlierWrites) || overlap(writes, earlierWrites) || overlap(writes, earlierReads)
+				if conflict && waveOf[earlier] >= waveOf[later] {
+					t.Fatalf("operation %d is in wave %d, but must follow one in wave %d", i, waveOf[later], waveOf[earlier])
+				}
+			}
+		}
+	})
+}
+
+// Each byte of the arena remembers the storage that wrote it last. No reader may find another's.
+func TestArenaKeepsEveryValueUntilItIsRead(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g := randomGraph(t)
+		p := g.plan(BFloat16, false)
+		owners := make([]*storage, p.Blocks[0])
+		bytesOf := func(tensor *Tensor) []*storage {
+			_, offset := p.Place(tensor)
+			return owners[offset:][:p.Bytes(tensor)]
+		}
+		write := func(tensors []*Tensor) {
+			for _, tensor := range tensors {
+				copy(bytesOf(tensor), slices.Repeat([]*storage{tensor.storage}, p.Bytes(tensor)))
+			}
+		}
+		read := func(tensors []*Tensor) {
+			for _, tensor := range tensors {
+				if slices.ContainsFunc(bytesOf(tensor), func(s *storage) bool { return s != tensor.storage }) {
+					t.Fatalf("a tensor of shape %v was overwritten", tensor.Shape)
+				}
+			}
+		}
+
+		lasting := slices.Concat(p.Inputs, p.State)
+		write(lasting)
+		for _, ops := range p.Waves {
+			var used []*Tensor
+			for _, op := range ops {
+				reads, writes := Accesses(op)
+				write(writes)
+				used = slices.Concat(used, reads, writes)
+				lasting = append(lasting, slices.DeleteFunc(writes, func(w *Tensor) bool { return w.storage.life != kept })...)
+			}
+			read(used)
+		}
+		read(lasting)
+	})
+}
+
+func TestArenaReusesMemory(t *testing.T) {
+	g := New()
+	x := g.Input(Float32, 1024)
+	for range 100 {
+		x = x.Exp()
+	}
+	if got, want := g.plan(Float32, false).TotalBytes(), 3*4*1024; got != want {
+		t.Errorf("a chain takes %d bytes, want %d", got, want)
+	}
+}
+
+func TestIndependentPassesShareWaves(t *testing.T) {
+	g := New()
+	for _, size := range []int{3, 5, 7} {
+		g.Input(Float32, size).Exp().Sum(0).Log()
+	}
+	waves := schedule(g.ops)
+	if len(waves) != 3 || len(waves[2]) != 3 {
+		t.Errorf("three passes of three operations give the waves %v", waves)
+	}
+}
+
+func TestDropoutDrawsAreEvenAndUnrelated(t *testing.T) {
+	const count = 1 << 16
+	dropped := func(key [2]uint32, stream, i uint32) bool { return DropoutDraw(key, stream, i) < 1<<31 }
+	for name, other := range map[string]func(i uint32) bool{
+		"a coin that always drops": func(uint32) bool { return true },
+		"the next element":         func(i uint32) bool { return dropped([2]uint32{1, 2}, 1, i+1) },
+		"the next stream":          func(i uint32) bool { return dropped([2]uint32{1, 2}, 2, i) },
+		"another key":              func(i uint32) bool { return dropped([2]uint32{1, 3}, 1, i) },
+	} {
+		agreements := 0
+		for i := range uint32(count) {
+			if dropped([2]uint32{1, 2}, 1, i) == other(i) {
+				agreements++
+			}
+		}
+		if share := float64(agreements) / count; math.Abs(share-0.5) > 0.01 {
+			t.Errorf("a mask agrees with %s in %.3f of its elements", name, share)
+		}
+	}
+}
+
+func TestRoundToBFloat16(t *testing.T) {
+	for x, want := range map[float32]float32{1 + 1.0/256: 1, 1 + 3.0/256: 1 + 1.0/64, -1 - 1.1/256: -1 - 1.0/128} {
+		if got := RoundToBFloat16(x); got != want {
+			t.Errorf("%v rounds to %v, want %v", x, got, want)
+		}
+	}
+	if got := RoundToBFloat16(math.Float32frombits(0x7fffffff)); !math.IsNaN(float64(got)) {
+		t.Errorf("NaN rounds to %v", got)
+	}
+}

@@ -1,0 +1,97 @@
+//go:build cuda
+
+package train
+
+import (
+	"bytes"
+	"io"
+	"math"
+	"path/filepath"
+	"testing"
+
+	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/cuda"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/graphtest"
+	"github.com/resct/resct-gpu/internal/synth"
+	"github.com/resct/resct-gpu/model"
+)
+
+func gpu(t *testing.T) graph.Backend {
+	t.Helper()
+	backend, err := cuda.Open()
+	if err != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(func() { check(t, backend.Close()) })
+	return backend
+}
+
+func TestGPUThreeStepsMatchPyTorch(t *testing.T) { testThreeSteps(t, gpu(t)) }
+
+// In bfloat16 the deep network magnifies rounding too much for whole steps to catch a small fault. This does.
+func TestGPUStepMatchesFloat64AtEachOperation(t *testing.T) {
+	backend, c := gpu(t), must(Preset("paper"))(t)
+	c.ClipSeconds, c.Batch, c.Steps = 0.5, []int{1, 1, 2}, 2
+	set := noise(c)
+	clips, spec := must(newSampler(c, set, func(string) {}))(t), c.spec()
+	spec.Classes = set.Classes
+	s := recordStep(c, spec, clips.layout())
+	program := must(s.graph.LoadIsolated(backend))(t)
+	defer program.Close()
+	for seed, network := range []*model.Network{s.student, s.teacher} {
+		check(t, network.Buffers().Write(program, must(model.New(spec, uint64(seed)))(t).Weights))
+	}
+	s.feed(program, clips.clips(1), s.draw(1), newSchedule(c, 1), 1)
+	program.Set(s.dropoutKey, []float32{1, 2}) // words that the oracle can read back exactly
+	check(t, graphtest.VerifyRun(backend, program))
+}
+
+func TestGPUSavedModelScoresAlikeInPyTorch(t *testing.T) { testSavedModel(t, gpu(t)) }
+
+func TestGPUResumedRunEqualsUnbrokenOne(t *testing.T) { testResume(t, gpu(t)) }
+
+// Blocks, warps and parallel branches run in another order each time.
+func TestGPURunsWriteTheSameBytes(t *testing.T) {
+	backend, c := gpu(t), smallRun(t)
+	c.Model, c.Steps = "efficrnn", 2
+	first, second := t.TempDir(), t.TempDir()
+	for _, dir := range []string{first, second} {
+		must(Run(t.Context(), c, dir, backend, io.Discard))(t)
+	}
+	for _, name := range []string{model.FileName, checkpointFile} {
+		if !bytes.Equal(contents(t, first, name), contents(t, second, name)) {
+			t.Errorf("%s differs", name)
+		}
+	}
+}
+
+func TestGPULossFollowsTheCPUs(t *testing.T) {
+	const tolerance = 0.02 // of the supervised loss at the start
+	backend, c := gpu(t), smallRun(t)
+	// Single steps of four clips are chaotic even between two CPU runs, so each record is a mean of twenty.
+	c.Steps, c.LogEvery, c.Data.Folder = 200, 20, filepath.Join(t.TempDir(), "data")
+	check(t, synth.Write(c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 100, Weak: 50, Unlabeled: 400}))
+	onGPU, onCPU := t.TempDir(), t.TempDir()
+	must(Run(t.Context(), c, onGPU, backend, io.Discard))(t)
+	must(Run(t.Context(), c, onCPU, cpu.New(), io.Discard))(t)
+
+	got, want, worst := records(t, onGPU), records(t, onCPU), 0.0
+	start, end := want[0].Losses["supervised"], want[len(want)-1].Losses["supervised"]
+	for i, record := range want {
+		for name, loss := range record.Losses {
+			worst = max(worst, math.Abs(float64((got[i].Losses[name]-loss)/start)))
+		}
+	}
+	t.Logf("the supervised loss falls from %.3f to %.3f, and the devices differ by at most %.2g of the first", start, end, worst)
+	if !(worst <= tolerance && end < 0.8*start) {
+		t.Errorf("want the loss to fall by a fifth, and a difference of at most %g", tolerance)
+	}
+}
+
+func TestGPURefusesABatchThatDoesNotFit(t *testing.T) {
+	backend, c := gpu(t), smallRun(t)
+	c.Model, c.ClipSeconds, c.Batch = "efficrnn", 60, []int{1000, 1000, 1000}
+	_, err := Run(t.Context(), c, t.TempDir(), backend, io.Discard)
+	wantError(t, err, "does not fit on "+backend.Name(), "GiB is needed", "GiB free", "lower --batch")
+}
