@@ -23,8 +23,9 @@ type tile func(a, b, c, sum, squares []float32, rows []Row, terms []Term, column
 
 // tiling is the tiles of one kind of product: the first is one vector wide, the second two, and so on.
 type tiling struct {
-	height int
-	tiles  []tile
+	height        int
+	termsPerFetch int
+	tiles         []tile
 }
 
 // Kernels is the arithmetic of one instruction set. The portable kernels say what each computes.

@@ -36,8 +36,8 @@ func neonMagnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix
 var neon = Kernels{
 	Name:        "NEON",
 	lanes:       4,
-	dense:       tiling{8, []tile{neonDense1, neonDense2, neonDense3}},
-	depthwise:   tiling{4, []tile{neonDepthwise1, neonDepthwise2, neonDepthwise3, neonDepthwise4}},
+	dense:       tiling{8, 1, []tile{neonDense1, neonDense2, neonDense3}},
+	depthwise:   tiling{4, 1, []tile{neonDepthwise1, neonDepthwise2, neonDepthwise3, neonDepthwise4}},
 	Transform:   neonTransform,
 	Unwind:      neonUnwind,
 	Blend:       neonBlend,

@@ -8,7 +8,7 @@ import (
 
 var portable = Kernels{
 	Name: "portable", lanes: 8,
-	dense: tiling{1, []tile{denseTile}}, depthwise: tiling{1, []tile{depthwiseTile}},
+	dense: tiling{1, 1, []tile{denseTile}}, depthwise: tiling{1, 1, []tile{depthwiseTile}},
 
 	Transform: transform, Unwind: unwind, Blend: blend, Sum: sum, Extremes: extremes, Dropout: dropout,
 	GRU: gru, GRUGrad: gruGrad, Taper: taper, Butterflies: butterflies, Magnitudes: magnitudes,

@@ -65,7 +65,7 @@ func (u *Unit) Multiply(p Product) {
 	}
 
 	vectors := (p.Columns + u.lanes - 1) / u.lanes
-	panels, steps := (vectors+len(t.tiles)-1)/len(t.tiles), blocks*len(p.Terms)
+	panels, steps := (vectors+len(t.tiles)-1)/len(t.tiles), blocks*(len(p.Terms)/t.termsPerFetch)
 	ahead := [2]Stream{stream(p.Ahead[0], p.B, panels*steps), stream(p.Ahead[1], p.B, panels*steps)}
 	for column := 0; panels > 0; panels-- {
 		width := (vectors + panels - 1) / panels

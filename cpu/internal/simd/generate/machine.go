@@ -57,6 +57,7 @@ type instructionSet interface {
 // tileShape is the rows and vectors of a tile of a product.
 type tileShape struct {
 	height, width int
+	unroll        int // terms in a pass of the inner loop, which fetches one line of each stream
 	depthwise     bool
 }
 

@@ -41,12 +41,12 @@ func main() {
 	}
 	amd64 := &output{architecture: x86{}, declarations: declarations}
 	mode := "control: " + amd64.function("exchangeMode", amd64.field("control"), control)
-	amd64.kernels(target{newAVX512(), "avx512", "AVX-512", 16, tileShape{8, 3, false}, tileShape{4, 4, true}}, mode)
-	amd64.kernels(target{newAVX2(), "avx2", "AVX2", 8, tileShape{4, 3, false}, tileShape{4, 2, true}}, mode)
+	amd64.kernels(target{newAVX512(), "avx512", "AVX-512", 16, tileShape{8, 3, 2, false}, tileShape{4, 4, 1, true}}, mode)
+	amd64.kernels(target{newAVX2(), "avx2", "AVX2", 8, tileShape{4, 3, 4, false}, tileShape{4, 2, 1, true}}, mode)
 
 	machine := new(neon)
 	arm64 := &output{architecture: machine, declarations: declarations}
-	arm64.kernels(target{machine, "neon", "NEON", neonLanes, tileShape{8, 3, false}, tileShape{4, 4, true}})
+	arm64.kernels(target{machine, "neon", "NEON", neonLanes, tileShape{8, 3, 1, false}, tileShape{4, 4, 1, true}})
 	if err := errors.Join(amd64.save("amd64"), arm64.save("arm64")); err != nil {
 		log.Fatal(err)
 	}
@@ -103,11 +103,12 @@ func (o *output) tiling(set target, kind string, widest tileShape) string {
 	for width := 1; width <= widest.width; width++ {
 		name := fmt.Sprint(set.variable, kind, width)
 		names = append(names, o.function(name, o.declarations.Scope().Lookup("tile").Type(), func() {
-			shape := tileShape{widest.height, width, widest.depthwise}
+			shape := widest
+			shape.width = width
 			set.product(shape, shape.multiply)
 		}))
 	}
-	return fmt.Sprintf("%s: tiling{%d, []tile{%s}}", strings.ToLower(kind), widest.height, strings.Join(names, ", "))
+	return fmt.Sprintf("%s: tiling{%d, %d, []tile{%s}}", strings.ToLower(kind), widest.height, widest.unroll, strings.Join(names, ", "))
 }
 
 func (o *output) save(goarch string) error {

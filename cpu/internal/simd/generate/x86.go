@@ -134,7 +134,13 @@ func (m *avx) mulAdd(x, y, z register, spent bool) register {
 	return x
 }
 
-var predicates = []operand.U8{less: 0x11, lessOrEqual: 0x12}
+func compare(op comparison, x, y register, mask operand.Op) {
+	if op == lessBits {
+		asm.VPCMPGTD(x.(operand.Op), y.(operand.Op), mask)
+	} else {
+		asm.VCMPPS([]operand.U8{less: 0x11, lessOrEqual: 0x12}[op], y.(operand.Op), x.(operand.Op), mask)
+	}
+}
 
 type avx2 struct{ avx }
 
@@ -160,11 +166,7 @@ func (m *avx2) storeMasked(from, mask operand.Op, to operand.Mem) { asm.VMASKMOV
 
 func (m *avx2) choose(op comparison, x, y, yes, no register) register {
 	out := m.vector()
-	if op == lessBits {
-		asm.VPCMPGTD(x.(operand.Op), y.(operand.Op), out)
-	} else {
-		asm.VCMPPS(predicates[op], y.(operand.Op), x.(operand.Op), out)
-	}
+	compare(op, x, y, out)
 	asm.VBLENDVPS(out, yes.(operand.Op), no.(operand.Op), out)
 	return out
 }
@@ -190,11 +192,7 @@ func (m *avx512) storeMasked(from, mask operand.Op, to operand.Mem) { asm.VMOVUP
 
 func (m *avx512) choose(op comparison, x, y, yes, no register) register {
 	mask := asm.K()
-	if op == lessBits {
-		asm.VPCMPGTD(x.(operand.Op), y.(operand.Op), mask)
-	} else {
-		asm.VCMPPS(predicates[op], y.(operand.Op), x.(operand.Op), mask)
-	}
+	compare(op, x, y, mask)
 	out := m.clone(no)
 	asm.VMOVAPS(yes.(operand.Op), mask, out.(operand.Op))
 	return out

@@ -16,6 +16,7 @@ type avxTile struct {
 	starts            []operand.Mem // of the tile's rows, in a and then in c
 	b, aIndex, bIndex reg.GPVirtual
 	term              reg.GPVirtual
+	entry             int        // bytes from term to the present one
 	mask              operand.Op // of the last vector
 }
 
@@ -62,26 +63,28 @@ func (t *avxTile) eachTerm(body func()) {
 	t.lookUpRows("a", 0)
 	asm.MOVQ(t.rows, t.saved)
 	t.term, t.b = fetch(base("terms")), fetch(base("b"))
-	asm.CMPQ(t.term, t.termsEnd)
-	t.avx.unless(asm.JEQ, func() {
-		top := t.avx.label("terms")
-		asm.Label(string(top))
-		t.bIndex = offsetAt(t.term, 4)
+	term := func(i int) {
+		t.entry, t.aIndex, t.bIndex = i*entryBytes, nil, offsetAt(t.term, i*entryBytes+4)
 		body()
+	}
+	t.avx.count(t.term, t.shape.unroll*entryBytes, t.termsEnd, func() {
+		for i := range t.shape.unroll {
+			term(i)
+		}
 		for i, stream := range t.streams {
 			asm.PREFETCHT1(operand.Mem{Base: stream})
 			asm.ADDQ(streamField(i, "Step"), stream)
 		}
-		asm.ADDQ(operand.U8(entryBytes), t.term)
-		asm.CMPQ(t.term, t.termsEnd)
-		asm.JNE(top)
 	})
+	if t.shape.unroll > 1 {
+		t.avx.count(t.term, entryBytes, t.termsEnd, func() { term(0) })
+	}
 	asm.MOVQ(t.saved, t.rows)
 }
 
 func (t *avxTile) factor(row, plane int) register {
-	if t.aIndex == nil {
-		t.aIndex = offsetAt(t.term, 0)
+	if t.aIndex == nil { // only now, so that it can share a register with bIndex
+		t.aIndex = offsetAt(t.term, t.entry)
 	}
 	at := t.starts[row].Idx(t.aIndex, 4)
 	if t.shape.depthwise {
