@@ -60,27 +60,6 @@ func TestIncompleteDESED(t *testing.T) {
 	wantAll(t, set.Warnings[1], "without a row", "extra.wav")
 }
 
-func TestFileNames(t *testing.T) {
-	var files []*file
-	for _, name := range []string{"a.flac", "B.wav", "b.wav", "north/c.1.wav", "north/d.wav", "south/d.wav", "caf\u00e9.wav"} {
-		files = append(files, &file{name: name})
-	}
-	index := newFileIndex("data/strong", files)
-	for name, want := range map[string][]string{
-		"a.wav": {"a.flac"}, "A": {"a.flac"}, "./a.flac": {"a.flac"}, "strong/a.wav": {"a.flac"}, "other/a.wav": nil,
-		"b.wav": {"b.wav"}, "b.WAV": {"B.wav", "b.wav"}, "c.1": {"north/c.1.wav"}, "c.2": nil, "south/c.1.wav": nil,
-		"d.wav": {"north/d.wav", "south/d.wav"}, `C:\Data\Strong\south\d.wav`: {"south/d.wav"}, "cafe\u0301.wav": {"caf\u00e9.wav"},
-	} {
-		var got []string
-		for _, f := range index.find(name) {
-			got = append(got, f.name)
-		}
-		if !slices.Equal(got, want) {
-			t.Errorf("%q finds %q, want %q", name, got, want)
-		}
-	}
-}
-
 func TestFaultsAreNamed(t *testing.T) {
 	remove := func(names ...string) func(*folder) {
 		return func(f *folder) {
@@ -111,7 +90,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{write("strong.tsv", eventHeader, "s.wav\t0.5\t0.2\tdog"), []string{"strong.tsv:2"}},
 		{write("validation.tsv", eventHeader, "v.wav\t0\t1\towl"), []string{"validation.tsv:2", `"owl"`, "no training"}},
 		{write("validation.tsv", eventHeader, "v.wav\t\t\t"), []string{"validation.tsv has no events"}},
-		{func(f *folder) { f.audio("weak/W.flac", noise(9)); f.text("weak.tsv", tagHeader, "w\tcat") }, []string{"weak.tsv:2", "could be"}},
+		{func(f *folder) { f.audio("weak/w.flac", noise(9)); f.text("weak.tsv", tagHeader, "w\tcat") }, []string{"weak.tsv:2", "could be"}},
 		{func(f *folder) { f.options.CacheDir = f.path("weak.tsv") }, []string{"cannot write the clip cache"}},
 		{func(f *folder) { f.options.Rate = -1 }, []string{"-1 Hz"}},
 	} {

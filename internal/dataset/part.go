@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/resct/resct-gpu/internal/audio"
+	"github.com/resct/resct-gpu/internal/filename"
 	"github.com/resct/resct-gpu/internal/table"
 	"github.com/resct/resct-gpu/metrics"
 )
@@ -105,15 +106,19 @@ func (p *part) joinTable() error {
 	if len(rows) == 0 {
 		return fmt.Errorf("%s has no rows", p.Table)
 	}
-	index := newFileIndex(p.Audio, p.files)
+	names, byName := make([]string, len(p.files)), map[string]*file{}
+	for i, f := range p.files {
+		names[i], byName[f.name] = f.name, f
+	}
+	index := filename.NewIndex(p.Audio, names)
 	listed, absent := map[*file]bool{}, map[string]bool{}
 	for _, r := range rows {
-		switch matches := index.find(r.name); {
+		switch matches := index.Find(r.name); {
 		case len(matches) > 1:
-			return fmt.Errorf("%s: %q could be %s or %s: give its exact path within the folder", p.at(r.line), r.name, matches[0].path, matches[1].path)
+			return fmt.Errorf("%s: %q could be %s or %s: give its exact path within %s", p.at(r.line), r.name, matches[0], matches[1], p.Audio)
 		case len(matches) == 1:
-			listed[matches[0]] = true
-			matches[0].labels = append(matches[0].labels, r.labels...)
+			f := byName[matches[0]]
+			listed[f], f.labels = true, append(f.labels, r.labels...)
 		case !absent[r.name]:
 			absent[r.name] = true
 			p.missing = append(p.missing, r)
