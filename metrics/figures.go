@@ -10,20 +10,26 @@ func (e *evaluation) finish() *Report {
 		return f.report()
 	}
 	var best [families][]ClassFScore
+	var fullAreas []float64
 	e.sweep(func(class int, tallies []classTally) {
 		f.add(tallies)
+		area, _ := tallies[bySegment].rocArea(w, f.segmentCount, 1)
+		fullAreas = append(fullAreas, area)
 		for family := range best {
 			p, counts := tallies[family].bestPoint(w)
 			best[family] = append(best[family], ClassFScore{Class: e.classes[class], Counts: counts, Threshold: e.threshold(p)})
 		}
 	})
 	r := f.report()
+	if r.AUC != nil {
+		r.AUC.Full = newMean(fullAreas)
+	}
 	r.BestEvent, r.BestSegment = newFScore(best[byEvent], 0), newFScore(best[bySegment], 0)
 	r.BestIntersection, r.BestClip = newFScore(best[byIntersection], 0), newFScore(best[byClip], 0)
 	return r
 }
 
-// reweighted reports on a resample, without the best-threshold scores.
+// reweighted reports on a resample, without mAUC and the best-threshold scores.
 func (e *evaluation) reweighted(kept [][]classTally, w weights) *Report {
 	f := e.newFigures(w)
 	for _, tallies := range kept {
@@ -40,7 +46,7 @@ type figures struct {
 	costs        []falseCosts // by scenario
 	curves       [][]Curve    // by scenario and class
 
-	full, partial, staircase, precisions []float64 // by class
+	partial, staircase, precisions []float64 // by class
 }
 
 func (e *evaluation) newFigures(w weights) *figures {
@@ -59,9 +65,8 @@ func (f *figures) add(tallies []classTally) {
 	if f.thresholds != nil {
 		return
 	}
-	full, _ := tallies[bySegment].rocArea(f.weights, f.segmentCount, 1)
 	partial, staircase := tallies[bySegment].rocArea(f.weights, f.segmentCount, f.options.MaxFPR)
-	f.full, f.partial, f.staircase = append(f.full, full), append(f.partial, partial), append(f.staircase, staircase)
+	f.partial, f.staircase = append(f.partial, partial), append(f.staircase, staircase)
 	f.precisions = append(f.precisions, tallies[byClip].averagePrecision(f.weights, int64(len(f.clips))))
 }
 
@@ -75,8 +80,8 @@ func (f *figures) report() *Report {
 			r.PSDS = append(r.PSDS, newPSDS(f.options.Scenarios[i], curves))
 		}
 	}
-	if f.full != nil {
-		r.AUC = &AUC{newMean(f.full), newMean(f.partial), newMean(f.staircase), newMean(mcClish(f.partial, f.options.MaxFPR))}
+	if f.partial != nil {
+		r.AUC = &AUC{Partial: newMean(f.partial), Staircase: newMean(f.staircase), McClish: newMean(mcClish(f.partial, f.options.MaxFPR))}
 		r.AveragePrecision = new(newMean(f.precisions))
 	}
 	return r

@@ -20,7 +20,7 @@ type intersectionCounter struct {
 	Intersection
 	swallowed []hits  // for each detection, the sum over its children
 	crossings []int32 // the same for cross-triggers on one class
-	failed    []int32 // the detections that miss the DTC
+	relevant  []bool  // whether it meets the DTC
 	// For each reference, how its cover by detections that do not contain it changes.
 	partial [][]coverChange
 }
@@ -36,7 +36,7 @@ func (*intersectionCounter) references(clip *clipTruth, class int32) int {
 
 func (n *intersectionCounter) count(out *classTally, clip *clipTruth, class int32, found detections) {
 	own, tree := clip.timeline(class), found.separate
-	n.swallowed, n.failed = zeroed(n.swallowed, len(tree)), n.failed[:0]
+	n.swallowed, n.relevant = zeroed(n.swallowed, len(tree)), zeroed(n.relevant, len(tree))
 	for len(n.partial) < len(own.spans) {
 		n.partial = append(n.partial, nil)
 	}
@@ -48,8 +48,8 @@ func (n *intersectionCounter) count(out *classTally, clip *clipTruth, class int3
 		}
 		var c hits
 		if first, end = own.overlapping(d, end); reaches(own.covered(d, first, end), n.DTC, d.length()) {
-			c.tp = n.cover(own, tree, d, first, end)
-		} else if n.failed = append(n.failed, int32(i)); d.onset < clip.countedUntil {
+			c.tp, n.relevant[i] = n.cover(own, tree, d, first, end), true
+		} else if d.onset < clip.countedUntil {
 			c.fp = 1
 		}
 		out.add(change{score: d.score, clip: clip.index, hits: hits{tp: c.tp - n.swallowed[i].tp, fp: c.fp - n.swallowed[i].fp}})
@@ -62,9 +62,14 @@ func (n *intersectionCounter) count(out *classTally, clip *clipTruth, class int3
 		n.countPartial(out, clip.index, reference, n.partial[r])
 		n.partial[r] = n.partial[r][:0]
 	}
+	n.countCrossTriggers(out, clip, class, tree, n.relevant)
+}
+
+// countCrossTriggers passes over the relevant detections. relevant may be nil.
+func (n *intersectionCounter) countCrossTriggers(out *classTally, clip *clipTruth, class int32, tree []span, relevant []bool) {
 	for i := range clip.timelines {
 		if other := &clip.timelines[i]; n.CTTC > 0 && other.class != class {
-			n.countCrossTriggers(out, clip.index, other, tree)
+			n.countCrossings(out, clip.index, other, tree, relevant)
 		}
 	}
 }
@@ -112,15 +117,13 @@ func (n *intersectionCounter) countPartial(out *classTally, clip int32, referenc
 	}
 }
 
-func (n *intersectionCounter) countCrossTriggers(out *classTally, clip int32, other *timeline, tree []span) {
+func (n *intersectionCounter) countCrossings(out *classTally, clip int32, other *timeline, tree []span, relevant []bool) {
 	n.crossings = zeroed(n.crossings, len(tree))
 	var first, end int
-	failed := n.failed
 	for i := range tree {
 		d := &tree[i]
 		var crosses int32
-		if len(failed) > 0 && failed[0] == int32(i) {
-			failed = failed[1:]
+		if relevant == nil || !relevant[i] {
 			first, end = other.overlapping(d, end)
 			crosses = oneIf(reaches(other.covered(d, first, end), n.CTTC, d.length()))
 		}

@@ -104,7 +104,7 @@ func (t *classTally) psdROC(w weights, costs falseCosts, maxEFPR float64) Curve 
 	// The cheapest way to each number of hits. Detections merge as the threshold falls, so neither count is monotonic.
 	cheapest := slices.Repeat([]float64{maxEFPR}, int(references)+1)
 	cheapest[0] = 0
-	for p := range t.points(w, costs.crossTrigger) {
+	for p := range t.head(w, maxEFPR/costs.falsePositive).points(w, costs.crossTrigger) {
 		if efpr := float64(p.fp)*costs.falsePositive + p.crossRate; efpr < cheapest[p.tp] {
 			cheapest[p.tp] = max(efpr, 0)
 		}

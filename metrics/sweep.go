@@ -54,30 +54,79 @@ func (e *evaluation) sweep(use func(class int, tallies []classTally)) {
 	for _, s := range e.options.Scenarios {
 		counters = append(counters, &intersectionCounter{Intersection: s.Intersection})
 	}
-	var measures []*measure
+	s := sweeper{tallies: make([]classTally, len(counters))}
 	for _, n := range counters {
-		measures = append(measures, newMeasure(e.testSet, n))
+		s.measures = append(s.measures, newMeasure(e.testSet, n))
 	}
 	var trees treeBuilder
-	var sorter radixSorter
-	tallies := make([]classTally, len(measures))
-	for class := range e.classes {
-		for i, m := range measures {
-			tallies[i] = classTally{tallies[i].changes[:0], m.classes[class].references}
-		}
-		e.source.each(class, &trees, func(clip int, found detections) {
-			for i, m := range measures {
-				from := len(tallies[i].changes)
-				if m.count(&tallies[i], &e.clips[clip], int32(class), found); e.thresholds != nil {
-					tallies[i].expire(from, found.all[0].score-1)
-				}
+	for class := range int32(len(e.classes)) {
+		s.start(class)
+		e.source.each(int(class), &trees, func(i int, found detections) {
+			switch clip := &e.clips[i]; {
+			case e.thresholds != nil:
+				s.countPoint(clip, class, found)
+			case len(clip.references[class]) == 0:
+				s.countAbsent(clip, class, found)
+			default:
+				s.count(clip, class, found)
 			}
 		})
-		for i := range tallies {
-			tallies[i].finish(&sorter)
-		}
-		use(class, tallies)
+		use(int(class), s.finish())
 	}
+}
+
+// sweeper holds one class's tally for each measure.
+type sweeper struct {
+	measures []*measure
+	tallies  []classTally
+	// In a clip without the class, every detection is a false positive by any collar or intersection criterion. Most
+	// changes are of that kind, so they are counted and sorted once for all those measures.
+	absent classTally
+	sorter radixSorter
+}
+
+func countsSegments(measure int) bool { return measure == bySegment || measure == byClip }
+
+func (s *sweeper) start(class int32) {
+	s.absent.changes = s.absent.changes[:0]
+	for i, m := range s.measures {
+		s.tallies[i] = classTally{changes: s.tallies[i].changes[:0], references: m.classes[class].references}
+	}
+}
+
+func (s *sweeper) count(clip *clipTruth, class int32, found detections) {
+	for i, m := range s.measures {
+		m.count(&s.tallies[i], clip, class, found)
+	}
+}
+
+func (s *sweeper) countPoint(clip *clipTruth, class int32, found detections) {
+	for i, m := range s.measures {
+		from := len(s.tallies[i].changes)
+		m.count(&s.tallies[i], clip, class, found)
+		s.tallies[i].expire(from, found.all[0].score-1)
+	}
+}
+
+func (s *sweeper) countAbsent(clip *clipTruth, class int32, found detections) {
+	s.measures[byEvent].count(&s.absent, clip, class, found)
+	for i, m := range s.measures {
+		if countsSegments(i) {
+			m.count(&s.tallies[i], clip, class, found)
+		} else if n, ok := m.counter.(*intersectionCounter); ok {
+			n.countCrossTriggers(&s.tallies[i], clip, class, found.separate, nil)
+		}
+	}
+}
+
+func (s *sweeper) finish() []classTally {
+	s.absent.finish(&s.sorter)
+	for i := range s.tallies {
+		if s.tallies[i].finish(&s.sorter); !countsSegments(i) {
+			s.tallies[i].merge(s.absent.changes)
+		}
+	}
+	return s.tallies
 }
 
 // keptSweep returns the tallies of all classes.
@@ -89,6 +138,9 @@ func (e *evaluation) keptSweep() (kept [][]classTally) {
 		tallies = slices.Clone(tallies)
 		for i := range tallies {
 			tallies[i].changes = slices.Clone(tallies[i].changes)
+		}
+		for i, s := range e.options.Scenarios {
+			tallies[families+i].findTail(len(e.clips), s.MaxEFPR*e.coverage.Seconds/3600)
 		}
 		kept = append(kept, tallies)
 	})

@@ -1,6 +1,9 @@
 package metrics
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // change is how one clip's counts change when the threshold falls below a score. Summing changes by falling score
 // gives the counts at every threshold (Ebbers, Haeb-Umbach and Serizel, ICASSP 2022); weighting them by clip gives a
@@ -18,6 +21,7 @@ type hits struct{ tp, fp int32 }
 type classTally struct {
 	changes    []change
 	references []clipCount
+	tail       tail // empty unless the tally is kept for resampling
 }
 
 type clipCount struct {
@@ -74,6 +78,21 @@ func (t *classTally) finish(sorter *radixSorter) {
 		}
 	}
 	t.changes = netted[:kept]
+}
+
+// merge adds the changes of another finished tally to a finished one.
+func (t *classTally) merge(others []change) {
+	own := t.changes
+	merged := slices.Grow(own, len(others))[:len(own)+len(others)]
+	for len(others) > 0 {
+		lastOwn, lastOther := len(own)-1, len(others)-1
+		if at := lastOwn + len(others); lastOwn >= 0 && own[lastOwn].score < others[lastOther].score {
+			merged[at], own = own[lastOwn], own[:lastOwn]
+		} else {
+			merged[at], others = others[lastOther], others[:lastOther]
+		}
+	}
+	t.changes = merged
 }
 
 // point holds the counts when all scores from its own up are detected.

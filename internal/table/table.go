@@ -222,7 +222,7 @@ func isBlank(cells []string) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
 }
 
-func (r Row) cell(at int) string {
+func (r *Row) cell(at int) string {
 	if at >= len(r.cells) {
 		return ""
 	}
@@ -235,7 +235,10 @@ func (r Row) Text(i int) string { return cleanText(r.cell(r.table.wanted[i])) }
 // Number returns the cell of the i-th column given to Open. A table may use decimal points or decimal commas, but not both.
 func (r Row) Number(i int) (float64, error) { return r.number(r.table.wanted[i]) }
 
-func (r Row) number(at int) (float64, error) {
+func (r *Row) number(at int) (float64, error) {
+	if value, ok := shortDecimal(r.cell(at)); ok && r.table.decimalMark == '.' {
+		return value, nil
+	}
 	t, cell := r.table, strings.TrimSpace(r.cell(at))
 	digits, mark := cell, byte(0)
 	if strings.IndexByte(cell, '.') >= 0 {
