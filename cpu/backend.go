@@ -73,7 +73,10 @@ func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
 	floats := graph.Cast[float32](scratch)
 	workers := make([]*worker, b.threads)
 	for i := range workers {
-		workers[i] = &worker{simd.Unit{Kernels: b.kernels}, floats, floats[c.lasting.most:], floats[common+i*c.private.most:]}
+		workers[i] = &worker{
+			Unit:          simd.Unit{Kernels: b.kernels},
+			lastingMemory: floats, sharedMemory: floats[c.lasting.most:], privateMemory: floats[common+i*c.private.most:],
+		}
 	}
 	e.crew = newCrew(workers, c.tasks)
 	return e, nil

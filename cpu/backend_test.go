@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -54,6 +55,22 @@ func TestSmallTilesMatchFloat64(t *testing.T) {
 	variants := Variants()
 	for seed := range 18 {
 		verify(t, variants[seed%len(variants)], graphtest.RandomConvolution(uint64(seed)))
+	}
+}
+
+func TestWinogradMatchesFloat64(t *testing.T) {
+	shrinkTiles(t)
+	for seed, found := uint64(0), 0; found < 3; seed++ {
+		c, g := graphtest.RandomConvolution(seed), geometry{graph.Pointwise, make(graph.Shape, 4), make(graph.Shape, 4)}
+		g.Kernel = graph.Extent{Time: 3, Frequency: 3}
+		_, err := fmt.Sscanf(c.Name, "conv 3x3 stride 1x1, [%d %d %d %d] to %d", &g.in[0], &g.in[1], &g.in[2], &g.in[3], &g.out[3])
+		if err == nil && g.suitsWinograd() {
+			variants := Variants()
+			verify(t, variants[found%len(variants)], c)
+			found++
+		} else if seed == 10000 {
+			t.Fatal("no random convolution suits Winograd")
+		}
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 // A convolution works through tiles of output times. It loads the input of each into a patch, transformed, and
 // multiplies straight from there, while the next tile's memory is fetched.
 
-// tileElements is the size of a tile, input and output together: an eighth of a usual second-level cache, which also
+// tileElements is the size of a tile, input and output together: a sixth of a usual second-level cache, which also
 // holds the patches, the weights and the next tile. Tests shrink it.
-var tileElements = 32 << 10
+var tileElements = 40 << 10
 
 // geometry is the shapes of a convolution.
 type geometry struct {
@@ -20,12 +20,15 @@ type geometry struct {
 	in, out graph.Shape
 }
 
-// tiles makes tiles of a multiple of eight positions, the height of a product, with at least so many positions in a
-// part.
+// tiles makes tiles that fill the height of a product, with at least so many positions in a part.
 func (g geometry) tiles(positions int) tiles {
 	perTime := g.Stride.Time*g.in[2]*g.in[3] + g.out[2]*g.out[3]
 	times := max(1, tileElements/perTime)
-	for times*g.out[2]%8 != 0 {
+	multiple := productHeight
+	if g.suitsWinograd() {
+		multiple *= groupBands
+	}
+	for times*g.out[2]%multiple != 0 {
 		times++
 	}
 	return newTiles(g.out[0], g.out[1], times, ceilDiv(positions, times*g.out[2]))
@@ -69,9 +72,7 @@ func (g geometry) window(in *patch) []simd.Term {
 	var terms []simd.Term
 	weights := g.forwardPacking()
 	for tap, at := range g.taps() {
-		for channel := range weights.channels {
-			terms = append(terms, simd.Term{A: in.distance(at.Time, at.Frequency) + int32(channel), B: weights.offset(tap, channel)})
-		}
+		terms = append(terms, weights.terms(tap, in.distance(at.Time, at.Frequency))...)
 	}
 	return terms
 }
@@ -82,34 +83,55 @@ func (g geometry) inputSpan(t tile) (position, count int) {
 	return (t.clip*g.in[1] + first) * g.in[2], min(t.length*g.Stride.Time, g.in[1]-first) * g.in[2]
 }
 
+// streams is the memory that the next tile needs.
+type streams [2][]float32
+
+func (s streams) part(i, parts int) streams {
+	for j, memory := range s {
+		s[j] = memory[i*len(memory)/parts : (i+1)*len(memory)/parts]
+	}
+	return s
+}
+
+// convolution computes the output of a tile, whose patch is filled, and tallies it if asked.
+type convolution func(w *worker, out simd.Matrix, t tile, tally *tally, ahead streams)
+
+func (c *compiler) direct(g geometry, in *patch, tiles tiles, weight *graph.Tensor) convolution {
+	rows, terms := make([]simd.Row, tiles.length*g.out[2]), g.window(in)
+	for i := range rows {
+		rows[i] = simd.Row{A: g.centre(in, i), C: int32(i * g.out[3])}
+	}
+	weights := c.pack(g.forwardPacking(), weight)
+	return func(w *worker, out simd.Matrix, t tile, tally *tally, ahead streams) {
+		w.Multiply(simd.Product{
+			A: in.memory.in(w), B: weights.in(w), C: out.Data, Rows: rows[:t.length*g.out[2]], Terms: terms,
+			Columns: g.out[3], Depthwise: g.Depthwise, Sum: tally.sum, Squares: tally.dot, Ahead: ahead,
+		})
+		tally.added(t.length * g.out[2])
+	}
+}
+
 func (c *compiler) conv(op *graph.Conv) {
 	g := geometry{op.Filter, op.In.Raw.Shape, op.Out.Shape}
-	tiles, bands, channels := g.tiles(1), g.out[2], g.out[3]
-	in, out := c.operand(op.In), c.matrix(op.Out)
-	patch := c.inputPatch(g, in, tiles)
-	rows, terms := make([]simd.Row, tiles.length*bands), g.window(patch)
-	for i := range rows {
-		rows[i] = simd.Row{A: g.centre(patch, i), C: int32(i * channels)}
+	tiles, bands, in, out := g.tiles(1), g.out[2], c.operand(op.In), c.matrix(op.Out)
+	patch, sums := c.inputPatch(g, in, tiles), c.moments(op.Norm != nil, tiles.parts, out.Stride)
+	var convolve convolution
+	if g.suitsWinograd() {
+		convolve = c.winograd(patch, tiles, g.forwardPacking(), op.Weight, 1)
+	} else {
+		convolve = c.direct(g, patch, tiles, op.Weight)
 	}
-	sums := c.moments(op.Norm != nil, tiles.parts, channels)
-
-	weights := c.pack(g.forwardPacking(), op.Weight)
 	c.stage(tiles.parts, func(w *worker, part int) {
-		input, tally := patch.open(w), sums.start(w, part)
+		tally := sums.start(w, part)
 		for t := range tiles.of(part) {
 			patch.fill(w, t.clip, t.step*g.Stride.Time, g.inputTimes(t.length))
 			position, count := g.inputSpan(t)
-			w.Multiply(simd.Product{
-				A: input, B: weights.in(w), C: out.From(t.start * bands).Data, Sum: tally.sum, Squares: tally.dot,
-				Rows: rows[:t.length*bands], Terms: terms, Columns: channels, Depthwise: g.Depthwise,
-				Ahead: [2][]float32{
-					span(in.raw, position+count, (tiles.length*g.Stride.Time+g.Kernel.Time/2)*g.in[2]),
-					span(out, (t.start+t.length)*bands, len(rows)),
-				},
+			convolve(w, out.From(t.start*bands), t, tally, streams{
+				span(in.raw, position+count, (tiles.length*g.Stride.Time+g.Kernel.Time/2)*g.in[2]),
+				span(out, (t.start+t.length)*bands, tiles.length*bands),
 			})
-			tally.added(t.length * bands)
 		}
 		tally.flush()
 	})
-	c.norm(op.Norm, sums, op.Out.Size()/channels)
+	c.norm(op.Norm, sums, op.Out.Size()/out.Stride)
 }

@@ -5,11 +5,10 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// Both gradients of a convolution are computed in one pass, from one patch of the cotangent.
-
 // positionsPerPartial is the least work that is worth a partial sum of the weights' gradient.
 const positionsPerPartial = 1024
 
+// convGrad computes both gradients in one pass, from one patch of the cotangent.
 func (c *compiler) convGrad(op *graph.ConvGrad) {
 	g := geometry{op.Filter, op.In.Raw.Shape, op.Out.D.Shape}
 	tiles, in, bands := g.tiles(positionsPerPartial), c.operand(op.In), g.out[2]
@@ -19,46 +18,67 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 		before, after = graph.Extent{}, graph.Extent{}
 	}
 	cotangent := c.patch(c.cotangent(op.Out), g.out, tiles.length, before, after)
-	byInput := c.inputGrad(op, g, in, tiles, cotangent)
-	byWeight := c.weightGrad(op, g, in, tiles, cotangent)
+	byInput, byWeight := c.inputGrad(op, g, tiles, cotangent), c.weightGrad(op, g, tiles, in, cotangent)
+	unwinder := &unwinder{in: in, add: c.matrix(op.Add), silu: op.Unwind.SiLU}
 	sums := c.moments(op.Unwind.Norm != nil, tiles.parts, g.in[3])
 	d, raw, dIn := c.matrix(op.Out.D), c.matrix(op.Out.Raw), c.matrix(op.DIn)
 
 	c.stage(tiles.parts, func(w *worker, part int) {
-		cotangent.open(w)
-		tally, first := sums.start(w, part), true
+		tally := sums.start(w, part)
 		for t := range tiles.of(part) {
 			cotangent.fill(w, t.clip, t.step, t.length)
 			position, count := g.inputSpan(t)
 			next, length := (t.start+t.length+after.Time)*bands, tiles.length*bands
-			ahead := [2][]float32{span(d, next, length), span(raw, next, length)}
+			ahead := streams{span(d, next, length), span(raw, next, length)}
 			if byWeight != nil {
-				byWeight.add(w, part, t, first, ahead)
+				byWeight.input.fill(w, t.clip, t.step*g.Stride.Time, g.inputTimes(t.length))
+				byWeight.correlate(w, byWeight.partial.in(w)[part*byWeight.size():], t, ahead)
 				length = tiles.length * g.Stride.Time * g.in[2]
-				ahead = [2][]float32{span(in.raw, position+count, length), span(dIn, position+count, length)}
+				ahead = streams{span(in.raw, position+count, length), span(dIn, position+count, length)}
 			}
 			if byInput != nil {
-				byInput.compute(w, t, &tally, ahead)
+				byInput(w, dIn.From(position), t, nil, ahead)
+				unwinder.unwind(w, dIn, dIn, tally, t.clip, position, count)
 			}
-			first = false
 		}
 		tally.flush()
 	})
 	if byWeight != nil {
-		byWeight.total(c, c.floats(op.DWeight))
+		byWeight.total(c, tiles.parts, c.floats(op.DWeight))
 		c.alongside()
 	}
 	c.normGrad(op.Unwind.Norm, sums, op.In.Raw.Size()/g.in[3])
 }
 
-// inputGrad computes the gradient by a convolution's input.
-type inputGrad struct {
-	geometry
-	unwinder  unwinder
-	cotangent *patch
-	weights   lasting
-	phases    []phase
-	dIn       simd.Matrix
+// inputGrad returns the convolution that takes a tile of the cotangent to the gradient by the input, if that is wanted.
+func (c *compiler) inputGrad(op *graph.ConvGrad, g geometry, tiles tiles, cotangent *patch) convolution {
+	if op.DIn == nil {
+		return nil
+	}
+	packing := g.forwardPacking()
+	if !g.Depthwise {
+		packing = packing.reversed()
+	}
+	if g.suitsWinograd() {
+		return c.winograd(cotangent, tiles, packing, op.Weight, -1)
+	}
+	var phases []phase
+	for time := range g.Stride.Time {
+		for band := range min(g.Stride.Frequency, g.in[2]) {
+			phases = append(phases, g.phase(cotangent, time, band, tiles.length, packing))
+		}
+	}
+	weights := c.pack(packing, op.Weight)
+	return func(w *worker, dIn simd.Matrix, t tile, _ *tally, ahead streams) {
+		_, count := g.inputSpan(t)
+		for i, p := range phases {
+			w.Multiply(simd.Product{
+				A: cotangent.memory.in(w), B: weights.in(w), C: dIn.Data,
+				Rows: p.rows[:ceilDiv(count/g.in[2]-p.time, g.Stride.Time)*p.bands], Terms: p.terms,
+				Columns: g.in[3], Depthwise: g.Depthwise, Ahead: ahead.part(i, len(phases)),
+			})
+		}
+	}
 }
 
 // phase is the input positions with the same remainder by the stride. The same taps reach them all.
@@ -68,109 +88,71 @@ type phase struct {
 	terms       []simd.Term
 }
 
-func (c *compiler) inputGrad(op *graph.ConvGrad, g geometry, in *operand, tiles tiles, cotangent *patch) *inputGrad {
-	if op.DIn == nil {
-		return nil
-	}
-	weights := g.forwardPacking()
-	if !g.Depthwise {
-		weights = packing{weights.taps, weights.columns, weights.channels, weights.columnStride, weights.channelStride}
-	}
-	grad := &inputGrad{
-		geometry: g, unwinder: unwinder{in: in, add: c.matrix(op.Add), silu: op.Unwind.SiLU},
-		cotangent: cotangent, weights: c.pack(weights, op.Weight), dIn: c.matrix(op.DIn),
-	}
-	for time := range g.Stride.Time {
-		for band := range min(g.Stride.Frequency, g.in[2]) {
-			grad.phases = append(grad.phases, grad.phase(time, band, tiles.length, weights))
-		}
-	}
-	return grad
-}
-
-func (g *inputGrad) phase(time, band, times int, weights packing) phase {
+func (g geometry) phase(cotangent *patch, time, band, times int, weights packing) phase {
 	p := phase{time: time, bands: ceilDiv(g.in[2]-band, g.Stride.Frequency)}
 	for t := range times {
 		for f := range p.bands {
 			position := (t*g.Stride.Time+time)*g.in[2] + f*g.Stride.Frequency + band
-			p.rows = append(p.rows, simd.Row{A: g.cotangent.offset(t, f), C: int32(position * g.dIn.Stride)})
+			p.rows = append(p.rows, simd.Row{A: cotangent.offset(t, f), C: int32(position * g.in[3])})
 		}
 	}
 	for tap, at := range g.taps() {
-		t, f := time-at.Time, band-at.Frequency
-		if t%g.Stride.Time != 0 || f%g.Stride.Frequency != 0 {
-			continue
-		}
-		distance := g.cotangent.distance(t/g.Stride.Time, f/g.Stride.Frequency)
-		for channel := range weights.channels {
-			p.terms = append(p.terms, simd.Term{A: distance + int32(channel), B: weights.offset(tap, channel)})
+		if t, f := time-at.Time, band-at.Frequency; t%g.Stride.Time == 0 && f%g.Stride.Frequency == 0 {
+			p.terms = append(p.terms, weights.terms(tap, cotangent.distance(t/g.Stride.Time, f/g.Stride.Frequency))...)
 		}
 	}
 	return p
 }
 
-func (g *inputGrad) compute(w *worker, t tile, tally *tally, ahead [2][]float32) {
-	position, count := g.inputSpan(t)
-	for i, p := range g.phases {
-		product := simd.Product{
-			A: g.cotangent.memory.in(w), B: g.weights.in(w), C: g.dIn.From(position).Data,
-			Rows:  p.rows[:ceilDiv(count/g.in[2]-p.time, g.Stride.Time)*p.bands],
-			Terms: p.terms, Columns: g.dIn.Stride, Depthwise: g.Depthwise,
-		}
-		for j, memory := range ahead {
-			product.Ahead[j] = memory[i*len(memory)/len(g.phases) : (i+1)*len(memory)/len(g.phases)]
-		}
-		w.Multiply(product)
-	}
-	g.unwinder.unwind(w, g.dIn, g.dIn, tally, t.clip, position, count)
-}
+// correlation adds a tile, whose patches are filled, to its part's packed gradient by the weights.
+type correlation func(w *worker, sum []float32, t tile, ahead streams)
 
-// weightGrad computes the gradient by a convolution's weights: the forward product with its rows and terms exchanged.
 type weightGrad struct {
-	geometry
 	packing
-	input, cotangent *patch
-	rows             []simd.Row
-	terms            []simd.Term
-	parts            int
-	partial          shared // packed, for each part
+	input     *patch
+	correlate correlation
+	partial   shared // packed, for each part
 }
 
-func (c *compiler) weightGrad(op *graph.ConvGrad, g geometry, in *operand, tiles tiles, cotangent *patch) *weightGrad {
+func (c *compiler) weightGrad(op *graph.ConvGrad, g geometry, tiles tiles, in *operand, cotangent *patch) *weightGrad {
 	if op.DWeight == nil {
 		return nil
 	}
-	grad := &weightGrad{geometry: g, packing: g.forwardPacking(), input: c.inputPatch(g, in, tiles), cotangent: cotangent}
-	grad.parts, grad.partial = tiles.parts, c.share(tiles.parts*grad.size())
-	for _, term := range g.window(grad.input) {
-		grad.rows = append(grad.rows, simd.Row{A: term.A, C: term.B})
+	packing, input := g.forwardPacking(), c.inputPatch(g, in, tiles)
+	grad := &weightGrad{packing: packing, input: input, partial: c.share(tiles.parts * packing.size())}
+	if g.suitsWinograd() {
+		grad.correlate = c.winogradGrad(input, cotangent, tiles, packing)
+		return grad
 	}
-	for i := range tiles.length * g.out[2] {
-		grad.terms = append(grad.terms, simd.Term{A: g.centre(grad.input, i), B: cotangent.offset(i/g.out[2], i%g.out[2])})
+	rows, terms := exchange(g.window(input)), make([]simd.Term, tiles.length*g.out[2])
+	for i := range terms {
+		terms[i] = simd.Term{A: g.centre(input, i), B: cotangent.offset(i/g.out[2], i%g.out[2])}
+	}
+	grad.correlate = func(w *worker, sum []float32, t tile, ahead streams) {
+		w.Multiply(simd.Product{
+			A: input.memory.in(w), B: cotangent.memory.in(w), C: sum, Rows: rows, Terms: terms[:t.length*g.out[2]],
+			Columns: packing.columns, Depthwise: g.Depthwise, Accumulate: !t.first, Ahead: ahead,
+		})
 	}
 	return grad
 }
 
-// add adds a tile to a part's sum.
-func (g *weightGrad) add(w *worker, part int, t tile, first bool, ahead [2][]float32) {
-	if first {
-		g.input.open(w)
+// exchange makes the terms of a forward product the rows of the gradient by its weights.
+func exchange(terms []simd.Term) []simd.Row {
+	rows := make([]simd.Row, len(terms))
+	for i, term := range terms {
+		rows[i] = simd.Row{A: term.A, C: term.B}
 	}
-	g.input.fill(w, t.clip, t.step*g.Stride.Time, g.inputTimes(t.length))
-	w.Multiply(simd.Product{
-		A: g.input.memory.in(w), B: g.cotangent.memory.in(w), C: g.partial.in(w)[part*g.size():],
-		Rows: g.rows, Terms: g.terms[:t.length*g.out[2]], Columns: g.columns,
-		Depthwise: g.Depthwise, Accumulate: !first, Ahead: ahead,
-	})
+	return rows
 }
 
 // total adds a stage that sums the parts.
-func (g *weightGrad) total(c *compiler, dWeight []float32) {
-	c.ranges(len(g.rows), g.rowsPerTask(), func(w *worker, from, to int) {
+func (g *weightGrad) total(c *compiler, parts int, dWeight []float32) {
+	c.ranges(g.rows(), g.rowsPerTask(), func(w *worker, from, to int) {
 		partial := matrix(g.partial.in(w), pitch(g.columns))
 		sum := partial.From(from)
-		for part := 1; part < g.parts; part++ {
-			w.Add(size(to-from, g.columns), sum, sum, partial.From(part*len(g.rows)+from))
+		for part := 1; part < parts; part++ {
+			w.Add(size(to-from, g.columns), sum, sum, partial.From(part*g.rows()+from))
 		}
 		g.unpack(partial.Data, dWeight, from, to)
 	})

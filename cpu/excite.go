@@ -5,8 +5,7 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// clipsPerTask is the height of a product.
-const clipsPerTask = 8
+const clipsPerTask = productHeight
 
 // pool adds a stage that sets each clip's row of out to the mean of an operand or, if d is set, to the sum of its
 // products with d.

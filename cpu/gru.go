@@ -53,7 +53,7 @@ func (c *compiler) gru(op *graph.GRU) {
 
 func (c *compiler) gruGrad(op *graph.GRUGrad) {
 	clips, steps, units := op.D.Shape[0], op.D.Shape[1], op.D.Shape[2]/2
-	d, packing := c.sequence(op.D), packing{1, 3 * units, units, units, 1}
+	d, packing := c.sequence(op.D), transposed(3*units, units, 1).reversed()
 	rows, terms := rowTable(clipsPerTask, steps*3*units, units), termTable(3*units, 1, pitch(units))
 	carried := c.reserve(clipsPerTask * units)
 	for sweep, s := range op.Sweeps {

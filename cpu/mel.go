@@ -12,8 +12,7 @@ import (
 // framesPerLoad is the number of frames whose samples are arranged at once.
 const framesPerLoad = 4 * batch
 
-// bandsPerGroup is the height of a product.
-const bandsPerGroup = 8
+const bandsPerGroup = productHeight
 
 // melOp is a [graph.Mel] with its scratch memory.
 type melOp struct {
@@ -120,7 +119,7 @@ func (m *melOp) taper(w *worker, f fft, window []float32, frame int) {
 		for n := parity; n < len(window); {
 			hop, within := n/m.Hop, n%m.Hop
 			count := ceilDiv(min(m.Hop-within, len(window)-n), 2)
-			w.Taper(size(count, batch), matrix(part[n/2*batch:], batch), matrix(samples[within*m.hops+hop:], 2*m.hops), matrix(window[n:], 2))
+			w.OneFromOne(size(count, batch), matrix(part[n/2*batch:], batch), matrix(samples[within*m.hops+hop:], 2*m.hops), matrix(window[n:], 2))
 			n += 2 * count
 		}
 		clear(part[len(window)/2*batch : f.points*batch])

@@ -30,18 +30,19 @@ type tally struct {
 
 const longestSum = 512
 
-func (m *moments) start(w *worker, part int) tally {
-	if m == nil {
-		return tally{}
+func (m *moments) start(w *worker, part int) *tally {
+	if w.tally = (tally{}); m == nil {
+		return &w.tally
 	}
 	partial := graph.Cast[float64](m.partial.in(w))[2*part*m.channels:][:2*m.channels]
 	clear(partial)
 	recent := m.recent.zeroed(w)
-	return tally{sum: recent[:m.channels], dot: recent[m.channels:], partial: partial}
+	w.tally = tally{sum: recent[:m.channels], dot: recent[m.channels:], partial: partial}
+	return &w.tally
 }
 
 func (t *tally) add(w *worker, x, y simd.Matrix, rows int) {
-	if t.sum != nil {
+	if t != nil && t.sum != nil {
 		w.Sum(size(rows, len(t.sum)), x, y, t.sum, t.dot)
 		t.added(rows)
 	}

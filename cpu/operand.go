@@ -116,7 +116,7 @@ func (c *compiler) operandGrad(op *graph.OperandGrad) {
 	c.stage(tiles.parts, func(w *worker, part int) {
 		tally := sums.start(w, part)
 		for t := range tiles.of(part) {
-			u.unwind(w, out, d, &tally, t.clip, t.start, t.length)
+			u.unwind(w, out, d, tally, t.clip, t.start, t.length)
 		}
 		tally.flush()
 	})

@@ -14,9 +14,10 @@ const maxParts = 64
 type tiles struct{ clips, steps, length, parts int }
 
 type tile struct {
-	clip, step int
-	start      int // the step, counted through all clips
-	length     int
+	clip, step  int
+	start       int // the step, counted through all clips
+	length      int
+	first, last bool // of its part
 }
 
 // newTiles makes tiles of up to length steps, with at least perPart of them in a part.
@@ -28,9 +29,10 @@ func newTiles(clips, steps, length, perPart int) tiles {
 func (t tiles) of(part int) iter.Seq[tile] {
 	return func(yield func(tile) bool) {
 		perClip := ceilDiv(t.steps, t.length)
-		for i := part * t.clips * perClip / t.parts; i < (part+1)*t.clips*perClip/t.parts; i++ {
+		from, to := part*t.clips*perClip/t.parts, (part+1)*t.clips*perClip/t.parts
+		for i := from; i < to; i++ {
 			clip, step := i/perClip, i%perClip*t.length
-			if !yield(tile{clip, step, clip*t.steps + step, min(t.length, t.steps-step)}) {
+			if !yield(tile{clip, step, clip*t.steps + step, min(t.length, t.steps-step), i == from, i == to-1}) {
 				return
 			}
 		}
@@ -67,20 +69,14 @@ func (p *patch) offset(time, frequency int) int32 {
 	return p.distance(p.before.Time+time, p.before.Frequency+frequency)
 }
 
-// open returns the patch's memory, with zeros beside the frequencies.
-func (p *patch) open(w *worker) []float32 {
-	if p.width == p.extent.Frequency {
-		return p.memory.in(w)
-	}
-	return p.memory.zeroed(w)
-}
-
 // fill loads some times of a clip, and the border around them.
 func (p *patch) fill(w *worker, clip, first, times int) {
 	memory, bands := p.memory.in(w), p.extent.Frequency
 	end := first + times + p.after.Time
 	for time := first - p.before.Time; time < end; {
 		into, run := simd.Matrix{Data: memory[p.offset(time-first, 0):], Stride: p.pitch}, 1
+		clear(memory[p.offset(time-first, -p.before.Frequency):p.offset(time-first, 0)])
+		clear(into.Data[bands*p.pitch:][:p.after.Frequency*p.pitch])
 		if time < 0 || time >= p.extent.Time {
 			clear(into.Data[:bands*p.pitch])
 		} else {

@@ -7,6 +7,9 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
+// productHeight is a number of rows that no instruction set's products have to round up.
+const productHeight = 8
+
 // pitch is the distance between rows of some columns in scratch memory. Rows start on cache lines, and avoid the
 // strides that would crowd them into a few sets of the cache.
 func pitch(columns int) int {
@@ -35,9 +38,18 @@ func (p packing) rows() int { return p.taps * p.channels }
 
 func (p packing) size() int { return p.rows() * pitch(p.columns) }
 
-// offset is where the packed row of a tap and a channel starts.
-func (p packing) offset(tap, channel int) int32 {
-	return int32((tap*p.channels + channel) * pitch(p.columns))
+// reversed is the packing that multiplies from the outputs back to the inputs.
+func (p packing) reversed() packing {
+	return packing{p.taps, p.columns, p.channels, p.columnStride, p.channelStride}
+}
+
+// terms pairs the channels at some distance in a patch with the rows of a tap.
+func (p packing) terms(tap int, distance int32) []simd.Term {
+	terms := make([]simd.Term, p.channels)
+	for i := range terms {
+		terms[i] = simd.Term{A: distance + int32(i), B: int32((tap*p.channels + i) * pitch(p.columns))}
+	}
+	return terms
 }
 
 // rowsPerTask keeps the work of packing in pieces of a useful size.

@@ -28,6 +28,10 @@ type tiling struct {
 	tiles         []tile
 }
 
+// Combination sets each plane of out to a weighted sum of the planes of x. A row of weights holds those for the same
+// row of out, plane by plane. Out may not be x.
+type Combination func(size Size, out, x, weights Matrix)
+
 // Kernels is the arithmetic of one instruction set. The portable kernels say what each computes.
 //
 // A slice holds one number per column unless it says otherwise. A matrix of several planes has them side by side,
@@ -66,8 +70,8 @@ type Kernels struct {
 	// part that reaches the previous h directly.
 	GRUGrad func(size Size, carry, d, gates, previous, dx, dy Matrix)
 
-	// Taper sets out to x times the first number in the same row of weights.
-	Taper func(size Size, out, x, weights Matrix)
+	// The combinations, named by their numbers of planes.
+	OneFromOne, SixFromSix, FourFromSix, SixFromFour Combination
 	// Butterflies takes each row's four planes a, b·w, c·w² and d·w³ to their discrete Fourier transform, in the order
 	// 0, 2, 1, 3. A row of twiddles holds the real and imaginary parts of w, w² and w³.
 	Butterflies func(size Size, re, im, twiddles Matrix)

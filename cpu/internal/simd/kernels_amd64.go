@@ -30,7 +30,10 @@ func avx512Greater(size Size, out Matrix, x Matrix, y Matrix)
 func avx512Dropout(size Size, out Matrix, x Matrix, first uint32, mask uint32, offset uint32, threshold uint32, factor float32)
 func avx512GRU(size Size, h Matrix, x Matrix, y Matrix, out Matrix, gates Matrix, previous Matrix, xBias []float32, yBias []float32)
 func avx512GRUGrad(size Size, carry Matrix, d Matrix, gates Matrix, previous Matrix, dx Matrix, dy Matrix)
-func avx512Taper(size Size, out Matrix, x Matrix, weights Matrix)
+func avx512OneFromOne(size Size, out Matrix, x Matrix, weights Matrix)
+func avx512SixFromSix(size Size, out Matrix, x Matrix, weights Matrix)
+func avx512FourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
+func avx512SixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func avx512Butterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
 func avx512Magnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
 
@@ -60,7 +63,10 @@ var avx512 = Kernels{
 	Dropout:     avx512Dropout,
 	GRU:         avx512GRU,
 	GRUGrad:     avx512GRUGrad,
-	Taper:       avx512Taper,
+	OneFromOne:  avx512OneFromOne,
+	SixFromSix:  avx512SixFromSix,
+	FourFromSix: avx512FourFromSix,
+	SixFromFour: avx512SixFromFour,
 	Butterflies: avx512Butterflies,
 	Magnitudes:  avx512Magnitudes,
 }
@@ -90,7 +96,10 @@ func avx2Greater(size Size, out Matrix, x Matrix, y Matrix)
 func avx2Dropout(size Size, out Matrix, x Matrix, first uint32, mask uint32, offset uint32, threshold uint32, factor float32)
 func avx2GRU(size Size, h Matrix, x Matrix, y Matrix, out Matrix, gates Matrix, previous Matrix, xBias []float32, yBias []float32)
 func avx2GRUGrad(size Size, carry Matrix, d Matrix, gates Matrix, previous Matrix, dx Matrix, dy Matrix)
-func avx2Taper(size Size, out Matrix, x Matrix, weights Matrix)
+func avx2OneFromOne(size Size, out Matrix, x Matrix, weights Matrix)
+func avx2SixFromSix(size Size, out Matrix, x Matrix, weights Matrix)
+func avx2FourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
+func avx2SixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func avx2Butterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
 func avx2Magnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
 
@@ -120,7 +129,10 @@ var avx2 = Kernels{
 	Dropout:     avx2Dropout,
 	GRU:         avx2GRU,
 	GRUGrad:     avx2GRUGrad,
-	Taper:       avx2Taper,
+	OneFromOne:  avx2OneFromOne,
+	SixFromSix:  avx2SixFromSix,
+	FourFromSix: avx2FourFromSix,
+	SixFromFour: avx2SixFromFour,
 	Butterflies: avx2Butterflies,
 	Magnitudes:  avx2Magnitudes,
 }

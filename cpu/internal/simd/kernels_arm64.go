@@ -29,7 +29,10 @@ func neonGreater(size Size, out Matrix, x Matrix, y Matrix)
 func neonDropout(size Size, out Matrix, x Matrix, first uint32, mask uint32, offset uint32, threshold uint32, factor float32)
 func neonGRU(size Size, h Matrix, x Matrix, y Matrix, out Matrix, gates Matrix, previous Matrix, xBias []float32, yBias []float32)
 func neonGRUGrad(size Size, carry Matrix, d Matrix, gates Matrix, previous Matrix, dx Matrix, dy Matrix)
-func neonTaper(size Size, out Matrix, x Matrix, weights Matrix)
+func neonOneFromOne(size Size, out Matrix, x Matrix, weights Matrix)
+func neonSixFromSix(size Size, out Matrix, x Matrix, weights Matrix)
+func neonFourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
+func neonSixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func neonButterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
 func neonMagnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
 
@@ -58,7 +61,10 @@ var neon = Kernels{
 	Dropout:     neonDropout,
 	GRU:         neonGRU,
 	GRUGrad:     neonGRUGrad,
-	Taper:       neonTaper,
+	OneFromOne:  neonOneFromOne,
+	SixFromSix:  neonSixFromSix,
+	FourFromSix: neonFourFromSix,
+	SixFromFour: neonSixFromFour,
 	Butterflies: neonButterflies,
 	Magnitudes:  neonMagnitudes,
 }

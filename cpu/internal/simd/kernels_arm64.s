@@ -8067,7 +8067,7 @@ label2:
 	BGE label1
 	RET
 
-TEXT ·neonTaper(SB), NOSPLIT, $0-112
+TEXT ·neonOneFromOne(SB), NOSPLIT, $0-112
 	MOVD out_Data_base+16(FP), R5
 	MOVD out_Stride+40(FP), R6
 	LSL $2, R6
@@ -8088,7 +8088,7 @@ label3:
 	FMOVQ (R0), F0
 	ADD $0, R9, R0
 	VLD1R (R0), [V1.S4]
-	WORD $0x6e21dc02 // fmul v2, v0, v1
+	WORD $0x6e20dc22 // fmul v2, v1, v0
 	ADD R3<<2, R5, R0
 	FMOVQ F2, (R0)
 	ADD $4, R3
@@ -8102,8 +8102,962 @@ label5:
 	FMOVS (R0), F0
 	ADD $0, R9, R0
 	VLD1R (R0), [V1.S4]
-	WORD $0x6e21dc02 // fmul v2, v0, v1
+	WORD $0x6e20dc22 // fmul v2, v1, v0
 	ADD R3<<2, R5, R0
+	FMOVS F2, (R0)
+	ADD $1, R3
+label6:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label5
+	ADD R6<<0, R5
+	ADD R8<<0, R7
+	ADD R10<<0, R9
+	SUB $1, R2
+label2:
+	CMP $1, R2
+	BGE label1
+	RET
+
+TEXT ·neonSixFromSix(SB), NOSPLIT, $0-112
+	MOVD out_Data_base+16(FP), R5
+	MOVD out_Stride+40(FP), R6
+	LSL $2, R6
+	MOVD x_Data_base+48(FP), R7
+	MOVD x_Stride+72(FP), R8
+	LSL $2, R8
+	MOVD weights_Data_base+80(FP), R9
+	MOVD weights_Stride+104(FP), R10
+	LSL $2, R10
+	MOVD size_Rows+0(FP), R2
+	MOVD size_Columns+8(FP), R4
+	B label2
+label1:
+	MOVD ZR, R3
+	B label4
+label3:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	FMOVQ (R0), F1
+	ADD R3<<2, R7, R0
+	ADD R4<<3, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVQ (R0), F3
+	ADD R3<<2, R7, R0
+	ADD R4<<4, R0
+	FMOVQ (R0), F4
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	ADD R4<<4, R0
+	FMOVQ (R0), F5
+	ADD $0, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $4, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $8, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $12, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $16, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $20, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	FMOVQ F8, (R0)
+	ADD $24, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $28, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $32, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $36, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $40, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $44, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	FMOVQ F8, (R0)
+	ADD $48, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $52, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $56, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $60, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $64, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $68, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<3, R0
+	FMOVQ F8, (R0)
+	ADD $72, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $76, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $80, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $84, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $88, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $92, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVQ F8, (R0)
+	ADD $96, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $100, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $104, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $108, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $112, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $116, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<4, R0
+	FMOVQ F8, (R0)
+	ADD $120, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $124, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea71ce6 // orr v6, v7, v7
+	WORD $0x4e21cc06 // fmla v6, v0, v1
+	ADD $128, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea61cc1 // orr v1, v6, v6
+	WORD $0x4e22cc01 // fmla v1, v0, v2
+	ADD $132, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e23cc02 // fmla v2, v0, v3
+	ADD $136, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea21c41 // orr v1, v2, v2
+	WORD $0x4e24cc01 // fmla v1, v0, v4
+	ADD $140, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e25cc02 // fmla v2, v0, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	ADD R4<<4, R0
+	FMOVQ F2, (R0)
+	ADD $4, R3
+label4:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label3
+	B label6
+label5:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	FMOVS (R0), F1
+	ADD R3<<2, R7, R0
+	ADD R4<<3, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVS (R0), F3
+	ADD R3<<2, R7, R0
+	ADD R4<<4, R0
+	FMOVS (R0), F4
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	ADD R4<<4, R0
+	FMOVS (R0), F5
+	ADD $0, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $4, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $8, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $12, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $16, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $20, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	FMOVS F8, (R0)
+	ADD $24, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $28, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $32, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $36, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $40, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $44, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	FMOVS F8, (R0)
+	ADD $48, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $52, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $56, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $60, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $64, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $68, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<3, R0
+	FMOVS F8, (R0)
+	ADD $72, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $76, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $80, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $84, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $88, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $92, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVS F8, (R0)
+	ADD $96, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $100, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $104, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $108, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $112, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $116, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<4, R0
+	FMOVS F8, (R0)
+	ADD $120, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $124, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea71ce6 // orr v6, v7, v7
+	WORD $0x4e21cc06 // fmla v6, v0, v1
+	ADD $128, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea61cc1 // orr v1, v6, v6
+	WORD $0x4e22cc01 // fmla v1, v0, v2
+	ADD $132, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e23cc02 // fmla v2, v0, v3
+	ADD $136, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea21c41 // orr v1, v2, v2
+	WORD $0x4e24cc01 // fmla v1, v0, v4
+	ADD $140, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e25cc02 // fmla v2, v0, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	ADD R4<<4, R0
+	FMOVS F2, (R0)
+	ADD $1, R3
+label6:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label5
+	ADD R6<<0, R5
+	ADD R8<<0, R7
+	ADD R10<<0, R9
+	SUB $1, R2
+label2:
+	CMP $1, R2
+	BGE label1
+	RET
+
+TEXT ·neonFourFromSix(SB), NOSPLIT, $0-112
+	MOVD out_Data_base+16(FP), R5
+	MOVD out_Stride+40(FP), R6
+	LSL $2, R6
+	MOVD x_Data_base+48(FP), R7
+	MOVD x_Stride+72(FP), R8
+	LSL $2, R8
+	MOVD weights_Data_base+80(FP), R9
+	MOVD weights_Stride+104(FP), R10
+	LSL $2, R10
+	MOVD size_Rows+0(FP), R2
+	MOVD size_Columns+8(FP), R4
+	B label2
+label1:
+	MOVD ZR, R3
+	B label4
+label3:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	FMOVQ (R0), F1
+	ADD R3<<2, R7, R0
+	ADD R4<<3, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVQ (R0), F3
+	ADD R3<<2, R7, R0
+	ADD R4<<4, R0
+	FMOVQ (R0), F4
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	ADD R4<<4, R0
+	FMOVQ (R0), F5
+	ADD $0, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $4, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $8, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $12, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $16, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $20, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	FMOVQ F8, (R0)
+	ADD $24, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $28, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $32, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $36, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $40, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $44, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	FMOVQ F8, (R0)
+	ADD $48, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $52, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $56, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $60, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $64, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $68, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<3, R0
+	FMOVQ F8, (R0)
+	ADD $72, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $76, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea71ce6 // orr v6, v7, v7
+	WORD $0x4e21cc06 // fmla v6, v0, v1
+	ADD $80, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea61cc1 // orr v1, v6, v6
+	WORD $0x4e22cc01 // fmla v1, v0, v2
+	ADD $84, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e23cc02 // fmla v2, v0, v3
+	ADD $88, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea21c41 // orr v1, v2, v2
+	WORD $0x4e24cc01 // fmla v1, v0, v4
+	ADD $92, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e25cc02 // fmla v2, v0, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVQ F2, (R0)
+	ADD $4, R3
+label4:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label3
+	B label6
+label5:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	FMOVS (R0), F1
+	ADD R3<<2, R7, R0
+	ADD R4<<3, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVS (R0), F3
+	ADD R3<<2, R7, R0
+	ADD R4<<4, R0
+	FMOVS (R0), F4
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	ADD R4<<4, R0
+	FMOVS (R0), F5
+	ADD $0, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $4, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $8, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $12, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $16, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $20, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	FMOVS F8, (R0)
+	ADD $24, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $28, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $32, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $36, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $40, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $44, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	FMOVS F8, (R0)
+	ADD $48, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $52, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	ADD $56, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e22ccc7 // fmla v7, v6, v2
+	ADD $60, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e23ccc8 // fmla v8, v6, v3
+	ADD $64, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea81d07 // orr v7, v8, v8
+	WORD $0x4e24ccc7 // fmla v7, v6, v4
+	ADD $68, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<3, R0
+	FMOVS F8, (R0)
+	ADD $72, R9, R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e20dcc7 // fmul v7, v6, v0
+	ADD $76, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea71ce6 // orr v6, v7, v7
+	WORD $0x4e21cc06 // fmla v6, v0, v1
+	ADD $80, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea61cc1 // orr v1, v6, v6
+	WORD $0x4e22cc01 // fmla v1, v0, v2
+	ADD $84, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e23cc02 // fmla v2, v0, v3
+	ADD $88, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea21c41 // orr v1, v2, v2
+	WORD $0x4e24cc01 // fmla v1, v0, v4
+	ADD $92, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e25cc02 // fmla v2, v0, v5
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVS F2, (R0)
+	ADD $1, R3
+label6:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label5
+	ADD R6<<0, R5
+	ADD R8<<0, R7
+	ADD R10<<0, R9
+	SUB $1, R2
+label2:
+	CMP $1, R2
+	BGE label1
+	RET
+
+TEXT ·neonSixFromFour(SB), NOSPLIT, $0-112
+	MOVD out_Data_base+16(FP), R5
+	MOVD out_Stride+40(FP), R6
+	LSL $2, R6
+	MOVD x_Data_base+48(FP), R7
+	MOVD x_Stride+72(FP), R8
+	LSL $2, R8
+	MOVD weights_Data_base+80(FP), R9
+	MOVD weights_Stride+104(FP), R10
+	LSL $2, R10
+	MOVD size_Rows+0(FP), R2
+	MOVD size_Columns+8(FP), R4
+	B label2
+label1:
+	MOVD ZR, R3
+	B label4
+label3:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	FMOVQ (R0), F1
+	ADD R3<<2, R7, R0
+	ADD R4<<3, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVQ (R0), F3
+	ADD $0, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $4, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e21cc86 // fmla v6, v4, v1
+	ADD $8, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e22cc85 // fmla v5, v4, v2
+	ADD $12, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	ADD R3<<2, R5, R0
+	FMOVQ F6, (R0)
+	ADD $16, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $20, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e21cc86 // fmla v6, v4, v1
+	ADD $24, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e22cc85 // fmla v5, v4, v2
+	ADD $28, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	FMOVQ F6, (R0)
+	ADD $32, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $36, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e21cc86 // fmla v6, v4, v1
+	ADD $40, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e22cc85 // fmla v5, v4, v2
+	ADD $44, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	ADD R3<<2, R5, R0
+	ADD R4<<3, R0
+	FMOVQ F6, (R0)
+	ADD $48, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $52, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e21cc86 // fmla v6, v4, v1
+	ADD $56, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e22cc85 // fmla v5, v4, v2
+	ADD $60, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVQ F6, (R0)
+	ADD $64, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $68, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e21cc86 // fmla v6, v4, v1
+	ADD $72, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e22cc85 // fmla v5, v4, v2
+	ADD $76, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	ADD R3<<2, R5, R0
+	ADD R4<<4, R0
+	FMOVQ F6, (R0)
+	ADD $80, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $84, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea51ca4 // orr v4, v5, v5
+	WORD $0x4e21cc04 // fmla v4, v0, v1
+	ADD $88, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea41c81 // orr v1, v4, v4
+	WORD $0x4e22cc01 // fmla v1, v0, v2
+	ADD $92, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e23cc02 // fmla v2, v0, v3
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	ADD R4<<4, R0
+	FMOVQ F2, (R0)
+	ADD $4, R3
+label4:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label3
+	B label6
+label5:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	FMOVS (R0), F1
+	ADD R3<<2, R7, R0
+	ADD R4<<3, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVS (R0), F3
+	ADD $0, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $4, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e21cc86 // fmla v6, v4, v1
+	ADD $8, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e22cc85 // fmla v5, v4, v2
+	ADD $12, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	ADD R3<<2, R5, R0
+	FMOVS F6, (R0)
+	ADD $16, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $20, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e21cc86 // fmla v6, v4, v1
+	ADD $24, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e22cc85 // fmla v5, v4, v2
+	ADD $28, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	FMOVS F6, (R0)
+	ADD $32, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $36, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e21cc86 // fmla v6, v4, v1
+	ADD $40, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e22cc85 // fmla v5, v4, v2
+	ADD $44, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	ADD R3<<2, R5, R0
+	ADD R4<<3, R0
+	FMOVS F6, (R0)
+	ADD $48, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $52, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e21cc86 // fmla v6, v4, v1
+	ADD $56, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e22cc85 // fmla v5, v4, v2
+	ADD $60, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	ADD R4<<3, R0
+	FMOVS F6, (R0)
+	ADD $64, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $68, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e21cc86 // fmla v6, v4, v1
+	ADD $72, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e22cc85 // fmla v5, v4, v2
+	ADD $76, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	ADD R3<<2, R5, R0
+	ADD R4<<4, R0
+	FMOVS F6, (R0)
+	ADD $80, R9, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e20dc85 // fmul v5, v4, v0
+	ADD $84, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea51ca4 // orr v4, v5, v5
+	WORD $0x4e21cc04 // fmla v4, v0, v1
+	ADD $88, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea41c81 // orr v1, v4, v4
+	WORD $0x4e22cc01 // fmla v1, v0, v2
+	ADD $92, R9, R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e23cc02 // fmla v2, v0, v3
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	ADD R4<<4, R0
 	FMOVS F2, (R0)
 	ADD $1, R3
 label6:

@@ -34,7 +34,7 @@ func (t *trial) numbers(count int) []float32 {
 func (t *trial) slice() []float32 { return t.numbers(3 * t.size.Columns) }
 
 func (t *trial) matrix() Matrix {
-	stride := 4*t.size.Columns + 2 + t.IntN(3)
+	stride := 6*t.size.Columns + 30 + t.IntN(3)
 	return Matrix{t.numbers(t.size.Rows * stride), stride}
 }
 
@@ -70,6 +70,7 @@ func functions(k *Kernels) map[string]function {
 	return map[string]function{
 		"Exp": k.Exp, "Log": k.Log, "Sqrt": k.Sqrt, "Sigmoid": k.Sigmoid, "Softplus": k.Softplus,
 		"Add": k.Add, "Sub": k.Sub, "Mul": k.Mul, "Div": k.Div, "Min": k.Min, "Max": k.Max, "Greater": k.Greater,
+		"OneFromOne": k.OneFromOne, "SixFromSix": k.SixFromSix, "FourFromSix": k.FourFromSix, "SixFromFour": k.SixFromFour,
 		"SiLU": func(size Size, out, x, _ Matrix) { k.Transform(size, out, x, Matrix{}, nil, nil, nil, true) },
 	}
 }
@@ -107,7 +108,6 @@ func calls(k *Kernels) map[string]func(t *trial) {
 		"GRUGrad": func(t *trial) {
 			k.GRUGrad(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix())
 		},
-		"Taper":       func(t *trial) { k.Taper(t.size, t.matrix(), t.matrix(), t.matrix()) },
 		"Butterflies": func(t *trial) { k.Butterflies(t.size, t.matrix(), t.matrix(), t.matrix()) },
 		"Magnitudes":  func(t *trial) { k.Magnitudes(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix()) },
 	}

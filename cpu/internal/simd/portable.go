@@ -11,7 +11,8 @@ var portable = Kernels{
 	dense: tiling{1, 1, []tile{denseTile}}, depthwise: tiling{1, 1, []tile{depthwiseTile}},
 
 	Transform: transform, Unwind: unwind, Blend: blend, Sum: sum, Extremes: extremes, Dropout: dropout,
-	GRU: gru, GRUGrad: gruGrad, Taper: taper, Butterflies: butterflies, Magnitudes: magnitudes,
+	GRU: gru, GRUGrad: gruGrad, Butterflies: butterflies, Magnitudes: magnitudes,
+	OneFromOne: combination(1, 1), SixFromSix: combination(6, 6), FourFromSix: combination(4, 6), SixFromFour: combination(6, 4),
 
 	Exp:      unary(math.Exp),
 	Log:      unary(math.Log),
@@ -225,11 +226,18 @@ func gruGrad(size Size, carry, d, gates, previous, dx, dy Matrix) {
 	}
 }
 
-func taper(size Size, out, x, weights Matrix) {
-	for i := range size.Rows {
-		out, weight := out.row(i, size.Columns), weights.row(i, 1)[0]
-		for j, x := range x.row(i, size.Columns) {
-			out[j] = x * weight
+func combination(outputs, inputs int) Combination {
+	return func(size Size, out, x, weights Matrix) {
+		n := size.Columns
+		for i := range size.Rows {
+			out, x := out.row(i, outputs*n), x.row(i, inputs*n)
+			clear(out)
+			for k, weight := range weights.row(i, outputs*inputs) {
+				out := out[k/inputs*n:][:n]
+				for j, x := range x[k%inputs*n:][:n] {
+					out[j] += weight * x
+				}
+			}
 		}
 	}
 }

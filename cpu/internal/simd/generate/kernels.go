@@ -28,7 +28,10 @@ var kernels = []kernel{
 	{"Dropout", 1, dropout},
 	{"GRU", 2, gru},
 	{"GRUGrad", 1, gruGrad},
-	{"Taper", 1, taper},
+	{"OneFromOne", 1, combination(1, 1)},
+	{"SixFromSix", 1, combination(6, 6)},
+	{"FourFromSix", 1, combination(4, 6)},
+	{"SixFromFour", 1, combination(6, 4)},
 	{"Butterflies", 1, butterflies},
 	{"Magnitudes", 1, magnitudes},
 }
@@ -129,7 +132,22 @@ func gruGrad(s step) {
 	s.write("carry", 0, dh.mul(update))
 }
 
-func taper(s step) { s.write("out", 0, s.matrix("x", 0).mul(s.uniform(s.element("weights", 0)))) }
+func combination(outputs, inputs int) func(step) {
+	return func(s step) {
+		x := make([]vector, inputs)
+		for j := range x {
+			x[j] = s.matrix("x", j)
+		}
+		for i := range outputs {
+			weight := func(j int) vector { return s.uniform(s.element("weights", i*inputs+j)) }
+			sum := weight(0).mul(x[0])
+			for j := 1; j < inputs; j++ {
+				sum = weight(j).spend(x[j], sum)
+			}
+			s.write("out", i, sum)
+		}
+	}
+}
 
 func (s step) point(plane int) pair { return pair{s.matrix("re", plane), s.matrix("im", plane)} }
 

@@ -31,9 +31,9 @@ func indexed(base operand.Mem, index reg.Register, scale uint8) operand.Mem {
 	return base.Idx(index, scale)
 }
 
-// multiple is base moved by up to three times a number of elements.
+// multiple is base moved by some times a number of elements.
 func multiple(base operand.Mem, elements reg.Register, times int) operand.Mem {
-	if times >= 2 {
+	for range times / 2 {
 		base = indexed(base, elements, 8)
 	}
 	if times%2 == 1 {
