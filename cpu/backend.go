@@ -1,5 +1,8 @@
 // Package cpu runs graphs on the processor, in float32, on all cores and with the widest vectors that it has.
 //
+// A convolution loads a tile of its input into the cache, transforming it once on the way, and multiplies from there
+// through tables of offsets, so one product kernel serves every filter, both gradients, the GRU and the mel bands.
+//
 // Every operation is cut into tasks by its shapes alone, and partial sums are added in the order of their tasks, so
 // the results do not depend on the number of threads. They do depend, in the last bits, on the instruction set.
 package cpu

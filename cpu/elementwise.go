@@ -1,9 +1,6 @@
 package cpu
 
 import (
-	"math"
-	"slices"
-
 	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
 )
@@ -79,48 +76,6 @@ func (c *compiler) broadcast(t *graph.Tensor, shape graph.Shape) func(w *worker,
 	}
 }
 
-func (c *compiler) reduce(op *graph.Reduce) {
-	in, out := c.floats(op.In), c.floats(op.Out)
-	if op.Inner == 1 {
-		c.ranges(op.Outer, max(1, chunk/op.Length), func(_ *worker, from, to int) {
-			for i := from; i < to; i++ {
-				out[i] = op.Factor * reduceRow(in[i*op.Length:][:op.Length], op.Max)
-			}
-		})
-		return
-	}
-
-	width := min(op.Inner, chunk/4)
-	blocks, lows, factors := ceilDiv(op.Inner, width), c.reserve(width), make([]float32, width)
-	fill(factors, op.Factor)
-	c.ranges(op.Outer*blocks, max(1, chunk/(op.Length*width)), func(w *worker, from, to int) {
-		for i := from; i < to; i++ {
-			outer, column := i/blocks, i%blocks*width
-			result := out[outer*op.Inner+column:][:min(width, op.Inner-column)]
-			block := matrix(in, op.Inner).At(outer*op.Length, column)
-			if op.Max {
-				copy(result, block.Data)
-				w.Extremes(size(op.Length, len(result)), block, lows.in(w), result)
-			} else {
-				clear(result)
-				w.Sum(size(op.Length, len(result)), block, none, result, nil)
-			}
-			w.Mul(size(1, len(result)), flat(result), flat(result), flat(factors))
-		}
-	})
-}
-
-func reduceRow(row []float32, highest bool) float32 {
-	if highest {
-		return slices.Max(row)
-	}
-	sum := 0.0
-	for _, x := range row {
-		sum += float64(x)
-	}
-	return float32(sum)
-}
-
 func (c *compiler) gather(op *graph.Gather) {
 	rows, width := elements[int32](c, op.Rows), op.In.Shape[1:].Size()
 	in, out := c.floats(op.In), c.floats(op.Out)
@@ -141,25 +96,5 @@ func (c *compiler) dropout(op *graph.Dropout) {
 		const streamSpacing = 0x9e3779b9 // as in graph.DropoutDraw
 		w.Dropout(size(1, to-from), flat(out[from:]), flat(in[from:]),
 			uint32(from), key[0], key[1]+op.Stream*streamSpacing, op.Threshold, op.Factor)
-	})
-}
-
-func (c *compiler) adamW(op *graph.AdamW) {
-	rates := &graph.Cast[graph.AdamWRates](c.floats(op.Rates))[0]
-	gradients, weights, average := c.floats(op.Gradients), c.floats(op.Weights), c.floats(op.Average)
-	mean, variance := c.floats(op.Mean), c.floats(op.Variance)
-	meanShare, varianceShare, epsilon := float32(1-op.Beta1), float32(1-op.Beta2), float32(op.Epsilon)
-	c.ranges(len(weights), chunk, func(_ *worker, from, to int) {
-		decay, step := rates.LearningRate*float32(op.WeightDecay), rates.LearningRate/rates.MeanCorrection
-		correction := 1 / rates.VarianceCorrection
-		for i := from; i < to; i++ {
-			mean[i] += meanShare * (gradients[i] - mean[i])
-			variance[i] += varianceShare * (gradients[i]*gradients[i] - variance[i])
-			deviation := float32(math.Sqrt(float64(variance[i] * correction)))
-			weights[i] -= decay*weights[i] + step*mean[i]/(deviation+epsilon)
-			if average != nil {
-				average[i] += rates.AverageShare * (weights[i] - average[i])
-			}
-		}
 	})
 }

@@ -11,6 +11,9 @@ import (
 
 const gibibyte = 1 << 30
 
+// hugePagesFrom is a mapping's bytes. Huge pages are slower to touch first, which a job of one clip never wins back.
+const hugePagesFrom = 32 << 20
+
 // line is the number of elements in a cache line.
 const line = 16
 
@@ -31,7 +34,9 @@ func (e *executable) allocate(bytes int) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: the computation needs %.2f GiB: %w", graph.ErrOutOfMemory, float64(total)/gibibyte, err)
 	}
-	preferHugePages(mapping)
+	if bytes >= hugePagesFrom {
+		preferHugePages(mapping)
+	}
 	e.mappings = append(e.mappings, mapping)
 	return mapping, nil
 }

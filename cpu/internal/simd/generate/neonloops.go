@@ -137,7 +137,7 @@ func (m *neon) store(at location, x register) {
 	m.emitWith(x, "%s F#, (%s)", m.mover(), scratch)
 }
 
-// prefetch does nothing: a cache line lasts many steps here, and no gain has been measured.
+// prefetch does nothing: a cache line lasts four steps here, so most requests would be repeats.
 func (m *neon) prefetch(location, int) {}
 
 func (m *neon) element(matrix string, index int) register {

@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
@@ -32,6 +34,9 @@ func (x86) assembly() ([]byte, error) {
 		return nil, err
 	}
 	text, err := printer.NewGoAsm(printer.Config{}).Print(file)
+	if regexp.MustCompile(`\bY(1[6-9]|[23]\d)\b`).Match(text) {
+		return nil, errors.New("an AVX2 kernel needs more than 16 registers, and avo has given it those of AVX-512")
+	}
 	_, text, _ = bytes.Cut(text, []byte("\n\n")) // avo's own header
 	return text, err
 }
