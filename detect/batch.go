@@ -43,7 +43,7 @@ func (s *scorer) fill(settings features.Settings, clips []*[]float32) {
 	var copies sync.WaitGroup // one core cannot feed a GPU
 	for i, clip := range clips {
 		rows[i].Clip = float32(i)
-		copies.Go(func() { copy(audio[i*settings.ClipSamples:], *clip) })
+		copies.Go(func() { copy(audio[i*settings.ClipSamples:], (*clip)[:settings.ClipSamples]) })
 	}
 	copies.Wait()
 }

@@ -129,7 +129,7 @@ func (d *Detector) fill(b *batch) (err error) {
 	}
 	b.scorer.fill(d.model.Features, b.clips)
 	for _, clip := range b.clips {
-		d.cutter.clips.Put(clip)
+		d.cutter.spans.Put(clip)
 	}
 	return nil
 }

@@ -14,9 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	goaudio "github.com/go-audio/audio"
-
 	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
@@ -50,9 +49,7 @@ func bursts(samples int) []float32 {
 	return signal
 }
 
-func mono(samples []float32) Source {
-	return Buffer(&goaudio.Float32Buffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: rate}, Data: samples})
-}
+func mono(samples []float32) Source { return Buffer(audio.Mono(samples, rate)) }
 
 func score(t *testing.T, d *Detector, samples []float32) *metrics.Scores {
 	t.Helper()
@@ -95,7 +92,7 @@ func TestWindowsCoverEveryLength(t *testing.T) {
 		err := c.cut(mono(ramp), func(w window) bool {
 			start := w.firstFrame * frameSamples
 			heard := min(rate, length-start)
-			if !slices.Equal((*w.samples)[:heard], ramp[start:][:heard]) || length > rate && slices.Contains(*w.samples, 0) {
+			if !slices.Equal((*w.samples)[:heard], ramp[start:][:heard]) || length > rate && slices.Contains((*w.samples)[:rate], 0) {
 				t.Errorf("%d samples: the window at frame %d holds other samples, or padding", length, w.firstFrame)
 			}
 			if step := w.firstFrame - last.firstFrame; last.last || last.samples != nil && (step < 1 || step > clipFrames-c.overlap) {

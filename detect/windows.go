@@ -15,7 +15,7 @@ const overlapRatio = 5
 
 // A window is a clip's worth of one recording. It starts on an output frame.
 type window struct {
-	samples    *[]float32 // nil if err is set
+	samples    *[]float32 // a span that starts with the clip; nil if err is set
 	firstFrame int
 
 	last     bool
@@ -27,8 +27,8 @@ type window struct {
 // A cutter turns recordings into windows.
 type cutter struct {
 	rate, clipSamples, frameSamples int
-	frames, overlap                 int // of a window
-	clips, spans                    sync.Pool
+	frames, overlap                 int       // of a window
+	spans                           sync.Pool // each holds two overlapping windows
 }
 
 func newCutter(s model.Spec) *cutter {
@@ -36,7 +36,6 @@ func newCutter(s model.Spec) *cutter {
 		rate: s.Features.Rate, clipSamples: s.Features.ClipSamples, frameSamples: s.FrameSamples(),
 		frames: s.Frames(), overlap: s.Frames() / overlapRatio,
 	}
-	c.clips.New = func() any { return new(make([]float32, c.clipSamples)) }
 	c.spans.New = func() any { return new(make([]float32, (2*c.frames-c.overlap)*c.frameSamples)) }
 	return c
 }
@@ -85,45 +84,43 @@ func (c *cutter) cut(source Source, yield func(window) bool) error {
 		return err
 	}
 	defer stream.Close()
-	pooled := c.spans.Get().(*[]float32)
-	defer c.spans.Put(pooled)
 
-	span, stride := *pooled, c.frames-c.overlap
+	span, stride := c.newSpan(), c.frames-c.overlap
 	for first, held := 0, 0; ; first += stride {
-		n, err := stream.Read(span[held:])
+		n, err := stream.Read((*span)[held:])
 		if errors.Is(err, io.EOF) {
-			c.finish(span[:held+n], first, stream.Duration(), yield)
+			c.finish(window{samples: span, firstFrame: first}, held+n, stream.Duration(), yield)
 			return nil
-		}
-		if err != nil || !yield(c.window(span, first)) {
+		} else if err != nil {
 			return err
 		}
-		held = copy(span, span[stride*c.frameSamples:])
-	}
-}
-
-// finish yields the one or two windows of what is left of a recording.
-func (c *cutter) finish(rest []float32, first int, duration float64, yield func(window) bool) {
-	frames := (len(rest) + c.frameSamples - 1) / c.frameSamples
-	shift := max(frames-c.frames, 0)
-	if shift > 0 && !yield(c.window(rest, first)) {
-		return
-	}
-	rest = rest[shift*c.frameSamples:]
-	w := c.window(rest, first+shift)
-	w.last, w.frames, w.duration = true, first+frames, duration
-	if w.firstFrame > 0 {
-		// Less than a frame is missing. Silence there would set the level against which the whole window is scaled.
-		for i := 0; len(rest)+i < c.clipSamples && i < len(rest); i++ {
-			(*w.samples)[len(rest)+i] = rest[len(rest)-1-i]
+		w := window{samples: span, firstFrame: first}
+		span = c.newSpan()
+		if held = copy(*span, (*w.samples)[stride*c.frameSamples:]); !yield(w) {
+			return nil
 		}
 	}
-	yield(w)
 }
 
-// window pads a short recording with silence, as training does.
-func (c *cutter) window(samples []float32, firstFrame int) window {
-	clip := c.clips.Get().(*[]float32)
-	clear((*clip)[copy(*clip, samples):])
-	return window{samples: clip, firstFrame: firstFrame}
+func (c *cutter) newSpan() *[]float32 { return c.spans.Get().(*[]float32) }
+
+// finish yields the one or two windows of a recording's last samples, which are the first that w holds.
+func (c *cutter) finish(w window, samples int, duration float64, yield func(window) bool) {
+	frames := (samples + c.frameSamples - 1) / c.frameSamples
+	last := window{samples: w.samples, firstFrame: w.firstFrame, last: true, frames: w.firstFrame + frames, duration: duration}
+	if shift := frames - c.frames; shift > 0 {
+		last.samples, last.firstFrame = c.newSpan(), w.firstFrame+shift
+		if samples = copy(*last.samples, (*w.samples)[shift*c.frameSamples:samples]); !yield(w) {
+			return
+		}
+	}
+	heard, missing := (*last.samples)[:samples], (*last.samples)[min(samples, c.clipSamples):c.clipSamples]
+	clear(missing) // a short recording is padded with silence, as in training
+	if last.firstFrame > 0 {
+		// Less than a frame is missing. Silence there would set the level against which the whole window is scaled.
+		for i := range min(len(missing), samples) {
+			missing[i] = heard[samples-1-i]
+		}
+	}
+	yield(last)
 }

@@ -19,17 +19,24 @@ func (s Settings) Compute(recording goaudio.Buffer, backend graph.Backend) (*ten
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
-	mono, err := audio.Resample(recording, s.Rate)
+	reader, err := audio.OpenBuffer(recording, s.Rate)
 	if err != nil {
 		return nil, err
 	}
-	if n := len(mono.Data); n <= graph.MaxWindow/2 || n > MaxComputeSeconds*s.Rate {
-		return nil, fmt.Errorf("features need a recording of over %g s and at most %d s",
-			graph.MaxWindow/2/float64(s.Rate), MaxComputeSeconds)
+	seconds := float64(recording.NumFrames()) / float64(recording.PCMFormat().SampleRate)
+	if seconds > MaxComputeSeconds {
+		return nil, fmt.Errorf("features take a recording of at most %d s", MaxComputeSeconds)
+	}
+	mono, err := reader.ReadAtMost(int(seconds+1) * s.Rate)
+	if err != nil {
+		return nil, err
+	}
+	if len(mono) <= graph.MaxWindow/2 {
+		return nil, fmt.Errorf("features need a recording of over %g s", graph.MaxWindow/2/float64(s.Rate))
 	}
 
 	g := graph.New()
-	samples := g.Input(graph.Float32, 1, len(mono.Data))
+	samples := g.Input(graph.Float32, 1, len(mono))
 	view := s.Record(samples, 1, Mix{})
 	out := view.Features.Keep()
 	program, err := g.Load(backend)
@@ -37,7 +44,7 @@ func (s Settings) Compute(recording goaudio.Buffer, backend graph.Backend) (*ten
 		return nil, err
 	}
 	defer program.Close()
-	program.Set(samples, mono.Data)
+	program.Set(samples, mono)
 	view.Rows(program)[0] = s.Row(0, 1, s.Reference())
 	if err := program.Run(); err != nil {
 		return nil, err

@@ -91,7 +91,11 @@ func TestToneLandsInItsBandAndFrames(t *testing.T) {
 	near(t, "the silence before it", float64(slices.Max(silent)), -1, 0)
 	near(t, "the highest value", float64(slices.Max(values)), 1, 1e-6)
 
-	tone.Data = tone.Data[:100]
+	tone.Format.SampleRate, tone.Data = 100, make([]float32, 100*MaxComputeSeconds+1)
+	if _, err := Default(bands).Compute(tone, cpu.New()); err == nil {
+		t.Error("a recording past the limit passed")
+	}
+	tone.Format.SampleRate, tone.Data = rate, tone.Data[:100]
 	if _, err := Default(bands).Compute(tone, cpu.New()); err == nil {
 		t.Error("a recording shorter than half a window passed")
 	}

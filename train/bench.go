@@ -11,6 +11,7 @@ import (
 
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/model"
 )
@@ -121,7 +122,7 @@ func (s *Speed) timeDetection(ctx context.Context, c Config, set *dataset.Set, b
 	for _, clip := range slices.Concat(set.Synthetic, set.Strong, set.Weak, set.Unlabeled) {
 		samples := make([]float32, len(clip.Samples))
 		f32.Int16ToFloat32Scale(samples, clip.Samples, clip.Gain)
-		sources = append(sources, detect.Buffer(monoBuffer(samples, spec.Features.Rate)))
+		sources = append(sources, detect.Buffer(audio.Mono(samples, spec.Features.Rate)))
 	}
 	if _, err := detector.Score(ctx, sources[0]); err != nil {
 		return err

@@ -55,7 +55,9 @@ func realClips(t *testing.T) (paths []string) {
 	const rate = 16000
 	first := func(class string) []float32 {
 		recordings := must(audio.List(filepath.Join(recordingsDir, class)))(t)
-		return must(audio.ReadFile(recordings[0], rate))(t).Data[:2*rate]
+		reader := must(audio.Open(recordings[0], rate))(t)
+		defer reader.Close()
+		return must(reader.ReadAtMost(2 * rate))(t)
 	}
 	for _, pair := range [][2]string{{"Dog", "Rain"}, {"Rooster", "Fire"}, {"Baby_cry", "Sea_waves"}, {"Chainsaw", "Rain"}} {
 		mix, background := first(pair[0]), first(pair[1])

@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 
-	goaudio "github.com/go-audio/audio"
-
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
@@ -38,14 +37,10 @@ func newValidator(m *model.Model, data dataset.Validation, backend graph.Backend
 	v := &validator{Detector: detector, data: data}
 	for _, r := range data.Recordings {
 		v.sources = append(v.sources, func(rate int) (detect.Stream, error) {
-			return detect.Buffer(monoBuffer(r.Samples(), rate))(rate)
+			return detect.Buffer(audio.Mono(r.Samples(), rate))(rate)
 		})
 	}
 	return v, nil
-}
-
-func monoBuffer(samples []float32, rate int) goaudio.Buffer {
-	return &goaudio.Float32Buffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: rate}, Data: samples}
 }
 
 func (v *validator) score(ctx context.Context, m *model.Model) (*Scores, error) {

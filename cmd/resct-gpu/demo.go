@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -58,9 +56,7 @@ func runDemo(c *cli.Context) error {
 	data, run := filepath.Join(dir, "data"), filepath.Join(dir, "run")
 
 	return onDevice(c, func(backend graph.Backend) error {
-		fmt.Fprintln(c.App.ErrWriter, "Synthesising soundscapes")
-		err := synth.Write(data, synth.Builtin(), demoData)
-		if _, noRun := os.Stat(run); err != nil && (noRun != nil || !errors.Is(err, fs.ErrExist)) { // a repeated demo resumes
+		if err := prepareDemo(data, run, c.App.ErrWriter); err != nil {
 			return err
 		}
 		config, err := demoConfig(train.Data{Folder: data, Cache: filepath.Join(scratch, "cache")})
@@ -68,7 +64,9 @@ func runDemo(c *cli.Context) error {
 			return err
 		}
 		last, err := train.Run(c.Context, config, run, backend, c.App.ErrWriter)
-		if err != nil {
+		if err != nil && !c.IsSet("out") {
+			return cmp.Or(context.Cause(c.Context), err) // there will be nothing to resume
+		} else if err != nil {
 			return err
 		}
 		if err := showDetections(c.Context, c.App.Writer, run, data, backend); err != nil {
@@ -80,6 +78,19 @@ func runDemo(c *cli.Context) error {
 		}
 		return nil
 	})
+}
+
+// prepareDemo makes the run folder once the data is whole, by which a repeated demo knows to resume.
+func prepareDemo(data, run string, log io.Writer) error {
+	_, noData := os.Stat(data)
+	if _, noRun := os.Stat(run); noData == nil && noRun == nil {
+		return nil
+	}
+	fmt.Fprintln(log, "Synthesising soundscapes")
+	if err := synth.Write(data, synth.Builtin(), demoData); err != nil {
+		return err
+	}
+	return os.MkdirAll(run, 0o777)
 }
 
 // demoConfig is the paper's method, hurried: a few hundred steps need a higher rate and a teacher with a short memory.

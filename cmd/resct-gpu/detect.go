@@ -1,7 +1,8 @@
 package main
 
 import (
-	"encoding/json"
+	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/internal/table"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
@@ -72,48 +72,88 @@ func runDetect(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return withDetector(c, m, func(detector *detect.Detector) error {
-		return withOutput(c, func(out io.Writer) error {
-			return writeDetections(c, detector, m.PostProcessing, recordings, newWriter(out))
-		})
-	})
-}
-
-// withOutput writes to the file that --out names, or else to standard output.
-func withOutput(c *cli.Context, write func(io.Writer) error) error {
-	if c.String("out") == "" {
-		return write(c.App.Writer)
-	}
-	file, err := os.Create(c.String("out"))
-	if err != nil {
+	d := detection{recordings: recordings, rules: m.PostProcessing, log: c.App.ErrWriter}
+	if err := d.planFiles(c.String("out"), c.String("scores")); err != nil {
 		return err
 	}
-	return errors.Join(write(file), file.Close())
+	err = withDetector(c, m, func(detector *detect.Detector) error {
+		write := func(out io.Writer) error { return d.write(c.Context, detector, newWriter(out)) }
+		if c.String("out") == "" {
+			return write(c.App.Writer)
+		}
+		return replaceFile(c.String("out"), write)
+	})
+	if err == nil && d.skipped > 0 {
+		err = fmt.Errorf("%d of %d recordings were skipped", d.skipped, len(recordings))
+	}
+	return err
 }
 
-func writeDetections(c *cli.Context, detector *detect.Detector, rules metrics.PostProcessing, recordings []detect.Recording, out eventWriter) error {
-	failed, scoreFiles := 0, scoreFileNames(recordings)
-	err := detector.ScoreAll(c.Context, detect.Files(recordings), func(r detect.Result) error {
+// A detection is one call of detect.
+type detection struct {
+	recordings []detect.Recording
+	scoreFiles []string // one for each recording, or none
+	rules      metrics.PostProcessing
+	log        io.Writer
+	skipped    int
+}
+
+// planFiles refuses, before any work, to write over a recording, or over a table of labels that is named like one.
+func (d *detection) planFiles(out, scoreDir string) error {
+	if existing, err := os.Stat(out); err == nil {
+		for _, r := range d.recordings {
+			if info, err := os.Stat(r.Path); err == nil && os.SameFile(info, existing) {
+				return usagef("--out %s is one of the recordings, which the events would replace", out)
+			}
+		}
+	}
+	if scoreDir == "" {
+		return nil
+	}
+	for _, name := range scoreFileNames(d.recordings) {
+		file := filepath.Join(scoreDir, name)
+		if holdsOtherThanScores(file) || filepath.Clean(out) == file {
+			return usagef("--scores would replace %s, which is no table of scores: choose another folder", file)
+		}
+		d.scoreFiles = append(d.scoreFiles, file)
+	}
+	return nil
+}
+
+func holdsOtherThanScores(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	lines := bufio.NewReader(io.LimitReader(file, 1<<20))
+	header, _ := lines.ReadString('\n')
+	row, _ := lines.ReadString('\n')
+	return header != "" && (!strings.HasPrefix(header, "onset\toffset\t") || strings.Trim(row, "0123456789.e-\t\n") != "")
+}
+
+func (d *detection) write(ctx context.Context, detector *detect.Detector, out eventWriter) error {
+	err := detector.ScoreAll(ctx, detect.Files(d.recordings), func(r detect.Result) error {
+		recording := d.recordings[r.Index]
 		if r.Err != nil {
-			failed++
-			file := recordings[r.Index].Path
-			fmt.Fprintf(c.App.ErrWriter, "Skipped %s: %s\n", file, strings.TrimPrefix(r.Err.Error(), file+": "))
+			d.skipped++
+			fmt.Fprintf(d.log, "Skipped %s: %s\n", recording.Path, strings.TrimPrefix(r.Err.Error(), recording.Path+": "))
 			return nil
 		}
-		if dir := c.String("scores"); dir != "" {
-			if err := saveScores(filepath.Join(dir, scoreFiles[r.Index]), r.Scores); err != nil {
+		if d.scoreFiles != nil {
+			if err := saveScores(d.scoreFiles[r.Index], r.Scores); err != nil {
 				return err
 			}
 		}
-		return out.Write(recordings[r.Index].Name, rules.Events(r.Scores))
+		return out.Write(recording.Name, d.rules.Events(r.Scores))
 	})
-	if err == nil {
-		err = out.Flush()
+	switch {
+	case err != nil:
+		return err
+	case d.skipped == len(d.recordings):
+		return errors.New("no recording could be read")
 	}
-	if err == nil && failed > 0 {
-		err = fmt.Errorf("%d of %d recordings were skipped", failed, len(recordings))
-	}
-	return err
+	return out.Flush()
 }
 
 // scoreFileNames replaces each extension by .tsv, as sed_scores_eval expects, unless two recordings would then share a file.
@@ -137,68 +177,5 @@ func saveScores(path string, scores *metrics.Scores) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(table.WriteScores(file, scores), file.Close())
-}
-
-type eventWriter interface {
-	Write(file string, events []metrics.Event) error
-	Flush() error
-}
-
-var eventFormats = map[string]func(io.Writer) eventWriter{
-	"tsv":  func(w io.Writer) eventWriter { return table.NewEventWriter(w, '\t') },
-	"csv":  func(w io.Writer) eventWriter { return table.NewEventWriter(w, ',') },
-	"json": func(w io.Writer) eventWriter { return &jsonEventWriter{out: w} },
-}
-
-func chooseEventFormat(format, out string) (func(io.Writer) eventWriter, error) {
-	extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(out), "."))
-	switch {
-	case audio.HasExtension(out) || extension == "safetensors":
-		return nil, usagef("--out %s names a recording or a model, which the events would replace", out)
-	case format == "" && eventFormats[extension] != nil:
-		format = extension
-	case format == "":
-		format = "tsv"
-	}
-	if newWriter := eventFormats[strings.ToLower(format)]; newWriter != nil {
-		return newWriter, nil
-	}
-	return nil, usagef("--format is tsv, csv or json, not %q", format)
-}
-
-// jsonEventWriter streams one array, with a line for each recording.
-type jsonEventWriter struct {
-	out     io.Writer
-	started bool
-}
-
-func (w *jsonEventWriter) Write(file string, events []metrics.Event) error {
-	line, err := json.Marshal(struct {
-		File   string          `json:"filename"`
-		Events []metrics.Event `json:"events"`
-	}{file, events})
-	if err != nil {
-		return err
-	}
-	opening := "["
-	if w.started {
-		opening = ","
-	}
-	w.started = true
-	_, err = fmt.Fprintf(w.out, "%s\n%s", opening, line)
-	return err
-}
-
-func (w *jsonEventWriter) Flush() error {
-	closing := "\n]\n"
-	if !w.started {
-		closing = "[]\n"
-	}
-	_, err := io.WriteString(w.out, closing)
-	return err
+	return replaceFile(path, func(out io.Writer) error { return table.WriteScores(out, scores) })
 }

@@ -1,20 +1,20 @@
 package main
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"fmt"
 	"image"
 	"image/color"
 	"image/png"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 	"gorgonia.org/tensor"
 
+	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/model"
@@ -50,27 +50,32 @@ func runFeatures(c *cli.Context) error {
 	if err != nil {
 		return usageError{err}
 	}
-	recording, err := audio.ReadFile(c.Args().First(), spec.Features.Rate)
+	rate := spec.Features.Rate
+	reader, err := audio.Open(c.Args().First(), rate)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	samples, err := reader.ReadAtMost(features.MaxComputeSeconds*rate + 1) // enough to be refused
 	if err != nil {
 		return err
 	}
 	return onDevice(c, func(backend graph.Backend) error {
-		values, err := spec.Features.Compute(recording, backend)
+		values, err := spec.Features.Compute(audio.Mono(samples, rate), backend)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.Args().First(), err)
 		}
-		var file bytes.Buffer
-		if err := write(values, &file); err != nil {
-			return err
-		}
-		return os.WriteFile(c.String("out"), file.Bytes(), 0o666)
+		return replaceFile(c.String("out"), func(file io.Writer) error {
+			out := bufio.NewWriter(file)
+			return cmp.Or(write(values, out), out.Flush())
+		})
 	})
 }
 
 // writeSpectrogram draws one column a frame, with the lowest band at the bottom.
-func writeSpectrogram(features *tensor.Dense, out io.Writer) error {
+func writeSpectrogram(spectrogram *tensor.Dense, out io.Writer) error {
 	const bandHeight = 2
-	bands, frames, values := features.Shape()[0], features.Shape()[1], features.Float32s()
+	bands, frames, values := spectrogram.Shape()[0], spectrogram.Shape()[1], spectrogram.Float32s()
 	picture := image.NewPaletted(image.Rect(0, 0, frames, bands*bandHeight), heatPalette())
 	for y := range bands * bandHeight {
 		for x, value := range values[(bands-1-y/bandHeight)*frames:][:frames] {

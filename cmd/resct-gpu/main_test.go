@@ -120,7 +120,7 @@ func TestBenchJSON(t *testing.T) {
 
 func TestFromRecordingsToEvents(t *testing.T) {
 	t.Chdir(t.TempDir())
-	succeed(t, synth.Write("data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 2, Strong: 10, Weak: 2, Unlabeled: 2, Validation: 2}))
+	succeed(t, synth.Write("data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 2, Strong: 10, Unlabeled: 2, Validation: 2}))
 	succeed(t, os.WriteFile("run.toml", []byte("model = 'efficrnn-tiny'\nsteps = 99\nclip_seconds = 1\n[data]\nfolder = 'data'\ncache = 'cache'\n"), 0o666))
 
 	_, stderr := call(t, exitFailed, "train --device cpu --data absent --out run")
@@ -166,6 +166,20 @@ func TestFromRecordingsToEvents(t *testing.T) {
 		if requireText(t, stdout, "a/x.wav\t", "b/x.flac\t"); strings.Contains(stdout, "broken") {
 			t.Error("the damaged file is listed as processed")
 		}
+	})
+	t.Run("nothing of the user's is lost", func(t *testing.T) {
+		const labels = "onset\toffset\tevent_label\n0\t1\tdog\n"
+		succeed(t, os.WriteFile("new/b/x.wav.tsv", []byte(labels), 0o666))
+		succeed(t, os.WriteFile("take1", contents(t, clips[0]), 0o666))
+		before := contents(t, "events.csv")
+		call(t, exitUsage, "detect --device cpu --model run new/b --scores new/b")
+		call(t, exitUsage, "detect --device cpu --model run take1 --out ./take1")
+		call(t, exitFailed, "detect --device cpu --model run new/a/broken.wav --out events.csv")
+		if string(contents(t, "new/b/x.wav.tsv")) != labels || !bytes.Equal(contents(t, "take1"), contents(t, clips[0])) ||
+			!bytes.Equal(contents(t, "events.csv"), before) {
+			t.Error("a file was changed")
+		}
+		call(t, 0, "detect --device cpu --model run new/b --scores scores/b --out events.csv") // earlier results may go
 	})
 	t.Run("a checkpoint is no model", func(t *testing.T) {
 		_, stderr := call(t, exitFailed, "detect --device cpu --model run/checkpoint.safetensors new")

@@ -23,13 +23,9 @@ func OpenBuffer(buffer goaudio.Buffer, rate int) (*Reader, error) {
 	return r, nil
 }
 
-// Resample returns a new buffer with the recording as mono at rate Hz.
-func Resample(buffer goaudio.Buffer, rate int) (*goaudio.Float32Buffer, error) {
-	r, err := OpenBuffer(buffer, rate)
-	if err != nil {
-		return nil, err
-	}
-	return r.readAll()
+// Mono wraps samples at rate Hz in a buffer.
+func Mono(samples []float32, rate int) *goaudio.Float32Buffer {
+	return &goaudio.Float32Buffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: rate}, Data: samples}
 }
 
 func bufferStream(buffer goaudio.Buffer) (stream, error) {
@@ -47,13 +43,16 @@ func bufferStream(buffer goaudio.Buffer) (stream, error) {
 	if len(rest)%format.NumChannels != 0 {
 		return stream{}, errTruncated
 	}
-	block := make([]float32, max(blockSamples/format.NumChannels, 1)*format.NumChannels)
+	var scratch []float32
 	return stream{format, func() ([]float32, error) {
 		if len(rest) == 0 {
 			return nil, io.EOF
 		}
-		n := copy(block, rest)
-		rest = rest[n:]
-		return mixDown(block[:n], format.NumChannels), nil
+		block := rest[:min(len(rest), max(blockSamples/format.NumChannels, 1)*format.NumChannels)]
+		if rest = rest[len(block):]; format.NumChannels == 1 {
+			return block, nil
+		}
+		scratch = append(scratch[:0], block...)
+		return mixDown(scratch, format.NumChannels), nil
 	}}, nil
 }

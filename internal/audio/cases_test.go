@@ -53,9 +53,9 @@ func checkCase(t *testing.T, path string, fields []string) {
 	}
 	r := must(Open(path, 0))
 	defer r.Close()
-	samples := must(r.readAll()).Data
-	if format := (goaudio.Format{SampleRate: int(want[0]), NumChannels: int(want[1])}); r.Format() != format {
-		t.Errorf("format %v, want %v", r.Format(), format)
+	samples := must(r.ReadAtMost(mostSamples))
+	if format := (goaudio.Format{SampleRate: int(want[0]), NumChannels: int(want[1])}); r.source.format != format {
+		t.Errorf("format %v, want %v", r.source.format, format)
 	}
 	if len(samples) != int(want[2]) {
 		t.Errorf("%d frames, want %v", len(samples), want[2])
@@ -74,13 +74,25 @@ func checkCase(t *testing.T, path string, fields []string) {
 
 func wantRefusal(t *testing.T, path, cause string) {
 	t.Helper()
-	buffer, err := ReadFile(path, 0)
+	buffer, err := readFile(path)
 	if err == nil || buffer != nil {
 		t.Fatalf("%s was read, want a refusal for %q", path, cause)
 	}
 	if rest, named := strings.CutPrefix(err.Error(), path+": "); !named || !strings.Contains(rest, cause) {
 		t.Errorf("error %q, want the path and %q", err, cause)
 	}
+}
+
+// mostSamples is above the length of every recording in the tests.
+const mostSamples = 1 << 19
+
+func readFile(path string) ([]float32, error) {
+	r, err := Open(path, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return r.ReadAtMost(mostSamples)
 }
 
 func rms(samples []float32) float64 {

@@ -68,7 +68,7 @@ func TestCodecsAreAlignedAndSilent(t *testing.T) {
 	for _, f := range fixtures {
 		t.Run(f.name, func(t *testing.T) {
 			for _, path := range []string{saved(t, fixture(f.name)), saved(t, id3v2, fixture(f.name), id3v1)} {
-				wantClose(t, must(ReadFile(path, 0)).Data, sweep(f.rate), f.tolerance)
+				wantClose(t, must(readFile(path)), sweep(f.rate), f.tolerance)
 			}
 		})
 	}
@@ -94,9 +94,9 @@ func TestEveryCutIsRefused(t *testing.T) {
 
 func TestJoinedFilesAreReadToTheEnd(t *testing.T) {
 	ogg := fixture("sweep_16000.ogg")
-	wantClose(t, must(ReadFile(saved(t, ogg, ogg), 0)).Data, slices.Repeat(sweep(16000), 2), 0.03)
+	wantClose(t, must(readFile(saved(t, ogg, ogg))), slices.Repeat(sweep(16000), 2), 0.03)
 	mp3 := fixture("sweep_44100_96.mp3")
-	if n := len(must(ReadFile(saved(t, mp3, mp3), 0)).Data); n < 44100 {
+	if n := len(must(readFile(saved(t, mp3, mp3)))); n < 44100 {
 		t.Errorf("two half seconds of MP3 gave %d samples", n)
 	}
 	wantRefusal(t, saved(t, mp3, []byte("garbage"), mp3), "damaged")
@@ -112,7 +112,7 @@ func TestDamageNeverPanics(t *testing.T) {
 			for range 20 {
 				content[rng.IntN(len(content))] ^= 1 << rng.IntN(8)
 			}
-			if _, err := ReadFile(saved(t, content), 0); err != nil {
+			if _, err := readFile(saved(t, content)); err != nil {
 				refused++
 			}
 		}

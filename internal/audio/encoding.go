@@ -3,6 +3,9 @@ package audio
 import (
 	"fmt"
 	"math"
+	"unsafe"
+
+	"github.com/tphakala/simd/f32"
 )
 
 // WAV format tags.
@@ -67,10 +70,9 @@ func findEncoding(tag uint16, width int) (encoding, error) {
 	return encoding{}, unsupported(fmt.Sprintf("WAV encoding %#04x at %d bits", tag, 8*width))
 }
 
+// fromInt16 is the common case. It takes the machine to be little-endian, as the model file does.
 func fromInt16(dst []float32, src []byte) {
-	for i := range dst {
-		dst[i] = float32(int16(le.Uint16(src[2*i:]))) / (1 << 15)
-	}
+	f32.Int16ToFloat32Scale(dst, unsafe.Slice((*int16)(unsafe.Pointer(&src[0])), len(src)/2)[:len(dst)], 1.0/(1<<15))
 }
 
 // byTable converts one-byte samples, given how each expands to 16 bits.

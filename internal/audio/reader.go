@@ -9,9 +9,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"slices"
 
-	goaudio "github.com/go-audio/audio"
 	"github.com/tphakala/simd/f32"
 )
 
@@ -55,16 +53,6 @@ func Open(path string, rate int) (*Reader, error) {
 	return r, nil
 }
 
-// ReadFile returns a whole recording, as mono at rate Hz. Rate 0 keeps the file's own.
-func ReadFile(path string, rate int) (*goaudio.Float32Buffer, error) {
-	r, err := Open(path, rate)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	return r.readAll()
-}
-
 // Read fills dst and returns len(dst), unless the recording ends first: then it returns the
 // number of samples left with io.EOF. After any other error, what was read must be discarded.
 func (r *Reader) Read(dst []float32) (int, error) {
@@ -83,8 +71,15 @@ func (r *Reader) Read(dst []float32) (int, error) {
 	return n, nil
 }
 
-// Format returns the recording's own rate and channel count.
-func (r *Reader) Format() goaudio.Format { return r.source.format }
+// ReadAtMost returns the recording's samples, and decodes none beyond the limit.
+func (r *Reader) ReadAtMost(limit int) ([]float32, error) {
+	samples := make([]float32, limit) // pages that are never written cost no memory
+	n, err := r.Read(samples)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return samples[:n], nil
+}
 
 // Duration returns the seconds decoded so far: after io.EOF, the recording's exact length.
 func (r *Reader) Duration() float64 {
@@ -143,23 +138,6 @@ func (r *Reader) decode() (block []float32, err error) {
 	}
 	r.frames += int64(len(block))
 	return block, err
-}
-
-func (r *Reader) readAll() (*goaudio.Float32Buffer, error) {
-	all := &goaudio.Float32Buffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: r.source.format.SampleRate}}
-	if r.resampler != nil {
-		all.Format.SampleRate = r.resampler.rate
-	}
-	var blocks [][]float32
-	for r.err == nil {
-		r.advance()
-		blocks = append(blocks, slices.Clone(r.pending))
-	}
-	if !errors.Is(r.err, io.EOF) {
-		return nil, r.err
-	}
-	all.Data = slices.Concat(blocks...)
-	return all, nil
 }
 
 // named puts the path before the cause, once.

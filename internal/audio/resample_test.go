@@ -20,25 +20,29 @@ func tone(hertz float64, rate, length int) []float32 {
 	return samples
 }
 
-func monoBuffer(samples []float32, rate int) *goaudio.Float32Buffer {
-	return &goaudio.Float32Buffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: rate}, Data: samples}
+func resample(buffer goaudio.Buffer, rate int) ([]float32, error) {
+	r, err := OpenBuffer(buffer, rate)
+	if err != nil {
+		return nil, err
+	}
+	return r.ReadAtMost(mostSamples)
 }
 
 func TestTonesKeepLevelAndTime(t *testing.T) {
 	for _, rates := range [][2]int{{44100, 16000}, {48000, 16000}, {8000, 16000}, {22050, 32000}, {192000, 16000}, {16001, 16000}} {
 		from, to := rates[0], rates[1]
 		hertz := 0.43 * float64(min(from, to))
-		got := must(Resample(monoBuffer(tone(hertz, from, from), from), to))
-		if got.Format.SampleRate != to || len(got.Data) != to {
-			t.Fatalf("%v: %d samples at %d Hz", rates, len(got.Data), got.Format.SampleRate)
+		got := must(resample(Mono(tone(hertz, from, from), from), to))
+		if len(got) != to {
+			t.Fatalf("%v: %d samples", rates, len(got))
 		}
-		wantClose(t, got.Data[to/10:to*9/10], tone(hertz, to, to)[to/10:to*9/10], 2e-6)
+		wantClose(t, got[to/10:to*9/10], tone(hertz, to, to)[to/10:to*9/10], 2e-6)
 	}
 }
 
 func TestAliasesAreRejected(t *testing.T) {
 	for _, hertz := range []float64{8400, 12000, 21000} {
-		out := must(Resample(monoBuffer(tone(hertz, 44100, 44100), 44100), 16000)).Data
+		out := must(resample(Mono(tone(hertz, 44100, 44100), 44100), 16000))
 		if decibels := 20 * math.Log10(rms(out[1000:15000])*math.Sqrt2); !(decibels < -130) {
 			t.Errorf("%g Hz is left at %.0f dB", hertz, decibels)
 		}
@@ -59,7 +63,7 @@ func TestPiecesEqualTheWhole(t *testing.T) {
 		if want := (len(in)*to + from - 1) / from; len(whole) != want {
 			t.Fatalf("%d samples from %d to %d Hz gave %d, want %d", len(in), from, to, len(whole), want)
 		}
-		reader := must(OpenBuffer(monoBuffer(in, from), to))
+		reader := must(OpenBuffer(Mono(in, from), to))
 		var pieces []float32
 		for err := error(nil); !errors.Is(err, io.EOF); {
 			piece := make([]float32, rng.IntN(5000))
@@ -84,17 +88,17 @@ func TestBuffers(t *testing.T) {
 		&goaudio.IntBuffer{Format: stereo, Data: []int{16384, 16384, -32768, -32768}, SourceBitDepth: 16},
 		&goaudio.IntBuffer{Format: stereo, Data: []int{192, 192, 0, 0}, SourceBitDepth: 8},
 	} {
-		wantClose(t, must(Resample(buffer, 8000)).Data, []float32{0.5, -1}, 0)
+		wantClose(t, must(resample(buffer, 8000)), []float32{0.5, -1}, 0)
 	}
 	for cause, buffer := range map[string]goaudio.Buffer{
 		"channel count":  &goaudio.Float32Buffer{Data: []float32{0}},
 		"SourceBitDepth": &goaudio.IntBuffer{Format: stereo, Data: []int{1, 2}},
 		"truncated":      &goaudio.Float32Buffer{Format: stereo, Data: []float32{0}},
-		"empty":          monoBuffer(nil, 8000),
-		"non-finite":     monoBuffer([]float32{float32(math.NaN())}, 8000),
-		"factors":        monoBuffer([]float32{0}, 999983),
+		"empty":          Mono(nil, 8000),
+		"non-finite":     Mono([]float32{float32(math.NaN())}, 8000),
+		"factors":        Mono([]float32{0}, 999983),
 	} {
-		if _, err := Resample(buffer, 16000); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := resample(buffer, 16000); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("error %v, want %q", err, cause)
 		}
 	}

@@ -66,16 +66,16 @@ var readableWAVs = map[string][]byte{
 func TestWAVForms(t *testing.T) {
 	for name, content := range readableWAVs {
 		t.Run(name, func(t *testing.T) {
-			wantClose(t, must(ReadFile(saved(t, content), 0)).Data, []float32{0.5, -1}, 0)
+			wantClose(t, must(readFile(saved(t, content))), []float32{0.5, -1}, 0)
 		})
 	}
 }
 
 func TestG711Extremes(t *testing.T) {
-	aLaw := must(ReadFile(saved(t, plainWAV(tagALaw, 1, 8, []uint8{0xd5, 0x55, 0xaa, 0x2a})), 0))
-	wantClose(t, aLaw.Data, []float32{8.0 / 32768, -8.0 / 32768, 32256.0 / 32768, -32256.0 / 32768}, 0)
-	muLaw := must(ReadFile(saved(t, plainWAV(tagMuLaw, 1, 8, []uint8{0xff, 0xfe, 0x80, 0x00})), 0))
-	wantClose(t, muLaw.Data, []float32{0, 8.0 / 32768, 32124.0 / 32768, -32124.0 / 32768}, 0)
+	aLaw := must(readFile(saved(t, plainWAV(tagALaw, 1, 8, []uint8{0xd5, 0x55, 0xaa, 0x2a}))))
+	wantClose(t, aLaw, []float32{8.0 / 32768, -8.0 / 32768, 32256.0 / 32768, -32256.0 / 32768}, 0)
+	muLaw := must(readFile(saved(t, plainWAV(tagMuLaw, 1, 8, []uint8{0xff, 0xfe, 0x80, 0x00}))))
+	wantClose(t, muLaw, []float32{0, 8.0 / 32768, 32124.0 / 32768, -32124.0 / 32768}, 0)
 }
 
 func TestWAVRefusals(t *testing.T) {
@@ -120,7 +120,7 @@ func TestWrittenWAVAgreesWithGoAudio(t *testing.T) {
 	if !slices.Equal(theirs.Data, []int{0, 8192, -32768, 32767, 1}) || *theirs.Format != (goaudio.Format{NumChannels: 1, SampleRate: 22050}) {
 		t.Errorf("go-audio reads %v, %v", theirs.Data, theirs.Format)
 	}
-	wantClose(t, must(ReadFile(path, 0)).Data, theirs.AsFloat32Buffer().Data, 0)
+	wantClose(t, must(readFile(path)), theirs.AsFloat32Buffer().Data, 0)
 }
 
 // FuzzWAV calls the parser beneath the guard that turns panics into errors.
