@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/resct/resct-gpu/features"
@@ -63,8 +64,8 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("a model has 1 to %d classes, not %d", MaxClasses, len(s.Classes))
 	}
 	for i, class := range s.Classes {
-		if class == "" || !utf8.ValidString(class) || slices.Contains(s.Classes[:i], class) {
-			return fmt.Errorf("the class name %.80q is empty, repeated or not UTF-8", class)
+		if class == "" || !utf8.ValidString(class) || strings.ContainsFunc(class, unicode.IsControl) || slices.Contains(s.Classes[:i], class) {
+			return fmt.Errorf("the class name %.80q is empty, repeated or not plain text", class)
 		}
 	}
 	if err := s.Features.Validate(); err != nil {

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -37,7 +38,12 @@ func smallRun(t *testing.T) Config {
 	t.Helper()
 	c := must(Preset("paper"))(t)
 	c.Data = Data{Folder: filepath.Join(t.TempDir(), "data"), Cache: t.TempDir()}
-	check(t, synth.Write(c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 12, Weak: 3, Unlabeled: 7, Validation: 3}))
+	check(t, synth.Write(c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 12, Unlabeled: 7, Validation: 3}))
+	short := t.TempDir() // so that the clip labels fit every clip length
+	check(t, synth.Write(short, synth.Builtin(), synth.Options{Seed: 1, Seconds: 0.5, Weak: 3}))
+	for _, name := range []string{"weak", "weak.tsv"} {
+		check(t, os.Rename(filepath.Join(short, name), filepath.Join(c.Data.Folder, name)))
+	}
 	c.Model, c.ClipSeconds, c.Batch, c.Steps, c.LogEvery = "efficrnn-tiny", 1, []int{1, 1, 2}, 7, 2
 	return c
 }

@@ -99,7 +99,7 @@ func (c *cache) recordings(p *part) []Recording {
 	samples := unsafe.Slice((*int16)(unsafe.Pointer(&c.mapped[0])), len(c.mapped)/sampleBytes)
 	recordings := make([]Recording, len(p.files))
 	for i, e := range c.index.Entries {
-		r := Recording{Name: p.files[i].name, Path: p.files[i].path, Duration: e.Duration, length: e.Length}
+		r := Recording{Name: p.files[i].name, Duration: e.Duration, length: e.Length}
 		for _, x := range e.Extents {
 			r.segments = append(r.segments, segment{samples[x.Offset:][:x.Length:x.Length], x.Gain})
 		}

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"fmt"
 	"math"
 	"slices"
 )
@@ -61,58 +60,4 @@ func classesOf(events []Event) (classes []int) {
 	}
 	slices.Sort(classes)
 	return slices.Compact(classes)
-}
-
-// settleLongWeak leaves a long recording's tags on its loudest clip alone. A tag holds somewhere in
-// the recording; on every clip it would teach that the background is the class. The other clips join
-// the unlabelled part, but do not create one, as that would redefine the batch and the epoch.
-func (s *Set) settleLongWeak(p *part) {
-	var kept, spare []Clip
-	long := 0
-	for rest := s.Weak; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].Start > 0 {
-			n++
-		}
-		clips := rest[:n]
-		rest = rest[n:]
-		if n == 1 || clips[0].Tags == nil { // "nothing is heard" holds for every clip
-			kept = append(kept, clips...)
-			continue
-		}
-		long++
-		tagged := loudest(clips)
-		for i, clip := range clips {
-			if i == tagged {
-				kept = append(kept, clip)
-			} else {
-				clip.Tags = nil
-				spare = append(spare, clip)
-			}
-		}
-	}
-	if long == 0 {
-		return
-	}
-	fate := "are not used"
-	if s.Weak = kept; len(s.Unlabeled) > 0 {
-		s.Unlabeled, fate = append(s.Unlabeled, spare...), "count as unlabelled"
-	}
-	s.Warnings = append(s.Warnings, fmt.Sprintf(
-		"%s: %d of the recordings are longer than a clip (first %s): the labels of each go to its loudest clip, and the other %d clips %s",
-		p.Table, long, spare[0].Name, len(spare), fate))
-}
-
-func loudest(clips []Clip) (index int) {
-	most := 0.0
-	for i, clip := range clips {
-		var squares int64
-		for _, sample := range clip.Samples {
-			squares += int64(sample) * int64(sample)
-		}
-		if level := math.Sqrt(float64(squares)) * float64(clip.Gain); level > most {
-			index, most = i, level
-		}
-	}
-	return index
 }

@@ -64,29 +64,14 @@ func TestSliverGetsAClipOnlyForAnEvent(t *testing.T) {
 	}
 }
 
-func TestLongClipLabelledRecording(t *testing.T) {
-	f := newFolder(t)
-	bark := make([]float32, 3*testRate)
-	bark[100], bark[2500] = 0.001, 0.002
-	copy(bark[1200:], noise(300))
-	f.audio("weak/bark.wav", bark)
-	f.audio("weak/calm.wav", noise(2*testRate))
-	f.text("weak.tsv", tagHeader, "bark.wav\tdog", "calm.wav\t")
-	describe := func(clips []Clip) (text string) {
-		for _, clip := range clips {
-			text += fmt.Sprintf("%s@%d%v ", clip.Name, clip.Start, clip.Tags)
-		}
-		return text
+func TestLongRecordingWithoutClipLabelsKeepsEveryClip(t *testing.T) {
+	f := newSmallSet(t)
+	f.audio("weak/w.wav", noise(2*testRate))
+	f.text("weak.tsv", tagHeader, "w.wav\t")
+	f.text("validation.tsv", eventHeader, "v.wav\t0\t1\tdog")
+	set := f.load()
+	if len(set.Weak) != 2 || set.Weak[0].Tags != nil || set.Weak[1].Tags != nil {
+		t.Errorf("got %d clips, the first with the tags %v", len(set.Weak), set.Weak[0].Tags)
 	}
-	for _, want := range []struct{ unlabeled, fate string }{
-		{"", "are not used"},
-		{"u.wav@0[] bark.wav@0[] bark.wav@2000[] ", "count as unlabelled"},
-	} {
-		set := f.load()
-		if describe(set.Weak) != "bark.wav@1000[0] calm.wav@0[] calm.wav@1000[] " || describe(set.Unlabeled) != want.unlabeled {
-			t.Errorf("weak %s, unlabeled %s", describe(set.Weak), describe(set.Unlabeled))
-		}
-		wantAll(t, fmt.Sprint(set.Warnings), "bark.wav", "other 2 clips "+want.fate)
-		f.audio("unlabeled/u.wav", noise(testRate))
-	}
+	wantAll(t, fmt.Sprint(set.Warnings), "weak.tsv has no labels")
 }

@@ -3,7 +3,6 @@
 package dataset
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -14,16 +13,12 @@ import (
 	"github.com/resct/resct-gpu/metrics"
 )
 
-const (
-	defaultRate        = 16000
-	defaultClipSeconds = 10
-	maxClipSamples     = 1 << 26
-)
+const maxClipSamples = 1 << 26
 
 // Options say what clips to make and where to keep them.
 type Options struct {
-	Rate        int    // in Hz; 16000 if zero
-	ClipSamples int    // ten seconds' worth if zero
+	Rate        int // in Hz
+	ClipSamples int
 	CacheDir    string // created if need be; data sets and simultaneous runs may share one
 	// Progress, if set, is told of each recording decoded into the cache. Calls never overlap.
 	Progress func(part string, done, total int)
@@ -67,8 +62,6 @@ type Validation struct {
 
 // Load checks the whole data set, decodes what the cache lacks and cuts the clips.
 func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
-	options.Rate = cmp.Or(options.Rate, defaultRate)
-	options.ClipSamples = cmp.Or(options.ClipSamples, defaultClipSeconds*options.Rate)
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
@@ -80,17 +73,16 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 			return nil, err
 		}
 	}
-	classes, err := findClasses(parts)
+	classes, warnings, err := settleClasses(parts)
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{Classes: classes, Warnings: omissions(parts), Fingerprint: fingerprint(parts, options)}
+	set := &Set{Classes: classes, Warnings: append(omissions(parts), warnings...), Fingerprint: fingerprint(parts, options)}
 	for _, p := range parts {
 		if err := set.add(ctx, p, options); err != nil {
 			return nil, errors.Join(err, set.Close())
 		}
 	}
-	set.settleLongWeak(parts[weak])
 	return set, nil
 }
 
@@ -135,10 +127,15 @@ func (s *Set) add(ctx context.Context, p *part, options Options) error {
 	}
 	clips := [...]*[]Clip{synthetic: &s.Synthetic, strong: &s.Strong, weak: &s.Weak, unlabeled: &s.Unlabeled}[p.kind]
 	cutter := cutter{s.Classes, options.Rate, options.ClipSamples}
+	var tooLong []int
 	for i, f := range p.files {
-		*clips = append(*clips, cutter.cut(recordings[i], f.labels, p.kind == weak)...)
+		cut := cutter.cut(recordings[i], f.labels, p.kind == weak)
+		if p.kind == weak && len(cut) > 1 && len(f.labels) > 0 { // "nothing is heard" holds for every clip
+			tooLong = append(tooLong, i)
+		}
+		*clips = append(*clips, cut...)
 	}
-	return nil
+	return p.refuseLong(tooLong, recordings, options)
 }
 
 func newValidation(p *part, recordings []Recording) Validation {

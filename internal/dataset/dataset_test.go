@@ -29,7 +29,6 @@ func TestSimpleLayout(t *testing.T) {
 		"padding":   {set.Unlabeled[0].holds(noise(400)), true},
 		"truth":     {set.Validation.Truth, metrics.Events{"quiet.wav": {}, "v.wav": {{Onset: 0.5, Offset: 1.1, Label: "cat"}}}},
 		"durations": {set.Validation.Durations, map[string]float64{"quiet.wav": 3.5, "v.wav": 1}},
-		"path":      {set.Validation.Recordings[0].Path, f.path("validation/quiet.wav")},
 		"samples":   {slices.Equal(set.Validation.Recordings[0].Samples(), noise(3500)), true},
 		"warnings":  {set.Warnings, []string(nil)},
 	} {
@@ -81,8 +80,10 @@ func TestFaultsAreNamed(t *testing.T) {
 		{remove("weak/w.wav"), []string{"weak holds no recordings"}},
 		{write("weak.tsv", tagHeader), []string{"weak.tsv has no rows"}},
 		{write("weak.tsv", tagHeader, "x.wav\tdog"), []string{"weak.tsv:2", `"x.wav" is not in`, `"w.wav"`}},
-		{write("weak.tsv", tagHeader, "w.wav\tcat,Dog"), []string{"weak.tsv:2", `"Dog"`, `"dog"`, "strong.tsv:2"}},
-		{write("weak.tsv", tagHeader, "w.wav\tbig cat,Big_cat."), []string{"weak.tsv:2", `"big cat"`, `"Big_cat."`}},
+		{write("weak.tsv", tagHeader, "w.wav\tcat,\x1b[1mdog"), []string{"weak.tsv:2", `"\x1b[1mdog"`, "control character"}},
+		{write("weak.tsv", tagHeader, "w.wav\tcat;dog"), []string{"weak.tsv:2", "commas"}},
+		{write("weak.tsv", tagHeader, "w.wav\t['cat', 'dog']"), []string{"weak.tsv:2", "commas"}},
+		{func(f *folder) { f.audio("weak/w.wav", noise(3*testRate)) }, []string{"weak.tsv:2", "w.wav lasts 3.0 s", "clip of 1 s", "clip_seconds"}},
 		{write("strong/s.wav", "text"), []string{"s.wav: not audio"}},
 		{write("validation/v.wav", "RIFF"), []string{"v.wav: truncated"}},
 		{write("strong.tsv", eventHeader, "s.wav\t0\t1\tdog", "s.wav\t1\t1.2\tdog"), []string{"strong.tsv:3", "s.wav", "lasts 1.000 s"}},
@@ -114,6 +115,19 @@ func TestSpecFaultsAreNamed(t *testing.T) {
 		_, err := Load(t.Context(), spec, f.options)
 		wantAll(t, fmt.Sprint(err), want)
 	}
+}
+
+func TestAlikeLabelsAreOneClass(t *testing.T) {
+	clean, messy := newSmallSet(t), newSmallSet(t)
+	clean.text("strong.tsv", eventHeader, "s.wav\t0\t1\tcat", "s.wav\t0\t1\tdog", "s.wav\t0\t1\tdog", "s.wav\t0\t1\tA", "s.wav\t0\t1\ta")
+	messy.text("strong.tsv", eventHeader, "s.wav\t0\t1\tcat", "s.wav\t0\t1\tDOG.", "s.wav\t0\t1\tdog", "s.wav\t0\t1\tA", "s.wav\t0\t1\ta")
+	messy.text("validation.tsv", eventHeader, "v.wav\t0.5\t1.1\tCat")
+	got, want := messy.load(), clean.load()
+	if !slices.Equal(got.Classes, []string{"A", "a", "cat", "dog"}) || got.Fingerprint != want.Fingerprint ||
+		!reflect.DeepEqual(got.Strong, want.Strong) || !reflect.DeepEqual(got.Validation.Truth, want.Validation.Truth) {
+		t.Errorf("got the classes %q, the events %v and the truth %v", got.Classes, got.Strong[0].Events, got.Validation.Truth)
+	}
+	wantAll(t, fmt.Sprint(got.Warnings), `"DOG." as "dog"`, "strong.tsv:3", `"Cat" as "cat"`)
 }
 
 func TestFingerprint(t *testing.T) {

@@ -3,68 +3,12 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 // overhangSeconds is how far an event may outlast its recording. In DESED some do by 0.115 s.
 const overhangSeconds = 0.5
-
-func (p *part) labels() iter.Seq[label] {
-	return func(yield func(label) bool) {
-		for _, f := range p.files {
-			for _, l := range f.labels {
-				if !yield(l) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// findClasses returns the sorted labels of the training parts. It refuses two spellings of
-// a label rather than merging them, since in some fields "a" and "A" are different sounds.
-func findClasses(parts [kinds]*part) ([]string, error) {
-	type spelling struct{ label, at string }
-	seen := map[string]spelling{}
-	var classes []string
-	for _, p := range parts { // validation comes last
-		if p.kind == validation && len(classes) == 0 {
-			return nil, errors.New("there are no labels to train on: the synthetic, strong or weak part must have some")
-		}
-		labelled := false
-		for l := range p.labels() {
-			labelled = true
-			key := plainSpelling(l.Label)
-			switch first, ok := seen[key]; {
-			case ok && first.label != l.Label:
-				return nil, fmt.Errorf("%s: the label %q differs from %q (%s) only in letter case, spacing or punctuation: spell them alike, or further apart",
-					p.at(l.line), l.Label, first.label, first.at)
-			case !ok && p.kind == validation:
-				return nil, fmt.Errorf("%s: the label %q is on no training recording, so it cannot be learnt", p.at(l.line), l.Label)
-			case !ok:
-				seen[key] = spelling{l.Label, p.at(l.line)}
-				classes = append(classes, l.Label)
-			}
-		}
-		if p.kind == validation && len(p.files) > 0 && !labelled {
-			return nil, fmt.Errorf("%s has no events on the recordings present, so there is nothing to score", p.Table)
-		}
-	}
-	slices.Sort(classes)
-	return classes, nil
-}
-
-// plainSpelling is the same for labels that a slip of the hand could turn into each other.
-func plainSpelling(label string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(norm.NFKC.String(label)), func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune("_.,;", r)
-	}), " ")
-}
 
 // checkTimes refuses events that lie outside their recordings.
 func (p *part) checkTimes(recordings []Recording) error {
@@ -80,6 +24,19 @@ func (p *part) checkTimes(recordings []Recording) error {
 	return firstFew(problems)
 }
 
+// refuseLong reports clip-labelled recordings that span several clips. A label holds somewhere in its recording, so
+// whichever clip got it might teach that the background is the class.
+func (p *part) refuseLong(indices []int, recordings []Recording, options Options) error {
+	if len(indices) == 0 {
+		return nil
+	}
+	longest := slices.MaxFunc(indices, func(a, b int) int { return recordings[a].length - recordings[b].length })
+	f := p.files[longest]
+	return fmt.Errorf("%s: %s lasts %.1f s, so its labels do not say which clip of %g s has the sound (recordings too long for that: %d of %d): "+
+		"cut them, label their events with times, or raise clip_seconds",
+		p.at(f.labels[0].line), f.name, recordings[longest].Duration, float64(options.ClipSamples)/float64(options.Rate), len(indices), len(p.files))
+}
+
 // firstFew joins problems into a message that fits on a screen.
 func firstFew(problems []error) error {
 	const shown = 5
@@ -89,7 +46,7 @@ func firstFew(problems []error) error {
 	return errors.Join(problems...)
 }
 
-// omissions gives one warning for all rows without audio, and one for all audio without rows.
+// omissions warns of tables without labels, and once each of all rows without audio and all audio without rows.
 func omissions(parts [kinds]*part) (warnings []string) {
 	var missing, unlisted []string
 	for _, p := range parts {
@@ -99,6 +56,9 @@ func omissions(parts [kinds]*part) (warnings []string) {
 		}
 		if n := len(p.unlisted); n > 0 {
 			unlisted = append(unlisted, fmt.Sprintf("%d not in %s (first %s)", n, p.Table, p.unlisted[0]))
+		}
+		if p.kind < unlabeled && len(p.files) > 0 && !p.hasLabels() {
+			warnings = append(warnings, p.Table+" has no labels, so its recordings are examples of no class")
 		}
 	}
 	if missing != nil {

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -134,11 +133,6 @@ func (p *part) joinTable() error {
 		}
 		return !listed[f]
 	})
-	for _, f := range p.files { // so that the order of the rows changes nothing
-		slices.SortStableFunc(f.labels, func(a, b label) int {
-			return cmp.Or(cmp.Compare(a.Onset, b.Onset), cmp.Compare(a.Offset, b.Offset), strings.Compare(a.Label, b.Label))
-		})
-	}
 	return nil
 }
 

@@ -9,7 +9,6 @@ import (
 // A Recording is a whole file in the cache.
 type Recording struct {
 	Name     string  // its path within its folder
-	Path     string  // where it was read from
 	Duration float64 // in seconds
 
 	length   int // in samples, without padding

@@ -10,17 +10,17 @@ import (
 
 // A Source says where one part of a data set lies. The zero Source is an absent part.
 type Source struct {
-	Audio string `toml:"audio,omitempty"` // a folder, searched at any depth
-	Table string `toml:"table,omitempty"` // the labels; none for unlabelled audio
+	Audio string // a folder, searched at any depth
+	Table string // the labels; none for unlabelled audio
 }
 
 // A Spec describes a data set. Any part may be absent, as long as one training part has labels.
 type Spec struct {
-	Synthetic  Source `toml:"synthetic,omitempty"`  // frame-labelled soundscapes
-	Strong     Source `toml:"strong,omitempty"`     // frame-labelled real recordings
-	Weak       Source `toml:"weak,omitempty"`       // clip-labelled recordings
-	Unlabeled  Source `toml:"unlabeled,omitempty"`  // recordings without labels
-	Validation Source `toml:"validation,omitempty"` // frame-labelled, and never trained on
+	Synthetic  Source // frame-labelled soundscapes
+	Strong     Source // frame-labelled real recordings
+	Weak       Source // clip-labelled recordings
+	Unlabeled  Source // recordings without labels
+	Validation Source // frame-labelled, and never trained on
 }
 
 // A kind is one of the five parts.

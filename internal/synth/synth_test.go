@@ -29,7 +29,7 @@ func TestFolderLoadsAsDataSet(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	set, err := dataset.Load(t.Context(), spec, dataset.Options{ClipSamples: 4 * builtinRate, CacheDir: t.TempDir()})
+	set, err := dataset.Load(t.Context(), spec, dataset.Options{Rate: builtinRate, ClipSamples: 4 * builtinRate, CacheDir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
