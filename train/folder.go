@@ -38,6 +38,7 @@ type Record struct {
 // A folder is a run folder that this process has locked.
 type folder struct {
 	dir     string
+	made    []string // the folders that did not exist before, innermost first
 	lock    *flock.Flock
 	metrics *os.File
 	saving  chan error // the outcome of the save in progress, if there is one
@@ -47,13 +48,18 @@ type folder struct {
 const lockPatience = 3 * time.Second
 
 func lockFolder(ctx context.Context, dir string) (*folder, error) {
+	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o666))}
+	for parent := filepath.Clean(dir); isAbsent(parent) && parent != filepath.Dir(parent); parent = filepath.Dir(parent) {
+		f.made = append(f.made, parent)
+	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fmt.Errorf("cannot make the run folder: %w", err)
 	}
-	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o666))}
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
 	switch _, err := f.lock.TryLockContext(ctx, lockPatience/100); {
+	case errors.Is(err, context.Canceled):
+		return nil, context.Cause(ctx)
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fmt.Errorf("another process is training in %s", dir)
 	case err != nil:
@@ -64,9 +70,11 @@ func lockFolder(ctx context.Context, dir string) (*folder, error) {
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
-func (f *folder) has(name string) bool {
-	_, err := os.Lstat(f.path(name))
-	return !errors.Is(err, fs.ErrNotExist)
+func (f *folder) has(name string) bool { return !isAbsent(f.path(name)) }
+
+func isAbsent(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // checkpoint returns nil for a new run. A run's first file is its checkpoint, so any other without one is not ours.
@@ -149,6 +157,11 @@ func (f *folder) close() error {
 	err := f.wait()
 	if f.metrics != nil {
 		err = errors.Join(err, f.metrics.Close())
+	}
+	if !f.has(checkpointFile) { // a run that never began leaves nothing; a folder with other contents stays
+		for _, path := range append([]string{f.lock.Path()}, f.made...) {
+			_ = os.Remove(path)
+		}
 	}
 	return errors.Join(err, f.lock.Close())
 }

@@ -41,14 +41,13 @@ func (r *run) loop(ctx context.Context) error {
 				return err
 			}
 		}
-		endsEpoch := r.schedule.endsEpoch(r.done)
-		if endsEpoch || r.done%r.config.LogEvery == 0 {
+		if r.schedule.endsEpoch(r.done) || r.done%r.config.LogEvery == 0 {
 			// A record is part of its step, so an interruption waits for it.
 			if err := r.record(context.WithoutCancel(ctx)); err != nil {
 				return err
 			}
 		}
-		if endsEpoch || time.Since(r.savedAt) >= saveInterval {
+		if r.done == r.schedule.steps || time.Since(r.savedAt) >= saveInterval {
 			if err := r.save(); err != nil {
 				return err
 			}
@@ -122,7 +121,7 @@ func (r *run) record(ctx context.Context) error {
 		if r.last.Validation, err = r.validator.score(ctx, m); err != nil {
 			return fmt.Errorf("cannot validate after step %d: %w", r.done, err)
 		}
-		r.screen.printf("Epoch %d, step %d: loss %s  %s", r.last.Epoch, r.done, formatLosses(means), r.last.Validation)
+		r.screen.printf("Epoch %d: loss %s  %s", r.last.Epoch, formatLosses(means), r.last.Validation)
 	}
 	r.sumsAfter = r.done
 	if err := r.program.Write(r.sums, make([]float32, len(means))); err != nil {

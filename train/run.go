@@ -107,8 +107,24 @@ func (r *run) begin(saved *checkpoint) (err error) {
 		return err
 	}
 	r.announce()
-	if r.done == r.schedule.steps && !r.folder.has(model.FileName) {
+	return r.reviewModel()
+}
+
+// reviewModel leaves a finished run's model alone, as it may have been tuned, unless it is lost or older than the run.
+func (r *run) reviewModel() error {
+	m, err := model.Load(r.folder.dir)
+	if r.done < r.schedule.steps {
+		if err == nil && m.PostProcessing.Tuned != nil {
+			r.screen.warn("the model was tuned, and training replaces it: tune again afterwards")
+		}
+		return nil
+	}
+	if !r.folder.has(model.FileName) || err == nil && m.Steps < r.done {
+		r.screen.printf("Restoring its last model from the checkpoint.")
 		return r.save()
+	}
+	if err != nil {
+		return fmt.Errorf("%w; remove it and repeat the command, to restore it from the checkpoint", err)
 	}
 	return nil
 }
@@ -132,9 +148,15 @@ func (r *run) announce() {
 		names[i] = t.name
 	}
 	r.screen.printf("Data: %s", r.data.Summary)
+	r.screen.printf("Classes: %s", dataset.Abridge(r.spec.Classes))
 	r.screen.printf("Training %s: %d steps, %d to an epoch, each on %d frame-labelled, %d weak and %d unlabelled clips",
 		r.config.Model, steps, r.schedule.epochSteps, r.strong, r.weak, r.unlabeled)
 	r.screen.printf("Losses: %s", strings.Join(names, ", "))
+	for _, p := range r.sampler.parts {
+		if drawn := p.perStep * steps; drawn > 0 && drawn < len(p.clips) {
+			r.screen.warn(fmt.Sprintf("the run is so short that it draws only %d of the %d %s clips: raise --steps", drawn, len(p.clips), p.name))
+		}
+	}
 	if r.done > 0 {
 		r.screen.printf("Resuming after step %d", r.done)
 	}

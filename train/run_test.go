@@ -11,11 +11,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
 
@@ -145,6 +147,21 @@ func TestRunFolder(t *testing.T) {
 			t.Errorf("the model is of step %d", m.Steps)
 		}
 	})
+	t.Run("replaces a model that a slow tune wrote back", func(t *testing.T) {
+		stale := must(model.Load(dir))(t)
+		stale.Steps--
+		check(t, stale.Save(dir))
+		must(runQuietly(t, c, dir))(t)
+		if m := must(model.Load(dir))(t); m.Steps != c.Steps {
+			t.Errorf("the model is of step %d", m.Steps)
+		}
+	})
+	t.Run("reports a damaged model", func(t *testing.T) {
+		check(t, os.Truncate(model.Path(dir), 100_000))
+		_, err := runQuietly(t, c, dir)
+		wantError(t, err, "damaged", "remove it")
+		check(t, os.Remove(model.Path(dir)))
+	})
 	t.Run("refuses a second process", func(t *testing.T) {
 		first := must(lockFolder(t.Context(), dir))(t)
 		defer first.close()
@@ -177,6 +194,21 @@ func TestRunFolder(t *testing.T) {
 		_, err = runQuietly(t, c, dir)
 		wantError(t, err, model.FileName, "would be overwritten")
 	})
+}
+
+func TestRunWarnsOfWhatItDrops(t *testing.T) {
+	c, dir := smallRun(t), t.TempDir()
+	interruptAfter(t, 6, c, dir, cpu.New())
+	tuned := must(model.Load(dir))(t)
+	tuned.PostProcessing.Tuned = &metrics.Tuning{}
+	check(t, tuned.Save(dir))
+	var log strings.Builder
+	must(Run(t.Context(), c, dir, cpu.New(), &log))(t)
+	for _, want := range []string{"tune again", "only 7 of the 12 strong clips", "Classes: beep, buzz"} {
+		if !strings.Contains(log.String(), want) {
+			t.Errorf("%q is not in:\n%s", want, &log)
+		}
+	}
 }
 
 func TestAbsentPartsDropOut(t *testing.T) {
@@ -274,10 +306,10 @@ func TestRefusalsComeBeforeTraining(t *testing.T) {
 	refused := func(t *testing.T, c Config, backend graph.Backend, parts ...string) {
 		t.Helper()
 		dir := t.TempDir()
-		_, err := Run(t.Context(), c, dir, backend, io.Discard)
+		_, err := Run(t.Context(), c, filepath.Join(dir, "runs", "first"), backend, io.Discard)
 		wantError(t, err, parts...)
-		if files := must(filepath.Glob(filepath.Join(dir, "[^.]*")))(t); len(files) > 0 {
-			t.Errorf("the run left %v, which stand in the way of the corrected command", files)
+		if files := must(os.ReadDir(dir))(t); len(files) > 0 {
+			t.Errorf("the run left %v", files)
 		}
 	}
 	t.Run("batch too large", func(t *testing.T) {
