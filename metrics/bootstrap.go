@@ -9,6 +9,10 @@ import (
 	"sync"
 )
 
+// FewestToResample is the number of clips that intervals and p-values need. With fewer they are NaN, since they would
+// be far too sure: on two clips, a 95 % interval holds the true value less than half of the time.
+const FewestToResample = 20
+
 // Interval is a headline figure with its 95 % confidence interval.
 type Interval struct {
 	Figure
@@ -21,14 +25,19 @@ type Difference struct {
 	P float64 // two-sided: about how often chance alone would give a difference this large
 }
 
-// Bootstrap returns percentile intervals for the figures of Summary. Each resample draws as many clips as were
-// scored, with replacement; 1,000 resamples are usual. The result depends only on the seed.
+// Bootstrap returns percentile intervals for the figures of Summary; that of a PSDS is centred on its value. Each resample
+// draws as many clips as were scored, with replacement; 1,000 resamples are usual. The result depends only on the seed.
 // Frame scores are read again, so they must not have changed since the evaluation.
 func (r *Report) Bootstrap(resamples int, seed uint64) []Interval {
 	samples := r.resample(resamples, seed)
 	var intervals []Interval
-	for _, f := range r.Summary() {
-		intervals = append(intervals, newInterval(f, samples[f.Name]))
+	for i, f := range r.Summary() {
+		interval := newInterval(f, samples[f.Name])
+		// A PSDS subtracts the spread between classes, which resampling widens, so its percentiles lie too low.
+		if half := (interval.High - interval.Low) / 2; i < len(r.PSDS) {
+			interval.Low, interval.High = max(0, f.Value-half), min(1, f.Value+half)
+		}
+		intervals = append(intervals, interval)
 	}
 	return intervals
 }
@@ -54,16 +63,23 @@ func Compare(a, b *Report, resamples int, seed uint64) ([]Difference, error) {
 			notBelow += float64(oneIf(samples[i] >= 0))
 		}
 		f.Value -= b.Value(f.Name)
-		differences = append(differences, Difference{newInterval(f, samples), min(1, 2*min(notAbove, notBelow)/defined)})
+		d := Difference{newInterval(f, samples), math.NaN()}
+		if !math.IsNaN(d.Low) {
+			d.P = min(1, 2*min(notAbove, notBelow)/defined)
+		}
+		differences = append(differences, d)
 	}
 	return differences, nil
 }
 
 // resample returns each figure's value in each resample.
 func (r *Report) resample(resamples int, seed uint64) map[string][]float64 {
+	if resamples < 0 || r.Coverage.Clips < FewestToResample {
+		resamples = 0
+	}
 	samples := map[string][]float64{}
 	for _, f := range r.Summary() {
-		samples[f.Name] = make([]float64, max(resamples, 0))
+		samples[f.Name] = make([]float64, resamples)
 	}
 	kept := r.counted.keptSweep()
 	var group sync.WaitGroup

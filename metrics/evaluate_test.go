@@ -2,6 +2,7 @@ package metrics_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"reflect"
 	"strings"
@@ -48,6 +49,15 @@ func TestCornerCases(t *testing.T) {
 				t.Errorf("%s: got %v, want %v at %d", name, got, want, i)
 			}
 		}
+	}
+}
+
+func TestADetectionSubstitutesForOneReference(t *testing.T) {
+	references := []metrics.Event{event(1, 3, "a"), event(1, 3, "b"), event(5, 6, "a")}
+	r := must(evaluateClip(references, []metrics.Event{event(1, 3, "c"), event(8, 9, "c")}))
+	got := []int{r.Event.Substitutions, r.Segment.Substitutions, r.Intersection.Substitutions, r.Clip.Substitutions}
+	if want := []int{1, 2, 0, 1}; !reflect.DeepEqual(got, want) || !agree(r.Segment.Micro.ErrorRate, 6./5) {
+		t.Errorf("substitutions %v, want %v; segment error rate %v", got, want, r.Segment.Micro.ErrorRate)
 	}
 }
 
@@ -134,6 +144,46 @@ func TestASystemDoesNotDifferFromItself(t *testing.T) {
 		if d.Value != 0 || d.Low != 0 || d.High != 0 || d.P != 1 {
 			t.Errorf("got %+v", d)
 		}
+	}
+}
+
+// Ten equally good classes differ only by chance, and more so in a resample.
+func TestTheIntervalOfAPSDSIsCentred(t *testing.T) {
+	truth, detected := metrics.Truth{Events: metrics.Events{}, Durations: map[string]float64{}}, metrics.Events{}
+	for i := range 200 {
+		clip := fmt.Sprint(i)
+		truth.Events[clip], truth.Durations[clip] = []metrics.Event{event(1, 2, fmt.Sprint("class", i%10))}, 10
+		detected[clip] = truth.Events[clip][:i/100]
+	}
+	r := must(metrics.EvaluateOperatingPoints(truth, []metrics.OperatingPoint{{Events: detected}}, metrics.DefaultOptions()))
+	if i := r.Bootstrap(200, 1)[0]; !agree(i.Value, 0.5) || !agree(i.Low+i.High, 1) || !(i.High-i.Low > 0.1) {
+		t.Errorf("got %+v", i)
+	}
+}
+
+func TestFewClipsGiveNoInterval(t *testing.T) {
+	dog := []metrics.Event{event(1, 2, "dog")}
+	perfect, deaf := must(evaluateClip(dog, dog)), must(evaluateClip(dog, nil))
+	i, d := perfect.Bootstrap(100, 1)[0], must(metrics.Compare(perfect, deaf, 100, 1))[0]
+	if !math.IsNaN(i.Low) || !math.IsNaN(d.High) || !math.IsNaN(d.P) || d.Value != 1 {
+		t.Errorf("got %+v and %+v", i, d)
+	}
+}
+
+func TestNoticesDurationsThatDoNotFit(t *testing.T) {
+	one, scores := barking()
+	evaluate := func(seconds float64) (*metrics.Report, error) {
+		truth := metrics.Truth{Events: metrics.Events{}, Durations: map[string]float64{}}
+		for _, clip := range strings.Split("abcdefghij", "") {
+			truth.Events[clip], truth.Durations[clip], scores[clip] = one.Events["yard.wav"], seconds, scores["yard.wav"]
+		}
+		return metrics.EvaluateScores(truth, scores, metrics.DefaultOptions())
+	}
+	if nearly, longer := must(evaluate(5.5)).Coverage.CutShort, must(evaluate(10)).Coverage.CutShort; nearly != nil || len(longer) != 10 {
+		t.Errorf("cut short: %v and %v", nearly, longer)
+	}
+	if _, err := evaluate(5000); err == nil || !strings.Contains(err.Error(), "durations in seconds") {
+		t.Errorf("milliseconds give %v", err)
 	}
 }
 

@@ -35,8 +35,10 @@ func DefaultOptions() Options {
 // Validate reports a setting that is out of range. PostProcessing is checked later, when the classes are known.
 func (o Options) Validate() error {
 	switch {
-	case !isTime(o.Collar.Seconds) || !isTime(o.Collar.OffsetShare):
-		return fmt.Errorf("a collar of %g s and %g of the length is out of range", o.Collar.Seconds, o.Collar.OffsetShare)
+	case !isTime(o.Collar.Seconds):
+		return fmt.Errorf("a collar must be from 0 to %.0f seconds, not %g", MaxSeconds, o.Collar.Seconds)
+	case o.Collar.OffsetShare != 0 && !isShare(o.Collar.OffsetShare):
+		return fmt.Errorf("the offset collar is a share of the length from 0 to 1, not %g", o.Collar.OffsetShare)
 	case o.SegmentSeconds < 0.001 || !isTime(o.SegmentSeconds):
 		return fmt.Errorf("a segment must last from 0.001 to %.0f seconds, not %g", MaxSeconds, o.SegmentSeconds)
 	case !isShare(o.MaxFPR):

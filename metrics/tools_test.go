@@ -91,7 +91,14 @@ func TestAgreesWithThePythonTools(t *testing.T) {
 			}
 			for _, d := range differing {
 				pattern := regexp.MustCompile("^(" + d.figures + ")$")
-				maps.DeleteFunc(want, func(path string, _ float64) bool { return pattern.MatchString(path) })
+				stillDiffers := d.figures == "" // the tool refused
+				maps.DeleteFunc(want, func(path string, value float64) bool {
+					stillDiffers = stillDiffers || pattern.MatchString(path) && !agree(got[path], value)
+					return pattern.MatchString(path)
+				})
+				if !stillDiffers {
+					t.Errorf("%s agrees with the tools and is no departure", d.figures)
+				}
 				maps.Copy(want, d.instead)
 			}
 			for _, path := range slices.Sorted(maps.Keys(want)) {

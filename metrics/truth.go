@@ -26,6 +26,8 @@ type Coverage struct {
 	Unmentioned []string
 	// Unlisted are clips that the truth does not name. They were left out.
 	Unlisted []string
+	// CutShort are clips whose frame scores stop over a second before their duration. The rest counts as silent.
+	CutShort []string
 	// TunedOn counts the scored clips on which the post-processing was chosen. Any makes the figures optimistic.
 	TunedOn int
 
@@ -87,12 +89,30 @@ func newTestSet(events Events, names []string, durations map[string]float64, sys
 	for _, name := range names {
 		seconds, known := durations[name]
 		if durations != nil && (!known || !isTime(seconds)) {
-			return nil, fmt.Errorf("the durations have no valid entry for %s", name)
+			return nil, fmt.Errorf("the durations have no valid entry for %s; they must list every clip that is scored", name)
 		}
 		set.addClip(name, events[name], toMicros(seconds))
 	}
+	if durations != nil && eventsHugTheStart(events, names, durations) {
+		return nil, fmt.Errorf("no true event lies beyond the first %d %% of its clip; are the durations in seconds, and the clips annotated to their end?", startPercent)
+	}
 	set.coverage.Seconds = micros(set.once().sum(set.exposure.audio)).seconds()
 	return set, nil
+}
+
+const startPercent = 2
+
+// eventsHugTheStart tells durations in milliseconds or samples, which would thin out the false positives and raise PSDS.
+func eventsHugTheStart(events Events, names []string, durations map[string]float64) bool {
+	const enoughToTell = 10
+	var annotated int
+	for _, name := range names {
+		if 100*lastOffsetOf(events[name]) > startPercent*durations[name] {
+			return false
+		}
+		annotated += min(len(events[name]), 1)
+	}
+	return annotated >= enoughToTell
 }
 
 func collectLabels(labels map[string]bool, events []Event) error {
@@ -199,6 +219,11 @@ func scoredSet(truth Truth, scores map[string]*Scores, post PostProcessing) (*te
 	set, err := newTestSet(truth.Events, names, truth.Durations, systemClasses{columns: classes})
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range names {
+		if truth.Durations[name] > ends[name]+1 {
+			set.coverage.CutShort = append(set.coverage.CutShort, name)
+		}
 	}
 	set.coverage.Missing, set.coverage.Unlisted = missing, unlisted
 	set.coverage.TunedOn = post.Tuned.overlap(truth.Events, names)

@@ -127,6 +127,9 @@ func evaluateSystems(c *cli.Context, truth metrics.Truth, systems []*system, opt
 		if len(r.Coverage.Unmentioned) > 0 {
 			fmt.Fprintln(c.App.ErrWriter, "If the system never heard those clips, --only-listed leaves them out.")
 		}
+		if r.Event == nil {
+			fmt.Fprintf(c.App.ErrWriter, "%s has no table named for the threshold %g, so there is no plain F1; --threshold chooses another.\n", s.path, s.post.Default.Threshold)
+		}
 		reports = append(reports, r)
 	}
 	return reports, nil
@@ -142,6 +145,9 @@ func presentReports(c *cli.Context, reports []*metrics.Report, resamples int) (e
 		if err := os.WriteFile(path, picture.Bytes(), 0o666); err != nil {
 			return err
 		}
+	}
+	if clips := result.Coverage.Clips; clips < metrics.FewestToResample && (c.IsSet("bootstrap") || len(reports) > 1) {
+		fmt.Fprintf(c.App.ErrWriter, "Warning: intervals and p-values need at least %d clips, and there are %d.\n", metrics.FewestToResample, clips)
 	}
 	if c.IsSet("bootstrap") {
 		result.Intervals = result.Bootstrap(resamples, bootstrapSeed)

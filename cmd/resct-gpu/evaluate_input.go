@@ -144,21 +144,39 @@ func (s *system) readOperatingPoints(truth metrics.Events) error {
 	if err != nil {
 		return err
 	}
-	names := slices.Sorted(maps.Keys(files))
-	var paths []string
-	for _, name := range names {
-		paths = append(paths, files[name])
+	paths := slices.Sorted(maps.Values(files))
+	thresholds, err := namedThresholds(paths)
+	if err != nil {
+		return err
 	}
 	tables, err := s.readEvents(truth, paths...)
-	lastDecimal := regexp.MustCompile(`(\d*\.\d+)\D*$`)
 	for i, events := range tables {
-		point := metrics.OperatingPoint{Threshold: math.NaN(), Events: events}
-		if match := lastDecimal.FindStringSubmatch(names[i]); match != nil {
-			point.Threshold, _ = strconv.ParseFloat(match[1], 64)
-		}
-		s.points = append(s.points, point)
+		s.points = append(s.points, metrics.OperatingPoint{Threshold: thresholds[i], Events: events})
 	}
 	return err
+}
+
+// namedThresholds reads the threshold that ends each file's name, or gives NaN. PSDS takes the best of all tables, so
+// it refuses those that look like another system's, or like the truth.
+func namedThresholds(paths []string) (thresholds []float64, err error) {
+	lastDecimal := regexp.MustCompile(`(\d*\.\d+(?:e-\d+)?|\d+e-\d+)\D*$`)
+	var unnumbered string
+	for _, file := range paths {
+		threshold, name := math.NaN(), filepath.Base(file)
+		if match := lastDecimal.FindStringSubmatch(name); match != nil {
+			threshold, _ = strconv.ParseFloat(match[1], 64)
+		} else if !strings.ContainsAny(name, "0123456789") {
+			unnumbered = file
+		}
+		if same := slices.Index(thresholds, threshold); same >= 0 {
+			return nil, fmt.Errorf("%s and %s are both named for the threshold %g; give a folder with one system's operating points", paths[same], file, threshold)
+		}
+		thresholds = append(thresholds, threshold)
+	}
+	if unnumbered != "" && slices.ContainsFunc(thresholds, func(t float64) bool { return !math.IsNaN(t) }) {
+		return nil, fmt.Errorf("%s has no threshold in its name as the other tables do; move it away, or rename it if it is an operating point", unnumbered)
+	}
+	return thresholds, nil
 }
 
 func (s *system) readScores(truth metrics.Events) error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -29,6 +30,11 @@ func enterScoringFolder(t *testing.T) {
 		"nothing.csv":              header,
 		"points/th_0.50.csv":       found,
 		"points/th_0.90.csv":       header,
+		"two/student/0.5.csv":      found,
+		"two/teacher/0.50.csv":     found,
+		"mixed/0.5.csv":            header,
+		"mixed/truth.csv":          found,
+		"tiny/th_2.5e-05.csv":      found,
 		"scores/a.1.csv":           faltering,
 		"scores/deeper/b.TSV":      "onset\toffset\tdog\n0\t5\t0\n",
 		"scores/._a.1.csv":         "\x00",
@@ -80,15 +86,16 @@ func TestEvaluateEachKindOfInput(t *testing.T) {
 	enterScoringFolder(t)
 	for flags, want := range map[string]map[string]float64{
 		"--events events.csv":                                        {"event_f1": 2. / 3, "segment_f1": 6. / 7, "coverage.clips": 3},
-		"--events events.csv --only-listed --bootstrap 100":          {"event_f1": 1, "coverage.clips": 2, "coverage.truth_clips": 3, "intervals.event_f1.low": 1},
+		"--events events.csv --only-listed":                          {"event_f1": 1, "coverage.clips": 2, "coverage.truth_clips": 3},
 		"--events events.csv --compare nothing.csv":                  {"comparison.differences.event_f1.value": 2. / 3, "comparison.other.event_f1": 0},
 		"--operating-points points --durations durations.csv":        {"psds1": 0.5, "event_f1": 2. / 3, "details.best_event_f1.per_class.dog.threshold": 0.5},
+		"--operating-points tiny --durations durations.csv":          {"details.best_event_f1.per_class.dog.threshold": 2.5e-5},
 		"--scores scores":                                            {"event_f1": 0, "intersection_f1": 1, "psds1": 0, "psds2": 1, "coverage.clips": 2},
 		"--scores scores --scenario dtc=0.6,gtc=0.6 --gtc 0.9":       {"psds3": 1, "intersection_f1": 0},
 		"--scores scores --median 3":                                 {"segment_f1": 0.5},
 		"--scores scores --threshold 0.95":                           {"clip_f1": 0, "clip_ap": 1},
 		"--scores scores --csebb step=2,abs=0.9":                     {"event_f1": 1},
-		"--scores scores --compare fewer":                            {"coverage.clips": 1, "comparison.differences.psds2.p": 1},
+		"--scores scores --compare fewer":                            {"coverage.clips": 1, "comparison.differences.psds2.value": 0},
 		"--scores scores --post-processing without-a-threshold.json": {"segment_f1": 0.5},
 	} {
 		checkFigures(t, flags, want)
@@ -104,6 +111,33 @@ func TestEvaluateSaysWhatItLeftOut(t *testing.T) {
 	if picture, err := os.ReadFile("roc.svg"); err != nil || !strings.Contains(string(picture), "2 of 3 clips") {
 		t.Errorf("the picture lacks the coverage: %v", err)
 	}
+}
+
+func TestEvaluateSaysWhyAFigureIsAbsent(t *testing.T) {
+	enterScoringFolder(t)
+	for flags, want := range map[string]string{
+		"--operating-points tiny --durations durations.csv": "no table named for the threshold 0.5",
+		"--events events.csv --bootstrap 100":               "need at least 20 clips, and there are 3",
+		"--events events.csv --compare nothing.csv":         "need at least 20 clips, and there are 3",
+	} {
+		if stdout, stderr := runScoring(t, 0, "evaluate --truth truth.csv "+flags); !strings.Contains(stderr, want) || strings.Contains(stdout, "NaN") {
+			t.Errorf("%s: got\n%s\n%s", flags, stdout, stderr)
+		}
+	}
+}
+
+func TestEvaluateResamples(t *testing.T) {
+	enterScoringFolder(t)
+	truth := "filename,onset,offset,event_label\n"
+	for clip := range metrics.FewestToResample {
+		truth += fmt.Sprint(clip, ".wav,1,2,dog\n")
+	}
+	if err := os.WriteFile("truth.csv", []byte(truth), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	checkFigures(t, "--events truth.csv --compare nothing.csv --bootstrap 199", map[string]float64{
+		"intervals.event_f1.low": 1, "comparison.differences.event_f1.low": 1, "comparison.differences.event_f1.p": 0.01,
+	})
 }
 
 func TestEvaluateAndTuneRefuse(t *testing.T) {
@@ -125,6 +159,9 @@ func TestEvaluateAndTuneRefuse(t *testing.T) {
 		{exitUsage, "evaluate --scores scores --bootstrap 5", "100 to"},
 		{exitUsage, "tune --scores scores --out truth.csv", "ends in .json"},
 		{exitUsage, "tune --scores scores --out x.json --metric f1", "--metric is one of"},
+		{exitUsage, "evaluate --events events.csv --offset-collar 20", "from 0 to 1, not 20"},
+		{exitFailed, "evaluate --operating-points two --durations durations.csv", "both named for the threshold 0.5"},
+		{exitFailed, "evaluate --operating-points mixed --durations durations.csv", "truth.csv has no threshold"},
 		{exitFailed, "evaluate --scores points", "none of the truth's clips"},
 		{exitFailed, "evaluate --scores twice", `both "x/b" and "y/b"`},
 		{exitFailed, "evaluate --scores scores --post-processing mistyped.json", "treshold"},

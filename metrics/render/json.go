@@ -53,7 +53,7 @@ func summary(r *metrics.Report) object {
 		"clips": c.Clips, "truth_clips": c.Clips + len(c.Missing), "seconds": c.Seconds, "tuned_on_clips": c.TunedOn,
 		"missing_clips": list(c.Missing), "unmentioned_clips": list(c.Unmentioned), "unlisted_clips": list(c.Unlisted),
 		"unannotated_classes": list(c.Unannotated), "undetected_classes": list(c.Undetected), "respelled_labels": list(c.Respelled),
-		"merged_references": c.MergedReferences, "late_references": c.LateReferences,
+		"cut_short_clips": list(c.CutShort), "merged_references": c.MergedReferences, "late_references": c.LateReferences,
 	}}
 	for _, f := range r.Summary() {
 		o[f.Name] = number(f.Value)

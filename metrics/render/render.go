@@ -43,6 +43,7 @@ func Warnings(c metrics.Coverage) []string {
 	warn(len(c.Missing), "clips of the truth that are absent, and were left out", c.Missing)
 	warn(len(c.Unmentioned), "clips of the truth that the detections never name, scored as having none", c.Unmentioned)
 	warn(len(c.Unlisted), "clips that are not in the truth, and were left out", c.Unlisted)
+	warn(len(c.CutShort), "clips whose frame scores stop over a second early, scored as silent from there", c.CutShort)
 	warn(len(c.Unannotated), "classes without references, left out of macro averages and PSDS", c.Unannotated)
 	warn(len(c.Undetected), "classes of the truth that the system never names, which count as 0", c.Undetected)
 	warn(len(c.Respelled), "labels read as a class that is spelled almost the same", c.Respelled)
@@ -80,6 +81,9 @@ func clipsOf(c metrics.Coverage) string {
 	text := fmt.Sprintf("%d of %d clips", c.Clips, c.Clips+len(c.Missing))
 	if n := len(c.Unmentioned); n > 0 {
 		text += fmt.Sprintf(", %d without output", n)
+	}
+	if n := len(c.CutShort); n > 0 {
+		text += fmt.Sprintf(", %d cut short", n)
 	}
 	if c.TunedOn > 0 {
 		text += fmt.Sprintf(", %d tuned on", c.TunedOn)

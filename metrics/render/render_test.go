@@ -24,7 +24,11 @@ func result(t *testing.T) render.Result {
 		s.Classes, s.Values = append(s.Classes, fmt.Sprint("class", i)), append(s.Values, []float64{0.9, 0.1})
 		events = append(events, metrics.Event{Onset: 0, Offset: 1, Label: fmt.Sprint("class", i)})
 	}
-	r, err := metrics.EvaluateScores(metrics.Truth{Events: metrics.Events{"a": events, "b": nil}}, map[string]*metrics.Scores{"a": s}, metrics.DefaultOptions())
+	truth, scores := metrics.Events{"b": nil}, map[string]*metrics.Scores{}
+	for i := range metrics.FewestToResample {
+		truth[fmt.Sprint(i)], scores[fmt.Sprint(i)] = events, s
+	}
+	r, err := metrics.EvaluateScores(metrics.Truth{Events: truth}, scores, metrics.DefaultOptions())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +45,7 @@ func TestTextHasCoverageBesideEachHeadline(t *testing.T) {
 		t.Fatal(err)
 	}
 	text := strings.Join(strings.Fields(out.String()), " ")
-	for _, want := range []string{"event_f1 0.9375 0.9375 to 0.9375 1 of 2 clips", "psds1 0.6954 +0.0000", "by segment references"} {
+	for _, want := range []string{"event_f1 0.9375 0.9375 to 0.9375 20 of 21 clips", "psds1 0.6954 +0.0000", "by segment references"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, &out)
 		}
@@ -81,13 +85,15 @@ func TestPictureKeepsNamesAsText(t *testing.T) {
 	var picture struct {
 		Labels []string `xml:"g>text"`
 	}
-	if err := render.PSDROC(&out, result(t).Report); err != nil {
+	r := result(t).Report
+	r.Classes[15] = strings.Repeat("猫", 20)
+	if err := render.PSDROC(&out, r); err != nil {
 		t.Fatal(err)
 	}
 	if err := xml.Unmarshal(out.Bytes(), &picture); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"<script>&\ufffd[31m", "4 with higher scores", "psds1 = 0.6954"} {
+	for _, want := range []string{"<script>&\ufffd[31m", strings.Repeat("猫", 13) + "…", "4 with higher scores", "psds1 = 0.6954"} {
 		if !slices.Contains(picture.Labels, want) {
 			t.Errorf("no %q in %q", want, picture.Labels)
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -19,7 +21,7 @@ const (
 	panelWidth            = legendLeft + 290
 	panelHeight           = plotTop + plotHeight + 60
 	legendRow             = 20.0
-	longestName           = 28
+	longestName           = 27
 )
 
 // palette has the colours of the classes that are named. The rest are grey.
@@ -102,13 +104,24 @@ func (p *page) curves(psds metrics.PSDS, names []string) {
 }
 
 func (p *page) legend(row int, style, name, value string) {
-	if letters := []rune(name); len(letters) > longestName {
-		name = string(letters[:longestName-1]) + "…"
-	}
 	y := plotTop + 8 + legendRow*float64(row)
 	p.line(style, fmt.Sprintf("M%g %gh20", legendLeft, y-4))
-	p.label(legendLeft+28, y, "", name)
+	p.label(legendLeft+28, y, "", shortened(name))
 	p.label(panelWidth-12, y, `text-anchor="end"`, value)
+}
+
+// shortened fits a name into the legend, where an East Asian letter takes the room of two.
+func shortened(name string) string {
+	room := longestName
+	for at, letter := range name {
+		if room--; width.LookupRune(letter).Kind() == width.EastAsianWide {
+			room--
+		}
+		if room < 0 {
+			return name[:at] + "…"
+		}
+	}
+	return name
 }
 
 func staircase(curve metrics.Curve, maxEFPR float64) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -80,12 +81,15 @@ func describe(p metrics.PostProcessing) string {
 	return p.Default.String()
 }
 
-func decimal(x float64) string {
-	if math.IsNaN(x) {
+// defined formats numbers, or gives a dash if one is NaN.
+func defined(format string, numbers ...any) string {
+	if slices.ContainsFunc(numbers, func(x any) bool { return math.IsNaN(x.(float64)) }) {
 		return "-"
 	}
-	return fmt.Sprintf("%.4f", x)
+	return fmt.Sprintf(format, numbers...)
 }
+
+func decimal(x float64) string { return defined("%.4f", x) }
 
 func rates(r metrics.Rates) []string {
 	return []string{decimal(r.F1), decimal(r.Precision), decimal(r.Recall), decimal(r.ErrorRate)}
@@ -100,7 +104,7 @@ func headlines(r Result) [][]string {
 	for i, f := range r.Summary() {
 		row := []string{printable(f.Name), decimal(f.Value)}
 		if r.Intervals != nil {
-			row = append(row, decimal(r.Intervals[i].Low)+" to "+decimal(r.Intervals[i].High))
+			row = append(row, defined("%.4f to %.4f", r.Intervals[i].Low, r.Intervals[i].High))
 		}
 		rows = append(rows, append(row, clipsOf(r.Coverage)))
 	}
@@ -111,8 +115,8 @@ func comparison(r Result) [][]string {
 	rows := [][]string{{"compared", "other", "difference", "95 % interval", "p", "coverage of other"}}
 	for _, d := range r.Differences {
 		rows = append(rows, []string{
-			printable(d.Name), decimal(r.Other.Value(d.Name)), fmt.Sprintf("%+.4f", d.Value),
-			fmt.Sprintf("%+.4f to %+.4f", d.Low, d.High), fmt.Sprintf("%.2g", d.P), clipsOf(r.Other.Coverage),
+			printable(d.Name), decimal(r.Other.Value(d.Name)), defined("%+.4f", d.Value),
+			defined("%+.4f to %+.4f", d.Low, d.High), defined("%.2g", d.P), clipsOf(r.Other.Coverage),
 		})
 	}
 	return rows
@@ -175,7 +179,7 @@ func details(classes []string, f family) [][]string {
 			row = append(append(row, fmt.Sprint(c.References), fmt.Sprint(c.TP), fmt.Sprint(c.FP)), rates(c.Rates)...)
 		}
 		if f.best != nil {
-			row = append(row, decimal(f.best.PerClass[i].F1), decimal(f.best.PerClass[i].Threshold))
+			row = append(row, decimal(f.best.PerClass[i].F1), defined("%.6g", f.best.PerClass[i].Threshold))
 		}
 		rows = append(rows, row)
 	}
