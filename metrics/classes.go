@@ -3,9 +3,8 @@ package metrics
 import (
 	"maps"
 	"slices"
-	"strings"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/resct/resct-gpu/internal/spelling"
 )
 
 // systemClasses are the columns of frame scores, which are classes by definition, or the labels in tables of events.
@@ -20,7 +19,7 @@ func (set *testSet) joinClasses(annotated []string, system systemClasses) {
 		if nameOf[label] != "" {
 			continue
 		}
-		if key := looseLabel(label); spelled[key] == "" || i < len(system.columns) {
+		if key := spelling.Loose(label); spelled[key] == "" || i < len(system.columns) {
 			nameOf[label], spelled[key] = label, label
 		} else {
 			nameOf[label], c.Respelled = spelled[key], append(c.Respelled, label)
@@ -45,14 +44,4 @@ func (set *testSet) classesWithout(labels []string) (classes []string) {
 		}
 	}
 	return classes
-}
-
-// looseLabel drops what people vary when they type a word. Short labels and those with digits are codes, in which
-// every sign may count: a and A are different syllables of birdsong, 1-12 and 11-2 different calls.
-func looseLabel(label string) string {
-	const longestCode = 2
-	if len(label) <= longestCode || strings.ContainsAny(label, "0123456789") {
-		return label
-	}
-	return strings.NewReplacer(" ", "_", "-", "_").Replace(strings.TrimSuffix(strings.ToLower(norm.NFKC.String(label)), "."))
 }
