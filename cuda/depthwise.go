@@ -13,18 +13,20 @@ const (
 	maxTaps = 9
 )
 
-// depthwiseKernels holds a kernel for up to fewTaps and one for up to maxTaps.
-type depthwiseKernels [2]*kernel
+type depthwiseKernels struct {
+	byTaps    [2]*kernel // up to fewTaps, and up to maxTaps
+	companion bool       // a map like the target is staged beside the patch
+}
 
 var (
-	depthwiseForward = depthwiseKernels{
+	depthwiseForward = depthwiseKernels{byTaps: [2]*kernel{
 		{family: "depthwise", name: "depthwise3", threads: threads, resident: 2, largeShared: true},
 		{family: "depthwise", name: "depthwise9", threads: threads, resident: 1, largeShared: true},
-	}
-	depthwiseBackward = depthwiseKernels{
+	}}
+	depthwiseBackward = depthwiseKernels{byTaps: [2]*kernel{
 		{family: "depthwise", name: "depthwiseGrad3", threads: threads, resident: 1, largeShared: true},
 		{family: "depthwise", name: "depthwiseGrad9", threads: threads, resident: 1, largeShared: true},
-	}
+	}, companion: true}
 )
 
 type depthwise struct {
@@ -42,7 +44,6 @@ type depthwisePlan struct {
 	patch  patchPlan
 }
 
-// depthwisePlans leaves room for a companion if the target's own map is read too.
 func depthwisePlans(s stencil, taps int, companion bool) iter.Seq[depthwisePlan] {
 	const tapCycles, outputCycles = 36, 100 // each thread takes one octet
 	octets := min(8, 1<<log2Ceil(s.octets()))
@@ -66,8 +67,8 @@ func depthwisePlans(s stencil, taps int, companion bool) iter.Seq[depthwisePlan]
 // planDepthwise returns a job that lacks only its arguments, or no kernel if the filter is too large.
 func (l *lowering) planDepthwise(kernels depthwiseKernels, s stencil, f graph.Filter, weight *graph.Tensor) (depthwise, job) {
 	taps := f.Kernel.Area()
-	k := kernels[flag(taps > fewTaps)]
-	plan, found := cheapest(l, k, depthwisePlans(s, taps, kernels == depthwiseBackward))
+	k := kernels.byTaps[flag(taps > fewTaps)]
+	plan, found := cheapest(l, k, depthwisePlans(s, taps, kernels.companion))
 	if !found || taps > maxTaps {
 		l.refuse("a depthwise convolution with kernel %v and stride %v", f.Kernel, f.Stride)
 		return depthwise{}, job{}

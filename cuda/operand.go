@@ -21,10 +21,14 @@ type strips struct {
 func (l *lowering) strips(k *kernel, shape graph.Shape) (strips, int32) {
 	clips, positions, all := shape[0], shape[1]*shape[2], shape[3]/graph.Octet
 	capacity := l.capacity(k, sumsShared)
-	// Narrow strips leave fewer partials. Wide ones are for when there would be too many blocks.
+	// Narrow strips leave fewer partials. So take the first even cut that is a cache line wide and fits in one round.
+	const octetsPerLine = 8
 	octets := 1
 	for n := 2; n <= threads/graph.Octet; n++ {
-		if all%n == 0 && (octets < 8 || clips*all/octets > capacity) {
+		if octets >= octetsPerLine && clips*all/octets <= capacity {
+			break
+		}
+		if all%n == 0 {
 			octets = n
 		}
 	}

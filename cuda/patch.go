@@ -65,7 +65,7 @@ func (s stencil) patch(t tiling, octets int) patchPlan {
 	// Eight neighbouring threads write to different banks if planes start this many slots apart, modulo 8.
 	laneBits := log2Ceil(octets)
 	skew := max(1, 8>>laneBits)
-	planeSize := slots + (skew-slots)&7
+	planeSize := slots + ((skew - slots) & 7)
 	planes := octets
 	if s.source.kind == cotangentSource {
 		planes *= 2

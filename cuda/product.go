@@ -14,6 +14,7 @@ const (
 	maxDepth      = 40
 	maxColumnBits = 2
 	warpWidth     = 32 // channels, and rows of a product
+	stepLength    = 16 // of the inner dimension
 	stepsPerWarp  = 4
 	maxOctets     = 16
 
@@ -69,6 +70,42 @@ type shape struct {
 	columnBits, slices int
 }
 
+func (c shape) columns() int { return 1 << c.columnBits }
+
+// weightsPerChunk counts the weights of one chunk and slice, padding included.
+func (c shape) weightsPerChunk() int { return c.depth * c.columns() * stepLength * warpWidth }
+
+// appendWeights appends the indices of one chunk and slice, by step and warp column. Within those, at gives each
+// element's place in the step and in the warp's width.
+func (c shape) appendWeights(indices []int32, chunk, slice int, at func(element int) (k, column int)) []int32 {
+	for step := range c.depth {
+		for warp := range c.columns() {
+			for element := range stepLength * warpWidth {
+				k, column := at(element)
+				indices = append(indices, c.weightOf(chunk, step*stepLength+k, (slice*c.columns()+warp)*warpWidth+column))
+			}
+		}
+	}
+	return indices
+}
+
+// In an mma fragment, a lane is one of four in one of eight groups. A warp's width is four fragments of eight columns.
+
+// operandElement is the layout [pair of fragments, lane, fragment, 4] of a B operand, whose columns are permuted so that
+// each lane's results are one octet of adjacent channels.
+func operandElement(element int) (k, column int) {
+	pair, lane, second, i := element/256, element/8%32, element/4%2, element%4
+	group, member, fragment := lane/4, lane%4, 2*pair+second
+	return i/2*8 + 2*member + i%2, group/2*graph.Octet + 2*fragment + group%2
+}
+
+// resultElement is the layout [fragment, lane, 4] of a result.
+func resultElement(element int) (row, column int) {
+	fragment, lane, i := element/128, element/4%32, element%4
+	group, member := lane/4, lane%4
+	return i/2*8 + group, 8*fragment + 2*member + i%2
+}
+
 // shapes lists the choices for a stencil, where rows gives the sizes of tile to try for an arrangement of warps.
 func (s stencil) shapes(rows func(columnBits int) []int) iter.Seq[shape] {
 	return func(yield func(shape) bool) {
@@ -105,7 +142,7 @@ type productPlan struct {
 func productPlans(s stencil) iter.Seq[productPlan] {
 	return func(yield func(productPlan) bool) {
 		for c := range s.shapes(func(columnBits int) []int { return []int{warpWidth * warps >> columnBits} }) {
-			chunkBytes := c.depth * 16 * warpWidth << c.columnBits * 2
+			chunkBytes := 2 * c.weightsPerChunk()
 			cycles := c.chunks*(stepCycles+c.patch.cycles()+c.depth*multiplyCycles) + storeCycles
 			staying := footprint{c.patch.bytes() + c.chunks*chunkBytes, c.slices, int(c.tiling.tiles), cycles}
 			streaming := staying
@@ -118,20 +155,12 @@ func productPlans(s stencil) iter.Seq[productPlan] {
 	}
 }
 
-// product packs the weights as B fragments, with the columns permuted so that each lane's results are one octet.
 func (l *lowering) product(plan productPlan, weight *graph.Tensor, workers int) product {
 	c := plan.shape
-	columns := 1 << c.columnBits
-	indices := make([]int32, 0, c.slices*c.chunks*c.depth*columns*16*warpWidth)
-	for part := range c.slices * c.chunks {
-		slice, chunk := part/c.chunks, part%c.chunks
-		for fragment := range c.depth * columns * 2 {
-			step, first, half := fragment/2/columns, (slice*columns+fragment/2%columns)*warpWidth, fragment%2
-			for element := range 32 * 8 {
-				lane, i := element/8, element%8
-				k, n, tile := lane%4*2+i%2+i/2%2*8, lane/4, 2*half+i/4
-				indices = append(indices, c.weightOf(chunk, 16*step+k, first+n/2*graph.Octet+2*tile+n%2))
-			}
+	var indices []int32
+	for slice := range c.slices {
+		for chunk := range c.chunks {
+			indices = c.appendWeights(indices, chunk, slice, operandElement)
 		}
 	}
 	return product{
@@ -158,7 +187,7 @@ func weightGradientPlans(s stencil, dOut source) iter.Seq[weightGradientPlan] {
 	outputs := stencil{source: dOut, kernel: single, stride: single}
 	return func(yield func(weightGradientPlan) bool) {
 		for c := range s.shapes(func(int) []int { return []int{256, 128, 64, 32} }) {
-			columns := 1 << c.columnBits
+			columns := c.columns()
 			if c.depth > stepsPerWarp*warps/columns {
 				continue
 			}
@@ -173,19 +202,12 @@ func weightGradientPlans(s stencil, dOut source) iter.Seq[weightGradientPlan] {
 	}
 }
 
-// weightGradient maps the C fragments that each worker leaves to the elements of the gradient.
 func (l *lowering) weightGradient(plan weightGradientPlan, gradient *graph.Tensor, workers int) weightGradient {
 	c := plan.shape
-	columns := 1 << c.columnBits
-	indices := make([]int32, 0, plan.parts*c.depth*columns*16*warpWidth)
-	for part := range plan.parts {
-		chunk, slice := part/c.slices, part%c.slices
-		for fragment := range c.depth * columns * 4 {
-			step, first := fragment/4/columns, (slice*columns+fragment/4%columns)*warpWidth+fragment%4*8
-			for element := range 32 * 4 {
-				lane, i := element/4, element%4
-				indices = append(indices, c.weightOf(chunk, 16*step+lane/4+i/2*8, first+lane%4*2+i%2))
-			}
+	var indices []int32
+	for chunk := range c.chunks {
+		for slice := range c.slices {
+			indices = c.appendWeights(indices, chunk, slice, resultElement)
 		}
 	}
 	return weightGradient{

@@ -20,8 +20,11 @@ func (t *Tensor) Sum(axis int) *Tensor { return t.sum(axis, 1, t.Type) }
 // Mean averages along an axis, which keeps length 1.
 func (t *Tensor) Mean(axis int) *Tensor { return t.sum(axis, 1/float32(t.Shape[axis]), t.Type) }
 
-// MeanAll averages all elements, in Float32.
-func (t *Tensor) MeanAll() *Tensor { return t.Reshape(t.Size()).sum(0, 1/float32(t.Size()), Float32) }
+// MeanAll averages all elements, in Float32. Summing the last axis first lets most of the work run in parallel.
+func (t *Tensor) MeanAll() *Tensor {
+	rows := t.Reshape(t.Size()/t.Shape.Last(), t.Shape.Last())
+	return rows.sum(1, 1, Float32).sum(0, 1/float32(t.Size()), Float32).Reshape(1)
+}
 
 // Softmax normalises the exponentials along an axis.
 func (t *Tensor) Softmax(axis int) *Tensor {

@@ -126,7 +126,11 @@ DEVICE void multiply(const Product& p, const Lane& me, Approach approach, Store 
       multiplyAdd(result.sums[1], loadMatrices(lower + offset), left, right);
     }
     if (s.chunk < p.chunks - 1) return;
-    p.out.isFloat ? storeFloats(p, me, s.tile, result) : store(s.tile, result);
+    if (p.out.isFloat) {
+      storeFloats(p, me, s.tile, result);
+    } else {
+      store(s.tile, result);
+    }
     result = {};
   };
   pipeline(p.tiling, me.worker, p.workers, p.chunks, fetch, transform, compute);
@@ -165,9 +169,9 @@ DEVICE void differentiateInput(const InputGradient& job, int block) {
   Lane me(p, block);
   NormSums sums;
   auto approach = [&](Tile tile) {
-    int element = me.element(p, tile, 0);
 #pragma unroll
-    for (int i = 0; i < Lane::kRows; element = me.element(p, tile, ++i)) {
+    for (int i = 0; i < Lane::kRows; i++) {
+      int element = me.element(p, tile, i);
       if (element >= 0 && unwind.readsRaw) prefetch(unwind.in.data + element);
       if (element >= 0 && job.add) prefetch(job.add + element);
     }

@@ -44,9 +44,9 @@ DEVICE void multiply(const float* matrix, int outputs, const float* vector, int 
   for (int first = 0; first < outputs; first += kThreads / kSharers) {
     int output = first + mine;
     float sum = 0;
-#pragma unroll 8
-    for (int k = output < outputs ? share : length; k < length; k += kSharers)
-      sum += __ldg(matrix + (Transposed ? k * outputs + output : output * length + k)) * vector[k];
+    auto load = [&](int k) { return __ldg(matrix + (Transposed ? k * outputs + output : output * length + k)); };
+    if (output < outputs)
+      forEachLoaded(share, length, kSharers, load, [&](int k, float weight) { sum += weight * vector[k]; });
     for (int distance = kSpacing; distance < kSharers * kSpacing; distance *= 2)
       sum += __shfl_xor_sync(~0u, sum, distance);
     if (share == 0 && output < outputs) use(output, sum);

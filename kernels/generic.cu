@@ -90,9 +90,9 @@ DEVICE void reduceAxis(const ReduceJob& job, int block) {
 
   float result = job.isMax ? -INFINITY : 0;
   int first = output / job.inner * job.length * job.inner + output % job.inner;
-#pragma unroll 8
-  for (int k = output < job.outputs ? share : job.length; k < job.length; k += job.sharers)
-    result = combine(result, job.in.load(first + k * job.inner));
+  auto load = [&](int k) { return job.in.load(first + k * job.inner); };
+  if (output < job.outputs)
+    forEachLoaded(share, job.length, job.sharers, load, [&](int, float term) { result = combine(result, term); });
   for (int half = job.sharers / 2; half > 0; half /= 2) {
     if (share >= half && share < 2 * half) partials[threadIdx.x] = result;
     __syncthreads();

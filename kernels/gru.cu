@@ -71,19 +71,18 @@ struct Cell {
   }
 };
 
-// Calls take(i, load(i)) for each of `count` steps, with kAhead loads in flight.
+// Calls take(i, load(i)) for each of `count` steps. A group of steps is loaded while the one before it is taken.
 template <class Load, class Take>
 DEVICE void readAhead(int count, Load load, Take take) {
-  decltype(load(0)) ring[kAhead];
+  decltype(load(0)) current[kAhead], next[kAhead] = {};
+  for (int first = -kAhead; first < count; first += kAhead) {
 #pragma unroll
-  for (int i = 0; i < kAhead; i++) ring[i] = load(min(i, count - 1));
-  for (int first = 0; first < count; first += kAhead) {
+    for (int i = 0; i < kAhead; i++) current[i] = next[i];
 #pragma unroll
-    for (int i = 0; i < kAhead; i++) {
-      if (first + i >= count) return;
-      take(first + i, ring[i]);
-      ring[i] = load(min(first + i + kAhead, count - 1));
-    }
+    for (int i = 0; i < kAhead; i++) next[i] = load(min(first + kAhead + i, count - 1));
+#pragma unroll
+    for (int i = 0; i < kAhead; i++)
+      if (first >= 0 && first + i < count) take(first + i, current[i]);
   }
 }
 

@@ -28,7 +28,21 @@ extern __shared__ uint4 sharedMemory[];
 // Visits this thread's share of the elements of a job that has a `count` of them.
 template <class Job, class Visit>
 DEVICE void forEachElement(const Job& job, int block, Visit visit) {
-  for (int i = block * kThreads + threadIdx.x; i < job.count; i += job.blocks * kThreads) visit(i);
+  for (unsigned i = block * kThreads + threadIdx.x; i < job.count; i += job.blocks * kThreads) visit(i);
+}
+
+// Calls use(i, load(i)) for i = first, first + step, … below end, in order, with Batch loads in flight. `#pragma
+// unroll` would leave an exit test, and so a wait, after every load.
+template <int Batch = 8, class Load, class Use>
+DEVICE void forEachLoaded(int first, int end, int step, Load load, Use use) {
+  for (; first < end; first += Batch * step) {
+    decltype(load(0)) loaded[Batch];
+#pragma unroll
+    for (int k = 0, i = first; k < Batch; k++, i += step) loaded[k] = load(i < end ? i : first);
+#pragma unroll
+    for (int k = 0, i = first; k < Batch; k++, i += step)
+      if (i < end) use(i, loaded[k]);
+  }
 }
 
 // True in the last of `blocks` blocks to get here, which may then read what the others wrote (with __ldcg). This saves

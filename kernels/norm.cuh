@@ -85,11 +85,11 @@ DEVICE void addPartials(const Finisher& norm) {
     int pair = first + threadIdx.x % columns;
     bool active = group < groups && pair < pairs;
     double total[4] = {};
-#pragma unroll 8
-    for (int row = active ? group : p.rows; row < p.rows; row += groups) {
-      float4 term = __ldcg(reinterpret_cast<const float4*>(p.sums) + row * pairs + pair);
+    auto load = [&](int row) { return __ldcg(reinterpret_cast<const float4*>(p.sums) + row * pairs + pair); };
+    auto add = [&](int, float4 term) {
       total[0] += term.x, total[1] += term.y, total[2] += term.z, total[3] += term.w;
-    }
+    };
+    if (active) forEachLoaded(group, p.rows, groups, load, add);
     __syncthreads();
     for (int i = 0; i < 4; i++) totals[i * kThreads + threadIdx.x] = total[i];
     __syncthreads();

@@ -81,33 +81,34 @@ struct Patch {
       }
     };
 
+    unsigned frequencies = source.frequencies;
     if (source.kind >= kFloat) {
-      bool unfolded = source.kind == kUnfolded;
+      int unfolded = source.kind == kUnfolded, channelsLeft = source.channels - channel;
       const float* from =
           reinterpret_cast<const float*>(source.data) + (unfolded ? position : position * source.channels + channel);
       forEachSlot([&](uint4* to, int element, bool inTime, unsigned frequency) {
+        int count = inTime ? channelsLeft : 0;
         *to = pack(makeOctet([&](int i) {
-          bool inside = inTime && channel + i < source.channels && frequency + (unfolded ? i : 0) < source.frequencies;
+          bool inside = (i < count) & (frequency + unfolded * i < frequencies);
           return inside ? __ldg(from + element + i) : 0;
         }));
       });
       return 0;
     }
 
-    int first = position * source.channels + channel;
+    int first = position * source.channels + channel, rawOffset = octets * planeSize;
     unsigned present = 0, bit = 1;
-    auto copy = [&](uint4* to, int element, bool inTime, unsigned frequency) {
-      bool inside = inTime && frequency < source.frequencies;
-      copyAsync(to, source.data + (first + element), inside);
-      if (inside) present |= bit;
-      bit <<= 1;
-      return inside;
+    auto copySlots = [&](bool withRaw) {
+      forEachSlot([&](uint4* to, int element, bool inTime, unsigned frequency) {
+        bool inside = inTime && frequency < frequencies;
+        copyAsync(to, source.data + (first + element), inside);
+        if (withRaw) copyAsync(to + rawOffset, source.raw + (first + element), inside);
+        if (inside) present |= bit;
+        bit <<= 1;
+      });
+      return present;
     };
-    if (source.kind != kCotangent) return forEachSlot(copy), present;
-    forEachSlot([&](uint4* to, int element, bool inTime, unsigned frequency) {
-      copyAsync(to + octets * planeSize, source.raw + (first + element), copy(to, element, inTime, frequency));
-    });
-    return present;
+    return source.kind == kCotangent ? copySlots(true) : copySlots(false);  // a loop for each, with no test inside
   }
 
   // Transforms in place what this thread itself fetched, so it needs no barrier first. Padding stays zero.

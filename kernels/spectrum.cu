@@ -154,9 +154,7 @@ DEVICE void scaleLevels(const DecibelsJob& job, int block) {
   const float* own = job.in + block * job.size;
   const float* partner = job.partners ? job.in + job.partners[block] * job.size : own;
   float share = job.partners ? *job.share : 1;
-  auto mixed = [&](int i) {
-    return share == 1 ? __ldg(own + i) : share * __ldg(own + i) + (1 - share) * __ldg(partner + i);
-  };
+  auto mixed = [&](int i) { return share * __ldg(own + i) + (1 - share) * __ldg(partner + i); };
   auto level = [&](float magnitude) { return minimum(maximum(20 * __log10f(magnitude), job.floor), job.ceiling); };
 
   float low = INFINITY, high = 0;
@@ -166,11 +164,8 @@ DEVICE void scaleLevels(const DecibelsJob& job, int block) {
       high = maximum(high, __shfl_xor_sync(~0u, high, distance));
     }
   };
-#pragma unroll 8
-  for (int i = threadIdx.x; i < job.size; i += kDecibelThreads) {
-    float magnitude = mixed(i);
-    low = minimum(low, magnitude), high = maximum(high, magnitude);
-  }
+  forEachLoaded(threadIdx.x, job.size, kDecibelThreads, mixed,
+                [&](int, float magnitude) { low = minimum(low, magnitude), high = maximum(high, magnitude); });
   shareInWarp();
   if (threadIdx.x % 32 == 0) extremes[threadIdx.x / 32] = {low, high};
   __syncthreads();
@@ -178,9 +173,9 @@ DEVICE void scaleLevels(const DecibelsJob& job, int block) {
   shareInWarp();
 
   float lowest = level(low), scale = 2 / (level(high) - lowest + job.epsilon);
-#pragma unroll 8
-  for (int i = threadIdx.x; i < job.size; i += kDecibelThreads)
-    job.out[block * job.size + i] = (level(mixed(i)) - lowest) * scale - 1;
+  float* out = job.out + block * job.size;
+  forEachLoaded(threadIdx.x, job.size, kDecibelThreads, mixed,
+                [&](int i, float magnitude) { out[i] = (level(magnitude) - lowest) * scale - 1; });
 }
 
 KERNEL(mel, MelJob, analyse, kThreads, 2)

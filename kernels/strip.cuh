@@ -21,24 +21,17 @@ struct Strip {
     channel = firstChannel + 8 * seat.column;
   }
 
-  // Calls visit(element, octet of a, octet of b) for this thread's positions. It loads several ahead, to keep enough
-  // bytes in flight. The map b may be null.
+  // Calls visit(element, octet of a, octet of b) for this thread's positions. The map b may be null.
   template <class Visit>
   DEVICE void forEach(const Strips& s, const bf16* a, const bf16* b, Visit visit) const {
-    constexpr int kAhead = 4;
     if (seat.row >= seat.rows) return;
-    int end = (clip + 1) * s.positions * s.channels, stride = s.parts * seat.rows * s.channels;
     int first = (clip * s.positions + part * seat.rows + seat.row) * s.channels + channel;
-    for (; first < end; first += kAhead * stride) {
-      uint4 fromA[kAhead] = {}, fromB[kAhead] = {};
-#pragma unroll
-      for (int i = 0, element = first; i < kAhead; i++, element += stride) {
-        if (element < end) fromA[i] = loadBits(a + element);
-        if (element < end && b) fromB[i] = loadBits(b + element);
-      }
-#pragma unroll
-      for (int i = 0, element = first; i < kAhead; i++, element += stride)
-        if (element < end) visit(element, unpack(fromA[i]), unpack(fromB[i]));
-    }
+    int end = (clip + 1) * s.positions * s.channels, stride = s.parts * seat.rows * s.channels;
+    struct Pair {
+      uint4 a, b;
+    };
+    auto load = [&](int element) { return Pair{loadBits(a + element), b ? loadBits(b + element) : uint4{}}; };
+    forEachLoaded<4>(first, end, stride, load,
+                     [&](int element, const Pair& bits) { visit(element, unpack(bits.a), unpack(bits.b)); });
   }
 };

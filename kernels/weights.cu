@@ -30,8 +30,8 @@ DEVICE void addRows(const SumJob& job, int block) {
     int index = job.indices ? job.indices[i] : i;
     if (index < 0) return;
     float sum = 0;
-#pragma unroll 8
-    for (int row = 0; row < job.rows; row++) sum += __ldg(job.partials + row * job.count + i);
+    auto load = [&](int row) { return __ldg(job.partials + row * job.count + i); };
+    forEachLoaded(0, job.rows, 1, load, [&](int, float term) { sum += term; });
     job.gradient[index] = sum;
   });
 }

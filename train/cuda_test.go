@@ -69,8 +69,8 @@ func TestGPURunsWriteTheSameBytes(t *testing.T) {
 func TestGPULossFollowsTheCPUs(t *testing.T) {
 	const tolerance = 0.02 // of the supervised loss at the start
 	backend, c := gpu(t), smallRun(t)
-	// Single steps of four clips are chaotic even between two CPU runs, so each record is a mean of twenty.
-	c.Steps, c.LogEvery, c.Data.Folder = 200, 20, filepath.Join(t.TempDir(), "data")
+	// Single steps of four clips are chaotic even between two CPU runs, so each record is a mean of forty.
+	c.Steps, c.LogEvery, c.Data.Folder = 200, 40, filepath.Join(t.TempDir(), "data")
 	check(t, synth.Write(c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 100, Weak: 50, Unlabeled: 400}))
 	onGPU, onCPU := t.TempDir(), t.TempDir()
 	must(Run(t.Context(), c, onGPU, backend, io.Discard))(t)

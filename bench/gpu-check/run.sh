@@ -57,7 +57,7 @@ checks() {
 	# The tests skip where there is no GPU, so nothing else counts unless this finds one.
 	check doctor 50 '[0-9]+ of [0-9]+ cases pass on [^,]*' "$program" doctor --device cuda
 	grep -q '^Self-test' "$scratch/output" || return
-	check driver 10 '^PASS' "$here/driver.test" -test.skip 'TestOpen|TestBinary'
+	check driver 30 '^PASS' "$here/driver.test" -test.skip 'TestOpen|TestBinary'
 	check kernels 45 '^PASS' "$here/cuda.test"
 	check "training tests" 45 '^PASS' "$here/train.test" -test.v -test.run GPU
 

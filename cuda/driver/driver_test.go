@@ -216,9 +216,6 @@ func TestLargeSharedMemory(t *testing.T) {
 		must(t, f.add.AllowShared(shared))
 		must(t, f.stream.Launch(f.add, grid, threads, shared, addArgument(p, 1)))
 		f.want(p, 1)
-		if blocks, err := f.add.BlocksPerMultiprocessor(threads, shared); blocks != 1 || err != nil {
-			t.Errorf("with all the shared memory, BlocksPerMultiprocessor = %d, %v", blocks, err)
-		}
 	})
 }
 

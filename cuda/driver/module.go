@@ -49,12 +49,6 @@ func (f *Function) AllowShared(bytes int) error {
 		C.cuFuncSetAttribute(f.raw(), C.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(bytes)))
 }
 
-// BlocksPerMultiprocessor returns how many blocks of the given shape can be resident on one multiprocessor.
-func (f *Function) BlocksPerMultiprocessor(threads, sharedBytes int) (int, error) {
-	blocks, err := f.handle.MaxActiveBlocksPerMultiProcessor(threads, int64(sharedBytes))
-	return blocks, checkCu("cuOccupancyMaxActiveBlocksPerMultiprocessor "+f.name, err)
-}
-
 // raw reaches the only field of cu.Function, which has no accessor.
 func (f *Function) raw() C.CUfunction {
 	return *(*C.CUfunction)(unsafe.Pointer(&f.handle))

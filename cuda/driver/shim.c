@@ -1,5 +1,3 @@
-// go:build cuda
-
 // Stands in for libcuda at link time and forwards to the real library once it is loaded, so that the program starts on
 // a machine with no NVIDIA driver.
 #include <dlfcn.h>

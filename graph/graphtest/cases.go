@@ -112,6 +112,14 @@ func blockCases() []Case {
 		}},
 		{"wide squeeze-excite", func(r *recorder) { r.differentiate(r.excite(r.activated(2, 157, 2, 512), 32)) }},
 		{"narrow squeeze-excite", func(r *recorder) { r.differentiate(r.excite(r.activated(5, 3, 1, 8), 3)) }},
+		{"frozen gate beside a weight that is used three times", func(r *recorder) {
+			tied := r.weight(32, 32, 1, 1)
+			x := r.activations(2, 15, 6, 32).Conv(tied, graph.Pointwise).Conv(tied, graph.Pointwise).Conv(tied, graph.Pointwise)
+			r.differentiate(r.convNorm(x, 32, graph.Pointwise, graph.Batch).SiLU().Excite(graph.ExciteWeights{
+				Reduce: r.state(0, 0.3, 256, 32), ReduceBias: r.state(0, 0.3, 256),
+				Expand: r.state(0, 0.3, 32, 256), ExpandBias: r.state(0, 0.3, 32),
+			}))
+		}},
 		{"running statistics", func(r *recorder) {
 			r.graph.WithoutGradient(func() { r.keep(inverted(r, r.activations(2, 11, 4, 16), 4, graph.Running)) })
 		}},

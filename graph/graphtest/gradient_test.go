@@ -89,7 +89,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 
 func TestComparisonFailsOnNaN(t *testing.T) {
 	for _, pair := range [][2]float64{{math.NaN(), 1}, {1, math.NaN()}, {math.NaN(), math.NaN()}, {1.1, 1}} {
-		if halfTolerance.compare(pair[:1], pair[1:], 0) == nil {
+		if halfTolerance.compare(pair[:1], result{values: pair[1:]}) == nil {
 			t.Errorf("%v passed for %v", pair[0], pair[1])
 		}
 	}

@@ -11,8 +11,7 @@ import (
 type oracle struct {
 	plan   *graph.Plan
 	blocks map[int][]float64
-	// roundsFactors rounds what a dense convolution multiplies to bfloat16, which is all that tensor cores take.
-	roundsFactors bool
+	half   graph.Type // how the backend stores Half
 	// substitute, if set, sees each result and returns the values that later operations use in its place.
 	substitute func(result) []float64
 }
@@ -22,8 +21,9 @@ type result struct {
 	name       string
 	tensor     *graph.Tensor
 	values     []float64
-	fromHalves bool    // a backend may round the operands to Half, or approximate SiLU as coarsely
-	magnitude  float64 // the size of the terms, if they may cancel
+	fromHalves bool      // a backend may round the operands to Half, or approximate SiLU as coarsely
+	magnitude  float64   // the size of the terms, if they may cancel
+	squares    []float64 // optional: the sum of each element's squared terms
 }
 
 func newOracle(plan *graph.Plan) *oracle { return &oracle{plan: plan, blocks: map[int][]float64{}} }

@@ -33,34 +33,50 @@ func products(f graph.Filter, in, out graph.Shape, visit func(input, weight, out
 	}
 }
 
-func (o *oracle) factors(f graph.Filter, values []float64) []float64 {
-	if !o.roundsFactors || f.Depthwise {
+// staged rounds values that a backend holds as Half before it multiplies them.
+func (o *oracle) staged(values []float64) []float64 {
+	if o.half != graph.BFloat16 {
 		return values
 	}
 	return apply(func(x float64) float64 { return float64(graph.RoundToBFloat16(float32(x))) }, values)
 }
 
+// dense rounds what only the tensor cores need as Half.
+func (o *oracle) dense(f graph.Filter, values []float64) []float64 {
+	if f.Depthwise {
+		return values
+	}
+	return o.staged(values)
+}
+
+// sums returns a result of zeros, for terms to be added to.
+func sums(name string, t *graph.Tensor, size int) result {
+	return result{name: name, tensor: t, values: make([]float64, size), squares: make([]float64, size), fromHalves: true}
+}
+
+func (r *result) add(i int, term float64) {
+	r.values[i] += term
+	r.squares[i] += term * term
+}
+
 func (o *oracle) conv(op *graph.Conv) {
-	in, weight := o.factors(op.Filter, o.value(op.In)), o.factors(op.Filter, o.load(op.Weight))
-	out := make([]float64, op.Out.Size())
-	products(op.Filter, op.In.Raw.Shape, op.Out.Shape, func(i, w, j int) { out[j] += in[i] * weight[w] })
-	out = o.putCoarse("Out", op.Out, out)
-	if op.Norm != nil {
-		o.norm(op.Norm, out)
+	in, weight, out := o.staged(o.value(op.In)), o.dense(op.Filter, o.load(op.Weight)), sums("Out", op.Out, op.Out.Size())
+	products(op.Filter, op.In.Raw.Shape, op.Out.Shape, func(i, w, j int) { out.add(j, in[i]*weight[w]) })
+	if stored := o.emit(out); op.Norm != nil {
+		o.norm(op.Norm, stored)
 	}
 }
 
 func (o *oracle) convGrad(op *graph.ConvGrad) {
-	in, weight := o.factors(op.Filter, o.value(op.In)), o.factors(op.Filter, o.load(op.Weight))
-	dOut := o.factors(op.Filter, o.cotangent(op.Out))
-	dIn, dWeight := make([]float64, len(in)), make([]float64, len(weight))
-	copy(dIn, o.load(op.Add))
+	in, weight, dOut := o.dense(op.Filter, o.value(op.In)), o.dense(op.Filter, o.load(op.Weight)), o.staged(o.cotangent(op.Out))
+	dIn, dWeight := sums("DIn", op.DIn, len(in)), sums("DWeight", op.DWeight, len(weight))
+	copy(dIn.values, o.load(op.Add))
 	products(op.Filter, op.In.Raw.Shape, op.Out.D.Shape, func(i, w, j int) {
-		dIn[i] += dOut[j] * weight[w]
-		dWeight[w] += dOut[j] * in[i]
+		dIn.add(i, dOut[j]*weight[w])
+		dWeight.add(w, dOut[j]*in[i])
 	})
-	o.putCoarse("DWeight", op.DWeight, dWeight)
-	o.unwind(op.In, op.Unwind, op.DIn, dIn)
+	o.emit(dWeight)
+	o.unwind(op.In, op.Unwind, dIn)
 }
 
 func (o *oracle) cotangent(c graph.Cotangent) []float64 {

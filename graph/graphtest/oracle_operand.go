@@ -32,15 +32,14 @@ func (o *oracle) value(in graph.Operand) []float64 {
 	return values
 }
 
-func (o *oracle) unwind(in graph.Operand, u graph.Unwind, out *graph.Tensor, d []float64) {
+func (o *oracle) unwind(in graph.Operand, u graph.Unwind, d result) {
 	if u.SiLU {
 		for i, z := range o.normalised(in) {
-			d[i] *= siluSlope(z)
+			d.values[i] *= siluSlope(z)
 		}
 	}
-	d = o.putCoarse("the gradient", out, d)
-	if u.Norm != nil {
-		o.normGrad(u.Norm, o.load(in.Raw), d)
+	if stored := o.emit(d); u.Norm != nil {
+		o.normGrad(u.Norm, o.load(in.Raw), stored)
 	}
 }
 
@@ -60,7 +59,7 @@ func (o *oracle) operandGrad(op *graph.OperandGrad) {
 			d[i] = d[i]*gate[j] + offset[j]
 		}
 	}
-	o.unwind(op.In, op.Unwind, op.Out, d)
+	o.unwind(op.In, op.Unwind, result{name: "Out", tensor: op.Out, values: d, fromHalves: true})
 }
 
 // pool sums a feature map over time and frequency.

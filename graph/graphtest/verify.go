@@ -12,7 +12,9 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// Verify runs a case through [VerifyRun], and then requires the same bits from it in a shared arena.
+// Verify runs a case and compares each result of each operation with the float64 version of that operation alone,
+// applied to the backend's own inputs to it. Errors therefore do not add up, and one tolerance holds however deep the
+// graph is. It then requires the same bits from the case in a shared arena.
 func Verify(backend graph.Backend, c Case) error {
 	r := c.record()
 	program, err := r.graph.LoadIsolated(backend)
@@ -20,7 +22,7 @@ func Verify(backend graph.Backend, c Case) error {
 		return err
 	}
 	defer program.Close()
-	if err := errors.Join(r.fill(program), VerifyRun(backend, program)); err != nil {
+	if err := errors.Join(r.fill(program), compareRun(backend, program, false)); err != nil {
 		return err
 	}
 	isolated, err := r.readResults(program)
@@ -69,12 +71,15 @@ func (r *recorder) readResults(program *graph.Program) (all []float32, err error
 	return all, nil
 }
 
-// VerifyRun runs an isolated program whose inputs are filled. It compares each result of each operation with the
-// float64 version of that operation alone, applied to the backend's own inputs to it. Errors therefore do not add up,
-// and one tolerance holds however deep the graph is.
-func VerifyRun(backend graph.Backend, program *graph.Program) (failure error) {
-	o, half := newOracle(program.Plan), backend.Half()
-	o.roundsFactors = half == graph.BFloat16
+// VerifyRun compares as [Verify] does, for an isolated program whose inputs are filled. In a real network, channels
+// differ widely in size, so an element of a convolution is also allowed an error in proportion to its own terms.
+func VerifyRun(backend graph.Backend, program *graph.Program) error {
+	return compareRun(backend, program, true)
+}
+
+func compareRun(backend graph.Backend, program *graph.Program, weighTerms bool) (failure error) {
+	o := newOracle(program.Plan)
+	o.half = backend.Half()
 	read := func(t *graph.Tensor) []float64 {
 		values, err := program.Read(t)
 		if err != nil {
@@ -96,10 +101,13 @@ func VerifyRun(backend graph.Backend, program *graph.Program) (failure error) {
 		}
 		o.substitute = func(want result) []float64 {
 			got, limit := read(want.tensor), singleTolerance
-			if half == graph.BFloat16 && (want.fromHalves || want.tensor.Type == graph.Half) {
+			if !weighTerms {
+				want.squares = nil
+			}
+			if o.half == graph.BFloat16 && (want.fromHalves || want.tensor.Type == graph.Half) {
 				limit = halfTolerance
 			}
-			if err := limit.compare(got, want.values, want.magnitude); err != nil {
+			if err := limit.compare(got, want); err != nil {
 				failure = cmp.Or(failure, fmt.Errorf("%T: %s %v: %w", op, want.name, want.tensor.Shape, err))
 			}
 			return got
@@ -119,13 +127,17 @@ var (
 	halfTolerance = tolerance{overall: 5e-3, each: 0.025}
 )
 
-// compare fails on NaN. Magnitude stands in for the root mean square where the wanted values are sums that cancel.
-func (t tolerance) compare(got, want []float64, magnitude float64) error {
-	scale, squaredError := max(rootMeanSquare(want), magnitude), 0.0
+// compare fails on NaN.
+func (t tolerance) compare(got []float64, wanted result) error {
+	want := wanted.values
+	scale, squaredError := max(rootMeanSquare(want), wanted.magnitude), 0.0
 	for i := range want {
-		difference := math.Abs(got[i] - want[i])
-		if within := difference <= t.each*(math.Abs(want[i])+scale); !within {
-			return fmt.Errorf("element %d is %g, not %g (scale %.3g)", i, got[i], want[i], scale)
+		difference, own := math.Abs(got[i]-want[i]), scale
+		if wanted.squares != nil {
+			own = max(own, math.Sqrt(wanted.squares[i]))
+		}
+		if within := difference <= t.each*(math.Abs(want[i])+own); !within {
+			return fmt.Errorf("element %d is %g, not %g (scale %.3g)", i, got[i], want[i], own)
 		}
 		squaredError += difference * difference
 	}
