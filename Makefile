@@ -81,6 +81,7 @@ bin/ptxas/%.log: kernels/ptx/$$(basename $$*).ptx Makefile
 kernels/ptx/%.cubin: kernels/ptx/$$(basename $$*).ptx
 	$(ASSEMBLE) -o $@
 
+# Without --no-namespace-packages, mypy takes Go folders for Python modules of the same name.
 lint: PYTHON_FILES = $(call tracked,'*.py')
 lint:
 	@! gofmt -l $(call tracked,'*.go') | sed 's/$$/: run gofmt/' | grep .
@@ -92,7 +93,7 @@ lint:
 	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h' '*.cu' '*.cuh')
 	shellcheck .ci/run $(call tracked,'*.sh')
 	$(if $(PYTHON_FILES),ruff check --no-cache $(PYTHON_FILES))
-	$(if $(PYTHON_FILES),mypy --cache-dir bin/mypy --ignore-missing-imports $(PYTHON_FILES))
+	$(if $(PYTHON_FILES),mypy --cache-dir bin/mypy --ignore-missing-imports --no-namespace-packages $(PYTHON_FILES))
 
 clean:
 	rm -rf bin kernels/ptx/*.cubin
