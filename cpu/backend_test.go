@@ -27,10 +27,27 @@ func check(t *testing.T, err error) {
 	}
 }
 
+// adverse brings about what real runs meet only by chance: all memory without a defined value holds NaN, and the tasks
+// of each stage run backwards.
+type adverse struct{ *Backend }
+
+func (b adverse) Compile(plan *graph.Plan) (graph.Executable, error) {
+	e := must(b.Backend.Compile(plan)).(*executable)
+	for _, mapping := range e.mappings {
+		fill(graph.Cast[float32](mapping), float32(math.NaN()))
+	}
+	for _, t := range plan.State {
+		clear(e.Input(t))
+	}
+	slices.Reverse(e.crew.tasks)
+	slices.SortStableFunc(e.crew.tasks, func(a, b task) int { return a.after - b.after })
+	return e, nil
+}
+
 func verify(t *testing.T, backend *Backend, cases ...graphtest.Case) {
 	t.Helper()
 	for _, c := range cases {
-		if err := graphtest.Verify(backend, c); err != nil {
+		if err := graphtest.Verify(adverse{backend}, c); err != nil {
 			t.Errorf("%s: %s: %v", backend.Name(), c.Name, err)
 		}
 	}
@@ -77,10 +94,11 @@ func TestWinogradMatchesFloat64(t *testing.T) {
 func TestResultsDoNotDependOnThreads(t *testing.T) {
 	shrinkTiles(t)
 	for _, c := range graphtest.Cases() {
-		bits := func(threads int) []uint32 {
-			return graph.Cast[uint32](must(graphtest.Results(New().WithThreads(threads), c)))
+		bits := func(backend graph.Backend) []uint32 {
+			return graph.Cast[uint32](must(graphtest.Results(backend, c)))
 		}
-		if alone := bits(1); !slices.Equal(bits(2), alone) || !slices.Equal(bits(7), alone) {
+		alone := bits(New().WithThreads(1))
+		if !slices.Equal(bits(adverse{New().WithThreads(3)}), alone) || !slices.Equal(bits(New().WithThreads(64)), alone) {
 			t.Errorf("%s depends on the threads", c.Name)
 		}
 	}
