@@ -103,10 +103,11 @@ func (o *oracle) norm(n *graph.Norm, raw []float64) {
 	variance := average(func(x float64, c int) float64 { return (x - mean[c]) * (x - mean[c]) })
 	inverse := tabulate(channels, func(c int) float64 { return 1 / math.Sqrt(variance[c]+float64(n.Epsilon)) })
 
-	o.emit(result{name: "Mean", tensor: n.Mean, values: mean, magnitude: rootMeanSquare(raw)})
+	// The shift follows from the mean as it is stored, since the exact one may be zero.
+	storedMean := o.emit(result{name: "Mean", tensor: n.Mean, values: mean, magnitude: rootMeanSquare(raw)})
 	o.put("InverseDeviation", n.InverseDeviation, inverse)
 	o.put("Scale", n.Scale, tabulate(channels, func(c int) float64 { return weight[c] * inverse[c] }))
-	o.put("Shift", n.Shift, tabulate(channels, func(c int) float64 { return bias[c] - mean[c]*weight[c]*inverse[c] }))
+	o.put("Shift", n.Shift, tabulate(channels, func(c int) float64 { return bias[c] - storedMean[c]*weight[c]*inverse[c] }))
 	if n.RunningMean == nil {
 		return
 	}
