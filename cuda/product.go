@@ -75,14 +75,17 @@ func (c shape) columns() int { return 1 << c.columnBits }
 // weightsPerChunk counts the weights of one chunk and slice, padding included.
 func (c shape) weightsPerChunk() int { return c.depth * c.columns() * stepLength * warpWidth }
 
-// appendWeights appends the indices of one chunk and slice, by step and warp column. Within those, at gives each
-// element's place in the step and in the warp's width.
-func (c shape) appendWeights(indices []int32, chunk, slice int, at func(element int) (k, column int)) []int32 {
-	for step := range c.depth {
-		for warp := range c.columns() {
-			for element := range stepLength * warpWidth {
-				k, column := at(element)
-				indices = append(indices, c.weightOf(chunk, step*stepLength+k, (slice*c.columns()+warp)*warpWidth+column))
+// weightIndices lays the weights out by chunk, slice, step and warp column. Within those, at gives each element's place
+// in the step and in the warp's width.
+func (c shape) weightIndices(at func(element int) (k, column int)) (indices []int32) {
+	for part := range c.chunks * c.slices {
+		chunk, slice := part/c.slices, part%c.slices
+		for step := range c.depth {
+			for warp := range c.columns() {
+				for element := range stepLength * warpWidth {
+					k, column := at(element)
+					indices = append(indices, c.weightOf(chunk, step*stepLength+k, (slice*c.columns()+warp)*warpWidth+column))
+				}
 			}
 		}
 	}
@@ -157,14 +160,8 @@ func productPlans(s stencil) iter.Seq[productPlan] {
 
 func (l *lowering) product(plan productPlan, weight *graph.Tensor, workers int) product {
 	c := plan.shape
-	var indices []int32
-	for slice := range c.slices {
-		for chunk := range c.chunks {
-			indices = c.appendWeights(indices, chunk, slice, operandElement)
-		}
-	}
 	return product{
-		l.patch(c.patch), c.target, l.pack(weight, indices), c.tiling, c.terms(c.patch),
+		l.patch(c.patch), c.target, l.pack(weight, c.weightIndices(operandElement)), c.tiling, c.terms(c.patch),
 		int32(c.columnBits), int32(c.chunks), int32(c.slices), int32(workers), flag(plan.weightsStay),
 	}
 }
@@ -204,12 +201,7 @@ func weightGradientPlans(s stencil, dOut source) iter.Seq[weightGradientPlan] {
 
 func (l *lowering) weightGradient(plan weightGradientPlan, gradient *graph.Tensor, workers int) weightGradient {
 	c := plan.shape
-	var indices []int32
-	for chunk := range c.chunks {
-		for slice := range c.slices {
-			indices = c.appendWeights(indices, chunk, slice, resultElement)
-		}
-	}
+	indices := c.weightIndices(resultElement)
 	return weightGradient{
 		l.patch(c.patch), l.patch(plan.dOut), l.partials(gradient, workers, len(indices), indices), c.tiling, c.terms(c.patch),
 		int32(c.columnBits), int32(c.chunks), int32(c.slices), int32(workers),

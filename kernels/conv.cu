@@ -32,7 +32,7 @@ struct WarpGrid {
 struct Product {
   Patch patch;
   Target out;
-  const uint4* weights;  // [slice, chunk, depth, warp column, 2, lane], as B fragments
+  const uint4* weights;  // [chunk, slice, depth, warp column, 2, lane], as B fragments
   Tiling tiling;
   Terms terms;
   int columnBits, chunks, slices, workers, weightsStay;
@@ -104,7 +104,7 @@ DEVICE void multiply(const Product& p, const Lane& me, Approach approach, Store 
 
   auto fetch = [&](const Step& s) {
     if (!p.weightsStay || s.index == me.worker) {
-      const uint4* from = p.weights + (me.slice * p.chunks + s.chunk) * weightsPerChunk;
+      const uint4* from = p.weights + (s.chunk * p.slices + me.slice) * weightsPerChunk;
       for (int i = threadIdx.x; i < weightsPerChunk; i += kThreads) copyAsync(weightsOf(s) + i, from + i);
     }
     if (s.chunk == 0) approach(s.tile);
