@@ -53,7 +53,6 @@ type sumJob struct {
 type deferredSum struct {
 	gradient *graph.Tensor
 	job      job
-	canWait  bool
 }
 
 // partials allocates rows whose sum is a weight's gradient. If there are indices, they say which element of it each
@@ -64,24 +63,14 @@ func (l *lowering) partials(gradient *graph.Tensor, rows, width int, indices []i
 		j.indices = l.integers(indices)
 	}
 	if gradient != nil {
-		l.sums = append(l.sums, deferredSum{gradient, newJob(sumKernel, j, j.blocks, 0), l.canWait(gradient)})
+		l.sums = append(l.sums, deferredSum{gradient, newJob(sumKernel, j, j.blocks, 0)})
 	}
 	return j.partials
 }
 
-// canWait is false for a gradient that nothing reads, whose memory is another tensor's from the next wave on.
-func (l *lowering) canWait(gradient *graph.Tensor) bool {
-	readsIt := func(op graph.Op) bool { return reads(op, gradient) }
-	return slices.ContainsFunc(l.plan.State, gradient.Overlaps) || slices.ContainsFunc(slices.Concat(l.plan.Waves...), readsIt)
-}
-
-func reads(op graph.Op, t *graph.Tensor) bool {
-	tensors, _ := graph.Accesses(op)
-	return slices.ContainsFunc(tensors, t.Overlaps)
-}
-
 func (l *lowering) needsDeferredSum(op graph.Op) bool {
-	return slices.ContainsFunc(l.sums, func(s deferredSum) bool { return !s.canWait || reads(op, s.gradient) })
+	reads, _ := graph.Accesses(op)
+	return slices.ContainsFunc(l.sums, func(s deferredSum) bool { return slices.ContainsFunc(reads, s.gradient.Overlaps) })
 }
 
 func (l *lowering) takeDeferredSums() (jobs []job) {

@@ -8,7 +8,8 @@ import (
 // Plan is a graph made ready for a backend: its operations in order, and a place for every tensor.
 type Plan struct {
 	// Waves run one after another. The operations of one wave are independent, so a backend may run them in any order
-	// or at once. Passes of the same network over different inputs fall into the same waves.
+	// or at once. Passes of the same network over different inputs fall into the same waves. A result keeps its
+	// memory until it is read or the run ends, so a backend may also write it late.
 	Waves [][]Op
 	// Blocks lists the bytes of each allocation. A backend aligns them to 64 bytes or more.
 	Blocks []int
@@ -170,13 +171,13 @@ func (p *Plan) spans(storages []*storage) map[*storage]span {
 	for wave, ops := range p.Waves {
 		for _, op := range ops {
 			reads, writes := Accesses(op)
-			for _, t := range append(reads, writes...) {
+			for _, t := range writes {
 				s, _ := t.locate()
-				life, seen := spans[s]
-				if !seen {
-					life.first = wave
-				}
-				spans[s] = span{life.first, wave}
+				spans[s] = span{wave, len(p.Waves)}
+			}
+			for _, t := range reads {
+				s, _ := t.locate()
+				spans[s] = span{spans[s].first, wave}
 			}
 		}
 	}

@@ -114,6 +114,16 @@ func TestArenaReusesMemory(t *testing.T) {
 	}
 }
 
+func TestUnreadResultKeepsItsMemory(t *testing.T) {
+	g := New()
+	x := g.Input(Float32, 1024)
+	unread, later := x.Log(), x.Exp().Exp().Exp()
+	p := g.plan(Float32, false)
+	if life := p.spans(g.storages)[unread.storage]; life.last < p.spans(g.storages)[later.storage].first {
+		t.Errorf("an unread result lives only in the waves %v", life)
+	}
+}
+
 func TestIndependentPassesShareWaves(t *testing.T) {
 	g := New()
 	for _, size := range []int{3, 5, 7} {

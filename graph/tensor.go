@@ -56,7 +56,7 @@ type Tensor struct {
 type lifetime int
 
 const (
-	temporary lifetime = iota // from its writer to its last reader
+	temporary lifetime = iota // from its one writer to its last reader, or to the end if it has none
 	kept                      // from its writer to the end of the run
 	input
 	state
