@@ -35,9 +35,15 @@ func scramble(x uint32) uint32 {
 // NewMask returns a mask that zeroes a share of the elements and scales up the others. The key, Int32 [2], should be
 // fresh random bits in every run; masks that share it still differ.
 func NewMask(rate float32, key *Tensor) Mask {
-	require(0 <= rate && rate < 1 && key.Type == Int32 && key.Size() == 2, "invalid dropout rate %v or key", rate)
+	require(0 <= rate && rate < 1, "invalid dropout rate %v", rate)
+	return Mask{key, newStream(key), uint32(float64(rate) * (1 << 32)), 1 / (1 - rate)}
+}
+
+// newStream returns a stream of a key's random words that nothing else in the graph draws from.
+func newStream(key *Tensor) uint32 {
+	require(key.Type == Int32 && key.Size() == 2, "a random key is Int32 [2]")
 	key.graph.streams++
-	return Mask{key, key.graph.streams, uint32(float64(rate) * (1 << 32)), 1 / (1 - rate)}
+	return key.graph.streams
 }
 
 // Dropout multiplies by a [NewMask]. A rate of 0 is recorded too, so that passes with and without dropout stay in step

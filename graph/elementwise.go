@@ -33,25 +33,6 @@ func (op *Elementwise) Tensors() (reads, writes []*Tensor) {
 	return []*Tensor{op.A, op.B}, []*Tensor{op.Out}
 }
 
-// Padded returns the shape with leading axes of length 1, up to [MaxRank].
-func (s Shape) Padded() [MaxRank]int {
-	padded := [MaxRank]int{1, 1, 1, 1}
-	copy(padded[MaxRank-len(s):], s)
-	return padded
-}
-
-// Strides returns the distance between elements along each axis of [Shape.Padded], 0 where it broadcasts.
-func (s Shape) Strides() (strides [MaxRank]int) {
-	padded, stride := s.Padded(), 1
-	for axis, length := range slices.Backward(padded[:]) {
-		if length > 1 {
-			strides[axis] = stride
-		}
-		stride *= length
-	}
-	return strides
-}
-
 // Add returns t + u.
 func (t *Tensor) Add(u *Tensor) *Tensor {
 	if (t.isPending() || u.isPending()) && t.Type == u.Type && slices.Equal(t.Shape, u.Shape) {

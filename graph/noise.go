@@ -17,13 +17,11 @@ func (op *Noise) Tensors() (reads, writes []*Tensor) {
 // Normal draws standard normal values with a key as in [Tensor.Dropout]. They are picked from evenly spaced quantiles,
 // which is quick and gives the same bits on every backend.
 func (g *Graph) Normal(key *Tensor, shape ...int) *Tensor {
-	require(key.Type == Int32 && key.Size() == 2, "invalid key")
 	quantiles := make([]float32, 4096)
 	for i := range quantiles {
 		quantiles[i] = float32(math.Sqrt2 * math.Erfinv(float64(2*i+1)/float64(len(quantiles))-1))
 	}
-	g.streams++
-	op := &Noise{key, g.streams, g.Constant(Float32, quantiles, len(quantiles)), g.temporary(Float32, shape...)}
+	op := &Noise{key, newStream(key), g.Constant(Float32, quantiles, len(quantiles)), g.temporary(Float32, shape...)}
 	g.record(op)
 	return op.Out
 }

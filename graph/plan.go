@@ -50,6 +50,19 @@ func (p *Plan) TotalBytes() int {
 	return total
 }
 
+// Trains reports whether a gradient flows through one of the plan's convolutions or linear layers.
+func (p *Plan) Trains() bool { return slices.ContainsFunc(p.Waves, trains) }
+
+// Half is the type in which the plan stores Half tensors.
+func (p *Plan) Half() Type { return p.half }
+
+func trains(ops []Op) bool {
+	return slices.ContainsFunc(ops, func(op Op) bool {
+		_, ok := op.(*ConvGrad)
+		return ok
+	})
+}
+
 func (p *Plan) stored(element Type) Type {
 	if element == Half {
 		return p.half

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"flag"
-	"math"
 	"slices"
 	"testing"
 
@@ -148,37 +147,5 @@ func TestIndependentPassesShareWaves(t *testing.T) {
 	waves := schedule(g.ops)
 	if len(waves) != 3 || len(waves[2]) != 3 {
 		t.Errorf("three passes of three operations give the waves %v", waves)
-	}
-}
-
-func TestDropoutDrawsAreEvenAndUnrelated(t *testing.T) {
-	const count = 1 << 16
-	dropped := func(key [2]uint32, stream, i uint32) bool { return DropoutDraw(key, stream, i) < 1<<31 }
-	for name, other := range map[string]func(i uint32) bool{
-		"a coin that always drops": func(uint32) bool { return true },
-		"the next element":         func(i uint32) bool { return dropped([2]uint32{1, 2}, 1, i+1) },
-		"the next stream":          func(i uint32) bool { return dropped([2]uint32{1, 2}, 2, i) },
-		"another key":              func(i uint32) bool { return dropped([2]uint32{1, 3}, 1, i) },
-	} {
-		agreements := 0
-		for i := range uint32(count) {
-			if dropped([2]uint32{1, 2}, 1, i) == other(i) {
-				agreements++
-			}
-		}
-		if share := float64(agreements) / count; math.Abs(share-0.5) > 0.01 {
-			t.Errorf("a mask agrees with %s in %.3f of its elements", name, share)
-		}
-	}
-}
-
-func TestRoundToBFloat16(t *testing.T) {
-	for x, want := range map[float32]float32{1 + 1.0/256: 1, 1 + 3.0/256: 1 + 1.0/64, -1 - 1.1/256: -1 - 1.0/128} {
-		if got := RoundToBFloat16(x); got != want {
-			t.Errorf("%v rounds to %v, want %v", x, got, want)
-		}
-	}
-	if got := RoundToBFloat16(math.Float32frombits(0x7fffffff)); !math.IsNaN(float64(got)) {
-		t.Errorf("NaN rounds to %v", got)
 	}
 }

@@ -33,6 +33,25 @@ func (s Shape) Size() int {
 // Last is the length of the contiguous axis.
 func (s Shape) Last() int { return s[len(s)-1] }
 
+// Padded returns the shape with leading axes of length 1, up to [MaxRank].
+func (s Shape) Padded() [MaxRank]int {
+	padded := [MaxRank]int{1, 1, 1, 1}
+	copy(padded[MaxRank-len(s):], s)
+	return padded
+}
+
+// Strides returns the distance between elements along each axis of [Shape.Padded], 0 where it broadcasts.
+func (s Shape) Strides() (strides [MaxRank]int) {
+	padded, stride := s.Padded(), 1
+	for axis, length := range slices.Backward(padded[:]) {
+		if length > 1 {
+			strides[axis] = stride
+		}
+		stride *= length
+	}
+	return strides
+}
+
 // with returns the shape with one axis changed.
 func (s Shape) with(axis, length int) Shape {
 	changed := slices.Clone(s)

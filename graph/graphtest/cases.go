@@ -40,6 +40,11 @@ func depthwise(f graph.Filter) graph.Filter {
 	return f
 }
 
+func grouped(f graph.Filter, groups int) graph.Filter {
+	f.Groups = groups
+	return f
+}
+
 // convolution has a pending transform on both sides. With less than an octet of input channels it is a stem.
 func convolution(f graph.Filter, in graph.Shape, outputs int) Case {
 	kind := "conv"

@@ -6,16 +6,6 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-func grouped(f graph.Filter, groups int) graph.Filter {
-	f.Groups = groups
-	return f
-}
-
-func (r *recorder) glu(x *graph.Tensor, mask graph.Mask, poolTime int) *graph.Tensor {
-	channels := x.Shape[3]
-	return x.GLU(r.weight(channels, channels), r.bias(channels), mask, graph.Extent{Time: poolTime, Frequency: 2})
-}
-
 // gatedCases holds what the CRNNs add.
 func gatedCases() []Case {
 	type shape = graph.Shape

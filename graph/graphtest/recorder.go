@@ -108,6 +108,11 @@ func (r *recorder) excite(x *graph.Tensor, squeezed int) *graph.Tensor {
 	})
 }
 
+func (r *recorder) glu(x *graph.Tensor, mask graph.Mask, poolTime int) *graph.Tensor {
+	channels := x.Shape[3]
+	return x.GLU(r.weight(channels, channels), r.bias(channels), mask, graph.Extent{Time: poolTime, Frequency: 2})
+}
+
 func (r *recorder) keep(tensors ...*graph.Tensor) {
 	for _, t := range tensors {
 		r.results = append(r.results, t.Keep())
