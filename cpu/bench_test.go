@@ -33,8 +33,9 @@ func measure(b *testing.B, variant *cpu.Backend, precision cpu.Precision, networ
 	if err != nil {
 		b.Fatal(err)
 	}
+	config.Model = network
 	steps := 3
-	if config.Model = network; network == "efficrnn-tiny" {
+	if network == "efficrnn-tiny" {
 		config.Batch, steps = []int{6, 2, 8}, 30
 	}
 	for b.Loop() {

@@ -122,13 +122,12 @@ func (c *compiler) weightGrad(op *graph.ConvGrad, g geometry, tiles tiles, in *o
 	packing, input := g.forwardPacking(), c.inputPatch(g, in, tiles)
 	packing.kind = simd.Dense // a row for each channel, however it is summed
 	grad := &weightGrad{packing: packing, input: input, partial: c.share(tiles.parts * packing.size())}
-	if g.suitsWinograd() {
+	switch {
+	case g.suitsWinograd():
 		grad.correlate = c.winogradGrad(input, cotangent, tiles, packing)
-		return grad
-	}
-	if g.kind == simd.BFloat16Pairs {
+	case g.kind == simd.BFloat16Pairs:
 		grad.correlate = c.folded(g, input, cotangent, tiles.length, packing)
-	} else {
+	default:
 		grad.correlate = g.correlation(input, cotangent, tiles.length, packing)
 	}
 	return grad

@@ -5,9 +5,6 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// flat views memory as one row.
-func flat(data []float32) simd.Matrix { return matrix(data, 0) }
-
 func (w *worker) apply(f graph.Func, count int, out, a, b simd.Matrix) {
 	if f == graph.Copy {
 		w.copy(size(1, count), out, a)

@@ -30,6 +30,7 @@ type tally struct {
 	count    int
 }
 
+// noTally gathers nothing. All workers share it, so no method writes to a tally that has no sum.
 var noTally tally
 
 const longestSum = 512

@@ -38,11 +38,6 @@ func (o *operand) loadPlus(w *worker, into, add simd.Matrix, at positions, peak 
 	w.Transform(size(at.count, o.raw.Stride()), into, at.of(o.raw), add, o.scale, o.shift, o.gate.From(at.clip).Data, peak, o.silu)
 }
 
-// span returns the memory of some rows of a dense matrix, as far as it has them.
-func span(m simd.Matrix, row, count int) []float32 {
-	return m.Data[min(len(m.Data), words(m, row*m.Stride())):min(len(m.Data), words(m, (row+count)*m.Stride()))]
-}
-
 // cotangent is a normalised [graph.Cotangent] in memory.
 type cotangent struct {
 	d, raw               simd.Matrix

@@ -17,8 +17,10 @@ type reduction struct {
 
 func (r *reduction) start(w *worker, columns int) []float32 {
 	result := r.result.in(w)[:columns]
-	if clear(result); r.Max {
+	if r.Max {
 		fill(result, float32(math.Inf(-1)))
+	} else {
+		clear(result)
 	}
 	return result
 }

@@ -67,7 +67,8 @@ func store(c, sum, squares []float32, results *[8]float32, accumulate bool) {
 		if accumulate {
 			x += c[j]
 		}
-		if c[j] = x; sum != nil {
+		c[j] = x
+		if sum != nil {
 			sum[j] += x
 			squares[j] += x * x
 		}
@@ -141,7 +142,8 @@ func unwind(size Size, out, d, add, x Matrix, gate, offset, scale, shift, sum, d
 				s := sigmoid(y)
 				d *= s * (1 + y*(1-s))
 			}
-			if out[j] = d; sum != nil {
+			out[j] = d
+			if sum != nil {
 				sum[j] += d
 				dot[j] += d * x[j]
 			}
@@ -202,7 +204,8 @@ func modulate(size Size, out, x, rowGain, rowOffset Matrix, gain, offset []float
 	for i := range size.Rows {
 		out, rowGain, rowOffset := out.row(i, size.Columns), rowGain.row(i, 1), rowOffset.row(i, 1)
 		for j, x := range x.row(i, size.Columns) {
-			if out[j] = x * (rowGain[0] + gain[j]); offset != nil {
+			out[j] = x * (rowGain[0] + gain[j])
+			if offset != nil {
 				out[j] += rowOffset[0] + offset[j]
 			}
 		}

@@ -1,0 +1,63 @@
+package cpu
+
+import "github.com/resct/resct-gpu/cpu/internal/simd"
+
+func matrix(data []float32, stride int) simd.Matrix { return simd.Matrix{Data: data}.Strided(stride) }
+
+// flat views memory as one row.
+func flat(data []float32) simd.Matrix { return matrix(data, 0) }
+
+func size(rows, columns int) simd.Size { return simd.Size{Rows: rows, Columns: columns} }
+
+// none stands for an optional matrix that is absent.
+var none simd.Matrix
+
+// words is the memory of some elements of a matrix.
+func words(m simd.Matrix, elements int) int {
+	if m.Half {
+		return elements / 2
+	}
+	return elements
+}
+
+// span returns the memory of some rows of a dense matrix, as far as it has them.
+func span(m simd.Matrix, row, count int) []float32 {
+	return m.Data[min(len(m.Data), words(m, row*m.Stride())):min(len(m.Data), words(m, (row+count)*m.Stride()))]
+}
+
+// copy also converts between float32 and bfloat16.
+func (w *worker) copy(size simd.Size, to, from simd.Matrix) {
+	dense := size.Rows == 1 || to.Stride() == size.Columns && from.Stride() == size.Columns
+	if count := size.Rows * size.Columns; dense && to.Half == from.Half && (!to.Half || count%2 == 0) {
+		copy(to.Data[:words(to, count)], from.Data)
+	} else {
+		w.Transform(size, to, from, none, nil, nil, nil, nil, false)
+	}
+}
+
+// transpose writes the rows of from, whose size is given, as the columns of to.
+func transpose(to, from simd.Matrix, size simd.Size) {
+	i := 0
+	for ; i+4 <= size.Rows; i += 4 {
+		a := from.From(i).Data[:size.Columns]
+		b, c, d := from.From(i + 1).Data[:len(a)], from.From(i + 2).Data[:len(a)], from.From(i + 3).Data[:len(a)]
+		for j := range a {
+			four := (*[4]float32)(to.Data[j*to.Stride()+i:])
+			four[0], four[1], four[2], four[3] = a[j], b[j], c[j], d[j]
+		}
+	}
+	for ; i < size.Rows; i++ {
+		for j, x := range from.From(i).Data[:size.Columns] {
+			to.Data[j*to.Stride()+i] = x
+		}
+	}
+}
+
+func fill(values []float32, value float32) {
+	for i := range min(len(values), line) {
+		values[i] = value
+	}
+	for done := line; done < len(values); done *= 2 {
+		copy(values[done:], values[:done])
+	}
+}
