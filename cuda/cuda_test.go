@@ -78,7 +78,8 @@ func TestResidualBlocksNeedNoPassesOfTheirOwn(t *testing.T) {
 	for _, op := range slices.Concat(program.Plan.Waves...) {
 		switch op.(type) {
 		case *graph.Settle, *graph.OperandGrad:
-			if absorbed++; !program.Plan.Absorbed(op) {
+			absorbed++
+			if !program.Plan.Absorbed(op) {
 				t.Errorf("a %T has a launch of its own", op)
 			}
 		}

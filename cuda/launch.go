@@ -30,11 +30,12 @@ type job struct {
 	kernel         *kernel
 	blocks, shared int
 	arguments      []byte
+	op             graph.Op // for the profile; set in an operation's first job alone, so that its cost counts once
 }
 
 // newJob takes a struct that mirrors the kernel's job field by field.
 func newJob[Arguments any](k *kernel, arguments Arguments, blocks int32, sharedBytes int) job {
-	return job{k, int(blocks), sharedBytes, graph.Cast[byte]([]Arguments{arguments})}
+	return job{kernel: k, blocks: int(blocks), shared: sharedBytes, arguments: graph.Cast[byte]([]Arguments{arguments})}
 }
 
 // launch is some independent jobs for the same kernel.
@@ -55,7 +56,11 @@ func share(jobs []job) []launch {
 
 func (l launch) capacity() int { return argumentBytes / len(l[0].arguments) }
 
-func (l launch) start(f *driver.Function, stream *driver.Stream) error {
+func (b *Backend) start(l launch, stream *driver.Stream) error {
+	f, err := b.function(l[0].kernel)
+	if err != nil {
+		return err
+	}
 	size := len(l[0].arguments)
 	arguments, blocks, shared := make([]byte, l.capacity()*size), 0, 0
 	for i, j := range l {
@@ -67,10 +72,9 @@ func (l launch) start(f *driver.Function, stream *driver.Stream) error {
 
 // capture records waves of jobs as a graph. A wave's first launch and its others are parallel branches.
 func (e *executable) capture(waves [][]job) *driver.Graph {
-	functions := map[*kernel]*driver.Function{}
-	for _, j := range slices.Concat(waves...) {
-		e.try(func() (err error) {
-			functions[j.kernel], err = e.backend.function(j.kernel)
+	for _, j := range slices.Concat(waves...) { // loading a kernel allocates, which a capture does not allow
+		e.try(func() error {
+			_, err := e.backend.function(j.kernel)
 			return err
 		})
 	}
@@ -81,11 +85,11 @@ func (e *executable) capture(waves [][]job) *driver.Graph {
 	recordWave := func(launches []launch) error {
 		first, others := launches[0], launches[1:]
 		if len(others) == 0 {
-			return first.start(functions[first[0].kernel], e.stream)
+			return e.backend.start(first, e.stream)
 		}
-		err := errors.Join(e.stream.Record(fork), branch.Wait(fork), first.start(functions[first[0].kernel], e.stream))
+		err := errors.Join(e.stream.Record(fork), branch.Wait(fork), e.backend.start(first, e.stream))
 		for _, l := range others {
-			err = errors.Join(err, l.start(functions[l[0].kernel], branch))
+			err = errors.Join(err, e.backend.start(l, branch))
 		}
 		return errors.Join(err, branch.Record(join), e.stream.Wait(join))
 	}

@@ -32,27 +32,36 @@ type lowering struct {
 func lower(e *executable) [][]job {
 	l := &lowering{executable: e, device: e.backend.device, guests: absorb(e.plan), packed: map[packing]pointer{}}
 	waves, packWave := [][]job{nil}, 0
-	for _, ops := range e.plan.Waves {
+	for i, ops := range e.plan.Waves {
 		ops = slices.DeleteFunc(slices.Clone(ops), e.plan.Absorbed)
 		if slices.ContainsFunc(ops, l.needsDeferredSum) {
 			waves = append(waves, l.takeDeferredSums())
 		}
-		work := map[reflect.Type]int{}
-		for _, op := range ops {
-			work[reflect.TypeOf(op)] += l.work(op)
-		}
-		var jobs []job
-		for _, op := range ops {
-			l.portion = float64(l.work(op)) / float64(work[reflect.TypeOf(op)])
-			jobs = append(jobs, l.jobs(op)...)
-		}
-		if waves = append(waves, jobs); len(l.packs) == 0 && len(waves) == 2 {
+		waves = append(waves, l.wave(ops))
+		if i == 0 && len(l.packs) == 0 {
 			packWave = 1 // beside the front end, which needs no weights
 		}
 	}
 	waves[packWave] = append(waves[packWave], l.packs...)
 	waves = append(waves, l.takeDeferredSums())
 	return slices.DeleteFunc(waves, func(jobs []job) bool { return len(jobs) == 0 })
+}
+
+// wave divides the GPU among the operations of each type.
+func (l *lowering) wave(ops []graph.Op) (all []job) {
+	work := map[reflect.Type]int{}
+	for _, op := range ops {
+		l.checkSize(op)
+		work[reflect.TypeOf(op)] += l.work(op)
+	}
+	for _, op := range ops {
+		l.portion = float64(l.work(op)) / float64(work[reflect.TypeOf(op)])
+		if jobs := l.jobs(op); len(jobs) > 0 {
+			jobs[0].op = op
+			all = append(all, jobs...)
+		}
+	}
+	return all
 }
 
 func (l *lowering) jobs(op graph.Op) []job {
@@ -125,26 +134,27 @@ func (l *lowering) refuse(format string, args ...any) []job {
 // gradients of unlike convolutions meet too.
 func (l *lowering) work(op graph.Op) int {
 	const flopsPerByte = 120 // that take the kernels equally long
-	largest := l.largestTensor(op)
 	if _, ok := op.(*graph.ConvGrad); !ok {
-		return largest
+		return largestTensor(op)
 	}
 	cost := l.plan.Cost(op)
 	return cost.Bytes + cost.MatrixFLOPs/flopsPerByte
 }
 
-// largestTensor has a limit, as kernels index with 32 bits.
-func (l *lowering) largestTensor(op graph.Op) int {
+// checkSize refuses what the kernels cannot index with 32 bits.
+func (l *lowering) checkSize(op graph.Op) {
 	const limit = math.MaxInt32 - 1<<27 // leaves room for an index to step past the end
-	reads, writes := graph.Accesses(op)
-	largest := 0
-	for _, t := range append(reads, writes...) {
-		largest = max(largest, t.Size())
-	}
-	if largest > limit && l.err == nil {
+	if largest := largestTensor(op); largest > limit && l.err == nil {
 		l.err = fmt.Errorf("%w: a tensor of %d elements is above the GPU kernels' limit of %d", graph.ErrOutOfMemory, largest, limit)
 	}
-	return largest
+}
+
+func largestTensor(op graph.Op) (elements int) {
+	reads, writes := graph.Accesses(op)
+	for _, t := range append(reads, writes...) {
+		elements = max(elements, t.Size())
+	}
+	return elements
 }
 
 // capacity is how many blocks of a kernel the current operation can have resident at once.

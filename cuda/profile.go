@@ -12,63 +12,66 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// Profile serves [graph.Program.Profile]. Launches follow one another outside the graph, with an event after each.
+// Profile serves [graph.Program.Profile].
 func (e *executable) Profile(runs int) (*graph.Profile, error) {
-	var p profiler
-	err := e.backend.device.Do(func() (err error) {
-		if p.peaks, err = peaks(e.backend.device); err != nil {
-			return err
-		}
-		if err := p.time(e, runs); err != nil {
-			return err
-		}
-		return p.count(e)
-	})
-	if err != nil {
-		return nil, err
-	}
-	slices.SortStableFunc(p.kernels, func(a, b graph.KernelProfile) int { return cmp.Compare(b.Seconds, a.Seconds) })
-	return &graph.Profile{Allocated: e.bytes, Peaks: p.peaks, Kernels: p.kernels}, nil
-}
-
-type profiler struct {
-	peaks   graph.Peaks
-	kernels []graph.KernelProfile
-}
-
-func (p *profiler) row(k *kernel) *graph.KernelProfile {
-	i := slices.IndexFunc(p.kernels, func(row graph.KernelProfile) bool { return row.Name == k.name })
-	if i < 0 {
-		i, p.kernels = len(p.kernels), append(p.kernels, graph.KernelProfile{Name: k.name})
-	}
-	return &p.kernels[i]
-}
-
-// time queues all runs before it waits, so that after the first the GPU is not waiting for the host.
-func (p *profiler) time(e *executable, runs int) error {
 	var launches []launch
 	for _, wave := range e.waves {
 		launches = append(launches, share(wave)...)
 	}
-	scope := e.borrow(e.plan)
+	profile := &graph.Profile{Allocated: e.bytes}
+	var seconds []float64
+	err := e.backend.device.Do(func() (err error) {
+		if profile.Peaks, err = peaks(e.backend.device); err != nil {
+			return err
+		}
+		seconds, err = e.medianSeconds(launches, runs)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	for i, l := range launches {
+		row := rowOf(profile, l[0].kernel)
+		row.Launches++
+		row.Seconds += seconds[i]
+		for _, j := range l {
+			if j.op != nil {
+				cost := e.plan.Cost(j.op)
+				row.Bytes += cost.Bytes
+				row.FLOPs += cost.MatrixFLOPs + cost.OtherFLOPs
+				row.RooflineSeconds += profile.Peaks.Roofline(cost)
+			}
+		}
+	}
+	slices.SortStableFunc(profile.Kernels, func(a, b graph.KernelProfile) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	return profile, nil
+}
+
+func rowOf(p *graph.Profile, k *kernel) *graph.KernelProfile {
+	i := slices.IndexFunc(p.Kernels, func(row graph.KernelProfile) bool { return row.Name == k.name })
+	if i < 0 {
+		i, p.Kernels = len(p.Kernels), append(p.Kernels, graph.KernelProfile{Name: k.name})
+	}
+	return &p.Kernels[i]
+}
+
+// medianSeconds times launches one after another, outside the graph, with an event after each. It queues all runs
+// before it waits, so that after the first the GPU is not waiting for the host.
+func (e *executable) medianSeconds(launches []launch, runs int) ([]float64, error) {
+	scope := &executable{backend: e.backend, stream: e.stream} // owns the events alone
 	marks := make([]*driver.Event, 1+runs*len(launches))
 	for i := range marks {
 		marks[i] = acquire(scope, driver.NewTimingEvent, (*driver.Event).Close)
 	}
 	scope.try(func() error { return e.stream.Record(marks[0]) })
 	for i, l := range slices.Repeat(launches, runs) {
-		scope.try(func() error {
-			f, err := e.backend.function(l[0].kernel)
-			if err != nil {
-				return err
-			}
-			return errors.Join(l.start(f, e.stream), e.stream.Record(marks[i+1]))
-		})
+		scope.try(func() error { return errors.Join(e.backend.start(l, e.stream), e.stream.Record(marks[i+1])) })
 	}
 	scope.try(e.stream.Synchronize)
 
-	for i, l := range launches {
-		times := make([]float64, runs)
+	medians, times := make([]float64, len(launches)), make([]float64, runs)
+	for i := range launches {
 		for run := range times {
 			before := run*len(launches) + i
 			scope.try(func() (err error) {
@@ -77,36 +80,9 @@ func (p *profiler) time(e *executable, runs int) error {
 			})
 		}
 		slices.Sort(times)
-		row := p.row(l[0].kernel)
-		row.Launches++
-		row.Seconds += times[runs/2]
+		medians[i] = times[runs/2]
 	}
-	return errors.Join(scope.err, scope.Close())
-}
-
-// count gives each operation's cost to its kernel, which it finds by lowering the operation alone.
-func (p *profiler) count(e *executable) error {
-	for _, op := range slices.Concat(e.plan.Waves...) {
-		alone := *e.plan
-		alone.Waves = [][]graph.Op{{op}}
-		scope := e.borrow(&alone)
-		jobs := slices.Concat(lower(scope)...)
-		if err := errors.Join(scope.err, scope.Close()); err != nil {
-			return err
-		}
-		if i := slices.IndexFunc(jobs, func(j job) bool { return j.kernel != packKernel && j.kernel != sumKernel }); i >= 0 {
-			row, cost := p.row(jobs[i].kernel), e.plan.Cost(op)
-			row.Bytes += cost.Bytes
-			row.FLOPs += cost.MatrixFLOPs + cost.OtherFLOPs
-			row.RooflineSeconds += p.peaks.Roofline(cost)
-		}
-	}
-	return nil
-}
-
-// borrow returns an executable over e's memory and stream, which on closing releases only what it acquired itself.
-func (e *executable) borrow(plan *graph.Plan) *executable {
-	return &executable{backend: e.backend, plan: plan, blocks: e.blocks, stream: e.stream}
+	return medians, errors.Join(scope.err, scope.Close())
 }
 
 func peaks(d *driver.Device) (graph.Peaks, error) {

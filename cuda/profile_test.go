@@ -8,6 +8,7 @@ import (
 
 	"github.com/resct/resct-gpu/cuda/driver"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/nn"
 )
 
 func TestProfile(t *testing.T) {
@@ -49,6 +50,26 @@ func TestProfile(t *testing.T) {
 	}
 	if got, err := p.Read(runs); err != nil || got[0] != 4 {
 		t.Errorf("three profiled runs and one more counted to %v, %v", got, err)
+	}
+}
+
+// A GRU is a job for each direction.
+func TestProfileCountsAnOperationOfSeveralJobsOnce(t *testing.T) {
+	const clips, steps, units = 2, 3, 8
+	g := graph.New()
+	nn.NewGRU(nn.NewWeights(g, false).Root(), units, units, 1).Forward(g.State(graph.Half, clips, steps, units))
+	p, err := g.Load(open(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	profile, err := p.Profile(1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const flops = 2 * 2 * clips * steps * 3 * units * units
+	if gru := rowOf(profile, gruForward[0]); gru.Launches != 1 || gru.FLOPs != flops {
+		t.Errorf("got %+v, want one launch of %d FLOPs", *gru, flops)
 	}
 }
 

@@ -1,5 +1,5 @@
 // Dense convolutions as implicit matrix products on the tensor cores, with batch normalisation fused on both sides.
-// Every result is overwritten, not accumulated. The host chooses the tiling and lays out the weights (cuda/conv.go).
+// Every result is overwritten, not accumulated. The host chooses the tiling and lays out the weights (cuda/product.go).
 #include "patch.cuh"
 #include "warp.cuh"
 
