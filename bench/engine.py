@@ -27,6 +27,7 @@ class Engine:
     def __init__(self, device: str, mode: str) -> None:
         self.device, self.switches = torch.device(device), set(mode.split("+"))
         self.on_gpu = self.device.type == "cuda"
+        self.clipwise = not self.on_gpu  # the front end takes one clip at a time
         if unknown := self.switches - SWITCHES.keys():
             raise ValueError(f"there is no switch {min(unknown)!r}: choose from {', '.join(SWITCHES)}")
         if not self.on_gpu:

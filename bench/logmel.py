@@ -98,4 +98,4 @@ class ClipwiseFrontEnd(FrontEnd):
 
 
 def front_end(engine: Engine, bands: int, hop: int, gain: float) -> FrontEnd:
-    return (FrontEnd if engine.on_gpu else ClipwiseFrontEnd)(engine, bands, hop, gain)
+    return (ClipwiseFrontEnd if engine.clipwise else FrontEnd)(engine, bands, hop, gain)

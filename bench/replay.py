@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import logmel
 import networks
 import torch
 from detection import Detector
@@ -66,7 +65,7 @@ def main(path: str, device: str = "cpu", mode: str = "float32") -> None:
     engine, cases = Engine(device, mode), json.loads(Path(path).read_text())
     results = [replay(engine, case) for case in cases]
     # The front end that a GPU uses is checked on a CPU too.
-    vars(logmel)["ClipwiseFrontEnd"] = logmel.FrontEnd
+    engine.clipwise = False
     print(json.dumps([*results, replay(engine, cases[0])]))
 
 

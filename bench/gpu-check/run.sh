@@ -12,7 +12,7 @@
 #                 peer-autotune  efficrnn against PyTorch's slowest mode to compile
 #                 peer-others    the other three networks against PyTorch
 #   FOLDER      takes table.txt, checks.log and the profiles; by default gpu-check-results
-# PYTHON names a Python with PyTorch; by default python3.
+# PYTHON names a Python with PyTorch and safetensors; by default python3.
 
 # shellcheck disable=SC2329 # the parts are called by name
 set -uo pipefail
@@ -71,8 +71,9 @@ locate() {
 	tool=$(PATH=$PATH:/usr/local/cuda/bin command -v "$2") || { row "$1" skipped - "$2 is not installed" && return 1; }
 }
 
-has_pytorch() {
-	"$python" -c 'import torch' 2>/dev/null || { row "$1" skipped - "${PYTHON:-python3} has no PyTorch" && return 1; }
+# imports NAME MODULES notes that the check is skipped unless Python has the modules.
+imports() {
+	"$python" -c "import $2" 2>/dev/null || { row "$1" skipped - "${PYTHON:-python3} cannot import $2" && return 1; }
 }
 
 method_of() { [[ $1 == efficrnn* ]] && echo resct || echo mean-teacher; }
@@ -90,9 +91,9 @@ part_check() {
 		--batch 16,4,40 --steps "$train_steps" "${full_size[@]}" \
 		--set clip_seconds=5 --set validate_every=100 --set "data.cache=$scratch/cache"
 	# These tests look for the peer in ../bench.
-	has_pytorch "CRNNs agree" && check "CRNNs agree" 30 '^PASS' env -C "$here/bench" RESCT_REFERENCE_PYTHON="$python" \
+	imports "CRNNs agree" "torch, safetensors" && check "CRNNs agree" 30 '^PASS' env -C "$here/bench" RESCT_REFERENCE_PYTHON="$python" \
 		"$here/model.test" -test.v -test.run GPU
-	has_pytorch "peer agrees" && check "peer agrees" 50 '^PASS' env -C "$here/bench" RESCT_REFERENCE_PYTHON="$python" \
+	imports "peer agrees" "torch, safetensors" && check "peer agrees" 50 '^PASS' env -C "$here/bench" RESCT_REFERENCE_PYTHON="$python" \
 		RESCT_PEER="$peer_mode" "$here/train.test" -test.v -test.run TestPeer
 }
 
@@ -100,7 +101,7 @@ part_check() {
 compare() {
 	local name="versus $1" budget=510
 	shift
-	has_pytorch "$name" && check "$name" $((budget + 10)) 'Against the best.*' "$python" "$here/bench/compare.py" \
+	imports "$name" torch && check "$name" $((budget + 10)) 'Against the best.*' "$python" "$here/bench/compare.py" \
 		--program "$program" --device "$heavy_device" --budget "$budget" --log "$results/checks.log" "$@" "${peer_size[@]}"
 }
 
