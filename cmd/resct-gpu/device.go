@@ -47,9 +47,10 @@ func onDevice(c *cli.Context, work func(graph.Backend) error) error {
 			fmt.Fprintf(c.App.ErrWriter, "Device: %s\n", gpu.Name())
 			return work(gpu)
 		}
-		if whyNotGPU = err; device == "cuda" {
+		if device == "cuda" {
 			return fmt.Errorf("cannot use --device cuda: %w", err)
 		}
+		whyNotGPU = err
 	}
 	backend, err := cpu.New().WithPrecision(precision)
 	if err != nil {
