@@ -11,6 +11,20 @@ import (
 	"github.com/resct/resct-gpu/graph/nn"
 )
 
+func profiled(t *testing.T, g *graph.Graph, runs int) (*graph.Program, *graph.Profile) {
+	t.Helper()
+	p, err := g.Load(open(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = p.Close() })
+	profile, err := p.Profile(runs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p, profile
+}
+
 func TestProfile(t *testing.T) {
 	const positions, channels = 2 * 12 * 4, 16
 	g := graph.New()
@@ -18,15 +32,7 @@ func TestProfile(t *testing.T) {
 	weight := g.State(graph.Float32, channels, channels)
 	x.Conv(weight, graph.Pointwise).Conv(weight, graph.Pointwise)
 	runs.Assign(runs.Add(g.Scalar(1)))
-	p, err := g.Load(open(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer p.Close()
-	profile, err := p.Profile(3)
-	if err != nil {
-		t.Fatal(err)
-	}
+	p, profile := profiled(t, g, 3)
 
 	if profile.Allocated <= p.Plan.TotalBytes() {
 		t.Errorf("%d bytes leave no room for scratch beside the plan's %d", profile.Allocated, p.Plan.TotalBytes())
@@ -58,15 +64,7 @@ func TestProfileCountsAnOperationOfSeveralJobsOnce(t *testing.T) {
 	const clips, steps, units = 2, 3, 8
 	g := graph.New()
 	nn.NewGRU(nn.NewWeights(g, false).Root(), units, units, 1).Forward(g.State(graph.Half, clips, steps, units))
-	p, err := g.Load(open(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer p.Close()
-	profile, err := p.Profile(1)
-	if err != nil {
-		t.Fatal(err)
-	}
+	_, profile := profiled(t, g, 1)
 	const flops = 2 * 2 * clips * steps * 3 * units * units
 	if gru := rowOf(profile, gruForward[0]); gru.Launches != 1 || gru.FLOPs != flops {
 		t.Errorf("got %+v, want one launch of %d FLOPs", *gru, flops)
