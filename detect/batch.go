@@ -58,7 +58,8 @@ type batch struct {
 // gather waits for a full batch, or for the last window.
 func gather(windows <-chan window, size int) (b batch) {
 	for w := range windows {
-		if b.windows = append(b.windows, w); w.samples != nil {
+		b.windows = append(b.windows, w)
+		if w.samples != nil {
 			b.clips = append(b.clips, w.samples)
 		}
 		if len(b.windows) == size {

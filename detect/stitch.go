@@ -64,7 +64,8 @@ func (s *stitcher) join(w window, scores []float32) (*metrics.Scores, error) {
 
 	part := &metrics.Scores{Classes: slices.Clone(s.classes), Values: make([][]float64, classes)}
 	part.Edges = metrics.FrameEdgesFrom(s.frame, frames, float64(s.frameSamples)/float64(s.rate))
-	if s.frame += frames; w.last {
+	s.frame += frames
+	if w.last {
 		part.Edges[frames] = max(w.duration, part.Edges[max(frames-1, 0)])
 	}
 	for c := range part.Values {

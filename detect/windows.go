@@ -105,7 +105,8 @@ func (c *cutter) cut(source Source, yield func(window) bool) error {
 		}
 		w := window{samples: new((*memory)[start:]), memory: memory, to: c.stride}
 		memory = c.spans.Get().(*[]float32)
-		if held, ahead = copy(*memory, (*w.samples)[:c.span+1]), c.stride; !yield(w) {
+		held, ahead = copy(*memory, (*w.samples)[:c.span+1]), c.stride
+		if !yield(w) {
 			return nil
 		}
 	}

@@ -43,7 +43,8 @@ func (t *classTally) rocArea(w weights, segments int64, maxFPR float64) (trapezo
 		x, y = fpr, tpr
 	}
 	for p := range t.points(w, nil) {
-		if lineTo(float64(p.fp)/float64(segments-positives), float64(p.tp)/float64(positives)); x >= maxFPR {
+		lineTo(float64(p.fp)/float64(segments-positives), float64(p.tp)/float64(positives))
+		if x >= maxFPR {
 			break
 		}
 	}

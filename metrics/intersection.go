@@ -109,7 +109,8 @@ func (n *intersectionCounter) countPartial(out *classTally, clip int32, referenc
 	var cover micros
 	var wasHit int32
 	for i, c := range changes {
-		if cover += c.cover; i+1 < len(changes) && changes[i+1].score == c.score {
+		cover += c.cover
+		if i+1 < len(changes) && changes[i+1].score == c.score {
 			continue
 		}
 		hit := oneIf(reaches(cover, n.GTC, reference.length()))

@@ -139,7 +139,8 @@ func effectiveROC(curves []Curve, alphaST float64) Curve {
 	slices.SortFunc(steps, func(a, b classStep) int { return cmp.Compare(a.EFPR, b.EFPR) })
 	var effective Curve
 	for i, step := range steps {
-		if heights[step.class] = step.TPR; i+1 < len(steps) && steps[i+1].EFPR == step.EFPR {
+		heights[step.class] = step.TPR
+		if i+1 < len(steps) && steps[i+1].EFPR == step.EFPR {
 			continue
 		}
 		mean := newMean(heights).Value

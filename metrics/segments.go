@@ -39,7 +39,8 @@ func (n *segmentCounter) count(out *classTally, clip *clipTruth, class int32, fo
 			out.add(run)
 			run = change{score: score}
 		}
-		if run.clip = clip.index; score > never {
+		run.clip = clip.index
+		if score > never {
 			run.tp += oneIf(n.positive[i])
 			run.fp += oneIf(!n.positive[i])
 		}
@@ -64,7 +65,8 @@ func (n *segmentCounter) score(flat []span) {
 				area, scored = area+overlap*flat[j].score, scored+overlap
 			}
 		}
-		if n.scores[i] = highest; scored > 0 {
+		n.scores[i] = highest
+		if scored > 0 {
 			n.scores[i] = area / scored
 		}
 	}

@@ -122,7 +122,8 @@ func (s *sweeper) countAbsent(clip *clipTruth, class int32, found detections) {
 func (s *sweeper) finish() []classTally {
 	s.absent.finish(&s.sorter)
 	for i := range s.tallies {
-		if s.tallies[i].finish(&s.sorter); !countsSegments(i) {
+		s.tallies[i].finish(&s.sorter)
+		if !countsSegments(i) {
 			s.tallies[i].merge(s.absent.changes)
 		}
 	}

@@ -73,7 +73,11 @@ func progressLines(log io.Writer, what string) func(done, total int) {
 func printCheck(w io.Writer, r *dataset.Report, faults int) error {
 	out := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	for _, f := range r.Findings {
-		fmt.Fprintf(out, "%s: %s\n", map[bool]string{true: "fault", false: "warning"}[f.IsFault], printable(f.String()))
+		severity := "warning"
+		if f.IsFault {
+			severity = "fault"
+		}
+		fmt.Fprintf(out, "%s: %s\n", severity, printable(f.String()))
 	}
 	if len(r.Findings) > 0 {
 		fmt.Fprintln(out)

@@ -108,7 +108,8 @@ func (a *archive) work(ctx context.Context, detector *detect.Detector, to report
 	listeners, keys, sources := make([]*listener, len(pending)), make([]string, len(pending)), make([]detect.Source, len(pending))
 	for i, at := range pending {
 		sources[i] = func(rate int) (detect.Stream, error) {
-			listeners[i], keys[i] = newListener(tasks[at], a.model), a.journal.key(tasks[at]) // before it is read, in case it changes
+			listeners[i] = newListener(tasks[at], a.model)
+			keys[i] = a.journal.key(tasks[at]) // before it is read, in case it changes
 			return listeners[i].open(detect.File(tasks[at].Path), rate)
 		}
 	}
@@ -122,7 +123,8 @@ func (a *archive) work(ctx context.Context, detector *detect.Detector, to report
 		if err := catchUp(pending[p.Index]); err != nil {
 			return err
 		}
-		if listeners[p.Index] = nil; p.Err != nil {
+		listeners[p.Index] = nil
+		if p.Err != nil {
 			return a.skip(l, p.Err)
 		}
 		return a.finish(l, keys[p.Index], to)

@@ -57,7 +57,8 @@ type dcaseWriter struct {
 
 func (w *dcaseWriter) Write(file string, events []metrics.Event, last bool) error {
 	heard := w.heard || len(events) > 0
-	if w.heard = heard && !last; last && !heard {
+	w.heard = heard && !last
+	if last && !heard {
 		return w.table.Write(file, nil)
 	}
 	for rows := range slices.Chunk(events, 4096) {
@@ -95,7 +96,8 @@ func (w *jsonWriter) Write(file string, events []metrics.Event, last bool) error
 		fmt.Fprintf(w.out, "%s%s%s", separator(w.events, ""), text, lineEnd)
 		w.events++
 	}
-	if w.open = !last; last {
+	w.open = !last
+	if last {
 		fmt.Fprint(w.out, "]}")
 	}
 	return w.out.Flush()

@@ -138,7 +138,8 @@ func (j *journal) loadFile(path string) error {
 		if json.Unmarshal(text, &l) == nil && l.Key != "" {
 			j.records[l.Key] = append(j.records[l.Key], &record{l.Files, path, offset, int64(len(text))})
 		}
-		if offset += int64(len(text)); errors.Is(err, io.EOF) {
+		offset += int64(len(text))
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -52,23 +50,27 @@ func (s tappedStream) Read(samples []float32) (int, error) {
 // add returns the events that have ended. After the last part, found has them all in order of onset.
 func (l *listener) add(p detect.Part) ([]metrics.Event, error) {
 	ended := l.tracker.Add(p.Scores, p.Last)
-	if l.found = append(l.found, ended...); p.Last {
+	l.found = append(l.found, ended...)
+	if p.Last {
 		metrics.Sort(l.found, l.model.Classes)
 	}
 	if l.scores == "" {
 		return ended, nil
 	}
-	var text bytes.Buffer
-	err := table.WriteScores(&text, p.Scores)
+	return ended, l.writeScores(p.Scores)
+}
+
+func (l *listener) writeScores(scores *metrics.Scores) (err error) {
 	if l.scoreFile != nil {
-		_, _ = text.ReadBytes('\n') // the header
-	} else if err = errors.Join(err, makeFolderFor(l.scores)); err == nil {
-		l.scoreFile, err = startReplacing(l.scores)
+		return table.AppendScores(l.scoreFile, scores)
 	}
-	if err == nil {
-		_, err = text.WriteTo(l.scoreFile)
+	if err := makeFolderFor(l.scores); err != nil {
+		return err
 	}
-	return ended, err
+	if l.scoreFile, err = startReplacing(l.scores); err != nil {
+		return err
+	}
+	return table.WriteScores(l.scoreFile, scores)
 }
 
 // finish puts the files in place.

@@ -105,7 +105,9 @@ func filterFromFlags(c *cli.Context) (post metrics.PostProcessing, err error) {
 	if c.IsSet("threshold") {
 		rule.Threshold = c.Float64("threshold")
 	}
-	switch rule.MedianSeconds = c.Float64("median-seconds"); {
+	switch {
+	case c.IsSet("median-seconds"):
+		rule.MedianSeconds = c.Float64("median-seconds")
 	case c.IsSet("median"):
 		rule.Median, err = count(c, "median")
 	case c.IsSet("csebb"):
@@ -118,8 +120,8 @@ func filterFromFlags(c *cli.Context) (post metrics.PostProcessing, err error) {
 	if err := post.Validate(nil); err != nil {
 		return post, usageError{err}
 	}
-	if path := c.String("post-processing"); c.IsSet("post-processing") {
-		err = readPostProcessing(path, &post)
+	if c.IsSet("post-processing") {
+		err = readPostProcessing(c.String("post-processing"), &post)
 	}
 	return post, err
 }

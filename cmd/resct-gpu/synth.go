@@ -102,23 +102,31 @@ func synthFlags(c *cli.Context) (l synth.Library, o synth.Options, err error) {
 	if !c.IsSet("validation") {
 		o.Validation = o.Synthetic / 5
 	}
-	o.Seed, o.Seconds, o.SNR = uint64(seed), c.Float64("seconds"), &synth.Range{}
-	low, high, _ := strings.Cut(c.String("snr"), ",")
-	if o.SNR.Low, err = strconv.ParseFloat(strings.TrimSpace(low), 64); err == nil {
-		o.SNR.High, err = strconv.ParseFloat(strings.TrimSpace(high), 64)
+	o.Seed, o.Seconds = uint64(seed), c.Float64("seconds")
+	if o.SNR, err = parseSNR(c.String("snr")); err != nil {
+		return l, o, err
+	}
+	if err := o.Validate(); err != nil {
+		return l, o, usageError{err}
 	}
 	l.Dir, l.Backgrounds = c.Args().First(), c.StringSlice("background")
 	l.Longest, l.Semitones, l.KeepUnheard = o.Seconds, c.Float64("pitch"), o.Validation > 0
 	const mostSamples = 1 << 28
 	switch {
-	case err != nil:
-		return l, o, usagef("--snr needs two numbers, such as 6,30, not %q", c.String("snr"))
-	case o.Validate() != nil:
-		return l, o, usageError{o.Validate()}
 	case !(l.Semitones >= 0 && l.Semitones <= synth.MaxSemitones):
 		return l, o, usagef("--pitch is from 0 to %d semitones, not %g", synth.MaxSemitones, l.Semitones)
 	case l.Rate > audio.MaxRate || o.Seconds*float64(l.Rate) > mostSamples:
 		return l, o, usagef("--rate may be at most %d Hz, and a soundscape at most %d samples", audio.MaxRate, mostSamples)
 	}
 	return l, o, nil
+}
+
+func parseSNR(flag string) (*synth.Range, error) {
+	lowText, highText, _ := strings.Cut(flag, ",")
+	low, badLow := strconv.ParseFloat(strings.TrimSpace(lowText), 64)
+	high, badHigh := strconv.ParseFloat(strings.TrimSpace(highText), 64)
+	if badLow != nil || badHigh != nil {
+		return nil, usagef("--snr needs two numbers, such as 6,30, not %q", flag)
+	}
+	return &synth.Range{Low: low, High: high}, nil
 }

@@ -39,7 +39,8 @@ func bufferStream(buffer goaudio.Buffer) (stream, error) {
 			return nil, io.EOF
 		}
 		block := rest[:min(len(rest), max(blockSamples/format.NumChannels, 1)*format.NumChannels)]
-		if rest = rest[len(block):]; format.NumChannels == 1 {
+		rest = rest[len(block):]
+		if format.NumChannels == 1 {
 			return block, nil
 		}
 		scratch = append(scratch[:0], block...)

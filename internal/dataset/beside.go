@@ -51,7 +51,10 @@ func (p *part) findLabels() {
 		p.labelByFolder()
 		p.notef("In %s, each folder is taken as a class: %s.", p.Audio, Abridge(slices.DeleteFunc(classes, IsBackground)))
 	case p.origin != plain:
-		other := map[bool]string{true: "a folder for each class", false: "label files beside the recordings"}[p.kind == weak]
+		other := "label files beside the recordings"
+		if p.kind == weak {
+			other = "a folder for each class"
+		}
 		p.add(invalid, place{path: p.Audio}, "there are no labels: the table %s.tsv is missing, and so is the other choice, %s", filepath.Clean(p.Audio), other)
 	}
 }
@@ -85,7 +88,8 @@ func (p *part) readLabelFiles() (used int, sawEvents bool) {
 	sources, elsewhere := p.textFiles()
 	for _, source := range sources {
 		labels, ok := j.joinFile(source)
-		if sawEvents = sawEvents || labels.IsRaven || len(labels.Events) > 0; ok {
+		sawEvents = sawEvents || labels.IsRaven || len(labels.Events) > 0
+		if ok {
 			used, columns[labels.Column] = used+1, true
 		}
 	}
@@ -100,16 +104,21 @@ func (p *part) readLabelFiles() (used int, sawEvents bool) {
 	}
 	labelled, silent := 0, 0
 	for _, f := range p.files {
-		if f.kind != unlabeled {
-			labelled, silent = labelled+1, silent+1-min(len(f.labels), 1)
-			f.dropRepeats()
+		if f.kind == unlabeled {
+			continue
 		}
+		labelled++
+		if !hasLabels(f) {
+			silent++
+		}
+		f.dropRepeats()
 	}
 	p.notef("In %s, %d of %d recordings have labels (label files read: %d).", p.Audio, labelled, len(p.files), used)
 	if silent > 0 {
 		p.notef("The labels of %d of them are empty, which says that none of the sounds is heard.", silent)
 	}
-	if delete(columns, ""); len(columns) > 0 {
+	delete(columns, "")
+	if len(columns) > 0 {
 		p.notef("The classes in Raven's tables come from the column %s.", strings.Join(slices.Sorted(maps.Keys(columns)), " or "))
 	}
 	return used, sawEvents

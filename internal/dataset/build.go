@@ -134,11 +134,13 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 			return e, err
 		}
 		m.add(segment)
-		if e.Extents = append(e.Extents, store(segment)); e.Key.IsTagged && (err == nil || m.samples > b.ClipSamples+b.ClipSamples/sliverRatio) {
+		e.Extents = append(e.Extents, store(segment))
+		if isLong := err == nil || m.samples > b.ClipSamples+b.ClipSamples/sliverRatio; isLong && e.Key.IsTagged {
 			scenes.add(segment)
 		}
 	}
-	if e.Duration, e.Length, e.Digest = reader.Duration(), m.samples, m.digest(); scenes.seen > 0 {
+	e.Duration, e.Length, e.Digest = reader.Duration(), m.samples, m.digest()
+	if scenes.seen > 0 {
 		e.Montage = []extent{store(scenes.join(b.ClipSamples))}
 	}
 	e.Checksum, err = checksumOf(f)

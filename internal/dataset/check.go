@@ -69,7 +69,8 @@ func Check(ctx context.Context, paths []string, progress func(done, total int)) 
 		}
 		for _, f := range s.findings {
 			if !reported[f] {
-				reported[f], r.Findings = true, append(r.Findings, f)
+				reported[f] = true
+				r.Findings = append(r.Findings, f)
 			}
 		}
 		if summary := s.summary(paths[i]); summary.Parts != nil {
@@ -101,11 +102,13 @@ func surveyAll(paths []string) (names []string, surveys []*survey) {
 	for _, path := range tables {
 		folder := strings.TrimSuffix(path, filepath.Ext(path))
 		if !isFolder(folder) {
-			if folder = ""; len(folders) == 1 {
-				folder = folders[0]
-			}
+			folder = ""
 		}
-		served[folder], names, surveys = true, append(names, path), append(surveys, surveyTable(path, folder))
+		if folder == "" && len(folders) == 1 {
+			folder = folders[0]
+		}
+		served[folder] = true
+		names, surveys = append(names, path), append(surveys, surveyTable(path, folder))
 	}
 	for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return served[folder] }) {
 		names, surveys = append(names, folder), append(surveys, surveyFolder(folder))
@@ -177,13 +180,18 @@ func (p *PartSummary) add(f *file) {
 	p.Recordings, p.Seconds = p.Recordings+1, p.Seconds+f.duration
 	heard := map[*ClassCount]bool{}
 	for _, l := range f.labels {
-		count := cmp.Or(p.Classes[l.Label], &ClassCount{})
-		if p.Classes[l.Label], heard[count] = count, true; f.kind != weak {
+		if p.Classes[l.Label] == nil {
+			p.Classes[l.Label] = &ClassCount{}
+		}
+		count := p.Classes[l.Label]
+		heard[count] = true
+		if f.kind != weak {
 			count.Events, count.Seconds = count.Events+1, count.Seconds+l.Offset-l.Onset
 		}
 	}
 	for count := range heard {
-		if count.Recordings++; f.kind == weak {
+		count.Recordings++
+		if f.kind == weak {
 			count.Seconds += f.duration
 		}
 	}

@@ -53,7 +53,8 @@ func (s *survey) unifyLabels() {
 		s.add(similar, first[rarer].place, "%q and %q differ little, and are two classes", rarer, commoner)
 	}
 	for _, l := range s.labels() {
-		if l.Label = classOf[l.Label]; l.isUnnamed && len(classes) > 1 {
+		l.Label = classOf[l.Label]
+		if l.isUnnamed && len(classes) > 1 {
 			s.add(invalid, l.place, "the event from %g to %g s has no label, though others have: name it or remove it", l.Onset, l.Offset)
 		}
 	}
@@ -80,18 +81,18 @@ func (f *file) sortLabels() {
 
 // checkClasses returns those of the training recordings, sorted, and reports what validation could not score.
 func (s *survey) checkClasses() []string {
-	isTrained, hasTruth := map[string]bool{}, false
+	isTrained := map[string]bool{}
 	for k, l := range s.labels() {
 		if k != validation {
 			isTrained[l.Label] = true
 		}
 	}
-	for k, l := range s.labels() {
-		if hasTruth = hasTruth || k == validation; !isTrained[l.Label] && len(isTrained) > 0 {
+	for _, l := range s.labels() {
+		if !isTrained[l.Label] && len(isTrained) > 0 {
 			s.add(unknownLabel, l.place, "the label %.80q is on no training recording, so it cannot be learnt", l.Label)
 		}
 	}
-	if scored := s.filesOf(validation); len(scored) > 0 && !hasTruth {
+	if scored := s.filesOf(validation); len(scored) > 0 && !slices.ContainsFunc(scored, hasLabels) {
 		s.add(invalid, place{path: scored[0].listed.path}, "there are no events on the validation recordings present, so there is nothing to score")
 	}
 	return slices.Sorted(maps.Keys(isTrained))

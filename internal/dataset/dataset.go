@@ -117,8 +117,9 @@ func Decode(ctx context.Context, folder string, options Options) ([]Recording, *
 	if err != nil {
 		return nil, nil, err
 	}
-	if s.review(); s.refusal() != nil {
-		return nil, nil, errors.Join(s.refusal(), c.close())
+	s.review()
+	if err := s.refusal(); err != nil {
+		return nil, nil, errors.Join(err, c.close())
 	}
 	var recordings []Recording
 	for f := range s.files() {
@@ -169,9 +170,9 @@ func (s *Set) fill(from *survey, options Options) {
 			clips = slices.DeleteFunc(clips, func(c Clip) bool { return piece.holds(c.Start / options.ClipSamples) })
 		}
 		for _, m := range f.recording.montage {
-			tags := clips[0].Tags
-			s.Unlabeled, long = append(s.Unlabeled, cutter.cut(f.recording, nil, true)...), append(long, f.name)
-			clips = []Clip{{Name: f.name, Samples: m.samples, Gain: m.gain, Tags: tags}}
+			long = append(long, f.name)
+			s.Unlabeled = append(s.Unlabeled, cutter.cut(f.recording, nil, true)...)
+			clips = []Clip{{Name: f.name, Samples: m.samples, Gain: m.gain, Tags: clips[0].Tags}}
 		}
 		*clipsOf[f.kind] = append(*clipsOf[f.kind], clips...)
 	}

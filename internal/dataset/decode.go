@@ -30,7 +30,8 @@ func inParallel(ctx context.Context, n int, progress func(done, total int), newW
 			for i := int(next.Add(1) - 1); i < n && ctx.Err() == nil; i = int(next.Add(1) - 1) {
 				work(i)
 				reporting.Lock()
-				if done++; progress != nil {
+				done++
+				if progress != nil {
 					progress(done, n)
 				}
 				reporting.Unlock()
@@ -96,7 +97,8 @@ func measureAll(ctx context.Context, paths []string, rate int, progress func(don
 		block := make([]float32, 1<<14)
 		return func(i int) {
 			signal, err := measure(ctx, paths[i], rate, block)
-			if measured[i] = (Measurement{Path: paths[i], Signal: signal}); err != nil {
+			measured[i] = Measurement{Path: paths[i], Signal: signal}
+			if err != nil {
 				measured[i].Error = err.Error()
 			}
 		}

@@ -98,20 +98,25 @@ func (all findings) warnings() (warnings []string) {
 		var firsts []Finding
 		total, inFile := 0, map[string]int{}
 		for _, f := range all {
-			if f.Concern == c {
-				if total, inFile[f.Path] = total+1, inFile[f.Path]+1; inFile[f.Path] == 1 && len(firsts) < filesShown {
-					firsts = append(firsts, f)
-				}
+			if f.Concern != c {
+				continue
 			}
+			if inFile[f.Path] == 0 && len(firsts) < filesShown {
+				firsts = append(firsts, f)
+			}
+			inFile[f.Path]++
+			total++
 		}
 		lines := []string{fmt.Sprintf("%s: %d", c.heading, total)}
 		if total > len(firsts) {
 			lines[0] += " (the check command lists them all)"
 		}
 		for _, f := range firsts {
-			if lines = append(lines, f.String()); inFile[f.Path] > 1 {
-				lines[len(lines)-1] += fmt.Sprintf(" (and %d more there)", inFile[f.Path]-1)
+			line := f.String()
+			if inFile[f.Path] > 1 {
+				line += fmt.Sprintf(" (and %d more there)", inFile[f.Path]-1)
 			}
+			lines = append(lines, line)
 		}
 		warnings = append(warnings, strings.Join(lines, "\n  "))
 	}

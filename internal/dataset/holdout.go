@@ -66,7 +66,8 @@ func (s *survey) holdOut(classes []string, o Options) map[*file][]piece {
 			chosen, scored = pieces, more
 		}
 	}
-	if try(0); 2*len(scored) < len(h.events) {
+	try(0)
+	if 2*len(scored) < len(h.events) {
 		clips := h.seconds * o.HoldOut * float64(o.Rate) / float64(o.ClipSamples)
 		try(max(int(clips/stretches), 1))
 	}
@@ -139,28 +140,29 @@ func (h *holder) choose(segments int, firstShare float64) (chosen []piece, held 
 	held, taken := map[string]int{}, make([]bool, len(all))
 	var seconds float64
 	target := h.HoldOut * h.seconds
-	take := func(i int) bool {
+	take := func(i int) {
 		room := min(2*target, MaxHoldOut*h.seconds)
 		if chosen == nil {
 			room = max(room, firstShare*h.seconds)
 		}
 		if taken[i] || seconds+all[i].seconds > room {
-			return false
+			return
 		}
 		for class, n := range all[i].events {
 			if 2*(held[class]+n) > total[class] {
-				return false
+				return
 			}
 		}
 		for class, n := range all[i].events {
 			held[class] += n
 		}
 		taken[i], seconds, chosen = true, seconds+all[i].seconds, append(chosen, all[i].piece)
-		return true
 	}
 	for _, class := range slices.SortedFunc(maps.Keys(total), func(a, b string) int { return cmp.Or(total[a]-total[b], strings.Compare(a, b)) }) {
-		if held[class] == 0 {
-			_ = slices.ContainsFunc(withClass[class], take)
+		for _, i := range withClass[class] {
+			if held[class] == 0 {
+				take(i)
+			}
 		}
 	}
 	for i := 0; i < len(all) && seconds < target-1e-6; i++ {
@@ -186,7 +188,9 @@ func (h *holder) announce(chosen []piece, unscored []string) map[*file][]piece {
 	for _, f := range h.pool {
 		for _, p := range held[f] {
 			start, end := p.span(h.Options)
-			names, seconds, isSplit = append(names, p.title(h.Options)), seconds+end-start, isSplit || p != whole(f)
+			names = append(names, p.title(h.Options))
+			seconds += end - start
+			isSplit = isSplit || p != whole(f)
 		}
 	}
 	h.notef("Held out for validation, and never trained on, are %s of the %s with events labelled: %s.", Clock(seconds), Clock(h.seconds), Abridge(names))

@@ -52,7 +52,8 @@ func (m *montage) mostRedundant() (redundant int) {
 				distance, louder = distance+d*d, louder+d
 			}
 			if distance < closest {
-				if closest, redundant = distance, i; louder > 0 {
+				closest, redundant = distance, i
+				if louder > 0 {
 					redundant = j
 				}
 			}

@@ -119,7 +119,8 @@ func (s *survey) checkTimes(f *file) {
 		if l.mayRunOn && l.Onset < f.duration {
 			l.Offset = min(l.Offset, f.duration)
 		}
-		if end = max(end, l.Offset); l.Onset >= f.duration || l.Offset > f.duration+overhangSeconds {
+		end = max(end, l.Offset)
+		if l.Onset >= f.duration || l.Offset > f.duration+overhangSeconds {
 			s.add(impossibleTime, l.place, "%s from %g to %g s does not fit in %s, which lasts %.3f s", l.Label, l.Onset, l.Offset, f.name, f.duration)
 		}
 	}

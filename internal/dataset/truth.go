@@ -65,7 +65,8 @@ func (s *survey) endSequences(ctx context.Context, files []*file) error {
 	})
 	measured, err := measureAll(ctx, pathsOf(files), 0, nil)
 	for i, f := range files {
-		if f.take(measured[i]); f.failure == nil {
+		f.take(measured[i])
+		if f.failure == nil {
 			s.checkTimes(f)
 		}
 	}

@@ -79,7 +79,8 @@ func busiest(lanes []Lane) (shown []Lane, summary string) {
 	for _, lane := range lanes {
 		events += len(lane.Events)
 	}
-	if summary = fmt.Sprintf("Events: %d", events); len(lanes) <= maxLanes {
+	summary = fmt.Sprintf("Events: %d", events)
+	if len(lanes) <= maxLanes {
 		return lanes, summary
 	}
 	shown = slices.Clone(lanes)

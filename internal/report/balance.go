@@ -100,7 +100,8 @@ func newBalance(r *run, set *dataset.Set) *balance {
 func heardSeconds(clips []dataset.Clip, rate int) float64 {
 	samples := 0
 	for i, clip := range clips {
-		if samples += len(clip.Samples); i > 0 && clips[i-1].Name == clip.Name && clips[i-1].Start < clip.Start {
+		samples += len(clip.Samples)
+		if i > 0 && clips[i-1].Name == clip.Name && clips[i-1].Start < clip.Start {
 			samples -= max(clips[i-1].Start+len(clip.Samples)-clip.Start, 0)
 		}
 	}

@@ -103,7 +103,8 @@ func (p *page) chooseExamples(hearings []hearing, v dataset.Validation) error {
 	for _, e := range slices.Concat(p.Best, p.Worst) {
 		h := hearings[e.hearing]
 		shown, recording := piece{h.recording, h.from + e.from, h.from + e.to}, v.Recordings[h.recording]
-		if e.Name = recording.Name; shown.seconds() < recording.Duration*(1-1e-9) {
+		e.Name = recording.Name
+		if shown.seconds() < recording.Duration*(1-1e-9) {
 			e.Name += fmt.Sprintf(", from %s", clock(shown.from))
 		}
 		e.chooseClasses()

@@ -55,7 +55,8 @@ func (p *page) loadModel(r *run) *model.Model {
 	case m.Steps < r.Steps:
 		r.note(fmt.Sprintf("The run is unfinished: its model is that of step %s of %s.", count(m.Steps), count(r.Steps)))
 	}
-	if p.warn(r, err); err != nil {
+	p.warn(r, err)
+	if err != nil {
 		return nil
 	}
 	r.Step = m.Steps

@@ -123,8 +123,10 @@ func (b *OpenBank) soundFolders(dir string) (folders []string, err error) {
 	var loose []string
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
+		if strings.HasPrefix(entry.Name(), ".") || holdsSoundscapes(path) {
+			continue
+		}
 		switch inside, err := audio.List(path); {
-		case strings.HasPrefix(entry.Name(), "."), holdsSoundscapes(path):
 		case audio.HasExtension(path):
 			loose = append(loose, entry.Name())
 		case err != nil:
@@ -214,7 +216,8 @@ func (b *OpenBank) addClasses(ctx context.Context, folders []string) error {
 			}}
 		}
 		heard, unheard := b.split(sources)
-		if b.Classes = append(b.Classes, class(heard)); unheard != nil {
+		b.Classes = append(b.Classes, class(heard))
+		if unheard != nil {
 			b.Unheard.Classes = append(b.Unheard.Classes, class(unheard))
 		} else if l.KeepUnheard {
 			single = append(single, label)

@@ -163,7 +163,8 @@ func (w *writer) write(p part, number uint64, bank Bank) error {
 func (w *writer) report() error {
 	w.reporting.Lock()
 	defer w.reporting.Unlock()
-	if w.done++; w.Progress == nil {
+	w.done++
+	if w.Progress == nil {
 		return nil
 	}
 	return w.Progress(w.done, w.total)

@@ -52,12 +52,14 @@ func readRaven(t *Table) (l Labels, err error) {
 	})
 	starts, seen := map[string]float64{}, map[EventRow]bool{}
 	for _, s := range selections {
-		if starts[s.File] = s.fileStart; len(starts) > 1 && !hasOffsets && ravenFile[:2].find(t.Header) >= 0 {
+		starts[s.File] = s.fileStart
+		if len(starts) > 1 && !hasOffsets && ravenFile[:2].find(t.Header) >= 0 {
 			return Labels{IsRaven: true}, faultf(t.path, s.Line, "the table covers several recordings, but does not say where in each a selection lies: "+
 				"add the measurement File Offset (s) in Raven and save it again")
 		}
 		key := s.EventRow
-		if key.Line = 0; !seen[key] {
+		key.Line = 0
+		if !seen[key] {
 			seen[key], l.Events = true, append(l.Events, s.EventRow)
 		}
 		l.InSequence = l.InSequence || s.fileStart > 0
@@ -117,7 +119,8 @@ func (t *Table) annotation() (string, error) {
 	var candidates, worded []string
 	for at, name := range t.Header {
 		if filled[at] && name != "" && !slices.Contains(t.wanted, at) && !ravenOther.MatchString(name) {
-			if candidates = append(candidates, name); hasWords[at] {
+			candidates = append(candidates, name)
+			if hasWords[at] {
 				worded = append(worded, name)
 			}
 		}

@@ -3,6 +3,7 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"encoding/csv"
 	"fmt"
 	"io"
 	"math"
@@ -84,11 +85,22 @@ func appendFrame(s *metrics.Scores, r Row) error {
 
 // WriteScores writes one recording's frame scores, separated by tabs, as sed_scores_eval reads them.
 func WriteScores(w io.Writer, s *metrics.Scores) error {
-	row := []string{onsetColumn[0], offsetColumn[0]}
+	header := []string{onsetColumn[0], offsetColumn[0]}
 	for _, class := range s.Classes {
-		row = append(row, GuardText(class, '\t'))
+		header = append(header, GuardText(class, '\t'))
 	}
-	out := newWriter(w, '\t', row)
+	return writeFrames(newWriter(w, '\t', header), s)
+}
+
+// AppendScores continues what [WriteScores] wrote with the frames that follow.
+func AppendScores(w io.Writer, s *metrics.Scores) error {
+	out := csv.NewWriter(w)
+	out.Comma = '\t'
+	return writeFrames(out, s)
+}
+
+func writeFrames(out *csv.Writer, s *metrics.Scores) error {
+	row := make([]string, 2+len(s.Classes))
 	for frame := range len(s.Edges) - 1 {
 		row[0], row[1] = formatSeconds(s.Edges[frame]), formatSeconds(s.Edges[frame+1])
 		for c, values := range s.Values {

@@ -131,7 +131,8 @@ func readHeader(line []byte, columns []Column) header {
 		}
 		for _, column := range columns {
 			at := column.find(cells)
-			if h.positions = append(h.positions, at); at >= 0 {
+			h.positions = append(h.positions, at)
+			if at >= 0 {
 				h.found++
 			}
 		}

@@ -103,7 +103,8 @@ func fScore(f *metrics.FScore, best bool) object {
 	perClass, micro := object{}, counted(f.Micro, f.Total)
 	for _, c := range f.PerClass {
 		o := counted(c.Rates, c.Counts)
-		if perClass[c.Class] = o; best {
+		perClass[c.Class] = o
+		if best {
 			o["threshold"] = number(c.Threshold)
 		}
 	}

@@ -61,7 +61,8 @@ func (p *page) legend(lines []plot.Line) {
 func shortened(name string) string {
 	room := longestName
 	for at, letter := range name {
-		if room--; width.LookupRune(letter).Kind() == width.EastAsianWide {
+		room--
+		if width.LookupRune(letter).Kind() == width.EastAsianWide {
 			room--
 		}
 		if room < 0 {
