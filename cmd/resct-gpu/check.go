@@ -8,14 +8,13 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 func checkCommand() *cli.Command {
@@ -77,7 +76,7 @@ func printCheck(w io.Writer, r *dataset.Report, faults int) error {
 		if f.IsFault {
 			severity = "fault"
 		}
-		fmt.Fprintf(out, "%s: %s\n", severity, printable(f.String()))
+		fmt.Fprintf(out, "%s: %s\n", severity, wording.Printable(f.String()))
 	}
 	if len(r.Findings) > 0 {
 		fmt.Fprintln(out)
@@ -95,14 +94,14 @@ func printCheck(w io.Writer, r *dataset.Report, faults int) error {
 	for _, rate := range slices.Sorted(maps.Keys(rates)) {
 		counts = append(counts, fmt.Sprintf("%d at %d Hz", rates[rate], rate))
 	}
-	fmt.Fprintf(out, "Recordings read: %s\nFaults: %d   Warnings: %d\n", cmp.Or(dataset.Abridge(counts), "none"), faults, len(r.Findings)-faults)
+	fmt.Fprintf(out, "Recordings read: %s\nFaults: %d   Warnings: %d\n", cmp.Or(wording.Abridge(counts), "none"), faults, len(r.Findings)-faults)
 	return out.Flush()
 }
 
 func printSummary(out io.Writer, set dataset.Summary) {
-	fmt.Fprintln(out, printable(cmp.Or(set.Path, "The files named")))
+	fmt.Fprintln(out, wording.Printable(cmp.Or(set.Path, "The files named")))
 	for _, note := range set.Notes {
-		fmt.Fprintf(out, "  %s\n", printable(note))
+		fmt.Fprintf(out, "  %s\n", wording.Printable(note))
 	}
 	clock := func(seconds float64) string {
 		if seconds == 0 {
@@ -118,18 +117,8 @@ func printSummary(out io.Writer, set dataset.Summary) {
 			if count.Events > 0 {
 				events = strconv.Itoa(count.Events)
 			}
-			fmt.Fprintf(out, "    %s\t%d\t%s\t%s\n", printable(class), count.Recordings, events, clock(count.Seconds))
+			fmt.Fprintf(out, "    %s\t%d\t%s\t%s\n", wording.Printable(class), count.Recordings, events, clock(count.Seconds))
 		}
 	}
 	fmt.Fprintln(out)
-}
-
-// printable keeps a name from moving the cursor or breaking a column.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

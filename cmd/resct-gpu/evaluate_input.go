@@ -18,6 +18,7 @@ import (
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
@@ -216,7 +217,7 @@ func (s *system) runModel(c *cli.Context, truth metrics.Events) (err error) {
 	switch skipped := len(sources) - len(s.scores); {
 	case err != nil || skipped == 0:
 	case skipped == len(sources):
-		err = fmt.Errorf("none of the %d recordings can be read", skipped)
+		err = fmt.Errorf("%s has %s of the truth, and none can be read", c.String("audio"), wording.Count(skipped, "recording"))
 	default:
 		s.incomplete = fmt.Errorf("%d of %d recordings cannot be read, so the results are those of the others alone", skipped, len(sources))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/resct/resct-gpu/graph"
 	htmlreport "github.com/resct/resct-gpu/internal/report"
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/train"
 )
 
@@ -84,7 +85,7 @@ func writeReport(c *cli.Context, out string, runs []string, backend graph.Backen
 		return err
 	})
 	if err == nil && r.AudioClips > 0 {
-		fmt.Fprintf(c.App.ErrWriter, "The report holds the audio of %d validation clips; report --no-audio leaves it out.\n", r.AudioClips)
+		fmt.Fprintf(c.App.ErrWriter, "The report holds the audio of %s; report --no-audio leaves it out.\n", wording.Count(r.AudioClips, "validation clip"))
 	}
 	return err
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/internal/audio"
-	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/internal/synth"
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 func synthCommand() *cli.Command {
@@ -72,8 +72,8 @@ func runSynth(c *cli.Context) error {
 	for _, class := range bank.Classes {
 		classes = append(classes, class.Label)
 	}
-	fmt.Fprintf(c.App.Writer, "Classes: %s\nWrote %d soundscapes for training and %d for validation into %s\n",
-		dataset.Abridge(classes), options.Synthetic, options.Validation, c.String("out"))
+	fmt.Fprintf(c.App.Writer, "Classes: %s\nWrote %s for training and %d for validation into %s\n",
+		wording.Abridge(classes), wording.Count(options.Synthetic, "soundscape"), options.Validation, c.String("out"))
 	return nil
 }
 

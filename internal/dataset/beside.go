@@ -12,6 +12,7 @@ import (
 
 	"github.com/resct/resct-gpu/internal/guess"
 	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -49,7 +50,7 @@ func (p *part) findLabels() {
 	switch classes := p.classFolders(); {
 	case p.kind == weak && len(classes) > 0, p.origin == plain && len(classes) > 1 && !sawEvents && !areSplits(classes):
 		p.labelByFolder()
-		p.notef("In %s, each folder is taken as a class: %s.", p.Audio, Abridge(slices.DeleteFunc(classes, IsBackground)))
+		p.notef("In %s, each folder is taken as a class: %s.", p.Audio, wording.Abridge(slices.DeleteFunc(classes, IsBackground)))
 	case p.origin != plain:
 		other := "label files beside the recordings"
 		if p.kind == weak {

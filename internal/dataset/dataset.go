@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/internal/audio"
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -184,7 +185,7 @@ func (s *Set) fill(from *survey, options Options) {
 	if long != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("clip-labelled recordings that are longer than a clip: %d (%s). "+
 			"The labels of each go to one clip of its %d most different moments, which may miss a faint sound, and the whole "+
-			"serves as unlabelled audio. Labels with times, or a larger clip_seconds, teach more.", len(long), Abridge(long), montageScenes))
+			"serves as unlabelled audio. Labels with times, or a larger clip_seconds, teach more.", len(long), wording.Abridge(long), montageScenes))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // A Finding is something wrong or doubtful at one place in a data set.
@@ -123,14 +124,8 @@ func (all findings) warnings() (warnings []string) {
 	return warnings
 }
 
-// Abridge lists as many items as a message has room for.
-func Abridge(items []string) string {
-	const shown = 12
-	if len(items) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-	}
-	return strings.Join(items, ", ")
-}
+// Abridge is [wording.Abridge].
+func Abridge(names []string) string { return wording.Abridge(names) }
 
 // Clock gives a duration in the unit that suits it.
 func Clock(seconds float64) string {

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // MaxHoldOut is the largest share that may be held out.
@@ -193,14 +195,14 @@ func (h *holder) announce(chosen []piece, unscored []string) map[*file][]piece {
 			isSplit = isSplit || p != whole(f)
 		}
 	}
-	h.notef("Held out for validation, and never trained on, are %s of the %s with events labelled: %s.", Clock(seconds), Clock(h.seconds), Abridge(names))
+	h.notef("Held out for validation, and never trained on, are %s of the %s with events labelled: %s.", Clock(seconds), Clock(h.seconds), wording.Abridge(names))
 	if isSplit {
 		h.notef("There are too few recordings to hold out whole ones, so the scores will be higher than on new recordings.")
 	} else if h.pool[0].kind == synthetic {
 		h.notef("Soundscapes share their sounds, so the scores will be higher than on new recordings.")
 	}
 	if len(unscored) > 0 {
-		h.notef("The scores leave out classes of which no event could be held out: %s.", Abridge(unscored))
+		h.notef("The scores leave out classes of which no event could be held out: %s.", wording.Abridge(unscored))
 	}
 	return held
 }

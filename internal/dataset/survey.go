@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/internal/audio"
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // A survey is what is known of a data set. Training and checking make it alike, so they cannot disagree.
@@ -102,7 +103,7 @@ func (p *part) dropUnreadable() {
 		return f.failure != nil
 	})
 	if before > 0 && len(p.files) == 0 && p.Audio != "" {
-		p.add(invalid, place{path: p.Audio}, "none of its %d recordings can be read", before)
+		p.add(invalid, place{path: p.Audio}, "it has %s, and none can be read", wording.Count(before, "recording"))
 	}
 }
 

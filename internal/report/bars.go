@@ -60,7 +60,7 @@ func classScores(runs []*run) *barTable {
 	}
 	var rows []barRow
 	for _, c := range runs[0].scores.Event.PerClass {
-		row := barRow{Class: c.Class, Detail: fmt.Sprintf("%s event%s", count(c.References), plural(c.References)), rank: c.F1}
+		row := barRow{Class: c.Class, Detail: counted(c.References, "event"), rank: c.F1}
 		if len(runs) == 1 {
 			row.Detail = fmt.Sprintf("%s of %s found, %s false", count(c.TP), count(c.References), count(c.FP))
 		}

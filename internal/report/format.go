@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 func decimal(score float64) string {
@@ -25,12 +27,7 @@ func count(n int) string {
 	return fmt.Sprintf("%s,%03d", count(n/1000), n%1000)
 }
 
-func plural(n int) string {
-	if n == 1 {
-		return ""
-	}
-	return "s"
-}
+func counted(n int, noun string) string { return count(n) + " " + wording.Plural(n, noun) }
 
 func duration(seconds float64) string {
 	switch {

@@ -87,7 +87,7 @@ func Make(ctx context.Context, dirs []string, backend graph.Backend, options Opt
 	p.compose()
 
 	var html bytes.Buffer
-	layout := template.New("page").Funcs(template.FuncMap{"percent": percent, "decimal": decimal, "count": count, "plural": plural})
+	layout := template.New("page").Funcs(template.FuncMap{"percent": percent, "decimal": decimal, "count": count, "counted": counted})
 	if err := template.Must(layout.Parse(pageText)).Execute(&html, p); err != nil {
 		return nil, err
 	}

@@ -101,7 +101,7 @@ func (p *page) Coverage() string {
 	if p.Lead == nil || !p.sample.isWhole {
 		return "the validation recordings"
 	}
-	return fmt.Sprintf("%s validation recording%s (%s)", count(len(p.sample.pieces)), plural(len(p.sample.pieces)), duration(p.sample.total))
+	return fmt.Sprintf("%s (%s)", counted(len(p.sample.pieces), "validation recording"), duration(p.sample.total))
 }
 
 // A measure is one of the four scores that a run logs.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // MaxSemitones is the widest change of pitch.
@@ -136,7 +137,7 @@ func (b *OpenBank) soundFolders(dir string) (folders []string, err error) {
 		}
 	}
 	if loose != nil {
-		b.warnf("recordings in %s that are in no class's folder are not used: %s", dir, dataset.Abridge(loose))
+		b.warnf("recordings in %s that are in no class's folder are not used: %s", dir, wording.Abridge(loose))
 	}
 	return folders, nil
 }
@@ -227,7 +228,7 @@ func (b *OpenBank) addClasses(ctx context.Context, folders []string) error {
 	case len(single) == len(folders):
 		return errors.New("validation needs sounds of its own, but each class has only one recording: add more, or give --validation 0")
 	case single != nil:
-		b.warnf("validation leaves out the classes that have only one recording: %s", dataset.Abridge(single))
+		b.warnf("validation leaves out the classes that have only one recording: %s", wording.Abridge(single))
 	}
 	return nil
 }

@@ -93,7 +93,7 @@ func Write(dir string, bank Bank, options Options) error {
 		return err
 	}
 	if options.Synthetic > 0 && options.Synthetic < len(bank.Classes) {
-		return fmt.Errorf("%d soundscapes are too few for %d classes", options.Synthetic, len(bank.Classes))
+		return fmt.Errorf("%d classes need at least as many soundscapes, not %d", len(bank.Classes), options.Synthetic)
 	}
 	w := &writer{Options: options, dir: dir}
 	for _, p := range options.parts() {

@@ -3,10 +3,8 @@ package render
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
-	"unicode"
 
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -58,22 +56,10 @@ func examples(names []string) string {
 	if len(names) == 0 {
 		return ""
 	}
-	var list []string
-	for _, name := range names[:min(len(names), shown)] {
-		list = append(list, printable(name))
-	}
 	if len(names) > shown {
-		list = append(list, "…")
+		return " (" + wording.List(names[:shown]) + ", …)"
 	}
-	return " (" + strings.Join(list, ", ") + ")"
-}
-
-// printable keeps a user's text from steering a terminal or breaking a table.
-func printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return strconv.Quote(text)
-	}
-	return text
+	return " (" + wording.List(names) + ")"
 }
 
 // clipsOf says how much of the truth a report covers.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -59,7 +60,7 @@ func Text(w io.Writer, r Result, perClass bool) error {
 func Tuning(w io.Writer, before, after *metrics.Report) error {
 	rules := [][]string{{"class", "post-processing"}}
 	for _, class := range after.Classes {
-		rules = append(rules, []string{printable(class), after.Options.PostProcessing.Rule(class).String()})
+		rules = append(rules, []string{wording.Printable(class), after.Options.PostProcessing.Rule(class).String()})
 	}
 	figures := [][]string{{"metric", "before", "after", "coverage"}}
 	for _, f := range after.Summary() {
@@ -74,7 +75,7 @@ func Tuning(w io.Writer, before, after *metrics.Report) error {
 func describe(p metrics.PostProcessing) string {
 	switch {
 	case p.Tuned != nil:
-		return "for each class, tuned for " + printable(p.Tuned.Metric)
+		return "for each class, tuned for " + wording.Printable(p.Tuned.Metric)
 	case len(p.Classes) > 0:
 		return "for each class"
 	}
@@ -102,7 +103,7 @@ func headlines(r Result) [][]string {
 	}
 	rows[0] = append(rows[0], "coverage")
 	for i, f := range r.Summary() {
-		row := []string{printable(f.Name), decimal(f.Value)}
+		row := []string{wording.Printable(f.Name), decimal(f.Value)}
 		if r.Intervals != nil {
 			row = append(row, defined("%.4f to %.4f", r.Intervals[i].Low, r.Intervals[i].High))
 		}
@@ -115,7 +116,7 @@ func comparison(r Result) [][]string {
 	rows := [][]string{{"compared", "other", "difference", "95 % interval", "p", "coverage of other"}}
 	for _, d := range r.Differences {
 		rows = append(rows, []string{
-			printable(d.Name), decimal(r.Other.Value(d.Name)), defined("%+.4f", d.Value),
+			wording.Printable(d.Name), decimal(r.Other.Value(d.Name)), defined("%+.4f", d.Value),
 			defined("%+.4f to %+.4f", d.Low, d.High), defined("%.2g", d.P), clipsOf(r.Other.Coverage),
 		})
 	}
@@ -141,10 +142,10 @@ func averages(r *metrics.Report) [][]string {
 func classes(r *metrics.Report) [][]string {
 	rows := [][]string{{"class"}}
 	for _, class := range r.Classes {
-		rows = append(rows, []string{printable(class)})
+		rows = append(rows, []string{wording.Printable(class)})
 	}
 	add := func(name string, value func(class int) float64) {
-		rows[0] = append(rows[0], printable(name))
+		rows[0] = append(rows[0], wording.Printable(name))
 		for c := range r.Classes {
 			rows[c+1] = append(rows[c+1], decimal(value(c)))
 		}
@@ -173,7 +174,7 @@ func details(classes []string, f family) [][]string {
 		rows[0] = append(rows[0], "best F1*", "at threshold")
 	}
 	for i, class := range classes {
-		row := []string{printable(class)}
+		row := []string{wording.Printable(class)}
 		if f.fixed != nil {
 			c := f.fixed.PerClass[i]
 			row = append(append(row, fmt.Sprint(c.References), fmt.Sprint(c.TP), fmt.Sprint(c.FP)), rates(c.Rates)...)
