@@ -22,7 +22,7 @@ func Find(paths ...string) ([]Recording, error) {
 		return nil, err
 	}
 	if len(files) == 0 {
-		return nil, fmt.Errorf("there are no recordings (WAV, FLAC, Ogg Vorbis or MP3) in %s", strings.Join(paths, ", "))
+		return nil, fmt.Errorf("there are no recordings (%s) in %s", audio.Formats, strings.Join(paths, ", "))
 	}
 	root, err := commonFolder(paths)
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"text/tabwriter"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -55,18 +54,6 @@ func runCheck(c *cli.Context) error {
 		err = fmt.Errorf("the check found faults: %d", faults)
 	}
 	return err
-}
-
-// progressLines keeps quiet about work that takes only seconds.
-func progressLines(log io.Writer, what string) func(done, total int) {
-	const interval = 5 * time.Second
-	shown := time.Now()
-	return func(done, total int) {
-		if time.Since(shown) >= interval {
-			shown = time.Now()
-			fmt.Fprintf(log, "%d/%d %s\n", done, total, what)
-		}
-	}
 }
 
 func printCheck(w io.Writer, r *dataset.Report, faults int) error {

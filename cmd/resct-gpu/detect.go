@@ -14,7 +14,7 @@ import (
 )
 
 func detectCommand() *cli.Command {
-	share := shardFlag().(*cli.StringFlag)
+	share := shardFlag()
 	share.DefaultText = "all"
 	return &cli.Command{
 		Name:      "detect",

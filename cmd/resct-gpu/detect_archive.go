@@ -26,8 +26,8 @@ type archive struct {
 	skipped int
 }
 
-// A report receives the events of a recording that is done.
-type report func(name string, events []metrics.Event) error
+// An eventSink receives the events of a recording that is done.
+type eventSink func(name string, events []metrics.Event) error
 
 func (a *archive) run(ctx context.Context, detector *detect.Detector, device string) (err error) {
 	if folder := a.journalFolder(); folder != "" {
@@ -39,7 +39,7 @@ func (a *archive) run(ctx context.Context, detector *detect.Detector, device str
 			err = errors.Join(err, a.journal.close(a.share == shard.All && (finished || a.journal.isEmpty())))
 		}()
 	}
-	work := func(to report) error { return a.work(ctx, detector, to) }
+	work := func(to eventSink) error { return a.work(ctx, detector, to) }
 	switch {
 	case a.eventsApart:
 		return work(nil)
@@ -54,7 +54,7 @@ func (a *archive) run(ctx context.Context, detector *detect.Detector, device str
 	return a.journal.alone(ctx, func() error { return a.writeTable(a.gather) })
 }
 
-func (a *archive) writeTable(fill func(report) error) error {
+func (a *archive) writeTable(fill func(eventSink) error) error {
 	return a.writeEvents(func(out io.Writer) error {
 		table := a.format.open(out, a.model.Features.Rate)
 		if err := fill(func(name string, events []metrics.Event) error { return table.Write(name, events, true) }); err != nil {
@@ -65,7 +65,7 @@ func (a *archive) writeTable(fill func(report) error) error {
 }
 
 // gather reports what all shards have done so far, so that the last to end leaves the whole table.
-func (a *archive) gather(to report) error {
+func (a *archive) gather(to eventSink) error {
 	if err := a.journal.load(); err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (a *archive) gather(to report) error {
 }
 
 // work does the tasks of this shard that are still to do, and reports all of its tasks in order, if to is set.
-func (a *archive) work(ctx context.Context, detector *detect.Detector, to report) error {
+func (a *archive) work(ctx context.Context, detector *detect.Detector, to eventSink) error {
 	tasks := shard.Take(a.share, a.tasks)
 	records := make([]*record, len(tasks))
 	var pending []int
@@ -147,7 +147,7 @@ func (a *archive) skip(l *listener, cause error) error {
 	return l.abandon()
 }
 
-func (a *archive) finish(l *listener, key string, to report) error {
+func (a *archive) finish(l *listener, key string, to eventSink) error {
 	if a.eventsApart {
 		if err := a.saveLabels(l); errors.Is(err, errHasLabels) {
 			return a.skip(l, err)

@@ -172,7 +172,7 @@ func (j *journal) find(t task) *record {
 }
 
 // replay reports nothing for a nil record.
-func (r *record) replay(name string, to report) error {
+func (r *record) replay(name string, to eventSink) error {
 	if r == nil {
 		return nil
 	}

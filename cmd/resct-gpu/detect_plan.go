@@ -3,7 +3,6 @@ package main
 import (
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
@@ -93,15 +92,14 @@ func (o *outputs) plan(recordings []detect.Recording) ([]task, error) {
 
 // stems drops each extension, as sed_scores_eval expects, unless two recordings would then share a name.
 func stems(recordings []detect.Recording) []string {
-	stem := func(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
 	claims := map[string]int{}
 	for _, r := range recordings {
-		claims[strings.ToLower(stem(r.Name))]++
+		claims[strings.ToLower(withoutExtension(r.Name))]++
 		claims[strings.ToLower(r.Name)]++
 	}
 	names := make([]string, len(recordings))
 	for i, r := range recordings {
-		if names[i] = stem(r.Name); claims[strings.ToLower(names[i])] > 1 {
+		if names[i] = withoutExtension(r.Name); claims[strings.ToLower(names[i])] > 1 {
 			names[i] = r.Name
 		}
 	}

@@ -2,8 +2,6 @@ package main
 
 import (
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/internal/picture"
@@ -99,5 +97,3 @@ func (l *listener) abandon() error {
 	}
 	return l.scoreFile.discard()
 }
-
-func makeFolderFor(path string) error { return os.MkdirAll(filepath.Dir(path), 0o777) }

@@ -1,11 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -140,11 +139,7 @@ func evaluateSystems(c *cli.Context, truth metrics.Truth, systems []*system, opt
 func presentReports(c *cli.Context, reports []*metrics.Report, resamples int) (err error) {
 	result := render.Result{Report: reports[0]}
 	if path := c.String("roc"); path != "" {
-		var picture bytes.Buffer
-		if err := render.PSDROC(&picture, result.Report); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, picture.Bytes(), 0o666); err != nil {
+		if err := replaceFile(path, func(out io.Writer) error { return render.PSDROC(out, result.Report) }); err != nil {
 			return err
 		}
 	}

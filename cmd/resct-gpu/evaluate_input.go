@@ -169,6 +169,7 @@ func (s *system) readScores(truth metrics.Events) error {
 	if err != nil {
 		return err
 	}
+	s.scores = map[string]*metrics.Scores{}
 	for i, clip := range clips {
 		if s.scores[clip], err = table.ReadScores(paths[i]); err != nil {
 			return err
@@ -204,6 +205,7 @@ func (s *system) runModel(c *cli.Context, truth metrics.Events) (err error) {
 	for _, path := range paths {
 		sources = append(sources, detect.File(path))
 	}
+	s.scores = map[string]*metrics.Scores{}
 	err = withDetector(c, s.model, func(detector *detect.Detector) error {
 		return detector.ScoreAll(c.Context, sources, func(r detect.Result) error {
 			if r.Err != nil {
@@ -228,7 +230,6 @@ func (s *system) runModel(c *cli.Context, truth metrics.Events) (err error) {
 func (s *system) chooseFiles(dir string, files map[string]string, truth metrics.Events) (clips, paths []string, err error) {
 	var clipOf map[string]string
 	clipOf, s.unlisted, err = matchClips(dir, slices.Collect(maps.Keys(files)), truth)
-	s.scores = map[string]*metrics.Scores{}
 	for _, name := range slices.Sorted(maps.Keys(clipOf)) {
 		clips, paths = append(clips, clipOf[name]), append(paths, files[name])
 	}

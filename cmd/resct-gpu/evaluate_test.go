@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,10 +19,9 @@ import (
 // enterScoringFolder moves to a folder with a truth of three clips, and systems that heard two of them.
 func enterScoringFolder(t *testing.T) {
 	t.Helper()
-	t.Chdir(t.TempDir())
 	const header = "filename,onset,offset,event_label\n"
 	const found, faltering = header + "a.1.wav,1,4,dog\nb.wav,,,\n", "onset,offset,dog\n0,1,.1\n1,2,.9\n2,3,.1\n3,4,.9\n4,5,.1\n"
-	for name, text := range map[string]string{
+	writeTree(t, map[string]string{
 		"truth.csv":                found + "absent.wav,1,2,dog\n",
 		"durations.csv":            "filename,duration\na.1,5\nb,5\nabsent,5\n",
 		"events.csv":               strings.ReplaceAll(found, "a.1.wav", `C:\audio\A.1.flac`),
@@ -44,29 +42,13 @@ func enterScoringFolder(t *testing.T) {
 		"twice/y/b.csv":            faltering,
 		"mistyped.json":            `{"default": {"treshold": 0.3}}`,
 		"without-a-threshold.json": `{"classes": {"dog": {"median": 3}}}`,
-	} {
-		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
-func runScoring(t *testing.T, wantStatus int, line string) (stdout, stderr string) {
-	t.Helper()
-	var out, errOut strings.Builder
-	if status := run(t.Context(), strings.Fields(line), &out, &errOut); status != wantStatus {
-		t.Fatalf("%s: status %d, want %d: %s", line, status, wantStatus, &errOut)
-	}
-	return out.String(), errOut.String()
+	}, nil)
 }
 
 // checkFigures runs evaluate and compares numbers in its JSON, given by their paths.
 func checkFigures(t *testing.T, flags string, want map[string]float64) {
 	t.Helper()
-	stdout, _ := runScoring(t, 0, "evaluate --truth truth.csv --json "+flags)
+	stdout, _ := call(t, 0, "evaluate --truth truth.csv --json "+flags)
 	for path, number := range want {
 		var value any
 		if err := json.Unmarshal([]byte(stdout), &value); err != nil {
@@ -104,7 +86,7 @@ func TestEvaluateEachKindOfInput(t *testing.T) {
 
 func TestEvaluateSaysWhatItLeftOut(t *testing.T) {
 	enterScoringFolder(t)
-	stdout, stderr := runScoring(t, 0, "evaluate --truth truth.csv --scores scores --roc roc.svg")
+	stdout, stderr := call(t, 0, "evaluate --truth truth.csv --scores scores --roc roc.svg")
 	if !strings.Contains(stdout, "2 of 3 clips") || !strings.Contains(stderr, "(absent.wav)") || !strings.Contains(stderr, "(not-in-truth)") {
 		t.Errorf("got\n%s\n%s", stdout, stderr)
 	}
@@ -120,7 +102,7 @@ func TestEvaluateSaysWhyAFigureIsAbsent(t *testing.T) {
 		"--events events.csv --bootstrap 100":               "need at least 20 clips, and there are 3",
 		"--events events.csv --compare nothing.csv":         "need at least 20 clips, and there are 3",
 	} {
-		if stdout, stderr := runScoring(t, 0, "evaluate --truth truth.csv "+flags); !strings.Contains(stderr, want) || strings.Contains(stdout, "NaN") {
+		if stdout, stderr := call(t, 0, "evaluate --truth truth.csv "+flags); !strings.Contains(stderr, want) || strings.Contains(stdout, "NaN") {
 			t.Errorf("%s: got\n%s\n%s", flags, stdout, stderr)
 		}
 	}
@@ -167,7 +149,7 @@ func TestEvaluateAndTuneRefuse(t *testing.T) {
 		{exitFailed, "evaluate --scores scores --post-processing mistyped.json", "treshold"},
 		{exitFailed, "evaluate --events durations.csv", "durations.csv:1: the header has no column onset"},
 	} {
-		if stdout, stderr := runScoring(t, c.status, c.line+" --truth truth.csv"); stdout != "" || !strings.Contains(stderr, c.want) {
+		if stdout, stderr := call(t, c.status, c.line+" --truth truth.csv"); stdout != "" || !strings.Contains(stderr, c.want) {
 			t.Errorf("%s: got %q and %q, want %q", c.line, stdout, stderr, c.want)
 		}
 	}
@@ -186,7 +168,7 @@ func TestClipsInDifferentFoldersStayApart(t *testing.T) {
 
 func TestTuneScores(t *testing.T) {
 	enterScoringFolder(t)
-	runScoring(t, 0, "tune --truth truth.csv --scores scores --out tuned.json --scenario dtc=0.6 --metric psds3")
+	call(t, 0, "tune --truth truth.csv --scores scores --out tuned.json --scenario dtc=0.6 --metric psds3")
 	checkFigures(t, "--scores scores --post-processing tuned.json", map[string]float64{"intersection_f1": 1, "coverage.tuned_on_clips": 2})
 }
 
@@ -213,9 +195,9 @@ func TestDetectUsesWhatTuneStored(t *testing.T) {
 	}
 	const withModel = " --model . --audio . --device cpu"
 	checkFigures(t, withModel, map[string]float64{"clip_f1": 0, "coverage.clips": 1, "coverage.tuned_on_clips": 0})
-	runScoring(t, 0, "tune --truth truth.csv --metric clip_f1"+withModel)
+	call(t, 0, "tune --truth truth.csv --metric clip_f1"+withModel)
 	checkFigures(t, withModel, map[string]float64{"clip_f1": 1, "coverage.tuned_on_clips": 1})
 	checkFigures(t, withModel+" --median 7", map[string]float64{"coverage.tuned_on_clips": 0})
-	runScoring(t, 0, "detect --model . --device cpu a.1.wav --out detected.tsv")
+	call(t, 0, "detect --model . --device cpu a.1.wav --out detected.tsv")
 	checkFigures(t, "--events detected.tsv --only-listed", map[string]float64{"clip_f1": 1})
 }

@@ -96,6 +96,8 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+func makeFolderFor(path string) error { return os.MkdirAll(filepath.Dir(path), 0o777) }
+
 func cannotWrite(path string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err)) // the cause, without a second path
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/graph"
-	htmlreport "github.com/resct/resct-gpu/internal/report"
+	"github.com/resct/resct-gpu/internal/report"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/train"
 )
@@ -42,12 +42,12 @@ func runReport(c *cli.Context) error {
 	switch {
 	case len(runs) == 0:
 		return usagef("report needs a run folder; see %s --help", c.Command.HelpName)
-	case len(runs) > htmlreport.MaxRuns:
-		return usagef("a report tells at most %d runs apart, not %d; sweep makes tables of more", htmlreport.MaxRuns, len(runs))
+	case len(runs) > report.MaxRuns:
+		return usagef("a report tells at most %d runs apart, not %d; sweep makes tables of more", report.MaxRuns, len(runs))
 	case out == "" && len(runs) == 1:
-		out = filepath.Join(runs[0], htmlreport.FileName)
+		out = filepath.Join(runs[0], report.FileName)
 	case out == "":
-		out = htmlreport.FileName
+		out = report.FileName
 	case !slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(out))):
 		return usagef("--out needs a file that ends in .html, not %q", out)
 	}
@@ -56,10 +56,10 @@ func runReport(c *cli.Context) error {
 			return fmt.Errorf("%s is not a run folder", run)
 		}
 	}
-	if _, err := htmlreport.ReadStamp(out); err != nil {
+	if _, err := report.ReadStamp(out); err != nil {
 		return fmt.Errorf("%w: choose another --out", err)
 	}
-	options := htmlreport.Options{NoAudio: c.Bool("no-audio"), Log: c.App.ErrWriter}
+	options := report.Options{NoAudio: c.Bool("no-audio"), Log: c.App.ErrWriter}
 	if c.IsSet("data") {
 		options.Data = &train.Data{Folder: c.String("data")}
 	}
@@ -72,8 +72,8 @@ func runReport(c *cli.Context) error {
 	})
 }
 
-func writeReport(c *cli.Context, out string, runs []string, backend graph.Backend, options htmlreport.Options) error {
-	r, err := htmlreport.Make(c.Context, runs, backend, options)
+func writeReport(c *cli.Context, out string, runs []string, backend graph.Backend, options report.Options) error {
+	r, err := report.Make(c.Context, runs, backend, options)
 	if err != nil {
 		return err
 	}
@@ -100,11 +100,11 @@ func reportOnTraining(c *cli.Context, run string, data train.Data, backend graph
 			giveUp(cause)
 		}
 	}()
-	out := filepath.Join(run, htmlreport.FileName)
-	old, err := htmlreport.ReadStamp(out)
-	wanted := htmlreport.Stamp{Model: htmlreport.ModelDigest(run), NoAudio: old.NoAudio || c.Bool("no-audio")} // audio that was left out stays out
+	out := filepath.Join(run, report.FileName)
+	old, err := report.ReadStamp(out)
+	wanted := report.Stamp{Model: report.ModelDigest(run), NoAudio: old.NoAudio || c.Bool("no-audio")} // audio that was left out stays out
 	if err == nil && old != wanted {
-		err = writeReport(c, out, []string{run}, backend, htmlreport.Options{NoAudio: wanted.NoAudio, Data: &data, Log: io.Discard})
+		err = writeReport(c, out, []string{run}, backend, report.Options{NoAudio: wanted.NoAudio, Data: &data, Log: io.Discard})
 	}
 	if err != nil {
 		giveUp(err)

@@ -9,7 +9,7 @@ import (
 	"github.com/resct/resct-gpu/internal/shard"
 )
 
-func shardFlag() cli.Flag {
+func shardFlag() *cli.StringFlag {
 	return &cli.StringFlag{
 		Name:        "shard",
 		Usage:       "take share `I/N` of the work; auto/N takes I from a Slurm job array or a Kubernetes indexed job",

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"strconv"
@@ -75,15 +74,6 @@ func runSynth(c *cli.Context) error {
 	fmt.Fprintf(c.App.Writer, "Classes: %s\nWrote %s for training and %d for validation into %s\n",
 		wording.Abridge(classes), wording.Count(options.Synthetic, "soundscape"), options.Validation, c.String("out"))
 	return nil
-}
-
-// synthProgress also ends the work when the user does.
-func synthProgress(c *cli.Context) func(done, total int) error {
-	show := progressLines(c.App.ErrWriter, "soundscapes mixed")
-	return func(done, total int) error {
-		show(done, total)
-		return context.Cause(c.Context)
-	}
 }
 
 func synthFlags(c *cli.Context) (l synth.Library, o synth.Options, err error) {

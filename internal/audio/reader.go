@@ -3,6 +3,7 @@
 package audio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,14 @@ const (
 	MinRate = 100
 	MaxRate = 1_000_000
 )
+
+// CheckRate reports a sampling rate that is not accepted.
+func CheckRate(hz int) error {
+	if hz < MinRate || hz > MaxRate {
+		return fmt.Errorf("a sampling rate of %d Hz is outside %d to %d Hz", hz, MinRate, MaxRate)
+	}
+	return nil
+}
 
 var (
 	errEmpty     = errors.New("empty: it holds no samples")
@@ -110,10 +119,8 @@ func (r *Reader) convertTo(rate int) (err error) {
 	if rate == 0 {
 		rate = own
 	}
-	for _, hz := range []int{own, rate} {
-		if hz < MinRate || hz > MaxRate {
-			return fmt.Errorf("a sampling rate of %d Hz is outside %d to %d Hz", hz, MinRate, MaxRate)
-		}
+	if err := cmp.Or(CheckRate(own), CheckRate(rate)); err != nil {
+		return err
 	}
 	if rate != own {
 		r.resampler, err = newResampler(own, rate)

@@ -65,7 +65,6 @@ func (f *filter) history() int { return f.taps/2 - 1 }
 // From n inputs it makes ⌈n·up/down⌉ outputs.
 type resampler struct {
 	*filter
-	rate    int
 	in, out []float32 // in starts at the next output's first tap
 	phase   int
 }
@@ -75,7 +74,7 @@ func newResampler(from, to int) (*resampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &resampler{filter: f, rate: to, in: make([]float32, f.history())}, nil
+	return &resampler{filter: f, in: make([]float32, f.history())}, nil
 }
 
 // push returns the outputs that block completes, valid until the next call.

@@ -14,7 +14,10 @@ import (
 // blockSamples is how many samples a decoder takes at a time: few enough to stay in the processor's cache.
 const blockSamples = 1 << 14
 
-var errNotAudio = errors.New("not audio in a known format (WAV, FLAC, Ogg Vorbis or MP3)")
+// Formats names those that can be read, for messages.
+const Formats = "WAV, FLAC, Ogg Vorbis or MP3"
+
+var errNotAudio = errors.New("not audio in a known format (" + Formats + ")")
 
 // A stream is what a decoder offers.
 type stream struct {

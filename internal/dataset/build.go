@@ -18,6 +18,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/audio"
 )
 
@@ -105,7 +106,7 @@ func (b *builder) decodeAll(ctx context.Context, p *part) ([]entry, error) {
 func (b *builder) carryOver(extents []extent, length int, buffer []int16) (moved []extent) {
 	for _, x := range extents {
 		samples := buffer[:min(x.Length, length)]
-		if _, err := b.stale.file.ReadAt(bytesOf(samples), int64(x.Offset)*sampleBytes); err != nil {
+		if _, err := b.stale.file.ReadAt(graph.Cast[byte](samples), int64(x.Offset)*sampleBytes); err != nil {
 			b.abort(cacheError(err))
 		}
 		moved = append(moved, b.write(samples, x.Gain))
@@ -164,7 +165,7 @@ func checksumOf(f *file) (uint32, error) {
 func (b *builder) write(samples []int16, gain float32) extent {
 	x := extent{Length: max(len(samples), b.ClipSamples), Gain: gain}
 	x.Offset = int(b.claimed.Add(int64(x.Length))) - x.Length
-	if _, err := b.out.WriteAt(bytesOf(samples), int64(x.Offset)*sampleBytes); err != nil {
+	if _, err := b.out.WriteAt(graph.Cast[byte](samples), int64(x.Offset)*sampleBytes); err != nil {
 		b.abort(cacheError(err))
 	}
 	return x

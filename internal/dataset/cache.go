@@ -11,9 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
+
+	"github.com/resct/resct-gpu/graph"
 )
 
 // cacheVersion must change whenever the same files would give other bytes.
@@ -145,7 +146,7 @@ func (c *cache) readIndex() bool {
 }
 
 func (c *cache) segments(extents []extent) (segments []segment) {
-	samples := unsafe.Slice((*int16)(unsafe.Pointer(&c.mapped[0])), len(c.mapped)/sampleBytes)
+	samples := graph.Cast[int16](c.mapped)
 	for _, x := range extents {
 		segments = append(segments, segment{samples[x.Offset:][:x.Length:x.Length], x.Gain})
 	}

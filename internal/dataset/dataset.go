@@ -140,9 +140,10 @@ func (s *Set) Close() error {
 }
 
 func (o Options) validate() error {
+	if err := audio.CheckRate(o.Rate); err != nil {
+		return err
+	}
 	switch {
-	case o.Rate < audio.MinRate || o.Rate > audio.MaxRate:
-		return fmt.Errorf("a sampling rate of %d Hz is outside %d to %d Hz", o.Rate, audio.MinRate, audio.MaxRate)
 	case o.ClipSamples < 1 || o.ClipSamples > maxClipSamples:
 		return fmt.Errorf("a clip of %d samples is outside 1 to %d", o.ClipSamples, maxClipSamples)
 	case !(o.HoldOut >= 0 && o.HoldOut <= MaxHoldOut):

@@ -10,10 +10,10 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/tphakala/simd/f32"
 
+	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/audio"
 )
 
@@ -55,7 +55,7 @@ type meter struct {
 }
 
 func (m *meter) add(signal []float32) {
-	raw := bytesOf(signal)
+	raw := graph.Cast[byte](signal)
 	m.samples, m.energy = m.samples+len(signal), m.energy+float64(f32.SumOfSquares(signal))
 	m.crcs = [2]uint32{crc32.Update(m.crcs[0], crc32.IEEETable, raw), crc32.Update(m.crcs[1], castagnoli, raw)}
 }
@@ -65,10 +65,6 @@ func (m *meter) digest() uint64 {
 		return silence
 	}
 	return uint64(m.crcs[0])<<32 | uint64(m.crcs[1])
-}
-
-func bytesOf[T any](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
 }
 
 // A Measurement describes a recording as it is stored, or says why it cannot be read.

@@ -36,6 +36,14 @@ func (p piece) span(o Options) (start, end float64) {
 	return float64(p.from) * clip, float64(p.to) * clip
 }
 
+func (p piece) title(o Options) string {
+	if p == whole(p.file) {
+		return p.name
+	}
+	start, end := p.span(o)
+	return fmt.Sprintf("%s %.6g-%.6g s", p.name, start, end)
+}
+
 // A candidate is a piece that might be held out.
 type candidate struct {
 	piece

@@ -49,7 +49,7 @@ type label struct {
 	mayRunOn  bool // past its recording's end, into the next of a sequence
 }
 
-const noRecordings = "the folder holds no recordings (WAV, FLAC, Ogg Vorbis or MP3)"
+const noRecordings = "the folder holds no recordings (" + audio.Formats + ")"
 
 func (p *part) read() {
 	if p.Audio == "" {

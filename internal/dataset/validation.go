@@ -23,14 +23,6 @@ type Validation struct {
 	rate      int
 }
 
-func (p piece) title(o Options) string {
-	if p == whole(p.file) {
-		return p.name
-	}
-	start, end := p.span(o)
-	return fmt.Sprintf("%s %.6g-%.6g s", p.name, start, end)
-}
-
 func (v *Validation) add(p piece, o Options) {
 	start, end := p.span(o)
 	r := Recording{Name: p.title(o), Duration: end - start, segments: p.recording.segments[p.from:p.to], length: (p.to - p.from) * o.ClipSamples}

@@ -90,7 +90,7 @@ func (s *Spectrogram) heightOf(hertz float64) float64 { return mel(hertz) / mel(
 
 // Image has the lowest frequency at the bottom. Its colours span the levels that occur, up to decibelRange.
 func (s *Spectrogram) Image(width, height int) *image.Paletted {
-	out := image.NewPaletted(image.Rect(0, 0, width, height), Heat())
+	out := image.NewPaletted(image.Rect(0, 0, width, height), heat())
 	if len(s.columns) == 0 {
 		return out
 	}
@@ -122,7 +122,7 @@ func (s *Spectrogram) Image(width, height int) *image.Paletted {
 // Features draws the front end's bands × frames, which lie in [−1, 1], with the lowest band at the bottom.
 func Features(features *tensor.Dense, width, height int) *image.Paletted {
 	bands, frames, values := features.Shape()[0], features.Shape()[1], features.Float32s()
-	out := image.NewPaletted(image.Rect(0, 0, width, height), Heat())
+	out := image.NewPaletted(image.Rect(0, 0, width, height), heat())
 	for y := range height {
 		band := values[(bands-1-y*bands/height)*frames:]
 		for x := range width {
@@ -132,8 +132,8 @@ func Features(features *tensor.Dense, width, height int) *image.Paletted {
 	return out
 }
 
-// Heat is 256 colours from black through purple and orange to pale yellow, growing steadily lighter.
-func Heat() color.Palette {
+// heat is 256 colours from black through purple and orange to pale yellow, growing steadily lighter.
+func heat() color.Palette {
 	stops := []color.RGBA{{0, 0, 5, 255}, {60, 15, 110, 255}, {170, 45, 110, 255}, {245, 125, 50, 255}, {252, 250, 190, 255}}
 	palette := make(color.Palette, 256)
 	for i := range palette {
