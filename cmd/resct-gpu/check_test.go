@@ -130,9 +130,10 @@ func TestFromOwnFolderToTunedModel(t *testing.T) {
 }
 
 func TestSynth(t *testing.T) {
-	writeTree(t, nil, map[string]float32{"bank/dog/1.wav": 0.5, "bank/dog/2.wav": 0.4, "bank/owl/1.wav": 0.3, "bank/rain/1.wav": 0.2})
+	writeTree(t, nil, map[string]float32{"bank/dog/1.wav": 0.5, "bank/dog/2.wav": 0.4, "bank/owl, tawny/1.wav": 0.3, "bank/rain/1.wav": 0.2})
 	const synth = "synth bank --background rain --clips 5 --seconds 4 --rate 8000 --pitch 2 --out "
-	call(t, 0, synth+"first")
+	stdout, _ := call(t, 0, synth+"first")
+	requireText(t, stdout, `Classes: dog, "owl, tawny"`)
 	call(t, 0, synth+"bank/earlier")
 	call(t, 0, synth+"again")
 	call(t, 0, synth+"other --seed 2")

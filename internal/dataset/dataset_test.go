@@ -86,7 +86,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{write("weak.tsv", tagHeader, "w.wav\tcat,\x1b[1mdog"), []string{"weak.tsv:2", `"\x1b[1mdog"`, "control character"}},
 		{write("weak.tsv", tagHeader, "w.wav\tcat;dog"), []string{"weak.tsv:2", "commas"}},
 		{write("weak.tsv", tagHeader, "w.wav\t['cat', 'dog']"), []string{"weak.tsv:2", "commas"}},
-		{write("strong/s.wav", "text"), []string{"s.wav: not audio"}},
+		{write("strong/s.wav", "text"), []string{"s.wav: not audio", "it has 1 recording, and none can be read"}},
 		{write("validation/v.wav", "RIFF"), []string{"v.wav: truncated"}},
 		{write("strong.tsv", eventHeader, "s.wav\t0\t1\tdog", "s.wav\t1\t1.2\tdog"), []string{"strong.tsv:3", "s.wav", "lasts 1.000 s"}},
 		{write("strong.tsv", eventHeader, "s.wav\t0\t900\tdog"), []string{"strong.tsv:2", "900"}},
