@@ -2,6 +2,7 @@ package features
 
 import (
 	"fmt"
+	"math/rand/v2"
 
 	goaudio "github.com/go-audio/audio"
 	"gorgonia.org/tensor"
@@ -16,6 +17,11 @@ const MaxComputeSeconds = 3600
 // Compute returns the features of a whole recording, as bands × frames with the lowest band first. The recording is
 // scaled as one clip.
 func (s Settings) Compute(recording goaudio.Buffer, backend graph.Backend) (*tensor.Dense, error) {
+	return s.ComputeDistorted(recording, s.Reference(), Distortion{}, nil, backend)
+}
+
+// ComputeDistorted is [Settings.Compute] as training might hear the recording.
+func (s Settings) ComputeDistorted(recording goaudio.Buffer, r Resolution, d Distortion, random *rand.Rand, backend graph.Backend) (*tensor.Dense, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
@@ -37,7 +43,7 @@ func (s Settings) Compute(recording goaudio.Buffer, backend graph.Backend) (*ten
 
 	g := graph.New()
 	samples := g.Input(graph.Float32, 1, len(mono))
-	view := s.Record(samples, 1, Mix{})
+	view := s.RecordDistorted(samples, 1, Mix{}, d)
 	out := view.Features.Keep()
 	program, err := g.Load(backend)
 	if err != nil {
@@ -45,7 +51,8 @@ func (s Settings) Compute(recording goaudio.Buffer, backend graph.Backend) (*ten
 	}
 	defer program.Close()
 	program.Set(samples, mono)
-	view.Rows(program)[0] = s.Row(0, 1, s.Reference())
+	view.Rows(program)[0] = s.Row(0, 1, r)
+	view.Distort(program, random)
 	if err := program.Run(); err != nil {
 		return nil, err
 	}

@@ -15,6 +15,9 @@ type Settings struct {
 	Hop         int `json:"hop"`          // in samples
 	Window      int `json:"window"`       // in samples
 	Bands       int `json:"bands"`
+	// RobustScaling measures a clip against its own level, 60 dB to a unit. The papers stretch it between its extremes,
+	// which one silent frame or empty band decides.
+	RobustScaling bool `json:"robust_scaling,omitzero"`
 }
 
 // Default returns the settings of the DCASE task 4 baseline, with the given number of mel bands.

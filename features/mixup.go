@@ -56,11 +56,13 @@ func NewMix(g *graph.Graph, from, to int) Mix {
 }
 
 // Labels mixes the labels of the mix's first clips, which are whole groups too.
-func (m Mix) Labels(labels *graph.Tensor) *graph.Tensor {
+func (m Mix) Labels(labels *graph.Tensor) *graph.Tensor { return m.rows(labels) }
+
+func (m Mix) rows(t *graph.Tensor) *graph.Tensor {
 	if m.partners == nil {
-		return labels
+		return t
 	}
-	return Interpolate(labels, m.partners.Slice(0, labels.Shape[0]), m.share)
+	return Interpolate(t, m.partners.Slice(0, t.Shape[0]), m.share)
 }
 
 // Interpolate returns share·t + (1 − share)·t[partners].

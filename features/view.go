@@ -9,16 +9,19 @@ import (
 
 // View is a front end in a graph.
 type View struct {
-	Features *graph.Tensor // [row, frame, band], each row scaled to [−1, 1]
+	Features *graph.Tensor // [row, frame, band]
 	rows     *graph.Tensor
 	// The inputs of a distortion.
-	keptBands, noiseKey, noiseShares *graph.Tensor
+	keptBands, noiseKey, noiseShares, colours, colourShares *graph.Tensor
 }
 
 // Distortion says what is done to a view, with a draw for each row.
 type Distortion struct {
 	FrequencyMask bool // sets a span of bands to zero, after the scaling
 	Noise         bool // adds Gaussian noise to the mel magnitudes, after mixup
+	// Colouring moves a row's mean spectrum part of the way to another row's, as if it had that one's microphone and
+	// background. It is frequency-wise MixStyle (Kim et al., 2022) without the deviations.
+	Colouring bool
 }
 
 // The ranges of a distortion's draws.
@@ -39,13 +42,16 @@ func (s Settings) RecordDistorted(audio *graph.Tensor, rows int, mix Mix, d Dist
 	magnitudes := audio.Mel(v.rows, s.Rate, s.Hop, s.Bands)
 	if d.Noise {
 		v.noiseKey, v.noiseShares = g.Input(graph.Int32, 2), g.Input(graph.Float32, rows, 1, 1)
-		if mix.partners != nil {
-			magnitudes, mix = Interpolate(magnitudes, mix.partners, mix.share), Mix{}
-		}
+		magnitudes, mix = mix.rows(magnitudes), Mix{}
 		noise := g.Normal(v.noiseKey, magnitudes.Shape...).Mul(deviation(magnitudes).Mul(v.noiseShares))
 		magnitudes = magnitudes.Add(noise).AtLeast(0)
 	}
-	v.Features = magnitudes.Decibels(mix.partners, mix.share)
+	v.Features = s.scale(magnitudes, mix)
+	if d.Colouring {
+		v.colours, v.colourShares = g.Input(graph.Int32, rows), g.Input(graph.Float32, rows, 1, 1)
+		spectra := v.Features.Mean(1)
+		v.Features = v.Features.Add(spectra.Gather(v.colours).Sub(spectra).Mul(v.colourShares))
+	}
 	if d.FrequencyMask {
 		v.keptBands = g.Input(graph.Float32, rows, 1, s.Bands)
 		v.Features = v.Features.Mul(v.keptBands)
@@ -70,6 +76,12 @@ func (v View) Distort(p *graph.Program, random *rand.Rand) {
 		for row := range shares {
 			snr := lowestSNR + (highestSNR-lowestSNR)*random.Float64()
 			shares[row] = float32(math.Pow(10, -snr/20))
+		}
+	}
+	if v.colours != nil {
+		colours, shares := graph.Fill[int32](p, v.colours), graph.Fill[float32](p, v.colourShares)
+		for row := range colours {
+			colours[row], shares[row] = int32(random.IntN(len(colours))), random.Float32()
 		}
 	}
 	if v.keptBands != nil {

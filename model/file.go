@@ -18,7 +18,16 @@ import (
 // FileName is the name of the model in a run folder.
 const FileName = "model.safetensors"
 
-var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 1}
+// Version 2 adds robust scaling, which a program that reads version 1 would ignore.
+var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 2}
+
+// format is the oldest that holds the model.
+func (m *Model) format() safetensors.Format {
+	if m.Features.RobustScaling {
+		return fileFormat
+	}
+	return safetensors.Format{Name: fileFormat.Name, Version: 1}
+}
 
 // batchCounter ends the name of a tensor that PyTorch keeps in every batch normalisation, and requires when it loads.
 const batchCounter = "num_batches_tracked"
@@ -58,7 +67,7 @@ func (m *Model) Save(path string) error {
 			file.Tensors[norm+batchCounter] = tensor.New(tensor.FromScalar(int64(m.Steps)))
 		}
 	}
-	return fileFormat.Write(path, file)
+	return m.format().Write(path, file)
 }
 
 // Load reads a model from a file or a run folder, and checks all of it. It takes no memory for the tensors of a damaged

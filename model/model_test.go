@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -151,14 +152,25 @@ func TestSavedBytesDependOnTheModelAlone(t *testing.T) {
 	}
 }
 
-func TestFormat1Opens(t *testing.T) {
-	m, err := Load(fixture)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if !slices.Equal(m.Classes, []string{"bell", "Möwe"}) || m.Steps != 3 || m.Features.Window != 512 || m.Frames() != 16 ||
-		m.PostProcessing.Rule("bell") != (metrics.Rule{Median: 3, Threshold: 0.4}) {
-		t.Errorf("got %+v and %+v", m.Spec, m.PostProcessing)
+func TestReleasedFormatsOpen(t *testing.T) {
+	for path, robust := range map[string]bool{fixture: false, "testdata/format2.safetensors": true} {
+		m, err := Load(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !slices.Equal(m.Classes, []string{"bell", "Möwe"}) || m.Steps != 3 || m.Features.Window != 512 || m.Frames() != 16 ||
+			m.PostProcessing.Rule("bell") != (metrics.Rule{Median: 3, Threshold: 0.4}) || m.Features.RobustScaling != robust {
+			t.Errorf("got %+v and %+v", m.Spec, m.PostProcessing)
+		}
+
+		saved := filepath.Join(t.TempDir(), FileName)
+		if err := m.Save(saved); err != nil {
+			t.Fatal(err)
+		}
+		_, err = safetensors.Format{Name: fileFormat.Name, Version: 1}.Read(saved)
+		if errors.Is(err, safetensors.ErrNewer) != robust {
+			t.Errorf("saved again, %s gives a reader of format 1 the error %v", path, err)
+		}
 	}
 }
 

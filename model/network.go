@@ -11,7 +11,7 @@ const (
 	channelAxis   = 3
 	classAxis     = 2 // of an output
 
-	attentionFloor = 1e-7
+	weightFloor = 1e-7 // keeps pooling from dividing by zero
 )
 
 // Network is one copy of a network in a graph: an encoder, a GRU, and heads for frames and clips.
@@ -51,7 +51,7 @@ func (s Spec) encoder(p nn.Params) (encoder layer, channels int) {
 type Output struct {
 	Logits nn.Tensor // [clip, frame, class]
 	Frames nn.Tensor // their sigmoids
-	Clips  nn.Tensor // [clip, 1, class]: the frames, pooled by attention
+	Clips  nn.Tensor // [clip, 1, class]: the frames, pooled
 }
 
 // Slice returns the outputs of clips from (included) to (excluded).
@@ -64,8 +64,16 @@ func (n *Network) Forward(features nn.Tensor, pass nn.Pass) Output {
 	x := n.embed(features, pass)
 	logits := n.frame.Forward(x)
 	frames := logits.Sigmoid()
-	attention := n.attention.Forward(x).Softmax(classAxis).AtLeast(attentionFloor)
+	attention := n.attention.Forward(x).Softmax(classAxis).AtLeast(weightFloor)
 	return Output{logits, frames, frames.Mul(attention).Sum(timeAxis).Div(attention.Sum(timeAxis))}
+}
+
+// ForwardLinear is [Network.Forward] with linear softmax pooling (Wang et al., 2019) in place of the attention. Each frame
+// weighs as much as it scores, so a clip's label cannot be met by a few frames while the others say anything.
+func (n *Network) ForwardLinear(features nn.Tensor, pass nn.Pass) Output {
+	logits := n.frame.Forward(n.embed(features, pass))
+	frames := logits.Sigmoid()
+	return Output{logits, frames, frames.Mul(frames).Sum(timeAxis).Div(frames.Sum(timeAxis).AtLeast(weightFloor))}
 }
 
 // Detect records inference, which needs the frames alone.

@@ -49,7 +49,9 @@ func specs() map[string]model.Spec {
 	birds.Features = features.Settings{Rate: 32000, ClipSamples: 16384, Hop: 128, Window: 1000, Bands: 64}
 	narrow.Features = features.Settings{Rate: 8000, ClipSamples: 4500, Hop: 100, Window: 512, Bands: 131}
 	narrow.Classes = []string{"one"}
-	all["birds"], all["narrow"] = birds, narrow
+	robust := all["efficrnn-tiny"]
+	robust.Features.RobustScaling = true
+	all["birds"], all["narrow"], all["robust"] = birds, narrow, robust
 	return all
 }
 

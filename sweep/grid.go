@@ -16,8 +16,8 @@ import (
 
 const maxRows = 1000
 
-// A grid's rows are the product of its columns: first the named rows, if it has any, then the axes.
-type grid struct {
+// A Grid is a file of settings to compare. Its rows are the product of its columns: first the named rows, if it has any, then the axes.
+type Grid struct {
 	path    string // or a built-in name
 	title   string
 	seeds   []int
@@ -45,7 +45,16 @@ func sets(changes []change, key string) bool {
 	return slices.ContainsFunc(changes, func(c change) bool { return c.key == key })
 }
 
-func readGrid(name string, fixed []string) (*grid, error) {
+// Sets reports whether the grid sets a key, for any of its rows.
+func (g *Grid) Sets(key string) bool {
+	varies := func(c column) bool {
+		return slices.ContainsFunc(c.choices, func(c choice) bool { return sets(c.changes, key) })
+	}
+	return sets(g.common, key) || slices.ContainsFunc(g.columns, varies)
+}
+
+// ReadGrid takes a built-in name or a file's path, and the keys of [Options.Fixed].
+func ReadGrid(name string, fixed []string) (*Grid, error) {
 	text, isBuiltin := Builtin(name)
 	if !isBuiltin {
 		var err error
@@ -57,22 +66,22 @@ func readGrid(name string, fixed []string) (*grid, error) {
 }
 
 type parser struct {
-	grid
+	Grid
 	fixed []string
 	named map[string][]change // by row
 	// varied holds the keys that rows (false) and axes (true) have set.
 	varied map[string]bool
 }
 
-func parseGrid(path, text string, fixed []string) (*grid, error) {
-	p := &parser{grid: grid{path: path, title: filepath.Base(path)}, fixed: fixed, named: map[string][]change{}, varied: map[string]bool{}}
+func parseGrid(path, text string, fixed []string) (*Grid, error) {
+	p := &parser{Grid: Grid{path: path, title: filepath.Base(path)}, fixed: fixed, named: map[string][]change{}, varied: map[string]bool{}}
 	if err := tomlfile.Walk(path, text, p.visit); err != nil {
 		return nil, err
 	}
 	if err := p.addRows(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &p.grid, nil
+	return &p.Grid, nil
 }
 
 const layout = "a grid has a title, seeds, and settings under [settings], [axes] and [rows.NAME]"

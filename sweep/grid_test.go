@@ -43,7 +43,7 @@ func planText(text string, options Options) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.plan(options)
+	return g.Plan(options)
 }
 
 func rowNames(s *Sweep) (names []string) {

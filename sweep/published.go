@@ -91,7 +91,7 @@ func (s *Sweep) departures() (lines []string) {
 	harmless := func(line string) bool {
 		return strings.HasPrefix(line, "data.") || slices.Contains([]string{"seed", "log_every", "validate_every"}, keyOf(line))
 	}
-	preset, _ := train.Preset("paper")
+	preset, _ := train.Preset(train.PaperPreset)
 	paper, err := New(s.grid.path, Options{Base: preset})
 	if err != nil {
 		panic("sweep: a built-in grid is invalid: " + err.Error())

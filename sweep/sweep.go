@@ -24,7 +24,7 @@ type Options struct {
 
 // A Sweep is a grid's rows, each with settings that have been checked.
 type Sweep struct {
-	grid     *grid
+	grid     *Grid
 	out      string
 	seeds    []int
 	rows     []row
@@ -48,14 +48,15 @@ type Run struct {
 
 // New reads a grid, given a built-in name or a file's path.
 func New(name string, options Options) (*Sweep, error) {
-	g, err := readGrid(name, options.Fixed)
+	g, err := ReadGrid(name, options.Fixed)
 	if err != nil {
 		return nil, err
 	}
-	return g.plan(options)
+	return g.Plan(options)
 }
 
-func (g *grid) plan(options Options) (*Sweep, error) {
+// Plan is [New] for a grid that has been read.
+func (g *Grid) Plan(options Options) (*Sweep, error) {
 	s := &Sweep{grid: g, out: options.Out, seeds: defaultSeeds, failures: map[string]error{}}
 	for _, seeds := range [][]int{g.seeds, options.Seeds} {
 		if len(seeds) > 0 {
@@ -90,7 +91,7 @@ func (g *grid) plan(options Options) (*Sweep, error) {
 }
 
 // combinations picks one choice from each column, with the last column changing fastest.
-func (g *grid) combinations() [][]choice {
+func (g *Grid) combinations() [][]choice {
 	all := [][]choice{nil}
 	for _, column := range g.columns {
 		var longer [][]choice
@@ -104,7 +105,7 @@ func (g *grid) combinations() [][]choice {
 	return all
 }
 
-func (g *grid) row(base train.Config, choices []choice) (r row, err error) {
+func (g *Grid) row(base train.Config, choices []choice) (r row, err error) {
 	var names []string
 	var own []change
 	for _, c := range choices {

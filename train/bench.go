@@ -7,11 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tphakala/simd/f32"
-
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/model"
 )
@@ -129,9 +126,7 @@ func (s *Speed) timeDetection(ctx context.Context, c Config, set *dataset.Set, b
 	defer detector.Close()
 	var sources []detect.Source
 	for _, clip := range slices.Concat(set.Synthetic, set.Strong, set.Weak, set.Unlabeled) {
-		samples := make([]float32, len(clip.Samples))
-		f32.Int16ToFloat32Scale(samples, clip.Samples, clip.Gain)
-		sources = append(sources, detect.Buffer(audio.Mono(samples, spec.Features.Rate)))
+		sources = append(sources, detect.Buffer(soundOf(clip, spec.Features.Rate)))
 	}
 	if err := detector.Reserve(len(sources)); err != nil {
 		return err

@@ -20,16 +20,20 @@ type Config struct {
 	Seed                int
 	// Batch counts the synthetic, strong, weak and unlabelled clips of a step. With three numbers, the first covers
 	// all frame-labelled clips.
-	Batch       []int
-	Epochs      int
-	Steps       int // if not 0, replaces Epochs
-	ClipSeconds float64
-	Dropout     float64
+	Batch  []int
+	Epochs int
+	Steps  int // if not 0, replaces Epochs
+	// ShortestEpoch, in steps, keeps a run on few clips from being short too.
+	ShortestEpoch int
+	ClipSeconds   float64
+	Dropout       float64
+	LinearPooling bool // of frames into a clip's output, in place of attention
 
 	LearningRate, WeightDecay float64
 	WarmUp                    float64 // the share of the run
 
 	TeacherDecay, TeacherWeight float64
+	TeacherMemory               float64 // the share of the run that the teacher averages over, if its decay allows
 
 	ResolutionRatio        float64
 	ResolutionDistribution string
@@ -50,7 +54,10 @@ type Network struct {
 }
 
 // Features changes what the named model hears, as in [features.Settings]. Zero keeps its own.
-type Features struct{ Rate, Hop, Window, Bands int }
+type Features struct {
+	Rate, Hop, Window, Bands int
+	RobustScaling            bool
+}
 
 // Switches say what a view draws at random.
 type Switches struct{ Rate, Window bool }
@@ -75,30 +82,6 @@ type Parts = dataset.Spec
 
 // Part is a folder of recordings and the table of their labels.
 type Part = dataset.Source
-
-// DefaultPreset is the preset to use when the user names none.
-const DefaultPreset = "paper"
-
-// Preset returns a named configuration, still without data.
-func Preset(name string) (Config, error) {
-	if name != "paper" {
-		return Config{}, fmt.Errorf("there is no preset %q: choose paper", name)
-	}
-	return paper(), nil
-}
-
-func paper() Config {
-	return Config{
-		Model: "efficrnn", Method: "resct", Loss: "bce", Seed: 1,
-		Batch: []int{8, 8, 4, 40}, Epochs: 100, ClipSeconds: 10, Dropout: 0.5,
-		LearningRate: 0.001, WeightDecay: 0.001, WarmUp: 0.5,
-		TeacherDecay: 0.999, TeacherWeight: 2,
-		ResolutionRatio: 1.25, ResolutionDistribution: features.LogGaussian,
-		WeakView: Switches{Rate: true}, StrongView: Switches{Rate: true, Window: true},
-		Mixup:    features.Mixup{Probability: 0.5, Alpha: 0.2},
-		LogEvery: 50, ValidateEvery: 1, Data: Data{HoldOut: 0.1},
-	}
-}
 
 // Validate reports the first setting that is out of its range, or why the settings give no network.
 func (c Config) Validate() error {

@@ -23,7 +23,7 @@ func TestFileOverridesPreset(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	var again Config
-	check(t, again.decode("elsewhere/config.toml", must(got.TOML())(t)))
+	check(t, again.Decode("elsewhere/config.toml", must(got.TOML())(t)))
 	if !reflect.DeepEqual(again, want) {
 		t.Errorf("its own TOML gives %+v, want %+v", again, want)
 	}
@@ -57,12 +57,12 @@ var badFiles = map[string]string{
 func TestBadFilesGetOneLocatedMessage(t *testing.T) {
 	for text, want := range badFiles {
 		c := must(Preset("paper"))(t)
-		wantError(t, c.decode("run.toml", text), want)
+		wantError(t, c.Decode("run.toml", text), want)
 	}
 }
 
 func TestEverySettingIsExplained(t *testing.T) {
-	c := paper()
+	c := best()
 	for _, s := range c.settings() {
 		if !strings.Contains(commentedSettings, "\n"+s.key+" = ") && !strings.Contains(commentedSettings, "\n# "+s.key+" = ") {
 			t.Errorf("settings.toml lacks %s", s.key)
@@ -80,7 +80,7 @@ func FuzzConfigFile(f *testing.F) {
 	f.Add("batch = [6, 2, 8]\n[data.strong]\naudio = 'a'")
 	f.Fuzz(func(t *testing.T, text string) {
 		c := must(Preset("paper"))(t)
-		if c.decode("run.toml", text) == nil {
+		if c.Decode("run.toml", text) == nil {
 			for _, s := range c.settings() {
 				check(t, s.check())
 			}

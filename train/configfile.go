@@ -22,10 +22,11 @@ func (c *Config) ReadFile(path string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the configuration: %w", err)
 	}
-	return c.decode(path, text)
+	return c.Decode(path, text)
 }
 
-func (c *Config) decode(path, text string) error {
+// Decode is [Config.ReadFile] for a file that has been read.
+func (c *Config) Decode(path, text string) error {
 	seen := map[string]bool{}
 	apply := func(wantInit bool) error {
 		return tomlfile.Walk(path, text, func(key toml.Key, value any) error {

@@ -7,6 +7,10 @@ import (
 	"os"
 	"path/filepath"
 
+	goaudio "github.com/go-audio/audio"
+	"github.com/tphakala/simd/f32"
+
+	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/internal/dataset"
 )
 
@@ -47,4 +51,10 @@ func loadData(ctx context.Context, c Config, located Data, screen *display) (*da
 		screen.warn(warning)
 	}
 	return set, nil
+}
+
+func soundOf(clip dataset.Clip, rate int) goaudio.Buffer {
+	samples := make([]float32, len(clip.Samples))
+	f32.Int16ToFloat32Scale(samples, clip.Samples, clip.Gain)
+	return audio.Mono(samples, rate)
 }

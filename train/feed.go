@@ -80,7 +80,7 @@ func (s *step) feed(p *graph.Program, clips []dataset.Clip, d draws, plan schedu
 		LearningRate:       float32(s.config.LearningRate * plan.rate(number)),
 		MeanCorrection:     float32(1 - math.Pow(beta1, done)),
 		VarianceCorrection: float32(1 - math.Pow(beta2, done)),
-		AverageShare:       float32(max(1/(done+1), 1-s.config.TeacherDecay)),
+		AverageShare:       float32(plan.teacherShare(number)),
 	}
 }
 

@@ -36,7 +36,12 @@ func wantError(t *testing.T, err error, parts ...string) {
 // smallRun takes seven steps of four one-second clips, three to an epoch.
 func smallRun(t *testing.T) Config {
 	t.Helper()
-	c := must(Preset("paper"))(t)
+	return smallRunOf(t, PaperPreset)
+}
+
+func smallRunOf(t *testing.T, preset string) Config {
+	t.Helper()
+	c := must(Preset(preset))(t)
 	c.Data = Data{Folder: filepath.Join(t.TempDir(), "data"), Cache: t.TempDir()}
 	check(t, synth.Write(c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 12, Unlabeled: 7, Validation: 3}))
 	short := t.TempDir() // so that the clip labels fit every clip length

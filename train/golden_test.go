@@ -42,7 +42,12 @@ func bfloat16CPU(t *testing.T) graph.Backend {
 
 // In bfloat16 the deep network magnifies rounding too much for whole steps to catch a small fault. This does.
 func testEachOperation(t *testing.T, backend graph.Backend) {
-	c := must(Preset("paper"))(t)
+	for _, preset := range presets {
+		t.Run(preset, func(t *testing.T) { verifyStep(t, must(Preset(preset))(t), backend) })
+	}
+}
+
+func verifyStep(t *testing.T, c Config, backend graph.Backend) {
 	c.ClipSeconds, c.Batch, c.Steps = 0.5, []int{1, 1, 2}, 2
 	set := noise(c)
 	clips, spec := must(newSampler(c, set, func(string) {}))(t), c.spec()

@@ -9,17 +9,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/BurntSushi/toml"
-	"gorgonia.org/tensor"
 
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/features"
-	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/internal/tomlfile"
 )
@@ -118,68 +114,4 @@ func (run *Inspection) LoadData(ctx context.Context, log io.Writer) (*dataset.Se
 // Source returns a validation recording as the run hears it.
 func (run *Inspection) Source(r dataset.Recording) detect.Source {
 	return func(rate int) (detect.Stream, error) { return &cachedStream{Recording: r, rate: rate}, nil }
-}
-
-// A View is the features of one clip.
-type View struct {
-	features.Resolution
-	features.Distortion
-	Features *tensor.Dense // bands × frames, with the lowest band first
-}
-
-// Views returns a clip of the run's data at the reference resolution, then in the method's views, without mixup: its
-// only one, or the strong and the weak. Each resolution is the farthest from the reference of so many draws.
-func (run *Inspection) Views(set *dataset.Set, clip dataset.Clip, draws int, backend graph.Backend) ([]View, error) {
-	clips, err := newSampler(run.Config, set, func(string) {})
-	if err != nil {
-		return nil, err
-	}
-	spec := run.Config.spec()
-	spec.Classes = set.Classes
-	s := declareStep(run.Config, spec, clips.layout())
-	methods[run.Config.Method].record(s) // only to learn its views
-
-	reference, random := spec.Features.Reference(), randomFor(run.Config.Seed, forSteps, 0)
-	distance := func(r features.Resolution) float64 {
-		return math.Hypot(math.Log(r.Rate/reference.Rate), math.Log(r.Window/reference.Window))
-	}
-	views := []View{{Resolution: reference}}
-	for _, v := range s.views {
-		drawn := make([]features.Resolution, draws)
-		for i := range drawn {
-			drawn[i] = v.policy.Draw(reference, random)
-		}
-		views = append(views, View{Resolution: slices.MaxFunc(drawn, func(a, b features.Resolution) int { return cmp.Compare(distance(a), distance(b)) })})
-	}
-	views[1].Distortion = run.Config.Distortion
-	for i := range views {
-		if err := views[i].compute(spec.Features, clip, run.Config.Seed, backend); err != nil {
-			return nil, err
-		}
-	}
-	return views, nil
-}
-
-func (v *View) compute(settings features.Settings, clip dataset.Clip, seed int, backend graph.Backend) error {
-	g := graph.New()
-	audio := g.Input(graph.Int16, 1, settings.ClipSamples)
-	front := settings.RecordDistorted(audio, 1, features.Mix{}, v.Distortion)
-	out := front.Features.Keep()
-	program, err := g.Load(backend)
-	if err != nil {
-		return err
-	}
-	defer program.Close()
-	copy(graph.Fill[int16](program, audio), clip.Samples)
-	front.Rows(program)[0] = settings.Row(0, clip.Gain, v.Resolution)
-	front.Distort(program, randomFor(seed, forSteps, 0))
-	if err := program.Run(); err != nil {
-		return err
-	}
-	byFrame, err := program.Read(out)
-	if err != nil {
-		return err
-	}
-	v.Features = tensor.New(tensor.WithShape(out.Shape[1], settings.Bands), tensor.WithBacking(slices.Clone(byFrame)))
-	return errors.Join(v.Features.T(), v.Features.Transpose())
 }

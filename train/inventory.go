@@ -10,12 +10,14 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 func identify(set *dataset.Set) dataIdentity {
 	return dataIdentity{Fingerprint: set.Fingerprint, Summary: fmt.Sprintf(
-		"%d classes in %d synthetic, %d strong, %d weak and %d unlabelled clips, with %d recordings for validation",
-		len(set.Classes), len(set.Synthetic), len(set.Strong), len(set.Weak), len(set.Unlabeled), len(set.Validation.Recordings))}
+		"%s in %d synthetic, %d strong, %d weak and %d unlabelled clips, with %s for validation",
+		wording.Count(len(set.Classes), "class"), len(set.Synthetic), len(set.Strong), len(set.Weak), len(set.Unlabeled),
+		wording.Count(len(set.Validation.Recordings), "recording"))}
 }
 
 // An inventory says what differs once the fingerprint has said that something does, and also notices other audio.
@@ -52,7 +54,7 @@ func takeInventory(set *dataset.Set) inventory {
 func (then inventory) differences(now inventory) (lines []string) {
 	list := func(title string, names []string, omit func(string) bool) {
 		if names = slices.DeleteFunc(slices.Clone(names), omit); len(names) > 0 {
-			lines = append(lines, title+": "+dataset.Abridge(names))
+			lines = append(lines, title+": "+wording.Abridge(names))
 		}
 	}
 	compare := func(things string, before, after []string) {
@@ -75,15 +77,24 @@ func (then inventory) differences(now inventory) (lines []string) {
 	return lines
 }
 
+// otherAudio lists the recordings that have been replaced, which the fingerprint misses if their size is the same.
+func (then inventory) otherAudio(set *dataset.Set) (names []string) {
+	for name, sum := range set.Checksums {
+		if before, known := then.Audio[name]; known && before != sum {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 func (f *folder) checkData(saved *checkpoint, set *dataset.Set) error {
 	var then inventory
 	text, _ := os.ReadFile(f.path(inventoryFile)) // older runs have none
 	hasInventory := json.Unmarshal(text, &then) == nil
 	var replaced []string
-	for name, sum := range set.Checksums {
-		if before, known := then.Audio[name]; hasInventory && known && before != sum {
-			replaced = append(replaced, name)
-		}
+	if hasInventory {
+		replaced = then.otherAudio(set)
 	}
 	now := identify(set)
 	if saved.Data.Fingerprint == now.Fingerprint && replaced == nil {
@@ -96,8 +107,8 @@ func (f *folder) checkData(saved *checkpoint, set *dataset.Set) error {
 	if hasInventory {
 		lines = append(lines, then.differences(takeInventory(set))...)
 	}
-	if slices.Sort(replaced); replaced != nil {
-		lines = append(lines, "other audio: "+dataset.Abridge(replaced))
+	if replaced != nil {
+		lines = append(lines, "other audio: "+wording.Abridge(replaced))
 	}
 	if lines == nil {
 		lines = []string{"the counts are the same, but a recording's size or name, or a label, has changed"}

@@ -14,7 +14,7 @@ import (
 func TestDocumentedFilesGiveTheirNetworks(t *testing.T) {
 	c := paper()
 	for _, example := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllSubmatch(contents(t, "../docs", "configuration.md"), -1) {
-		check(t, c.decode("example.toml", string(example[1])))
+		check(t, c.Decode("example.toml", string(example[1])))
 	}
 	c.Model = "efficrnn"
 	check(t, c.Validate())
@@ -24,7 +24,7 @@ func TestDocumentedFilesGiveTheirNetworks(t *testing.T) {
 		t.Errorf("got %+v", spec)
 	}
 	again := paper()
-	check(t, again.decode("config.toml", must(c.TOML())(t)))
+	check(t, again.Decode("config.toml", must(c.TOML())(t)))
 	if !reflect.DeepEqual(again.spec(), spec) {
 		t.Errorf("its own TOML gives %+v", again.spec())
 	}
@@ -51,7 +51,10 @@ func TestFineTuningKeepsWhatIsKnown(t *testing.T) {
 	}
 
 	second := t.TempDir()
-	must(Run(t.Context(), again, second, cpu.New(), io.Discard))(t)
+	wantLog(t, again, second, "every class is known")
+	if got := again.init.describeClasses(m.Classes); got != "these classes are new: new" {
+		t.Errorf("got %q", got)
+	}
 	if _, finished, err := Finished(again, second); !finished || err != nil {
 		t.Errorf("the run is not seen as finished: %v", err)
 	}

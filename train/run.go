@@ -13,6 +13,7 @@ import (
 
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
@@ -195,7 +196,10 @@ func (r *run) announce() {
 		names[i] = t.name
 	}
 	r.screen.printf("Data: %s", r.data.Summary)
-	r.screen.printf("Classes: %s", dataset.Abridge(r.spec.Classes))
+	r.screen.printf("Classes: %s", wording.Abridge(r.spec.Classes))
+	if first := r.config.init; first.model != nil {
+		r.screen.printf("Starting from %s, where %s", first.path, first.describeClasses(r.spec.Classes))
+	}
 	r.screen.printf("Network: %s at %d Hz, with a score every %g ms", r.config.Model, r.spec.Features.Rate,
 		math.Round(1e5*float64(r.spec.FrameSamples())/float64(r.spec.Features.Rate))/100)
 	r.screen.printf("Size: %s", r.meter.Size)

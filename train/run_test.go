@@ -89,7 +89,13 @@ func records(t *testing.T, dir string) (all []Record) {
 func TestResumedRunEqualsUnbrokenOne(t *testing.T) { testResume(t, cpu.New()) }
 
 func testResume(t *testing.T, backend graph.Backend) {
-	c, unbroken, broken := smallRun(t), t.TempDir(), t.TempDir()
+	for _, preset := range presets {
+		t.Run(preset, func(t *testing.T) { interruptAndResume(t, smallRunOf(t, preset), backend) })
+	}
+}
+
+func interruptAndResume(t *testing.T, c Config, backend graph.Backend) {
+	unbroken, broken := t.TempDir(), t.TempDir()
 	want := must(Run(t.Context(), c, unbroken, backend, io.Discard))(t)
 
 	interruptAfter(t, 1, c, broken, backend) // between two records

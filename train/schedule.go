@@ -6,14 +6,16 @@ import "math"
 type schedule struct {
 	steps, epochSteps int
 	warmUp            float64 // in steps
+	memory            float64 // the most steps that the teacher averages over
+	decay             float64 // the teacher's highest
 }
 
 func newSchedule(c Config, epochSteps int) schedule {
-	steps := c.Steps
+	steps, epochSteps := c.Steps, max(epochSteps, c.ShortestEpoch)
 	if steps == 0 {
 		steps = c.Epochs * epochSteps
 	}
-	return schedule{steps, epochSteps, c.WarmUp * float64(steps)}
+	return schedule{steps, epochSteps, c.WarmUp * float64(steps), c.TeacherMemory * float64(steps), c.TeacherDecay}
 }
 
 // ramp rises to 1 over the warm-up.
@@ -29,6 +31,11 @@ func (s schedule) rate(step int) float64 {
 		return s.ramp(step)
 	}
 	return (1 + math.Cos(math.Pi*past/(float64(s.steps)-s.warmUp))) / 2
+}
+
+// teacherShare is how far the teacher moves towards the student. At first it is the mean of all students so far.
+func (s schedule) teacherShare(step int) float64 {
+	return max(1/(min(float64(step), s.memory)+1), 1-s.decay)
 }
 
 func (s schedule) epoch(step int) int { return (step + s.epochSteps - 1) / s.epochSteps }

@@ -20,10 +20,11 @@ import (
 
 // Limits, far above real use.
 const (
-	maxSteps      = 1_000_000_000
-	maxEpochs     = 1_000_000
-	maxBatchClips = 4096
-	maxWidth      = 4096
+	maxSteps         = 1_000_000_000
+	maxEpochs        = 1_000_000
+	maxShortestEpoch = 1000
+	maxBatchClips    = 4096
+	maxWidth         = 4096
 )
 
 // A setting ties a key to a field of a [Config]. Its errors continue a sentence that starts with the key.
@@ -47,8 +48,10 @@ func (c *Config) settings() []setting {
 		batchSetting("batch", &c.Batch),
 		whole("epochs", &c.Epochs, 1, maxEpochs),
 		whole("steps", &c.Steps, 0, maxSteps),
+		whole("shortest_epoch", &c.ShortestEpoch, 1, maxShortestEpoch),
 		number("clip_seconds", &c.ClipSeconds, 0.5, 60),
 		number("dropout", &c.Dropout, 0, 0.99),
+		toggle("linear_pooling", &c.LinearPooling),
 		whole("log_every", &c.LogEvery, 1, maxSteps),
 		whole("validate_every", &c.ValidateEvery, 1, maxEpochs),
 
@@ -56,6 +59,7 @@ func (c *Config) settings() []setting {
 		whole("features.hop", &c.Features.Hop, 0, graph.MaxWindow),
 		whole("features.window", &c.Features.Window, 0, graph.MaxWindow),
 		whole("features.bands", &c.Features.Bands, 0, graph.MaxBands),
+		toggle("features.robust_scaling", &c.Features.RobustScaling),
 		whole("network.stem", &c.Network.Stem, 0, maxWidth),
 		whole("network.stem_stride.time", &c.Network.StemStride.Time, 0, 2),
 		whole("network.stem_stride.frequency", &c.Network.StemStride.Frequency, 0, 2),
@@ -68,6 +72,7 @@ func (c *Config) settings() []setting {
 		number("optimiser.weight_decay", &c.WeightDecay, 0, 1),
 		number("optimiser.warm_up", &c.WarmUp, 0, 1),
 		number("teacher.decay", &c.TeacherDecay, 0, 1),
+		number("teacher.memory", &c.TeacherMemory, 0, 1),
 		number("teacher.weight", &c.TeacherWeight, 0, 1000),
 		number("resolution.ratio", &c.ResolutionRatio, 1, 4),
 		choice("resolution.distribution", &c.ResolutionDistribution, []string{features.LogGaussian, features.LogBeta, features.LogUniform}),
@@ -77,6 +82,7 @@ func (c *Config) settings() []setting {
 		toggle("strong_view.window", &c.StrongView.Window),
 		toggle("strong_view.frequency_mask", &c.Distortion.FrequencyMask),
 		toggle("strong_view.noise", &c.Distortion.Noise),
+		toggle("strong_view.colouring", &c.Distortion.Colouring),
 		number("mixup.probability", &c.Mixup.Probability, 0, 1),
 		number("mixup.alpha", &c.Mixup.Alpha, 0.001, 1),
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/model"
 )
 
@@ -47,11 +48,20 @@ func (c *Config) initSetting() setting {
 		}
 		f, d := m.Features, m.Design
 		c.init, c.Model, c.ClipSeconds = start{path, m}, d.Name, float64(f.ClipSamples)/float64(f.Rate)
-		c.Features = Features{f.Rate, f.Hop, f.Window, f.Bands}
+		c.Features = Features{f.Rate, f.Hop, f.Window, f.Bands, f.RobustScaling}
 		c.Network = Network{d.Stem, d.StemStride, d.Stages, d.Head, d.GRUUnits, d.GRULayers}
 		return nil
 	}
 	return s
+}
+
+// describeClasses shows a class whose name is spelt otherwise, and so starts anew.
+func (s start) describeClasses(classes []string) string {
+	unknown := slices.DeleteFunc(slices.Clone(classes), func(class string) bool { return slices.Contains(s.model.Classes, class) })
+	if len(unknown) == 0 {
+		return "every class is known"
+	}
+	return "these classes are new: " + wording.Abridge(unknown)
 }
 
 // identity names the weights, which neither moving nor tuning the model changes.

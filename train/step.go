@@ -63,6 +63,9 @@ func declareStep(c Config, spec model.Spec, drawn layout) *step {
 		ramp:       g.Input(graph.Float32, 1),
 		rates:      g.Input(graph.Float32, graph.AdamWRatesSize),
 	}
+	if c.LinearPooling {
+		s.forward = (*model.Network).ForwardLinear
+	}
 	if l.strong > 0 {
 		s.labels.frames = g.Input(graph.Float32, l.strong, spec.Frames(), classes)
 	}

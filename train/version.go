@@ -18,6 +18,9 @@ type build struct {
 	Device  string `json:"device"`
 }
 
+// Version is that of this module, also where another program uses it.
+func Version() string { return thisBuild("").Version }
+
 func thisBuild(device string) build {
 	b := build{Version: "unknown", Go: runtime.Version(), Device: device}
 	info, ok := debug.ReadBuildInfo()

@@ -38,7 +38,7 @@ func benchCommand() *cli.Command {
 }
 
 func runBench(c *cli.Context) error {
-	config, err := train.Preset("paper")
+	config, err := train.Preset(train.PaperPreset)
 	if err != nil {
 		return err
 	}

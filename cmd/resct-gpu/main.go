@@ -8,13 +8,14 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/resct/resct-gpu/train"
 )
 
 const (
@@ -55,7 +56,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		HelpName:                  "resct-gpu",
 		Usage:                     "train sound event detectors from few labels, score them, and find events in audio",
 		Description:               "Start with: resct-gpu demo",
-		Version:                   version(),
+		Version:                   train.Version(),
 		Commands:                  commands(),
 		Writer:                    stdout,
 		ErrWriter:                 stderr,
@@ -81,13 +82,6 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitUsage
 	}
 	return exitFailed
-}
-
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		return build.Main.Version
-	}
-	return "unknown"
 }
 
 // A usageError says that the call was wrong, not that the work failed.

@@ -67,7 +67,7 @@ func TestWrongCalls(t *testing.T) {
 		"train --data d --out r --method vat":      `--method must be one of fixmatch, ict,`,
 		"train --data d --out r --loss mse":        `--loss must be one of afl, bce, cre, not "mse"`,
 		"train --data d --out r --steps -3":        "--steps must be a whole number",
-		"train --data d --out r --preset best":     `no preset "best"`,
+		"train --data d --out r --preset good":     `no preset "good"`,
 		"train --data d --out r --set dropuot=0.1": `did you mean "dropout"?`,
 		"train --data d --out r --set dropout":     "KEY=VALUE",
 		"train --data d --out r --device gpu":      "auto, cpu or cuda",

@@ -10,6 +10,7 @@ import (
 
 	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/sweep"
+	"github.com/resct/resct-gpu/train"
 )
 
 func sweepCommand() *cli.Command {
@@ -76,9 +77,6 @@ func printGrid(c *cli.Context) error {
 
 func planSweep(c *cli.Context) (_ *sweep.Sweep, err error) {
 	options := sweep.Options{Fixed: flaggedSettings(c), Out: c.String("out")}
-	if options.Base, err = trainConfig(c); err != nil {
-		return nil, err
-	}
 	if slices.Contains(options.Fixed, "seed") {
 		return nil, errors.New("a sweep takes its seeds from --seeds, not from --set seed")
 	}
@@ -87,7 +85,22 @@ func planSweep(c *cli.Context) (_ *sweep.Sweep, err error) {
 			return nil, fmt.Errorf("--seeds %w", err)
 		}
 	}
-	return sweep.New(c.Args().First(), options)
+	grid, err := sweep.ReadGrid(c.Args().First(), options.Fixed)
+	if err != nil {
+		return nil, err
+	}
+	options.Base, err = baseConfig(c, func(base train.Config) workload {
+		w := workload{namesMethod: grid.Sets("method")}
+		options.Base = base
+		if s, err := grid.Plan(options); err == nil { // it is reported below
+			w.runs = s.Runs()
+		}
+		return w
+	})
+	if err != nil {
+		return nil, err
+	}
+	return grid.Plan(options)
 }
 
 // flaggedSettings names the settings that the command line makes. Most flags are named as their setting, and the

@@ -151,3 +151,14 @@ func TestEachGPUHasAWorkerThatSavesWhenStopped(t *testing.T) {
 	requireText(t, fmt.Sprint(err), "the sweep was stopped: saved after step")
 	requireText(t, log.String(), "GPU crashing is left out: its process ended: signal: killed", "GPUs: 3, 5", "[short] on mock GPU 3", "[endless] on mock GPU 5")
 }
+
+func TestSweepsChooseTheirPresetAsTrainDoes(t *testing.T) {
+	inSweepFolder(t)
+	call(t, 0, "train --config base.toml --device cpu --preset paper --loss afl --out runs/afl/seed-1")
+	stdout, stderr := call(t, 0, "sweep losses --seeds 1 --table"+smallSweep)
+	requireText(t, stdout+stderr, "| afl  | 1 of 1 | 0.", "training in runs began with it")
+	for _, grid := range []string{"resct-3", "resct-4", "resct-5", "resct-6", "cre-1"} {
+		_, stderr = call(t, 0, "sweep --table --out empty "+grid)
+		requireText(t, stderr, "--preset paper, because a method is named")
+	}
+}

@@ -120,7 +120,8 @@ func serveRun(c *cli.Context) error {
 		if c.String("out") == "" {
 			return nil
 		}
-		config, err := trainConfig(c)
+		var config train.Config // the file has every setting
+		err := config.ReadFile(c.String("config"))
 		if err == nil {
 			_, err = train.Run(ctx, config, c.String("out"), backend, c.App.ErrWriter)
 		}

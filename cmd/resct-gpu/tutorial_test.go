@@ -37,7 +37,7 @@ func TestTutorial(t *testing.T) {
 	labelInAudacity(t, "made/validation", "test")
 	succeed(t, os.Rename("made/unlabeled", "garden/may"))
 
-	const hurried = "--steps 200 --set clip_seconds=3 --set optimiser.learning_rate=0.005 --set optimiser.warm_up=0.1 --set teacher.decay=0.95"
+	const hurried = "--steps 200 --set clip_seconds=3"
 	for _, command := range regexp.MustCompile(`(?m)^resct-gpu (.*)$`).FindAllSubmatch(page, -1) {
 		line := strings.Replace(string(command[1]), "--steps 2000", hurried, 1)
 		if !strings.HasPrefix(line, "check") && !strings.HasPrefix(line, "export") {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/internal/table"
-	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // A Finding is something wrong or doubtful at one place in a data set.
@@ -123,9 +122,6 @@ func (all findings) warnings() (warnings []string) {
 	}
 	return warnings
 }
-
-// Abridge is [wording.Abridge].
-func Abridge(names []string) string { return wording.Abridge(names) }
 
 // Clock gives a duration in the unit that suits it.
 func Clock(seconds float64) string {

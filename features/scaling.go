@@ -1,0 +1,30 @@
+package features
+
+import (
+	"math"
+
+	"github.com/resct/resct-gpu/graph"
+)
+
+// faintest is 60 dB below a row's level. A magnitude that is far less becomes −1, and such a frame counts as silent.
+const faintest = 0.001
+
+// leastLevel keeps a row of zeros from dividing by zero.
+const leastLevel = 1e-20
+
+// scale mixes magnitudes of shape [row, frame, band] and turns them into features.
+func (s Settings) scale(magnitudes *graph.Tensor, mix Mix) *graph.Tensor {
+	if !s.RobustScaling {
+		return magnitudes.Decibels(mix.partners, mix.share)
+	}
+	magnitudes = mix.rows(magnitudes)
+	relative := magnitudes.Div(level(magnitudes))
+	return relative.Add(relative.Graph().Scalar(faintest)).Log().Times(float32(-1 / math.Log(faintest)))
+}
+
+// level is each row's mean magnitude without its silent frames, so that padding and gaps do not move it.
+func level(magnitudes *graph.Tensor) *graph.Tensor {
+	frames := magnitudes.Mean(2).AtLeast(leastLevel)
+	sounding := frames.Div(frames.Add(frames.Mean(1).Times(faintest)))
+	return frames.Sum(1).Div(sounding.Sum(1))
+}
