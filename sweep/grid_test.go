@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -152,16 +153,31 @@ func TestBuiltins(t *testing.T) {
 		if len(s.Runs()) != 3*len(s.rows) {
 			t.Errorf("%s repeats a row", name)
 		}
-		if papers := published[name]; name != "losses" && !slices.Equal(slices.Sorted(maps.Keys(papers)), slices.Sorted(slices.Values(rowNames(s)))) {
+		isPublished := name != "losses" && name != "recipe"
+		if papers := published[name]; isPublished && !slices.Equal(slices.Sorted(maps.Keys(papers)), slices.Sorted(slices.Values(rowNames(s)))) {
 			t.Errorf("the rows %v of %s are not those of its paper", rowNames(s), name)
 		}
 		base, err := settingLines(paper(t).Base)
 		check(t, err)
 		for _, r := range s.rows {
 			// The row that scored as ResCT did must be the paper's preset.
-			if isResCT := published[name][r.name][0] == publishedResCT[0]; name != "losses" && isResCT != slices.Equal(r.settings, base) {
+			if isResCT := published[name][r.name][0] == publishedResCT[0]; isPublished && isResCT != slices.Equal(r.settings, base) {
 				t.Errorf("%s: row %s has %v", name, r.name, r.settings)
 			}
+		}
+	}
+}
+
+func TestTheRecipeLeadsFromOnePresetToTheOther(t *testing.T) {
+	best, err := train.Preset(train.DefaultPreset)
+	check(t, err)
+	options := paper(t)
+	presets := []train.Config{options.Base, best}
+	for _, options.Base = range presets {
+		s, err := New("recipe", options)
+		check(t, err)
+		if ends := []train.Config{s.rows[0].config, s.rows[len(s.rows)-1].config}; !reflect.DeepEqual(ends, presets) {
+			t.Errorf("the first and last rows are %+v", ends)
 		}
 	}
 }

@@ -20,7 +20,7 @@ func Example() {
 	}
 	ctx, backend := context.Background(), cpu.New()
 
-	config, err := train.Preset("paper")
+	config, err := train.Preset(train.DefaultPreset)
 	check(err)
 	config.Model, config.Batch, config.Steps = "efficrnn-tiny", []int{6, 2, 8}, 2000
 	config.Data.Parts.Strong = train.Part{Audio: "birds/labelled", Table: "birds/events.tsv"}

@@ -100,7 +100,7 @@ func prepareDemo(c *cli.Context, data, run string) error {
 
 // demoConfig is the paper's method, hurried: a few hundred steps need a higher rate and a teacher with a short memory.
 func demoConfig(data train.Data) (train.Config, error) {
-	c, err := train.Preset("paper")
+	c, err := train.Preset(train.PaperPreset)
 	c.Data, c.Model, c.ClipSeconds = data, "efficrnn-tiny", demoSeconds
 	c.Batch, c.Steps = []int{8, 2, 6}, 300
 	c.LearningRate, c.WarmUp, c.TeacherDecay, c.Dropout = 0.003, 0.15, 0.95, 0.2
