@@ -27,7 +27,12 @@ const rate, frameSamples, clipFrames = 16000, 1024, 16
 
 func fixture(t *testing.T) *Detector {
 	t.Helper()
-	m, err := model.Load("../model/testdata/format1.safetensors")
+	return fixtureOf(t, "format1")
+}
+
+func fixtureOf(t *testing.T, format string) *Detector {
+	t.Helper()
+	m, err := model.Load("../model/testdata/" + format + ".safetensors")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,12 +74,34 @@ func near(a, b []float64) bool {
 	return slices.EqualFunc(a, b, func(x, y float64) bool { return math.Abs(x-y) <= 1e-5 })
 }
 
+func TestOnlyFramesOfDigitalSilenceScoreZero(t *testing.T) {
+	robust, papers, random := fixtureOf(t, "format2"), fixture(t), rand.New(rand.NewPCG(3, 4))
+	for range 20 {
+		samples := bursts(1 + random.IntN(5*rate))
+		from := random.IntN(len(samples))
+		to := min(from+random.IntN(3*rate), len(samples))
+		clear(samples[from:to])
+		for frame, got := range score(t, robust, samples).Values[1] {
+			if isSilent := from <= frame*frameSamples && min((frame+1)*frameSamples, len(samples)) <= to; isSilent != (got == 0) {
+				t.Fatalf("with %d to %d of %d samples silent, frame %d scores %g", from, to, len(samples), frame, got)
+			}
+		}
+		if slices.Contains(score(t, papers, samples).Values[1], 0) {
+			t.Fatal("a model with the papers' scaling is muted")
+		}
+	}
+}
+
 // The scores are those of the release that wrote the file, and guard what its contents mean.
-func TestFormat1KeepsItsScores(t *testing.T) {
-	scores := score(t, fixture(t), bursts(rate))
-	got := []float64{scores.Values[0][0], scores.Values[0][7], scores.Values[1][4], scores.Values[1][15]}
-	if want := []float64{0.572886, 0.584870, 0.517679, 0.517261}; !near(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+func TestReleasedFormatsKeepTheirScores(t *testing.T) {
+	for format, want := range map[string][]float64{
+		"format1": {0.572886, 0.584870, 0.517679, 0.517261},
+		"format2": {0.568566, 0.589986, 0.503416, 0.519313},
+	} {
+		scores := score(t, fixtureOf(t, format), bursts(rate))
+		if got := []float64{scores.Values[0][0], scores.Values[0][7], scores.Values[1][4], scores.Values[1][15]}; !near(got, want) {
+			t.Errorf("%s gives %v, want %v", format, got, want)
+		}
 	}
 }
 

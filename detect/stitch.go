@@ -60,6 +60,9 @@ func (s *stitcher) join(w window, scores []float32) (*metrics.Scores, error) {
 		share := float32(i/classes+1) / float32(s.overlap+1)
 		scores[i] = before + share*(scores[i]-before)
 	}
+	for _, frame := range w.muted {
+		clear(scores[frame*classes:][:classes])
+	}
 	s.fading = append(s.fading[:0], scores[frames*classes:]...)
 
 	part := &metrics.Scores{Classes: slices.Clone(s.classes), Values: make([][]float64, classes)}

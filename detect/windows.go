@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/resct/resct-gpu/model"
@@ -19,6 +20,7 @@ type window struct {
 	memory  *[]float32 // goes back to the cutter's pool once the samples are used
 	// The window's frames from (included) to (excluded) are the next ones of the recording.
 	from, to int
+	muted    []int // those of them that score 0, counted from the first
 
 	last     bool
 	duration float64 // of the recording; known in the last window
@@ -30,13 +32,14 @@ type cutter struct {
 	rate, clipSamples, frameSamples int
 	frames, overlap, stride         int // of a window
 	span                            int // the samples of a window: its frames may end before or after the clip
+	mutes                           bool
 	spans                           sync.Pool
 }
 
 func newCutter(s model.Spec) *cutter {
 	c := &cutter{
 		rate: s.Features.Rate, clipSamples: s.Features.ClipSamples, frameSamples: s.FrameSamples(),
-		frames: s.Frames(), overlap: s.Frames() / overlapRatio,
+		frames: s.Frames(), overlap: s.Frames() / overlapRatio, mutes: s.MutesSilence(),
 	}
 	c.stride, c.span = c.frames-c.overlap, max(c.clipSamples, c.frames*c.frameSamples)
 	c.spans.New = func() any { return new(make([]float32, c.stride*c.frameSamples+c.span+1)) }
@@ -104,6 +107,7 @@ func (c *cutter) cut(source Source, yield func(window) bool) error {
 			return err
 		}
 		w := window{samples: new((*memory)[start:]), memory: memory, to: c.stride}
+		w.muted = c.mutedFrames((*w.samples)[:c.stride*c.frameSamples])
 		memory = c.spans.Get().(*[]float32)
 		held, ahead = copy(*memory, (*w.samples)[:c.span+1]), c.stride
 		if !yield(w) {
@@ -121,10 +125,22 @@ func (c *cutter) lastWindow(memory *[]float32, samples, ahead int, duration floa
 	missing := clip[min(heard, c.clipSamples):c.clipSamples]
 	clear(missing) // a short recording is padded with silence, as in training
 	if shift > 0 {
-		// Less than a frame is missing. Silence there would set the level against which the whole window is scaled.
+		// Less than a frame is missing. Silence there would be one of the extremes by which the papers scale the window.
 		for i := range min(len(missing), heard) {
 			missing[i] = clip[heard-1-i]
 		}
 	}
-	return window{samples: &clip, memory: memory, from: ahead - shift, to: min(framesOf(heard), c.frames), last: true, duration: duration}
+	w := window{samples: &clip, memory: memory, from: ahead - shift, to: min(framesOf(heard), c.frames), last: true, duration: duration}
+	w.muted = c.mutedFrames(clip[w.from*c.frameSamples : min(w.to*c.frameSamples, heard)])
+	return w
+}
+
+func (c *cutter) mutedFrames(samples []float32) (muted []int) {
+	for frame := 0; c.mutes && frame*c.frameSamples < len(samples); frame++ {
+		own := samples[frame*c.frameSamples : min((frame+1)*c.frameSamples, len(samples))]
+		if !slices.ContainsFunc(own, func(x float32) bool { return x != 0 }) {
+			muted = append(muted, frame)
+		}
+	}
+	return muted
 }

@@ -62,6 +62,10 @@ func (s Spec) Frames() int {
 	return (s.Features.Frames()-1)/s.Design.timeStride() + 1
 }
 
+// MutesSilence reports whether detection gives 0 for a frame whose samples are all 0. Training seldom hears a whole
+// clip of them, so the network may say anything there. Models with the papers' scaling score them as the papers do.
+func (s Spec) MutesSilence() bool { return s.Features.RobustScaling }
+
 // Validate reports what is wrong with a spec, or keeps it from running on every backend.
 func (s Spec) Validate() error {
 	if err := s.validateForm(); err != nil {

@@ -12,6 +12,9 @@ func (m *Model) Inherit(trained *Model) error {
 	if !reflect.DeepEqual(m.Design, trained.Design) {
 		return fmt.Errorf("its network is %s, and fine-tuning cannot change the layers", trained.Design.Name)
 	}
+	if was := trained.Features.RobustScaling; m.Features.RobustScaling != was {
+		return fmt.Errorf("it was trained with features.robust_scaling = %t, and fine-tuning cannot change that", was)
+	}
 	for name, own := range m.Weights {
 		to, from := own.Float32s(), trained.Weights[name].Float32s()
 		if !strings.HasPrefix(name, "frame.") && !strings.HasPrefix(name, "attention.") {

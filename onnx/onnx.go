@@ -49,11 +49,21 @@ func Write(out io.Writer, m *model.Model) error {
 		}
 	}
 	result := t.plain(scores)
+	if m.MutesSilence() {
+		result = t.node("Mul", result, t.sounding(m.Spec))
+	}
 	if t.err != nil {
 		return t.err
 	}
 	_, err = out.Write(t.file(m.Design.Name, port{"waveform", waveform.Shape}, port{"scores", scores.Shape}, result, about))
 	return err
+}
+
+// sounding is 1 for each frame of the waveform that has a sample other than 0, and 0 for the others.
+func (t *translator) sounding(s model.Spec) string {
+	whole := t.node("Pad", "waveform", t.integers(0, 0, 0, s.Frames()*s.FrameSamples()-s.Features.ClipSamples))
+	frames := t.reshape(t.node("Abs", whole), 1, s.Frames(), s.FrameSamples())
+	return t.node("Sign", t.nodeWith("ReduceMax", attributes{"axes": []int{2}}, frames))
 }
 
 // metadata has each value as JSON.

@@ -49,9 +49,12 @@ func specs() map[string]model.Spec {
 	birds.Features = features.Settings{Rate: 32000, ClipSamples: 16384, Hop: 128, Window: 1000, Bands: 64}
 	narrow.Features = features.Settings{Rate: 8000, ClipSamples: 4500, Hop: 100, Window: 512, Bands: 131}
 	narrow.Classes = []string{"one"}
-	robust := all["efficrnn-tiny"]
-	robust.Features.RobustScaling = true
-	all["birds"], all["narrow"], all["robust"] = birds, narrow, robust
+	all["birds"], all["narrow"] = birds, narrow
+	for _, name := range []string{"birds", "crnn"} { // whose frames end after the clip, and before it
+		robust := all[name]
+		robust.Features.RobustScaling = true
+		all["robust-"+name] = robust
+	}
 	return all
 }
 

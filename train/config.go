@@ -16,6 +16,7 @@ type Config struct {
 	Model, Method, Loss string
 	Network             Network
 	Features            Features
+	RobustScaling       bool  // as in [features.Settings]
 	init                start // given to [Config.Set] as "init"
 	Seed                int
 	// Batch counts the synthetic, strong, weak and unlabelled clips of a step. With three numbers, the first covers
@@ -54,10 +55,7 @@ type Network struct {
 }
 
 // Features changes what the named model hears, as in [features.Settings]. Zero keeps its own.
-type Features struct {
-	Rate, Hop, Window, Bands int
-	RobustScaling            bool
-}
+type Features struct{ Rate, Hop, Window, Bands int }
 
 // Switches say what a view draws at random.
 type Switches struct{ Rate, Window bool }

@@ -144,6 +144,16 @@ func Finished(c Config, dir string) (last Record, finished bool, err error) {
 	return last, last.Step == cmp.Or(saved.Steps, c.Steps, -1), nil
 }
 
+// Differences counts the settings that keep the run in dir from resuming. It is 0 if there is no run to be read.
+func Differences(c Config, dir string) int {
+	saved, _ := (&folder{dir: dir}).checkpoint()
+	if saved == nil {
+		return 0
+	}
+	binding, _ := saved.changed(c)
+	return len(binding)
+}
+
 func writeFile(path string, data []byte) error {
 	return renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path)))
 }

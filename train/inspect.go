@@ -112,6 +112,4 @@ func (run *Inspection) LoadData(ctx context.Context, log io.Writer) (*dataset.Se
 }
 
 // Source returns a validation recording as the run hears it.
-func (run *Inspection) Source(r dataset.Recording) detect.Source {
-	return func(rate int) (detect.Stream, error) { return &cachedStream{Recording: r, rate: rate}, nil }
-}
+func (run *Inspection) Source(r dataset.Recording) detect.Source { return cachedSource(r) }

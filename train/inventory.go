@@ -20,6 +20,11 @@ func identify(set *dataset.Set) dataIdentity {
 		wording.Count(len(set.Validation.Recordings), "recording"))}
 }
 
+// lacksValidation goes by the summary, as that is all that checkpoints keep of it.
+func (d dataIdentity) lacksValidation() bool {
+	return strings.HasSuffix(d.Summary, " with 0 recordings for validation")
+}
+
 // An inventory says what differs once the fingerprint has said that something does, and also notices other audio.
 type inventory struct {
 	Classes []string `json:"classes"`

@@ -30,7 +30,7 @@ func (c Config) spec() model.Spec {
 	if len(c.Network.Stages) > 0 {
 		d.Stages = c.Network.Stages
 	}
-	f.ClipSamples, f.RobustScaling = int(math.Round(c.ClipSeconds*float64(f.Rate))), c.Features.RobustScaling
+	f.ClipSamples, f.RobustScaling = int(math.Round(c.ClipSeconds*float64(f.Rate))), c.RobustScaling
 	return spec
 }
 

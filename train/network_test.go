@@ -61,6 +61,8 @@ func TestFineTuningKeepsWhatIsKnown(t *testing.T) {
 	check(t, again.Set("init", second))
 	_, err := Run(t.Context(), again, second, cpu.New(), io.Discard)
 	wantError(t, err, "init was the weights")
+	again.RobustScaling = true
+	wantError(t, again.Validate(), "cannot start from", "robust_scaling = false")
 	again.Network.GRUUnits = 32
 	wantError(t, again.Validate(), "cannot start from", "cannot change the layers")
 }

@@ -37,6 +37,6 @@ func paper() Config {
 func best() Config {
 	c := paper()
 	c.LearningRate, c.WarmUp, c.TeacherMemory, c.ShortestEpoch = 0.003, 0.2, 0.1, 20
-	c.Features.RobustScaling, c.LinearPooling, c.Distortion.Colouring = true, true, true
+	c.RobustScaling, c.LinearPooling, c.Distortion.Colouring = true, true, true
 	return c
 }

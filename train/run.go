@@ -43,7 +43,7 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 		return last, err
 	}
 
-	if saved != nil && strings.HasSuffix(saved.Data.Summary, " with 0 recordings for validation") {
+	if saved != nil && saved.Data.lacksValidation() {
 		c.Data.HoldOut, located.HoldOut = 0, 0 // a run that began without validation, as older ones did, goes on without
 	}
 	set, err := loadData(ctx, c, located, r.screen)

@@ -59,7 +59,7 @@ func (c *Config) settings() []setting {
 		whole("features.hop", &c.Features.Hop, 0, graph.MaxWindow),
 		whole("features.window", &c.Features.Window, 0, graph.MaxWindow),
 		whole("features.bands", &c.Features.Bands, 0, graph.MaxBands),
-		toggle("features.robust_scaling", &c.Features.RobustScaling),
+		toggle("features.robust_scaling", &c.RobustScaling),
 		whole("network.stem", &c.Network.Stem, 0, maxWidth),
 		whole("network.stem_stride.time", &c.Network.StemStride.Time, 0, 2),
 		whole("network.stem_stride.frequency", &c.Network.StemStride.Frequency, 0, 2),

@@ -48,7 +48,7 @@ func (c *Config) initSetting() setting {
 		}
 		f, d := m.Features, m.Design
 		c.init, c.Model, c.ClipSeconds = start{path, m}, d.Name, float64(f.ClipSamples)/float64(f.Rate)
-		c.Features = Features{f.Rate, f.Hop, f.Window, f.Bands, f.RobustScaling}
+		c.Features, c.RobustScaling = Features{f.Rate, f.Hop, f.Window, f.Bands}, f.RobustScaling
 		c.Network = Network{d.Stem, d.StemStride, d.Stages, d.Head, d.GRUUnits, d.GRULayers}
 		return nil
 	}

@@ -22,7 +22,7 @@ type step struct {
 	graph  *graph.Graph
 
 	student, teacher *model.Network                                        // some methods have no teacher
-	forward          func(*model.Network, nn.Tensor, nn.Pass) model.Output // tests of methods put a stand-in here
+	forward          func(*model.Network, nn.Tensor, nn.Pass) model.Output // with the chosen pooling
 	studentHasRun    bool
 	views            []view
 	preparations     []func(*turn)

@@ -42,6 +42,10 @@ func newValidator(m *model.Model, data dataset.Validation, backend graph.Backend
 	return &validator{Detector: detector, data: data}, nil
 }
 
+func cachedSource(r dataset.Recording) detect.Source {
+	return func(rate int) (detect.Stream, error) { return &cachedStream{Recording: r, rate: rate}, nil }
+}
+
 // A cachedStream reads a validation recording from the clip cache.
 type cachedStream struct {
 	dataset.Recording
@@ -65,7 +69,7 @@ func (v *validator) score(ctx context.Context, m *model.Model) (*Scores, error) 
 	}
 	var sources []detect.Source
 	for _, r := range v.data.Recordings {
-		sources = append(sources, func(rate int) (detect.Stream, error) { return &cachedStream{Recording: r, rate: rate}, nil })
+		sources = append(sources, cachedSource(r))
 	}
 	scores := map[string]*metrics.Scores{}
 	err := v.ScoreAll(ctx, sources, func(r detect.Result) error {

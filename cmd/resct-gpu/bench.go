@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -20,10 +21,11 @@ func benchCommand() *cli.Command {
 		Name:      "bench",
 		Usage:     "time a training step and detection",
 		UsageText: "resct-gpu bench [options]",
-		Description: "Runs the paper's step on noise, from gathering the batch to updating the teacher, then detects in as\n" +
+		Description: "Runs a step on noise, from gathering the batch to updating the teacher, then detects in as\n" +
 			"many clips. The first run is not timed. On a GPU it also times each kernel of the step.\n\n" +
 			"Example:\n  resct-gpu bench --model efficrnn-tiny --batch 6,2,8 --json",
 		Flags: []cli.Flag{
+			presetFlag(train.PaperPreset),
 			networkFlag(),
 			&cli.StringFlag{Name: "method", Usage: "the training method's `NAME`, as for train"},
 			&cli.StringFlag{Name: "loss", Usage: "the supervised loss's `NAME`, as for train"},
@@ -38,9 +40,9 @@ func benchCommand() *cli.Command {
 }
 
 func runBench(c *cli.Context) error {
-	config, err := train.Preset(train.PaperPreset)
+	config, err := train.Preset(cmp.Or(c.String("preset"), train.PaperPreset))
 	if err != nil {
-		return err
+		return usageError{err}
 	}
 	if err := setFromFlags(c, &config, "model", "method", "loss", "batch"); err != nil {
 		return usageError{err}

@@ -25,7 +25,8 @@ func featuresCommand() *cli.Command {
 		Name:      "features",
 		Usage:     "write the log-mel features of a recording",
 		UsageText: "resct-gpu features FILE --out X.npy|X.png [options]",
-		Description: "The features are what the network hears: mel bands by frames, scaled to about [-1, 1].\n\n" +
+		Description: "The features are mel bands by frames, scaled to about [-1, 1]: as a trained --model hears them, or else as\n" +
+			"in the papers.\n\n" +
 			"Example:\n  resct-gpu features dog.wav --out dog.png",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "out", Usage: "write a NumPy array or a picture to `FILE`, which ends in .npy or .png"},

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -18,7 +20,7 @@ func settingFlags(except ...string) []cli.Flag {
 	return slices.DeleteFunc([]cli.Flag{
 		&cli.StringFlag{Name: "data", Usage: "train on the recordings in `DIR`"},
 		&cli.StringFlag{Name: "config", Usage: "read settings from a TOML `FILE`"},
-		&cli.StringFlag{Name: "preset", Usage: "start from the settings called `NAME`: best or paper", DefaultText: "best, or paper if a method is named"},
+		presetFlag("best, or paper if a method is named"),
 		&cli.StringFlag{Name: "init", Usage: "fine-tune a trained `MODEL`, a run folder or a file, also on new classes"},
 		networkFlag(),
 		&cli.StringFlag{Name: "method", Usage: "the training method's `NAME`: " + strings.Join(train.Methods(), ", ")},
@@ -28,6 +30,10 @@ func settingFlags(except ...string) []cli.Flag {
 		&cli.StringFlag{Name: "seed", Usage: "draw all random numbers from `N`"},
 		&cli.StringSliceFlag{Name: "set", Usage: "change any setting that config lists, as `KEY=VALUE`", KeepSpace: true},
 	}, func(f cli.Flag) bool { return slices.Contains(except, f.Names()[0]) })
+}
+
+func presetFlag(byDefault string) cli.Flag {
+	return &cli.StringFlag{Name: "preset", Usage: "start from the settings called `NAME`: best or paper", DefaultText: byDefault}
 }
 
 func networkFlag() cli.Flag {
@@ -54,12 +60,10 @@ type workload struct {
 	namesMethod bool // beside those settings
 }
 
-// misfits counts the runs that could not resume.
-func (w workload) misfits() (count int) {
+// differences counts the settings in which the runs' folders differ from them.
+func (w workload) differences() (count int) {
 	for _, run := range w.runs {
-		if _, _, err := train.Finished(run.Config, run.Dir); err != nil {
-			count++
-		}
+		count += train.Differences(run.Config, run.Dir)
 	}
 	return count
 }
@@ -75,11 +79,27 @@ func baseConfig(c *cli.Context, plan func(base train.Config) workload) (_ train.
 	if preset := c.String("preset"); preset != "" {
 		return user.to(preset)
 	}
-	if reason := user.reasonForPaper(plan); reason != "" {
-		fmt.Fprintf(c.App.ErrWriter, "Settings that are not given come from --preset %s, because %s.\n", train.PaperPreset, reason)
-		return user.to(train.PaperPreset)
+	best, err := user.to(train.DefaultPreset)
+	if err != nil {
+		return best, err
 	}
-	return user.to(train.DefaultPreset)
+	paper, err := user.to(train.PaperPreset)
+	if err != nil || reflect.DeepEqual(best, paper) { // as they are if the user has set all that they differ in
+		return paper, err
+	}
+
+	// A run goes on as it began, and a published method begins as published.
+	underBest, underPaper, reason := plan(best), plan(paper), ""
+	switch nearer := cmp.Compare(underBest.differences(), underPaper.differences()); {
+	case nearer > 0:
+		reason = "training in " + c.String("out") + " began with it"
+	case nearer == 0 && (underPaper.namesMethod || user.nameMethod()):
+		reason = "a method is named"
+	default:
+		return best, nil
+	}
+	fmt.Fprintf(c.App.ErrWriter, "Settings that are not given come from --preset %s, because %s.\n", train.PaperPreset, reason)
+	return paper, nil
 }
 
 // changes are the settings of the flags and the configuration file. That may be a pipe, so it is read once.
@@ -88,23 +108,9 @@ type changes struct {
 	file string
 }
 
-// reasonForPaper keeps a published method as published, and lets a run go on as it began.
-func (u changes) reasonForPaper(plan func(base train.Config) workload) string {
+func (u changes) nameMethod() bool {
 	var given train.Config
-	paper, err := u.to(train.PaperPreset)
-	if err != nil || u.apply(&given) != nil {
-		return ""
-	}
-	underPaper := plan(paper)
-	if given.Method != "" || underPaper.namesMethod {
-		return "a method is named"
-	}
-	if best, err := u.to(train.DefaultPreset); err == nil {
-		if misfits := plan(best).misfits(); misfits > 0 && underPaper.misfits() < misfits {
-			return "training in " + u.String("out") + " began with it"
-		}
-	}
-	return ""
+	return u.apply(&given) == nil && given.Method != ""
 }
 
 func (u changes) to(preset string) (train.Config, error) {

@@ -45,6 +45,9 @@ func TestARunKeepsThePresetThatItBeganWith(t *testing.T) {
 	_, stderr = call(t, exitFailed, train+"old --preset best")
 	requireText(t, stderr, "linear_pooling was false and is now true")
 
+	_, stderr = call(t, exitFailed, train+"old --seed 2")
+	requireText(t, stderr, "(seed was 1 and is now 2)")
+
 	newer := regexp.MustCompile(`(?m)^(shortest_epoch|linear_pooling|features.robust_scaling|teacher.memory|strong_view.colouring) .*\n`)
 	succeed(t, os.WriteFile("old.toml", newer.ReplaceAll(contents(t, "old/config.toml"), nil), 0o666))
 	call(t, 0, "train --device cpu --config old.toml --out again")
@@ -54,6 +57,11 @@ func TestARunKeepsThePresetThatItBeganWith(t *testing.T) {
 
 	call(t, 0, train+"new")
 	requireText(t, string(contents(t, "new/config.toml")), fromBest)
+	_, stderr = call(t, 0, train+"new --method resct")
+	requireText(t, stderr, "already finished")
+	if _, stderr = call(t, 0, "config --config new/config.toml"); stderr != "" {
+		t.Errorf("a file with every setting gives the note %s", stderr)
+	}
 	call(t, 0, train+"tuned --init old")
 	requireText(t, string(contents(t, "tuned/config.toml")), fromBest, "\nfeatures.robust_scaling = false\n")
 }

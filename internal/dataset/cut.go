@@ -15,7 +15,7 @@ type cutter struct {
 }
 
 // cut lays clips end to end. The last is aligned to the recording's end, as in detection, because
-// padding would set the level against which the clip's features are scaled.
+// padding would be one of the extremes by which the papers scale a clip's features.
 func (c cutter) cut(r Recording, labels []label, areTags bool) []Clip {
 	events := make([]Event, len(labels))
 	for i, l := range labels {
