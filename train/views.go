@@ -44,7 +44,7 @@ func (run *Inspection) Views(set *dataset.Set, clip dataset.Clip, draws int, bac
 		views = append(views, View{Resolution: slices.MaxFunc(drawn, func(a, b features.Resolution) int { return cmp.Compare(distance(a), distance(b)) })})
 	}
 	views[1].Distortion = run.Config.Distortion
-	views[1].Colouring = false
+	views[1].Colouring = false // it needs other clips
 	for i, v := range views {
 		if views[i].Features, err = spec.Features.ComputeDistorted(soundOf(clip, spec.Features.Rate), v.Resolution, v.Distortion, random, backend); err != nil {
 			return nil, err

@@ -89,7 +89,8 @@ func baseConfig(c *cli.Context, plan func(base train.Config) workload) (_ train.
 	}
 
 	// A run goes on as it began, and a published method begins as published.
-	underBest, underPaper, reason := plan(best), plan(paper), ""
+	var reason string
+	underBest, underPaper := plan(best), plan(paper)
 	switch nearer := cmp.Compare(underBest.differences(), underPaper.differences()); {
 	case nearer > 0:
 		reason = "training in " + c.String("out") + " began with it"
