@@ -63,7 +63,7 @@ func (p *process) awaitFile(t *testing.T, path string) {
 
 func training(out string) string {
 	return "train --device cpu --data data --model efficrnn-tiny --batch 1,1,2 --steps 40 --no-audio " +
-		"--set clip_seconds=0.5 --set log_every=3 --set validate_every=2 --set data.cache=cache --out " + out
+		"--set clip_seconds=0.5 --set shortest_epoch=1 --set log_every=3 --set validate_every=2 --set data.cache=cache --out " + out
 }
 
 func fileNames(t *testing.T, dir string) (names []string) {
