@@ -16,7 +16,8 @@ import (
 
 const maxRows = 1000
 
-// A Grid is a file of settings to compare. Its rows are the product of its columns: first the named rows, if it has any, then the axes.
+// A Grid is a file of settings to compare. Its rows are the product of its columns: first the named rows, if it has
+// any, then the axes.
 type Grid struct {
 	path    string // or a built-in name
 	title   string
