@@ -153,7 +153,7 @@ func newNetwork(t *testing.T, backend *Backend) *network {
 	x = x.GLU(weight(8, 8), weight(8), graph.NewMask(0.5, n.key), graph.Extent{Time: 1, Frequency: 2})
 	x = x.Modulate(func(means graph.Margins) graph.Margins { return means })
 	x = x.Mean(2).Reshape(1, 16, 8).GRU(sweep(), sweep()).Dropout(0.5, n.key)
-	loss := x.Softmax(1).AtLeast(1e-7).Log().Softplus().MeanAll().Keep()
+	loss := x.Softmax(1).ClampMin(1e-7).Log().Softplus().MeanAll().Keep()
 	gradients, flat := g.Gradient(loss, n.parameters), n.parameters.Flat()
 	g.Optimise(graph.AdamW{
 		Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-8, Rates: n.rates, Gradients: gradients,
@@ -216,7 +216,7 @@ func TestPackedWeightsFollowTheHostAndTheGraph(t *testing.T) {
 		weight := g.State(graph.Float32, 1, 1)
 		out := g.Scalar(1).Linear(weight, g.Scalar(0)).Keep()
 		if doubling {
-			weight.Assign(weight.Times(2))
+			weight.Assign(weight.Scale(2))
 		}
 		p := must(g.Load(New()))
 		for _, want := range []float32{3, 5} {

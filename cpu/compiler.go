@@ -56,7 +56,7 @@ func (c *compiler) op(op graph.Op) error {
 		c.convGrad(op)
 	case *graph.FoldNorm:
 		c.foldNorm(op)
-	case *graph.Settle:
+	case *graph.Materialize:
 		c.settle(op)
 	case *graph.OperandGrad:
 		c.operandGrad(op)
@@ -70,7 +70,7 @@ func (c *compiler) op(op graph.Op) error {
 		c.gluGrad(op)
 	case *graph.Modulate:
 		c.modulate(op)
-	case *graph.Stack:
+	case *graph.FramesToChannels:
 		c.stack(op)
 	case *graph.GRU:
 		c.gru(op)

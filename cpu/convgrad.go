@@ -23,8 +23,8 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 		byInput = c.inputGrad(g, tiles, cotangent, op.Weight)
 	}
 	byWeight := c.weightGrad(op, g, tiles, in, cotangent)
-	unwinder := &unwinder{in: in, add: c.matrix(op.Add), silu: op.Unwind.SiLU}
-	sums := c.moments(op.Unwind.Norm != nil, tiles.parts, g.in[3])
+	unwinder := &unwinder{in: in, add: c.matrix(op.Add), silu: op.BackwardEpilogue.SiLU}
+	sums := c.moments(op.BackwardEpilogue.Norm != nil, tiles.parts, g.in[3])
 	d, raw, dIn := c.matrix(op.Out.D), c.matrix(op.Out.Raw), c.matrix(op.DIn)
 
 	c.stage(tiles.parts, func(w *worker, part int) {
@@ -51,7 +51,7 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 		byWeight.total(c, tiles.parts, c.floats(op.DWeight))
 		c.alongside()
 	}
-	c.normGrad(op.Unwind.Norm, sums, op.In.Raw.Size()/g.in[3])
+	c.normGrad(op.BackwardEpilogue.Norm, sums, op.In.Raw.Size()/g.in[3])
 }
 
 // inputGrad returns the convolution that takes a tile of the cotangent to the gradient by the input.

@@ -93,7 +93,7 @@ func (c *compiler) gluGrad(op *graph.GLUGrad) {
 	cotangent, spread := c.inputPatch(u.geometry, &operand{raw: dLinear}, u.tiles), c.reserve(u.products.length)
 	c.alongside()
 	back := c.inputGrad(u.geometry, u.tiles, cotangent, u.Weight)
-	biasSums, sums := c.moments(true, u.tiles.parts, u.channels), c.moments(op.Unwind.Norm != nil, u.tiles.parts, u.channels)
+	biasSums, sums := c.moments(true, u.tiles.parts, u.channels), c.moments(op.BackwardEpilogue.Norm != nil, u.tiles.parts, u.channels)
 
 	c.stage(u.tiles.parts, func(w *worker, part int) {
 		biasTally, tally := biasSums.start(w, part), sums.start(w, part)
@@ -123,5 +123,5 @@ func (c *compiler) gluGrad(op *graph.GLUGrad) {
 	})
 	c.finish(biasSums, func(i int, sum, _ float64) { dBias[i] = float32(sum) })
 	c.alongside()
-	c.normGrad(op.Unwind.Norm, sums, op.DIn.Size()/u.channels)
+	c.normGrad(op.BackwardEpilogue.Norm, sums, op.DIn.Size()/u.channels)
 }

@@ -38,13 +38,13 @@ func (o *operand) loadPlus(w *worker, into, add simd.Matrix, at positions, peak 
 	w.Transform(size(at.count, o.raw.Stride()), into, at.of(o.raw), add, o.scale, o.shift, o.gate.From(at.clip).Data, peak, o.silu)
 }
 
-// cotangent is a normalised [graph.Cotangent] in memory.
+// cotangent is a normalised [graph.OutputGrad] in memory.
 type cotangent struct {
 	d, raw               simd.Matrix
 	scale, slope, offset []float32
 }
 
-func (c *compiler) cotangent(t graph.Cotangent) source {
+func (c *compiler) cotangent(t graph.OutputGrad) source {
 	if t.Raw == nil {
 		return &operand{raw: c.matrix(t.D)}
 	}
@@ -60,7 +60,7 @@ func lightTiles(shape graph.Shape) tiles {
 	return newTiles(shape[0], shape[1:len(shape)-1].Size(), max(1, chunk/4/shape.Last()), 4)
 }
 
-func (c *compiler) settle(op *graph.Settle) {
+func (c *compiler) settle(op *graph.Materialize) {
 	a, b, out := c.operand(op.A), c.operand(op.B), c.matrix(op.Out)
 	if a.scale == nil {
 		a, b = b, a
@@ -78,7 +78,7 @@ func (c *compiler) settle(op *graph.Settle) {
 	})
 }
 
-// unwinder finishes a gradient by an operand, as a [graph.Unwind] says.
+// unwinder finishes a gradient by an operand, as a [graph.BackwardEpilogue] says.
 type unwinder struct {
 	in          *operand
 	add, offset simd.Matrix
@@ -105,13 +105,13 @@ func (u *unwinder) unwind(w *worker, out, d simd.Matrix, tally *tally, clip, pos
 }
 
 func (c *compiler) operandGrad(op *graph.OperandGrad) {
-	u := &unwinder{in: c.operand(op.In), offset: c.matrix(op.Offset), silu: op.Unwind.SiLU}
+	u := &unwinder{in: c.operand(op.In), offset: c.matrix(op.Offset), silu: op.BackwardEpilogue.SiLU}
 	d, out := c.matrix(op.D), c.matrix(op.Out)
 	if op.Out == nil {
 		out = d
 	}
 	tiles := lightTiles(op.In.Raw.Shape)
-	sums := c.moments(op.Unwind.Norm != nil, tiles.parts, d.Stride())
+	sums := c.moments(op.BackwardEpilogue.Norm != nil, tiles.parts, d.Stride())
 	c.stage(tiles.parts, func(w *worker, part int) {
 		tally := sums.start(w, part)
 		for t := range tiles.of(part) {
@@ -119,5 +119,5 @@ func (c *compiler) operandGrad(op *graph.OperandGrad) {
 		}
 		tally.flush()
 	})
-	c.normGrad(op.Unwind.Norm, sums, op.In.Raw.Size()/d.Stride())
+	c.normGrad(op.BackwardEpilogue.Norm, sums, op.In.Raw.Size()/d.Stride())
 }

@@ -15,7 +15,7 @@ func absorb(plan *graph.Plan) map[graph.Op]graph.Op {
 		before, after := plan.Waves[i-1], plan.Waves[i+1]
 		for _, op := range plan.Waves[i] {
 			hosts := hostsOf(op, before, after)
-			if hosts == nil || slices.ContainsFunc(hosts, func(host graph.Op) bool { return guests[host] != nil }) || !plan.Absorb(op, hosts...) {
+			if hosts == nil || slices.ContainsFunc(hosts, func(host graph.Op) bool { return guests[host] != nil }) || !plan.Fuse(op, hosts...) {
 				continue
 			}
 			for _, host := range hosts {
@@ -28,7 +28,7 @@ func absorb(plan *graph.Plan) map[graph.Op]graph.Op {
 
 func hostsOf(op graph.Op, before, after []graph.Op) []graph.Op {
 	switch op := op.(type) {
-	case *graph.Settle:
+	case *graph.Materialize:
 		return residualHost(op, after)
 	case *graph.OperandGrad:
 		if op.Out == nil {
@@ -41,7 +41,7 @@ func hostsOf(op graph.Op, before, after []graph.Op) []graph.Op {
 }
 
 // residualHost is a convolution that can add a residual sum as it stages it, and store it too. So it reads all of it.
-func residualHost(sum *graph.Settle, after []graph.Op) []graph.Op {
+func residualHost(sum *graph.Materialize, after []graph.Op) []graph.Op {
 	if sum.B.Scale == nil || sum.A.SiLU || sum.B.SiLU || sum.A.Gate != nil || sum.B.Gate != nil {
 		return nil
 	}
@@ -54,7 +54,7 @@ func residualHost(sum *graph.Settle, after []graph.Op) []graph.Op {
 // normSumsHost is the convolution that computes a gradient, if it has no normalisation of its own to take sums for.
 func normSumsHost(op *graph.OperandGrad, before []graph.Op) []graph.Op {
 	return find(before, func(conv *graph.ConvGrad) bool {
-		return same(conv.DIn, op.D) && conv.Unwind == graph.Unwind{} && !conv.Depthwise
+		return same(conv.DIn, op.D) && conv.BackwardEpilogue == graph.BackwardEpilogue{} && !conv.Depthwise
 	})
 }
 
@@ -63,7 +63,7 @@ func normSumsHost(op *graph.OperandGrad, before []graph.Op) []graph.Op {
 func gateHosts(op *graph.OperandGrad, before, after []graph.Op) []graph.Op {
 	gate := find(before, func(gate *graph.ExciteGrad) bool { return gate.Offset == op.Offset })
 	conv := find(after, func(conv *graph.ConvGrad) bool { return conv.Depthwise && same(conv.Out.D, op.Out) })
-	if gate == nil || conv == nil || !op.Unwind.SiLU || op.Unwind.Norm == nil {
+	if gate == nil || conv == nil || !op.BackwardEpilogue.SiLU || op.BackwardEpilogue.Norm == nil {
 		return nil
 	}
 	return append(gate, conv...)

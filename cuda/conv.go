@@ -21,7 +21,7 @@ type convJob struct {
 func (l *lowering) conv(op *graph.Conv) []job {
 	c := newConvolution(op.Filter, op.In.Raw, op.Out, op.In.Gate != nil)
 	s, settled := l.forward(c, op.In, op.Out, true), pointer(0)
-	if sum, ok := l.guests[op].(*graph.Settle); ok {
+	if sum, ok := l.guests[op].(*graph.Materialize); ok {
 		s.source, settled = l.residualSum(sum, c.in), l.address(sum.Out)
 	}
 	plan, found := cheapest(l, convKernel, productPlans(s))
@@ -69,9 +69,9 @@ func (l *lowering) convGrad(op *graph.ConvGrad) []job {
 		workers := byInput.workers(capacity * byInput.cycles() / (byInput.cycles() + byWeights.cycles()))
 		blocks := workers * byInput.parts
 		j.product, j.add, j.inputBlocks = l.product(byInput, op.Weight, workers), l.address(op.Add), int32(blocks)
-		unwind, in := op.Unwind, op.In
+		unwind, in := op.BackwardEpilogue, op.In
 		if guest, ok := l.guests[op].(*graph.OperandGrad); ok {
-			unwind, in = guest.Unwind, guest.In
+			unwind, in = guest.BackwardEpilogue, guest.In
 		}
 		j.unwind = l.unwind(unwind, in, c.in, workers*transposed.target.phases(), blocks)
 	}

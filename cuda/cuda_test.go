@@ -77,9 +77,9 @@ func TestResidualBlocksNeedNoPassesOfTheirOwn(t *testing.T) {
 	absorbed := 0
 	for _, op := range slices.Concat(program.Plan.Waves...) {
 		switch op.(type) {
-		case *graph.Settle, *graph.OperandGrad:
+		case *graph.Materialize, *graph.OperandGrad:
 			absorbed++
-			if !program.Plan.Absorbed(op) {
+			if !program.Plan.Fused(op) {
 				t.Errorf("a %T has a launch of its own", op)
 			}
 		}
@@ -92,7 +92,7 @@ func TestResidualBlocksNeedNoPassesOfTheirOwn(t *testing.T) {
 func TestEachRunSeesItsOwnInputs(t *testing.T) {
 	g := graph.New()
 	digit, number := g.Input(graph.Float32, 1), g.State(graph.Float32, 1)
-	number.Assign(number.Times(10).Add(digit))
+	number.Assign(number.Scale(10).Add(digit))
 	p, err := g.Load(open(t))
 	if err != nil {
 		t.Fatal(err)

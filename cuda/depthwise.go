@@ -127,7 +127,7 @@ func (l *lowering) depthwiseGrad(op *graph.ConvGrad) []job {
 		indices[i] = int32(i%channels*op.Kernel.Area() + i/channels)
 	}
 	j := depthwiseGradJob{
-		conv, behind, l.unwind(op.Unwind, op.In, c.in, workers, size.blocks),
+		conv, behind, l.unwind(op.BackwardEpilogue, op.In, c.in, workers, size.blocks),
 		l.address(op.Add), l.partials(op.DWeight, workers, len(indices), indices), int32(size.blocks),
 	}
 	return []job{newJob(size.kernel, j, j.blocks, size.shared)}

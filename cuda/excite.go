@@ -58,7 +58,7 @@ func (l *lowering) exciteGrad(op *graph.ExciteGrad) []job {
 		l.address(op.Offset), normGrad{}, forward.blocks,
 	}
 	if guest, ok := l.guests[op].(*graph.OperandGrad); ok {
-		j.norm = l.unwind(guest.Unwind, guest.In, op.D.Shape, clips, clips).norm
+		j.norm = l.unwind(guest.BackwardEpilogue, guest.In, op.D.Shape, clips, clips).norm
 	}
 	return []job{newJob(exciteGradKernel, j, j.blocks, shared)}
 }

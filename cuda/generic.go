@@ -109,7 +109,7 @@ type stackJob struct {
 	frames, count, blocks int32
 }
 
-func (l *lowering) stack(op *graph.Stack) []job {
+func (l *lowering) stack(op *graph.FramesToChannels) []job {
 	out, count := op.Out.Shape, op.Out.Size()
 	j := stackJob{
 		l.address(op.In), l.address(op.Out), newDivisor(out[3]), newDivisor(out[2]), newDivisor(out[1]),

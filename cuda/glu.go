@@ -82,7 +82,7 @@ func (l *lowering) gluGrad(op *graph.GLUGrad) []job {
 	j := gluGradJob{
 		forward, l.pack(op.Forward.Weight, forward.weightIndices(shape.Last(), 1)),
 		l.address(op.DLinear), l.address(op.DIn), l.partials(op.DBias, rows, shape.Last(), nil),
-		l.unwind(op.Unwind, op.Forward.In, shape, rows, int(forward.blocks)).norm, forward.blocks,
+		l.unwind(op.BackwardEpilogue, op.Forward.In, shape, rows, int(forward.blocks)).norm, forward.blocks,
 	}
 	return []job{newJob(gluGradKernel, j, j.blocks, gluGradShared)}
 }

@@ -33,7 +33,7 @@ func lower(e *executable) [][]job {
 	l := &lowering{executable: e, device: e.backend.device, guests: absorb(e.plan), packed: map[packing]pointer{}}
 	waves, packWave := [][]job{nil}, 0
 	for i, ops := range e.plan.Waves {
-		ops = slices.DeleteFunc(slices.Clone(ops), e.plan.Absorbed)
+		ops = slices.DeleteFunc(slices.Clone(ops), e.plan.Fused)
 		if slices.ContainsFunc(ops, l.needsDeferredSum) {
 			waves = append(waves, l.takeDeferredSums())
 		}
@@ -81,7 +81,7 @@ func (l *lowering) jobs(op graph.Op) []job {
 		return l.convGrad(op)
 	case *graph.FoldNorm:
 		return l.foldNorm(op)
-	case *graph.Settle:
+	case *graph.Materialize:
 		return l.settle(op)
 	case *graph.OperandGrad:
 		return l.operandGrad(op)
@@ -95,7 +95,7 @@ func (l *lowering) jobs(op graph.Op) []job {
 		return l.gluGrad(op)
 	case *graph.Modulate:
 		return l.modulate(op)
-	case *graph.Stack:
+	case *graph.FramesToChannels:
 		return l.stack(op)
 	case *graph.GRU:
 		return l.gru(op)

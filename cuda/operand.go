@@ -55,7 +55,7 @@ type settleJob struct {
 	blocks int32
 }
 
-func (l *lowering) settle(op *graph.Settle) []job {
+func (l *lowering) settle(op *graph.Materialize) []job {
 	shape := asOneClip(op.Out.Shape, op.A, op.B)
 	j := settleJob{a: l.operand(op.A, shape), b: l.operand(op.B, shape), out: l.address(op.Out)}
 	j.strips, j.blocks = l.strips(settleKernel, shape)
@@ -73,7 +73,7 @@ func (l *lowering) operandGrad(op *graph.OperandGrad) []job {
 	shape := asOneClip(op.D.Shape, op.In)
 	j := operandGradJob{d: l.address(op.D), offset: l.address(op.Offset), out: l.address(op.Out)}
 	j.strips, j.blocks = l.strips(operandGradKernel, shape)
-	j.unwind = l.unwind(op.Unwind, op.In, shape, int(j.blocks/j.strips.slices), int(j.blocks))
+	j.unwind = l.unwind(op.BackwardEpilogue, op.In, shape, int(j.blocks/j.strips.slices), int(j.blocks))
 	return []job{newJob(operandGradKernel, j, j.blocks, sumsShared)}
 }
 

@@ -42,7 +42,7 @@ func (l *lowering) operand(o graph.Operand, shape graph.Shape) source {
 	return s
 }
 
-func (l *lowering) cotangent(c graph.Cotangent, shape graph.Shape) source {
+func (l *lowering) cotangent(c graph.OutputGrad, shape graph.Shape) source {
 	s := l.stored(c.D, shape)
 	if c.Raw != nil {
 		s.kind, s.raw = blendedSource, l.address(c.Raw)
@@ -51,7 +51,7 @@ func (l *lowering) cotangent(c graph.Cotangent, shape graph.Shape) source {
 	return s
 }
 
-func (l *lowering) residualSum(sum *graph.Settle, shape graph.Shape) source {
+func (l *lowering) residualSum(sum *graph.Materialize, shape graph.Shape) source {
 	s := l.operand(sum.B, shape)
 	s.kind, s.raw, s.slope, s.rawShift = blendedSource, l.address(sum.A.Raw), l.address(sum.A.Scale), l.address(sum.A.Shift)
 	return s
@@ -107,7 +107,7 @@ type unwind struct {
 	silu, readsRaw int32
 }
 
-func (l *lowering) unwind(u graph.Unwind, in graph.Operand, shape graph.Shape, rows, blocks int) unwind {
+func (l *lowering) unwind(u graph.BackwardEpilogue, in graph.Operand, shape graph.Shape, rows, blocks int) unwind {
 	lowered := unwind{in: l.operand(in, shape), silu: flag(u.SiLU), readsRaw: flag(u.SiLU || u.Norm != nil)}
 	if lowered.in.kind == floatSource {
 		lowered.in.kind = plainSource

@@ -129,7 +129,7 @@ func (l *lowering) forward(c convolution, in graph.Operand, out *graph.Tensor, s
 
 // transposed is the gradient by the input. Input position q·stride + phase takes from output position q + d through
 // the filter's tap phase + kernel/2 − d·stride.
-func (l *lowering) transposed(c convolution, dOut graph.Cotangent, dIn *graph.Tensor) stencil {
+func (l *lowering) transposed(c convolution, dOut graph.OutputGrad, dIn *graph.Tensor) stencil {
 	reach := func(kernel, stride int) (before, taps int) {
 		before = kernel / 2 / stride
 		return before, before + 1 + (stride-1+kernel/2)/stride

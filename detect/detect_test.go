@@ -16,8 +16,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/cpu"
-	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/resct/resct-gpu/internal/audio"
+	"github.com/resct/resct-gpu/audio"
 )
 
 // Recording is an audio file, and its name in results.

@@ -5,7 +5,7 @@ import (
 
 	goaudio "github.com/go-audio/audio"
 
-	"github.com/resct/resct-gpu/internal/audio"
+	"github.com/resct/resct-gpu/audio"
 )
 
 // Source opens a recording as mono at a rate in Hz. Several sources are opened and read at once.

@@ -7,8 +7,8 @@ import (
 	goaudio "github.com/go-audio/audio"
 	"gorgonia.org/tensor"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/audio"
 )
 
 // MaxComputeSeconds is the longest recording that [Settings.Compute] takes.

@@ -19,12 +19,12 @@ func (s Settings) scale(magnitudes *graph.Tensor, mix Mix) *graph.Tensor {
 	}
 	magnitudes = mix.rows(magnitudes)
 	relative := magnitudes.Div(level(magnitudes))
-	return relative.Add(relative.Graph().Scalar(faintest)).Log().Times(float32(-1 / math.Log(faintest)))
+	return relative.Add(relative.Graph().Scalar(faintest)).Log().Scale(float32(-1 / math.Log(faintest)))
 }
 
 // level is each row's mean magnitude without its silent frames, so that padding and gaps do not move it.
 func level(magnitudes *graph.Tensor) *graph.Tensor {
-	frames := magnitudes.Mean(2).AtLeast(leastLevel)
-	sounding := frames.Div(frames.Add(frames.Mean(1).Times(faintest)))
+	frames := magnitudes.Mean(2).ClampMin(leastLevel)
+	sounding := frames.Div(frames.Add(frames.Mean(1).Scale(faintest)))
 	return frames.Sum(1).Div(sounding.Sum(1))
 }

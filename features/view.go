@@ -44,7 +44,7 @@ func (s Settings) RecordDistorted(audio *graph.Tensor, rows int, mix Mix, d Dist
 		v.noiseKey, v.noiseShares = g.Input(graph.Int32, 2), g.Input(graph.Float32, rows, 1, 1)
 		magnitudes, mix = mix.rows(magnitudes), Mix{}
 		noise := g.Normal(v.noiseKey, magnitudes.Shape...).Mul(deviation(magnitudes).Mul(v.noiseShares))
-		magnitudes = magnitudes.Add(noise).AtLeast(0)
+		magnitudes = magnitudes.Add(noise).ClampMin(0)
 	}
 	v.Features = s.scale(magnitudes, mix)
 	if d.Colouring {

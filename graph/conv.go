@@ -55,21 +55,21 @@ func (op *Conv) Tensors() (reads, writes []*Tensor) {
 }
 
 // ConvGrad is the backward pass of a [Conv]. DIn is the gradient by the value of In, plus Add, unwound; it has the
-// type of In.Raw, and Add and Unwind occur only if that is Half. DWeight, DIn and Add are each optional.
+// type of In.Raw, and Add and BackwardEpilogue occur only if that is Half. DWeight, DIn and Add are each optional.
 type ConvGrad struct {
 	Filter
 	In     Operand
 	Weight *Tensor
-	Out    Cotangent
+	Out    OutputGrad
 
-	DWeight, DIn *Tensor
-	Add          *Tensor
-	Unwind       Unwind
+	DWeight, DIn     *Tensor
+	Add              *Tensor
+	BackwardEpilogue BackwardEpilogue
 }
 
 // Tensors implements [Op].
 func (op *ConvGrad) Tensors() (reads, writes []*Tensor) {
-	reads, writes = op.Unwind.Norm.tensors()
+	reads, writes = op.BackwardEpilogue.Norm.tensors()
 	return slices.Concat(reads, op.In.tensors(), op.Out.tensors(), []*Tensor{op.Weight, op.Add}),
 		append(writes, op.DWeight, op.DIn)
 }
@@ -92,7 +92,7 @@ func (t *Tensor) asColumn() *Tensor { return t.Reshape(1, t.Size()/t.Shape.Last(
 
 func (t *Tensor) conv(weight *Tensor, filter Filter, element Type) *Tensor {
 	out := t.recordConv(weight, filter, element).Out
-	out.derive(func(d gradient) { t.recordConvGrad(weight, filter, Cotangent{D: d.Tensor}) }, t, weight)
+	out.derive(func(d gradient) { t.recordConvGrad(weight, filter, OutputGrad{D: d.Tensor}) }, t, weight)
 	return out
 }
 
@@ -118,7 +118,7 @@ func requireLasting(weight *Tensor) {
 	require(weight.storage.life == state && !weight.storage.updated, "a product's weight is state, read before its update")
 }
 
-func (t *Tensor) recordConvGrad(weight *Tensor, filter Filter, out Cotangent) {
+func (t *Tensor) recordConvGrad(weight *Tensor, filter Filter, out OutputGrad) {
 	g := t.graph
 	op := &ConvGrad{Filter: filter, In: t.operand(), Weight: weight, Out: out}
 	g.record(op)
@@ -135,5 +135,5 @@ func (t *Tensor) recordConvGrad(weight *Tensor, filter Filter, out Cotangent) {
 		return
 	}
 	op.Add = g.gradients[t].Tensor
-	g.gradients[t] = gradient{op.DIn, &op.Unwind}
+	g.gradients[t] = gradient{op.DIn, &op.BackwardEpilogue}
 }

@@ -46,7 +46,7 @@ func (t *Tensor) Add(u *Tensor) *Tensor {
 func (t *Tensor) Sub(u *Tensor) *Tensor {
 	return t.binary(Sub, u,
 		func(d, _, _, _ *Tensor) *Tensor { return d },
-		func(d, _, _, _ *Tensor) *Tensor { return d.Times(-1) })
+		func(d, _, _, _ *Tensor) *Tensor { return d.Scale(-1) })
 }
 
 // Mul returns t·u.
@@ -60,17 +60,17 @@ func (t *Tensor) Mul(u *Tensor) *Tensor {
 func (t *Tensor) Div(u *Tensor) *Tensor {
 	return t.binary(Div, u,
 		func(d, _, b, _ *Tensor) *Tensor { return d.Div(b) },
-		func(d, _, b, out *Tensor) *Tensor { return d.Mul(out.Div(b).Times(-1)) })
+		func(d, _, b, out *Tensor) *Tensor { return d.Mul(out.Div(b).Scale(-1)) })
 }
 
-// Times returns t·factor.
-func (t *Tensor) Times(factor float32) *Tensor { return t.Mul(t.graph.Scalar(factor)) }
+// Scale returns t·factor.
+func (t *Tensor) Scale(factor float32) *Tensor { return t.Mul(t.graph.Scalar(factor)) }
 
 // Complement returns 1 − t.
 func (t *Tensor) Complement() *Tensor { return t.graph.Scalar(1).Sub(t) }
 
-// AtLeast returns max(t, floor).
-func (t *Tensor) AtLeast(floor float32) *Tensor {
+// ClampMin returns max(t, floor).
+func (t *Tensor) ClampMin(floor float32) *Tensor {
 	return t.binary(Max, t.graph.Scalar(floor), func(d, a, b, _ *Tensor) *Tensor { return d.Mul(a.Greater(b)) }, nil)
 }
 
@@ -89,7 +89,7 @@ func (t *Tensor) Log() *Tensor {
 
 // Sqrt returns the square root.
 func (t *Tensor) Sqrt() *Tensor {
-	return t.unary(Sqrt, func(d, _, out *Tensor) *Tensor { return d.Div(out.Times(2)) })
+	return t.unary(Sqrt, func(d, _, out *Tensor) *Tensor { return d.Div(out.Scale(2)) })
 }
 
 // Sigmoid returns 1/(1 + exp(−t)).

@@ -30,19 +30,19 @@ func (op *GLU) Tensors() (reads, writes []*Tensor) {
 //	DBias = ΣDLinear
 //	DIn = Weightᵀ·DLinear + DLinear·(Weight·x + Bias)·(1 − sigmoid(x)), unwound
 //
-// A [ConvGrad] of DLinear gives the gradient by the weight. Unwind never has SiLU.
+// A [ConvGrad] of DLinear gives the gradient by the weight. BackwardEpilogue never has SiLU.
 type GLUGrad struct {
-	Forward      *GLU
-	D            *Tensor
-	DLinear, DIn *Tensor // Half, shaped as Forward.In.Raw
-	DBias        *Tensor
-	Unwind       Unwind
+	Forward          *GLU
+	D                *Tensor
+	DLinear, DIn     *Tensor // Half, shaped as Forward.In.Raw
+	DBias            *Tensor
+	BackwardEpilogue BackwardEpilogue
 }
 
 // Tensors implements [Op].
 func (op *GLUGrad) Tensors() (reads, writes []*Tensor) {
 	inputs, _ := op.Forward.Tensors()
-	reads, writes = op.Unwind.Norm.tensors()
+	reads, writes = op.BackwardEpilogue.Norm.tensors()
 	return append(append(reads, inputs...), op.D), append(writes, op.DLinear, op.DIn, op.DBias)
 }
 
@@ -62,8 +62,8 @@ func (t *Tensor) GLU(weight, bias *Tensor, mask Mask, pool Extent) *Tensor {
 		back := &GLUGrad{Forward: op, D: d.Tensor, DLinear: t.like(), DIn: t.like(), DBias: bias.like()}
 		g.record(back)
 		bias.accumulate(back.DBias)
-		t.Detach().recordConvGrad(weight, Pointwise, Cotangent{D: back.DLinear})
-		t.accumulateUnwinding(gradient{back.DIn, &back.Unwind})
+		t.Detach().recordConvGrad(weight, Pointwise, OutputGrad{D: back.DLinear})
+		t.accumulateUnwinding(gradient{back.DIn, &back.BackwardEpilogue})
 	}, t, weight, bias)
 	return out
 }

@@ -6,7 +6,7 @@ import "slices"
 type gradient struct {
 	*Tensor
 	// unwind belongs to the operation that wrote the gradient, if that can carry it on through the transform.
-	unwind *Unwind
+	unwind *BackwardEpilogue
 }
 
 // WithoutGradient records a part of the computation through which no gradient flows.

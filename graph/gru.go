@@ -91,7 +91,7 @@ func (op *GRU) recordGrad(d *Tensor) {
 		s.InputBias.accumulate(dx)
 		s.HiddenBias.accumulate(dy)
 		if s.Hidden.tracked {
-			s.Previous.asColumn().recordConvGrad(s.Hidden, Pointwise, Cotangent{D: dy.asColumn()})
+			s.Previous.asColumn().recordConvGrad(s.Hidden, Pointwise, OutputGrad{D: dy.asColumn()})
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (t *Tensor) Modulate(gainOf func(means Margins) Margins) *Tensor {
 	var back Modulate
 	means := t.marginSums(nil, perTime, perFeature)
 	means.ByTime.derive(func(d gradient) {
-		back.Offset = Margins{d.Times(perTime), g.gradients[means.ByFeature].Times(perFeature)}
+		back.Offset = Margins{d.Scale(perTime), g.gradients[means.ByFeature].Scale(perFeature)}
 		t.accumulate(modulate(&back))
 	}, t)
 	means.ByFeature.tracked = means.ByTime.tracked

@@ -80,14 +80,14 @@ func (n *NormGrad) tensors() (reads, writes []*Tensor) {
 	return []*Tensor{n.Mean, n.InverseDeviation, n.Scale}, []*Tensor{n.DWeight, n.DBias, n.Slope, n.Offset}
 }
 
-// Cotangent is the gradient by a convolution's raw output, as an operation loads it: D alone or, if the output was
+// OutputGrad is the gradient by a convolution's raw output, as an operation loads it: D alone or, if the output was
 // normalised and Raw is set, Scale·D + Slope·Raw + Offset.
-type Cotangent struct {
+type OutputGrad struct {
 	D, Raw               *Tensor
 	Scale, Slope, Offset *Tensor // [channel]
 }
 
-func (c Cotangent) tensors() []*Tensor { return []*Tensor{c.D, c.Raw, c.Scale, c.Slope, c.Offset} }
+func (c OutputGrad) tensors() []*Tensor { return []*Tensor{c.D, c.Raw, c.Scale, c.Slope, c.Offset} }
 
 // ConvNorm convolves as [Tensor.Conv] does and leaves a batch normalisation pending on the result, whose channels
 // must be a multiple of [Octet].
@@ -117,7 +117,7 @@ func (t *Tensor) ConvNorm(weight *Tensor, filter Filter, norm BatchNorm, statist
 		d.unwind.Norm = back
 		norm.Weight.accumulate(back.DWeight)
 		norm.Bias.accumulate(back.DBias)
-		t.recordConvGrad(weight, filter, Cotangent{d.Tensor, op.Out, n.Scale, back.Slope, back.Offset})
+		t.recordConvGrad(weight, filter, OutputGrad{d.Tensor, op.Out, n.Scale, back.Slope, back.Offset})
 	}, t, weight, norm.Weight, norm.Bias)
 	return out
 }

@@ -19,38 +19,38 @@ type Operand struct {
 
 func (o Operand) tensors() []*Tensor { return []*Tensor{o.Raw, o.Scale, o.Shift, o.Gate} }
 
-// Unwind carries a gradient back through an operand's transform, as the last part of the operation that computes it.
-type Unwind struct {
+// BackwardEpilogue carries a gradient back through an operand's transform, as the last part of the operation that computes it.
+type BackwardEpilogue struct {
 	// SiLU multiplies the gradient by the slope of SiLU at raw·Scale + Shift.
 	SiLU bool
 	// Norm, if set, is computed from the gradient as it is then stored.
 	Norm *NormGrad
 }
 
-// Settle stores the value of A, plus that of B if B.Raw is set.
-type Settle struct {
+// Materialize stores the value of A, plus that of B if B.Raw is set.
+type Materialize struct {
 	A, B Operand
 	Out  *Tensor
 }
 
 // Tensors implements [Op].
-func (op *Settle) Tensors() (reads, writes []*Tensor) {
+func (op *Materialize) Tensors() (reads, writes []*Tensor) {
 	return append(op.A.tensors(), op.B.tensors()...), []*Tensor{op.Out}
 }
 
 // OperandGrad unwinds a gradient that no convolution could: Out is D·In.Gate + Offset, unwound. In.Gate and Offset
 // come together or not at all. Out is nil when it would equal D.
 type OperandGrad struct {
-	In     Operand
-	D      *Tensor
-	Offset *Tensor // [clip, channel]
-	Out    *Tensor
-	Unwind Unwind
+	In               Operand
+	D                *Tensor
+	Offset           *Tensor // [clip, channel]
+	Out              *Tensor
+	BackwardEpilogue BackwardEpilogue
 }
 
 // Tensors implements [Op].
 func (op *OperandGrad) Tensors() (reads, writes []*Tensor) {
-	reads, writes = op.Unwind.Norm.tensors()
+	reads, writes = op.BackwardEpilogue.Norm.tensors()
 	return slices.Concat(reads, op.In.tensors(), []*Tensor{op.D, op.Offset}), append(writes, op.Out)
 }
 
@@ -81,7 +81,7 @@ func (t *Tensor) settled() *Tensor {
 	if !t.isPending() {
 		return t
 	}
-	op := &Settle{A: t.operand(), Out: t.like()}
+	op := &Materialize{A: t.operand(), Out: t.like()}
 	t.graph.record(op)
 	op.Out.derive(func(d gradient) { t.accumulate(d.Tensor) }, t)
 	return op.Out
@@ -89,7 +89,7 @@ func (t *Tensor) settled() *Tensor {
 
 // settleSum returns a + b, applying what is pending on either as it goes.
 func settleSum(a, b *Tensor) *Tensor {
-	op := &Settle{A: a.operand(), B: b.operand(), Out: a.like()}
+	op := &Materialize{A: a.operand(), B: b.operand(), Out: a.like()}
 	a.graph.record(op)
 	op.Out.derive(func(d gradient) {
 		a.accumulate(d.Tensor)
@@ -101,7 +101,7 @@ func settleSum(a, b *Tensor) *Tensor {
 func (g *Graph) recordOperandGrad(op *OperandGrad) gradient {
 	g.record(op)
 	if op.Out == nil {
-		return gradient{op.D, &op.Unwind}
+		return gradient{op.D, &op.BackwardEpilogue}
 	}
-	return gradient{op.Out, &op.Unwind}
+	return gradient{op.Out, &op.BackwardEpilogue}
 }

@@ -130,11 +130,11 @@ func TestAGuestKeepsItsInputsThroughItsHostsWave(t *testing.T) {
 	conv(sum)
 	guest, host := g.ops[2], g.ops[3]
 	p := g.plan(BFloat16, false)
-	if life := p.spans(g.storages)[x.storage]; life.last != 3 || !p.Absorb(guest, host) || !p.Absorbed(guest) {
+	if life := p.spans(g.storages)[x.storage]; life.last != 3 || !p.Fuse(guest, host) || !p.Fused(guest) {
 		t.Errorf("the sum was not absorbed, or its input lives in the waves %v", life)
 	}
 	sum.Exp()
-	if g.plan(BFloat16, false).Absorb(guest, host) {
+	if g.plan(BFloat16, false).Fuse(guest, host) {
 		t.Error("the sum was absorbed into the wave of another of its readers")
 	}
 }

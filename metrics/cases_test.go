@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -51,9 +51,9 @@ func loadCase(tb testing.TB, name string) toolCase {
 			tb.Fatal(err)
 		}
 	}
-	c.truth.Events = must(table.ReadEvents(filepath.Join(c.dir, "ground_truth.tsv")))
+	c.truth.Events = must(labels.ReadEvents(filepath.Join(c.dir, "ground_truth.tsv")))
 	if name != "office" {
-		c.truth.Durations = must(table.ReadDurations(filepath.Join(c.dir, "durations.tsv")))
+		c.truth.Durations = must(labels.ReadDurations(filepath.Join(c.dir, "durations.tsv")))
 	}
 	return c
 }
@@ -86,7 +86,7 @@ func (c toolCase) tables(folder string) map[string]string {
 func (c toolCase) scores() map[string]*metrics.Scores {
 	scores := map[string]*metrics.Scores{}
 	for clip, path := range c.tables("scores") {
-		scores[clip+".wav"] = must(table.ReadScores(path))
+		scores[clip+".wav"] = must(labels.ReadScores(path))
 	}
 	return scores
 }
@@ -152,7 +152,7 @@ func caseOptions() metrics.Options {
 }
 
 func (a answers) addTables(c toolCase) {
-	if detected, err := table.ReadEvents(filepath.Join(c.dir, "detections.tsv")); err == nil {
+	if detected, err := labels.ReadEvents(filepath.Join(c.dir, "detections.tsv")); err == nil {
 		r := must(metrics.EvaluateEvents(c.truth, detected, caseOptions()))
 		a.addF("sed_eval/event", r.Event)
 		a.addF("sed_eval/segment", r.Segment)
@@ -160,7 +160,7 @@ func (a answers) addTables(c toolCase) {
 	}
 	var points []metrics.OperatingPoint
 	for name, path := range c.tables("operating_points") {
-		events := must(table.ReadEvents(path))
+		events := must(labels.ReadEvents(path))
 		points = append(points, metrics.OperatingPoint{Threshold: must(strconv.ParseFloat(name, 64)), Events: events})
 		for _, s := range caseOptions().Scenarios {
 			for kind, counts := range metrics.IntersectionCounts(c.truth, events, s.Intersection) {

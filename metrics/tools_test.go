@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -117,9 +117,9 @@ func TestFindsThePublishedBoxes(t *testing.T) {
 	scores := c.scores()
 	for _, name := range []string{"csebb_0.48_abs0.2", "csebb_0.64_rel2"} {
 		post := metrics.PostProcessing{Default: caseRules[name]}
-		boxes := must(table.Open(filepath.Join(c.dir, "expected_"+name+".tsv"),
-			table.Column{"filename"}, table.Column{"onset"}, table.Column{"offset"}, table.Column{"event_label"}, table.Column{"confidence"}))
-		err := boxes.Each(func(r table.Row) error {
+		boxes := must(labels.Open(filepath.Join(c.dir, "expected_"+name+".tsv"),
+			labels.Column{"filename"}, labels.Column{"onset"}, labels.Column{"offset"}, labels.Column{"event_label"}, labels.Column{"confidence"}))
+		err := boxes.Each(func(r labels.Row) error {
 			s := scores[r.Text(0)]
 			box := metrics.Event{Onset: must(r.Number(1)), Offset: must(r.Number(2)), Label: r.Text(3)}
 			if !slices.ContainsFunc(post.Events(s), func(e metrics.Event) bool {

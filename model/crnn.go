@@ -89,7 +89,7 @@ func newCRNNEncoder(p nn.Params, c *CRNN, frames, bands int) *crnnEncoder {
 }
 
 func (e *crnnEncoder) Forward(features nn.Tensor, pass nn.Pass) nn.Tensor {
-	x := features.Stack(e.stack)
+	x := features.FramesToChannels(e.stack)
 	for _, l := range e.layers {
 		x = l.Forward(x, pass)
 	}
@@ -119,8 +119,8 @@ func (a *axisAttention) Forward(x nn.Tensor, _ nn.Pass) nn.Tensor {
 		frequency := a.frequency.Forward(means.ByFeature.Mean(channelAxis))
 		channel := a.channel.Forward(means.ByFeature.Mean(frequencyAxis))
 		return graph.Margins{
-			ByTime:    a.time.Forward(means.ByTime).Times(1.0 / 3).Add(x.Graph().Scalar(1)),
-			ByFeature: frequency.Add(channel).Times(1.0 / 3),
+			ByTime:    a.time.Forward(means.ByTime).Scale(1.0 / 3).Add(x.Graph().Scalar(1)),
+			ByFeature: frequency.Add(channel).Scale(1.0 / 3),
 		}
 	})
 }
@@ -136,5 +136,5 @@ func newAxisScore(p nn.Params, length int) axisScore {
 
 func (s axisScore) Forward(means nn.Tensor) nn.Tensor {
 	rows := means.Reshape(means.Shape[0], means.Shape[1:].Size())
-	return s.expand.Forward(s.reduce.Forward(rows).AtLeast(0)).Sigmoid().Reshape(means.Shape...)
+	return s.expand.Forward(s.reduce.Forward(rows).ClampMin(0)).Sigmoid().Reshape(means.Shape...)
 }

@@ -35,7 +35,7 @@ func newEffiEncoder(p nn.Params, d Design) *effiEncoder {
 }
 
 func (e *effiEncoder) Forward(features nn.Tensor, pass nn.Pass) nn.Tensor {
-	x := e.stem.Forward(features.Stack(1), pass).SiLU()
+	x := e.stem.Forward(features.FramesToChannels(1), pass).SiLU()
 	for _, b := range e.blocks {
 		x = b.Forward(x, pass)
 	}

@@ -64,7 +64,7 @@ func (n *Network) Forward(features nn.Tensor, pass nn.Pass) Output {
 	x := n.embed(features, pass)
 	logits := n.frame.Forward(x)
 	frames := logits.Sigmoid()
-	attention := n.attention.Forward(x).Softmax(classAxis).AtLeast(weightFloor)
+	attention := n.attention.Forward(x).Softmax(classAxis).ClampMin(weightFloor)
 	return Output{logits, frames, frames.Mul(attention).Sum(timeAxis).Div(attention.Sum(timeAxis))}
 }
 
@@ -73,7 +73,7 @@ func (n *Network) Forward(features nn.Tensor, pass nn.Pass) Output {
 func (n *Network) ForwardLinear(features nn.Tensor, pass nn.Pass) Output {
 	logits := n.frame.Forward(n.embed(features, pass))
 	frames := logits.Sigmoid()
-	return Output{logits, frames, frames.Mul(frames).Sum(timeAxis).Div(frames.Sum(timeAxis).AtLeast(weightFloor))}
+	return Output{logits, frames, frames.Mul(frames).Sum(timeAxis).Div(frames.Sum(timeAxis).ClampMin(weightFloor))}
 }
 
 // Detect records inference, which needs the frames alone.

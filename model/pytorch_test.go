@@ -112,7 +112,7 @@ func given(g *graph.Graph, question nn.State, name string) nn.Tensor {
 
 func lossOf(o Output, question nn.State) nn.Tensor {
 	weighted := func(x nn.Tensor, name string) nn.Tensor {
-		return x.Mul(given(x.Graph(), question, name)).MeanAll().Times(float32(x.Size()))
+		return x.Mul(given(x.Graph(), question, name)).MeanAll().Scale(float32(x.Size()))
 	}
 	return weighted(o.Frames, "frames").Add(weighted(o.Clips, "clips"))
 }

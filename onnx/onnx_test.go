@@ -12,12 +12,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/nn"
-	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )

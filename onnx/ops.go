@@ -13,7 +13,7 @@ func (t *translator) translate(op graph.Op, x *graph.Tensor) value {
 		return value{name: t.mel(op), shape: op.Out.Shape}
 	case *graph.Decibels:
 		return value{name: t.decibels(t.plain(op.In)), shape: op.Out.Shape}
-	case *graph.Stack:
+	case *graph.FramesToChannels:
 		return value{t.stack(op), op.Out.Shape, true}
 	case *graph.Conv:
 		return value{t.conv(op), op.Out.Shape, true}
@@ -22,7 +22,7 @@ func (t *translator) translate(op graph.Op, x *graph.Tensor) value {
 			return value{name: t.normScale(op), shape: op.Scale.Shape}
 		}
 		return value{name: t.normShift(op), shape: op.Shift.Shape}
-	case *graph.Settle:
+	case *graph.Materialize:
 		sum := t.operand(op.A)
 		if op.B.Raw != nil {
 			sum = t.node("Add", sum, t.operand(op.B))
@@ -70,7 +70,7 @@ func (t *translator) reduce(op *graph.Reduce) string {
 	return t.node("Mul", x, t.scalar(op.Factor))
 }
 
-func (t *translator) stack(op *graph.Stack) string {
+func (t *translator) stack(op *graph.FramesToChannels) string {
 	times, bands, stacked := op.Out.Shape[1], op.Out.Shape[2], op.Out.Shape[3]
 	whole := t.node("Slice", t.plain(op.In), t.integers(0), t.integers(times*stacked), t.integers(1))
 	return t.transpose(t.reshape(whole, 1, times, stacked, bands), 0, 2, 3, 1)

@@ -10,7 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/labels"
 )
 
 func formatFigure(value float64, decimals int) string {
@@ -132,7 +132,7 @@ func (t *Table) CSV() string {
 		}
 		cells = append(cells, strings.Join(slices.Concat(r.notes, t.notes), "; "))
 		for i, cell := range cells {
-			cells[i] = table.GuardText(strings.TrimSpace(cell), ',')
+			cells[i] = labels.GuardText(strings.TrimSpace(cell), ',')
 		}
 		lines = append(lines, cells)
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/resct/resct-gpu/internal/dataset"
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train"
 )
@@ -127,7 +127,7 @@ func validationClasses(data train.Data) []string {
 		found, _ := dataset.Discover(data.Folder)
 		path = found.Validation.Table
 	}
-	truth, _ := table.ReadEvents(path)
+	truth, _ := labels.ReadEvents(path)
 	classes := map[string]bool{}
 	for _, events := range truth {
 		for _, event := range events {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/train"
 )
 

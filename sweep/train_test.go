@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/resct/resct-gpu/cpu"
-	"github.com/resct/resct-gpu/internal/synth"
+	"github.com/resct/resct-gpu/synth"
 	"github.com/resct/resct-gpu/train"
 )
 

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/audio"
+	"github.com/resct/resct-gpu/audio"
 )
 
 // format1Run is the run that wrote the fixtures, with its data. It must never change.

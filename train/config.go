@@ -4,8 +4,8 @@ package train
 import (
 	"fmt"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
-	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/model"
 )
 

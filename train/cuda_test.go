@@ -12,8 +12,8 @@ import (
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/cuda"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/synth"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/synth"
 )
 
 func gpu(t *testing.T) graph.Backend {

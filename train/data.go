@@ -10,8 +10,8 @@ import (
 	goaudio "github.com/go-audio/audio"
 	"github.com/tphakala/simd/f32"
 
-	"github.com/resct/resct-gpu/internal/audio"
-	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/dataset"
 )
 
 // locate finds the parts and the cache, without reading a recording.

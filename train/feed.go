@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/dataset"
 )
 
 // draws are the random choices of one step, beside its clips.

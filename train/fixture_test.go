@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/synth"
+	"github.com/resct/resct-gpu/synth"
 )
 
 func check(t *testing.T, err error) {

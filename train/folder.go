@@ -17,7 +17,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
-	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/internal/safetensors"
 	"github.com/resct/resct-gpu/model"
 )

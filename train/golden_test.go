@@ -14,11 +14,11 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/graphtest"
 	"github.com/resct/resct-gpu/graph/nn"
-	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/internal/safetensors"
 	"github.com/resct/resct-gpu/model"
 )

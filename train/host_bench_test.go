@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/audio"
-	"github.com/resct/resct-gpu/internal/dataset"
 )
 
 // An idleDevice takes inputs into two buffers in turn, as a GPU does, and computes nothing.

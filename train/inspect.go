@@ -14,9 +14,9 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/features"
-	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/internal/tomlfile"
 )
 

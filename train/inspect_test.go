@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/cpu"
-	"github.com/resct/resct-gpu/internal/audio"
-	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/dataset"
 )
 
 func TestInspectionThinsALongRunToItsEnd(t *testing.T) {

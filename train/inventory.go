@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/internal/wording"
 )
 

@@ -17,9 +17,9 @@ const probabilityFloor = 1e-30
 // logs returns log p and log(1 − p). From logits, a confidently wrong output keeps its gradient.
 func (p prediction) logs() (present, absent nn.Tensor) {
 	if p.logit != nil {
-		return p.logit.Times(-1).Softplus().Times(-1), p.logit.Softplus().Times(-1)
+		return p.logit.Scale(-1).Softplus().Scale(-1), p.logit.Softplus().Scale(-1)
 	}
-	return p.probability.AtLeast(probabilityFloor).Log(), p.probability.Complement().AtLeast(probabilityFloor).Log()
+	return p.probability.ClampMin(probabilityFloor).Log(), p.probability.Complement().ClampMin(probabilityFloor).Log()
 }
 
 // entropy is the binary cross entropy of each element.
@@ -28,7 +28,7 @@ func (p prediction) entropy(y nn.Tensor) nn.Tensor {
 		return p.logit.Softplus().Sub(p.logit.Mul(y))
 	}
 	present, absent := p.logs()
-	return y.Mul(present).Add(y.Complement().Mul(absent)).Times(-1)
+	return y.Mul(present).Add(y.Complement().Mul(absent)).Scale(-1)
 }
 
 // A loss compares a prediction with targets from 0 to 1, and gives the mean over their elements.
@@ -45,9 +45,9 @@ func bce(p prediction, y nn.Tensor) nn.Tensor { return p.entropy(y).MeanAll() }
 func afl(p prediction, y nn.Tensor) nn.Tensor {
 	const gamma, zeta = 0.0625, 1
 	present, absent := p.logs()
-	active := absent.Times(gamma).Exp().Mul(y).Mul(present)
-	inactive := present.Times(zeta).Exp().Mul(y.Complement()).Mul(absent)
-	return active.Add(inactive).MeanAll().Times(-1)
+	active := absent.Scale(gamma).Exp().Mul(y).Mul(present)
+	inactive := present.Scale(zeta).Exp().Mul(y.Complement()).Mul(absent)
+	return active.Add(inactive).MeanAll().Scale(-1)
 }
 
 // cre is confidence regularized entropy, which leaves an output alone once it is close to its target:

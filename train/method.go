@@ -114,7 +114,7 @@ func (s *step) minimise(name string, value nn.Tensor) { s.addTerm(lossTerm{name,
 
 // minimiseRamped adds a term whose weight is a share of r(t), which rises over the warm-up.
 func (s *step) minimiseRamped(name string, share float32, value nn.Tensor) {
-	s.addTerm(lossTerm{name, value}, value.Mul(s.ramp.Times(share)))
+	s.addTerm(lossTerm{name, value}, value.Mul(s.ramp.Scale(share)))
 }
 
 func (s *step) addTerm(t lossTerm, weighted nn.Tensor) {

@@ -10,9 +10,9 @@ import (
 	"github.com/tphakala/simd/f64"
 
 	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/nn"
-	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/model"
 )
 
@@ -73,7 +73,7 @@ func newRig(t *testing.T, method, loss string, drawn layout, backend graph.Backe
 		if n == s.student && pass.Statistics == graph.BatchUpdating {
 			updates += len(passes)
 		}
-		return model.Output{Logits: logits.Times(1), Frames: logits.Sigmoid(), Clips: pooled.Sigmoid()}
+		return model.Output{Logits: logits.Scale(1), Frames: logits.Sigmoid(), Clips: pooled.Sigmoid()}
 	}
 	methods[method].record(s)
 	if want := equations64[method].passes; passes != want && (drawn.unlabeled > 0 || passes+"q" != want) || updates != 1 {

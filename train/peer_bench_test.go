@@ -10,11 +10,11 @@ import (
 
 	"github.com/tphakala/simd/f32"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/audio"
-	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/model"
 )
 

@@ -15,7 +15,7 @@ func uda(s *step) {
 	const temperature = 0.4
 	pseudoLabel(s, func(q prediction) nn.Tensor {
 		present, absent := q.logs()
-		return present.Sub(absent).Times(1 / temperature).Sigmoid()
+		return present.Sub(absent).Scale(1 / temperature).Sigmoid()
 	})
 }
 

@@ -24,7 +24,7 @@ func rct(s *step) {
 			return mse(output(part.overlaid.of(student)).probability.Mul(high.Add(low)), high)
 		})
 		warp := mse(warped.Frames, original.Frames.Roll(part.shifts)).Add(mse(warped.Clips, original.Clips))
-		total = sum(total, mix.Add(warp).Times(part.share/2))
+		total = sum(total, mix.Add(warp).Scale(part.share/2))
 	}
 	s.minimiseRamped("self_consistency", 1, total)
 }

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/model"
 )
 

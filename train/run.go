@@ -11,8 +11,8 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"

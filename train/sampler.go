@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/dataset"
 )
 
 // A purpose keeps one use of random numbers apart from the others.

@@ -12,9 +12,9 @@ import (
 	"github.com/BurntSushi/toml"
 	"github.com/xrash/smetrics"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/model"
 )
 

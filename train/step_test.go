@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/dataset"
 )
 
 func numbered(prefix string, n int) []dataset.Clip {

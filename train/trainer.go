@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/model"
 )
 

@@ -8,9 +8,9 @@ import (
 	"sort"
 	"time"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/dataset"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/metrics"
 )
 

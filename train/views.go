@@ -7,9 +7,9 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/dataset"
 )
 
 // A View is the features of one clip.

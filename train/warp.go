@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/nn"
-	"github.com/resct/resct-gpu/internal/dataset"
 )
 
 const rctCopies = 3

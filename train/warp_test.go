@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/dataset"
 )
 
 func TestOverlaidClipsAddUnscaledAtFullLevel(t *testing.T) {

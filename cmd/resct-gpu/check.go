@@ -12,7 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/internal/wording"
 )
 

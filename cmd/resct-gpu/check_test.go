@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/audio"
-	"github.com/resct/resct-gpu/internal/dataset"
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/dataset"
 )
 
 // writeTree makes text files, and two-second square waves of the levels given, in a new working folder.

@@ -15,10 +15,10 @@ import (
 
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/synth"
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/synth"
 	"github.com/resct/resct-gpu/train"
 )
 
@@ -108,7 +108,7 @@ func demoConfig(data train.Data) (train.Config, error) {
 }
 
 func showDetections(ctx context.Context, out io.Writer, run, data string, backend graph.Backend) error {
-	truth, err := table.ReadEvents(filepath.Join(data, "validation.tsv"))
+	truth, err := labels.ReadEvents(filepath.Join(data, "validation.tsv"))
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/resct/resct-gpu/internal/audio"
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -29,8 +29,8 @@ type eventFormat struct {
 const eventFormatNames = "tsv, csv, json, audacity or raven"
 
 var eventFormats = map[string]eventFormat{
-	"tsv":      {open: func(w io.Writer, _ int) eventWriter { return &dcaseWriter{table: table.NewEventWriter(w, '\t')} }},
-	"csv":      {open: func(w io.Writer, _ int) eventWriter { return &dcaseWriter{table: table.NewEventWriter(w, ',')} }},
+	"tsv":      {open: func(w io.Writer, _ int) eventWriter { return &dcaseWriter{table: labels.NewEventWriter(w, '\t')} }},
+	"csv":      {open: func(w io.Writer, _ int) eventWriter { return &dcaseWriter{table: labels.NewEventWriter(w, ',')} }},
 	"json":     {open: func(w io.Writer, _ int) eventWriter { return &jsonWriter{out: bufio.NewWriter(w)} }},
 	"audacity": {openAudacity, ".txt"},
 	"raven":    {openRaven, ".Table.1.selections.txt"},
@@ -51,7 +51,7 @@ func chooseEventFormat(name, out string) (eventFormat, error) {
 }
 
 type dcaseWriter struct {
-	table *table.EventWriter
+	table *labels.EventWriter
 	heard bool // the recording has had an event
 }
 
@@ -144,7 +144,7 @@ func openRaven(out io.Writer, rate int) eventWriter {
 	selection := 0
 	w := labelWriter{bufio.NewWriter(out), func(e metrics.Event) string {
 		selection++
-		e.Label = table.GuardText(e.Label, '\t') // these tables are often opened in a spreadsheet
+		e.Label = labels.GuardText(e.Label, '\t') // these tables are often opened in a spreadsheet
 		return fmt.Sprintf("%d\tSpectrogram 1\t1\t%.6f\t%.6f\t0.0\t%.1f\t%s", selection, e.Onset, e.Offset, float64(rate)/2, e.Label)
 	}}
 	fmt.Fprintln(w.out, "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tAnnotation")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/internal/guess"
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/labels"
 )
 
 // outputs says where a call of detect writes. An empty path is not asked for, or for events, means stdout.
@@ -108,5 +108,5 @@ func stems(recordings []detect.Recording) []string {
 
 func holdsOtherThanScores(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && info.Size() > 0 && !table.HoldsScores(path)
+	return err == nil && info.Size() > 0 && !labels.HoldsScores(path)
 }

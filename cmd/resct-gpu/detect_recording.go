@@ -5,7 +5,7 @@ import (
 
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/internal/picture"
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
@@ -60,7 +60,7 @@ func (l *listener) add(p detect.Part) ([]metrics.Event, error) {
 
 func (l *listener) writeScores(scores *metrics.Scores) (err error) {
 	if l.scoreFile != nil {
-		return table.AppendScores(l.scoreFile, scores)
+		return labels.AppendScores(l.scoreFile, scores)
 	}
 	if err := makeFolderFor(l.scores); err != nil {
 		return err
@@ -68,7 +68,7 @@ func (l *listener) writeScores(scores *metrics.Scores) (err error) {
 	if l.scoreFile, err = startReplacing(l.scores); err != nil {
 		return err
 	}
-	return table.WriteScores(l.scoreFile, scores)
+	return labels.WriteScores(l.scoreFile, scores)
 }
 
 // finish puts the files in place.

@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/resct/resct-gpu/internal/audio"
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
@@ -39,7 +39,7 @@ func inArchive(t *testing.T) *model.Model {
 	m.Classes[0], m.PostProcessing = "=bark", metrics.DefaultPostProcessing()
 	succeed(t, m.Save("m"))
 	call(t, 0, detectWithFixture+"site/z.wav --scores first")
-	scores, err := table.ReadScores("first/z.tsv")
+	scores, err := labels.ReadScores("first/z.tsv")
 	succeed(t, err)
 	middle := func(class int) float64 {
 		return slices.Sorted(slices.Values(scores.Values[class]))[len(scores.Edges)/2]
@@ -306,7 +306,7 @@ func TestLabelsAreNeverReplaced(t *testing.T) {
 
 func TestGuessesAreNotTakenForLabels(t *testing.T) {
 	m := inArchive(t)
-	m.Classes[0], m.PostProcessing = table.Unnamed, metrics.PostProcessing{Default: metrics.Rule{Threshold: 1}}
+	m.Classes[0], m.PostProcessing = labels.Unnamed, metrics.PostProcessing{Default: metrics.Rule{Threshold: 1}}
 	succeed(t, m.Save("m"))
 	succeed(t, os.WriteFile("site/a/x.txt", nil, 0o666)) // a person's, though detect agrees
 	for _, arguments := range []string{"site --out site --format audacity --scores site", "site --out site/labels --format raven", "site/z.wav --out site/z.csv"} {

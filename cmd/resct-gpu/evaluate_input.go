@@ -15,10 +15,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/detect"
-	"github.com/resct/resct-gpu/internal/dataset"
-	"github.com/resct/resct-gpu/internal/table"
 	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
@@ -100,7 +100,7 @@ func readSystem(c *cli.Context, kind, path string, truth metrics.Events) (s *sys
 func (s *system) readEvents(truth metrics.Events, files ...string) (tables []metrics.Events, err error) {
 	names := metrics.Events{}
 	for _, file := range files {
-		events, err := table.ReadEvents(file)
+		events, err := labels.ReadEvents(file)
 		if err != nil {
 			return nil, err
 		}
@@ -171,7 +171,7 @@ func (s *system) readScores(truth metrics.Events) error {
 	}
 	s.scores = map[string]*metrics.Scores{}
 	for i, clip := range clips {
-		if s.scores[clip], err = table.ReadScores(paths[i]); err != nil {
+		if s.scores[clip], err = labels.ReadScores(paths[i]); err != nil {
 			return err
 		}
 		s.heard[clip] = true

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/audio"
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/resct/resct-gpu/internal/dataset"
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train"
@@ -31,7 +31,7 @@ func readTruth(c *cli.Context) (truth metrics.Truth, err error) {
 	if !c.IsSet("durations") {
 		return truth, nil
 	}
-	durations, err := table.ReadDurations(c.String("durations"))
+	durations, err := labels.ReadDurations(c.String("durations"))
 	if err != nil {
 		return truth, err
 	}
@@ -45,9 +45,9 @@ func readTruth(c *cli.Context) (truth metrics.Truth, err error) {
 }
 
 func readTruthTable(path string) (metrics.Events, error) {
-	events, err := table.ReadEvents(path)
+	events, err := labels.ReadEvents(path)
 	if err != nil {
-		if labels, _ := table.ReadLabels(path); labels.IsRaven || len(labels.Events) > 0 && labels.Events[0].File == "" {
+		if labels, _ := labels.ReadLabels(path); labels.IsRaven || len(labels.Events) > 0 && labels.Events[0].File == "" {
 			return nil, usagef("%s is a label file: give the folder that holds it as --truth", path)
 		}
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 	"gorgonia.org/tensor"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/audio"
 	"github.com/resct/resct-gpu/internal/picture"
 	"github.com/resct/resct-gpu/model"
 )

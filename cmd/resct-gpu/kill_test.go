@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/resct/resct-gpu/internal/synth"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/synth"
 )
 
 // A process is the real program, running.

@@ -14,9 +14,9 @@ import (
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/graphtest"
-	"github.com/resct/resct-gpu/internal/synth"
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/synth"
 )
 
 // call runs a command line, whose words are split at spaces, and requires an exit status.
@@ -139,7 +139,7 @@ func TestFromRecordingsToEvents(t *testing.T) {
 	t.Run("formats agree", func(t *testing.T) {
 		call(t, 0, "detect new --device cpu --model run --out events.csv --scores scores")
 		requireText(t, string(contents(t, "events.csv")), "filename,onset,offset,event_label\na/x.wav,")
-		events, err := table.ReadEvents("events.csv")
+		events, err := labels.ReadEvents("events.csv")
 		succeed(t, err)
 		stdout, _ := call(t, 0, "detect --device=cpu --format json new/a new/b --model run/model.safetensors")
 		var files []struct {
@@ -151,7 +151,7 @@ func TestFromRecordingsToEvents(t *testing.T) {
 			t.Fatalf("got %v and %v", files, events)
 		}
 		for i, name := range []string{"a/x.tsv", "b/x.flac.tsv", "b/x.wav.tsv"} {
-			scores, err := table.ReadScores(filepath.Join("scores", name))
+			scores, err := labels.ReadScores(filepath.Join("scores", name))
 			succeed(t, err)
 			want := metrics.DefaultPostProcessing().Events(scores)
 			if len(want) == 0 || !slices.Equal(files[i].Events, want) || !slices.Equal(events[files[i].Filename], want) {

@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/report"
 	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/report"
 	"github.com/resct/resct-gpu/train"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/synth"
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/synth"
 )
 
 // Names that would run a script, or widen the page, if they were not kept as text.
@@ -29,7 +29,7 @@ var reportSections = []string{"scores", "curves", "clips", "classes", "roc", "co
 func writeMarkupData(t *testing.T, dir string, seed uint64) {
 	t.Helper()
 	succeed(t, synth.Write(dir, synth.Builtin(), synth.Options{Seed: seed, Seconds: 2, Strong: 12, Unlabeled: 2, Validation: 6}))
-	truth, err := table.ReadEvents(dir + "/validation.tsv")
+	truth, err := labels.ReadEvents(dir + "/validation.tsv")
 	succeed(t, err)
 	class := ""
 	names := []string{"\nvalidation", "\n" + markupFile}

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/synth"
+	"github.com/resct/resct-gpu/synth"
 )
 
 const fromBest, fromPaper = "\nlinear_pooling = true\n", "\nlinear_pooling = false\n"

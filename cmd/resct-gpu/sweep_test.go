@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/synth"
 	"github.com/resct/resct-gpu/sweep"
+	"github.com/resct/resct-gpu/synth"
 	"github.com/resct/resct-gpu/train"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/resct/resct-gpu/internal/audio"
-	"github.com/resct/resct-gpu/internal/synth"
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/synth"
 )
 
 func synthCommand() *cli.Command {

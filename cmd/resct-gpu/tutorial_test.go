@@ -9,14 +9,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resct/resct-gpu/internal/synth"
-	"github.com/resct/resct-gpu/internal/table"
+	"github.com/resct/resct-gpu/labels"
+	"github.com/resct/resct-gpu/synth"
 )
 
 // labelInAudacity moves a part of a synthesised set to a folder of its own, with a label track beside each recording.
 func labelInAudacity(t *testing.T, part, folder string) {
 	t.Helper()
-	events, err := table.ReadEvents(part + ".tsv")
+	events, err := labels.ReadEvents(part + ".tsv")
 	succeed(t, err)
 	succeed(t, os.Rename(part, folder))
 	for name, list := range events {

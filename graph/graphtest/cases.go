@@ -208,8 +208,8 @@ func genericCases() []Case {
 	return []Case{
 		{"elementwise", func(r *recorder) {
 			a, b, c := r.parameter(0, 2, 3, 5, 7), r.parameter(0, 1, 7), r.parameter(3, 0.3, 2, 3, 1, 1)
-			r.differentiate(a.Add(b).Mul(c).Sigmoid(), a.Sub(c).Div(c.Sqrt()), b.Exp().Mul(c.Log()), a.Times(10).Softplus(),
-				a.AtLeast(0.3).Mul(a.Greater(b)), r.activations(3, 5, 7).Mul(b).Complement())
+			r.differentiate(a.Add(b).Mul(c).Sigmoid(), a.Sub(c).Div(c.Sqrt()), b.Exp().Mul(c.Log()), a.Scale(10).Softplus(),
+				a.ClampMin(0.3).Mul(a.Greater(b)), r.activations(3, 5, 7).Mul(b).Complement())
 		}},
 		{"reductions", func(r *recorder) {
 			x := r.parameter(0.5, 2, 3, 157, 10)

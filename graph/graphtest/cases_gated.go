@@ -44,7 +44,7 @@ func gatedCases() []Case {
 		{"stacked frames and running statistics", func(r *recorder) {
 			x := r.input(graph.Float32, r.normal(2*43*37, 0.2, 0.5), 2, 43, 37)
 			r.graph.WithoutGradient(func() {
-				r.keep(x.Stack(3), r.glu(r.convNorm(x.Stack(4), 32, grouped(square, 4), graph.Running), graph.Mask{}, 1))
+				r.keep(x.FramesToChannels(3), r.glu(r.convNorm(x.FramesToChannels(4), 32, grouped(square, 4), graph.Running), graph.Mask{}, 1))
 			})
 		}},
 	}

@@ -74,7 +74,7 @@ func (o *oracle) run(op graph.Op) {
 		o.convGrad(op)
 	case *graph.FoldNorm:
 		o.foldNorm(op)
-	case *graph.Settle:
+	case *graph.Materialize:
 		o.settle(op)
 	case *graph.OperandGrad:
 		o.operandGrad(op)
@@ -88,7 +88,7 @@ func (o *oracle) run(op graph.Op) {
 		o.gluGrad(op)
 	case *graph.Modulate:
 		o.modulate(op)
-	case *graph.Stack:
+	case *graph.FramesToChannels:
 		o.stack(op)
 	case *graph.GRU:
 		o.gru(op)

@@ -72,10 +72,10 @@ func (o *oracle) convGrad(op *graph.ConvGrad) {
 		dWeight.add(w, dOut[j]*in[i])
 	})
 	o.emit(dWeight)
-	o.unwind(op.In, op.Unwind, dIn)
+	o.unwind(op.In, op.BackwardEpilogue, dIn)
 }
 
-func (o *oracle) cotangent(c graph.Cotangent) []float64 {
+func (o *oracle) cotangent(c graph.OutputGrad) []float64 {
 	d, raw, scale, slope, offset := o.load(c.D), o.load(c.Raw), o.load(c.Scale), o.load(c.Slope), o.load(c.Offset)
 	if raw == nil {
 		return d

@@ -44,7 +44,7 @@ func (o *oracle) gluGrad(op *graph.GLUGrad) {
 		}
 	}
 	o.emit(dBias)
-	o.unwind(op.Forward.In, op.Unwind, dIn)
+	o.unwind(op.Forward.In, op.BackwardEpilogue, dIn)
 }
 
 func (o *oracle) modulate(op *graph.Modulate) {
@@ -60,7 +60,7 @@ func (o *oracle) modulate(op *graph.Modulate) {
 	o.put("Out", op.Out, tabulate(len(in), func(i int) float64 { return in[i]*gain[i] + offset[i] }))
 }
 
-func (o *oracle) stack(op *graph.Stack) {
+func (o *oracle) stack(op *graph.FramesToChannels) {
 	in, out, frames := o.load(op.In), op.Out.Shape, op.In.Shape[1]
 	o.put("Out", op.Out, tabulate(out.Size(), func(i int) float64 {
 		clip, time, band := i/out[1:].Size(), i/out[2:].Size()%out[1], i/out[3]%out[2]

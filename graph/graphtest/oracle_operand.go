@@ -32,7 +32,7 @@ func (o *oracle) value(in graph.Operand) []float64 {
 	return values
 }
 
-func (o *oracle) unwind(in graph.Operand, u graph.Unwind, d result) {
+func (o *oracle) unwind(in graph.Operand, u graph.BackwardEpilogue, d result) {
 	if u.SiLU {
 		for i, z := range o.normalised(in) {
 			d.values[i] *= siluSlope(z)
@@ -43,7 +43,7 @@ func (o *oracle) unwind(in graph.Operand, u graph.Unwind, d result) {
 	}
 }
 
-func (o *oracle) settle(op *graph.Settle) {
+func (o *oracle) settle(op *graph.Materialize) {
 	sum := o.value(op.A)
 	for i, b := range o.value(op.B) {
 		sum[i] += b
@@ -59,7 +59,7 @@ func (o *oracle) operandGrad(op *graph.OperandGrad) {
 			d[i] = d[i]*gate[j] + offset[j]
 		}
 	}
-	o.unwind(op.In, op.Unwind, result{name: "Out", tensor: op.Out, values: d, fromHalves: true, unstored: op.Out != nil && o.plan.Absorbed(op)})
+	o.unwind(op.In, op.BackwardEpilogue, result{name: "Out", tensor: op.Out, values: d, fromHalves: true, unstored: op.Out != nil && o.plan.Fused(op)})
 }
 
 // pool sums a feature map over time and frequency.

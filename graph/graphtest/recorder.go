@@ -123,7 +123,7 @@ func (r *recorder) keep(tensors ...*graph.Tensor) {
 func (r *recorder) differentiate(outputs ...*graph.Tensor) {
 	for _, out := range outputs {
 		direction := r.graph.Constant(graph.Float32, r.normal(out.Size(), 0.1, 1), out.Shape...)
-		term := out.Mul(direction).MeanAll().Times(float32(out.Size()))
+		term := out.Mul(direction).MeanAll().Scale(float32(out.Size()))
 		if r.loss != nil {
 			term = r.loss.Add(term)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/resct/resct-gpu/internal/audio"
+	"github.com/resct/resct-gpu/audio"
 )
 
 // A Reading is one way to take a name.

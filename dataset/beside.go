@@ -1,0 +1,234 @@
+package dataset
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/resct/resct-gpu/internal/guess"
+	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/labels"
+	"github.com/resct/resct-gpu/metrics"
+)
+
+var (
+	// labelSuffix is what follows a recording's name in that of its label file.
+	labelSuffix = regexp.MustCompile(`(?i)(\.Table\.\d+)?([ ._-](labels?|annotations?|selections?))?\.(txt|tsv|csv)$`)
+	// forLabels is the name of a folder of label files, or of one table for many recordings.
+	forLabels = regexp.MustCompile(`(?i)^(labels?|annotations?|selections?|selection[ _-]tables)$`)
+	splitName = regexp.MustCompile(`(?i)^(train(ing)?|val(id)?|dev(elopment)?|eval(uation)?|testing)$`)
+)
+
+// IsTable reports whether a file's name marks it as a table or a label file.
+func IsTable(name string) bool {
+	return slices.Contains([]string{".txt", ".tsv", ".csv"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// IsBackground reports whether a folder among those for classes holds sounds of no class.
+func IsBackground(folder string) bool {
+	return slices.Contains([]string{"background", "backgrounds"}, strings.ToLower(folder))
+}
+
+// findLabels labels a part that has no table.
+func (p *part) findLabels() {
+	used, sawEvents := 0, false
+	if p.kind != weak {
+		used, sawEvents = p.readLabelFiles()
+	}
+	if used > 0 {
+		if p.kind == validation {
+			p.keep(func(f *file) bool { return f.kind == validation }, "it has no label file with events (an empty one says that nothing is heard)")
+		}
+		return
+	}
+	// Events that could not be used show that the folders are not meant as classes.
+	switch classes := p.classFolders(); {
+	case p.kind == weak && len(classes) > 0, p.origin == plain && len(classes) > 1 && !sawEvents && !areSplits(classes):
+		p.labelByFolder()
+		p.notef("In %s, each folder is taken as a class: %s.", p.Audio, wording.Abridge(slices.DeleteFunc(classes, IsBackground)))
+	case p.origin != plain:
+		other := "label files beside the recordings"
+		if p.kind == weak {
+			other = "a folder for each class"
+		}
+		p.add(invalid, place{path: p.Audio}, "there are no labels: the table %s.tsv is missing, and so is the other choice, %s", filepath.Clean(p.Audio), other)
+	}
+}
+
+func (p *part) classFolders() (classes []string) {
+	for _, f := range p.files {
+		if class, _, ok := strings.Cut(f.name, "/"); ok {
+			classes = append(classes, class)
+		}
+	}
+	return slices.Compact(classes)
+}
+
+// areSplits tells train and val from classes, among which a train is one of many.
+func areSplits(folders []string) bool {
+	others := slices.DeleteFunc(slices.Clone(folders), splitName.MatchString)
+	return 2*len(others) <= len(folders)
+}
+
+func (p *part) labelByFolder() {
+	for _, f := range p.files {
+		if class, _, ok := strings.Cut(f.name, "/"); ok && f.become(weak) && !IsBackground(class) {
+			f.labels = []label{{Event: metrics.Event{Label: class}, place: place{path: filepath.Join(p.Audio, class)}}}
+		}
+	}
+}
+
+// readLabelFiles counts those that it used.
+func (p *part) readLabelFiles() (used int, sawEvents bool) {
+	j, columns := newJoiner(p), map[string]bool{}
+	sources, elsewhere := p.textFiles()
+	for _, source := range sources {
+		labels, ok := j.joinFile(source)
+		sawEvents = sawEvents || labels.IsRaven || len(labels.Events) > 0
+		if ok {
+			used, columns[labels.Column] = used+1, true
+		}
+	}
+	for _, source := range elsewhere {
+		if labels, _ := labels.ReadLabels(source); len(labels.Events) > 0 {
+			sawEvents = true
+			p.add(unused, place{path: filepath.Dir(source)}, "the folder has events but no recordings; if they are labels, name it labels")
+		}
+	}
+	if used == 0 {
+		return 0, sawEvents
+	}
+	labelled, silent := 0, 0
+	for _, f := range p.files {
+		if f.kind == unlabeled {
+			continue
+		}
+		labelled++
+		if !hasLabels(f) {
+			silent++
+		}
+		f.dropRepeats()
+	}
+	p.notef("In %s, %d of %d recordings have labels (label files read: %d).", p.Audio, labelled, len(p.files), used)
+	if silent > 0 {
+		p.notef("The labels of %d of them are empty, which says that none of the sounds is heard.", silent)
+	}
+	delete(columns, "")
+	if len(columns) > 0 {
+		p.notef("The classes in Raven's tables come from the column %s.", strings.Join(slices.Sorted(maps.Keys(columns)), " or "))
+	}
+	return used, sawEvents
+}
+
+// dropRepeats is for labels that were saved twice, in two files.
+func (f *file) dropRepeats() {
+	f.sortLabels()
+	f.labels = slices.CompactFunc(f.labels, func(a, b label) bool { return a.Event == b.Event })
+}
+
+// joinFile reads one text file, and uses it if its name or its content says whose labels it holds.
+func (j *joiner) joinFile(source string) (read labels.Labels, used bool) {
+	read, err := labels.ReadLabels(source)
+	stem := labelSuffix.ReplaceAllString(j.nameOf(source), "")
+	isGeneral, names := forLabels.MatchString(path.Base(stem)), namedIn(read)
+	isEmpty := err == nil && len(read.Events)+len(read.Clips) == 0
+	switch owner, hasOwner := j.owner(stem, source); {
+	case hasOwner && !read.IsList:
+		if read.IsRaven && !read.InSequence && len(names) == 1 && j.matches(read.Events[0].File, source, true) == nil { // renamed since
+			for i := range read.Events {
+				read.Events[i].File = ""
+			}
+		}
+		j.join(source, read, owner)
+	case isGeneral && read.IsList:
+		j.add(invalid, place{path: source}, "the table names recordings, but has no column event_label or event_labels")
+	case read.IsList, !isGeneral && errors.Is(err, labels.ErrNotLabels), isEmpty && len(j.files) > 0:
+		return read, false
+	case (isGeneral || read.IsRaven && !read.HasScores) && (len(names) > 0 || err != nil):
+		j.join(source, read, "")
+	case len(names) > 0:
+		j.add(unused, place{path: source}, "it may be a detector's output; if it holds labels, name it labels%s", filepath.Ext(source))
+		return read, false
+	case err != nil && len(read.Events) == 0:
+		j.add(unused, place{path: source}, "it is named after no recording, and cannot be read as labels")
+		return read, false
+	default: // its recording is missing
+		j.join(source, read, owner)
+	}
+	j.addTableFaults(err)
+	return read, true
+}
+
+// namedIn returns the recordings that the rows name.
+func namedIn(l labels.Labels) map[string]bool {
+	names := map[string]bool{}
+	for _, row := range l.Events {
+		names[row.File] = true
+	}
+	for _, row := range l.Clips {
+		names[row.File] = true
+	}
+	delete(names, "")
+	return names
+}
+
+// owner names the recording that a label file is named after: beside it or, from a folder of label files, at any depth.
+// If there is none, it gives the name that is missing.
+func (j *joiner) owner(stem, source string) (name string, ok bool) {
+	whole := strings.TrimSuffix(j.nameOf(source), filepath.Ext(source)) // a recording's name may itself end in "_labels"
+	folders := strings.Split(path.Dir(stem), "/")
+	for _, name := range []string{whole, stem} {
+		if j.index.Near(path.Dir(name), path.Base(name)) != nil {
+			return path.Base(name), true
+		}
+	}
+	if at := slices.IndexFunc(folders, forLabels.MatchString); at >= 0 {
+		for _, above := range [][]string{folders[:at], nil} {
+			if name := path.Join(slices.Concat(above, folders[at+1:], []string{path.Base(stem)})...); j.index.Find(name) != nil {
+				return name, true
+			}
+		}
+	}
+	return stem, false
+}
+
+// textFiles lists those where labels may lie: among the recordings, above them, or in a folder named for labels.
+// Of every other folder it gives one example.
+func (p *part) textFiles() (sources, elsewhere []string) {
+	hasAudio := map[string]bool{filepath.Clean(p.Audio): true}
+	for _, f := range p.files {
+		for dir := filepath.Dir(f.path); !hasAudio[dir]; dir = filepath.Dir(dir) {
+			hasAudio[dir] = true
+		}
+	}
+	isForeign := p.foreign()
+	var visit func(dir string, inLabels bool)
+	visit = func(dir string, inLabels bool) {
+		entries, _ := os.ReadDir(dir) // listing the recordings has reported such faults
+		sampled := false
+		for _, entry := range entries {
+			switch child := filepath.Join(dir, entry.Name()); {
+			case strings.HasPrefix(entry.Name(), "."):
+			case entry.IsDir() || hasAudio[child] || !inLabels && forLabels.MatchString(entry.Name()):
+				visit(child, inLabels || forLabels.MatchString(entry.Name()))
+			case !IsTable(child) || isForeign(child) || slices.ContainsFunc(p.parts, func(other *part) bool { return other.Table == child }):
+			case guess.Is(child):
+				if inLabels || hasAudio[dir] {
+					p.add(guessed, place{path: child}, "it is as detect wrote it; to use it as labels, correct it or delete %s", filepath.Base(guess.Mark(child)))
+				}
+			case filepath.Ext(child) == ".tsv" && labels.HoldsScores(child):
+			case inLabels || hasAudio[dir]:
+				sources = append(sources, child)
+			case !sampled:
+				sampled, elsewhere = true, append(elsewhere, child)
+			}
+		}
+	}
+	visit(filepath.Clean(p.Audio), len(p.files) == 0)
+	return sources, elsewhere
+}

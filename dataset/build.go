@@ -1,0 +1,182 @@
+package dataset
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// A builder decodes a part into a cache file. Workers claim space as they go, so no length need be known ahead.
+type builder struct {
+	Options
+	out     *os.File
+	stale   *cache       // from which unchanged recordings are copied
+	claimed atomic.Int64 // samples
+	abort   context.CancelCauseFunc
+}
+
+func buildCache(ctx context.Context, path string, p *part, options Options, stale *cache) (*cache, error) {
+	if err := os.MkdirAll(options.CacheDir, 0o777); err != nil {
+		return nil, cacheError(err)
+	}
+	removeAbandoned(path)
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(options.CacheDir), renameio.WithPermissions(0o666))
+	if err != nil {
+		return nil, cacheError(err)
+	}
+	defer func() { _ = pending.Cleanup() }()
+
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	b := &builder{Options: options, out: pending.File, stale: stale, abort: abort}
+	entries, err := b.decodeAll(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.writeIndex(index{cacheVersion, entries}); err != nil {
+		return nil, cacheError(err)
+	}
+	// Mapped before it has its name, the file cannot be swapped by another run.
+	c, err := mapCache(pending.File)
+	if err != nil {
+		return nil, cacheError(err)
+	}
+	if err := pending.CloseAtomicallyReplace(); err != nil {
+		return nil, cacheError(errors.Join(err, c.close()))
+	}
+	return c, nil
+}
+
+func cacheError(err error) error { return fmt.Errorf("cannot write the clip cache: %w", err) }
+
+// removeAbandoned deletes what killed builds of this cache left. A live build writes all the time.
+func removeAbandoned(path string) {
+	dir, name := filepath.Split(path)
+	entries, _ := os.ReadDir(filepath.Clean(dir))
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), "."+name) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(dir, entry.Name())) // only space is at stake
+		}
+	}
+}
+
+// decodeAll goes on after an unreadable recording, and leaves the cause with its file.
+func (b *builder) decodeAll(ctx context.Context, p *part) ([]entry, error) {
+	entries := make([]entry, len(p.files))
+	progress := func(done, total int) {
+		if b.Progress != nil {
+			b.Progress(p.kind.String(), done, total)
+		}
+	}
+	return entries, inParallel(ctx, len(p.files), progress, func() func(int) {
+		signal, quantised := make([]float32, 2*b.ClipSamples), make([]int16, 2*b.ClipSamples)
+		return func(i int) {
+			f := p.files[i]
+			if known := b.stale.entries[keyOf(f)]; known != nil && known.Extents != nil {
+				entries[i] = *known
+				entries[i].Extents = b.carryOver(known.Extents, known.Length, quantised)
+				entries[i].Montage = b.carryOver(known.Montage, known.Length, quantised)
+			} else if entries[i], f.failure = b.decode(ctx, f, signal, quantised); f.failure != nil {
+				entries[i] = entry{Key: keyOf(f)}
+			}
+		}
+	})
+}
+
+// carryOver reads the stale file and not its mapping, so that a rebuild takes little memory.
+func (b *builder) carryOver(extents []extent, length int, buffer []int16) (moved []extent) {
+	for _, x := range extents {
+		samples := buffer[:min(x.Length, length)]
+		if _, err := b.stale.file.ReadAt(graph.Cast[byte](samples), int64(x.Offset)*sampleBytes); err != nil {
+			b.abort(cacheError(err))
+		}
+		moved = append(moved, b.write(samples, x.Gain))
+	}
+	return moved
+}
+
+// decode stores one recording. It reads two clips ahead, to know which segment is the last.
+func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantised []int16) (entry, error) {
+	e := entry{Key: keyOf(f)}
+	reader, err := audio.Open(f.path, b.Rate)
+	if err != nil {
+		return e, err
+	}
+	defer reader.Close()
+	var m meter
+	scenes := newMontage(b.ClipSamples)
+	store := func(segment []float32) extent { return b.write(quantised[:len(segment)], quantise(quantised, segment)) }
+	for held := 0; err == nil; held = copy(signal, signal[b.ClipSamples:]) {
+		var n int
+		n, err = reader.Read(signal[held:])
+		segment := signal[:b.ClipSamples]
+		if errors.Is(err, io.EOF) {
+			segment = signal[:held+n]
+		} else if err = cmp.Or(err, ctx.Err()); err != nil {
+			return e, err
+		}
+		m.add(segment)
+		e.Extents = append(e.Extents, store(segment))
+		if isLong := err == nil || m.samples > b.ClipSamples+b.ClipSamples/sliverRatio; isLong && e.Key.IsTagged {
+			scenes.add(segment)
+		}
+	}
+	e.Duration, e.Length, e.Digest = reader.Duration(), m.samples, m.digest()
+	if scenes.seen > 0 {
+		e.Montage = []extent{store(scenes.join(b.ClipSamples))}
+	}
+	e.Checksum, err = checksumOf(f)
+	return e, err
+}
+
+// checksumOf covers the middle of a file. Its bytes are the same on every machine, which resampled audio is not.
+func checksumOf(f *file) (uint32, error) {
+	const length = 64 << 10
+	source, err := os.Open(f.path)
+	if err != nil {
+		return 0, err
+	}
+	defer source.Close()
+	sum := crc32.NewIEEE()
+	_, err = io.Copy(sum, io.NewSectionReader(source, max(f.size-length, 0)/2, length))
+	return sum.Sum32(), err
+}
+
+// write stores one segment. A short one's padding is left as a hole, which reads as zeros.
+func (b *builder) write(samples []int16, gain float32) extent {
+	x := extent{Length: max(len(samples), b.ClipSamples), Gain: gain}
+	x.Offset = int(b.claimed.Add(int64(x.Length))) - x.Length
+	if _, err := b.out.WriteAt(graph.Cast[byte](samples), int64(x.Offset)*sampleBytes); err != nil {
+		b.abort(cacheError(err))
+	}
+	return x
+}
+
+func (b *builder) writeIndex(x index) error {
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(x); err != nil {
+		return err
+	}
+	start := b.claimed.Load() * sampleBytes
+	_, err := b.out.WriteAt(binary.LittleEndian.AppendUint64(encoded.Bytes(), uint64(start)), start)
+	return err
+}

@@ -1,0 +1,198 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/labels"
+)
+
+// A Report is what [Check] found.
+type Report struct {
+	Files    []Measurement `json:"files"`
+	Findings []Finding     `json:"findings"`
+	Sets     []Summary     `json:"sets"`
+}
+
+// A Summary counts what a folder or a table holds.
+type Summary struct {
+	Path  string        `json:"path"`
+	Notes []string      `json:"notes,omitempty"`
+	Parts []PartSummary `json:"parts"`
+}
+
+// A PartSummary counts the recordings with one kind of labels. Seconds is 0 for a table without its audio.
+type PartSummary struct {
+	Name       string                 `json:"name"`
+	Recordings int                    `json:"recordings"`
+	Seconds    float64                `json:"seconds"`
+	Classes    map[string]*ClassCount `json:"classes"`
+}
+
+// A ClassCount has the time of a class's events or, for clip labels, of its recordings.
+type ClassCount struct {
+	Recordings int     `json:"recordings"`
+	Events     int     `json:"events"`
+	Seconds    float64 `json:"seconds"`
+}
+
+// Check reads data folders as training would, tables, and recordings. It writes nothing, and fails only if ctx ends.
+func Check(ctx context.Context, paths []string, progress func(done, total int)) (*Report, error) {
+	paths, surveys := surveyAll(paths)
+	var recordings []string
+	for _, s := range surveys {
+		for f := range s.files() {
+			recordings = append(recordings, f.path)
+		}
+	}
+	slices.Sort(recordings)
+	recordings = slices.DeleteFunc(slices.Compact(recordings), func(path string) bool { return path == "" })
+	measured, err := measureAll(ctx, recordings, 0, progress)
+	if err != nil {
+		return nil, err
+	}
+	r, reported := &Report{Files: measured, Findings: []Finding{}, Sets: []Summary{}}, map[Finding]bool{}
+	for i, s := range surveys {
+		for f := range s.files() {
+			if at, found := slices.BinarySearch(recordings, f.path); found {
+				f.take(measured[at])
+			}
+		}
+		s.review()
+		if len(s.checkClasses()) == 0 && len(s.filesOf(validation)) == 0 && !IsTable(paths[i]) && paths[i] != "" {
+			s.notef("As it is, %s.", noLabels)
+		}
+		for _, f := range s.findings {
+			if !reported[f] {
+				reported[f] = true
+				r.Findings = append(r.Findings, f)
+			}
+		}
+		if summary := s.summary(paths[i]); summary.Parts != nil {
+			r.Sets = append(r.Sets, summary)
+		}
+	}
+	for i, m := range r.Files {
+		r.Files[i].Error = strings.TrimPrefix(m.Error, m.Path+": ")
+	}
+	return r, nil
+}
+
+// surveyAll makes a survey for each folder and table, and one without a name for all the other files. A folder that
+// serves a table as its audio gets none of its own.
+func surveyAll(paths []string) (names []string, surveys []*survey) {
+	var folders, tables []string
+	loose := &part{kind: unlabeled, survey: &survey{}}
+	for _, path := range paths {
+		switch path = filepath.Clean(path); {
+		case isFolder(path):
+			folders = append(folders, path)
+		case IsTable(path):
+			tables = append(tables, path)
+		default:
+			loose.files = append(loose.files, &file{name: path, path: path, kind: unlabeled})
+		}
+	}
+	served := map[string]bool{}
+	for _, path := range tables {
+		folder := strings.TrimSuffix(path, filepath.Ext(path))
+		if !isFolder(folder) {
+			folder = ""
+		}
+		if folder == "" && len(folders) == 1 {
+			folder = folders[0]
+		}
+		served[folder] = true
+		names, surveys = append(names, path), append(surveys, surveyTable(path, folder))
+	}
+	for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return served[folder] }) {
+		names, surveys = append(names, folder), append(surveys, surveyFolder(folder))
+	}
+	loose.parts = []*part{loose}
+	return append(names, ""), append(surveys, loose.survey)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func surveyFolder(folder string) *survey {
+	spec, err := Discover(folder)
+	s := newSurvey(spec)
+	if err != nil {
+		s.addFailure(invalid, folder, err)
+	} else if len(s.findings) == 0 && !slices.ContainsFunc(s.parts, func(p *part) bool { return len(p.files) > 0 }) {
+		s.add(invalid, place{path: folder}, noRecordings)
+	}
+	return s
+}
+
+// surveyTable checks a table against a folder. Without one, it takes the recordings beside the table, and if those
+// have nothing to do with it, checks the table alone.
+func surveyTable(path, folder string) *survey {
+	p := &part{Source: Source{Audio: cmp.Or(folder, filepath.Dir(path))}, kind: strong, survey: &survey{}}
+	p.parts = []*part{p}
+	paths := recordingsIn(p.Audio)
+	if folder != "" {
+		var err error
+		if paths, err = audio.List(folder); err != nil {
+			p.addFailure(invalid, folder, err)
+		}
+	}
+	p.setFiles(paths)
+	labels, err := labels.ReadLabels(path)
+	p.addTableFaults(err)
+	if len(namedIn(labels)) > 0 {
+		newJoiner(p).join(path, labels, "")
+	} else if err == nil || len(labels.Events) > 0 {
+		newJoiner(p).join(path, labels, labelSuffix.ReplaceAllString(filepath.Base(path), ""))
+	}
+	if p.files = slices.DeleteFunc(p.files, func(f *file) bool { return !isListed(f) }); folder == "" && len(p.files) == 0 {
+		p.files, p.absent = p.absent, nil
+		p.notef("Its recordings were not checked. For that, also give their folder.")
+	}
+	p.reportAbsent()
+	p.unifyLabels()
+	return p.survey
+}
+
+func (s *survey) summary(path string) Summary {
+	summary := Summary{Path: path, Notes: s.notes}
+	for k := range kinds {
+		part := PartSummary{Name: k.String(), Classes: map[string]*ClassCount{}}
+		for _, f := range s.filesOf(k) {
+			part.add(f)
+		}
+		if part.Recordings > 0 {
+			summary.Parts = append(summary.Parts, part)
+		}
+	}
+	return summary
+}
+
+func (p *PartSummary) add(f *file) {
+	p.Recordings, p.Seconds = p.Recordings+1, p.Seconds+f.duration
+	heard := map[*ClassCount]bool{}
+	for _, l := range f.labels {
+		if p.Classes[l.Label] == nil {
+			p.Classes[l.Label] = &ClassCount{}
+		}
+		count := p.Classes[l.Label]
+		heard[count] = true
+		if f.kind != weak {
+			count.Events, count.Seconds = count.Events+1, count.Seconds+l.Offset-l.Onset
+		}
+	}
+	for count := range heard {
+		count.Recordings++
+		if f.kind == weak {
+			count.Seconds += f.duration
+		}
+	}
+}

@@ -1,0 +1,208 @@
+// Package dataset turns folders of recordings and their label tables into clips of one length,
+// served from a memory-mapped cache.
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/metrics"
+)
+
+const maxClipSamples = 1 << 26
+
+// Options say what clips to make and where to keep them.
+type Options struct {
+	Rate        int // in Hz
+	ClipSamples int
+	CacheDir    string // created if need be; data sets and simultaneous runs may share one
+	// HoldOut is the share of the frame-labelled audio to keep for validation, if the data has no such part. 0 keeps none.
+	HoldOut float64
+	// Progress, if set, is told of each recording decoded into the cache. Calls never overlap.
+	Progress func(part string, done, total int)
+}
+
+// A Set is a loaded data set. An absent part is empty. All samples are read-only, and valid until Close.
+type Set struct {
+	Classes                            []string // sorted
+	Synthetic, Strong, Weak, Unlabeled []Clip
+	Validation                         Validation
+	// Fingerprint changes with the files' names and sizes, the labels, the rate, the clip length and what is held
+	// out, but not when the data set is moved or copied.
+	Fingerprint string
+	// Checksums tell other audio of the same name and size. They are by part and name.
+	Checksums map[string]uint32
+	Notes     []string // for the user: how the data was understood
+	Warnings  []string // for the user: what was left out or is doubtful, and why
+
+	caches []*cache
+}
+
+// A Clip is one training example.
+type Clip struct {
+	Name    string  // the recording's path within its folder
+	Start   int     // samples into the recording
+	Samples []int16 // always ClipSamples long
+	Gain    float32 // Gain × Samples[i] is the signal, with full scale at 1
+	Events  []Event // frame-labelled parts only
+	Tags    []int   // the classes present, ascending; for frame-labelled clips, those of Events
+}
+
+// An Event covers the samples from Onset up to, not including, Offset. It lies within its clip and is never empty.
+type Event struct {
+	Class         int // an index into Set.Classes
+	Onset, Offset int
+}
+
+// Load checks the whole data set, decodes what the cache lacks and cuts the clips.
+func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	// Whatever the labels alone can show is reported before any decoding starts.
+	s := newSurvey(spec)
+	if _, err := s.trainable(); err != nil {
+		return nil, err
+	}
+	set := &Set{}
+	for _, p := range s.parts {
+		if len(p.files) == 0 {
+			continue
+		}
+		c, err := openCache(ctx, p, options)
+		if err != nil {
+			return nil, errors.Join(err, set.Close())
+		}
+		set.caches = append(set.caches, c)
+	}
+	s.review()
+	var err error
+	if set.Classes, err = s.trainable(); err != nil {
+		return nil, errors.Join(err, set.Close())
+	}
+	set.fill(s, options)
+	return set, nil
+}
+
+const noLabels = "there are no labels to train on: put a label file beside some recordings (yard.txt for yard.wav), " +
+	"give a table labels.csv, or make a folder for each class"
+
+// trainable returns the classes, or why training cannot start.
+func (s *survey) trainable() ([]string, error) {
+	if err := s.refusal(); err != nil {
+		return nil, err // a table that cannot be read would also make labels seem unknown
+	}
+	classes := s.checkClasses()
+	if len(classes) == 0 {
+		return nil, s.explain(noLabels)
+	}
+	return classes, s.refusal()
+}
+
+// Decode puts a folder's recordings into the cache, and returns those that can be read. The set holds only warnings,
+// and must be closed.
+func Decode(ctx context.Context, folder string, options Options) ([]Recording, *Set, error) {
+	s := newSurvey(Spec{Unlabeled: Source{Audio: folder}})
+	if err := cmp.Or(options.validate(), s.refusal()); err != nil {
+		return nil, nil, err
+	}
+	c, err := openCache(ctx, s.parts[0], options)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.review()
+	if err := s.refusal(); err != nil {
+		return nil, nil, errors.Join(err, c.close())
+	}
+	var recordings []Recording
+	for f := range s.files() {
+		recordings = append(recordings, f.recording)
+	}
+	return recordings, &Set{Warnings: s.warnings(), caches: []*cache{c}}, nil
+}
+
+// Close unmaps the cache.
+func (s *Set) Close() error {
+	var err error
+	for _, c := range s.caches {
+		err = errors.Join(err, c.close())
+	}
+	s.caches = nil
+	return err
+}
+
+func (o Options) validate() error {
+	if err := audio.CheckRate(o.Rate); err != nil {
+		return err
+	}
+	switch {
+	case o.ClipSamples < 1 || o.ClipSamples > maxClipSamples:
+		return fmt.Errorf("a clip of %d samples is outside 1 to %d", o.ClipSamples, maxClipSamples)
+	case !(o.HoldOut >= 0 && o.HoldOut <= MaxHoldOut):
+		return fmt.Errorf("a held-out share of %g is outside 0 to %g", o.HoldOut, MaxHoldOut)
+	case o.CacheDir == "":
+		return errors.New("no folder is named for the clip cache")
+	}
+	return nil
+}
+
+// fill cuts the clips of a survey without faults.
+func (s *Set) fill(from *survey, options Options) {
+	held := from.holdOut(s.Classes, options)
+	s.Validation = Validation{Truth: metrics.Events{}, Durations: map[string]float64{}, isHeldOut: len(held) > 0, rate: options.Rate}
+	clipsOf := [...]*[]Clip{synthetic: &s.Synthetic, strong: &s.Strong, weak: &s.Weak, unlabeled: &s.Unlabeled}
+	cutter := cutter{s.Classes, options.Rate, options.ClipSamples}
+	var long []string
+	for f := range from.files() {
+		if f.kind == validation {
+			s.Validation.add(whole(f), options)
+			continue
+		}
+		clips := cutter.cut(f.recording, f.labels, f.kind == weak)
+		for _, piece := range held[f] {
+			s.Validation.add(piece, options)
+			clips = slices.DeleteFunc(clips, func(c Clip) bool { return piece.holds(c.Start / options.ClipSamples) })
+		}
+		for _, m := range f.recording.montage {
+			long = append(long, f.name)
+			s.Unlabeled = append(s.Unlabeled, cutter.cut(f.recording, nil, true)...)
+			clips = []Clip{{Name: f.name, Samples: m.samples, Gain: m.gain, Tags: clips[0].Tags}}
+		}
+		*clipsOf[f.kind] = append(*clipsOf[f.kind], clips...)
+	}
+	s.Fingerprint, s.Notes, s.Warnings = fingerprint(from, s.Validation, options), from.notes, from.warnings()
+	s.Validation.data, s.Checksums = s.Fingerprint, map[string]uint32{}
+	for f := range from.files() {
+		s.Checksums[fmt.Sprintf("%s (%s)", strings.ToValidUTF8(f.name, "?"), f.kind)] = f.checksum
+	}
+	if long != nil {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("clip-labelled recordings that are longer than a clip: %d (%s). "+
+			"The labels of each go to one clip of its %d most different moments, which may miss a faint sound, and the whole "+
+			"serves as unlabelled audio. Labels with times, or a larger clip_seconds, teach more.", len(long), wording.Abridge(long), montageScenes))
+	}
+}
+
+func fingerprint(s *survey, v Validation, options Options) string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, options.Rate, options.ClipSamples)
+	for f := range s.files() {
+		fmt.Fprintf(hash, "%s %q %d\n", f.kind, f.name, f.size)
+		for _, l := range f.labels {
+			fmt.Fprintf(hash, "%q %g %g\n", l.Label, l.Onset, l.Offset)
+		}
+	}
+	for _, r := range v.Recordings {
+		if v.isHeldOut {
+			fmt.Fprintf(hash, "held out %q\n", r.Name)
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}

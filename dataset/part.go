@@ -1,0 +1,189 @@
+package dataset
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/labels"
+	"github.com/resct/resct-gpu/metrics"
+)
+
+// A part is a folder's recordings joined with their labels.
+type part struct {
+	Source
+	*survey
+	kind   kind
+	origin origin
+	files  []*file // sorted by name
+	absent []*file // named in labels, and without a path
+}
+
+type file struct {
+	name, path     string
+	size, modified int64
+	// kind is the part's, unless the file's labels are of another kind, or it has none.
+	kind   kind
+	listed place // where it is first named
+	labels []label
+
+	// What decoding shows.
+	failure   error
+	duration  float64
+	digest    uint64
+	checksum  uint32
+	recording Recording
+}
+
+// A label is an event or, without times, a tag.
+type label struct {
+	metrics.Event
+	place
+	isUnnamed bool
+	mayRunOn  bool // past its recording's end, into the next of a sequence
+}
+
+const noRecordings = "the folder holds no recordings (" + audio.Formats + ")"
+
+func (p *part) read() {
+	if p.Audio == "" {
+		p.add(invalid, place{path: p.Table}, "the %s part has this table but no audio folder", p.kind)
+		return
+	}
+	if err := p.listFiles(); err != nil {
+		p.addFailure(invalid, p.Audio, err)
+		return
+	}
+	switch {
+	case len(p.files) == 0 && p.origin == named:
+		p.add(invalid, place{path: p.Audio}, noRecordings)
+	case p.Table != "":
+		p.joinTable(readTable(p.Table, p.kind))
+	case p.kind != unlabeled:
+		p.findLabels()
+	}
+	p.reportAbsent()
+}
+
+func (p *part) listFiles() error {
+	paths, err := audio.List(p.Audio)
+	if p.origin == download && errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if len(paths) == 1 && paths[0] == filepath.Clean(p.Audio) {
+		return errors.New("this is not a folder, as the " + p.kind.String() + " audio must be")
+	}
+	if p.Table == "" && p.kind != unlabeled {
+		if i := slices.IndexFunc(paths, func(path string) bool { return isSetAside(p.nameOf(path)) }); i >= 0 {
+			p.notef("Folders named test or %s are for scoring, and are left out: so is %s.", HeldOutFolder, paths[i])
+		}
+		paths = slices.DeleteFunc(paths, p.foreign())
+	}
+	p.setFiles(paths)
+	return nil
+}
+
+func (p *part) setFiles(paths []string) {
+	for _, path := range paths {
+		p.files = append(p.files, &file{name: p.nameOf(path), path: path, kind: unlabeled})
+	}
+	slices.SortStableFunc(p.files, func(a, b *file) int { return strings.Compare(a.name, b.name) })
+}
+
+// nameOf composes accents, which macOS stores apart from their letters and tables do not.
+func (p *part) nameOf(path string) string {
+	name, _ := filepath.Rel(p.Audio, path) // the path was found in the folder
+	return norm.NFC.String(filepath.ToSlash(name))
+}
+
+// HeldOutFolder is where a run keeps the recordings that it held out. A data folder may well contain the run.
+const HeldOutFolder = "held-out"
+
+func isForScoring(folder string) bool {
+	return strings.EqualFold(folder, "test") || folder == HeldOutFolder
+}
+
+func isSetAside(name string) bool { return slices.ContainsFunc(strings.Split(name, "/"), isForScoring) }
+
+// foreign tells the files in the part's folder that belong to another part, or are set aside for scoring.
+func (p *part) foreign() func(path string) bool {
+	var others []string
+	own, _ := filepath.Abs(p.Audio)
+	for _, other := range p.parts {
+		folder, _ := filepath.Abs(other.Audio)
+		if inside, err := filepath.Rel(own, folder); err == nil && inside != "." && filepath.IsLocal(inside) && other.Audio != "" {
+			others = append(others, p.nameOf(filepath.Join(p.Audio, inside))+"/")
+		}
+	}
+	return func(path string) bool {
+		name := p.nameOf(path)
+		return isSetAside(name) || slices.ContainsFunc(others, func(folder string) bool { return strings.HasPrefix(name, folder) })
+	}
+}
+
+func readTable(path string, k kind) (l labels.Labels, err error) {
+	switch k {
+	case unlabeled:
+		l, err = labels.ReadLabels(path)
+		l.IsList = true
+	case weak:
+		l.Clips, err = labels.ReadClipRows(path)
+	default:
+		l.Events, err = labels.ReadEventRows(path)
+	}
+	return l, err
+}
+
+// joinTable gives the files their labels, and keeps those that the table names.
+func (p *part) joinTable(labels labels.Labels, err error) {
+	p.addTableFaults(err)
+	newJoiner(p).join(p.Table, labels, "")
+	switch {
+	case p.kind == unlabeled || err != nil:
+	case len(labels.Events)+len(labels.Clips) == 0:
+		p.add(invalid, place{path: p.Table}, "the table has no rows")
+	case len(p.files) > 0 && len(p.absent) > 0 && !slices.ContainsFunc(p.files, isListed):
+		p.add(invalid, p.absent[0].listed, "%q is not in %s, and neither is any other file of this table (the folder has names such as %q)",
+			p.absent[0].name, p.Audio, p.files[0].name)
+		p.absent = nil
+	default:
+		p.keep(isListed, "it has no row in "+p.Table+" (a row with the name alone says that nothing is heard)")
+		if len(p.files) > 0 && !labels.IsList && p.kind != validation && !slices.ContainsFunc(p.files, hasLabels) {
+			p.add(doubtful, place{path: p.Table}, "the table has no labels, so its recordings are examples of no class")
+		}
+	}
+}
+
+func isListed(f *file) bool { return f.listed != place{} }
+
+func hasLabels(f *file) bool { return len(f.labels) > 0 }
+
+func (p *part) keep(wanted func(*file) bool, whyNot string) {
+	p.files = slices.DeleteFunc(p.files, func(f *file) bool {
+		if !wanted(f) {
+			p.add(unused, place{path: f.path}, "%s", whyNot)
+		}
+		return !wanted(f)
+	})
+}
+
+func (p *part) reportAbsent() {
+	for _, f := range p.absent {
+		p.add(missing, f.listed, "there is no recording %q in %s", f.name, p.Audio)
+	}
+}
+
+// stat leaves a file that is gone for the decoder to report.
+func (f *file) stat() {
+	if info, err := os.Stat(f.path); err == nil {
+		f.size, f.modified = info.Size(), info.ModTime().UnixNano()
+	}
+}

@@ -1,0 +1,158 @@
+package dataset
+
+import (
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/internal/wording"
+)
+
+// A survey is what is known of a data set. Training and checking make it alike, so they cannot disagree.
+type survey struct {
+	parts []*part
+	findings
+	notes []string // how the folder was understood
+}
+
+// newSurvey reads folders and labels, and no recording.
+func newSurvey(spec Spec) *survey {
+	s := &survey{}
+	for k, source := range spec.sources() {
+		if *source != (Source{}) {
+			s.parts = append(s.parts, &part{Source: *source, kind: kind(k), origin: spec.found[k], survey: s})
+		}
+	}
+	for _, p := range s.parts {
+		p.read()
+	}
+	if spec.root != "" {
+		s.noteOutsiders(spec.root)
+	}
+	s.unifyLabels()
+	return s
+}
+
+func (s *survey) notef(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+func (s *survey) files() iter.Seq[*file] {
+	return func(yield func(*file) bool) {
+		for _, p := range s.parts {
+			for _, f := range p.files {
+				if !yield(f) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *survey) filesOf(k kind) []*file {
+	return slices.DeleteFunc(slices.Collect(s.files()), func(f *file) bool { return f.kind != k })
+}
+
+// noteOutsiders looks one folder deep for recordings that lie beside the parts.
+func (s *survey) noteOutsiders(root string) {
+	entries, _ := os.ReadDir(root)
+	for _, entry := range entries {
+		path := filepath.Join(root, entry.Name())
+		if strings.HasPrefix(entry.Name(), ".") || isForScoring(entry.Name()) || slices.ContainsFunc(s.parts, func(p *part) bool { return p.Audio == path }) {
+			continue
+		}
+		if audio.HasExtension(path) || len(recordingsIn(path)) > 0 {
+			s.add(unused, place{path: path}, "it lies outside the parts; to train on it, move it into strong/, weak/ or unlabeled/")
+		}
+	}
+}
+
+// recordingsIn lists those directly in a folder.
+func recordingsIn(folder string) (paths []string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if audio.HasExtension(entry.Name()) && !strings.HasPrefix(entry.Name(), ".") {
+			paths = append(paths, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return paths
+}
+
+// review follows the decoding of the recordings, and drops those that failed.
+func (s *survey) review() {
+	for _, p := range s.parts {
+		p.dropUnreadable()
+	}
+	for f := range s.files() {
+		s.checkTimes(f)
+	}
+	s.findInstants()
+	s.findLeaks()
+}
+
+func (p *part) dropUnreadable() {
+	before := len(p.files)
+	p.files = slices.DeleteFunc(p.files, func(f *file) bool {
+		if f.failure != nil {
+			p.addFailure(unreadable, f.path, f.failure)
+		}
+		return f.failure != nil
+	})
+	if before > 0 && len(p.files) == 0 && p.Audio != "" {
+		p.add(invalid, place{path: p.Audio}, "it has %s, and none can be read", wording.Count(before, "recording"))
+	}
+}
+
+// overhangSeconds is how far an event may outlast its recording. In DESED some do by 0.115 s.
+const overhangSeconds = 0.5
+
+func (s *survey) checkTimes(f *file) {
+	if f.kind == weak || f.path == "" {
+		return
+	}
+	end := 0.0
+	for i := range f.labels {
+		l := &f.labels[i]
+		if l.mayRunOn && l.Onset < f.duration {
+			l.Offset = min(l.Offset, f.duration)
+		}
+		end = max(end, l.Offset)
+		if l.Onset >= f.duration || l.Offset > f.duration+overhangSeconds {
+			s.add(impossibleTime, l.place, "%s from %g to %g s does not fit in %s, which lasts %.3f s", l.Label, l.Onset, l.Offset, f.name, f.duration)
+		}
+	}
+	// By chance, ten events would hardly ever keep to the first third.
+	const enoughToTell, longSeconds = 10, 60
+	if len(f.labels) >= enoughToTell && f.duration > longSeconds && end < f.duration/3 {
+		s.add(doubtful, f.labels[len(f.labels)-1].place, "the labels of %s stop at %s of %s, and the rest counts as free of events; "+
+			"if it was never listened to, cut it off into a recording of its own", f.name, Clock(end), Clock(f.duration))
+	}
+}
+
+func (s *survey) findInstants() {
+	for f := range s.files() {
+		for _, l := range f.labels {
+			if f.kind != weak && l.Onset == l.Offset {
+				s.add(doubtful, l.place, "%s at %g s is a point, so it marks one frame; give a longer sound its start and end", l.Label, l.Onset)
+			}
+		}
+	}
+}
+
+func (s *survey) findLeaks() {
+	trained := map[uint64]*file{}
+	for f := range s.files() {
+		if f.kind != validation && f.digest != silence {
+			trained[f.digest] = f
+		}
+	}
+	for _, f := range s.filesOf(validation) {
+		if twin := trained[f.digest]; twin != nil {
+			s.add(leaked, place{path: f.path}, "this validation recording is the same audio as %s", twin.path)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/labels"
+	"github.com/resct/resct-gpu/metrics"
+)
+
+// Validation holds whole recordings with their truth as the labels give it, or stretches that were held out.
+type Validation struct {
+	Recordings []Recording
+	Truth      metrics.Events     // by Recording.Name
+	Durations  map[string]float64 // by Recording.Name, in seconds
+
+	isHeldOut bool
+	data      string // the set's fingerprint
+	rate      int
+}
+
+func (v *Validation) add(p piece, o Options) {
+	start, end := p.span(o)
+	r := Recording{Name: p.title(o), Duration: end - start, segments: p.recording.segments[p.from:p.to], length: (p.to - p.from) * o.ClipSamples}
+	if p.isLast() {
+		r.length, end = p.recording.length-p.from*o.ClipSamples, metrics.MaxSeconds
+	}
+	events := []metrics.Event{}
+	for _, l := range p.labels {
+		if l.Onset < end && (l.Offset > start || l.Onset >= start) {
+			events = append(events, metrics.Event{Onset: max(l.Onset-start, 0), Offset: min(l.Offset, end) - start, Label: l.Label})
+		}
+	}
+	v.Recordings, v.Truth[r.Name], v.Durations[r.Name] = append(v.Recordings, r), events, r.Duration
+}
+
+// originFile holds the fingerprint of the data that a [HeldOutFolder] was taken from.
+const originFile = ".data"
+
+// KeepHeldOut writes what was held out, if anything was, into a run's [HeldOutFolder]: the recordings as the model
+// hears them, and their labels. That folder is a truth to tune on. One that exists is left alone, and is an error if
+// it comes from other data.
+func (v Validation) KeepHeldOut(run string) error {
+	folder := filepath.Join(run, HeldOutFolder)
+	if data, err := os.ReadFile(filepath.Join(folder, originFile)); err == nil && string(data) != v.data {
+		return fmt.Errorf("%s is left from a run on other data, and may now be trained on: remove it", folder)
+	}
+	if _, err := os.Lstat(folder); err == nil || !v.isHeldOut {
+		return nil
+	}
+	pending := filepath.Join(run, "."+HeldOutFolder)
+	if err := errors.Join(os.RemoveAll(pending), v.write(pending)); err != nil {
+		return fmt.Errorf("cannot keep the held-out recordings: %w", err)
+	}
+	return os.Rename(pending, folder)
+}
+
+func (v Validation) write(folder string) error {
+	var text strings.Builder
+	labels := labels.NewEventWriter(&text, '\t')
+	for _, r := range v.Recordings {
+		name := r.Name
+		if !strings.EqualFold(filepath.Ext(name), ".wav") {
+			name += ".wav"
+		}
+		path := filepath.Join(folder, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		if err := errors.Join(audio.WriteWAV(path, r.Samples(), v.rate), labels.Write(name, v.Truth[r.Name])); err != nil {
+			return err
+		}
+	}
+	return errors.Join(os.WriteFile(filepath.Join(folder, "labels.tsv"), []byte(text.String()), 0o666),
+		os.WriteFile(filepath.Join(folder, originFile), []byte(v.data), 0o666))
+}

@@ -1,0 +1,151 @@
+package labels
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/resct/resct-gpu/metrics"
+)
+
+// edgeTolerance forgives frame edges that were computed in float32, relative to the time or to one second.
+const edgeTolerance = 1e-6
+
+// ReadScores reads one recording's frame scores: the columns onset and offset, and one column for each class.
+func ReadScores(path string) (*metrics.Scores, error) {
+	t, err := Open(path, onsetColumn, offsetColumn)
+	if err != nil {
+		return nil, err
+	}
+	maxRows := bytes.Count(t.body, []byte("\n")) + 1
+	s := &metrics.Scores{Edges: make([]float64, 1, maxRows+1)}
+	var positions []int
+	for at, name := range t.Header {
+		if name != "" && !slices.Contains(t.wanted, at) {
+			s.Classes, positions = append(s.Classes, norm.NFC.String(name)), append(positions, at)
+		}
+	}
+	if len(positions) == 0 {
+		return nil, faultf(path, t.linesAbove, "the header names no class after onset and offset")
+	}
+	for range positions {
+		s.Values = append(s.Values, make([]float64, 0, min(maxRows, len(t.body)/len(positions))))
+	}
+	err = t.Each(func(r Row) error {
+		if err := appendFrame(s, r); err != nil {
+			return err
+		}
+		for c, at := range positions {
+			score, err := r.number(at)
+			if err != nil {
+				return err
+			}
+			s.Values[c] = append(s.Values[c], score)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+func appendFrame(s *metrics.Scores, r Row) error {
+	offset, err := r.Number(1)
+	if err != nil {
+		return err
+	}
+	last := len(s.Edges) - 1
+	s.Edges = append(s.Edges, offset)
+	onset, err := r.Number(0)
+	switch {
+	case err != nil:
+		return err
+	case offset < onset:
+		return fmt.Errorf("offset %g is before onset %g", offset, onset)
+	case last == 0:
+		s.Edges[0] = onset
+	case math.Abs(onset-s.Edges[last]) > edgeTolerance*max(1, s.Edges[last]):
+		return fmt.Errorf("the frame starts at %g s, but the one before it ends at %g s", onset, s.Edges[last])
+	}
+	return nil
+}
+
+// WriteScores writes one recording's frame scores, separated by tabs, as sed_scores_eval reads them.
+func WriteScores(w io.Writer, s *metrics.Scores) error {
+	header := []string{onsetColumn[0], offsetColumn[0]}
+	for _, class := range s.Classes {
+		header = append(header, GuardText(class, '\t'))
+	}
+	return writeFrames(newWriter(w, '\t', header), s)
+}
+
+// AppendScores continues what [WriteScores] wrote with the frames that follow.
+func AppendScores(w io.Writer, s *metrics.Scores) error {
+	out := csv.NewWriter(w)
+	out.Comma = '\t'
+	return writeFrames(out, s)
+}
+
+func writeFrames(out *csv.Writer, s *metrics.Scores) error {
+	row := make([]string, 2+len(s.Classes))
+	for frame := range len(s.Edges) - 1 {
+		row[0], row[1] = formatSeconds(s.Edges[frame]), formatSeconds(s.Edges[frame+1])
+		for c, values := range s.Values {
+			row[2+c] = formatScore(values[frame])
+		}
+		if err := out.Write(row); err != nil {
+			return err
+		}
+	}
+	return out.WriteAll(nil)
+}
+
+// HoldsScores tells what [WriteScores] wrote from labels, though a class may be named as their column is: its rows are
+// numbers alone, without a gap from 0 s on, and not all whole ones. It reads only as far as it must.
+func HoldsScores(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, 1<<20)
+	if !lines.Scan() || !strings.HasPrefix(lines.Text(), "onset\toffset\t") {
+		return false
+	}
+	isTold := labelColumn.find(strings.Split(lines.Text(), "\t")) < 0
+	for rows, end := 0, 0.0; (rows < 2 || !isTold) && lines.Scan(); rows++ {
+		for at, cell := range strings.Split(lines.Text(), "\t") {
+			switch value, err := strconv.ParseFloat(cell, 64); {
+			case err != nil || at == 0 && value != end:
+				return false
+			case at == 1:
+				end = value
+			case at > 1:
+				isTold = isTold || value != math.Trunc(value)
+			}
+		}
+	}
+	return isTold
+}
+
+// formatScore spends no digits on the precision that a float32 does not have.
+func formatScore(score float64) string {
+	if float64(float32(score)) == score {
+		return strconv.FormatFloat(score, 'g', -1, 32)
+	}
+	return strconv.FormatFloat(score, 'g', -1, 64)
+}

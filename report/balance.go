@@ -1,0 +1,149 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/internal/picture/plot"
+	"github.com/resct/resct-gpu/metrics"
+)
+
+// A balance shows how much of each class a run's data has.
+type balance struct {
+	Run           *run
+	Parts         []string // a sentence for each
+	Events, Clips *barTable
+}
+
+// A tally counts the events of a frame-labelled part. Those of one class that overlap are one.
+type tally struct {
+	name            string
+	seconds, events map[string]float64 // by class
+	total, active   float64            // in seconds: all, and with an event of any class
+}
+
+func newTally(name string, truth metrics.Events, durations map[string]float64) tally {
+	t := tally{name: name, seconds: map[string]float64{}, events: map[string]float64{}}
+	for _, recording := range slices.Sorted(maps.Keys(truth)) {
+		events := within(truth[recording], 0, durations[recording])
+		active, _ := union(events)
+		t.total, t.active = t.total+durations[recording], t.active+active
+		for class, events := range byClass(events) {
+			seconds, spans := union(events)
+			t.seconds[class] += seconds
+			t.events[class] += float64(spans)
+		}
+	}
+	return t
+}
+
+// rejoin puts clips back into their recordings, so that an event that was cut counts once.
+func rejoin(clips []dataset.Clip, classes []string, rate int) (metrics.Events, map[string]float64) {
+	truth, durations := metrics.Events{}, map[string]float64{}
+	for _, clip := range clips {
+		at := func(sample int) float64 { return float64(clip.Start+sample) / float64(rate) }
+		events := truth[clip.Name]
+		for _, e := range clip.Events {
+			if e.Onset == 0 {
+				e.Onset-- // to overlap its part in the clip before
+			}
+			events = append(events, metrics.Event{Onset: at(e.Onset), Offset: at(e.Offset), Label: classes[e.Class]})
+		}
+		truth[clip.Name], durations[clip.Name] = events, max(durations[clip.Name], at(len(clip.Samples)))
+	}
+	return truth, durations
+}
+
+func newBalance(r *run, set *dataset.Set) *balance {
+	b := &balance{Run: r}
+	var tallies []tally
+	for _, part := range []struct {
+		name  string
+		clips []dataset.Clip
+	}{{"Synthetic", set.Synthetic}, {"Frame-labelled", set.Strong}} {
+		if truth, durations := rejoin(part.clips, set.Classes, r.Features.Rate); len(truth) > 0 {
+			tallies = append(tallies, newTally(part.name, truth, durations))
+			tallies[len(tallies)-1].total = heardSeconds(part.clips, r.Features.Rate)
+		}
+	}
+	if len(set.Validation.Recordings) > 0 {
+		tallies = append(tallies, newTally("Validation", set.Validation.Truth, set.Validation.Durations))
+	}
+	var seconds, events []amounts
+	for _, t := range tallies {
+		b.Parts = append(b.Parts, fmt.Sprintf("%s: %s, %.0f%% without events", t.name, duration(t.total), 100*max(1-t.active/t.total, 0)))
+		seconds, events = append(seconds, amounts{t.name, t.seconds}), append(events, amounts{t.name, t.events})
+	}
+	if tallies != nil {
+		b.Events = amountTable(set.Classes, column{"Active duration", duration, seconds}, column{"Events", wholeCount, events})
+	}
+	if len(set.Weak) > 0 {
+		tags := map[string]float64{}
+		for _, clip := range set.Weak {
+			for _, class := range clip.Tags {
+				tags[set.Classes[class]]++
+			}
+		}
+		b.Parts = append(b.Parts, "Clip-labelled: "+duration(heardSeconds(set.Weak, r.Features.Rate)))
+		b.Clips = amountTable(set.Classes, column{"Clip-labelled clips", wholeCount, []amounts{{"Clip-labelled", tags}}})
+	}
+	if len(set.Unlabeled) > 0 {
+		b.Parts = append(b.Parts, "Unlabelled: "+duration(heardSeconds(set.Unlabeled, r.Features.Rate)))
+	}
+	return b
+}
+
+// heardSeconds counts once the time in which a recording's last two clips overlap.
+func heardSeconds(clips []dataset.Clip, rate int) float64 {
+	samples := 0
+	for i, clip := range clips {
+		samples += len(clip.Samples)
+		if i > 0 && clips[i-1].Name == clip.Name && clips[i-1].Start < clip.Start {
+			samples -= max(clips[i-1].Start+len(clip.Samples)-clip.Start, 0)
+		}
+	}
+	return float64(samples) / float64(rate)
+}
+
+func wholeCount(n float64) string { return count(int(n)) }
+
+type amounts struct {
+	part    string
+	byClass map[string]float64
+}
+
+type column struct {
+	title  string
+	format func(float64) string
+	parts  []amounts
+}
+
+// amountTable scales each column to its largest amount, and puts the commonest classes first.
+func amountTable(classes []string, columns ...column) *barTable {
+	var titles []string
+	var parts []series
+	for i, a := range columns[0].parts {
+		parts = append(parts, series{a.part, plot.Colours[i]})
+	}
+	rows := make([]barRow, len(classes))
+	for _, c := range columns {
+		largest := math.SmallestNonzeroFloat64
+		for _, a := range c.parts {
+			for _, amount := range a.byClass {
+				largest = max(largest, amount)
+			}
+		}
+		for i, class := range classes {
+			var cell []bar
+			for part, a := range c.parts {
+				cell = append(cell, bar{series: parts[part], Share: a.byClass[class] / largest, Text: c.format(a.byClass[class])})
+			}
+			rows[i].Class, rows[i].rank, rows[i].Cells = class, -columns[0].parts[0].byClass[class], append(rows[i].Cells, cell)
+		}
+		titles = append(titles, c.title)
+	}
+	return newBarTable(titles, parts, rows)
+}

@@ -1,0 +1,174 @@
+// Package report shows one training run, or several side by side, as a self-contained HTML page.
+package report
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/picture/plot"
+	"github.com/resct/resct-gpu/train"
+)
+
+// MaxRuns is the most runs on one page: each needs a colour.
+var MaxRuns = len(plot.Colours)
+
+// Options say what a report holds, and where it finds the data.
+type Options struct {
+	NoAudio bool
+	Data    *train.Data // if set, the place of the data and its cache now
+	Log     io.Writer   // for the progress and warnings of loading the data
+}
+
+// A Report is a finished page.
+type Report struct {
+	HTML       []byte
+	AudioClips int
+	// Warnings say why parts are missing. Unlike the page, they may name paths.
+	Warnings []string
+}
+
+var (
+	//go:embed page.html
+	pageText string
+	//go:embed style.css
+	styleText string
+)
+
+// A page is what the template shows. A section without contents is left out, and a note says why.
+type page struct {
+	Stamp
+	Style template.CSS
+	Runs  []*run
+	Lead  *run // the first that could be scored. It chooses what the others are scored on, and the clips.
+	Notes []note
+
+	Headlines         []headline
+	Curves            []chart
+	Classes           *barTable
+	ROC, Confidences  []chart
+	Best, Worst       []*example
+	Balance           *balance
+	Views             *views
+	Shared, Differing []string // the keys of the settings
+
+	options  Options
+	backend  graph.Backend
+	sample   sample
+	warnings []string
+}
+
+// Make reports on 1 to [MaxRuns] run folders. It scores each run's model on the backend.
+func Make(ctx context.Context, dirs []string, backend graph.Backend, options Options) (*Report, error) {
+	p := &page{Style: template.CSS(styleText), options: options, backend: backend}
+	names, err := shortNames(dirs)
+	if err != nil {
+		return nil, err
+	}
+	for i, dir := range dirs {
+		inspection, err := train.Inspect(dir)
+		if err != nil {
+			return nil, err
+		}
+		p.Runs = append(p.Runs, &run{Inspection: inspection, Name: names[i], Colour: plot.Colours[i], dir: dir})
+	}
+	for _, r := range p.Runs {
+		if err := p.study(ctx, r); err != nil {
+			return nil, fmt.Errorf("%s: %w", r.dir, err)
+		}
+	}
+	p.compose()
+
+	var html bytes.Buffer
+	layout := template.New("page").Funcs(template.FuncMap{"percent": percent, "decimal": decimal, "count": count, "counted": counted})
+	if err := template.Must(layout.Parse(pageText)).Execute(&html, p); err != nil {
+		return nil, err
+	}
+	return &Report{html.Bytes(), p.AudioClips(), p.warnings}, nil
+}
+
+// study takes from a run all that the page needs, so that only one run's data and frame scores are held at a time.
+func (p *page) study(ctx context.Context, r *run) error {
+	digest := ModelDigest(r.dir) // first, since a run that is training may replace its model
+	m := p.loadModel(r)
+	set := p.loadData(ctx, r)
+	if set == nil {
+		return context.Cause(ctx)
+	}
+	defer set.Close()
+	if len(p.Runs) == 1 {
+		p.Model = digest
+	}
+	if p.Balance == nil {
+		p.Balance = newBalance(r, set)
+	}
+	if p.Views == nil || !p.Views.AreTwo {
+		if err := p.addViews(r, set); err != nil {
+			return err
+		}
+	}
+	r.testSet = identify(set.Validation)
+	switch {
+	case len(set.Validation.Recordings) == 0:
+		r.note("The data has no validation recordings, so there are no scores and no clips. They need recordings whose labels have times.")
+	case m == nil || p.Lead != nil && !r.sharesTestWith(p.Lead):
+	case m.Features != r.Features || !slices.Equal(m.Classes, set.Classes):
+		r.note("The model does not fit the data: its classes or features differ. It was not scored.")
+	default:
+		return p.score(ctx, r, m, set.Validation)
+	}
+	return nil
+}
+
+func (p *page) loadData(ctx context.Context, r *run) *dataset.Set {
+	const loss = "Only what the run logged is shown: no classes, clips or views."
+	if now := p.options.Data; now != nil {
+		r.moveData(*now)
+	}
+	set, err := r.LoadData(ctx, p.options.Log)
+	switch {
+	case err == nil && r.Fingerprint == "":
+		r.note("Without its checkpoint, there is no telling whether the data is still what the run was trained on.")
+	case errors.Is(err, train.ErrOtherData):
+		r.note("The data has changed since the run, and scores on it might include what was trained on. " + loss)
+	case err != nil:
+		r.note("The data could not be read. " + loss + " If it has moved, give report its new place with --data.")
+	}
+	p.warn(r, err)
+	return set
+}
+
+func (p *page) compose() {
+	p.NoAudio = p.options.NoAudio
+	p.compareData()
+	p.gatherNotes()
+	p.sortSettings()
+	p.Headlines, p.Curves = p.headlines(), p.curves()
+	if scored := slices.DeleteFunc(slices.Clone(p.Runs), func(r *run) bool { return !r.IsScored() }); len(scored) > 0 {
+		p.Classes, p.ROC, p.Confidences = classScores(scored), rocCharts(scored), confidenceCharts(scored)
+	}
+}
+
+// Several tells a comparison from the report of one run.
+func (p *page) Several() bool { return len(p.Runs) > 1 }
+
+// AudioClips counts the clips that can be played.
+func (p *page) AudioClips() int {
+	if p.NoAudio {
+		return 0
+	}
+	return len(p.Best) + len(p.Worst)
+}
+
+func (p *page) warn(r *run, err error) {
+	if err != nil {
+		p.warnings = append(p.warnings, fmt.Sprintf("the report on %s is partial: %v", r.dir, err))
+	}
+}

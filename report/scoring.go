@@ -1,0 +1,146 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/detect"
+	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/metrics/render"
+	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train"
+)
+
+// A hearing is a piece of the sample, with a model's answer. Times count from the piece's start.
+type hearing struct {
+	piece
+	truth, found []metrics.Event
+	scores       *metrics.Scores
+}
+
+func (p *page) score(ctx context.Context, r *run, m *model.Model, v dataset.Validation) error {
+	if p.Lead == nil {
+		p.sample = newSample(v.Recordings, limitFor(m), excerptClips*r.Config.ClipSeconds)
+	}
+	hearings, err := p.hear(ctx, r, m, v)
+	if err != nil {
+		return err
+	}
+	truth, scores := metrics.Truth{Events: metrics.Events{}, Durations: map[string]float64{}}, map[string]*metrics.Scores{}
+	for i, h := range hearings {
+		name, events := p.sample.labels(h.piece, v)
+		truth.Events[name], truth.Durations[name], scores[name] = events, h.seconds(), h.scores
+		hearings[i].truth, hearings[i].found = events, m.PostProcessing.Events(h.scores)
+	}
+	options := metrics.DefaultOptions()
+	options.PostProcessing = m.PostProcessing
+	all, err := metrics.EvaluateScores(truth, scores, options)
+	if err != nil {
+		r.note(fmt.Sprintf("The model could not be scored: %v.", err))
+		return nil
+	}
+	// A whole report would keep every frame score alive.
+	r.scores = &metrics.Report{Classes: all.Classes, PSDS: all.PSDS, Event: all.Event, Intersection: all.Intersection}
+	r.confidences = countConfidences(hearings)
+	p.qualify(r, m, all.Coverage)
+	if p.Lead == nil {
+		p.Lead = r
+		if err := p.chooseExamples(hearings, v); err != nil {
+			return err
+		}
+	}
+	for _, e := range slices.Concat(p.Best, p.Worst) {
+		e.add(r, hearings[e.hearing])
+	}
+	return nil
+}
+
+func (p *page) hear(ctx context.Context, r *run, m *model.Model, v dataset.Validation) (hearings []hearing, err error) {
+	detector, err := detect.New(m, p.backend)
+	if err != nil {
+		return nil, err
+	}
+	defer detector.Close()
+	var sources []detect.Source
+	for _, piece := range p.sample.pieces {
+		source := r.Source(v.Recordings[piece.recording])
+		if !p.sample.isWhole {
+			source = func(rate int) (detect.Stream, error) {
+				return detect.Buffer(audio.Mono(piece.samples(v, rate), rate))(rate)
+			}
+		}
+		sources = append(sources, source)
+	}
+	err = detector.ScoreAll(ctx, sources, func(result detect.Result) error {
+		hearings = append(hearings, hearing{piece: p.sample.pieces[result.Index], scores: result.Scores})
+		return result.Err
+	})
+	return hearings, err
+}
+
+// qualify notes what a reader of the scores must know.
+func (p *page) qualify(r *run, m *model.Model, coverage metrics.Coverage) {
+	if !p.sample.isWhole {
+		r.note(fmt.Sprintf("The validation set lasts %s. The headline scores and the curves are those that the run logged on all of it, "+
+			"with the default post-processing; the rest is from %s of evenly spread excerpts.", duration(p.sample.total), duration(p.sample.seconds)))
+	}
+	if m.PostProcessing.Tuned != nil {
+		r.note("The model's post-processing was tuned, which the curves do not show. If that was on the validation set, its other scores here are optimistic.")
+	}
+	for _, warning := range render.Warnings(coverage) {
+		r.note("In validation, there are " + warning + ".")
+	}
+}
+
+// Coverage says what the models were scored on.
+func (p *page) Coverage() string {
+	if p.Lead == nil || !p.sample.isWhole {
+		return "the validation recordings"
+	}
+	return fmt.Sprintf("%s (%s)", counted(len(p.sample.pieces), "validation recording"), duration(p.sample.total))
+}
+
+// A measure is one of the four scores that a run logs.
+type measure struct {
+	Title, Meaning string
+	name           string
+	logged         func(*train.Scores) float64
+}
+
+var measures = []measure{
+	{"Event F1", "Events with the right start and end", metrics.EventF1, func(s *train.Scores) float64 { return s.EventF1 }},
+	{"Intersection F1", "Events found by overlap", metrics.IntersectionF1, func(s *train.Scores) float64 { return s.IntersectionF1 }},
+	{"PSDS1", "Exact timing, over all thresholds", "psds1", func(s *train.Scores) float64 { return s.PSDS1 }},
+	{"PSDS2", "Right class, over all thresholds", "psds2", func(s *train.Scores) float64 { return s.PSDS2 }},
+}
+
+// A headline is one measure of every run.
+type headline struct {
+	measure
+	Bars []bar
+}
+
+// headlines is empty if no run has a score.
+func (p *page) headlines() (headlines []headline) {
+	if p.Lead == nil && !slices.ContainsFunc(p.Runs, func(r *run) bool { return r.lastValidation() != nil }) {
+		return nil
+	}
+	for _, m := range measures {
+		h := headline{measure: m}
+		for _, r := range p.Runs {
+			value := math.NaN()
+			if last := r.lastValidation(); r.IsScored() && p.sample.isWhole {
+				value = r.scores.Value(m.name)
+			} else if last != nil {
+				value = m.logged(last.Validation)
+			}
+			h.Bars = append(h.Bars, scoreBar(r, value))
+		}
+		headlines = append(headlines, h)
+	}
+	return headlines
+}

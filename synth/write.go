@@ -1,0 +1,199 @@
+package synth
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/labels"
+	"github.com/resct/resct-gpu/metrics"
+)
+
+const (
+	minSeconds, maxSeconds = 0.1, 3600
+	maxClips               = 10_000_000
+	maxEvents              = 10_000
+	maxSNR                 = 100
+)
+
+// Options say how many soundscapes each part gets, and what they are like. A part with none is not written.
+type Options struct {
+	Seed    uint64
+	Seconds float64 // the length of each soundscape
+	// Synthetic and Strong differ in name, and in that the first takes the classes in turn, so that none is missed.
+	Synthetic, Strong, Weak, Unlabeled, Validation int
+
+	MostEvents int    // in a soundscape; if 0, one more than half its seconds
+	SNR        *Range // if nil, DefaultSNR
+	// Progress, if set, is told of each soundscape, and may stop the work with an error. Calls never overlap.
+	Progress func(done, total int) error
+}
+
+type part struct {
+	name   string
+	clips  int
+	format func(names []string, events [][]metrics.Event) ([]byte, error) // nil without a table
+}
+
+// parts are in the order that numbers their random streams.
+func (o Options) parts() []part {
+	return []part{
+		{"strong", o.Strong, formatEvents},
+		{"weak", o.Weak, formatTags},
+		{"unlabeled", o.Unlabeled, nil},
+		{"validation", o.Validation, formatEvents},
+		{"synthetic", o.Synthetic, formatEvents},
+	}
+}
+
+// Validate reports the first option that is out of its range.
+func (o Options) Validate() error {
+	for _, p := range o.parts() {
+		if p.clips < 0 || p.clips > maxClips {
+			return fmt.Errorf("%d %s soundscapes is outside 0 to %d", p.clips, p.name, maxClips)
+		}
+	}
+	switch {
+	case !(o.Seconds >= minSeconds && o.Seconds <= maxSeconds):
+		return fmt.Errorf("a soundscape of %g s is outside %g to %d s", o.Seconds, minSeconds, maxSeconds)
+	case o.MostEvents < 0 || o.MostEvents > maxEvents:
+		return fmt.Errorf("%d events in a soundscape is outside 1 to %d", o.MostEvents, maxEvents)
+	case o.SNR != nil && !(-maxSNR <= o.SNR.Low && o.SNR.Low <= o.SNR.High && o.SNR.High <= maxSNR):
+		return fmt.Errorf("an SNR from %g to %g dB is not a rising range within ±%d dB", o.SNR.Low, o.SNR.High, maxSNR)
+	}
+	return nil
+}
+
+// CheckEmpty gives an error that wraps fs.ErrExist if dir holds anything.
+func CheckEmpty(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if len(entries) > 0 {
+		return fmt.Errorf("soundscapes need an empty folder, but %s: %w", filepath.Join(dir, entries[0].Name()), fs.ErrExist)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Write makes a data folder in the simple layout. A soundscape depends only on the bank, the options that
+// describe it, its part and its number. The folder must be empty or absent, and after a failure holds nothing.
+func Write(dir string, bank Bank, options Options) error {
+	if err := cmp.Or(options.Validate(), CheckEmpty(dir)); err != nil {
+		return err
+	}
+	if options.Synthetic > 0 && options.Synthetic < len(bank.Classes) {
+		return fmt.Errorf("%d classes need at least as many soundscapes, not %d", len(bank.Classes), options.Synthetic)
+	}
+	w := &writer{Options: options, dir: dir}
+	for _, p := range options.parts() {
+		w.total += p.clips
+	}
+	for number, p := range options.parts() {
+		source := bank
+		if p.name == "validation" && bank.Unheard != nil {
+			source = *bank.Unheard
+		}
+		if err := w.write(p, uint64(number), source); err != nil {
+			for _, folder := range w.made {
+				err = errors.Join(err, os.RemoveAll(folder), os.RemoveAll(folder+".tsv"))
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+type writer struct {
+	Options
+	dir  string
+	made []string
+
+	reporting   sync.Mutex
+	done, total int
+}
+
+func (w *writer) write(p part, number uint64, bank Bank) error {
+	if p.clips == 0 {
+		return nil
+	}
+	folder := filepath.Join(w.dir, p.name)
+	if err := cmp.Or(os.MkdirAll(w.dir, 0o777), os.Mkdir(folder, 0o777)); err != nil { // of two at once, one fails here
+		return err
+	}
+	w.made = append(w.made, folder)
+	names, events := make([]string, p.clips), make([][]metrics.Event, p.clips)
+	failures := make([]error, runtime.GOMAXPROCS(0))
+	var workers sync.WaitGroup
+	for worker := range failures {
+		workers.Go(func() {
+			for i := worker; i < p.clips && failures[worker] == nil; i += len(failures) {
+				var first *Class
+				if p.name == "synthetic" {
+					first = &bank.Classes[i%len(bank.Classes)]
+				}
+				var scape []float32
+				scape, events[i] = bank.mix(rand.New(rand.NewPCG(w.Seed, number<<32|uint64(i))), w.Options, first)
+				names[i] = fmt.Sprintf("%s_%04d.wav", p.name, i)
+				failures[worker] = cmp.Or(audio.WriteWAV(filepath.Join(folder, names[i]), scape, bank.Rate), w.report())
+			}
+		})
+	}
+	workers.Wait()
+	if err := cmp.Or(failures...); err != nil || p.format == nil {
+		return err
+	}
+	text, err := p.format(names, events)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(folder+".tsv", text, 0o666)
+}
+
+func (w *writer) report() error {
+	w.reporting.Lock()
+	defer w.reporting.Unlock()
+	w.done++
+	if w.Progress == nil {
+		return nil
+	}
+	return w.Progress(w.done, w.total)
+}
+
+func formatEvents(names []string, events [][]metrics.Event) ([]byte, error) {
+	var text bytes.Buffer
+	out := labels.NewEventWriter(&text, '\t')
+	for i, name := range names {
+		if err := out.Write(name, events[i]); err != nil {
+			return nil, err
+		}
+	}
+	return text.Bytes(), nil
+}
+
+func formatTags(names []string, events [][]metrics.Event) ([]byte, error) {
+	rows := [][]string{{"filename", "event_labels"}}
+	for i, name := range names {
+		var labels []string
+		for _, e := range events[i] {
+			labels = append(labels, e.Label)
+		}
+		slices.Sort(labels)
+		rows = append(rows, []string{name, strings.Join(slices.Compact(labels), ",")})
+	}
+	var text bytes.Buffer
+	out := csv.NewWriter(&text)
+	out.Comma = '\t'
+	err := out.WriteAll(rows)
+	return text.Bytes(), err
+}
