@@ -1,20 +1,18 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/cpu"
-	"github.com/resct/resct-gpu/cuda"
+	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/graph"
 )
 
 func deviceFlag() cli.Flag {
-	return &cli.StringFlag{Name: "device", Value: "auto", Usage: "compute on `DEVICE`: auto, cpu or cuda"}
+	return &cli.StringFlag{Name: "device", Value: string(device.Auto), Usage: "compute on `DEVICE`: auto, cpu or cuda"}
 }
 
 // offerPrecision puts --precision after a command's --device, if it has that.
@@ -26,38 +24,23 @@ func offerPrecision(command *cli.Command) {
 	}
 }
 
+func deviceOptions(c *cli.Context) device.Options {
+	return device.Options{Device: device.Name(c.String("device")), Precision: cpu.Precision(c.String("precision"))}
+}
+
 // onDevice runs work on the backend that --device and --precision name.
 func onDevice(c *cli.Context, work func(graph.Backend) error) error {
-	device, precision := c.String("device"), cpu.Precision(cmp.Or(c.String("precision"), string(cpu.Auto)))
-	switch {
-	case !slices.Contains([]string{"auto", "cpu", "cuda"}, device):
-		return usagef("--device is auto, cpu or cuda, not %q", device)
-	case !slices.Contains([]cpu.Precision{cpu.Auto, cpu.BFloat16, cpu.Float32}, precision):
-		return usagef("--precision is auto, bfloat16 or float32, not %q", precision)
-	case device == "cuda" && precision == cpu.Float32:
-		return usagef("--precision float32 needs --device cpu: a GPU computes in bfloat16")
+	options := deviceOptions(c)
+	if err := options.Validate(); err != nil {
+		return usageError{err}
 	}
-	var whyNotGPU error
-	if device == "auto" && precision == cpu.Float32 {
-		whyNotGPU = errors.New("a GPU does not compute in float32")
-	} else if device != "cpu" {
-		gpu, err := cuda.Open()
-		if err == nil {
-			defer gpu.Close()
-			fmt.Fprintf(c.App.ErrWriter, "Device: %s\n", gpu.Name())
-			return work(gpu)
-		}
-		if device == "cuda" {
-			return fmt.Errorf("cannot use --device cuda: %w", err)
-		}
-		whyNotGPU = err
-	}
-	backend, err := cpu.New().WithPrecision(precision)
+	opened, err := device.Open(options)
 	if err != nil {
-		return fmt.Errorf("cannot use --precision %s: %w", precision, err)
+		return err
 	}
-	if whyNotGPU != nil {
-		fmt.Fprintf(c.App.ErrWriter, "Device: %s, because %v\n", backend.Name(), whyNotGPU)
+	defer opened.Close()
+	if options.Device != device.CPU {
+		fmt.Fprintf(c.App.ErrWriter, "Device: %s\n", opened)
 	}
-	return work(backend)
+	return work(opened.Backend)
 }

@@ -1,0 +1,98 @@
+// Package device opens a backend by name: the GPU, the CPU, or whichever of them suits the machine.
+package device
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/cuda"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// Name says where to compute.
+type Name string
+
+// The names.
+const (
+	// Auto is the GPU if there is one that can be used, and otherwise the CPU.
+	Auto Name = "auto"
+	CPU  Name = "cpu"
+	// CUDA is the first visible NVIDIA GPU.
+	CUDA Name = "cuda"
+)
+
+// Options choose a backend. They are the flags --device and --precision, and an empty one means "auto".
+type Options struct {
+	Device    Name
+	Precision cpu.Precision
+}
+
+// Validate refuses options that no machine could meet.
+func (o Options) Validate() error {
+	switch {
+	case !slices.Contains([]Name{"", Auto, CPU, CUDA}, o.Device):
+		return fmt.Errorf("--device is auto, cpu or cuda, not %q", o.Device)
+	case !slices.Contains([]cpu.Precision{"", cpu.Auto, cpu.BFloat16, cpu.Float32}, o.Precision):
+		return fmt.Errorf("--precision is auto, bfloat16 or float32, not %q", o.Precision)
+	case o.Device == CUDA && o.Precision == cpu.Float32:
+		return errors.New("--precision float32 needs --device cpu: a GPU computes in bfloat16")
+	}
+	return nil
+}
+
+// A Device is an open backend.
+type Device struct {
+	Backend graph.Backend
+	// GPU is the same backend if it is a GPU, and otherwise nil.
+	GPU *cuda.Backend
+	// WhyNotGPU says why [Auto] took the CPU, if it did.
+	WhyNotGPU error
+}
+
+// Open returns the backend that the options name.
+func Open(o Options) (*Device, error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	switch {
+	case o.Device == CPU:
+		return openCPU(o.Precision, nil)
+	case o.Precision == cpu.Float32:
+		return openCPU(o.Precision, errors.New("a GPU does not compute in float32"))
+	}
+	gpu, err := cuda.Open()
+	if err == nil {
+		return &Device{Backend: gpu, GPU: gpu}, nil
+	}
+	if o.Device == CUDA {
+		return nil, fmt.Errorf("cannot use --device cuda: %w", err)
+	}
+	return openCPU(o.Precision, err)
+}
+
+func openCPU(precision cpu.Precision, whyNotGPU error) (*Device, error) {
+	backend, err := cpu.New().WithPrecision(cmp.Or(precision, cpu.Auto))
+	if err != nil {
+		return nil, fmt.Errorf("cannot use --precision %s: %w", precision, err)
+	}
+	return &Device{Backend: backend, WhyNotGPU: whyNotGPU}, nil
+}
+
+// String names the device and, if [Auto] took the CPU, says why.
+func (d *Device) String() string {
+	if d.WhyNotGPU != nil {
+		return fmt.Sprintf("%s, because %v", d.Backend.Name(), d.WhyNotGPU)
+	}
+	return d.Backend.Name()
+}
+
+// Close releases the device. Close its programs first.
+func (d *Device) Close() error {
+	if d.GPU == nil {
+		return nil
+	}
+	return d.GPU.Close()
+}
