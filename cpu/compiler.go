@@ -15,6 +15,7 @@ type compiler struct {
 	*executable
 	finished [][]task        // the stages of the waves so far
 	changing []*graph.Tensor // all that may differ between two runs
+	err      error           // why the plan cannot run
 
 	stages                   [][]task // of the present wave
 	depth                    int      // the stages that the present operation has so far
@@ -29,26 +30,21 @@ func compile(e *executable) (*compiler, error) {
 		c.changing = append(c.changing, writes...)
 	}
 	for _, wave := range e.plan.Waves {
-		if err := c.wave(wave); err != nil {
-			return nil, err
-		}
+		c.wave(wave)
 	}
-	return c, nil
+	return c, c.err
 }
 
-func (c *compiler) wave(ops []graph.Op) error {
+func (c *compiler) wave(ops []graph.Op) {
 	c.stages, c.shared.used = nil, 0
 	for _, op := range ops {
 		c.depth, c.tallies, c.private.used = 0, 0, 0
-		if err := c.op(op); err != nil {
-			return err
-		}
+		c.op(op)
 	}
 	c.finished = append(c.finished, c.stages...)
-	return nil
 }
 
-func (c *compiler) op(op graph.Op) error {
+func (c *compiler) op(op graph.Op) {
 	switch op := op.(type) {
 	case *graph.Conv:
 		c.conv(op)
@@ -95,9 +91,8 @@ func (c *compiler) op(op graph.Op) error {
 	case *graph.AdamW:
 		c.adamW(op)
 	default:
-		return fmt.Errorf("cpu: unknown operation %T", op)
+		c.err = fmt.Errorf("cpu: unknown operation %T", op)
 	}
-	return nil
 }
 
 // stage adds the next stage of the present operation.

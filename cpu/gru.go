@@ -34,7 +34,7 @@ func (c *compiler) gru(op *graph.GRU) {
 	out, packing := c.sequence(op.Out), transposed(3*units, units, 1)
 	recurrence := newLayer(units, 3*units, pitch(3*units))
 	state, products := c.reserve(clipsPerTask*units), c.reserve(clipsPerTask*3*units)
-	for sweep, s := range op.Sweeps {
+	for sweep, s := range op.Directions {
 		c.depth = 0 // the sweeps run side by side
 		x, gates, previous := c.sequence(s.Products), c.sequence(s.Gates), c.sequence(s.Previous)
 		xBias, yBias := c.floats(s.InputBias), c.floats(s.HiddenBias)
@@ -56,7 +56,7 @@ func (c *compiler) gruGrad(op *graph.GRUGrad) {
 	d, packing := c.sequence(op.D), transposed(3*units, units, 1).reversed()
 	rows, terms := rowTable(clipsPerTask, 3*units, units), termTable(3*units, 1, pitch(units))
 	carried, latest := c.reserve(clipsPerTask*units), c.reserve(clipsPerTask*3*units)
-	for sweep, s := range op.Sweeps {
+	for sweep, s := range op.Directions {
 		c.depth = 0 // the sweeps run side by side
 		gates, previous, dx, dy := c.sequence(s.Gates), c.sequence(s.Previous), c.sequence(s.DX), c.sequence(s.DY)
 		weights := c.pack(packing, s.Hidden)

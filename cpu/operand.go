@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"fmt"
+
 	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
 )
@@ -23,7 +25,15 @@ type operand struct {
 }
 
 func (c *compiler) operand(o graph.Operand) *operand {
-	return &operand{c.matrix(o.Raw), c.matrix(o.Gate), c.floats(o.Scale), c.floats(o.Shift), o.SiLU}
+	return &operand{c.matrix(o.Raw), c.matrix(o.Gate), c.floats(o.Scale), c.floats(o.Shift), c.isSiLU(o.Activation)}
+}
+
+// isSiLU tells apart the two activations that the kernels have, and fails the compilation for any other.
+func (c *compiler) isSiLU(a graph.Activation) bool {
+	if a != graph.NoActivation && a != graph.SiLU {
+		c.err = fmt.Errorf("cpu: unknown activation %d", a)
+	}
+	return a == graph.SiLU
 }
 
 func (o *operand) load(w *worker, into simd.Matrix, at positions, peak []float32) {
@@ -105,7 +115,7 @@ func (u *unwinder) unwind(w *worker, out, d simd.Matrix, tally *tally, clip, pos
 }
 
 func (c *compiler) operandGrad(op *graph.OperandGrad) {
-	u := &unwinder{in: c.operand(op.In), offset: c.matrix(op.Offset), silu: op.BackwardEpilogue.SiLU}
+	u := &unwinder{in: c.operand(op.In), offset: c.matrix(op.Offset), silu: c.isSiLU(op.BackwardEpilogue.Activation)}
 	d, out := c.matrix(op.D), c.matrix(op.Out)
 	if op.Out == nil {
 		out = d

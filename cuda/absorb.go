@@ -42,7 +42,7 @@ func hostsOf(op graph.Op, before, after []graph.Op) []graph.Op {
 
 // residualHost is a convolution that can add a residual sum as it stages it, and store it too. So it reads all of it.
 func residualHost(sum *graph.Materialize, after []graph.Op) []graph.Op {
-	if sum.B.Scale == nil || sum.A.SiLU || sum.B.SiLU || sum.A.Gate != nil || sum.B.Gate != nil {
+	if sum.B.Scale == nil || sum.A.Activation != graph.NoActivation || sum.B.Activation != graph.NoActivation || sum.A.Gate != nil || sum.B.Gate != nil {
 		return nil
 	}
 	return find(after, func(conv *graph.Conv) bool {
@@ -63,7 +63,7 @@ func normSumsHost(op *graph.OperandGrad, before []graph.Op) []graph.Op {
 func gateHosts(op *graph.OperandGrad, before, after []graph.Op) []graph.Op {
 	gate := find(before, func(gate *graph.ExciteGrad) bool { return gate.Offset == op.Offset })
 	conv := find(after, func(conv *graph.ConvGrad) bool { return conv.Depthwise && same(conv.Out.D, op.Out) })
-	if gate == nil || conv == nil || !op.BackwardEpilogue.SiLU || op.BackwardEpilogue.Norm == nil {
+	if gate == nil || conv == nil || op.BackwardEpilogue.Activation != graph.SiLU || op.BackwardEpilogue.Norm == nil {
 		return nil
 	}
 	return append(gate, conv...)

@@ -48,7 +48,7 @@ type gruJob struct {
 }
 
 func (l *lowering) gru(op *graph.GRU) (jobs []job) {
-	for direction, s := range op.Sweeps {
+	for direction, s := range op.Directions {
 		sweep := l.sweep(op.Out.Shape, direction, s.Hidden, s.Gates, s.Previous)
 		j := gruJob{sweep, l.address(s.Products), l.address(s.InputBias), l.address(s.HiddenBias), l.address(op.Out), sweep.blocks()}
 		jobs = append(jobs, newJob(gruForward.of(sweep), j, j.blocks, 0))
@@ -63,7 +63,7 @@ type gruGradJob struct {
 }
 
 func (l *lowering) gruGrad(op *graph.GRUGrad) (jobs []job) {
-	for direction, s := range op.Sweeps {
+	for direction, s := range op.Directions {
 		sweep := l.sweep(op.D.Shape, direction, s.Hidden, s.Gates, s.Previous)
 		j := gruGradJob{sweep, l.address(op.D), l.address(s.DX), l.address(s.DY), sweep.blocks()}
 		jobs = append(jobs, newJob(gruBackward.of(sweep), j, j.blocks, 0))

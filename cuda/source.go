@@ -34,9 +34,12 @@ func (l *lowering) stored(t *graph.Tensor, shape graph.Shape) source {
 func (l *lowering) operand(o graph.Operand, shape graph.Shape) source {
 	s := l.stored(o.Raw, shape)
 	s.scale, s.shift, s.gate = l.address(o.Scale), l.address(o.Shift), l.address(o.Gate)
-	if o.SiLU {
+	switch {
+	case o.Activation == graph.SiLU:
 		s.kind = activatedSource
-	} else if o.Scale != nil {
+	case o.Activation != graph.NoActivation:
+		l.refuse("the activation %d", o.Activation)
+	case o.Scale != nil:
 		s.kind = normalisedSource
 	}
 	return s
@@ -108,7 +111,8 @@ type unwind struct {
 }
 
 func (l *lowering) unwind(u graph.BackwardEpilogue, in graph.Operand, shape graph.Shape, rows, blocks int) unwind {
-	lowered := unwind{in: l.operand(in, shape), silu: flag(u.SiLU), readsRaw: flag(u.SiLU || u.Norm != nil)}
+	silu := u.Activation == graph.SiLU // l.operand refuses any other
+	lowered := unwind{in: l.operand(in, shape), silu: flag(silu), readsRaw: flag(silu || u.Norm != nil)}
 	if lowered.in.kind == floatSource {
 		lowered.in.kind = plainSource
 	}

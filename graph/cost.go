@@ -78,9 +78,9 @@ func products(op Op) (count int, matrix bool) {
 		count, _ = products(op.Forward)
 		return 2 * count, true // it repeats the forward product
 	case *GRU:
-		return positions(op.Out) * len(op.Sweeps) * op.Sweeps[0].Hidden.Size(), true
+		return positions(op.Out) * len(op.Directions) * op.Directions[0].Hidden.Size(), true
 	case *GRUGrad:
-		return positions(op.D) * len(op.Sweeps) * op.Sweeps[0].Hidden.Size(), true
+		return positions(op.D) * len(op.Directions) * op.Directions[0].Hidden.Size(), true
 	case *Excite:
 		return positions(op.Gate) * (op.Weights.Reduce.Size() + op.Weights.Expand.Size()), false
 	default:

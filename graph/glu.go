@@ -30,7 +30,7 @@ func (op *GLU) Tensors() (reads, writes []*Tensor) {
 //	DBias = ΣDLinear
 //	DIn = Weightᵀ·DLinear + DLinear·(Weight·x + Bias)·(1 − sigmoid(x)), unwound
 //
-// A [ConvGrad] of DLinear gives the gradient by the weight. BackwardEpilogue never has SiLU.
+// A [ConvGrad] of DLinear gives the gradient by the weight. BackwardEpilogue never has an activation.
 type GLUGrad struct {
 	Forward          *GLU
 	D                *Tensor
@@ -49,7 +49,7 @@ func (op *GLUGrad) Tensors() (reads, writes []*Tensor) {
 // GLU applies a [GLU] to a feature map whose normalisation is pending. The zero Mask drops nothing.
 func (t *Tensor) GLU(weight, bias *Tensor, mask Mask, pool Extent) *Tensor {
 	g, channels := t.graph, t.Shape.Last()
-	require(t.pending.Scale != nil && !t.pending.SiLU && t.pending.Gate == nil, "a gated linear unit follows a normalisation")
+	require(t.onlyNormPending(), "a gated linear unit follows a normalisation")
 	require(channels <= MaxGLUChannels && weight.Size() == channels*channels && bias.Size() == channels,
 		"weight %v does not fit a gated linear unit on %v", weight.Shape, t.Shape)
 	require((pool.Time == 1 || pool.Time == 2) && pool.Frequency == 2, "cannot pool by %v", pool)

@@ -69,6 +69,14 @@ func (t *Tensor) accumulateUnwinding(d gradient) {
 	t.graph.gradients[t] = d
 }
 
+// gradientOrZeros is the gradient of t so far, which is zero if the loss does not depend on t.
+func (t *Tensor) gradientOrZeros() *Tensor {
+	if d, ok := t.graph.gradients[t]; ok {
+		return d.Tensor
+	}
+	return t.graph.State(t.Type, t.Shape...)
+}
+
 // moveTo makes the writer of t write to the given place instead, or copies t there if it cannot.
 func (t *Tensor) moveTo(place *Tensor) {
 	if s := t.storage; s.life == temporary && s.home == nil && s.size == t.Size() {

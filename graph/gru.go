@@ -9,12 +9,12 @@ type GRUWeights struct {
 	InputBias, HiddenBias *Tensor // [3·unit]
 }
 
-// Sweep is one direction of a [GRU]. With x = Products + InputBias and y = Hidden·h + HiddenBias, from h = 0:
+// Direction is one direction of a [GRU]. With x = Products + InputBias and y = Hidden·h + HiddenBias, from h = 0:
 //
 //	r = sigmoid(x₀ + y₀)    z = sigmoid(x₁ + y₁)    n = tanh(x₂ + r·y₂)    h ← (1 − z)·n + z·h
 //
 // Gates and Previous are set only if a backward pass follows.
-type Sweep struct {
+type Direction struct {
 	Products                      *Tensor // Half [clip, time, 3·unit]: the input weights times the input
 	Hidden, InputBias, HiddenBias *Tensor
 	Gates                         *Tensor // Float32 [clip, time, 4·unit]: r, z, n and y₂
@@ -23,34 +23,34 @@ type Sweep struct {
 
 // GRU is the recurrent part of a bidirectional GRU layer. The second sweep runs backwards in time.
 type GRU struct {
-	Sweeps [2]Sweep
-	Out    *Tensor // Half [clip, time, 2·unit]: h of both sweeps after each step
+	Directions [2]Direction
+	Out        *Tensor // Half [clip, time, 2·unit]: h of both sweeps after each step
 }
 
 // Tensors implements [Op].
 func (op *GRU) Tensors() (reads, writes []*Tensor) {
-	for _, s := range op.Sweeps {
+	for _, s := range op.Directions {
 		reads = append(reads, s.Products, s.Hidden, s.InputBias, s.HiddenBias)
 		writes = append(writes, s.Gates, s.Previous)
 	}
 	return reads, append(writes, op.Out)
 }
 
-// SweepGrad is one direction of a [GRUGrad].
-type SweepGrad struct {
+// DirectionGrad is one direction of a [GRUGrad].
+type DirectionGrad struct {
 	Hidden, Gates, Previous *Tensor
-	DX, DY                  *Tensor // Half [clip, time, 3·unit]: the gradients by the x and y of [Sweep]
+	DX, DY                  *Tensor // Half [clip, time, 3·unit]: the gradients by the x and y of [Direction]
 }
 
 // GRUGrad is the backward pass of a [GRU], given D, the gradient by its output.
 type GRUGrad struct {
-	Sweeps [2]SweepGrad
-	D      *Tensor
+	Directions [2]DirectionGrad
+	D          *Tensor
 }
 
 // Tensors implements [Op].
 func (op *GRUGrad) Tensors() (reads, writes []*Tensor) {
-	for _, s := range op.Sweeps {
+	for _, s := range op.Directions {
 		reads = append(reads, s.Hidden, s.Gates, s.Previous)
 		writes = append(writes, s.DX, s.DY)
 	}
@@ -67,13 +67,13 @@ func (t *Tensor) GRU(forwards, backwards GRUWeights) *Tensor {
 	var sources []*Tensor
 	for i, w := range []GRUWeights{forwards, backwards} {
 		products := column.Conv(w.Input, Pointwise).Reshape(clips, steps, 3*units)
-		op.Sweeps[i] = Sweep{Products: products, Hidden: w.Hidden, InputBias: w.InputBias, HiddenBias: w.HiddenBias}
+		op.Directions[i] = Direction{Products: products, Hidden: w.Hidden, InputBias: w.InputBias, HiddenBias: w.HiddenBias}
 		sources = append(sources, products, w.Hidden, w.InputBias, w.HiddenBias)
 	}
 	if g.tracks(sources...) {
-		for i := range op.Sweeps {
-			op.Sweeps[i].Gates = g.temporary(Float32, clips, steps, 4*units)
-			op.Sweeps[i].Previous = g.temporary(Half, clips, steps, units)
+		for i := range op.Directions {
+			op.Directions[i].Gates = g.temporary(Float32, clips, steps, 4*units)
+			op.Directions[i].Previous = g.temporary(Half, clips, steps, units)
 		}
 	}
 	g.record(op)
@@ -84,9 +84,9 @@ func (t *Tensor) GRU(forwards, backwards GRUWeights) *Tensor {
 func (op *GRU) recordGrad(d *Tensor) {
 	back := &GRUGrad{D: d}
 	d.graph.record(back)
-	for i, s := range op.Sweeps {
+	for i, s := range op.Directions {
 		dx, dy := s.Products.like(), s.Products.like()
-		back.Sweeps[i] = SweepGrad{s.Hidden, s.Gates, s.Previous, dx, dy}
+		back.Directions[i] = DirectionGrad{s.Hidden, s.Gates, s.Previous, dx, dy}
 		s.Products.accumulate(dx)
 		s.InputBias.accumulate(dx)
 		s.HiddenBias.accumulate(dy)

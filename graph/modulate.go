@@ -21,8 +21,9 @@ func (op *Modulate) Tensors() (reads, writes []*Tensor) {
 	return []*Tensor{op.In, op.Gain.ByTime, op.Gain.ByFeature, op.Offset.ByTime, op.Offset.ByFeature}, []*Tensor{op.Out}
 }
 
-// Modulate multiplies a feature map by the sum of two gains, which depend on both of its means. Recording that as a
+// Modulate multiplies a feature map by the sum of two gains, which may depend on its means. Recording that as a
 // whole lets the backward pass add the gradients through the product and through the means in one pass over the map.
+// The means must be used for nothing but the gains.
 func (t *Tensor) Modulate(gainOf func(means Margins) Margins) *Tensor {
 	require(t.Type == Half && len(t.Shape) == 4 && t.Shape.Last()%Octet == 0, "cannot modulate shape %v", t.Shape)
 	t = t.settled()
@@ -35,11 +36,16 @@ func (t *Tensor) Modulate(gainOf func(means Margins) Margins) *Tensor {
 
 	var back Modulate
 	means := t.marginSums(nil, perTime, perFeature)
-	means.ByTime.derive(func(d gradient) {
-		back.Offset = Margins{d.Scale(perTime), g.gradients[means.ByFeature].Scale(perFeature)}
-		t.accumulate(modulate(&back))
-	}, t)
-	means.ByFeature.tracked = means.ByTime.tracked
+	if g.tracks(t) {
+		// The tape runs backwards, so this rule comes after those of the product and of the gains.
+		means.ByTime.tracked, means.ByFeature.tracked = true, true
+		g.tape = append(g.tape, func() {
+			if back.In != nil {
+				back.Offset = Margins{means.ByTime.gradientOrZeros().Scale(perTime), means.ByFeature.gradientOrZeros().Scale(perFeature)}
+				t.accumulate(modulate(&back))
+			}
+		})
+	}
 
 	gain := gainOf(means)
 	require(slices.Equal(gain.ByTime.Shape, means.ByTime.Shape) && slices.Equal(gain.ByFeature.Shape, means.ByFeature.Shape),

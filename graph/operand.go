@@ -2,11 +2,20 @@ package graph
 
 import "slices"
 
-// Transform is what is still to be done to a stored feature map: SiLU(raw·Scale + Shift)·Gate. Each step is optional,
-// but SiLU and Gate come only with Scale and Shift.
+// Activation is the function that follows a normalisation. A backend refuses to compile one that it does not know.
+type Activation int
+
+// The activations.
+const (
+	NoActivation Activation = iota
+	SiLU                    // x·sigmoid(x)
+)
+
+// Transform is what is still to be done to a stored feature map: Activation(raw·Scale + Shift)·Gate. Each step is
+// optional, but Activation and Gate come only with Scale and Shift.
 type Transform struct {
 	Scale, Shift *Tensor // [channel]
-	SiLU         bool
+	Activation   Activation
 	Gate         *Tensor // [clip, channel]
 }
 
@@ -21,8 +30,8 @@ func (o Operand) tensors() []*Tensor { return []*Tensor{o.Raw, o.Scale, o.Shift,
 
 // BackwardEpilogue carries a gradient back through an operand's transform, as the last part of the operation that computes it.
 type BackwardEpilogue struct {
-	// SiLU multiplies the gradient by the slope of SiLU at raw·Scale + Shift.
-	SiLU bool
+	// Activation, if set, multiplies the gradient by its slope at raw·Scale + Shift.
+	Activation Activation
 	// Norm, if set, is computed from the gradient as it is then stored.
 	Norm *NormGrad
 }
@@ -56,17 +65,26 @@ func (op *OperandGrad) Tensors() (reads, writes []*Tensor) {
 
 // SiLU returns t·sigmoid(t). After a normalisation it is left pending.
 func (t *Tensor) SiLU() *Tensor {
-	if t.pending.Scale == nil || t.pending.SiLU || t.pending.Gate != nil {
-		t = t.settled()
-		return t.Mul(t.Sigmoid())
+	if t.onlyNormPending() {
+		return t.withPending(SiLU)
 	}
+	t = t.settled()
+	return t.Mul(t.Sigmoid())
+}
+
+func (t *Tensor) onlyNormPending() bool {
+	return t.pending.Scale != nil && t.pending.Activation == NoActivation && t.pending.Gate == nil
+}
+
+// withPending adds an activation to the normalisation that is pending on t.
+func (t *Tensor) withPending(activation Activation) *Tensor {
 	out := t.Detach()
-	out.pending.SiLU = true
+	out.pending.Activation = activation
 	out.derive(func(d gradient) {
 		if d.unwind == nil {
 			d = t.graph.recordOperandGrad(&OperandGrad{In: out.operand(), D: d.Tensor, Out: d.like()})
 		}
-		d.unwind.SiLU = true
+		d.unwind.Activation = activation
 		t.accumulateUnwinding(d)
 	}, t)
 	return out

@@ -1,5 +1,7 @@
 package graph
 
+import "fmt"
+
 // Peaks is the most that a device does in a second.
 type Peaks struct {
 	Bytes       float64 `json:"bytes_per_s"`
@@ -32,6 +34,9 @@ type KernelProfile struct {
 // Profile repeats the last run so many times, and gives each launch its median time. It returns nil if the backend
 // launches no kernels.
 func (p *Program) Profile(runs int) (*Profile, error) {
+	if runs < 1 {
+		return nil, fmt.Errorf("graph: a profile needs at least one run, not %d", runs)
+	}
 	if profiler, ok := p.executable.(interface{ Profile(int) (*Profile, error) }); ok {
 		return profiler.Profile(runs)
 	}

@@ -95,8 +95,12 @@ func (t *translator) operand(o graph.Operand) string {
 	if o.Scale != nil {
 		x = t.node("Add", t.node("Mul", x, byChannel(o.Scale)), byChannel(o.Shift))
 	}
-	if o.SiLU {
+	switch o.Activation {
+	case graph.NoActivation:
+	case graph.SiLU:
 		x = t.silu(x)
+	default:
+		t.refuse(o.Activation)
 	}
 	if o.Gate != nil {
 		x = t.node("Mul", x, byChannel(o.Gate))
@@ -141,7 +145,7 @@ func (t *translator) gru(op *graph.GRU) string {
 	}
 	var in *graph.Tensor
 	var input, hidden, biases []float32
-	for _, s := range op.Sweeps {
+	for _, s := range op.Directions {
 		products := t.writers[s.Products.Identity()].(*graph.Conv)
 		in, input, hidden = products.In.Raw, append(input, updateFirst(products.Weight)...), append(hidden, updateFirst(s.Hidden)...)
 		biases = slices.Concat(biases, updateFirst(s.InputBias), updateFirst(s.HiddenBias))

@@ -16,13 +16,15 @@ func gatedCases() []Case {
 			r.differentiate(r.glu(x, graph.NewMask(rate, r.input(graph.Int32, []float32{4321, -87}, 2)), poolTime))
 		}}
 	}
-	attention := func(in shape) Case {
-		return Case{fmt.Sprintf("modulation of %v", in), func(r *recorder) {
-			gain := func(mean *graph.Tensor) *graph.Tensor {
-				return mean.Mul(r.parameter(2, 1, mean.Shape[1:]...)).Add(r.parameter(0, 1, mean.Shape...)).Sigmoid()
-			}
+	type gain func(r *recorder, mean *graph.Tensor) *graph.Tensor
+	fromMean := func(r *recorder, mean *graph.Tensor) *graph.Tensor {
+		return mean.Mul(r.parameter(2, 1, mean.Shape[1:]...)).Add(r.parameter(0, 1, mean.Shape...)).Sigmoid()
+	}
+	ignoringMean := func(r *recorder, mean *graph.Tensor) *graph.Tensor { return r.parameter(0, 1, mean.Shape...).Sigmoid() }
+	attention := func(in shape, note string, byTime, byFeature gain) Case {
+		return Case{fmt.Sprintf("modulation of %v%s", in, note), func(r *recorder) {
 			r.differentiate(r.activations(in...).Modulate(func(means graph.Margins) graph.Margins {
-				return graph.Margins{ByTime: gain(means.ByTime), ByFeature: gain(means.ByFeature)}
+				return graph.Margins{ByTime: byTime(r, means.ByTime), ByFeature: byFeature(r, means.ByFeature)}
 			}))
 		}}
 	}
@@ -39,8 +41,10 @@ func gatedCases() []Case {
 		glu(shape{1, 23, 3, 256}, 1, 0.5),
 		glu(shape{2, 7, 6, 8}, 2, 0.5),
 		glu(shape{2, 6, 5, 72}, 1, 0.5),
-		attention(shape{2, 13, 32, 64}),
-		attention(shape{3, 37, 3, 24}),
+		attention(shape{2, 13, 32, 64}, "", fromMean, fromMean),
+		attention(shape{3, 37, 3, 24}, "", fromMean, fromMean),
+		attention(shape{2, 5, 3, 8}, " without the means by time", ignoringMean, fromMean),
+		attention(shape{2, 5, 3, 8}, " without the means by feature", fromMean, ignoringMean),
 		{"stacked frames and running statistics", func(r *recorder) {
 			x := r.input(graph.Float32, r.normal(2*43*37, 0.2, 0.5), 2, 43, 37)
 			r.graph.WithoutGradient(func() {

@@ -17,7 +17,7 @@ func sweepRow(direction, clip, step, steps int) int {
 func (o *oracle) gru(op *graph.GRU) {
 	clips, steps, units := op.Out.Shape[0], op.Out.Shape[1], op.Out.Shape[2]/2
 	out := make([]float64, op.Out.Size())
-	for direction, s := range op.Sweeps {
+	for direction, s := range op.Directions {
 		products, inputBias := o.load(s.Products), o.load(s.InputBias)
 		gates, previous := make([]float64, clips*steps*4*units), make([]float64, clips*steps*units)
 		for clip := range clips {
@@ -47,7 +47,7 @@ func (o *oracle) gru(op *graph.GRU) {
 func (o *oracle) gruGrad(op *graph.GRUGrad) {
 	clips, steps, units := op.D.Shape[0], op.D.Shape[1], op.D.Shape[2]/2
 	dOut := o.load(op.D)
-	for direction, s := range op.Sweeps {
+	for direction, s := range op.Directions {
 		weight, gates, previous := o.load(s.Hidden), o.load(s.Gates), o.load(s.Previous)
 		dX, dY := make([]float64, s.DX.Size()), make([]float64, s.DY.Size())
 		for clip := range clips {

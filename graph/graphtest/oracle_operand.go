@@ -6,6 +6,11 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
+var activations = map[graph.Activation]struct{ value, slope func(float64) float64 }{
+	graph.NoActivation: {value: func(x float64) float64 { return x }},
+	graph.SiLU:         {silu, siluSlope},
+}
+
 // perClip maps an element of a feature map to its element of a [clip, channel] tensor.
 func perClip(shape graph.Shape, i int) int {
 	return i/shape[1:].Size()*shape.Last() + i%shape.Last()
@@ -21,10 +26,9 @@ func (o *oracle) normalised(in graph.Operand) []float64 {
 
 func (o *oracle) value(in graph.Operand) []float64 {
 	values, gate := o.normalised(in), o.load(in.Gate)
+	activate := activations[in.Activation].value
 	for i := range values {
-		if in.SiLU {
-			values[i] = silu(values[i])
-		}
+		values[i] = activate(values[i])
 		if gate != nil {
 			values[i] *= gate[perClip(in.Raw.Shape, i)]
 		}
@@ -33,9 +37,10 @@ func (o *oracle) value(in graph.Operand) []float64 {
 }
 
 func (o *oracle) unwind(in graph.Operand, u graph.BackwardEpilogue, d result) {
-	if u.SiLU {
+	if u.Activation != graph.NoActivation {
+		slope := activations[u.Activation].slope
 		for i, z := range o.normalised(in) {
-			d.values[i] *= siluSlope(z)
+			d.values[i] *= slope(z)
 		}
 	}
 	if stored := o.emit(d); u.Norm != nil {
