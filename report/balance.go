@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/resct/resct-gpu/dataset"
-	"github.com/resct/resct-gpu/internal/picture/plot"
 	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/picture/plot"
 )
 
 // A balance shows how much of each class a run's data has.

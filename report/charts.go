@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/resct/resct-gpu/internal/picture/plot"
+	"github.com/resct/resct-gpu/picture/plot"
 	"github.com/resct/resct-gpu/train"
 )
 

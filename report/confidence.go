@@ -1,7 +1,7 @@
 package report
 
 import (
-	"github.com/resct/resct-gpu/internal/picture/plot"
+	"github.com/resct/resct-gpu/picture/plot"
 )
 
 const countedBins, shownBins = 500, 50

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/dataset"
-	"github.com/resct/resct-gpu/internal/picture"
 	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/picture"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/tphakala/simd/f32"
 
 	"github.com/resct/resct-gpu/audio"
-	"github.com/resct/resct-gpu/internal/picture"
+	"github.com/resct/resct-gpu/picture"
 )
 
 const imageWidth, imageHeight = 800, 160

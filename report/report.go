@@ -13,7 +13,7 @@ import (
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/picture/plot"
+	"github.com/resct/resct-gpu/picture/plot"
 	"github.com/resct/resct-gpu/train"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/dataset"
-	"github.com/resct/resct-gpu/internal/picture"
+	"github.com/resct/resct-gpu/picture"
 	"github.com/resct/resct-gpu/train"
 )
 

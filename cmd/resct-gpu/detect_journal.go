@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
@@ -57,8 +58,8 @@ func (o *outputs) journalFolder() string {
 	if o.eventsApart {
 		return filepath.Join(o.events, ".detect"+journalSuffix)
 	}
-	folder, name := filepath.Split(followLinks(o.events))
-	if o.events == "" || !isFolder(folder+".") || isStream(o.events) {
+	folder, name := filepath.Split(output.FollowLinks(o.events))
+	if o.events == "" || !output.IsFolder(folder+".") || output.IsStream(o.events) {
 		return ""
 	}
 	return filepath.Join(folder, "."+name+journalSuffix)

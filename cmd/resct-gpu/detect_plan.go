@@ -8,6 +8,7 @@ import (
 
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/internal/guess"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/labels"
 )
 
@@ -24,7 +25,7 @@ func (o *outputs) chooseLayout(paths []string, recordings int) error {
 	switch {
 	case o.format.suffix == "":
 	case o.events != "":
-		o.eventsApart = len(paths) > 1 || isFolder(paths[0]) || isFolder(o.events) || strings.HasSuffix(o.events, "/")
+		o.eventsApart = len(paths) > 1 || output.IsFolder(paths[0]) || output.IsFolder(o.events) || strings.HasSuffix(o.events, "/")
 	case recordings > 1:
 		return usagef("this format has a file for each recording: name a folder for them with --out")
 	}
@@ -41,16 +42,16 @@ func (o *outputs) writeEvents(write func(io.Writer) error) error {
 
 // replaceEvents marks the file, which could be taken for labels.
 func replaceEvents(path string, write func(io.Writer) error) error {
-	if isStream(path) {
-		return replaceFile(path, write)
+	if output.IsStream(path) {
+		return output.Write(path, write)
 	}
-	return replaceFile(path, func(out io.Writer) error { return guess.Write(followLinks(path), out, write) })
+	return output.Write(path, func(out io.Writer) error { return guess.Write(output.FollowLinks(path), out, write) })
 }
 
 // mayHoldLabels holds for a file that a person made or corrected. An empty label file says that nothing is heard.
 func (o *outputs) mayHoldLabels(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && !isStream(path) && (info.Size() > 0 || o.format.suffix != "") && !guess.Is(followLinks(path))
+	return err == nil && !output.IsStream(path) && (info.Size() > 0 || o.format.suffix != "") && !guess.Is(output.FollowLinks(path))
 }
 
 // A task is a recording, and the files that are written for it alone. Those not asked for are empty.
@@ -110,3 +111,7 @@ func holdsOtherThanScores(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Size() > 0 && !labels.HoldsScores(path)
 }
+
+func withoutExtension(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
+
+func makeFolderFor(path string) error { return os.MkdirAll(filepath.Dir(path), 0o777) }

@@ -4,10 +4,11 @@ import (
 	"io"
 
 	"github.com/resct/resct-gpu/detect"
-	"github.com/resct/resct-gpu/internal/picture"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/picture"
 )
 
 // A listener turns the parts of one recording into its events, its file of scores and its picture.
@@ -16,7 +17,7 @@ type listener struct {
 	model       *model.Model
 	tracker     *metrics.Tracker
 	found       []metrics.Event
-	scoreFile   *replacement
+	scoreFile   *output.File
 	spectrogram *picture.Spectrogram
 }
 
@@ -65,7 +66,7 @@ func (l *listener) writeScores(scores *metrics.Scores) (err error) {
 	if err := makeFolderFor(l.scores); err != nil {
 		return err
 	}
-	if l.scoreFile, err = startReplacing(l.scores); err != nil {
+	if l.scoreFile, err = output.Create(l.scores); err != nil {
 		return err
 	}
 	return labels.WriteScores(l.scoreFile, scores)
@@ -75,7 +76,7 @@ func (l *listener) writeScores(scores *metrics.Scores) (err error) {
 func (l *listener) finish() error {
 	if file := l.scoreFile; file != nil {
 		l.scoreFile = nil
-		if err := file.commit(); err != nil {
+		if err := file.Commit(); err != nil {
 			return err
 		}
 	}
@@ -85,7 +86,7 @@ func (l *listener) finish() error {
 	if err := makeFolderFor(l.picture); err != nil {
 		return err
 	}
-	return replaceFile(l.picture, func(out io.Writer) error {
+	return output.Write(l.picture, func(out io.Writer) error {
 		return picture.WritePNG(out, l.Name, l.spectrogram, picture.Lanes(l.model.Classes, l.found))
 	})
 }
@@ -95,5 +96,5 @@ func (l *listener) abandon() error {
 	if l == nil || l.scoreFile == nil {
 		return nil
 	}
-	return l.scoreFile.discard()
+	return l.scoreFile.Discard()
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
@@ -146,7 +147,7 @@ func TestShardsFillOneTable(t *testing.T) {
 	requireText(t, stderr, "3 of the 5")
 	detected(t, 0, "site --out part.json", 3)
 	requireFile(t, "part.json", want)
-	if isFolder(".part.json.done") {
+	if output.IsFolder(".part.json.done") {
 		t.Error("a finished job left its journal")
 	}
 

@@ -2,23 +2,17 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"io"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/resct/resct-gpu/evaluate"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/metrics/render"
-)
-
-const (
-	defaultResamples = 1000
-	maxResamples     = 100_000
-	bootstrapSeed    = 1
 )
 
 func evaluateCommand() *cli.Command {
@@ -40,7 +34,13 @@ func evaluateCommand() *cli.Command {
 			&cli.StringFlag{Name: "roc", Usage: "draw the PSD-ROC into `FILE.svg`"},
 			&cli.StringFlag{Name: "bootstrap", Usage: "give 95 % intervals from `N` resamples of the clips; 1000 is usual"},
 			&cli.StringFlag{Name: "compare", Usage: "test against a second system at `PATH`, of the same kind as the first"},
-		}, postProcessingFlags(), metricFlags()),
+			&cli.StringFlag{Name: "median", Usage: "filter frame scores with a median over an odd number of `FRAMES`"},
+			&cli.Float64Flag{Name: "median-seconds", Usage: "filter with a median over `SECONDS` of continuous time", DefaultText: "none"},
+			&cli.StringFlag{Name: "csebb", Usage: "make sound event bounding boxes with `SETTINGS` such as step=0.48,abs=0.2 or step=0.64,rel=2"},
+			&cli.StringFlag{Name: "post-processing", Usage: "apply the rules for each class in a JSON `FILE` from tune"},
+			&cli.Float64Flag{Name: "threshold", Usage: "the `SCORE` to exceed, for F1", DefaultText: "the model's, else 0.5"},
+			&cli.BoolFlag{Name: "segment-mean", Usage: "give a segment the mean score of its frames, not the highest, for mpAUC and best F1"},
+		}, metricFlags()),
 		Before: noPaths,
 		Action: runEvaluate,
 	}
@@ -55,7 +55,7 @@ func runEvaluate(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	adjust, err := postProcessingFromFlags(c, kind)
+	filter, err := chooseFilter(c, kind)
 	if err != nil {
 		return err
 	}
@@ -63,31 +63,42 @@ func runEvaluate(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	truth, err := readTruth(c)
-	if err != nil {
-		return err
-	}
 	paths := []string{c.String(kind)}
 	if c.IsSet("compare") {
 		paths = append(paths, c.String("compare"))
 	}
-	var systems []*system
-	for _, path := range paths {
-		s, err := readSystem(c, kind, path, truth.Events)
-		if err != nil {
-			return err
-		}
-		s.post = adjust(s.post)
-		systems = append(systems, s)
-	}
-	reports, err := evaluateSystems(c, truth, systems, options)
+	set, systems, err := readSystems(c, kind, paths...)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(presentReports(c, reports, resamples), systems[0].incomplete)
+	for _, s := range systems {
+		if filter != nil {
+			s.PostProcessing = *filter
+		}
+		if c.IsSet("threshold") {
+			s.SetThreshold(c.Float64("threshold"))
+		}
+	}
+	reports, err := set.Score(options, systems...)
+	if path := c.String("roc"); err == nil && path != "" {
+		err = output.Write(path, func(out io.Writer) error { return render.PSDROC(out, reports[0]) })
+	}
+	if err != nil {
+		return err
+	}
+	result, err := set.Bootstrap(reports, resamples)
+	if err != nil {
+		return err
+	}
+	// Skipped recordings fail the command after its results are out, so that no script takes them for complete.
+	if c.Bool("json") {
+		return cmp.Or(render.JSON(c.App.Writer, result), systems[0].Incomplete)
+	}
+	return cmp.Or(render.Text(c.App.Writer, result, c.Bool("per-class")), systems[0].Incomplete)
 }
 
 func checkOutputFlags(c *cli.Context, kind string) (resamples int, err error) {
+	const maxResamples = 100_000
 	switch {
 	case c.IsSet("roc") && !strings.EqualFold(filepath.Ext(c.String("roc")), ".svg"):
 		return 0, usagef("--roc writes an SVG picture, so its file must end in .svg, unlike %q", c.String("roc"))
@@ -96,7 +107,7 @@ func checkOutputFlags(c *cli.Context, kind string) (resamples int, err error) {
 	case kind == "operating-points" && !c.IsSet("durations"):
 		return 0, usagef("--operating-points needs --durations, since PSDS counts false positives per hour")
 	case !c.IsSet("bootstrap"):
-		return defaultResamples, nil
+		return 0, nil
 	}
 	if resamples, err = count(c, "bootstrap"); err == nil && (resamples < 100 || resamples > maxResamples) {
 		err = usagef("--bootstrap needs 100 to %d resamples, not %d", maxResamples, resamples)
@@ -104,59 +115,38 @@ func checkOutputFlags(c *cli.Context, kind string) (resamples int, err error) {
 	return resamples, err
 }
 
-// evaluateSystems scores all systems on the same clips, and warns of what was left out.
-func evaluateSystems(c *cli.Context, truth metrics.Truth, systems []*system, options metrics.Options) ([]*metrics.Report, error) {
-	var missing []string
-	held := metrics.Truth{Events: metrics.Events{}, Durations: truth.Durations}
-	for _, clip := range slices.Sorted(maps.Keys(truth.Events)) {
-		if slices.ContainsFunc(systems, func(s *system) bool { return !s.heard[clip] && (s.scores != nil || c.Bool("only-listed")) }) {
-			missing = append(missing, clip)
-		} else {
-			held.Events[clip] = truth.Events[clip]
-		}
+// chooseFilter returns the post-processing that the flags put in place of a system's own, or nil.
+func chooseFilter(c *cli.Context, kind string) (_ *metrics.PostProcessing, err error) {
+	filters := slices.DeleteFunc([]string{"median", "median-seconds", "csebb", "post-processing"}, func(flag string) bool { return !c.IsSet(flag) })
+	hasFrames := kind == "scores" || kind == "model"
+	post := metrics.DefaultOptions().PostProcessing
+	rule := &post.Default
+	if c.IsSet("threshold") {
+		rule.Threshold = c.Float64("threshold")
 	}
-	var reports []*metrics.Report
-	for _, s := range systems {
-		r, err := s.evaluate(held, options)
-		if err != nil {
-			return nil, fmt.Errorf("cannot score %s against %s: %w", s.path, c.String("truth"), err)
-		}
-		r.Coverage.Missing, r.Coverage.Unlisted = missing, s.unlisted
-		for _, warning := range render.Warnings(r.Coverage) {
-			fmt.Fprintf(c.App.ErrWriter, "Warning: %s: %s\n", s.path, warning)
-		}
-		if len(r.Coverage.Unmentioned) > 0 {
-			fmt.Fprintln(c.App.ErrWriter, "If the system never heard those clips, --only-listed leaves them out.")
-		}
-		if r.Event == nil {
-			fmt.Fprintf(c.App.ErrWriter, "%s has no table named for the threshold %g, so there is no plain F1; --threshold chooses another.\n", s.path, s.post.Default.Threshold)
-		}
-		reports = append(reports, r)
+	switch {
+	case len(filters) > 1:
+		err = usagef("give only one of --%s", strings.Join(filters, " and --"))
+	case !hasFrames && (len(filters) > 0 || c.IsSet("segment-mean") || kind == "events" && c.IsSet("threshold")):
+		err = usagef("--%s has no frame scores to post-process; use --scores or --model", kind)
+	case c.IsSet("median-seconds"):
+		rule.MedianSeconds = c.Float64("median-seconds")
+	case c.IsSet("median"):
+		rule.Median, err = count(c, "median")
+	case c.IsSet("csebb"):
+		rule.Boxes.Step = 0.48
+		err = parseSettings("csebb", c.String("csebb"), map[string]*float64{"step": &rule.Boxes.Step, "abs": &rule.Boxes.Abs, "rel": &rule.Boxes.Rel})
 	}
-	return reports, nil
-}
-
-func presentReports(c *cli.Context, reports []*metrics.Report, resamples int) (err error) {
-	result := render.Result{Report: reports[0]}
-	if path := c.String("roc"); path != "" {
-		if err := replaceFile(path, func(out io.Writer) error { return render.PSDROC(out, result.Report) }); err != nil {
-			return err
-		}
+	if err != nil {
+		return nil, err
 	}
-	if clips := result.Coverage.Clips; clips < metrics.FewestToResample && (c.IsSet("bootstrap") || len(reports) > 1) {
-		fmt.Fprintf(c.App.ErrWriter, "Warning: intervals and p-values need at least %d clips, and there are %d.\n", metrics.FewestToResample, clips)
+	switch err := post.Validate(nil); {
+	case err != nil:
+		return nil, usageError{err}
+	case len(filters) == 0:
+		return nil, nil
+	case c.IsSet("post-processing"):
+		return &post, evaluate.ReadPostProcessing(c.String("post-processing"), &post)
 	}
-	if c.IsSet("bootstrap") {
-		result.Intervals = result.Bootstrap(resamples, bootstrapSeed)
-	}
-	if len(reports) > 1 {
-		result.Other = reports[1]
-		if result.Differences, err = metrics.Compare(result.Report, result.Other, resamples, bootstrapSeed); err != nil {
-			return err
-		}
-	}
-	if c.Bool("json") {
-		return render.JSON(c.App.Writer, result)
-	}
-	return render.Text(c.App.Writer, result, c.Bool("per-class"))
+	return &post, nil
 }

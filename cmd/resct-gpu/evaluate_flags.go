@@ -1,19 +1,104 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"maps"
-	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/evaluate"
+	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train"
 )
+
+// The flags that evaluate and tune share.
+
+func inputFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "truth", Usage: "the true events at `PATH`: a table (filename, onset, offset, event_label), or a folder with label files"},
+		&cli.StringFlag{Name: "durations", Usage: "the clips' lengths, as a table in `FILE`: filename, duration", DefaultText: "to the last frame"},
+		modelFlag(),
+		&cli.StringFlag{Name: "audio", Usage: "the recordings for the model, at any depth in `DIR`", DefaultText: "a folder given as --truth"},
+		deviceFlag(),
+		&cli.StringFlag{Name: "scores", Usage: "a table of frame scores for each clip in `DIR`"},
+	}
+}
+
+// chooseInput returns the name of the one flag, among those that name a system, that was given.
+func chooseInput(c *cli.Context, flags ...string) (string, error) {
+	if err := require(c, "truth"); err != nil {
+		return "", err
+	}
+	given := slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return c.String(flag) == "" })
+	switch {
+	case len(given) != 1:
+		return "", usagef("%s needs exactly one of --%s; see %s --help", c.Command.Name, strings.Join(flags, ", --"), c.Command.HelpName)
+	case given[0] == "model" && dataset.IsTable(c.String("truth")):
+		return "model", require(c, "audio")
+	case given[0] != "model" && c.IsSet("audio"):
+		return "", usagef("--audio goes with --model, not with --%s", given[0])
+	}
+	return given[0], nil
+}
+
+// readSystems reads the test set, and the systems at the paths. kind is the flag that named the first.
+func readSystems(c *cli.Context, kind string, paths ...string) (set *evaluate.TestSet, systems []*evaluate.System, err error) {
+	if set, err = evaluate.ReadTruth(c.Context, c.String("truth"), c.App.ErrWriter); err != nil {
+		return nil, nil, err
+	}
+	if c.IsSet("durations") {
+		if err := set.ReadDurations(c.String("durations")); err != nil {
+			return nil, nil, err
+		}
+	}
+	set.Audio, set.OnlyListed = cmp.Or(c.String("audio"), set.Audio), c.Bool("only-listed")
+	if kind == "model" && set.Audio == "" {
+		return nil, nil, require(c, "audio")
+	}
+	runModel := func(path string) (s *evaluate.System, err error) {
+		m, err := set.LoadModel(path)
+		if err != nil {
+			return nil, err
+		}
+		m.WarnIfTrainedOn(trainingData(path))
+		err = onDevice(c, func(backend graph.Backend) error {
+			s, err = m.Run(c.Context, backend)
+			return err
+		})
+		return s, err
+	}
+	read := map[string]func(string) (*evaluate.System, error){
+		"events": set.ReadEvents, "operating-points": set.ReadOperatingPoints, "scores": set.ReadScores, "model": runModel,
+	}[kind]
+	for _, path := range paths {
+		s, err := read(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		systems = append(systems, s)
+	}
+	return set, systems, nil
+}
+
+// trainingData goes by the configuration beside a model. It is empty if there is none, or if the data has moved.
+func trainingData(run string) (found dataset.Spec) {
+	config, err := train.Preset(train.DefaultPreset)
+	if err != nil || config.ReadFile(filepath.Join(filepath.Dir(model.Path(run)), "config.toml")) != nil {
+		return found
+	}
+	if config.Data.Folder != "" {
+		found, _ = dataset.Discover(config.Data.Folder)
+	}
+	return found.With(config.Data.Parts)
+}
 
 func metricFlags() []cli.Flag {
 	o := metrics.DefaultOptions()
@@ -58,83 +143,6 @@ func parseSettings(flag, text string, fields map[string]*float64) error {
 			return usagef("--%s takes key=number with the keys %s, not %q", flag, strings.Join(slices.Sorted(maps.Keys(fields)), ", "), pair)
 		}
 		*field = value
-	}
-	return nil
-}
-
-func postProcessingFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.StringFlag{Name: "median", Usage: "filter frame scores with a median over an odd number of `FRAMES`"},
-		&cli.Float64Flag{Name: "median-seconds", Usage: "filter with a median over `SECONDS` of continuous time", DefaultText: "none"},
-		&cli.StringFlag{Name: "csebb", Usage: "make sound event bounding boxes with `SETTINGS` such as step=0.48,abs=0.2 or step=0.64,rel=2"},
-		&cli.StringFlag{Name: "post-processing", Usage: "apply the rules for each class in a JSON `FILE` from tune"},
-		&cli.Float64Flag{Name: "threshold", Usage: "the `SCORE` to exceed, for F1", DefaultText: "the model's, else 0.5"},
-		&cli.BoolFlag{Name: "segment-mean", Usage: "give a segment the mean score of its frames, not the highest, for mpAUC and best F1"},
-	}
-}
-
-// postProcessingFromFlags returns what the flags do to a system's own post-processing.
-func postProcessingFromFlags(c *cli.Context, kind string) (func(metrics.PostProcessing) metrics.PostProcessing, error) {
-	filters := slices.DeleteFunc([]string{"median", "median-seconds", "csebb", "post-processing"}, func(flag string) bool { return !c.IsSet(flag) })
-	framed := kind == "scores" || kind == "model"
-	switch {
-	case len(filters) > 1:
-		return nil, usagef("give only one of --%s", strings.Join(filters, " and --"))
-	case !framed && (len(filters) > 0 || c.IsSet("segment-mean") || kind == "events" && c.IsSet("threshold")):
-		return nil, usagef("--%s has no frame scores to post-process; use --scores or --model", kind)
-	}
-	replacement, err := filterFromFlags(c)
-	return func(post metrics.PostProcessing) metrics.PostProcessing {
-		if len(filters) > 0 {
-			post = replacement
-		}
-		if c.IsSet("threshold") {
-			post.Default.Threshold = c.Float64("threshold")
-			for class, rule := range post.Classes {
-				rule.Threshold = post.Default.Threshold
-				post.Classes[class] = rule
-			}
-		}
-		return post
-	}, err
-}
-
-func filterFromFlags(c *cli.Context) (post metrics.PostProcessing, err error) {
-	post = metrics.DefaultOptions().PostProcessing
-	rule := &post.Default
-	if c.IsSet("threshold") {
-		rule.Threshold = c.Float64("threshold")
-	}
-	switch {
-	case c.IsSet("median-seconds"):
-		rule.MedianSeconds = c.Float64("median-seconds")
-	case c.IsSet("median"):
-		rule.Median, err = count(c, "median")
-	case c.IsSet("csebb"):
-		rule.Boxes.Step = 0.48
-		err = parseSettings("csebb", c.String("csebb"), map[string]*float64{"step": &rule.Boxes.Step, "abs": &rule.Boxes.Abs, "rel": &rule.Boxes.Rel})
-	}
-	if err != nil {
-		return post, err
-	}
-	if err := post.Validate(nil); err != nil {
-		return post, usageError{err}
-	}
-	if c.IsSet("post-processing") {
-		err = readPostProcessing(c.String("post-processing"), &post)
-	}
-	return post, err
-}
-
-func readPostProcessing(path string, post *metrics.PostProcessing) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(post); err != nil {
-		return fmt.Errorf("%s is not post-processing as tune writes it: %w", path, err)
 	}
 	return nil
 }

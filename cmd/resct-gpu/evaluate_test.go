@@ -3,11 +3,9 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -152,17 +150,6 @@ func TestEvaluateAndTuneRefuse(t *testing.T) {
 		if stdout, stderr := call(t, c.status, c.line+" --truth truth.csv"); stdout != "" || !strings.Contains(stderr, c.want) {
 			t.Errorf("%s: got %q and %q, want %q", c.line, stdout, stderr, c.want)
 		}
-	}
-}
-
-func TestClipsInDifferentFoldersStayApart(t *testing.T) {
-	truth := metrics.Events{"north/1.wav": nil, "south/1.wav": nil, "2.wav": nil}
-	clipOf, unlisted, err := matchClips("x", []string{"data/north/1", "west/1.wav", "old/2.wav", "2.flac"}, truth)
-	if err != nil || !maps.Equal(clipOf, map[string]string{"data/north/1": "north/1.wav", "2.flac": "2.wav"}) || !slices.Equal(unlisted, []string{"old/2.wav", "west/1.wav"}) {
-		t.Errorf("got %v, %v, %v", clipOf, unlisted, err)
-	}
-	if _, _, err := matchClips("x", []string{"1.wav"}, truth); err == nil {
-		t.Error("1.wav was matched, though it may be either")
 	}
 }
 

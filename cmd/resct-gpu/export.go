@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/onnx"
 )
@@ -42,7 +43,7 @@ func runExport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := replaceFile(out, func(file io.Writer) error { return onnx.Write(file, m) }); err != nil {
+	if err := output.Write(out, func(file io.Writer) error { return onnx.Write(file, m) }); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintln(c.App.Writer, out)

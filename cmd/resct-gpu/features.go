@@ -16,8 +16,9 @@ import (
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/picture"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/picture"
 )
 
 func featuresCommand() *cli.Command {
@@ -66,7 +67,7 @@ func runFeatures(c *cli.Context) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.Args().First(), err)
 		}
-		return replaceFile(c.String("out"), func(file io.Writer) error {
+		return output.Write(c.String("out"), func(file io.Writer) error {
 			out := bufio.NewWriter(file)
 			return cmp.Or(write(values, out), out.Flush())
 		})

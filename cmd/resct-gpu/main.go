@@ -15,6 +15,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/train"
 )
 
@@ -78,7 +79,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	fmt.Fprintf(stderr, "%s: %v\n", app.Name, err)
 	_, unknownHelpTopic := errors.AsType[cli.ExitCoder](err)
-	if _, wrongCall := errors.AsType[usageError](err); wrongCall || unknownHelpTopic {
+	if _, wrongCall := errors.AsType[usageError](err); wrongCall || usage.Is(err) || unknownHelpTopic {
 		return exitUsage
 	}
 	return exitFailed

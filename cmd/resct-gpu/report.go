@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/report"
 	"github.com/resct/resct-gpu/train"
@@ -52,7 +53,7 @@ func runReport(c *cli.Context) error {
 		return usagef("--out needs a file that ends in .html, not %q", out)
 	}
 	for _, run := range runs {
-		if !isFolder(run) {
+		if !output.IsFolder(run) {
 			return fmt.Errorf("%s is not a run folder", run)
 		}
 	}
@@ -80,7 +81,7 @@ func writeReport(c *cli.Context, out string, runs []string, backend graph.Backen
 	for _, warning := range r.Warnings {
 		fmt.Fprintln(c.App.ErrWriter, "Warning:", warning)
 	}
-	err = replaceFile(out, func(file io.Writer) error {
+	err = output.Write(out, func(file io.Writer) error {
 		_, err := file.Write(r.HTML)
 		return err
 	})

@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/metrics/render"
-	"github.com/resct/resct-gpu/model"
 )
 
 func tuneCommand() *cli.Command {
@@ -57,47 +54,18 @@ func runTune(c *cli.Context) error {
 	case kind == "scores" && !strings.EqualFold(filepath.Ext(c.String("out")), ".json"):
 		return usagef("--scores needs --out with a file that ends in .json")
 	}
-	truth, err := readTruth(c)
+	set, systems, err := readSystems(c, kind, c.String(kind))
 	if err != nil {
 		return err
 	}
-	s, err := readSystem(c, kind, c.String(kind), truth.Events)
+	before, after, err := set.Tune(systems[0], c.String("metric"), grid, options)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(tuneSystem(c, truth, s, grid, options), s.incomplete)
-}
-
-func tuneSystem(c *cli.Context, truth metrics.Truth, s *system, grid []metrics.Rule, options metrics.Options) error {
-	before, err := evaluateSystems(c, truth, []*system{s}, options)
-	if err != nil {
-		return err
-	}
-	// Rules from an earlier tuning are dropped, since the record of its clips is.
-	options.PostProcessing = metrics.PostProcessing{Default: s.post.Default}
-	if s.post, err = metrics.Tune(truth, s.scores, c.String("metric"), grid, options); err != nil {
-		return err
-	}
-	after, err := s.evaluate(truth, options)
-	if err != nil {
-		return err
-	}
-	path, err := s.savePostProcessing(c.String("out"))
+	path, err := systems[0].SavePostProcessing(c.String("out"))
 	if err != nil {
 		return err
 	}
 	fmt.Fprintf(c.App.ErrWriter, "Tuned for %s and saved in %s. The scores after tuning are optimistic: report others from other clips.\n", c.String("metric"), path)
-	return render.Tuning(c.App.Writer, before[0], after)
-}
-
-func (s *system) savePostProcessing(out string) (path string, err error) {
-	if s.model != nil {
-		s.model.PostProcessing = s.post
-		return model.Path(s.path), s.model.Save(s.path)
-	}
-	text, err := json.MarshalIndent(s.post, "", "  ")
-	if err != nil {
-		return "", err
-	}
-	return out, os.WriteFile(out, append(text, '\n'), 0o666)
+	return cmp.Or(render.Tuning(c.App.Writer, before, after), systems[0].Incomplete)
 }

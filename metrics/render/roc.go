@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/resct/resct-gpu/internal/picture/plot"
 	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/picture/plot"
 )
 
 // The layout of one panel, in pixels.

@@ -1,28 +1,26 @@
-package main
+package evaluate
 
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/resct/resct-gpu/internal/filename"
 	"github.com/resct/resct-gpu/metrics"
 )
 
-// matchClips pairs the names in a table or folder one to one with the truth's, the closest spellings first.
-// It returns the truth's name for each, and the names left over.
+// matchClips pairs the names in a table or folder one to one with the truth's clips, trying exact matches before loose
+// ones. It returns the truth's name for each, and the names left over.
 func matchClips(source string, names []string, truth metrics.Events) (clipOf map[string]string, unlisted []string, err error) {
 	slices.Sort(names)
 	clips, clipOf := slices.Sorted(maps.Keys(truth)), map[string]string{}
 	index, taken := filename.NewIndex("", clips), map[string]string{}
 	for reading := range filename.Readings {
-		settled := maps.Clone(taken)
+		takenBefore := maps.Clone(taken)
 		for _, name := range names {
 			for _, clip := range index.Read(name, reading) {
 				switch {
-				case settled[clip] != "":
+				case takenBefore[clip] != "":
 				case clipOf[name] != "":
 					return nil, nil, fmt.Errorf("%s: %q may be the truth's %q or %q; write the name in full", source, name, clipOf[name], clip)
 				case taken[clip] != "":
@@ -39,8 +37,6 @@ func matchClips(source string, names []string, truth metrics.Events) (clipOf map
 	}
 	return clipOf, names, nil
 }
-
-func withoutExtension(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
 
 // renamed keeps the entries that have a name in the truth, under that name.
 func renamed[V any](byName map[string]V, clipOf map[string]string) map[string]V {
