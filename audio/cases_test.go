@@ -13,7 +13,7 @@ import (
 	goaudio "github.com/go-audio/audio"
 )
 
-const sharedCases = "../../../shared/audio-cases"
+const sharedCases = "../../shared/audio-cases"
 
 func TestSharedCases(t *testing.T) {
 	expected, err := os.ReadFile(filepath.Join(sharedCases, "expected.tsv"))

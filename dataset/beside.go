@@ -88,14 +88,14 @@ func (p *part) readLabelFiles() (used int, sawEvents bool) {
 	j, columns := newJoiner(p), map[string]bool{}
 	sources, elsewhere := p.textFiles()
 	for _, source := range sources {
-		labels, ok := j.joinFile(source)
-		sawEvents = sawEvents || labels.IsRaven || len(labels.Events) > 0
+		read, ok := j.joinFile(source)
+		sawEvents = sawEvents || read.IsRaven || read.HasEvents()
 		if ok {
-			used, columns[labels.Column] = used+1, true
+			used, columns[read.ClassColumn] = used+1, true
 		}
 	}
 	for _, source := range elsewhere {
-		if labels, _ := labels.ReadLabels(source); len(labels.Events) > 0 {
+		if read, _ := labels.Read(source); read.HasEvents() {
 			sawEvents = true
 			p.add(unused, place{path: filepath.Dir(source)}, "the folder has events but no recordings; if they are labels, name it labels")
 		}
@@ -132,16 +132,16 @@ func (f *file) dropRepeats() {
 }
 
 // joinFile reads one text file, and uses it if its name or its content says whose labels it holds.
-func (j *joiner) joinFile(source string) (read labels.Labels, used bool) {
-	read, err := labels.ReadLabels(source)
+func (j *joiner) joinFile(source string) (read labels.File, used bool) {
+	read, err := labels.Read(source)
 	stem := labelSuffix.ReplaceAllString(j.nameOf(source), "")
 	isGeneral, names := forLabels.MatchString(path.Base(stem)), namedIn(read)
-	isEmpty := err == nil && len(read.Events)+len(read.Clips) == 0
+	isEmpty := err == nil && len(read.Rows) == 0
 	switch owner, hasOwner := j.owner(stem, source); {
 	case hasOwner && !read.IsList:
-		if read.IsRaven && !read.InSequence && len(names) == 1 && j.matches(read.Events[0].File, source, true) == nil { // renamed since
-			for i := range read.Events {
-				read.Events[i].File = ""
+		if read.IsRaven && !read.InSequence && len(names) == 1 && j.matches(read.Rows[0].File, source, true) == nil { // renamed since
+			for i := range read.Rows {
+				read.Rows[i].File = ""
 			}
 		}
 		j.join(source, read, owner)
@@ -154,7 +154,7 @@ func (j *joiner) joinFile(source string) (read labels.Labels, used bool) {
 	case len(names) > 0:
 		j.add(unused, place{path: source}, "it may be a detector's output; if it holds labels, name it labels%s", filepath.Ext(source))
 		return read, false
-	case err != nil && len(read.Events) == 0:
+	case err != nil && !read.HasEvents():
 		j.add(unused, place{path: source}, "it is named after no recording, and cannot be read as labels")
 		return read, false
 	default: // its recording is missing
@@ -165,12 +165,9 @@ func (j *joiner) joinFile(source string) (read labels.Labels, used bool) {
 }
 
 // namedIn returns the recordings that the rows name.
-func namedIn(l labels.Labels) map[string]bool {
+func namedIn(l labels.File) map[string]bool {
 	names := map[string]bool{}
-	for _, row := range l.Events {
-		names[row.File] = true
-	}
-	for _, row := range l.Clips {
+	for _, row := range l.Rows {
 		names[row.File] = true
 	}
 	delete(names, "")

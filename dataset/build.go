@@ -20,6 +20,7 @@ import (
 
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/excerpt"
 )
 
 // A builder decodes a part into a cache file. Workers claim space as they go, so no length need be known ahead.
@@ -148,17 +149,10 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 	return e, err
 }
 
-// checksumOf covers the middle of a file. Its bytes are the same on every machine, which resampled audio is not.
+// checksumOf uses the file's bytes, which are the same on every machine. Resampled audio is not.
 func checksumOf(f *file) (uint32, error) {
-	const length = 64 << 10
-	source, err := os.Open(f.path)
-	if err != nil {
-		return 0, err
-	}
-	defer source.Close()
-	sum := crc32.NewIEEE()
-	_, err = io.Copy(sum, io.NewSectionReader(source, max(f.size-length, 0)/2, length))
-	return sum.Sum32(), err
+	middle, err := excerpt.Middle(f.path, 64<<10)
+	return crc32.ChecksumIEEE(middle), err
 }
 
 // write stores one segment. A short one's padding is left as a hole, which reads as zeros.

@@ -146,12 +146,12 @@ func surveyTable(path, folder string) *survey {
 		}
 	}
 	p.setFiles(paths)
-	labels, err := labels.ReadLabels(path)
+	table, err := labels.Read(path)
 	p.addTableFaults(err)
-	if len(namedIn(labels)) > 0 {
-		newJoiner(p).join(path, labels, "")
-	} else if err == nil || len(labels.Events) > 0 {
-		newJoiner(p).join(path, labels, labelSuffix.ReplaceAllString(filepath.Base(path), ""))
+	if len(namedIn(table)) > 0 {
+		newJoiner(p).join(path, table, "")
+	} else if err == nil || table.HasEvents() {
+		newJoiner(p).join(path, table, labelSuffix.ReplaceAllString(filepath.Base(path), ""))
 	}
 	if p.files = slices.DeleteFunc(p.files, func(f *file) bool { return !isListed(f) }); folder == "" && len(p.files) == 0 {
 		p.files, p.absent = p.absent, nil

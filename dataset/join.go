@@ -5,9 +5,9 @@ import (
 	"path"
 	"strings"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/filename"
 	"github.com/resct/resct-gpu/labels"
-	"github.com/resct/resct-gpu/metrics"
 )
 
 // A joiner hands rows of labels to the files that they name.
@@ -23,12 +23,12 @@ func newJoiner(p *part) *joiner {
 	for i, f := range p.files {
 		names[i], j.byName[f.name] = f.name, f
 	}
-	j.index = filename.NewIndex(p.Audio, names)
+	j.index = filename.NewIndex(p.Audio, names, audio.HasExtension)
 	return j
 }
 
 // join takes the labels of one file. Rows that name no recording belong to the owner, if there is one.
-func (j *joiner) join(source string, l labels.Labels, owner string) {
+func (j *joiner) join(source string, l labels.File, owner string) {
 	eventKind := j.kind
 	if eventKind == weak || eventKind == unlabeled {
 		eventKind = strong
@@ -40,21 +40,18 @@ func (j *joiner) join(source string, l labels.Labels, owner string) {
 		}
 		return found[name]
 	}
-	if owner != "" && len(l.Clips) == 0 && (len(l.Events) == 0 || l.Events[0].File == "") {
+	if owner != "" && (len(l.Rows) == 0 || l.Rows[0].File == "") {
 		fileOf("", 0).become(eventKind)
 	}
-	for _, row := range l.Events {
+	for _, row := range l.Rows {
+		kind := eventKind
+		if row.IsClipLabel {
+			kind = weak
+		}
 		if row.File == "" && owner == "" {
 			j.add(invalid, place{source, row.Line}, "the row names no recording")
-		} else if f := fileOf(row.File, row.Line); !l.IsList && f.become(eventKind) && row.Label != "" {
+		} else if f := fileOf(row.File, row.Line); !l.IsList && f.become(kind) && row.Label != "" {
 			f.labels = append(f.labels, label{row.Event, place{source, row.Line}, row.IsUnnamed, l.InSequence})
-		}
-	}
-	for _, row := range l.Clips {
-		if f := fileOf(row.File, row.Line); !l.IsList && f.become(weak) {
-			for _, tag := range row.Labels {
-				f.labels = append(f.labels, label{Event: metrics.Event{Label: tag}, place: place{source, row.Line}})
-			}
 		}
 	}
 }

@@ -129,26 +129,26 @@ func (p *part) foreign() func(path string) bool {
 	}
 }
 
-func readTable(path string, k kind) (l labels.Labels, err error) {
+func readTable(path string, k kind) (l labels.File, err error) {
 	switch k {
 	case unlabeled:
-		l, err = labels.ReadLabels(path)
+		l, err = labels.Read(path)
 		l.IsList = true
 	case weak:
-		l.Clips, err = labels.ReadClipRows(path)
+		l.Rows, err = labels.ReadClipRows(path)
 	default:
-		l.Events, err = labels.ReadEventRows(path)
+		l.Rows, err = labels.ReadEventRows(path)
 	}
 	return l, err
 }
 
 // joinTable gives the files their labels, and keeps those that the table names.
-func (p *part) joinTable(labels labels.Labels, err error) {
+func (p *part) joinTable(table labels.File, err error) {
 	p.addTableFaults(err)
-	newJoiner(p).join(p.Table, labels, "")
+	newJoiner(p).join(p.Table, table, "")
 	switch {
 	case p.kind == unlabeled || err != nil:
-	case len(labels.Events)+len(labels.Clips) == 0:
+	case len(table.Rows) == 0:
 		p.add(invalid, place{path: p.Table}, "the table has no rows")
 	case len(p.files) > 0 && len(p.absent) > 0 && !slices.ContainsFunc(p.files, isListed):
 		p.add(invalid, p.absent[0].listed, "%q is not in %s, and neither is any other file of this table (the folder has names such as %q)",
@@ -156,7 +156,7 @@ func (p *part) joinTable(labels labels.Labels, err error) {
 		p.absent = nil
 	default:
 		p.keep(isListed, "it has no row in "+p.Table+" (a row with the name alone says that nothing is heard)")
-		if len(p.files) > 0 && !labels.IsList && p.kind != validation && !slices.ContainsFunc(p.files, hasLabels) {
+		if len(p.files) > 0 && !table.IsList && p.kind != validation && !slices.ContainsFunc(p.files, hasLabels) {
 			p.add(doubtful, place{path: p.Table}, "the table has no labels, so its recordings are examples of no class")
 		}
 	}

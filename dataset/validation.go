@@ -61,7 +61,7 @@ func (v Validation) KeepHeldOut(run string) error {
 
 func (v Validation) write(folder string) error {
 	var text strings.Builder
-	labels := labels.NewEventWriter(&text, '\t')
+	table := labels.TSV.NewWriter(&text, v.rate)
 	for _, r := range v.Recordings {
 		name := r.Name
 		if !strings.EqualFold(filepath.Ext(name), ".wav") {
@@ -71,7 +71,7 @@ func (v Validation) write(folder string) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
-		if err := errors.Join(audio.WriteWAV(path, r.Samples(), v.rate), labels.Write(name, v.Truth[r.Name])); err != nil {
+		if err := errors.Join(audio.WriteWAV(path, r.Samples(), v.rate), table.Write(name, v.Truth[r.Name], true)); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/filename"
 	"github.com/resct/resct-gpu/metrics"
 )
@@ -14,11 +15,11 @@ import (
 func matchClips(source string, names []string, truth metrics.Events) (clipOf map[string]string, unlisted []string, err error) {
 	slices.Sort(names)
 	clips, clipOf := slices.Sorted(maps.Keys(truth)), map[string]string{}
-	index, taken := filename.NewIndex("", clips), map[string]string{}
-	for reading := range filename.Readings {
+	index, taken := filename.NewIndex("", clips, audio.HasExtension), map[string]string{}
+	for rule := range filename.Rules {
 		takenBefore := maps.Clone(taken)
 		for _, name := range names {
-			for _, clip := range index.Read(name, reading) {
+			for _, clip := range index.Match(name, rule) {
 				switch {
 				case takenBefore[clip] != "":
 				case clipOf[name] != "":

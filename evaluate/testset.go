@@ -46,7 +46,7 @@ func ReadTruth(ctx context.Context, path string, log io.Writer) (_ *TestSet, err
 
 func (t *TestSet) readTable() (err error) {
 	if t.Events, err = labels.ReadEvents(t.path); err != nil {
-		if file, _ := labels.ReadLabels(t.path); file.IsRaven || len(file.Events) > 0 && file.Events[0].File == "" {
+		if file, _ := labels.Read(t.path); file.IsRaven || len(file.Rows) > 0 && file.Rows[0].File == "" {
 			return usage.Errorf("%s is a label file: give the folder that holds it as --truth", t.path)
 		}
 	}

@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,52 +11,63 @@ import (
 	"github.com/resct/resct-gpu/metrics"
 )
 
-// ClipRow is one row of a table of clip labels.
-type ClipRow struct {
-	Line   int
-	File   string
-	Labels []string // without repeats; none if nothing is heard in the clip
-}
-
-var (
-	tagsColumn     = append(Column{"event_labels", "labels"}, labelColumn...)
-	durationColumn = Column{"duration", "duration (s)"}
-)
-
-// ReadClipRows reads a table with the columns filename and event_labels, the labels joined by commas. With faults in
-// some rows, it still returns the others.
-func ReadClipRows(path string) ([]ClipRow, error) {
-	t, err := Open(path, fileColumn, tagsColumn)
+// ReadClipRows reads a table with the columns filename and event_labels, the classes joined by commas, and refuses any
+// other form. It returns a row for each class of each recording. If some lines are faulty, it returns the others
+// along with [Faults].
+func ReadClipRows(path string) ([]Row, error) {
+	t, err := openTable(path, fileColumn, classesColumn)
 	if err != nil {
 		return nil, err
 	}
-	return collect(t, readClipRow)
+	return clipRows(t)
 }
 
-func readClipRow(r Row) (ClipRow, error) {
-	file, err := fileName(r)
-	row := ClipRow{Line: r.Line, File: file}
-	for label := range strings.SplitSeq(r.Text(1), ",") {
-		if label = norm.NFC.String(strings.TrimSpace(label)); label != "" && !slices.Contains(row.Labels, label) {
-			row.Labels = append(row.Labels, label)
+func clipRows(t *table) (rows []Row, err error) {
+	err = t.each(func(r record) error {
+		file, err := r.file()
+		if err != nil {
+			return err
 		}
+		var classes []string
+		for class := range strings.SplitSeq(r.text(classRole), ",") {
+			if class = norm.NFC.String(strings.TrimSpace(class)); class != "" && !slices.Contains(classes, class) {
+				classes = append(classes, class)
+			}
+		}
+		if classes == nil {
+			classes = []string{""}
+		}
+		for _, class := range classes {
+			rows = append(rows, Row{Line: r.line, File: file, Event: metrics.Event{Label: class}, IsClipLabel: true})
+		}
+		return nil
+	})
+	return rows, err
+}
+
+// readClipsOrList reads a table without times. If it only lists recordings and their durations, those are checked too.
+func readClipsOrList(t *table) (f File, err error) {
+	f.IsList = !t.locate(classesColumn)
+	f.Rows, err = clipRows(t)
+	if t.locate(durationColumn) && f.IsList {
+		_, err = ReadDurations(t.path)
 	}
-	return row, err
+	return f, cmp.Or(t.checkDistinct(), err)
 }
 
 // ReadDurations reads a table with the columns filename and duration, in seconds. A row may be repeated but not contradicted.
 func ReadDurations(path string) (map[string]float64, error) {
-	t, err := Open(path, fileColumn, durationColumn)
+	t, err := openTable(path, fileColumn, durationColumn)
 	if err != nil {
 		return nil, err
 	}
 	durations := map[string]float64{}
-	err = t.Each(func(r Row) error {
-		file, err := fileName(r)
+	err = t.each(func(r record) error {
+		file, err := r.file()
 		if err != nil {
 			return err
 		}
-		seconds, err := r.Number(1)
+		seconds, err := r.number(durationRole)
 		if err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ func Place(path string, line int) string {
 	return fmt.Sprintf("%s:%d", path, line)
 }
 
-// Error gives as many as fit on a screen.
+// Error lists the first ten faults, one on each line.
 func (faults Faults) Error() string {
 	const shown = 10
 	var lines []string
@@ -40,6 +40,7 @@ func (faults Faults) Error() string {
 	return strings.Join(lines, "\n")
 }
 
+// Unwrap returns the causes.
 func (faults Faults) Unwrap() (causes []error) {
 	for _, f := range faults {
 		causes = append(causes, f.Cause)

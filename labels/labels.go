@@ -1,143 +1,86 @@
+// Package labels reads and writes the files that say what is heard in recordings: tables of events, clip labels,
+// durations and frame scores, Audacity's label tracks and Raven's selection tables.
+//
+// [Read] recognises a file's form by its content and returns it as [Row] values. It takes tables as people and
+// spreadsheets save them. A [Format] writes events.
 package labels
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
+
+	"github.com/resct/resct-gpu/metrics"
 )
+
+// Unnamed is the class of events that a label file marks without naming them.
+const Unnamed = "event"
 
 // ErrNotLabels is the cause when a text file is in none of the forms that labels take.
 var ErrNotLabels = errors.New("this is not an Audacity label track, a Raven selection table, or a table with the columns onset, offset and label")
 
-// Labels are what a label file says.
-type Labels struct {
-	// Events with no File belong to the recording that the label file is named after.
-	Events []EventRow
-	Clips  []ClipRow
-	// IsList marks a table that only names its Clips, and says nothing of what is heard in them.
+// A Row is one label: an event, or a class that is heard somewhere in a recording. A row with an empty Label only
+// names a recording.
+type Row struct {
+	Line int
+	File string // the recording; empty for the one that the label file is named after
+	metrics.Event
+	IsClipLabel bool // it has no times
+	IsUnnamed   bool // the file gives it no class, so its Label is Unnamed
+}
+
+// A File is the content of a label file.
+type File struct {
+	Rows []Row
+	// IsList marks a table that only names recordings, and says nothing of what is heard in them.
 	IsList bool
 
-	IsRaven   bool
-	Column    string // of a Raven table, that its classes come from
-	HasScores bool   // as a detector's Raven table has
-	// InSequence marks recordings that were labelled as one, so that an event may run on past the end of its own.
+	IsRaven     bool   // the fields below describe Raven's tables only
+	ClassColumn string // the column that the classes come from, if any
+	HasScores   bool   // it has a column of scores, as a detector's output does
+	// InSequence marks recordings that were labelled as one, so that an event may run past the end of its own.
 	InSequence bool
 }
 
-// ReadLabels reads a label file of any form, which it tells by content. An empty file has no events. With faults in
-// some rows, it still returns the others.
-func ReadLabels(path string) (l Labels, err error) {
+// HasEvents reports whether the file has rows from a form with times.
+func (f File) HasEvents() bool { return len(f.Rows) > 0 && !f.Rows[0].IsClipLabel }
+
+// Read reads a label file of any form. An empty file has no rows. If some rows are faulty, it returns the others
+// along with [Faults].
+func Read(path string) (f File, err error) {
 	text, err := readText(path)
 	if err != nil || len(bytes.TrimSpace(text)) == 0 {
-		return l, err
+		return f, err
 	}
 	if t := findAudacity(path, text); t != nil {
 		return readAudacity(t)
 	}
 	if t, err := findHeader(path, text, ravenBegin, ravenEnd); t != nil {
 		if err != nil {
-			return l, err
+			return f, err
 		}
 		return readRaven(t)
 	}
-	t, notEvents := findHeader(path, text, fileColumn, onsetColumn, offsetColumn, labelColumn)
+	t, notEvents := findHeader(path, text, eventColumns...)
 	if notEvents == nil {
-		l.Events, err = collect(t, readEventRow)
-		return l, err
+		f.Rows, err = collect(t, record.eventTableRow)
+		return f, err
 	}
 	if t, _ = findHeader(path, text, fileColumn); t != nil {
-		if slices.ContainsFunc(t.Header, namesATime.MatchString) {
-			return l, notEvents
+		if slices.ContainsFunc(t.header, onsetLike.MatchString) {
+			return f, notEvents
 		}
-		return readClips(t)
+		return readClipsOrList(t)
 	}
 	if t, _ = findHeader(path, text, onsetColumn); t == nil {
-		return l, Faults{{path, 0, ErrNotLabels}}
+		return f, Faults{{path, 0, ErrNotLabels}}
 	}
-	if t, err = findHeader(path, text, onsetColumn, offsetColumn, labelColumn); err == nil {
-		l.Events, err = collect(t, func(r Row) (EventRow, error) { return r.markedEvent(r.Text(2)) })
+	if t, err = findHeader(path, text, onsetColumn, offsetColumn, classColumn); err == nil {
+		f.Rows, err = collect(t, record.eventOrUnnamed)
 	}
-	return l, err
+	return f, err
 }
 
-// namesATime keeps events with a misnamed column from passing as clip labels.
-var namesATime = regexp.MustCompile(`(?i)^(onset|offset|start|begin)`)
-
-func readClips(t *Table) (l Labels, err error) {
-	_, hasTags := t.optional(tagsColumn)
-	l.IsList = !hasTags
-	l.Clips, err = collect(t, readClipRow)
-	if _, hasDurations := t.optional(durationColumn); hasDurations && l.IsList {
-		_, err = ReadDurations(t.path)
-	}
-	return l, cmp.Or(t.checkDistinct(), err)
-}
-
-// markedEvent reads the first two columns given to Open as an event that may lack a name.
-func (r Row) markedEvent(name string) (EventRow, error) {
-	row, err := r.event(0, 1, cmp.Or(name, Unnamed))
-	row.IsUnnamed = name == ""
-	return row, err
-}
-
-// findAudacity tells a label track by the two numbers that it starts with, below any title but with no header.
-// Audacity separates them by a tab; a spreadsheet may have changed it.
-func findAudacity(path string, text []byte) *Table {
-	for above := 0; above < maxLeadingLines && len(text) > 0; above++ {
-		line, rest, _ := bytes.Cut(text, []byte("\n"))
-		for _, separator := range "\t;," {
-			if cells := strings.SplitN(string(line), string(separator), 3); len(cells) > 1 && isTime(cells[0]) && isTime(cells[1]) {
-				return &Table{path: path, linesAbove: above, body: text, separator: separator}
-			}
-		}
-		if title := bytes.Trim(line, "\t;, "); len(title) > 0 && title[0] != '#' && (bytes.ContainsAny(title, "\t;,") || unicode.IsDigit(rune(title[0]))) {
-			break
-		}
-		text = rest
-	}
-	return nil
-}
-
-// failedCell is what a spreadsheet puts in place of a number, such as #VALUE! or ####. It is no comment.
-var failedCell = regexp.MustCompile(`^#([A-Z/0]+[!?]|N/A|#{2,})$`)
-
-func isTime(cell string) bool { return isNumber(cell) || failedCell.MatchString(cell) }
-
-func isNumber(cell string) bool {
-	_, err := strconv.ParseFloat(strings.Replace(strings.Trim(cell, "\" \n"), ",", ".", 1), 64)
-	return err == nil
-}
-
-// readAudacity passes over the line with a backslash and two frequencies that follows a spectral label.
-func readAudacity(t *Table) (l Labels, err error) {
-	t.Header, t.wanted = []string{"start", "end", "label"}, []int{0, 1, 2}
-	t.takeQuotesLiterally()
-	l.Events, err = collect(t, func(r Row) (EventRow, error) {
-		if r.Text(0) == `\` {
-			return EventRow{}, nil
-		}
-		return r.markedEvent(r.Text(2))
-	})
-	l.Events = slices.DeleteFunc(l.Events, func(row EventRow) bool { return row.Line == 0 })
-	return l, err
-}
-
-var wellQuoted = regexp.MustCompile(`^"([^"]|"")*"$`)
-
-// takeQuotesLiterally is for Audacity and Raven, which separate by tabs and never quote. A spreadsheet's quotes stand.
-func (t *Table) takeQuotesLiterally() {
-	if t.separator != '\t' || !bytes.Contains(t.body, []byte(`"`)) {
-		return
-	}
-	t.body = regexp.MustCompile("[^\t\n]+").ReplaceAllFunc(t.body, func(cell []byte) []byte {
-		if !bytes.Contains(cell, []byte(`"`)) || wellQuoted.Match(cell) {
-			return cell
-		}
-		return slices.Concat([]byte(`"`), bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`)), []byte(`"`))
-	})
-}
+// onsetLike keeps a table of events with a misnamed column from being read as clip labels.
+var onsetLike = regexp.MustCompile(`(?i)^(onset|offset|start|begin)`)

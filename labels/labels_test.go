@@ -15,12 +15,13 @@ const (
 	sequenceHeader = "Selection\tBegin Time (s)\tEnd Time (s)\tBegin File\tFile Offset (s)\tAnnotation\n"
 )
 
-func describe(l Labels) (rows []string) {
-	for _, e := range l.Events {
-		rows = append(rows, fmt.Sprintf("%d %s %g %g %s%s", e.Line, e.File, e.Onset, e.Offset, e.Label, map[bool]string{true: "?"}[e.IsUnnamed]))
-	}
-	for _, c := range l.Clips {
-		rows = append(rows, fmt.Sprintf("%d %s %v %v", c.Line, c.File, c.Labels, l.IsList))
+func describe(f File) (rows []string) {
+	for _, r := range f.Rows {
+		if r.IsClipLabel {
+			rows = append(rows, fmt.Sprintf("%d %s [%s] %v", r.Line, r.File, r.Label, f.IsList))
+		} else {
+			rows = append(rows, fmt.Sprintf("%d %s %g %g %s%s", r.Line, r.File, r.Onset, r.Offset, r.Label, map[bool]string{true: "?"}[r.IsUnnamed]))
+		}
 	}
 	return rows
 }
@@ -37,7 +38,7 @@ func TestReadsEveryFormOfLabels(t *testing.T) {
 		"0,5;1,25;dog\n":                                 {"1  0.5 1.25 dog"},
 		"Start,Stop,Species\n1:02.5,1:00:00,owl\n":       {"2  62.5 3600 owl"},
 		"Recording;Start (s);End (s);Class\na;1;2;owl\n": {"2 a 1 2 owl"},
-		"filename,labels\na,\"x,y\"\n":                   {"2 a [x y] false"},
+		"filename,labels\na,\"x,y\"\n":                   {"2 a [x] false", "2 a [y] false"},
 		"filename\na.wav\n":                              {"2 a.wav [] true"},
 
 		ravenHeader + "Species\t\n": nil,
@@ -51,7 +52,7 @@ func TestReadsEveryFormOfLabels(t *testing.T) {
 		},
 		sequenceHeader + "1\t1\t2\ta.wav\t1\towl\n1\t1\t2\tb.wav\t1\towl\n": {"2 a.wav 1 2 owl", "3 b.wav 1 2 owl"},
 	} {
-		if got, err := ReadLabels(save(t, text)); err != nil || !slices.Equal(describe(got), want) {
+		if got, err := Read(save(t, text)); err != nil || !slices.Equal(describe(got), want) {
 			t.Errorf("%q: got %q, %v; want %q", text, describe(got), err, want)
 		}
 	}
@@ -69,16 +70,16 @@ func TestDoubtfulLabelsAreRefused(t *testing.T) {
 		ravenHeader + "Who\tSex\n" + ravenRow + "owl\tf\n":                     `t.tsv:1: any of the columns ["Who" "Sex"]`,
 		"Begin Time (s)\tEnd Time (s)\tBegin File\n1\t2\ta.wav\n70\t71\tb.wav": "t.tsv:3: the table covers several recordings",
 	} {
-		if _, err := ReadLabels(save(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read(save(t, text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
 }
 
 func TestGoodRowsOutliveFaultyOnes(t *testing.T) {
-	l, err := ReadLabels(save(t, "1\t2\towl\nx\t3\towl\n-1\t3\towl\n5\t6\tfox\n"))
+	l, err := Read(save(t, "1\t2\towl\nx\t3\towl\n-1\t3\towl\n5\t6\tfox\n"))
 	faults, _ := errors.AsType[Faults](err)
-	if len(l.Events) != 2 || len(faults) != 2 || faults[0].Line != 2 || faults[1].Line != 3 {
+	if len(l.Rows) != 2 || len(faults) != 2 || faults[0].Line != 2 || faults[1].Line != 3 {
 		t.Errorf("got %q and %v", describe(l), err)
 	}
 }
@@ -95,12 +96,12 @@ func FuzzReadLabels(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		l, err := ReadLabels(path)
+		l, err := Read(path)
 		if faults, ok := errors.AsType[Faults](err); err != nil && (!ok || faults[0].Path != path) {
 			t.Errorf("the error does not name the file: %v", err)
 		}
-		for _, row := range l.Events {
-			if row.Line < 1 || row.Label == "" && row.File == "" || row.Label != "" && row.Validate() != nil {
+		for _, row := range l.Rows {
+			if row.Line < 1 || row.Label == "" && row.File == "" || row.Label != "" && !row.IsClipLabel && row.Validate() != nil {
 				t.Errorf("accepted %+v", row)
 			}
 		}

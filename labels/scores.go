@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,20 +16,20 @@ import (
 	"github.com/resct/resct-gpu/metrics"
 )
 
-// edgeTolerance forgives frame edges that were computed in float32, relative to the time or to one second.
+// edgeTolerance allows for frame edges that were computed in float32. It is relative to the time, or to one second.
 const edgeTolerance = 1e-6
 
 // ReadScores reads one recording's frame scores: the columns onset and offset, and one column for each class.
 func ReadScores(path string) (*metrics.Scores, error) {
-	t, err := Open(path, onsetColumn, offsetColumn)
+	t, err := openTable(path, onsetColumn, offsetColumn)
 	if err != nil {
 		return nil, err
 	}
 	maxRows := bytes.Count(t.body, []byte("\n")) + 1
 	s := &metrics.Scores{Edges: make([]float64, 1, maxRows+1)}
 	var positions []int
-	for at, name := range t.Header {
-		if name != "" && !slices.Contains(t.wanted, at) {
+	for at, name := range t.header {
+		if name != "" && !t.hasRole(at) {
 			s.Classes, positions = append(s.Classes, norm.NFC.String(name)), append(positions, at)
 		}
 	}
@@ -40,12 +39,12 @@ func ReadScores(path string) (*metrics.Scores, error) {
 	for range positions {
 		s.Values = append(s.Values, make([]float64, 0, min(maxRows, len(t.body)/len(positions))))
 	}
-	err = t.Each(func(r Row) error {
+	err = t.each(func(r record) error {
 		if err := appendFrame(s, r); err != nil {
 			return err
 		}
 		for c, at := range positions {
-			score, err := r.number(at)
+			score, err := r.numberAt(at)
 			if err != nil {
 				return err
 			}
@@ -62,14 +61,14 @@ func ReadScores(path string) (*metrics.Scores, error) {
 	return s, nil
 }
 
-func appendFrame(s *metrics.Scores, r Row) error {
-	offset, err := r.Number(1)
+func appendFrame(s *metrics.Scores, r record) error {
+	offset, err := r.number(offsetRole)
 	if err != nil {
 		return err
 	}
 	last := len(s.Edges) - 1
 	s.Edges = append(s.Edges, offset)
-	onset, err := r.Number(0)
+	onset, err := r.number(onsetRole)
 	switch {
 	case err != nil:
 		return err
@@ -85,21 +84,22 @@ func appendFrame(s *metrics.Scores, r Row) error {
 
 // WriteScores writes one recording's frame scores, separated by tabs, as sed_scores_eval reads them.
 func WriteScores(w io.Writer, s *metrics.Scores) error {
-	header := []string{onsetColumn[0], offsetColumn[0]}
+	header := []string{"onset", "offset"}
 	for _, class := range s.Classes {
 		header = append(header, GuardText(class, '\t'))
 	}
-	return writeFrames(newWriter(w, '\t', header), s)
+	return writeFrames(w, header, s)
 }
 
 // AppendScores continues what [WriteScores] wrote with the frames that follow.
-func AppendScores(w io.Writer, s *metrics.Scores) error {
+func AppendScores(w io.Writer, s *metrics.Scores) error { return writeFrames(w, nil, s) }
+
+func writeFrames(w io.Writer, header []string, s *metrics.Scores) error {
 	out := csv.NewWriter(w)
 	out.Comma = '\t'
-	return writeFrames(out, s)
-}
-
-func writeFrames(out *csv.Writer, s *metrics.Scores) error {
+	if header != nil {
+		_ = out.Write(header) // the buffer keeps an error and returns it from every later call
+	}
 	row := make([]string, 2+len(s.Classes))
 	for frame := range len(s.Edges) - 1 {
 		row[0], row[1] = formatSeconds(s.Edges[frame]), formatSeconds(s.Edges[frame+1])
@@ -113,8 +113,9 @@ func writeFrames(out *csv.Writer, s *metrics.Scores) error {
 	return out.WriteAll(nil)
 }
 
-// HoldsScores tells what [WriteScores] wrote from labels, though a class may be named as their column is: its rows are
-// numbers alone, without a gap from 0 s on, and not all whole ones. It reads only as far as it must.
+// HoldsScores reports whether a file is one that [WriteScores] wrote: its rows hold only numbers, and follow each other
+// from 0 s without a gap. If a class is named like a column of labels, such as "event", some score must also be a
+// fraction. It reads only as far as it must.
 func HoldsScores(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
@@ -126,8 +127,8 @@ func HoldsScores(path string) bool {
 	if !lines.Scan() || !strings.HasPrefix(lines.Text(), "onset\toffset\t") {
 		return false
 	}
-	isTold := labelColumn.find(strings.Split(lines.Text(), "\t")) < 0
-	for rows, end := 0, 0.0; (rows < 2 || !isTold) && lines.Scan(); rows++ {
+	isCertain := classColumn.find(strings.Split(lines.Text(), "\t")) < 0
+	for rows, end := 0, 0.0; (rows < 2 || !isCertain) && lines.Scan(); rows++ {
 		for at, cell := range strings.Split(lines.Text(), "\t") {
 			switch value, err := strconv.ParseFloat(cell, 64); {
 			case err != nil || at == 0 && value != end:
@@ -135,14 +136,14 @@ func HoldsScores(path string) bool {
 			case at == 1:
 				end = value
 			case at > 1:
-				isTold = isTold || value != math.Trunc(value)
+				isCertain = isCertain || value != math.Trunc(value)
 			}
 		}
 	}
-	return isTold
+	return isCertain
 }
 
-// formatScore spends no digits on the precision that a float32 does not have.
+// formatScore writes a value that came from a float32 with only the digits that a float32 needs.
 func formatScore(score float64) string {
 	if float64(float32(score)) == score {
 		return strconv.FormatFloat(score, 'g', -1, 32)

@@ -1,6 +1,3 @@
-// Package labels reads and writes the delimited text tables of sound event detection: events, clip labels, durations,
-// frame scores, and Audacity's and Raven's labels. One reader serves them all, and takes a table as people and
-// spreadsheets save it.
 package labels
 
 import (
@@ -9,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	textunicode "golang.org/x/text/encoding/unicode"
@@ -27,23 +22,39 @@ const (
 	maxRowErrors    = 1000
 )
 
-// Column names a column, then any other names that it goes by. Letter case, spaces and punctuation do not count.
-type Column []string
-
-// Table is a table whose header has been found.
-type Table struct {
-	Header []string
-
+// A table is delimited text whose header has been found.
+type table struct {
 	path        string
-	wanted      []int // where the columns given to Open are, then any optional ones, or -1
-	linesAbove  int
-	body        []byte // below the header
+	header      []string
+	positions   [roles]int // of each role's column, or -1
+	linesAbove  int        // the body
+	body        []byte
 	separator   rune
 	decimalMark byte // of the numbers read so far
 }
 
-// Open reads a UTF-8 or UTF-16 file separated by tabs, commas or semicolons, up to the first line that has all the columns.
-func Open(path string, columns ...Column) (*Table, error) {
+func newTable(header []string, separator rune, columns ...column) *table {
+	t := &table{header: header, separator: separator}
+	for role := range roles {
+		t.positions[role] = -1
+	}
+	for _, c := range columns {
+		t.locate(c)
+	}
+	return t
+}
+
+// locate looks for a column in the header. If it is absent, its cells read as empty.
+func (t *table) locate(c column) (present bool) {
+	t.positions[c.role] = c.find(t.header)
+	return t.positions[c.role] >= 0
+}
+
+func (t *table) hasRole(position int) bool { return slices.Contains(t.positions[:], position) }
+
+// openTable reads a UTF-8 or UTF-16 file separated by tabs, commas or semicolons. Its header is the first line that has
+// all the columns.
+func openTable(path string, columns ...column) (*table, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, err
@@ -51,30 +62,43 @@ func Open(path string, columns ...Column) (*Table, error) {
 	return findHeader(path, text, columns...)
 }
 
-func findHeader(path string, text []byte, columns ...Column) (*Table, error) {
-	var closest header
-	for above := 0; above < maxLeadingLines && len(text) > 0; above++ {
-		line, rest, _ := bytes.Cut(text, []byte("\n"))
-		h := readHeader(line, columns)
-		if h.found == len(columns) {
-			t := &Table{Header: h.cells, path: path, wanted: h.positions, linesAbove: above + 1, body: rest, separator: h.separator}
-			return t, t.checkDistinct()
-		}
-		if h.found > closest.found {
-			closest, closest.line = h, above+1
+// findHeader returns both the table and an error if the header names a column twice.
+func findHeader(path string, text []byte, columns ...column) (*table, error) {
+	closest := newTable(nil, 0)
+	for line := 1; line <= maxLeadingLines && len(text) > 0; line++ {
+		first, rest, _ := bytes.Cut(text, []byte("\n"))
+		for _, separator := range "\t,;" {
+			cells, err := newReader(first, separator).Read()
+			if err != nil {
+				continue
+			}
+			for i := range cells {
+				cells[i] = cleanText(cells[i])
+			}
+			t := newTable(cells, separator, columns...)
+			t.path, t.linesAbove, t.body = path, line, rest
+			if missing := len(t.missing(columns)); missing == 0 {
+				return t, t.checkDistinct()
+			} else if missing < len(closest.missing(columns)) {
+				closest = t
+			}
 		}
 		text = rest
 	}
-	var missing []string
-	for i, column := range columns {
-		if closest.found == 0 || closest.positions[i] < 0 {
-			missing = append(missing, column[0])
-		}
-	}
-	if closest.found == 0 {
+	missing := closest.missing(columns)
+	if closest.header == nil {
 		return nil, faultf(path, 0, "found no header row with the columns %s, separated by tabs, commas or semicolons", strings.Join(missing, ", "))
 	}
-	return nil, faultf(path, closest.line, "the header has no column %s; it has %.40q", strings.Join(missing, " or "), closest.cells)
+	return nil, faultf(path, closest.linesAbove, "the header has no column %s; it has %.40q", strings.Join(missing, " or "), closest.header)
+}
+
+func (t *table) missing(columns []column) (missing []string) {
+	for _, c := range columns {
+		if t.positions[c.role] < 0 {
+			missing = append(missing, c.names[0])
+		}
+	}
+	return missing
 }
 
 func readText(path string) ([]byte, error) {
@@ -108,82 +132,34 @@ func newReader(text []byte, separator rune) *csv.Reader {
 	return r
 }
 
-// header is one line read as the header.
-type header struct {
-	line      int
-	separator rune
-	cells     []string
-	positions []int // of the wanted columns, or -1
-	found     int
-}
-
-// readHeader splits a line at the separator that reveals most of the columns.
-func readHeader(line []byte, columns []Column) header {
-	var best header
-	for _, separator := range "\t,;" {
-		cells, err := newReader(line, separator).Read()
-		if err != nil {
-			continue
-		}
-		h := header{separator: separator, cells: cells}
-		for i := range cells {
-			cells[i] = cleanText(cells[i])
-		}
-		for _, column := range columns {
-			at := column.find(cells)
-			h.positions = append(h.positions, at)
-			if at >= 0 {
-				h.found++
-			}
-		}
-		if h.found > best.found {
-			best = h
-		}
-		if best.found == len(columns) {
-			break
-		}
-	}
-	return best
-}
-
-func (c Column) find(cells []string) int {
-	for _, name := range c {
-		name = fold(name)
-		if at := slices.IndexFunc(cells, func(cell string) bool { return fold(cell) == name }); at >= 0 {
-			return at
-		}
-	}
-	return -1
-}
-
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune("_-.()[]()#", r) || unicode.IsSpace(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-}
-
-func (t *Table) checkDistinct() error {
-	for _, at := range t.wanted {
-		if at >= 0 && (Column{t.Header[at]}).find(t.Header[at+1:]) >= 0 {
-			return faultf(t.path, t.linesAbove, "the header has two columns named %s", t.Header[at])
+func (t *table) checkDistinct() error {
+	for _, at := range t.positions {
+		if at >= 0 && (names{t.header[at]}).find(t.header[at+1:]) >= 0 {
+			return faultf(t.path, t.linesAbove, "the header has two columns named %s", t.header[at])
 		}
 	}
 	return nil
 }
 
-// optional adds a column to those given to Open, and returns its number. If it is absent, its cells read as empty.
-func (t *Table) optional(c Column) (i int, present bool) {
-	at := c.find(t.Header)
-	t.wanted = append(t.wanted, at)
-	return len(t.wanted) - 1, at >= 0
+var wellQuoted = regexp.MustCompile(`^"([^"]|"")*"$`)
+
+// takeQuotesLiterally is for Audacity and Raven, which separate by tabs and never quote, so that a quotation mark is
+// part of the text. A cell that a spreadsheet has quoted correctly is left as it is.
+func (t *table) takeQuotesLiterally() {
+	if t.separator != '\t' || !bytes.Contains(t.body, []byte(`"`)) {
+		return
+	}
+	t.body = regexp.MustCompile("[^\t\n]+").ReplaceAllFunc(t.body, func(cell []byte) []byte {
+		if !bytes.Contains(cell, []byte(`"`)) || wellQuoted.Match(cell) {
+			return cell
+		}
+		return slices.Concat([]byte(`"`), bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`)), []byte(`"`))
+	})
 }
 
-// Each calls read for every row, passing over empty rows, comments and repeats of the header.
+// each calls read for every row, skipping empty rows, comments and repeats of the header.
 // It goes on after a row that fails, and returns the errors together as [Faults].
-func (t *Table) Each(read func(Row) error) error {
+func (t *table) each(read func(record) error) error {
 	var failures Faults
 	records := newReader(t.body, t.separator)
 	for len(failures) < maxRowErrors {
@@ -195,75 +171,30 @@ func (t *Table) Each(read func(Row) error) error {
 			return append(failures, faultf(t.path, t.linesAbove+quoting.StartLine, `stray quotation mark; put the whole cell in quotes and write "" inside it`)...)
 		}
 		line, _ := records.FieldPos(0)
-		row := Row{Line: t.linesAbove + line, table: t, cells: cells}
+		row := record{line: t.linesAbove + line, table: t, cells: cells}
 		switch {
-		case row.isFiller():
+		case row.isSkipped():
 			continue
-		case len(cells) > len(t.Header) && !isBlank(cells[len(t.Header):]):
-			err = fmt.Errorf("the row has %d cells but the header has %d; a cell that holds a %q needs quotes", len(cells), len(t.Header), t.separator)
+		case len(cells) > len(t.header) && !isBlank(cells[len(t.header):]):
+			err = fmt.Errorf("the row has %d cells but the header has %d; a cell that holds a %q needs quotes", len(cells), len(t.header), t.separator)
 		default:
 			err = read(row)
 		}
 		if err != nil {
-			failures = append(failures, Fault{t.path, row.Line, err})
+			failures = append(failures, Fault{t.path, row.line, err})
 		}
 	}
 	return append(failures, faultf(t.path, 0, "stopped after %d errors", maxRowErrors)...)
 }
 
-// Row is one row of a table. It is valid only during the call that it is passed to.
-type Row struct {
-	Line int
-
-	table *Table
-	cells []string
-}
-
-func (r Row) isFiller() bool {
-	isComment := len(r.cells) == 1 && len(r.table.Header) > 1 && (strings.HasPrefix(r.cells[0], "#") || r.cells[0] == "```")
-	return isComment || isBlank(r.cells) || slices.EqualFunc(r.cells, r.table.Header, func(cell, name string) bool {
-		return strings.TrimPrefix(cell, "\ufeff") == name
+// collect returns the rows that can be read, and the faults of the others.
+func collect[T any](t *table, read func(record) (T, error)) (rows []T, err error) {
+	err = t.each(func(r record) error {
+		row, err := read(r)
+		if err == nil {
+			rows = append(rows, row)
+		}
+		return err
 	})
-}
-
-func isBlank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
-}
-
-func (r *Row) cell(at int) string {
-	if uint(at) >= uint(len(r.cells)) {
-		return ""
-	}
-	return r.cells[at]
-}
-
-// Text returns the cell of the i-th column given to Open, without surrounding space.
-func (r Row) Text(i int) string { return cleanText(r.cell(r.table.wanted[i])) }
-
-// Number returns the cell of the i-th column given to Open. A table may use decimal points or decimal commas, but not both.
-func (r Row) Number(i int) (float64, error) { return r.number(r.table.wanted[i]) }
-
-func (r *Row) number(at int) (float64, error) {
-	if value, ok := shortDecimal(r.cell(at)); ok && r.table.decimalMark == '.' {
-		return value, nil
-	}
-	t, cell := r.table, strings.TrimSpace(r.cell(at))
-	digits, mark := cell, byte(0)
-	if strings.IndexByte(cell, '.') >= 0 {
-		mark = '.'
-	} else if strings.IndexByte(cell, ',') >= 0 {
-		digits, mark = strings.Replace(cell, ",", ".", 1), ','
-	}
-	value, err := strconv.ParseFloat(digits, 64)
-	switch {
-	case cell == "":
-		return 0, fmt.Errorf("%s is empty", t.Header[at])
-	case err != nil || math.IsNaN(value):
-		return 0, fmt.Errorf("%s is %.40q, which is not a plain number such as 1234.5", t.Header[at], cell)
-	case t.decimalMark == 0:
-		t.decimalMark = mark
-	case mark != 0 && mark != t.decimalMark:
-		return 0, fmt.Errorf("%s is %q, but earlier numbers have %q as their decimal mark; use one mark and no thousands separator", t.Header[at], cell, t.decimalMark)
-	}
-	return value, nil
+	return rows, err
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,13 +109,13 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 
 func TestClipRowsKeepTheirLines(t *testing.T) {
 	got, err := ReadClipRows(save(t, "filename\tevent_labels\n\na.wav\tDog, Cat,Dog\nb.wav\t\n"))
-	if want := []ClipRow{{3, "a.wav", []string{"Dog", "Cat"}}, {4, "b.wav", nil}}; err != nil || !reflect.DeepEqual(got, want) {
+	if want := []string{"3 a.wav [Dog] false", "3 a.wav [Cat] false", "4 b.wav [] false"}; err != nil || !slices.Equal(describe(File{Rows: got}), want) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
 
 func TestReadsDESEDMetadata(t *testing.T) {
-	const dir = "../../../shared/metric-cases/desed-metadata"
+	const dir = "../../shared/metric-cases/desed-metadata"
 	if _, err := os.Stat(dir); err != nil {
 		t.Skipf("the DESED samples are absent: %v", err)
 	}
@@ -124,9 +125,9 @@ func TestReadsDESEDMetadata(t *testing.T) {
 		events, err := ReadEventRows(path)
 		rows := len(events)
 		if name == "weak" {
-			var clips []ClipRow
+			var clips []Row
 			clips, err = ReadClipRows(path)
-			rows = len(clips)
+			rows = len(slices.CompactFunc(clips, func(a, b Row) bool { return a.Line == b.Line }))
 		}
 		if want := bytes.Count(bytes.TrimSpace(text), []byte("\n")); err != nil || rows != want {
 			t.Errorf("%s: %d rows, want %d: %v", name, rows, want, err)
@@ -136,7 +137,7 @@ func TestReadsDESEDMetadata(t *testing.T) {
 
 func writeEvents(separator rune, file string, events ...metrics.Event) string {
 	var out strings.Builder
-	if err := NewEventWriter(&out, separator).Write(file, events); err != nil {
+	if err := eventTable("", separator).NewWriter(&out, 0).Write(file, events, true); err != nil {
 		panic(err)
 	}
 	return out.String()

@@ -5,14 +5,14 @@ import (
 	"unicode"
 )
 
-// looksLikeFormula also holds after leading apostrophes, so that guarding text can always be undone.
+// looksLikeFormula ignores leading apostrophes, so that GuardText can always be undone.
 func looksLikeFormula(text string) bool {
 	text = strings.TrimLeft(text, "'")
 	return text != "" && strings.ContainsRune("=+-@", rune(text[0]))
 }
 
 // GuardText puts an apostrophe before text that a spreadsheet would run. A tab-separated table keeps a plain name that
-// starts with a hyphen: DESED has many, other tools match them letter for letter, and they can call nothing.
+// starts with a hyphen: DESED has many, other tools match them letter for letter, and without operators they cannot call a function.
 func GuardText(text string, separator rune) string {
 	if !looksLikeFormula(text) || separator == '\t' && text[0] == '-' && !strings.ContainsFunc(text, isOperator) {
 		return text

@@ -1,15 +1,16 @@
 package metrics_test
 
 import (
+	"fmt"
 	"maps"
 	"math"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -117,25 +118,23 @@ func TestFindsThePublishedBoxes(t *testing.T) {
 	scores := c.scores()
 	for _, name := range []string{"csebb_0.48_abs0.2", "csebb_0.64_rel2"} {
 		post := metrics.PostProcessing{Default: caseRules[name]}
-		boxes := must(labels.Open(filepath.Join(c.dir, "expected_"+name+".tsv"),
-			labels.Column{"filename"}, labels.Column{"onset"}, labels.Column{"offset"}, labels.Column{"event_label"}, labels.Column{"confidence"}))
-		err := boxes.Each(func(r labels.Row) error {
-			s := scores[r.Text(0)]
-			box := metrics.Event{Onset: must(r.Number(1)), Offset: must(r.Number(2)), Label: r.Text(3)}
+		rows := strings.Split(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(c.dir, "expected_"+name+".tsv"))))), "\n")
+		for _, row := range rows[1:] {
+			var file string
+			var box metrics.Event
+			var confidence float64
+			must(fmt.Sscan(row, &file, &box.Onset, &box.Offset, &box.Label, &confidence))
+			s := scores[file]
 			if !slices.ContainsFunc(post.Events(s), func(e metrics.Event) bool {
 				return e.Label == box.Label && agree(e.Onset, box.Onset) && agree(e.Offset, box.Offset)
 			}) {
-				t.Fatalf("%s: no box %v in %s", name, box, r.Text(0))
+				t.Fatalf("%s: no box %v in %s", name, box, file)
 			}
 			filtered := post.Apply(s)
 			frame := slices.IndexFunc(filtered.Edges, func(edge float64) bool { return agree(edge, box.Onset) })
-			if got := filtered.Values[slices.Index(s.Classes, box.Label)][frame]; !agree(got, must(r.Number(4))) {
-				t.Errorf("%s: box %v in %s has confidence %v, want %s", name, box, r.Text(0), got, r.Text(4))
+			if got := filtered.Values[slices.Index(s.Classes, box.Label)][frame]; !agree(got, confidence) {
+				t.Errorf("%s: box %v in %s has confidence %v, want %v", name, box, file, got, confidence)
 			}
-			return nil
-		})
-		if err != nil {
-			t.Fatal(err)
 		}
 	}
 }

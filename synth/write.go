@@ -3,7 +3,6 @@ package synth
 import (
 	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,8 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/resct/resct-gpu/audio"
@@ -43,17 +40,17 @@ type Options struct {
 type part struct {
 	name   string
 	clips  int
-	format func(names []string, events [][]metrics.Event) ([]byte, error) // nil without a table
+	format *labels.Format // nil without a table
 }
 
 // parts are in the order that numbers their random streams.
 func (o Options) parts() []part {
 	return []part{
-		{"strong", o.Strong, formatEvents},
-		{"weak", o.Weak, formatTags},
+		{"strong", o.Strong, &labels.TSV},
+		{"weak", o.Weak, &labels.ClipLabels},
 		{"unlabeled", o.Unlabeled, nil},
-		{"validation", o.Validation, formatEvents},
-		{"synthetic", o.Synthetic, formatEvents},
+		{"validation", o.Validation, &labels.TSV},
+		{"synthetic", o.Synthetic, &labels.TSV},
 	}
 }
 
@@ -153,11 +150,14 @@ func (w *writer) write(p part, number uint64, bank Bank) error {
 	if err := cmp.Or(failures...); err != nil || p.format == nil {
 		return err
 	}
-	text, err := p.format(names, events)
-	if err != nil {
-		return err
+	var text bytes.Buffer
+	table := p.format.NewWriter(&text, bank.Rate)
+	for i, name := range names {
+		if err := table.Write(name, events[i], true); err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(folder+".tsv", text, 0o666)
+	return os.WriteFile(folder+".tsv", text.Bytes(), 0o666)
 }
 
 func (w *writer) report() error {
@@ -168,32 +168,4 @@ func (w *writer) report() error {
 		return nil
 	}
 	return w.Progress(w.done, w.total)
-}
-
-func formatEvents(names []string, events [][]metrics.Event) ([]byte, error) {
-	var text bytes.Buffer
-	out := labels.NewEventWriter(&text, '\t')
-	for i, name := range names {
-		if err := out.Write(name, events[i]); err != nil {
-			return nil, err
-		}
-	}
-	return text.Bytes(), nil
-}
-
-func formatTags(names []string, events [][]metrics.Event) ([]byte, error) {
-	rows := [][]string{{"filename", "event_labels"}}
-	for i, name := range names {
-		var labels []string
-		for _, e := range events[i] {
-			labels = append(labels, e.Label)
-		}
-		slices.Sort(labels)
-		rows = append(rows, []string{name, strings.Join(slices.Compact(labels), ",")})
-	}
-	var text bytes.Buffer
-	out := csv.NewWriter(&text)
-	out.Comma = '\t'
-	err := out.WriteAll(rows)
-	return text.Bytes(), err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/shard"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 )
 
@@ -27,7 +28,7 @@ func detectCommand() *cli.Command {
 			"  arecord -f S16_LE -r 16000 -t raw | resct-gpu detect --model runs/first --raw 16000 -",
 		Flags: []cli.Flag{
 			modelFlag(),
-			&cli.StringFlag{Name: "format", Usage: "write events as `FORMAT`: " + eventFormatNames, DefaultText: "as --out ends, else tsv"},
+			&cli.StringFlag{Name: "format", Usage: "write events as `FORMAT`: " + labels.FormatNames(), DefaultText: "as --out ends, else tsv"},
 			&cli.StringFlag{Name: "out", Usage: "write events to `PATH`: a file, or a folder for audacity and raven files", DefaultText: "standard output"},
 			&cli.StringFlag{Name: "scores", Usage: "also write each recording's raw frame probabilities into `DIR`"},
 			&cli.StringFlag{Name: "pictures", Usage: "also draw each recording's spectrogram and events into `DIR`"},

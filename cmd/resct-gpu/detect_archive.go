@@ -56,7 +56,7 @@ func (a *archive) run(ctx context.Context, detector *detect.Detector, device str
 
 func (a *archive) writeTable(fill func(eventSink) error) error {
 	return a.writeEvents(func(out io.Writer) error {
-		table := a.format.open(out, a.model.Features.Rate)
+		table := a.format.NewWriter(out, a.model.Features.Rate)
 		if err := fill(func(name string, events []metrics.Event) error { return table.Write(name, events, true) }); err != nil {
 			return err
 		}
@@ -168,7 +168,7 @@ var errHasLabels = errors.New("has labels that detect did not write, and is left
 
 func (a *archive) saveLabels(l *listener) error {
 	write := func(out io.Writer) error {
-		return a.format.open(out, a.model.Features.Rate).Write(l.Name, l.found, true)
+		return a.format.NewWriter(out, a.model.Features.Rate).Write(l.Name, l.found, true)
 	}
 	if !a.mayHoldLabels(l.events) {
 		if err := makeFolderFor(l.events); err != nil {

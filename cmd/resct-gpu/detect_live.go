@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/resct/resct-gpu/detect"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 )
 
@@ -39,13 +40,13 @@ func detectLive(c *cli.Context, o outputs) error {
 	l, source := newListener(tasks[0], m), detect.Pipe(liveName, endsWith(c.Context, os.Stdin), raw)
 	err = withDetector(c, m, func(detector *detect.Detector) error {
 		return o.writeEvents(func(out io.Writer) error {
-			return l.follow(context.WithoutCancel(c.Context), detector, source, o.format.open(out, m.Features.Rate))
+			return l.follow(context.WithoutCancel(c.Context), detector, source, o.format.NewWriter(out, m.Features.Rate))
 		})
 	})
 	return cmp.Or(err, context.Cause(c.Context))
 }
 
-func (l *listener) follow(ctx context.Context, detector *detect.Detector, source detect.Source, out eventWriter) error {
+func (l *listener) follow(ctx context.Context, detector *detect.Detector, source detect.Source, out *labels.Writer) error {
 	open := func(rate int) (detect.Stream, error) { return l.open(source, rate) }
 	err := detector.Follow(ctx, open, func(p detect.Part) error {
 		if p.Err != nil {

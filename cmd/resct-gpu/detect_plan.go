@@ -14,7 +14,7 @@ import (
 
 // outputs says where a call of detect writes. An empty path is not asked for, or for events, means stdout.
 type outputs struct {
-	format                   eventFormat
+	format                   labels.Format
 	events, scores, pictures string
 	eventsApart              bool // events is a folder, with a file for each recording
 	stdout                   io.Writer
@@ -23,7 +23,7 @@ type outputs struct {
 // chooseLayout goes by the paths rather than by what they hold, so that a script's result has one shape.
 func (o *outputs) chooseLayout(paths []string, recordings int) error {
 	switch {
-	case o.format.suffix == "":
+	case o.format.Suffix == "":
 	case o.events != "":
 		o.eventsApart = len(paths) > 1 || output.IsFolder(paths[0]) || output.IsFolder(o.events) || strings.HasSuffix(o.events, "/")
 	case recordings > 1:
@@ -51,7 +51,7 @@ func replaceEvents(path string, write func(io.Writer) error) error {
 // mayHoldLabels holds for a file that a person made or corrected. An empty label file says that nothing is heard.
 func (o *outputs) mayHoldLabels(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && !output.IsStream(path) && (info.Size() > 0 || o.format.suffix != "") && !guess.Is(output.FollowLinks(path))
+	return err == nil && !output.IsStream(path) && (info.Size() > 0 || o.format.Suffix != "") && !guess.Is(output.FollowLinks(path))
 }
 
 // A task is a recording, and the files that are written for it alone. Those not asked for are empty.
@@ -73,7 +73,7 @@ func (o *outputs) plan(recordings []detect.Recording) ([]task, error) {
 		}
 		t := task{Recording: recordings[i], scores: in(o.scores, ".tsv"), picture: in(o.pictures, ".events.png")}
 		if o.eventsApart {
-			t.events = in(o.events, o.format.suffix)
+			t.events = in(o.events, o.format.Suffix)
 		}
 		if existing != nil {
 			if info, err := os.Stat(t.Path); err == nil && os.SameFile(info, existing) {

@@ -8,42 +8,42 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
-
-	"github.com/resct/resct-gpu/audio"
 )
 
-// A Reading is one way to take a name.
-type Reading int
+// A Rule is one way to match a name with the known ones.
+type Rule int
 
-// The readings, strictest first. Range over Readings to try them all.
+// The rules, strictest first. Range over Rules to try them all.
 const (
-	exact    Reading = iota
-	bare             // the known name without its extension, whatever that is
-	loose            // letter case, an audio extension and the kind of slash aside
-	anyDepth         // likewise, with folders that agree as far up as both names go
-	Readings
+	exact    Rule = iota
+	bare          // the known name without its extension, whatever that is
+	loose         // ignoring letter case, an audio extension and the kind of slash
+	anyDepth      // as loose, and either name may have more leading folders
+	Rules
 )
 
-// An Index holds the known names, by what each reading makes of them.
+// An Index holds the known names, by their key under each rule.
 type Index struct {
-	byReading [Readings]map[string][]string
-	folder    string
+	byRule  [Rules]map[string][]string
+	folder  string
+	isAudio func(name string) bool
 }
 
-// NewIndex takes paths within a folder. If the folder is named, a path that leads through another one finds nothing.
-func NewIndex(folder string, known []string) *Index {
-	x := &Index{}
+// NewIndex takes paths within a folder. If the folder is given, a path that leads through another one matches nothing.
+// isAudio says which names end in an audio extension.
+func NewIndex(folder string, known []string, isAudio func(name string) bool) *Index {
+	x := &Index{isAudio: isAudio}
 	if folder != "" {
-		x.folder = path.Base(loosely(folder)) + "/"
+		x.folder = path.Base(x.looseKey(folder)) + "/"
 	}
-	for r := range Readings {
-		x.byReading[r] = make(map[string][]string, len(known))
+	for r := range Rules {
+		x.byRule[r] = make(map[string][]string, len(known))
 	}
 	for _, name := range known {
-		add := func(r Reading, key string) { x.byReading[r][key] = append(x.byReading[r][key], name) }
+		add := func(r Rule, key string) { x.byRule[r][key] = append(x.byRule[r][key], name) }
 		add(exact, name)
 		add(bare, strings.TrimSuffix(name, path.Ext(name)))
-		key := loosely(name)
+		key := x.looseKey(name)
 		add(loose, key)
 		for tail := range tails(x.folder + key) {
 			add(anyDepth, tail)
@@ -52,39 +52,39 @@ func NewIndex(folder string, known []string) *Index {
 	return x
 }
 
-// Read returns the known names that one reading of a name gives.
-func (x *Index) Read(name string, r Reading) []string {
+// Match returns the known names that match under one rule.
+func (x *Index) Match(name string, r Rule) []string {
 	if r < loose {
-		return x.byReading[r][name]
+		return x.byRule[r][name]
 	}
-	name = loosely(name)
-	matches := slices.Clip(x.byReading[r][name])
+	name = x.looseKey(name)
+	matches := slices.Clip(x.byRule[r][name])
 	if r == anyDepth {
 		for tail := range tails(name) {
 			if within, ok := strings.CutPrefix(tail, x.folder); ok && tail != name {
-				matches = append(matches, x.byReading[loose][within]...)
+				matches = append(matches, x.byRule[loose][within]...)
 			}
 		}
 	}
 	return matches
 }
 
-// Find returns what the strictest reading that fits gives.
+// Find returns the matches under the strictest rule that has any.
 func (x *Index) Find(name string) []string {
 	name = tidy(name)
-	for r := range Readings {
-		if matches := x.Read(name, r); matches != nil {
+	for r := range Rules {
+		if matches := x.Match(name, r); matches != nil {
 			return matches
 		}
 	}
 	return nil
 }
 
-// Near returns the known names that a name gives when it is read from one of their folders, and no deeper.
+// Near returns the matches for a name that is relative to one of the subfolders. It does not search deeper ones.
 func (x *Index) Near(folder, name string) []string {
 	name = path.Join(folder, tidy(name))
 	for r := range anyDepth {
-		if matches := x.Read(name, r); matches != nil {
+		if matches := x.Match(name, r); matches != nil {
 			return matches
 		}
 	}
@@ -93,9 +93,9 @@ func (x *Index) Near(folder, name string) []string {
 
 func tidy(name string) string { return path.Clean(norm.NFC.String(strings.ReplaceAll(name, `\`, "/"))) }
 
-// loosely drops what changes when recordings are converted or move between systems.
-func loosely(name string) string {
-	if audio.HasExtension(name) {
+// looseKey drops what changes when recordings are converted or move between systems.
+func (x *Index) looseKey(name string) string {
+	if x.isAudio(name) {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
 	return strings.ToLower(strings.TrimPrefix(tidy(name), "/"))
