@@ -18,17 +18,6 @@ import (
 // FileName is the name of the model in a run folder.
 const FileName = "model.safetensors"
 
-// Version 2 adds robust scaling, which a program that reads version 1 would ignore.
-var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 2}
-
-// format is the oldest that holds the model.
-func (m *Model) format() safetensors.Format {
-	if m.Features.RobustScaling {
-		return fileFormat
-	}
-	return safetensors.Format{Name: fileFormat.Name, Version: 1}
-}
-
 // batchCounter ends the name of a tensor that PyTorch keeps in every batch normalisation, and requires when it loads.
 const batchCounter = "num_batches_tracked"
 
@@ -70,8 +59,8 @@ func (m *Model) Save(path string) error {
 	return m.format().Write(path, file)
 }
 
-// Load reads a model from a file or a run folder, and checks all of it. It takes no memory for the tensors of a damaged
-// file, nor for more than the file's network has.
+// Load reads a model from a file or a run folder, and checks all of it. It allocates the tensors only once the
+// checksum matches and their size suits the file's network.
 func Load(path string) (m *Model, err error) {
 	err = fileFormat.Scan(Path(path), func(index *safetensors.Index) error {
 		if err := checkSize(index); err != nil {
@@ -97,7 +86,7 @@ func checkSize(index *safetensors.Index) error {
 	if err != nil {
 		return err
 	}
-	// The margin covers the statistics, and leaves it to Validate to name a few tensors that are wrong.
+	// The bound is generous: it covers the running statistics, and lets Validate name a few spare tensors.
 	const bytesPerParameter, margin = 5, 1 << 20
 	parameters := m.Declare(graph.New(), false).Parameters.Flat().Size()
 	if index.Bytes > bytesPerParameter*int64(min(parameters, maxParameters))+margin {

@@ -1,4 +1,5 @@
-// Package model describes the networks, forward only, and the file that holds a trained one.
+// Package model is the list of networks, the GRU and heads that they share, and the file that holds a trained one.
+// Each family of encoders is a package below this one.
 package model
 
 import (
@@ -13,12 +14,15 @@ import (
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/model/family"
 )
 
 // MaxClasses is the most classes that a model has.
 const MaxClasses = 4096
 
-// Spec is a network without its weights: what it hears, how it is built, and what it tells apart.
+const maxParameters = 200_000_000
+
+// Spec is a network without its weights: its input features, its layers and its classes.
 type Spec struct {
 	Features features.Settings
 	Design   Design
@@ -35,35 +39,37 @@ type Model struct {
 
 // Names lists the built-in networks.
 func Names() (names []string) {
-	for _, s := range catalogue() {
-		names = append(names, s.Design.Name)
+	for _, n := range builtIn() {
+		names = append(names, n.Name)
 	}
 	return names
 }
 
 // Named returns a built-in network, still without classes.
 func Named(name string) (Spec, error) {
-	i := slices.Index(Names(), name)
-	if i < 0 {
-		return Spec{}, fmt.Errorf("there is no network %q: choose one of %s", name, strings.Join(Names(), ", "))
+	for _, n := range builtIn() {
+		if n.Name == name {
+			return Spec{Features: n.Features, Design: Design{n.Name, n.Encoder, n.GRUUnits, n.GRULayers}}, nil
+		}
 	}
-	return catalogue()[i], nil
+	return Spec{}, fmt.Errorf("there is no network %q: choose one of %s", name, strings.Join(Names(), ", "))
+}
+
+func builtIn() (networks []family.Network) {
+	for _, f := range families {
+		networks = append(networks, f.Networks()...)
+	}
+	return networks
 }
 
 // FrameSamples is the length of an output frame, in samples.
-func (s Spec) FrameSamples() int { return s.Features.Hop * s.Design.timeStride() }
+func (s Spec) FrameSamples() int { return s.Features.Hop * s.Design.Encoder.TimeStride() }
 
-// Frames is the number of output frames in a clip. An EffiCRNN's last frame reaches past the clip's end. A CRNN leaves
-// out the feature frames that fill no output frame, so it may stop less than one frame short of it.
-func (s Spec) Frames() int {
-	if s.Design.CRNN != nil {
-		return s.Features.Frames() / s.Design.timeStride()
-	}
-	return (s.Features.Frames()-1)/s.Design.timeStride() + 1
-}
+// Frames is the number of output frames in a clip. They may end up to one frame before or after the clip does.
+func (s Spec) Frames() int { return s.Design.Encoder.OutputFrames(s.Features.Frames()) }
 
-// MutesSilence reports whether detection gives 0 for a frame whose samples are all 0. Training seldom hears a whole
-// clip of them, so the network may say anything there. Models with the papers' scaling score them as the papers do.
+// MutesSilence reports whether detection gives 0 for a frame whose samples are all 0. Training seldom sees digital
+// silence, so the network's scores there are arbitrary. Models with the papers' scaling keep them, as the papers do.
 func (s Spec) MutesSilence() bool { return s.Features.RobustScaling }
 
 // Validate reports what is wrong with a spec, or keeps it from running on every backend.
@@ -74,11 +80,14 @@ func (s Spec) Validate() error {
 	if size := s.Declare(graph.New(), false).Parameters.Flat().Size(); size > maxParameters {
 		return fmt.Errorf("a network has at most %d million parameters, not %d million", maxParameters/1_000_000, size/1_000_000)
 	}
-	return s.Design.validatePortable()
+	if units := s.Design.GRUUnits; units > graph.MaxPortableUnits {
+		return fmt.Errorf("a GRU has at most %d units, which is what the GPU's kernel holds, not %d", graph.MaxPortableUnits, units)
+	}
+	return s.Design.Encoder.ValidatePortable()
 }
 
 func (s Spec) validateForm() error {
-	if !within(len(s.Classes), MaxClasses) {
+	if !family.Within(len(s.Classes), MaxClasses) {
 		return fmt.Errorf("a model has 1 to %d classes, not %d", MaxClasses, len(s.Classes))
 	}
 	for i, class := range s.Classes {
@@ -89,7 +98,7 @@ func (s Spec) validateForm() error {
 	if err := s.Features.Validate(); err != nil {
 		return err
 	}
-	return s.Design.validate(s.Features)
+	return s.Design.validate(s.Features.Frames(), s.Features.Bands)
 }
 
 // New returns an untrained model, with PyTorch's default initialisation and the default post-processing.
@@ -110,8 +119,8 @@ func (m *Model) Validate() error {
 		return err
 	}
 	err := m.Declare(graph.New(), false).Buffers().Check(m.Weights)
-	if err != nil && m.Design.CRNN.attends() {
-		return fmt.Errorf("%w (%s)", err, tiedToClip)
+	if e, ok := m.Design.Encoder.(interface{ ExplainMismatch(error) error }); ok && err != nil {
+		return e.ExplainMismatch(err)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"math"
 	"os"
@@ -12,8 +13,11 @@ import (
 	"testing"
 
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/internal/safetensors"
 	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/model/crnn"
+	"github.com/resct/resct-gpu/model/efficrnn"
 )
 
 // fixture was written in format 1, which every later release must open. It is an untrained network of a few channels.
@@ -57,7 +61,7 @@ func TestFramesAreTheOutputsAtEveryLength(t *testing.T) {
 		for samples := 4096; samples < 6500; samples += 250 {
 			spec.Features.ClipSamples = samples
 			g := graph.New()
-			frames := spec.Declare(g, false).Detect(g.Input(graph.Float32, 1, spec.Features.Frames(), spec.Features.Bands)).Shape[timeAxis]
+			frames := spec.Declare(g, false).Detect(g.Input(graph.Float32, 1, spec.Features.Frames(), spec.Features.Bands)).Shape[nn.TimeAxis]
 			if missing := samples - frames*spec.FrameSamples(); frames != spec.Frames() || max(missing, -missing) > spec.FrameSamples() {
 				t.Errorf("%s gives %d frames for %d samples, and says %d", name, frames, samples, spec.Frames())
 			}
@@ -66,6 +70,8 @@ func TestFramesAreTheOutputsAtEveryLength(t *testing.T) {
 }
 
 func TestSpecsThatCannotRunAreRefused(t *testing.T) {
+	asCRNN := func(s *Spec) *crnn.Encoder { return s.Design.Encoder.(*crnn.Encoder) }
+	stages := func(s *Spec) []efficrnn.Stage { return s.Design.Encoder.(*efficrnn.Encoder).Stages }
 	for _, c := range []struct {
 		network, want string
 		change        func(*Spec)
@@ -73,13 +79,13 @@ func TestSpecsThatCannotRunAreRefused(t *testing.T) {
 		{"crnn", "128 to 255 of them, not 64", func(s *Spec) { s.Features.Bands = 64 }},
 		{"grouped-crnn", "128 to 255 of them, not 256", func(s *Spec) { s.Features.Bands = 256 }},
 		{"crnn", "a clip has only 3", func(s *Spec) { s.Features.ClipSamples, s.Features.Hop = 4096, 2048 }},
-		{"crnn", "describe an EffiCRNN", func(s *Spec) { s.Design.Head = 64 }},
-		{"crnn", "up to 256, not 512", func(s *Spec) { s.Design.CRNN.Blocks[3].Channels = 512 }},
-		{"crnn", "a multiple of its groups", func(s *Spec) { s.Design.CRNN.Groups = 2 }},
-		{"crnn", "3 equal groups", func(s *Spec) { s.Design.CRNN.Stack, s.Design.CRNN.Groups = 3, 3 }},
+		{"crnn", "has an encoder", func(s *Spec) { s.Design.Encoder = nil }},
+		{"crnn", "up to 256, not 512", func(s *Spec) { asCRNN(s).Blocks[3].Channels = 512 }},
+		{"crnn", "a multiple of its groups", func(s *Spec) { asCRNN(s).Groups = 2 }},
+		{"crnn", "3 equal groups", func(s *Spec) { asCRNN(s).Stack, asCRNN(s).Groups = 3, 3 }},
 		{"efficrnn", "at most 128 units", func(s *Spec) { s.Design.GRUUnits = 256 }},
-		{"efficrnn", "at most 4096 channels, not 8192", func(s *Spec) { s.Design.Stages[5].Channels, s.Design.Stages[5].Blocks = 2048, 2 }},
-		{"efficrnn", "million parameters", func(s *Spec) { s.Design.Stages[1].Channels, s.Design.Stages[1].Blocks = 1024, 32 }},
+		{"efficrnn", "at most 4096 channels, not 8192", func(s *Spec) { stages(s)[5].Channels, stages(s)[5].Blocks = 2048, 2 }},
+		{"efficrnn", "million parameters", func(s *Spec) { stages(s)[1].Channels, stages(s)[1].Blocks = 1024, 32 }},
 	} {
 		spec := untrained(t, c.network, "a", 1).Spec
 		c.change(&spec)
@@ -90,6 +96,7 @@ func TestSpecsThatCannotRunAreRefused(t *testing.T) {
 }
 
 func TestAttentionSaysThatItIsTiedToTheClip(t *testing.T) {
+	const tiedToClip = "attention ties a network to the clip length"
 	m := untrained(t, "awam-crnn", "a", 1)
 	m.Features.ClipSamples /= 2
 	if err := m.Validate(); err == nil || !strings.Contains(err.Error(), tiedToClip) {
@@ -174,6 +181,21 @@ func TestReleasedFormatsOpen(t *testing.T) {
 	}
 }
 
+func TestDesignsKeepTheirReleasedText(t *testing.T) {
+	for _, text := range []string{
+		`{"name":"a","stem":8,"stem_stride":{"time":2,"frequency":1},"stages":[{"fused":true,"expansion":2,"channels":16,` +
+			`"stride":{"time":1,"frequency":2},"blocks":3}],"head":24,"gru_units":32,"gru_layers":1}`,
+		`{"name":"b","crnn":{"stack":4,"groups":2,"blocks":[{"channels":8,"halves_time":true},{"channels":16,"attention":true}]},` +
+			`"gru_units":8,"gru_layers":2}`,
+	} {
+		var d Design
+		check(t, json.Unmarshal([]byte(text), &d))
+		if again, err := json.Marshal(d); err != nil || string(again) != text {
+			t.Errorf("%s is written again as %s: %v", text, again, err)
+		}
+	}
+}
+
 func TestInconsistentFilesAreRefused(t *testing.T) {
 	replace := func(key, old, replacement string) func(safetensors.File) {
 		return func(f safetensors.File) { f.Metadata[key] = strings.Replace(f.Metadata[key], old, replacement, 1) }
@@ -187,6 +209,7 @@ func TestInconsistentFilesAreRefused(t *testing.T) {
 		"repeated":                  replace("classes", "Möwe", "bell"),
 		"the hop is 0":              replace("features", "256", "0"),
 		"1 to 32 blocks":            replace("network", `"blocks":1`, `"blocks":1000000000`),
+		"no network that this":      replace("network", `"stem":`, `"other":`),
 		"multiple of 8":             replace("network", `"stem":8`, `"stem":7`),
 		"an odd number of frames f": replace("post_processing", "7", "8"),
 	} {

@@ -6,31 +6,23 @@ import (
 )
 
 const (
-	timeAxis      = 1
-	frequencyAxis = 2 // of a feature map
-	channelAxis   = 3
-	classAxis     = 2 // of an output
-
+	classAxis   = 2    // of an output
 	weightFloor = 1e-7 // keeps pooling from dividing by zero
 )
 
 // Network is one copy of a network in a graph: an encoder, a GRU, and heads for frames and clips.
 type Network struct {
 	*nn.Weights
-	encoder          layer // from features to a map with one position of frequency
+	encoder          nn.Layer // from features to a map with one position of frequency
 	gru              *nn.GRU
 	frame, attention *nn.Linear
-}
-
-type layer interface {
-	Forward(x nn.Tensor, pass nn.Pass) nn.Tensor
 }
 
 // Declare adds the tensors of a network to a graph. The spec must be valid.
 func (s Spec) Declare(g *graph.Graph, trainable bool) *Network {
 	weights, d := nn.NewWeights(g, trainable), s.Design
 	p := weights.Root()
-	encoder, channels := s.encoder(p)
+	encoder, channels := d.Encoder.Declare(p, s.Features.Frames(), s.Features.Bands)
 	return &Network{
 		Weights:   weights,
 		encoder:   encoder,
@@ -38,13 +30,6 @@ func (s Spec) Declare(g *graph.Graph, trainable bool) *Network {
 		frame:     nn.NewLinear(p.Sub("frame"), 2*d.GRUUnits, len(s.Classes)),
 		attention: nn.NewLinear(p.Sub("attention"), 2*d.GRUUnits, len(s.Classes)),
 	}
-}
-
-func (s Spec) encoder(p nn.Params) (encoder layer, channels int) {
-	if c := s.Design.CRNN; c != nil {
-		return newCRNNEncoder(p, c, s.Features.Frames(), s.Features.Bands), c.Blocks[len(c.Blocks)-1].Channels
-	}
-	return newEffiEncoder(p, s.Design), s.Design.Head
 }
 
 // Output is what a network says about a batch.
@@ -65,15 +50,15 @@ func (n *Network) Forward(features nn.Tensor, pass nn.Pass) Output {
 	logits := n.frame.Forward(x)
 	frames := logits.Sigmoid()
 	attention := n.attention.Forward(x).Softmax(classAxis).ClampMin(weightFloor)
-	return Output{logits, frames, frames.Mul(attention).Sum(timeAxis).Div(attention.Sum(timeAxis))}
+	return Output{logits, frames, frames.Mul(attention).Sum(nn.TimeAxis).Div(attention.Sum(nn.TimeAxis))}
 }
 
-// ForwardLinear is [Network.Forward] with linear softmax pooling (Wang et al., 2019) in place of the attention. Each frame
-// weighs as much as it scores, so a clip's label cannot be met by a few frames while the others say anything.
+// ForwardLinear is [Network.Forward] with linear softmax pooling (Wang et al., 2019) in place of the attention. Each frame's
+// weight is its own score. Unlike attention, that cannot ignore a frame with a high score, so clip labels train every frame.
 func (n *Network) ForwardLinear(features nn.Tensor, pass nn.Pass) Output {
 	logits := n.frame.Forward(n.embed(features, pass))
 	frames := logits.Sigmoid()
-	return Output{logits, frames, frames.Mul(frames).Sum(timeAxis).Div(frames.Sum(timeAxis).ClampMin(weightFloor))}
+	return Output{logits, frames, frames.Mul(frames).Sum(nn.TimeAxis).Div(frames.Sum(nn.TimeAxis).ClampMin(weightFloor))}
 }
 
 // Detect records inference, which needs the frames alone.
@@ -83,5 +68,5 @@ func (n *Network) Detect(features nn.Tensor) nn.Tensor {
 
 func (n *Network) embed(features nn.Tensor, pass nn.Pass) nn.Tensor {
 	x := n.encoder.Forward(features, pass)
-	return pass.Dropout(n.gru.Forward(x.Reshape(x.Shape[0], x.Shape[timeAxis], x.Shape[channelAxis])))
+	return pass.Dropout(n.gru.Forward(x.Reshape(x.Shape[0], x.Shape[nn.TimeAxis], x.Shape[nn.ChannelAxis])))
 }

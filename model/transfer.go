@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Inherit copies the weights of a trained model of the same design. A class that it does not know keeps its weights.
+// Inherit copies the weights of a trained model of the same design. Classes that the trained model lacks keep their initial weights.
 func (m *Model) Inherit(trained *Model) error {
 	if !reflect.DeepEqual(m.Design, trained.Design) {
 		return fmt.Errorf("its network is %s, and fine-tuning cannot change the layers", trained.Design.Name)

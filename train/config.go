@@ -6,7 +6,7 @@ import (
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
-	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/model/efficrnn"
 )
 
 // Config is all that decides a run. Start from a [Preset]; settings.toml describes each setting.
@@ -49,8 +49,8 @@ type Config struct {
 // Network changes the layers of the named model. Zero keeps its own.
 type Network struct {
 	Stem                      int
-	StemStride                model.Stride
-	Stages                    []model.Stage
+	StemStride                efficrnn.Stride
+	Stages                    []efficrnn.Stage
 	Head, GRUUnits, GRULayers int
 }
 

@@ -10,25 +10,30 @@ import (
 
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/model/efficrnn"
 )
 
 // spec returns the network that the settings describe, still without classes.
 func (c Config) spec() model.Spec {
 	spec, _ := model.Named(c.Model)
 	f, d := &spec.Features, &spec.Design
+	e, ok := d.Encoder.(*efficrnn.Encoder)
+	if !ok {
+		e = &efficrnn.Encoder{} // validateNetwork refuses its settings
+	}
 	if c.Features.Hop > 0 {
 		const hopsInWindow = 8 // as in the paper
 		f.Hop, f.Window = c.Features.Hop, min(hopsInWindow*c.Features.Hop, graph.MaxWindow)
 	}
 	for field, value := range map[*int]int{
 		&f.Rate: c.Features.Rate, &f.Window: c.Features.Window, &f.Bands: c.Features.Bands,
-		&d.Stem: c.Network.Stem, &d.StemStride.Time: c.Network.StemStride.Time, &d.StemStride.Frequency: c.Network.StemStride.Frequency,
-		&d.Head: c.Network.Head, &d.GRUUnits: c.Network.GRUUnits, &d.GRULayers: c.Network.GRULayers,
+		&e.Stem: c.Network.Stem, &e.StemStride.Time: c.Network.StemStride.Time, &e.StemStride.Frequency: c.Network.StemStride.Frequency,
+		&e.Head: c.Network.Head, &d.GRUUnits: c.Network.GRUUnits, &d.GRULayers: c.Network.GRULayers,
 	} {
 		*field = cmp.Or(value, *field)
 	}
 	if len(c.Network.Stages) > 0 {
-		d.Stages = c.Network.Stages
+		e.Stages = c.Network.Stages
 	}
 	f.ClipSamples, f.RobustScaling = int(math.Round(c.ClipSeconds*float64(f.Rate))), c.RobustScaling
 	return spec
@@ -37,6 +42,10 @@ func (c Config) spec() model.Spec {
 func (c Config) validateNetwork() (err error) {
 	spec := c.spec()
 	spec.Classes = []string{"any"}
+	n := c.Network
+	if _, ok := spec.Design.Encoder.(*efficrnn.Encoder); !ok && (n.Stem != 0 || n.StemStride != efficrnn.Stride{} || len(n.Stages) > 0 || n.Head != 0) {
+		return fmt.Errorf("the settings give no usable %s: a stem, stages and a head describe an EffiCRNN, and this network is not one", c.Model)
+	}
 	if err := spec.Validate(); err != nil {
 		return fmt.Errorf("the settings give no usable %s: %w", c.Model, err)
 	}
@@ -48,7 +57,7 @@ func (c Config) validateNetwork() (err error) {
 
 const stageFormat = "{fused = %v, expansion = %d, channels = %d, blocks = %d, stride = {time = %d, frequency = %d}}"
 
-func stagesSetting(key string, field *[]model.Stage) setting {
+func stagesSetting(key string, field *[]efficrnn.Stage) setting {
 	return setting{
 		key: key, field: (*stageTable)(field),
 		check: func() error { return nil }, // the network as a whole is checked
@@ -60,7 +69,7 @@ func stagesSetting(key string, field *[]model.Stage) setting {
 			}
 			*field = nil
 			for i, table := range file.Stages {
-				stage := model.Stage{Expansion: 1, Blocks: 1, Stride: model.Stride{Time: 1, Frequency: 1}}
+				stage := efficrnn.Stage{Expansion: 1, Blocks: 1, Stride: efficrnn.Stride{Time: 1, Frequency: 1}}
 				if err := meta.PrimitiveDecode(table, &stage); err != nil || stage.Channels == 0 {
 					return fmt.Errorf("must list stages such as "+stageFormat+", and number %d is not one", true, 4, 32, 2, 1, 2, i+1)
 				}
@@ -75,7 +84,7 @@ func stagesSetting(key string, field *[]model.Stage) setting {
 }
 
 // A stageTable is written on one line, as every setting is.
-type stageTable []model.Stage
+type stageTable []efficrnn.Stage
 
 func (t stageTable) String() string {
 	rows := make([]string, len(t))

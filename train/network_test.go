@@ -9,6 +9,7 @@ import (
 
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/model/efficrnn"
 )
 
 func TestDocumentedFilesGiveTheirNetworks(t *testing.T) {
@@ -18,9 +19,10 @@ func TestDocumentedFilesGiveTheirNetworks(t *testing.T) {
 	}
 	c.Model = "efficrnn"
 	check(t, c.Validate())
-	spec, last := c.spec(), model.Stage{Expansion: 4, Channels: 64, Blocks: 3, Stride: model.Stride{Time: 1, Frequency: 2}}
+	spec, last := c.spec(), efficrnn.Stage{Expansion: 4, Channels: 64, Blocks: 3, Stride: efficrnn.Stride{Time: 1, Frequency: 2}}
+	stages := spec.Design.Encoder.(*efficrnn.Encoder).Stages
 	if f := spec.Features; f.Rate != 32000 || f.Window != 1024 || f.ClipSamples != 96000 || spec.FrameSamples() != 512 ||
-		len(spec.Design.Stages) != 3 || spec.Design.Stages[2] != last || spec.Design.GRULayers != 1 || spec.Design.GRUUnits != 128 {
+		len(stages) != 3 || stages[2] != last || spec.Design.GRULayers != 1 || spec.Design.GRUUnits != 128 {
 		t.Errorf("got %+v", spec)
 	}
 	again := paper()

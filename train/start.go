@@ -9,6 +9,7 @@ import (
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/model/efficrnn"
 )
 
 // firstModel returns the weights that training starts from.
@@ -49,7 +50,10 @@ func (c *Config) initSetting() setting {
 		f, d := m.Features, m.Design
 		c.init, c.Model, c.ClipSeconds = start{path, m}, d.Name, float64(f.ClipSamples)/float64(f.Rate)
 		c.Features, c.RobustScaling = Features{f.Rate, f.Hop, f.Window, f.Bands}, f.RobustScaling
-		c.Network = Network{d.Stem, d.StemStride, d.Stages, d.Head, d.GRUUnits, d.GRULayers}
+		c.Network = Network{GRUUnits: d.GRUUnits, GRULayers: d.GRULayers}
+		if e, ok := d.Encoder.(*efficrnn.Encoder); ok {
+			c.Network = Network{e.Stem, e.StemStride, e.Stages, e.Head, d.GRUUnits, d.GRULayers}
+		}
 		return nil
 	}
 	return s

@@ -6,6 +6,18 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
+// The axes of a feature map, after that of the clips.
+const (
+	TimeAxis = iota + 1
+	FrequencyAxis
+	ChannelAxis
+)
+
+// Layer is a part of a network.
+type Layer interface {
+	Forward(x Tensor, pass Pass) Tensor
+}
+
 // Pass says how one forward pass treats batch normalisation and dropout. The zero Pass is inference.
 type Pass struct {
 	Statistics  graph.Statistics

@@ -13,8 +13,6 @@ import (
 	"strconv"
 
 	"gorgonia.org/tensor"
-
-	"github.com/resct/resct-gpu/graph"
 )
 
 // ErrNewer is wrapped by the error for a file that a later release wrote.
@@ -38,7 +36,7 @@ func (format Format) Read(path string) (f File, err error) {
 	return f, err
 }
 
-// Scan lets use decide from a file's header what else to read. All errors name the file.
+// Scan reads a file's header and passes it to use, which may then read the tensors. All errors name the file.
 func (format Format) Scan(path string, use func(*Index) error) error {
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() { // opening a pipe would wait for ever
@@ -117,12 +115,12 @@ func (format Format) check(metadata map[string]string) error {
 	return nil
 }
 
-// add counts a tensor against the file's size, so that tensors which overlap cannot multiply it.
+// add indexes a tensor. All tensors together must fit in the file, so overlapping ones cannot claim more memory than that.
 func (x *Index) add(name string, description json.RawMessage) error {
 	var e entry
 	err := json.Unmarshal(description, &e)
 	elementType, known := elementTypes[e.Type]
-	if err != nil || !known || len(e.Shape) > graph.MaxRank {
+	if err != nil || !known || len(e.Shape) > maxRank {
 		return errors.New("has an unknown type or shape")
 	}
 	size, room := int64(elementType.Size()), x.data.Size()-x.Bytes
@@ -169,8 +167,7 @@ func (x *Index) Load() (File, error) {
 	f := File{x.Metadata, map[string]*tensor.Dense{}}
 	for name, e := range x.entries {
 		f.Tensors[name] = tensor.New(tensor.Of(elementTypes[e.Type]), tensor.WithShape(e.Shape...))
-		_, data := bytesOf(f.Tensors[name])
-		if _, err := io.ReadFull(x.section(name), data); err != nil {
+		if _, err := io.ReadFull(x.section(name), f.Tensors[name].Raw); err != nil {
 			return File{}, err
 		}
 	}

@@ -18,8 +18,6 @@ import (
 
 	"github.com/google/renameio/v2"
 	"gorgonia.org/tensor"
-
-	"github.com/resct/resct-gpu/graph"
 )
 
 // File is the contents of a file. Tensors are float32, float64 or int64, and not empty.
@@ -39,6 +37,7 @@ const (
 	lengthBytes    = 8
 	maxHeaderBytes = 16 << 20
 	maxHeaderItems = 1 << 20
+	maxRank        = 4
 	metadataKey    = "__metadata__"
 	formatKey      = "format"
 	versionKey     = "format_version"
@@ -57,11 +56,11 @@ func bytesOf(t *tensor.Dense) (elementType string, data []byte) {
 	t = t.Materialize().(*tensor.Dense)
 	switch t.Dtype() {
 	case tensor.Float64:
-		return "F64", graph.Cast[byte](t.Float64s())
+		return "F64", t.Raw
 	case tensor.Int64:
-		return "I64", graph.Cast[byte](t.Int64s())
+		return "I64", t.Raw
 	default:
-		return "F32", graph.Cast[byte](t.Float32s())
+		return "F32", t.Raw
 	}
 }
 

@@ -1,4 +1,4 @@
-package model
+package efficrnn
 
 import (
 	"strconv"
@@ -7,11 +7,10 @@ import (
 	"github.com/resct/resct-gpu/graph/nn"
 )
 
-// effiEncoder is the convolutional part of EffiCRNN, made of EfficientNetV2's blocks (Tan and Le, 2021).
-// Tensors are [clip, time, frequency, channel].
-type effiEncoder struct {
+// layers is an [Encoder] in a graph. Tensors are [clip, time, frequency, channel].
+type layers struct {
 	stem, head *nn.ConvNorm
-	blocks     []layer
+	blocks     []nn.Layer
 }
 
 type blockSpec struct {
@@ -19,30 +18,31 @@ type blockSpec struct {
 	kernel, stride graph.Extent
 }
 
-func newEffiEncoder(p nn.Params, d Design) *effiEncoder {
-	e := &effiEncoder{stem: nn.Conv(p.Sub("stem"), 1, d.Stem, graph.Extent{Time: 5, Frequency: 5}, graph.Extent(d.StemStride))}
-	in := d.Stem
-	for _, stage := range d.Stages {
+// Declare implements [family.Encoder].
+func (e *Encoder) Declare(p nn.Params, _, _ int) (nn.Layer, int) {
+	l := &layers{stem: nn.Conv(p.Sub("stem"), 1, e.Stem, graph.Extent{Time: 5, Frequency: 5}, graph.Extent(e.StemStride))}
+	in := e.Stem
+	for _, stage := range e.Stages {
 		kernel, stride := graph.Extent{Time: 3, Frequency: 3}, stage.Stride
 		for range stage.Blocks {
 			spec := blockSpec{in, in * stage.Expansion, stage.Channels, kernel, graph.Extent(stride)}
-			e.blocks = append(e.blocks, newBlock(p.Sub("blocks").Sub(strconv.Itoa(len(e.blocks))), stage.Fused, spec))
+			l.blocks = append(l.blocks, newBlock(p.Sub("blocks").Sub(strconv.Itoa(len(l.blocks))), stage.Fused, spec))
 			in, kernel.Time, stride = stage.Channels, 1, halveNothing
 		}
 	}
-	e.head = nn.Pointwise(p.Sub("head"), in, d.Head)
-	return e
+	l.head = nn.Pointwise(p.Sub("head"), in, e.Head)
+	return l, e.Head
 }
 
-func (e *effiEncoder) Forward(features nn.Tensor, pass nn.Pass) nn.Tensor {
-	x := e.stem.Forward(features.FramesToChannels(1), pass).SiLU()
-	for _, b := range e.blocks {
+func (l *layers) Forward(features nn.Tensor, pass nn.Pass) nn.Tensor {
+	x := l.stem.Forward(features.FramesToChannels(1), pass).SiLU()
+	for _, b := range l.blocks {
 		x = b.Forward(x, pass)
 	}
-	return pass.Dropout(e.head.Forward(x.Mean(frequencyAxis), pass).SiLU())
+	return pass.Dropout(l.head.Forward(x.Mean(nn.FrequencyAxis), pass).SiLU())
 }
 
-func newBlock(p nn.Params, fused bool, s blockSpec) layer {
+func newBlock(p nn.Params, fused bool, s blockSpec) nn.Layer {
 	switch {
 	case fused && s.wide == s.in:
 		return &plainConv{project: nn.Conv(p.Sub("project"), s.in, s.out, s.kernel, s.stride)}

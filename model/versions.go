@@ -1,0 +1,38 @@
+package model
+
+import (
+	"encoding/json"
+
+	"github.com/resct/resct-gpu/internal/safetensors"
+	"github.com/resct/resct-gpu/model/efficrnn"
+)
+
+// This file holds all that depends on the versions of the model file:
+//
+//	1  An EffiCRNN's description stands directly in the network's object, and not under its family's key.
+//	2  Adds features.robust_scaling, which a reader of version 1 would ignore. Where it is absent, it is false.
+var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 2}
+
+// format is the oldest version that holds the model, so that as many releases as possible can read it.
+func (m *Model) format() safetensors.Format {
+	if m.Features.RobustScaling {
+		return fileFormat
+	}
+	return safetensors.Format{Name: fileFormat.Name, Version: 1}
+}
+
+// keyed returns the members that a family's description adds to the network's object.
+func keyed(key string, description []byte) string {
+	if key == efficrnn.Family.Key {
+		return string(description[1 : len(description)-1])
+	}
+	return `"` + key + `":` + string(description)
+}
+
+// descriptionOf finds a family's description in the network's object. It returns nil if there is none.
+func descriptionOf(key string, members map[string]json.RawMessage, object []byte) []byte {
+	if key == efficrnn.Family.Key && members["stem"] != nil {
+		return object
+	}
+	return members[key]
+}
