@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/cuda"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/usage"
 )
 
 // Name says where to compute.
@@ -71,6 +73,22 @@ func Open(o Options) (*Device, error) {
 		return nil, fmt.Errorf("cannot use --device cuda: %w", err)
 	}
 	return openCPU(o.Precision, err)
+}
+
+// Use runs work on the device that the options name. Unless they ask for the CPU, it tells log which device that is.
+func Use(o Options, log io.Writer, work func(*Device) error) error {
+	if err := o.Validate(); err != nil {
+		return usage.Wrap(err)
+	}
+	d, err := Open(o)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	if o.Device != CPU {
+		fmt.Fprintf(log, "Device: %s\n", d)
+	}
+	return work(d)
 }
 
 func openCPU(precision cpu.Precision, whyNotGPU error) (*Device, error) {

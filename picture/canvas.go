@@ -65,7 +65,7 @@ func (c canvas) write(text string, x, y int, at anchor) {
 
 func (c canvas) measure(text string) int { return font.MeasureString(c.face, text).Ceil() }
 
-// shorten leaves out the middle of a text, since like names differ at their ends.
+// shorten leaves out the middle of a text, since similar names differ at their ends.
 func (c canvas) shorten(text string, width int) string {
 	letters := []rune(text)
 	for kept := min(len(letters)/2, width/4); kept >= 0 && c.measure(text) > width; kept-- {

@@ -36,7 +36,7 @@ var laneColours = []color.RGBA{
 // A Lane is one row of events.
 type Lane struct {
 	Label  string
-	Class  int // chooses the colour, and stands for a label that the typeface cannot write
+	Class  int // chooses the colour, and is shown in place of a label that the typeface lacks letters for
 	Events []metrics.Event
 }
 

@@ -3,6 +3,8 @@ package picture
 import (
 	"image"
 	"image/color"
+	"image/png"
+	"io"
 	"math"
 	"math/bits"
 	"slices"
@@ -66,7 +68,8 @@ func (s *Spectrogram) Add(samples []float32) {
 
 func (s *Spectrogram) halve() {
 	for i := range maxColumns / 2 {
-		// Until the hop stops growing, later columns have one frame each. A peak of two would look louder than they do.
+		// While a column is only one frame, every second one is dropped. Taking the peak of two would make the start
+		// of the recording look louder than the rest.
 		if s.columnSamples >= len(s.window)/2 {
 			raise(s.columns[2*i], s.columns[2*i+1])
 		}
@@ -130,6 +133,12 @@ func Features(features *tensor.Dense, width, height int) *image.Paletted {
 		}
 	}
 	return out
+}
+
+// WriteFeatures writes them as a PNG picture, with one column for each frame.
+func WriteFeatures(features *tensor.Dense, out io.Writer) error {
+	const bandHeight = 2
+	return png.Encode(out, Features(features, features.Shape()[1], bandHeight*features.Shape()[0]))
 }
 
 // heat is 256 colours from black through purple and orange to pale yellow, growing steadily lighter.

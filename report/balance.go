@@ -66,7 +66,7 @@ func newBalance(r *run, set *dataset.Set) *balance {
 	}{{"Synthetic", set.Synthetic}, {"Frame-labelled", set.Strong}} {
 		if truth, durations := rejoin(part.clips, set.Classes, r.Features.Rate); len(truth) > 0 {
 			tallies = append(tallies, newTally(part.name, truth, durations))
-			tallies[len(tallies)-1].total = heardSeconds(part.clips, r.Features.Rate)
+			tallies[len(tallies)-1].total = clipSeconds(part.clips, r.Features.Rate)
 		}
 	}
 	if len(set.Validation.Recordings) > 0 {
@@ -87,17 +87,17 @@ func newBalance(r *run, set *dataset.Set) *balance {
 				tags[set.Classes[class]]++
 			}
 		}
-		b.Parts = append(b.Parts, "Clip-labelled: "+duration(heardSeconds(set.Weak, r.Features.Rate)))
+		b.Parts = append(b.Parts, "Clip-labelled: "+duration(clipSeconds(set.Weak, r.Features.Rate)))
 		b.Clips = amountTable(set.Classes, column{"Clip-labelled clips", wholeCount, []amounts{{"Clip-labelled", tags}}})
 	}
 	if len(set.Unlabeled) > 0 {
-		b.Parts = append(b.Parts, "Unlabelled: "+duration(heardSeconds(set.Unlabeled, r.Features.Rate)))
+		b.Parts = append(b.Parts, "Unlabelled: "+duration(clipSeconds(set.Unlabeled, r.Features.Rate)))
 	}
 	return b
 }
 
-// heardSeconds counts once the time in which a recording's last two clips overlap.
-func heardSeconds(clips []dataset.Clip, rate int) float64 {
+// clipSeconds counts once the time in which a recording's last two clips overlap.
+func clipSeconds(clips []dataset.Clip, rate int) float64 {
 	samples := 0
 	for i, clip := range clips {
 		samples += len(clip.Samples)

@@ -9,7 +9,7 @@ import (
 	"github.com/resct/resct-gpu/metrics"
 )
 
-// A table shows its first rows, folds more away, and leaves out what is beyond its most bars.
+// A table shows openRows rows and folds the rest away. Rows beyond mostBars bars are left out.
 const openRows, mostBars = 15, 9000
 
 // A barTable has a row for each class, and in each cell a bar for each series.
@@ -30,13 +30,13 @@ type barRow struct {
 
 type bar struct {
 	series
-	Share   float64
-	Text    string
-	IsApart bool
+	Share        float64
+	Text         string
+	HasOtherData bool
 }
 
 func scoreBar(r *run, score float64) bar {
-	b := bar{series{r.Name, r.Colour}, score, decimal(score), r.IsApart}
+	b := bar{series{r.Name, r.Colour}, score, decimal(score), r.HasOtherData}
 	if math.IsNaN(score) {
 		b.Share = 0
 	}

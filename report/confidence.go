@@ -9,9 +9,9 @@ const countedBins, shownBins = 500, 50
 // confidences counts raw frame scores, by whether their class is truly there.
 type confidences struct{ absent, present [countedBins]int }
 
-func countConfidences(hearings []hearing) *confidences {
+func countConfidences(predictions []prediction) *confidences {
 	var c confidences
-	for _, h := range hearings {
+	for _, h := range predictions {
 		truth, edges := byClass(h.truth), h.scores.Edges
 		present := make([]bool, len(edges)-1)
 		for class, values := range h.scores.Values {

@@ -23,17 +23,17 @@ const (
 
 // An example is a short stretch of a validation recording, with the truth and each run's detections.
 type example struct {
-	Name              string
-	Agreement         float64
-	Spectrogram       template.URL
-	Audio             template.URL // empty if it is left out
-	Times, Heights    []picture.Tick
-	Classes           []*classLanes
-	MoreClasses       int
-	hearing           int
-	from, to          float64 // within the hearing
-	marked            float64 // seconds of true and detected events
-	truth, leadsFound []metrics.Event
+	Name            string
+	Agreement       float64
+	Spectrogram     template.URL
+	Audio           template.URL // empty if it is left out
+	Times, Heights  []picture.Tick
+	Classes         []*classLanes
+	MoreClasses     int
+	prediction      int
+	from, to        float64 // within the prediction
+	marked          float64 // seconds of true and detected events
+	truth, detected []metrics.Event
 }
 
 type classLanes struct {
@@ -51,7 +51,8 @@ type lane struct {
 // A span is a share of an example's length.
 type span struct{ From, Length float64 }
 
-// agreement is the share of a class's marked time that both mark, as a mean over the classes that either has.
+// agreement is the intersection over union of true and detected time, as a mean over the classes that either has.
+// marked is the sum of the unions, in seconds.
 func agreement(truth, found []metrics.Event) (share, marked float64) {
 	wanted, got, either := byClass(truth), byClass(found), byClass(slices.Concat(truth, found))
 	for _, class := range slices.Sorted(maps.Keys(either)) {
@@ -64,21 +65,21 @@ func agreement(truth, found []metrics.Event) (share, marked float64) {
 	return share, marked
 }
 
-// candidates cuts a hearing into examples, and keeps those in which something is true or detected.
-func candidates(index int, h hearing, seconds float64) (examples []*example) {
-	windows := piece{to: h.seconds()}.split(seconds)
-	deal := func(events []metrics.Event) [][]metrics.Event {
-		dealt := make([][]metrics.Event, len(windows))
+// candidates cuts a prediction into examples, and keeps those in which something is true or detected.
+func candidates(index int, pred prediction, seconds float64) (examples []*example) {
+	windows := piece{to: pred.seconds()}.split(seconds)
+	byWindow := func(events []metrics.Event) [][]metrics.Event {
+		parts := make([][]metrics.Event, len(windows))
 		for i, e := range events {
 			for w := int(e.Onset / windows[0].to); w < len(windows) && windows[w].from < e.Offset; w++ {
-				dealt[w] = append(dealt[w], within(events[i:i+1], windows[w].from, windows[w].to)...)
+				parts[w] = append(parts[w], within(events[i:i+1], windows[w].from, windows[w].to)...)
 			}
 		}
-		return dealt
+		return parts
 	}
-	truth, found := deal(h.truth), deal(h.found)
+	truth, found := byWindow(pred.truth), byWindow(pred.found)
 	for i, w := range windows {
-		e := &example{hearing: index, from: w.from, to: w.to, truth: truth[i], leadsFound: found[i]}
+		e := &example{prediction: index, from: w.from, to: w.to, truth: truth[i], detected: found[i]}
 		if e.Agreement, e.marked = agreement(truth[i], found[i]); e.marked > 0 {
 			examples = append(examples, e)
 		}
@@ -86,13 +87,13 @@ func candidates(index int, h hearing, seconds float64) (examples []*example) {
 	return examples
 }
 
-func (p *page) chooseExamples(hearings []hearing, v dataset.Validation) error {
-	rate := p.Lead.Features.Rate
+func (p *page) chooseExamples(predictions []prediction, v dataset.Validation) error {
+	rate := p.Primary.Features.Rate
 	var all []*example
-	for i, h := range hearings {
-		all = append(all, candidates(i, h, exampleSamples/float64(playbackRate(rate)))...)
+	for i, pred := range predictions {
+		all = append(all, candidates(i, pred, exampleSamples/float64(playbackRate(rate)))...)
 	}
-	// Among equals, a clip with more in it shows more.
+	// Of clips with equal agreement, the one with more events comes first.
 	slices.SortStableFunc(all, func(a, b *example) int { return cmp.Compare(b.marked, a.marked) })
 	slices.SortStableFunc(all, func(a, b *example) int { return cmp.Compare(a.Agreement, b.Agreement) })
 	worst := min(examplesOfAKind, len(all)/2)
@@ -101,8 +102,8 @@ func (p *page) chooseExamples(hearings []hearing, v dataset.Validation) error {
 	p.Best = slices.Clone(all[:min(examplesOfAKind, len(all))])
 
 	for _, e := range slices.Concat(p.Best, p.Worst) {
-		h := hearings[e.hearing]
-		shown, recording := piece{h.recording, h.from + e.from, h.from + e.to}, v.Recordings[h.recording]
+		pred := predictions[e.prediction]
+		shown, recording := piece{pred.recording, pred.from + e.from, pred.from + e.to}, v.Recordings[pred.recording]
 		e.Name = recording.Name
 		if shown.seconds() < recording.Duration*(1-1e-9) {
 			e.Name += fmt.Sprintf(", from %s", clock(shown.from))
@@ -119,7 +120,7 @@ func (p *page) chooseExamples(hearings []hearing, v dataset.Validation) error {
 func (e *example) chooseClasses() {
 	truth := byClass(e.truth)
 	classes := slices.Sorted(maps.Keys(truth))
-	for _, class := range slices.Sorted(maps.Keys(byClass(e.leadsFound))) {
+	for _, class := range slices.Sorted(maps.Keys(byClass(e.detected))) {
 		if truth[class] == nil {
 			classes = append(classes, class)
 		}
@@ -145,13 +146,13 @@ func (e *example) spans(events []metrics.Event) (spans []span) {
 	return spans
 }
 
-// add draws a run's answer.
-func (e *example) add(r *run, h hearing) {
-	found := byClass(within(h.found, e.from, e.to))
+// add draws a run's detections and frame scores.
+func (e *example) add(r *run, pred prediction) {
+	found := byClass(within(pred.found, e.from, e.to))
 	for _, c := range e.Classes {
 		l := lane{series: series{r.Name, r.Colour}, Found: e.spans(found[c.Class])}
-		if class := slices.Index(h.scores.Classes, c.Class); class >= 0 {
-			l.Curve = e.curve(h.scores.Edges, h.scores.Values[class])
+		if class := slices.Index(pred.scores.Classes, c.Class); class >= 0 {
+			l.Curve = e.curve(pred.scores.Edges, pred.scores.Values[class])
 		}
 		c.Runs = append(c.Runs, l)
 	}

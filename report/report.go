@@ -44,11 +44,11 @@ var (
 
 // A page is what the template shows. A section without contents is left out, and a note says why.
 type page struct {
-	Stamp
-	Style template.CSS
-	Runs  []*run
-	Lead  *run // the first that could be scored. It chooses what the others are scored on, and the clips.
-	Notes []note
+	stamp
+	Style   template.CSS
+	Runs    []*run
+	Primary *run // the first that could be scored. Its validation set and example clips serve for all.
+	Notes   []note
 
 	Headlines         []headline
 	Curves            []chart
@@ -80,7 +80,7 @@ func Make(ctx context.Context, dirs []string, backend graph.Backend, options Opt
 		p.Runs = append(p.Runs, &run{Inspection: inspection, Name: names[i], Colour: plot.Colours[i], dir: dir})
 	}
 	for _, r := range p.Runs {
-		if err := p.study(ctx, r); err != nil {
+		if err := p.addRun(ctx, r); err != nil {
 			return nil, fmt.Errorf("%s: %w", r.dir, err)
 		}
 	}
@@ -94,9 +94,9 @@ func Make(ctx context.Context, dirs []string, backend graph.Backend, options Opt
 	return &Report{html.Bytes(), p.AudioClips(), p.warnings}, nil
 }
 
-// study takes from a run all that the page needs, so that only one run's data and frame scores are held at a time.
-func (p *page) study(ctx context.Context, r *run) error {
-	digest := ModelDigest(r.dir) // first, since a run that is training may replace its model
+// addRun takes from a run all that the page needs, so that only one run's data and frame scores are held at a time.
+func (p *page) addRun(ctx context.Context, r *run) error {
+	digest := modelDigest(r.dir) // taken before the model is loaded, since a run that is still training may replace it
 	m := p.loadModel(r)
 	set := p.loadData(ctx, r)
 	if set == nil {
@@ -109,16 +109,16 @@ func (p *page) study(ctx context.Context, r *run) error {
 	if p.Balance == nil {
 		p.Balance = newBalance(r, set)
 	}
-	if p.Views == nil || !p.Views.AreTwo {
+	if p.Views == nil || !p.Views.HasWeakAndStrong {
 		if err := p.addViews(r, set); err != nil {
 			return err
 		}
 	}
-	r.testSet = identify(set.Validation)
+	r.testSet = digestLabels(set.Validation)
 	switch {
 	case len(set.Validation.Recordings) == 0:
 		r.note("The data has no validation recordings, so there are no scores and no clips. They need recordings whose labels have times.")
-	case m == nil || p.Lead != nil && !r.sharesTestWith(p.Lead):
+	case m == nil || p.Primary != nil && !r.sharesTestWith(p.Primary):
 	case m.Features != r.Features || !slices.Equal(m.Classes, set.Classes):
 		r.note("The model does not fit the data: its classes or features differ. It was not scored.")
 	default:
@@ -156,7 +156,7 @@ func (p *page) compose() {
 	}
 }
 
-// Several tells a comparison from the report of one run.
+// Several reports whether the page compares runs.
 func (p *page) Several() bool { return len(p.Runs) > 1 }
 
 // AudioClips counts the clips that can be played.

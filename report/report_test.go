@@ -51,7 +51,7 @@ func TestASampleIsBoundedAndEven(t *testing.T) {
 }
 
 func TestClipsAreRankedByTheirOwnStretchOfTime(t *testing.T) {
-	h := hearing{
+	h := prediction{
 		piece: piece{0, 100, 140},
 		truth: []metrics.Event{event("dog", 6, 14), event("dog", 7, 8), event("cat", 15, 16)},
 		found: []metrics.Event{event("dog", 8, 14), event("cat", 35, 36)},
@@ -69,7 +69,7 @@ func TestConfidencesCountEveryFrameOnce(t *testing.T) {
 	scores := &metrics.Scores{Classes: []string{"cat", "dog"}, Edges: []float64{0, 1, 2, 3}, Values: [][]float64{{0, 0, 0.5}, {0, 1, 0.5}}}
 	var want confidences
 	want.absent[0], want.absent[countedBins/2], want.present[countedBins/2], want.present[countedBins-1] = 3, 1, 1, 1
-	if got := countConfidences([]hearing{{scores: scores, truth: []metrics.Event{event("dog", 1, 2.1), event("dog", 1.5, 2)}}}); *got != want {
+	if got := countConfidences([]prediction{{scores: scores, truth: []metrics.Event{event("dog", 1, 2.1), event("dog", 1.5, 2)}}}); *got != want {
 		t.Errorf("got %v", got)
 	}
 }
@@ -86,8 +86,8 @@ func TestAnEventCutIntoClipsCountsOnce(t *testing.T) {
 		clip("b", 0, dataset.Event{Offset: rate}, dataset.Event{Onset: rate, Offset: 2 * rate}),
 	}
 	truth, durations := rejoin(clips, []string{"dog"}, rate)
-	if got := newTally("", truth, durations); got.events["dog"] != 3 || !near(got.seconds["dog"], 5) || !near(heardSeconds(clips, rate), 7) {
-		t.Errorf("got %+v in %g s", got, heardSeconds(clips, rate))
+	if got := newTally("", truth, durations); got.events["dog"] != 3 || !near(got.seconds["dog"], 5) || !near(clipSeconds(clips, rate), 7) {
+		t.Errorf("got %+v in %g s", got, clipSeconds(clips, rate))
 	}
 }
 

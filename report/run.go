@@ -22,7 +22,7 @@ type run struct {
 	*train.Inspection
 	Name, Colour string
 	Step         int  // of its model
-	IsApart      bool // its scores cannot be compared with the others'
+	HasOtherData bool // its scores cannot be compared with the others'
 
 	dir     string
 	notes   []string
@@ -36,7 +36,7 @@ type run struct {
 // IsScored says that the report could score the run's model.
 func (r *run) IsScored() bool { return r.scores != nil }
 
-// note tells the page's reader something, and so must name no path.
+// note adds a remark to the page. It must name no path, since the page may be shared.
 func (r *run) note(text string) { r.notes = append(r.notes, text) }
 
 func (r *run) moveData(now train.Data) {
@@ -63,7 +63,7 @@ func (p *page) loadModel(r *run) *model.Model {
 	return m
 }
 
-func identify(v dataset.Validation) string {
+func digestLabels(v dataset.Validation) string {
 	if len(v.Recordings) == 0 {
 		return ""
 	}
@@ -76,9 +76,9 @@ func (r *run) sharesTestWith(other *run) bool {
 
 func (p *page) compareData() {
 	validated := slices.IndexFunc(p.Runs, func(r *run) bool { return r.lastValidation() != nil })
-	first := cmp.Or(p.Lead, p.Runs[max(validated, 0)])
+	first := cmp.Or(p.Primary, p.Runs[max(validated, 0)])
 	for _, r := range p.Runs {
-		if r.IsApart = !r.sharesTestWith(first); r.IsApart && r.lastValidation() != nil {
+		if r.HasOtherData = !r.sharesTestWith(first); r.HasOtherData && r.lastValidation() != nil {
 			r.note(fmt.Sprintf("Its data is not known to be that of %s, so their scores cannot be compared. "+
 				"Only what it logged is shown; a report of its own has the rest.", first.Name))
 		}
@@ -94,7 +94,7 @@ func (r *run) lastValidation() *train.Record {
 	return nil
 }
 
-// A note is said once of all the runs that it concerns.
+// A note is a remark, with all the runs that it applies to.
 type note struct {
 	Runs []*run
 	Text string

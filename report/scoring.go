@@ -15,26 +15,26 @@ import (
 	"github.com/resct/resct-gpu/train"
 )
 
-// A hearing is a piece of the sample, with a model's answer. Times count from the piece's start.
-type hearing struct {
+// A prediction is a model's output for one piece of the sample. Times count from the piece's start.
+type prediction struct {
 	piece
 	truth, found []metrics.Event
 	scores       *metrics.Scores
 }
 
 func (p *page) score(ctx context.Context, r *run, m *model.Model, v dataset.Validation) error {
-	if p.Lead == nil {
+	if p.Primary == nil {
 		p.sample = newSample(v.Recordings, limitFor(m), excerptClips*r.Config.ClipSeconds)
 	}
-	hearings, err := p.hear(ctx, r, m, v)
+	predictions, err := p.predict(ctx, r, m, v)
 	if err != nil {
 		return err
 	}
 	truth, scores := metrics.Truth{Events: metrics.Events{}, Durations: map[string]float64{}}, map[string]*metrics.Scores{}
-	for i, h := range hearings {
-		name, events := p.sample.labels(h.piece, v)
-		truth.Events[name], truth.Durations[name], scores[name] = events, h.seconds(), h.scores
-		hearings[i].truth, hearings[i].found = events, m.PostProcessing.Events(h.scores)
+	for i, pred := range predictions {
+		name, events := p.sample.labels(pred.piece, v)
+		truth.Events[name], truth.Durations[name], scores[name] = events, pred.seconds(), pred.scores
+		predictions[i].truth, predictions[i].found = events, m.PostProcessing.Events(pred.scores)
 	}
 	options := metrics.DefaultOptions()
 	options.PostProcessing = m.PostProcessing
@@ -43,23 +43,23 @@ func (p *page) score(ctx context.Context, r *run, m *model.Model, v dataset.Vali
 		r.note(fmt.Sprintf("The model could not be scored: %v.", err))
 		return nil
 	}
-	// A whole report would keep every frame score alive.
+	// Only these parts are kept, since the whole report refers to every frame score.
 	r.scores = &metrics.Report{Classes: all.Classes, PSDS: all.PSDS, Event: all.Event, Intersection: all.Intersection}
-	r.confidences = countConfidences(hearings)
-	p.qualify(r, m, all.Coverage)
-	if p.Lead == nil {
-		p.Lead = r
-		if err := p.chooseExamples(hearings, v); err != nil {
+	r.confidences = countConfidences(predictions)
+	p.addCaveats(r, m, all.Coverage)
+	if p.Primary == nil {
+		p.Primary = r
+		if err := p.chooseExamples(predictions, v); err != nil {
 			return err
 		}
 	}
 	for _, e := range slices.Concat(p.Best, p.Worst) {
-		e.add(r, hearings[e.hearing])
+		e.add(r, predictions[e.prediction])
 	}
 	return nil
 }
 
-func (p *page) hear(ctx context.Context, r *run, m *model.Model, v dataset.Validation) (hearings []hearing, err error) {
+func (p *page) predict(ctx context.Context, r *run, m *model.Model, v dataset.Validation) (predictions []prediction, err error) {
 	detector, err := detect.New(m, p.backend)
 	if err != nil {
 		return nil, err
@@ -76,14 +76,14 @@ func (p *page) hear(ctx context.Context, r *run, m *model.Model, v dataset.Valid
 		sources = append(sources, source)
 	}
 	err = detector.ScoreAll(ctx, sources, func(result detect.Result) error {
-		hearings = append(hearings, hearing{piece: p.sample.pieces[result.Index], scores: result.Scores})
+		predictions = append(predictions, prediction{piece: p.sample.pieces[result.Index], scores: result.Scores})
 		return result.Err
 	})
-	return hearings, err
+	return predictions, err
 }
 
-// qualify notes what a reader of the scores must know.
-func (p *page) qualify(r *run, m *model.Model, coverage metrics.Coverage) {
+// addCaveats notes what a reader of the scores must know.
+func (p *page) addCaveats(r *run, m *model.Model, coverage metrics.Coverage) {
 	if !p.sample.isWhole {
 		r.note(fmt.Sprintf("The validation set lasts %s. The headline scores and the curves are those that the run logged on all of it, "+
 			"with the default post-processing; the rest is from %s of evenly spread excerpts.", duration(p.sample.total), duration(p.sample.seconds)))
@@ -98,7 +98,7 @@ func (p *page) qualify(r *run, m *model.Model, coverage metrics.Coverage) {
 
 // Coverage says what the models were scored on.
 func (p *page) Coverage() string {
-	if p.Lead == nil || !p.sample.isWhole {
+	if p.Primary == nil || !p.sample.isWhole {
 		return "the validation recordings"
 	}
 	return fmt.Sprintf("%s (%s)", counted(len(p.sample.pieces), "validation recording"), duration(p.sample.total))
@@ -126,7 +126,7 @@ type headline struct {
 
 // headlines is empty if no run has a score.
 func (p *page) headlines() (headlines []headline) {
-	if p.Lead == nil && !slices.ContainsFunc(p.Runs, func(r *run) bool { return r.lastValidation() != nil }) {
+	if p.Primary == nil && !slices.ContainsFunc(p.Runs, func(r *run) bool { return r.lastValidation() != nil }) {
 		return nil
 	}
 	for _, m := range measures {

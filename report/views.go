@@ -11,16 +11,16 @@ import (
 	"github.com/resct/resct-gpu/train"
 )
 
-// A typical draw would differ too little from the reference to show what a view does.
+// The page shows the most extreme of this many random views, since a typical one looks too much like the original.
 const viewDraws = 10
 
-// views are one training clip, as detection and as a run's method hear it.
+// views show the features of one training clip, as detection computes them and as a run's method augments them.
 type views struct {
-	Run    *run
-	Clip   string
-	AreTwo bool
-	Draws  int
-	Panels []viewPanel
+	Run              *run
+	Clip             string
+	HasWeakAndStrong bool
+	Draws            int
+	Panels           []viewPanel
 }
 
 type viewPanel struct {
@@ -38,19 +38,19 @@ func (p *page) addViews(r *run, set *dataset.Set) error {
 	if err != nil {
 		return err
 	}
-	v := &views{Run: r, Clip: clip.Name, AreTwo: len(all) == 3, Draws: viewDraws}
+	v := &views{Run: r, Clip: clip.Name, HasWeakAndStrong: len(all) == 3, Draws: viewDraws}
 	add := func(title string, view train.View) {
 		image := picture.Features(view.Features, min(view.Features.Shape()[1], imageWidth), 2*r.Features.Bands)
 		v.Panels = append(v.Panels, viewPanel{title, describe(view, r.Features.Rate), imageURL(image)})
 	}
 	add("As detection hears it", all[0])
-	if v.AreTwo {
+	if v.HasWeakAndStrong {
 		add("Weak view", all[2])
 		add("Strong view", all[1])
 	} else if all[1].Resolution != all[0].Resolution || all[1].Distortion != all[0].Distortion {
 		add("As training hears it", all[1])
 	}
-	if p.Views == nil || v.AreTwo {
+	if p.Views == nil || v.HasWeakAndStrong {
 		p.Views = v
 	}
 	return nil

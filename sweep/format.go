@@ -123,7 +123,7 @@ func (t *Table) CSV() string {
 	}
 	lines := [][]string{append(header, "notes")}
 	for _, r := range t.rows {
-		cells := append(slices.Clone(r.labels), r.home, strconv.Itoa(len(r.scores)), joinSeeds(t.seeds, " "), joinSeeds(r.missing, " "))
+		cells := append(slices.Clone(r.labels), r.folder, strconv.Itoa(len(r.scores)), joinSeeds(t.seeds, " "), joinSeeds(r.missing, " "))
 		for m := range metrics {
 			mean, deviation := r.statistics(m)
 			if cells = append(cells, formatFigure(mean, decimals), formatFigure(deviation, decimals)); t.hasPublished(m) {

@@ -70,7 +70,7 @@ type parser struct {
 	Grid
 	fixed []string
 	named map[string][]change // by row
-	// varied holds the keys that rows (false) and axes (true) have set.
+	// varied holds the keys in which rows differ, and whether an axis sets the key rather than a named row.
 	varied map[string]bool
 }
 
@@ -111,7 +111,7 @@ func (p *parser) visit(key toml.Key, value any) error {
 // settingKey also takes a dotted key that is in quotes as a whole.
 func settingKey(key toml.Key) string { return strings.ToLower(strings.Join(key, ".")) }
 
-// check tries a change that is to join others.
+// check refuses a change that is invalid, or that sets the same key as one of the others.
 func (p *parser) check(c change, others []change) error {
 	switch {
 	case c.key == "seed":
@@ -132,7 +132,7 @@ func (p *parser) addCommon(c change) error {
 	return nil
 }
 
-// vary makes sure that nothing overrides a setting in which rows differ, since they then would not.
+// vary records that rows differ in a setting. Nothing else may set it, or the rows would all be the same.
 func (p *parser) vary(key string, byAxis bool) error {
 	if slices.Contains(p.fixed, key) {
 		return fmt.Errorf("the grid varies %s, so the command line cannot also set it: drop the flag, or edit the grid", key)

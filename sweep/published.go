@@ -81,13 +81,13 @@ func (s *Sweep) addPublished(t *Table, trained []Run) {
 	}
 	t.papers = papers
 	t.notes = append(t.notes, "Published: the paper's figure on all 1,168 validation clips of DESED.")
-	if departures := s.departures(); departures != nil {
-		t.notes = append(t.notes, "These settings are not the paper's: "+strings.Join(departures, "; "))
+	if changed := s.changedSettings(); changed != nil {
+		t.notes = append(t.notes, "These settings are not the paper's: "+strings.Join(changed, "; "))
 	}
 }
 
-// departures compares a built-in grid's rows with what they would be under the paper's preset.
-func (s *Sweep) departures() (lines []string) {
+// changedSettings lists where a built-in grid's rows differ from what the paper's preset would give.
+func (s *Sweep) changedSettings() (lines []string) {
 	harmless := func(line string) bool {
 		return strings.HasPrefix(line, "data.") || slices.Contains([]string{"seed", "log_every", "validate_every"}, keyOf(line))
 	}

@@ -14,8 +14,8 @@ var (
 	unsafe     = regexp.MustCompile(`[^a-z0-9._-]+`)
 )
 
-// slug makes a folder's name that needs no quoting. Where more than case and separators is lost, a hash stands in for
-// it, so that a row's folder never depends on the other rows.
+// slug makes a folder's name that needs no quoting. If that loses more than letter case and separators, it adds a hash of
+// the name, so that rows get different folders whatever other rows there are.
 func slug(name string) string {
 	plain := separators.ReplaceAllString(strings.ToLower(name), "-")
 	safe := unsafe.ReplaceAllString(plain, "")

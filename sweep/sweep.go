@@ -15,7 +15,7 @@ import (
 // Options are what a sweep takes from outside its grid.
 type Options struct {
 	Base train.Config // what every row starts from
-	// Fixed names the settings of Base that the user insists on. They override the grid's [settings], and a row or
+	// Fixed names the settings of Base that the command line gave. They override the grid's [settings], and a row or
 	// an axis that sets one is refused.
 	Fixed []string
 	Seeds []int  // replace the grid's
@@ -32,12 +32,11 @@ type Sweep struct {
 }
 
 type row struct {
-	name   string   // safe in a path
-	labels []string // one for each of the grid's columns
-	config train.Config
-	// settings holds the lines of config as TOML, and home names the first row that has the same.
-	settings []string
-	home     string
+	name     string   // safe in a path
+	labels   []string // one for each of the grid's columns
+	config   train.Config
+	settings []string // the lines of config as TOML
+	folder   string   // of its runs: the name of the first row with the same settings
 }
 
 // A Run is one row with one seed.
@@ -74,7 +73,7 @@ func (g *Grid) Plan(options Options) (*Sweep, error) {
 	for _, choices := range g.combinations() {
 		r, err := g.row(options.Base, choices)
 		if err == nil {
-			err = r.keeps(base, options.Fixed)
+			err = r.checkFixed(base, options.Fixed)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: row %s: %w", g.path, r.name, err)
@@ -83,8 +82,8 @@ func (g *Grid) Plan(options Options) (*Sweep, error) {
 			return nil, fmt.Errorf("%s: the rows %q and %q would share the folder %s", g.path, strings.Join(other, ", "), strings.Join(r.labels, ", "), r.name)
 		}
 		settings := strings.Join(r.settings, "\n")
-		r.home = cmp.Or(bySettings[settings], r.name)
-		byName[r.name], bySettings[settings] = r.labels, r.home
+		r.folder = cmp.Or(bySettings[settings], r.name)
+		byName[r.name], bySettings[settings] = r.labels, r.folder
 		s.rows = append(s.rows, r)
 	}
 	return s, nil
@@ -132,8 +131,8 @@ func (g *Grid) row(base train.Config, choices []choice) (r row, err error) {
 	return r, err
 }
 
-// keeps reports a fixed setting that a row has changed by way of another.
-func (r row) keeps(base, fixed []string) error {
+// checkFixed refuses a row that changes a fixed setting indirectly, as init does.
+func (r row) checkFixed(base, fixed []string) error {
 	for _, line := range base {
 		if slices.Contains(fixed, keyOf(line)) && !slices.Contains(r.settings, line) {
 			return fmt.Errorf("it would override %s from the command line", line)
@@ -162,7 +161,7 @@ func (s *Sweep) Name() string {
 func (s *Sweep) Runs() []Run {
 	var runs []Run
 	for _, r := range s.rows {
-		if r.home == r.name {
+		if r.folder == r.name {
 			for _, seed := range s.seeds {
 				runs = append(runs, s.run(r, seed))
 			}
@@ -172,7 +171,7 @@ func (s *Sweep) Runs() []Run {
 }
 
 func (s *Sweep) run(r row, seed int) Run {
-	name := fmt.Sprintf("%s/seed-%d", r.home, seed)
+	name := fmt.Sprintf("%s/seed-%d", r.folder, seed)
 	r.config.Seed = seed
 	return Run{name, filepath.Join(s.out, name), r.config}
 }

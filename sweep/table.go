@@ -73,8 +73,8 @@ func (s *Sweep) Table() *Table {
 
 func (s *Sweep) summarise(r row, counted func(Run)) summary {
 	sum := summary{row: r}
-	if r.home != r.name {
-		sum.notes = append(sum.notes, "has the settings of "+r.home+", and shows its runs")
+	if r.folder != r.name {
+		sum.notes = append(sum.notes, "has the settings of "+r.folder+", and shows its runs")
 	}
 	var unfinished []int
 	for _, seed := range s.seeds {
@@ -119,7 +119,7 @@ func recordedData(run Run) (string, error) {
 	return dataPaths(run.Config), err
 }
 
-// noteOtherData speaks up if the runs began on data paths that the grid does not explain. The data may only have moved.
+// noteOtherData adds a note if the runs began on other data paths than the grid's. It is no error, as the data may have moved.
 func (t *Table) noteOtherData(planned map[string]bool, trained map[string]Run) {
 	paths := slices.Sorted(maps.Keys(trained))
 	unplanned := slices.ContainsFunc(paths, func(p string) bool { return !planned[p] })

@@ -16,9 +16,9 @@ func TestTableText(t *testing.T) {
 		return all
 	}
 	table := &Table{title: "<b>A</b> #", columns: []string{"row"}, seeds: []int{1, 2, 3}, rows: []summary{
-		{row: row{name: "a", home: "a", labels: []string{"a_b"}}, scores: scored(0.2, 0.3, 0.7)},
-		{row: row{name: "b", home: "b", labels: []string{"=1|_x_\n[y]"}}, scores: scored(0.5), missing: []int{1, 3}, notes: []string{"*why*"}},
-		{row: row{name: "c", home: "c", labels: []string{"older"}}, scores: append(scored(0.5, 0.5), figuresOf(&train.Scores{EventF1: 0.5, PSDS1: 0.1, PSDS2: 0.2}))},
+		{row: row{name: "a", folder: "a", labels: []string{"a_b"}}, scores: scored(0.2, 0.3, 0.7)},
+		{row: row{name: "b", folder: "b", labels: []string{"=1|_x_\n[y]"}}, scores: scored(0.5), missing: []int{1, 3}, notes: []string{"*why*"}},
+		{row: row{name: "c", folder: "c", labels: []string{"older"}}, scores: append(scored(0.5, 0.5), figuresOf(&train.Scores{EventF1: 0.5, PSDS1: 0.1, PSDS2: 0.2}))},
 	}}
 	const markdown = `## \<b\>A\</b\> \#
 

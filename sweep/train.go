@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/train"
 )
@@ -76,13 +78,14 @@ func (s *Sweep) fail(run Run, err error, log io.Writer) {
 	fmt.Fprintf(log, "Failed: %s: %v\n", run.Name, err)
 }
 
-// confirmData keeps new runs from joining runs on other data. Repeating a finished run compares the data and trains
-// nothing, and one run that passes vouches for the others that had and have the same paths.
+// confirmData checks that the finished runs were trained on today's data, so that one table does not mix data sets.
+// Repeating a finished run trains nothing, but compares the data. One such check covers all runs with the same old and
+// new data paths.
 func (s *Sweep) confirmData(ctx context.Context, finished []Run, worker Worker, log io.Writer) error {
 	paths := make([]string, len(finished))
 	confirmed := map[string]bool{}
 	for i, run := range finished {
-		before, _ := recordedData(run) // if that is lost, the run vouches only for its like
+		before, _ := recordedData(run) // runs whose configuration is lost are checked as one group
 		if paths[i] = before + "\n" + dataPaths(run.Config); confirmed[paths[i]] {
 			continue
 		}
@@ -102,7 +105,7 @@ func (s *Sweep) confirmData(ctx context.Context, finished []Run, worker Worker, 
 	return nil
 }
 
-// dataPaths spells out where a run's recordings and labels lie.
+// dataPaths lists the settings that say where a run's recordings and labels are.
 func dataPaths(c train.Config) string {
 	c.Data.Cache = ""
 	lines, _ := settingLines(c) // fails only without a working directory, which planning needed too
@@ -114,36 +117,35 @@ func dataPaths(c train.Config) string {
 func (s *Sweep) work(ctx context.Context, runs []Run, workers []Worker, log io.Writer) {
 	// Every row gets its first seed before any gets a second, so that an early table is of use.
 	slices.SortStableFunc(runs, func(a, b Run) int { return cmp.Compare(a.Config.Seed, b.Config.Seed) })
-	queue := make(chan Run, len(runs))
-	for _, run := range runs {
-		queue <- run
+	idle := make(chan Worker, len(workers))
+	for _, worker := range workers {
+		idle <- worker
 	}
-	close(queue)
-
 	var (
-		group sync.WaitGroup
+		group errgroup.Group
 		mutex sync.Mutex
 		ended int
 	)
-	for _, worker := range workers {
-		group.Go(func() {
-			for run := range queue {
-				if ctx.Err() != nil {
-					return
-				}
-				err := worker(ctx, run)
-				mutex.Lock()
-				switch ended++; {
-				case err == nil:
-					fmt.Fprintf(log, "Finished: %s (%d of %d)\n", run.Name, ended, len(runs))
-				case ctx.Err() != nil:
-					fmt.Fprintf(log, "Stopped: %s: %v\n", run.Name, err)
-				default:
-					s.fail(run, err, log)
-				}
-				mutex.Unlock()
+	for _, run := range runs {
+		worker := <-idle
+		if ctx.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			err := worker(ctx, run)
+			mutex.Lock()
+			defer mutex.Unlock()
+			switch ended++; {
+			case err == nil:
+				fmt.Fprintf(log, "Finished: %s (%d of %d)\n", run.Name, ended, len(runs))
+			case ctx.Err() != nil:
+				fmt.Fprintf(log, "Stopped: %s: %v\n", run.Name, err)
+			default:
+				s.fail(run, err, log)
 			}
+			idle <- worker
+			return nil
 		})
 	}
-	group.Wait()
+	_ = group.Wait() // a failed run is on record, and must not stop the others
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -30,17 +29,5 @@ func deviceOptions(c *cli.Context) device.Options {
 
 // onDevice runs work on the backend that --device and --precision name.
 func onDevice(c *cli.Context, work func(graph.Backend) error) error {
-	options := deviceOptions(c)
-	if err := options.Validate(); err != nil {
-		return usageError{err}
-	}
-	opened, err := device.Open(options)
-	if err != nil {
-		return err
-	}
-	defer opened.Close()
-	if options.Device != device.CPU {
-		fmt.Fprintf(c.App.ErrWriter, "Device: %s\n", opened)
-	}
-	return work(opened.Backend)
+	return device.Use(deviceOptions(c), c.App.ErrWriter, func(d *device.Device) error { return work(d.Backend) })
 }

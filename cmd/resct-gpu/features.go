@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
-	"image/png"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,8 +12,6 @@ import (
 	"github.com/urfave/cli/v2"
 	"gorgonia.org/tensor"
 
-	"github.com/resct/resct-gpu/audio"
-	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/model"
@@ -40,7 +37,7 @@ func featuresCommand() *cli.Command {
 
 var featureFormats = map[string]func(*tensor.Dense, io.Writer) error{
 	".npy": (*tensor.Dense).WriteNpy,
-	".png": writeSpectrogram,
+	".png": picture.WriteFeatures,
 }
 
 func runFeatures(c *cli.Context) error {
@@ -52,18 +49,12 @@ func runFeatures(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	rate := spec.Features.Rate
-	reader, err := audio.Open(c.Args().First(), rate)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	samples, err := reader.ReadAtMost(features.MaxComputeSeconds*rate + 1) // enough to be refused
+	recording, err := spec.Features.ReadFile(c.Args().First())
 	if err != nil {
 		return err
 	}
 	return onDevice(c, func(backend graph.Backend) error {
-		values, err := spec.Features.Compute(audio.Mono(samples, rate), backend)
+		values, err := spec.Features.Compute(recording, backend)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.Args().First(), err)
 		}
@@ -74,6 +65,7 @@ func runFeatures(c *cli.Context) error {
 	})
 }
 
+// namedOrTrained reads --model, which is a network's name or a trained model.
 func namedOrTrained(name string) (model.Spec, error) {
 	spec, unknown := model.Named(name)
 	if unknown == nil {
@@ -87,10 +79,4 @@ func namedOrTrained(name string) (model.Spec, error) {
 		return spec, err
 	}
 	return m.Spec, nil
-}
-
-// writeSpectrogram draws one column a frame, with the lowest band at the bottom.
-func writeSpectrogram(spectrogram *tensor.Dense, out io.Writer) error {
-	const bandHeight = 2
-	return png.Encode(out, picture.Features(spectrogram, spectrogram.Shape()[1], bandHeight*spectrogram.Shape()[0]))
 }

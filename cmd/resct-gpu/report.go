@@ -10,8 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/output"
-	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/report"
 	"github.com/resct/resct-gpu/train"
 )
@@ -52,64 +50,31 @@ func runReport(c *cli.Context) error {
 	case !slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(out))):
 		return usagef("--out needs a file that ends in .html, not %q", out)
 	}
-	for _, run := range runs {
-		if !output.IsFolder(run) {
-			return fmt.Errorf("%s is not a run folder", run)
-		}
-	}
-	if _, err := report.ReadStamp(out); err != nil {
-		return fmt.Errorf("%w: choose another --out", err)
+	if err := report.Check(out, runs); err != nil {
+		return err
 	}
 	options := report.Options{NoAudio: c.Bool("no-audio"), Log: c.App.ErrWriter}
 	if c.IsSet("data") {
 		options.Data = &train.Data{Folder: c.String("data")}
 	}
 	return onDevice(c, func(backend graph.Backend) error {
-		if err := writeReport(c, out, runs, backend, options); err != nil {
-			return err
+		page, err := report.Make(c.Context, runs, backend, options)
+		if err == nil {
+			err = page.Save(out, c.App.ErrWriter)
 		}
-		_, err := fmt.Fprintln(c.App.Writer, out)
+		if err == nil {
+			_, err = fmt.Fprintln(c.App.Writer, out)
+		}
 		return err
 	})
 }
 
-func writeReport(c *cli.Context, out string, runs []string, backend graph.Backend, options report.Options) error {
-	r, err := report.Make(c.Context, runs, backend, options)
-	if err != nil {
-		return err
-	}
-	for _, warning := range r.Warnings {
-		fmt.Fprintln(c.App.ErrWriter, "Warning:", warning)
-	}
-	err = output.Write(out, func(file io.Writer) error {
-		_, err := file.Write(r.HTML)
-		return err
-	})
-	if err == nil && r.AudioClips > 0 {
-		fmt.Fprintf(c.App.ErrWriter, "The report holds the audio of %s; report --no-audio leaves it out.\n", wording.Count(r.AudioClips, "validation clip"))
-	}
-	return err
-}
-
-// reportOnTraining keeps a finished run's report up to date. The model is saved by then, so a failure is only a warning.
+// reportOnTraining updates a finished run's report. The model is saved by then, so a failure is only a warning.
 func reportOnTraining(c *cli.Context, run string, data train.Data, backend graph.Backend) {
-	giveUp := func(cause any) {
-		fmt.Fprintf(c.App.ErrWriter, "Warning: the model is saved, but no report was written: %v\n", cause)
+	options := report.Options{NoAudio: c.Bool("no-audio"), Data: &data, Log: io.Discard}
+	if path, err := report.Update(c.Context, run, backend, options, c.App.ErrWriter); err != nil {
+		fmt.Fprintf(c.App.ErrWriter, "Warning: the model is saved, but no report was written: %v\n", err)
+	} else {
+		fmt.Fprintf(c.App.Writer, "Report: %s\n", path)
 	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			giveUp(cause)
-		}
-	}()
-	out := filepath.Join(run, report.FileName)
-	old, err := report.ReadStamp(out)
-	wanted := report.Stamp{Model: report.ModelDigest(run), NoAudio: old.NoAudio || c.Bool("no-audio")} // audio that was left out stays out
-	if err == nil && old != wanted {
-		err = writeReport(c, out, []string{run}, backend, report.Options{NoAudio: wanted.NoAudio, Data: &data, Log: io.Discard})
-	}
-	if err != nil {
-		giveUp(err)
-		return
-	}
-	fmt.Fprintf(c.App.Writer, "Report: %s\n", out)
 }

@@ -3,15 +3,20 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/sweep"
 	"github.com/resct/resct-gpu/train"
 )
+
+// workerFlag makes the command one of the processes that a sweep starts.
+const workerFlag = "worker"
 
 func sweepCommand() *cli.Command {
 	baseFlags := append(settingFlags("seed"), deviceFlag())
@@ -44,11 +49,16 @@ func runSweep(c *cli.Context) error {
 	format := tableFormats[strings.ToLower(c.String("format"))]
 	switch {
 	case c.Bool(workerFlag):
-		return serveRun(c)
+		return sweep.Serve(c.Context, c.String("out"), deviceOptions(c))
 	case c.NArg() != 1:
 		return usagef("sweep needs one grid: a TOML file, or one of %s", strings.Join(sweep.Builtins(), ", "))
 	case c.Bool("print"):
-		return printGrid(c)
+		text, ok := sweep.Builtin(c.Args().First())
+		if !ok {
+			return usagef("--print takes one of %s, not %q", strings.Join(sweep.Builtins(), ", "), c.Args().First())
+		}
+		_, err := fmt.Fprint(c.App.Writer, text)
+		return err
 	case format == nil:
 		return usagef("--format is markdown or csv, not %q", c.String("format"))
 	}
@@ -63,16 +73,28 @@ func runSweep(c *cli.Context) error {
 		_, err := fmt.Fprint(c.App.Writer, format(s.Table()))
 		return err
 	}
-	return trainSweep(c, s, format)
-}
-
-func printGrid(c *cli.Context) error {
-	text, ok := sweep.Builtin(c.Args().First())
-	if !ok {
-		return usagef("--print takes one of %s, not %q", strings.Join(sweep.Builtins(), ", "), c.Args().First())
+	if err := s.FindData(); errors.Is(err, sweep.ErrNoData) {
+		return usagef("sweep needs --data, a --config that names the data, or --table; see %s --help", c.Command.HelpName)
+	} else if err != nil {
+		return err
 	}
-	_, err := fmt.Fprint(c.App.Writer, text)
-	return err
+	share, err := chooseShard(c)
+	if err != nil {
+		return err
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	worker := func(dir string, on device.Options) []string {
+		return []string{program, "sweep", "--" + workerFlag, "--out=" + dir, "--device=" + string(on.Device), "--precision=" + string(on.Precision)}
+	}
+	table, err := s.TrainInProcesses(c.Context, shard.Take(share, s.Runs()), deviceOptions(c), worker, c.App.ErrWriter)
+	if table == nil {
+		return err
+	}
+	_, notPrinted := fmt.Fprint(c.App.Writer, format(table))
+	return errors.Join(err, notPrinted)
 }
 
 func planSweep(c *cli.Context) (_ *sweep.Sweep, err error) {
@@ -103,8 +125,8 @@ func planSweep(c *cli.Context) (_ *sweep.Sweep, err error) {
 	return grid.Plan(options)
 }
 
-// flaggedSettings names the settings that the command line makes. Most flags are named as their setting, and the
-// names of the others match none.
+// flaggedSettings returns the keys of the settings given on the command line. It lists every flag that is set, since a
+// flag either has its setting's name, or a name that is no setting's.
 func flaggedSettings(c *cli.Context) []string {
 	keys := c.LocalFlagNames()
 	if c.IsSet("data") {
@@ -115,31 +137,4 @@ func flaggedSettings(c *cli.Context) []string {
 		keys = append(keys, strings.ToLower(strings.TrimSpace(key)))
 	}
 	return keys
-}
-
-func trainSweep(c *cli.Context, s *sweep.Sweep, format func(*sweep.Table) string) error {
-	if err := s.FindData(); errors.Is(err, sweep.ErrNoData) {
-		return usagef("sweep needs --data, a --config that names the data, or --table; see %s --help", c.Command.HelpName)
-	} else if err != nil {
-		return err
-	}
-	share, err := chooseShard(c)
-	if err != nil {
-		return err
-	}
-	log := &sharedLog{out: c.App.ErrWriter}
-	workers, err := sweepWorkers(c, log)
-	if err != nil {
-		return err
-	}
-	failure := s.Train(c.Context, shard.Take(share, s.Runs()), workers, log)
-	if c.Err() != nil || errors.Is(failure, sweep.ErrUnconfirmed) {
-		return failure
-	}
-	table, err := s.Save()
-	if err != nil {
-		err = fmt.Errorf("cannot save the table: %w", err)
-	}
-	_, unprinted := fmt.Fprint(c.App.Writer, format(table))
-	return errors.Join(failure, err, unprinted)
 }

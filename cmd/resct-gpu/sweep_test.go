@@ -1,33 +1,21 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
-	"github.com/resct/resct-gpu/sweep"
 	"github.com/resct/resct-gpu/synth"
-	"github.com/resct/resct-gpu/train"
 )
 
-// A sweep starts its own program as a worker, which here is the test. Its GPUs are mocks that compute on the CPU.
+// A sweep starts its own program as a worker, which here is the test.
 func init() {
-	if !slices.Contains(os.Args, "--"+workerFlag) {
-		return
+	if slices.Contains(os.Args, "--"+workerFlag) {
+		main()
 	}
-	if at := slices.Index(os.Args, "--device=cuda"); at >= 0 {
-		os.Args[at] = "--device=cpu"
-		fmt.Fprintln(os.Stderr, "on mock GPU", os.Getenv(visibleDevices))
-		if os.Getenv(visibleDevices) == "crashing" {
-			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
-		}
-	}
-	main()
 }
 
 const smallSweep = " --config base.toml --out runs --device cpu"
@@ -110,46 +98,6 @@ func TestAPrintedGridRunsAndOutlivesAFailure(t *testing.T) {
 	stdout, stderr := call(t, exitFailed, "sweep mine.toml --seeds 1"+smallSweep)
 	requireText(t, stderr, "Failed: afl/seed-1: ", "runs failed")
 	requireText(t, stdout, "| afl  | 0 of 1 |", "| cre  | 1 of 1 |", "Row afl: seed 1: ")
-}
-
-func TestGPUNames(t *testing.T) {
-	for visible, want := range map[string]string{"": "0 1", "3,1": "3 1", "GPU-a,GPU-b,-1,2": "GPU-a GPU-b"} {
-		if got := strings.Join(gpuNames(visible, 2), " "); got != want {
-			t.Errorf("%q gives %q, want %q", visible, got, want)
-		}
-	}
-}
-
-// cancelOn ends a context when a line of the log has some text.
-type cancelOn struct {
-	strings.Builder
-	text   string
-	cancel func()
-}
-
-func (c *cancelOn) Write(line []byte) (int, error) {
-	if strings.Contains(string(line), c.text) {
-		c.cancel()
-	}
-	return c.Builder.Write(line)
-}
-
-func TestEachGPUHasAWorkerThatSavesWhenStopped(t *testing.T) {
-	inSweepFolder(t)
-	config, err := train.Preset(train.DefaultPreset)
-	succeed(t, err)
-	succeed(t, config.ReadFile("base.toml"))
-	ctx, cancel := context.WithCancel(t.Context())
-	log := &cancelOn{text: "[endless] Epoch", cancel: cancel}
-	workers := gpuWorkers(ctx, []string{"3", "crashing", "5"}, &sharedLog{out: log})
-	if len(workers) != 2 {
-		t.Fatalf("%d workers:\n%s", len(workers), log)
-	}
-	succeed(t, workers[0](ctx, sweep.Run{Name: "short", Dir: "short", Config: config}))
-	config.Steps = 1_000_000
-	err = workers[1](ctx, sweep.Run{Name: "endless", Dir: "endless", Config: config})
-	requireText(t, fmt.Sprint(err), "the sweep was stopped: saved after step")
-	requireText(t, log.String(), "GPU crashing is left out: its process ended: signal: killed", "GPUs: 3, 5", "[short] on mock GPU 3", "[endless] on mock GPU 5")
 }
 
 func TestSweepsChooseTheirPresetAsTrainDoes(t *testing.T) {

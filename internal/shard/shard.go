@@ -104,8 +104,8 @@ func (a array) String() string {
 	return fmt.Sprintf("task %d of a Slurm array of %d from %d to %d", a.task, a.count, a.first, a.last)
 }
 
-// whole divides the work among the array's own tasks. An array that is not evenly spaced from 0 or 1 is probably some
-// tasks of an earlier one, whose size is unknown: dividing anew would give them the work of the others.
+// whole divides the work among the array's own tasks. It refuses an array that is not evenly spaced from 0 or 1, which
+// probably repeats some tasks of an earlier one: dividing the work again would give those tasks the wrong shares.
 func (a array) whole() (Shard, string, error) {
 	even := a.last-a.first == (a.count-1)*a.step && (a.task-a.first)%a.step == 0
 	if !even || a.first > 1 || a.count == 1 {
@@ -115,7 +115,7 @@ func (a array) whole() (Shard, string, error) {
 	return numbered(a.task/a.step, a.count), fmt.Sprintf("as %s (%s)", a, optOut), nil
 }
 
-// partOf takes the array for some or all of the tasks 0 to n-1, or 1 to n.
+// partOf treats the array as some or all of the tasks 0 to n-1, or 1 to n.
 func (a array) partOf(n int) (Shard, string, error) {
 	if a.last > n || a.last-a.first >= n {
 		return Shard{}, "", fmt.Errorf("--shard auto/%d needs tasks from 0 to %d or from 1 to %d, but this is %s", n, n-1, n, a)

@@ -8,12 +8,12 @@ import (
 	"github.com/resct/resct-gpu/metrics"
 )
 
-// Result is a report with what was worked out from it.
+// Result is a report with its confidence intervals, and its comparison with another system.
 type Result struct {
 	*metrics.Report
 	Intervals   []metrics.Interval   // may be nil
 	Other       *metrics.Report      // the system compared with; may be nil
-	Differences []metrics.Difference // Report less Other
+	Differences []metrics.Difference // Report minus Other
 }
 
 type family struct {
