@@ -78,7 +78,7 @@ func wantRefusal(t *testing.T, path, cause string) {
 	if err == nil || buffer != nil {
 		t.Fatalf("%s was read, want a refusal for %q", path, cause)
 	}
-	if rest, named := strings.CutPrefix(err.Error(), path+": "); !named || !strings.Contains(rest, cause) {
+	if rest, withPath := strings.CutPrefix(err.Error(), path+": "); !withPath || !strings.Contains(rest, cause) {
 		t.Errorf("error %q, want the path and %q", err, cause)
 	}
 }

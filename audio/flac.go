@@ -15,7 +15,7 @@ import (
 func openFLAC(in *bufio.Reader) (stream, error) {
 	decoder, err := flac.New(in)
 	if err != nil {
-		return stream{}, midway(err)
+		return stream{}, corruption(err)
 	}
 	info := decoder.Info
 	if info.BitsPerSample > 24 {
@@ -28,7 +28,7 @@ func openFLAC(in *bufio.Reader) (stream, error) {
 	var mono []float32
 	var decoded uint64
 	return stream{format, func() ([]float32, error) {
-		declared := info.NSamples > 0 // not so when written to a pipe
+		declared := info.NSamples > 0 // an encoder that writes to a pipe leaves it at 0
 		if declared && decoded >= info.NSamples {
 			return nil, io.EOF
 		}
@@ -41,7 +41,7 @@ func openFLAC(in *bufio.Reader) (stream, error) {
 			err = frame.Parse()
 		}
 		if err != nil {
-			return nil, midway(err)
+			return nil, corruption(err)
 		}
 		scale := 1 / float32(len(frame.Subframes)<<(info.BitsPerSample-1))
 		mono = mono[:0]
@@ -57,13 +57,13 @@ func openFLAC(in *bufio.Reader) (stream, error) {
 	}}, nil
 }
 
-// silenceFLAC filters out of the standard logger the plea for test files that the library
-// prints for every frame at two of the sampling rates.
-var silenceFLAC = sync.OnceFunc(func() { log.SetOutput(withoutPlea{log.Writer()}) })
+// silenceFLAC filters the standard logger. At two sampling rates, the library logs a request for test files with
+// every frame.
+var silenceFLAC = sync.OnceFunc(func() { log.SetOutput(flacLogFilter{log.Writer()}) })
 
-type withoutPlea struct{ io.Writer }
+type flacLogFilter struct{ io.Writer }
 
-func (w withoutPlea) Write(line []byte) (int, error) {
+func (w flacLogFilter) Write(line []byte) (int, error) {
 	if bytes.Contains(line, []byte("The flac library test cases")) {
 		return len(line), nil
 	}

@@ -28,7 +28,7 @@ func List(paths ...string) ([]string, error) {
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, named(path, err)
+			return nil, withPath(path, err)
 		}
 		if !info.IsDir() {
 			files = append(files, filepath.Clean(path))
@@ -40,13 +40,13 @@ func List(paths ...string) ([]string, error) {
 	return slices.Compact(files), nil
 }
 
-// appendFolder knows the folders that it is inside, so that a link to one of them ends the descent.
+// appendFolder does not follow a link to one of the folders that it is inside, which would loop.
 func appendFolder(files []string, folder string, inside []fs.FileInfo) ([]string, error) {
 	entries, err := os.ReadDir(folder)
 	if errors.Is(err, fs.ErrPermission) && len(inside) > 1 {
-		return append(files, folder), nil // for Open to report, so that a disk's lost+found stops nothing
+		return append(files, folder), nil // Open will report it; a disk's lost+found must not stop the listing
 	} else if err != nil {
-		return nil, named(folder, err)
+		return nil, withPath(folder, err)
 	}
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), ".") {

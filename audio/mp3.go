@@ -11,8 +11,8 @@ import (
 	"github.com/hajimehoshi/go-mp3"
 )
 
-// mp3Stream hands the library one whole frame at a time, because left alone it takes
-// cover art for audio, plays the encoder's delay and says nothing of truncation.
+// mp3Stream hands the library one whole frame at a time, because given the whole file it decodes
+// cover art as audio, keeps the encoder's delay, and does not report truncation.
 type mp3Stream struct {
 	frames   mp3Frames
 	repacker mp3Repacker
@@ -64,13 +64,13 @@ func (s *mp3Stream) next() ([]float32, error) {
 		_, err = io.ReadFull(s.decoder, s.raw)
 	}
 	if err != nil {
-		return nil, midway(err)
+		return nil, corruption(err)
 	}
 	fromInt16(s.samples, s.raw)
 	mono := mixDown(s.samples, 2)
 	at := s.position
 	s.position += len(mono)
-	if at >= s.extent.total { // untagged, or joined to the tagged file later
+	if at >= s.extent.total { // there is no Xing frame, or more audio was appended after it was written
 		return mono, nil
 	}
 	within := func(position int) int { return min(max(position-at, 0), len(mono)) }

@@ -78,7 +78,7 @@ type mp3Frames struct {
 func (f *mp3Frames) findFirst() error {
 	const searchLimit = 1 << 16
 	for range searchLimit {
-		if f.atRun() {
+		if f.atThreeFrames() {
 			if f.first = f.headerAt(0); f.first.version() == mpeg25 {
 				return unsupported("MP3 at 12 kHz or less (MPEG-2.5)")
 			}
@@ -102,20 +102,20 @@ func (f *mp3Frames) next() ([]byte, error) {
 	}
 	frame, err := f.in.Peek(h.size())
 	if err != nil {
-		return nil, midway(err)
+		return nil, corruption(err)
 	}
 	_, err = f.in.Discard(len(frame))
 	return frame, err
 }
 
 // skipTags moves to the next frame. Anything may trail the last one, but between two only
-// tags may lie: to step over damage would shift all later times.
+// tags may lie: skipping damaged data would shift all later times.
 func (f *mp3Frames) skipTags() error {
 	if f.headerAt(0).valid() {
 		return nil
 	}
 	tagged := startsWith(f.in, "TAG", "APETAGEX", "ID3")
-	for !f.atRun() {
+	for !f.atThreeFrames() {
 		if _, err := f.in.Discard(1); err != nil {
 			return err
 		}
@@ -126,8 +126,8 @@ func (f *mp3Frames) skipTags() error {
 	return nil
 }
 
-// atRun reports whether three frames in a row start here, which chance all but never imitates.
-func (f *mp3Frames) atRun() bool {
+// atThreeFrames reports whether three frames in a row start here, which hardly ever happens by chance.
+func (f *mp3Frames) atThreeFrames() bool {
 	offset := 0
 	for range 3 {
 		h := f.headerAt(offset)

@@ -50,7 +50,7 @@ type Reader struct {
 func Open(path string, rate int) (*Reader, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, named(path, err)
+		return nil, withPath(path, err)
 	}
 	r, err := newReader(path, rate, func() (stream, error) { return openStream(file) })
 	if err != nil {
@@ -66,7 +66,7 @@ func newReader(name string, rate int, open func() (stream, error)) (r *Reader, e
 		err = r.convertTo(rate)
 	}
 	if err != nil {
-		return nil, named(name, err)
+		return nil, withPath(name, err)
 	}
 	return r, nil
 }
@@ -104,7 +104,7 @@ func (r *Reader) Duration() float64 {
 	return float64(r.frames) / float64(r.source.format.SampleRate)
 }
 
-// Channels is the number that the recording has before it is mixed down.
+// Channels returns the number of channels before they are mixed down.
 func (r *Reader) Channels() int { return r.source.format.NumChannels }
 
 // Close releases the file. As nothing was written to it, there is no failure worth reporting.
@@ -138,7 +138,7 @@ func (r *Reader) advance() {
 			r.pending = r.resampler.finish()
 		}
 	case err != nil:
-		r.err = named(r.name, err)
+		r.err = withPath(r.name, err)
 	case r.resampler != nil:
 		r.pending = r.resampler.push(block)
 	default:
@@ -159,8 +159,8 @@ func (r *Reader) decode() (block []float32, err error) {
 	return block, err
 }
 
-// named puts the path before the cause, once.
-func named(path string, err error) error {
+// withPath puts the path before an error, without repeating one that the error already has.
+func withPath(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}

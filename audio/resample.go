@@ -21,7 +21,7 @@ const (
 	maxSharedFilterSize = 1 << 20
 )
 
-// A filter makes up outputs from every down inputs.
+// A filter is a polyphase filter that changes the rate by the ratio up/down.
 type filter struct {
 	up, down int
 	taps     int

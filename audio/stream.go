@@ -14,12 +14,12 @@ import (
 // blockSamples is how many samples a decoder takes at a time: few enough to stay in the processor's cache.
 const blockSamples = 1 << 14
 
-// Formats names those that can be read, for messages.
+// Formats names the formats that can be read, for messages.
 const Formats = "WAV, FLAC, Ogg Vorbis or MP3"
 
 var errNotAudio = errors.New("not audio in a known format (" + Formats + ")")
 
-// A stream is what a decoder offers.
+// A stream is a running decoder.
 type stream struct {
 	format goaudio.Format
 	// next returns the following mono samples, valid until the next call, or none and io.EOF.
@@ -80,7 +80,7 @@ func skipID3(in *bufio.Reader) (found bool, err error) {
 	for ; startsWith(in, "ID3"); found = true {
 		header, err := in.Peek(headerSize)
 		if err != nil {
-			return found, midway(err)
+			return found, corruption(err)
 		}
 		size := 0
 		for _, digit := range header[6:] {
@@ -90,7 +90,7 @@ func skipID3(in *bufio.Reader) (found bool, err error) {
 			size += headerSize
 		}
 		if _, err := in.Discard(headerSize + size); err != nil {
-			return found, midway(err)
+			return found, corruption(err)
 		}
 	}
 	return found, nil
@@ -121,15 +121,15 @@ func unsupported(encoding string) error {
 	return fmt.Errorf("%s is not supported: convert it to PCM WAV", encoding)
 }
 
-// midway explains an error met where more data was due.
-func midway(err error) error {
+// corruption reports an error from a point where more data was expected, as truncation or as damage.
+func corruption(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errTruncated
 	}
 	return fmt.Errorf("damaged: %w", err)
 }
 
-// recoverDamage reports a panic as an error, because the codec libraries index by what they read.
+// recoverDamage reports a panic as an error, because damaged input can make the codec libraries index out of range.
 func recoverDamage(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("damaged: the decoder failed (%v)", cause)

@@ -24,7 +24,7 @@ func openVorbis(in *bufio.Reader) (stream, error) {
 		case err == nil, errors.Is(err, io.EOF) && n > 0:
 			return mixDown(samples[:n], format.NumChannels), nil
 		case !errors.Is(err, io.EOF), decoder.Length() == 0: // The last page gives the length.
-			return nil, midway(err)
+			return nil, corruption(err)
 		case !startsWith(in, "OggS"):
 			return nil, io.EOF
 		}
@@ -55,7 +55,7 @@ func startVorbis(in *bufio.Reader) (*oggvorbis.Reader, error) {
 	const firstPacket, channelsField = 28, 11
 	page, err := in.Peek(firstPacket + channelsField + 1)
 	if err != nil {
-		return nil, midway(err)
+		return nil, corruption(err)
 	}
 	packet := page[firstPacket:]
 	switch {
@@ -70,7 +70,7 @@ func startVorbis(in *bufio.Reader) (*oggvorbis.Reader, error) {
 	case err != nil && channels > 2:
 		return nil, unsupported(fmt.Sprintf("this %d-channel Vorbis", channels))
 	case err != nil:
-		return nil, midway(err)
+		return nil, corruption(err)
 	}
 	return decoder, nil
 }

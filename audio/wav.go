@@ -13,7 +13,7 @@ import (
 
 const (
 	unknownSize   = -1
-	estimateError = 20 // a piped WAV may be shorter than it says by one part in so many
+	estimateError = 20 // a piped WAV may be shorter than its header says by 1/estimateError
 )
 
 var le = binary.LittleEndian
@@ -34,7 +34,7 @@ func openWAV(in *bufio.Reader, fileSize int64) (stream, error) {
 	return h.samples(in), nil
 }
 
-// samples passes on whatever has arrived, so that a live stream is not held back.
+// samples returns each block as soon as it has arrived, so that a live stream is not delayed.
 func (h wavHeader) samples(in io.Reader) stream {
 	channels, frameSize := h.format.NumChannels, h.format.NumChannels*h.encoding.width
 	samples := make([]float32, max(blockSamples/channels, 1)*channels)
@@ -53,7 +53,7 @@ func (h wavHeader) samples(in io.Reader) stream {
 		total += int64(n)
 		ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 		if err != nil && (!ended || total < h.leastSize) {
-			return nil, midway(err)
+			return nil, corruption(err)
 		}
 		block := samples[:n/frameSize*channels]
 		if len(block) == 0 {
@@ -68,7 +68,7 @@ func (h wavHeader) samples(in io.Reader) stream {
 func readWAVHeader(in *bufio.Reader, fileSize int64) (h wavHeader, err error) {
 	var riff [12]byte
 	if _, err := io.ReadFull(in, riff[:]); err != nil {
-		return h, midway(err)
+		return h, corruption(err)
 	}
 	if string(riff[8:]) != "WAVE" {
 		return h, errNotAudio
@@ -78,7 +78,7 @@ func readWAVHeader(in *bufio.Reader, fileSize int64) (h wavHeader, err error) {
 	for offset := int64(len(riff)); ; {
 		var chunk [8]byte
 		if _, err := io.ReadFull(in, chunk[:]); err != nil {
-			return h, midway(err)
+			return h, corruption(err)
 		}
 		offset += int64(len(chunk))
 		size := int64(le.Uint32(chunk[4:]))
@@ -118,7 +118,7 @@ func readWAVHeader(in *bufio.Reader, fileSize int64) (h wavHeader, err error) {
 		}
 		padded := size + size&1
 		if _, err := io.CopyN(io.Discard, in, padded); err != nil {
-			return h, midway(err)
+			return h, corruption(err)
 		}
 		offset += padded
 	}

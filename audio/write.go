@@ -17,9 +17,10 @@ func WriteWAV(path string, samples []float32, rate int) error {
 	if err != nil {
 		return err
 	}
-	// Given a bare *os.File, the encoder would wait for the disk after every clip.
+	// The wrapper hides the *os.File, on which the encoder would call Sync for every clip.
 	encoder := wav.NewEncoder(struct{ io.WriteSeeker }{file}, rate, 16, 1, tagInteger)
-	// Its Write allocates for every sample. So all go as one frame, whose width Close takes from NumChans.
+	// The encoder's Write allocates for every sample, so all samples go in as one frame. Close then computes the data's
+	// size from NumChans.
 	if err = encoder.WriteFrame(rounded); err == nil {
 		encoder.NumChans = len(rounded)
 		err = encoder.Close()

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,15 +22,17 @@ import (
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/excerpt"
+	"github.com/resct/resct-gpu/internal/parallel"
 )
 
-// A builder decodes a part into a cache file. Workers claim space as they go, so no length need be known ahead.
+// A builder decodes a part into a cache file. Workers reserve space in the file as they go, so the recordings'
+// lengths need not be known beforehand.
 type builder struct {
 	Options
 	out     *os.File
-	stale   *cache       // from which unchanged recordings are copied
-	claimed atomic.Int64 // samples
-	abort   context.CancelCauseFunc
+	stale   *cache                  // from which unchanged recordings are copied
+	claimed atomic.Int64            // samples
+	abort   context.CancelCauseFunc // stops all workers when the cache itself fails
 }
 
 func buildCache(ctx context.Context, path string, p *part, options Options, stale *cache) (*cache, error) {
@@ -53,7 +56,7 @@ func buildCache(ctx context.Context, path string, p *part, options Options, stal
 	if err := b.writeIndex(index{cacheVersion, entries}); err != nil {
 		return nil, cacheError(err)
 	}
-	// Mapped before it has its name, the file cannot be swapped by another run.
+	// Map the file before renaming it: afterwards, another run could replace it.
 	c, err := mapCache(pending.File)
 	if err != nil {
 		return nil, cacheError(err)
@@ -66,7 +69,8 @@ func buildCache(ctx context.Context, path string, p *part, options Options, stal
 
 func cacheError(err error) error { return fmt.Errorf("cannot write the clip cache: %w", err) }
 
-// removeAbandoned deletes what killed builds of this cache left. A live build writes all the time.
+// removeAbandoned deletes the temporary files of builds that were killed. A running build writes constantly, so its
+// file is never an hour old.
 func removeAbandoned(path string) {
 	dir, name := filepath.Split(path)
 	entries, _ := os.ReadDir(filepath.Clean(dir))
@@ -75,12 +79,12 @@ func removeAbandoned(path string) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
-			_ = os.Remove(filepath.Join(dir, entry.Name())) // only space is at stake
+			_ = os.Remove(filepath.Join(dir, entry.Name())) // a failure only wastes disk space
 		}
 	}
 }
 
-// decodeAll goes on after an unreadable recording, and leaves the cause with its file.
+// decodeAll goes on after an unreadable recording, and stores the error in its file's failure.
 func (b *builder) decodeAll(ctx context.Context, p *part) ([]entry, error) {
 	entries := make([]entry, len(p.files))
 	progress := func(done, total int) {
@@ -88,22 +92,26 @@ func (b *builder) decodeAll(ctx context.Context, p *part) ([]entry, error) {
 			b.Progress(p.kind.String(), done, total)
 		}
 	}
-	return entries, inParallel(ctx, len(p.files), progress, func() func(int) {
-		signal, quantised := make([]float32, 2*b.ClipSamples), make([]int16, 2*b.ClipSamples)
-		return func(i int) {
-			f := p.files[i]
-			if known := b.stale.entries[keyOf(f)]; known != nil && known.Extents != nil {
-				entries[i] = *known
-				entries[i].Extents = b.carryOver(known.Extents, known.Length, quantised)
-				entries[i].Montage = b.carryOver(known.Montage, known.Length, quantised)
-			} else if entries[i], f.failure = b.decode(ctx, f, signal, quantised); f.failure != nil {
-				entries[i] = entry{Key: keyOf(f)}
-			}
+	type buffers struct {
+		signal    []float32
+		quantised []int16
+	}
+	pool := sync.Pool{New: func() any { return &buffers{make([]float32, 2*b.ClipSamples), make([]int16, 2*b.ClipSamples)} }}
+	return entries, parallel.For(ctx, len(p.files), progress, func(i int) error {
+		f, own := p.files[i], pool.Get().(*buffers)
+		defer pool.Put(own)
+		if known := b.stale.entries[keyOf(f)]; known != nil && known.Extents != nil {
+			entries[i] = *known
+			entries[i].Extents = b.carryOver(known.Extents, known.Length, own.quantised)
+			entries[i].Montage = b.carryOver(known.Montage, known.Length, own.quantised)
+		} else if entries[i], f.failure = b.decode(ctx, f, own.signal, own.quantised); f.failure != nil {
+			entries[i] = entry{Key: keyOf(f)}
 		}
+		return nil
 	})
 }
 
-// carryOver reads the stale file and not its mapping, so that a rebuild takes little memory.
+// carryOver copies segments from the stale cache. It reads the file and not its mapping, so that a rebuild takes little memory.
 func (b *builder) carryOver(extents []extent, length int, buffer []int16) (moved []extent) {
 	for _, x := range extents {
 		samples := buffer[:min(x.Length, length)]
@@ -124,7 +132,7 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 	}
 	defer reader.Close()
 	var m meter
-	scenes := newMontage(b.ClipSamples)
+	montage := newMontage(b.ClipSamples)
 	store := func(segment []float32) extent { return b.write(quantised[:len(segment)], quantise(quantised, segment)) }
 	for held := 0; err == nil; held = copy(signal, signal[b.ClipSamples:]) {
 		var n int
@@ -137,13 +145,13 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 		}
 		m.add(segment)
 		e.Extents = append(e.Extents, store(segment))
-		if isLong := err == nil || m.samples > b.ClipSamples+b.ClipSamples/sliverRatio; isLong && e.Key.IsTagged {
-			scenes.add(segment)
+		if isLong := err == nil || m.samples > b.ClipSamples+b.ClipSamples/remainderRatio; isLong && e.Key.IsTagged {
+			montage.add(segment)
 		}
 	}
 	e.Duration, e.Length, e.Digest = reader.Duration(), m.samples, m.digest()
-	if scenes.seen > 0 {
-		e.Montage = []extent{store(scenes.join(b.ClipSamples))}
+	if montage.seen > 0 {
+		e.Montage = []extent{store(montage.join(b.ClipSamples))}
 	}
 	e.Checksum, err = checksumOf(f)
 	return e, err

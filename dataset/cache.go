@@ -15,6 +15,7 @@ import (
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/parallel"
 )
 
 // cacheVersion must change whenever the same files would give other bytes.
@@ -33,11 +34,11 @@ type index struct {
 	Entries []entry
 }
 
-// A key tells a recording from what it was before a change.
+// A key identifies one version of a recording. Its field names, and those of index, entry and extent, are stored.
 type key struct {
 	Name           string
 	Size, Modified int64
-	IsTagged       bool // so that, if it is long, it needs a montage
+	IsTagged       bool // it has clip labels, so it needs a montage if it is long
 }
 
 func keyOf(f *file) key { return key{f.name, f.size, f.modified, f.kind == weak && hasLabels(f)} }
@@ -70,10 +71,10 @@ func openCache(ctx context.Context, p *part, options Options) (*cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The name leaves out the files, so that a rebuilt cache replaces its stale forerunner.
+	// The name does not depend on the recordings, so that a rebuilt cache replaces the stale one.
 	name := sha256.Sum256(fmt.Append(nil, folder, options.Rate, options.ClipSamples))
 	path := filepath.Join(options.CacheDir, fmt.Sprintf("%s-%x.clips", p.kind, name[:8]))
-	if err := inParallel(ctx, len(p.files), nil, func() func(int) { return func(i int) { p.files[i].stat() } }); err != nil {
+	if err := parallel.For(ctx, len(p.files), nil, func(i int) error { p.files[i].stat(); return nil }); err != nil {
 		return nil, err
 	}
 	c := &cache{}
@@ -91,12 +92,13 @@ func openCache(ctx context.Context, p *part, options Options) (*cache, error) {
 		}
 	}
 	for _, f := range p.files {
-		c.serve(f)
+		c.fill(f)
 	}
 	return c, nil
 }
 
-// isCurrent tries again what could not be read before, since the cause may have been a disk or a permission.
+// isCurrent reports whether the cache can be used as it is. It retries the recordings that could not be read before,
+// since the cause may have been a disk or a permission.
 func (c *cache) isCurrent(ctx context.Context, files []*file, rate int) bool {
 	var failed []*file
 	for _, f := range files {
@@ -111,7 +113,7 @@ func (c *cache) isCurrent(ctx context.Context, files []*file, rate int) bool {
 		return false
 	}
 	for i, f := range failed {
-		f.take(measured[i])
+		f.setMeasured(measured[i])
 	}
 	return true
 }
@@ -153,7 +155,7 @@ func (c *cache) segments(extents []extent) (segments []segment) {
 	return segments
 }
 
-func (c *cache) serve(f *file) {
+func (c *cache) fill(f *file) {
 	e := c.entries[keyOf(f)]
 	f.duration, f.digest, f.checksum = e.Duration, e.Digest, e.Checksum
 	f.recording = Recording{Name: f.name, Duration: e.Duration, length: e.Length, segments: c.segments(e.Extents), montage: c.segments(e.Montage)}

@@ -19,6 +19,16 @@ type Report struct {
 	Sets     []Summary     `json:"sets"`
 }
 
+// Faults counts the findings that are faults. The others are warnings.
+func (r *Report) Faults() (n int) {
+	for _, f := range r.Findings {
+		if f.IsFault {
+			n++
+		}
+	}
+	return n
+}
+
 // A Summary counts what a folder or a table holds.
 type Summary struct {
 	Path  string        `json:"path"`
@@ -60,10 +70,10 @@ func Check(ctx context.Context, paths []string, progress func(done, total int)) 
 	for i, s := range surveys {
 		for f := range s.files() {
 			if at, found := slices.BinarySearch(recordings, f.path); found {
-				f.take(measured[at])
+				f.setMeasured(measured[at])
 			}
 		}
-		s.review()
+		s.checkDecoded()
 		if len(s.checkClasses()) == 0 && len(s.filesOf(validation)) == 0 && !IsTable(paths[i]) && paths[i] != "" {
 			s.notef("As it is, %s.", noLabels)
 		}
@@ -84,7 +94,7 @@ func Check(ctx context.Context, paths []string, progress func(done, total int)) 
 }
 
 // surveyAll makes a survey for each folder and table, and one without a name for all the other files. A folder that
-// serves a table as its audio gets none of its own.
+// holds a table's recordings is part of that table's survey.
 func surveyAll(paths []string) (names []string, surveys []*survey) {
 	var folders, tables []string
 	loose := &part{kind: unlabeled, survey: &survey{}}
@@ -98,7 +108,7 @@ func surveyAll(paths []string) (names []string, surveys []*survey) {
 			loose.files = append(loose.files, &file{name: path, path: path, kind: unlabeled})
 		}
 	}
-	served := map[string]bool{}
+	hasTable := map[string]bool{}
 	for _, path := range tables {
 		folder := strings.TrimSuffix(path, filepath.Ext(path))
 		if !isFolder(folder) {
@@ -107,10 +117,10 @@ func surveyAll(paths []string) (names []string, surveys []*survey) {
 		if folder == "" && len(folders) == 1 {
 			folder = folders[0]
 		}
-		served[folder] = true
+		hasTable[folder] = true
 		names, surveys = append(names, path), append(surveys, surveyTable(path, folder))
 	}
-	for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return served[folder] }) {
+	for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return hasTable[folder] }) {
 		names, surveys = append(names, folder), append(surveys, surveyFolder(folder))
 	}
 	loose.parts = []*part{loose}
@@ -133,8 +143,8 @@ func surveyFolder(folder string) *survey {
 	return s
 }
 
-// surveyTable checks a table against a folder. Without one, it takes the recordings beside the table, and if those
-// have nothing to do with it, checks the table alone.
+// surveyTable checks a table against a folder. Without a folder, it uses the recordings beside the table, and if the
+// table names none of those, it checks the table alone.
 func surveyTable(path, folder string) *survey {
 	p := &part{Source: Source{Audio: cmp.Or(folder, filepath.Dir(path))}, kind: strong, survey: &survey{}}
 	p.parts = []*part{p}

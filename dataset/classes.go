@@ -72,14 +72,14 @@ func (s *survey) checkLabel(l *label, k kind) {
 	}
 }
 
-// sortLabels sees to it that the order of the rows changes nothing.
+// sortLabels makes the result independent of the order of the rows.
 func (f *file) sortLabels() {
 	slices.SortStableFunc(f.labels, func(a, b label) int {
 		return cmp.Or(cmp.Compare(a.Onset, b.Onset), cmp.Compare(a.Offset, b.Offset), strings.Compare(a.Label, b.Label))
 	})
 }
 
-// checkClasses returns those of the training recordings, sorted, and reports what validation could not score.
+// checkClasses returns the sorted classes of the training recordings, and reports validation labels that cannot be scored.
 func (s *survey) checkClasses() []string {
 	isTrained := map[string]bool{}
 	for k, l := range s.labels() {

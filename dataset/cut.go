@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A remainder of up to 1/sliverRatio of a clip gets no clip of its own, unless an event starts in it.
-const sliverRatio = 50
+// A remainder of up to 1/remainderRatio of a clip gets no clip of its own, unless an event starts in it.
+const remainderRatio = 50
 
 // A cutter turns recordings into labelled clips.
 type cutter struct {
@@ -15,8 +15,8 @@ type cutter struct {
 }
 
 // cut lays clips end to end. The last is aligned to the recording's end, as in detection, because
-// padding would be one of the extremes by which the papers scale a clip's features.
-func (c cutter) cut(r Recording, labels []label, areTags bool) []Clip {
+// the papers scale a clip's features by their minimum and maximum, and padding would change the minimum.
+func (c cutter) cut(r Recording, labels []label, areClipLabels bool) []Clip {
 	events := make([]Event, len(labels))
 	for i, l := range labels {
 		events[i].Class, _ = slices.BinarySearch(c.classes, l.Label)
@@ -29,10 +29,10 @@ func (c cutter) cut(r Recording, labels []label, areTags bool) []Clip {
 	}
 	covered, last := len(clips)*c.clipSamples, r.segments[len(clips)-1]
 	remainder := r.length - covered
-	if remainder > c.clipSamples/sliverRatio || slices.ContainsFunc(events, func(e Event) bool { return e.Onset >= covered }) {
+	if remainder > c.clipSamples/remainderRatio || slices.ContainsFunc(events, func(e Event) bool { return e.Onset >= covered }) {
 		clips = append(clips, Clip{Name: r.Name, Start: r.length - c.clipSamples, Samples: last.samples[remainder:], Gain: last.gain})
 	}
-	if areTags {
+	if areClipLabels {
 		for i := range clips {
 			clips[i].Tags = classesOf(events)
 		}

@@ -44,13 +44,13 @@ func TestClipsKeepEverySampleAndLabel(t *testing.T) {
 	}
 	for name, length := range lengths {
 		dropsEvent := slices.ContainsFunc(truth[name], func(e Event) bool { return e.Onset >= covered[name] })
-		if dropsEvent || length-covered[name] > testRate/sliverRatio {
+		if dropsEvent || length-covered[name] > testRate/remainderRatio {
 			t.Errorf("%s is covered to %d of %d, with events %v", name, covered[name], length, truth[name])
 		}
 	}
 }
 
-func TestSliverGetsAClipOnlyForAnEvent(t *testing.T) {
+func TestShortRemainderGetsAClipOnlyForAnEvent(t *testing.T) {
 	f := newFolder(t)
 	f.audio("strong/a.wav", noise(testRate+10))
 	f.audio("strong/b.wav", noise(testRate+10))

@@ -1,5 +1,8 @@
 // Package dataset turns folders of recordings and their label tables into clips of one length,
 // served from a memory-mapped cache.
+//
+// [Discover] finds the parts of a data folder, and [Load] reads them for training. [Check] reads them in the same way,
+// and reports every fault. [ReadTruth] takes only the events, to score against.
 package dataset
 
 import (
@@ -26,7 +29,7 @@ type Options struct {
 	CacheDir    string // created if need be; data sets and simultaneous runs may share one
 	// HoldOut is the share of the frame-labelled audio to keep for validation, if the data has no such part. 0 keeps none.
 	HoldOut float64
-	// Progress, if set, is told of each recording decoded into the cache. Calls never overlap.
+	// Progress, if set, is called after each recording is decoded into the cache. Calls never overlap.
 	Progress func(part string, done, total int)
 }
 
@@ -38,7 +41,7 @@ type Set struct {
 	// Fingerprint changes with the files' names and sizes, the labels, the rate, the clip length and what is held
 	// out, but not when the data set is moved or copied.
 	Fingerprint string
-	// Checksums tell other audio of the same name and size. They are by part and name.
+	// Checksums notice a recording that was replaced by another of the same size. Each key is a name and its part.
 	Checksums map[string]uint32
 	Notes     []string // for the user: how the data was understood
 	Warnings  []string // for the user: what was left out or is doubtful, and why
@@ -67,9 +70,9 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
-	// Whatever the labels alone can show is reported before any decoding starts.
+	// Faults in the labels are reported before the slow decoding starts.
 	s := newSurvey(spec)
-	if _, err := s.trainable(); err != nil {
+	if _, err := s.trainingClasses(); err != nil {
 		return nil, err
 	}
 	set := &Set{}
@@ -83,9 +86,9 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 		}
 		set.caches = append(set.caches, c)
 	}
-	s.review()
+	s.checkDecoded()
 	var err error
-	if set.Classes, err = s.trainable(); err != nil {
+	if set.Classes, err = s.trainingClasses(); err != nil {
 		return nil, errors.Join(err, set.Close())
 	}
 	set.fill(s, options)
@@ -95,31 +98,31 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 const noLabels = "there are no labels to train on: put a label file beside some recordings (yard.txt for yard.wav), " +
 	"give a table labels.csv, or make a folder for each class"
 
-// trainable returns the classes, or why training cannot start.
-func (s *survey) trainable() ([]string, error) {
-	if err := s.refusal(); err != nil {
+// trainingClasses returns the classes, or why training cannot start.
+func (s *survey) trainingClasses() ([]string, error) {
+	if err := s.fatalError(); err != nil {
 		return nil, err // a table that cannot be read would also make labels seem unknown
 	}
 	classes := s.checkClasses()
 	if len(classes) == 0 {
-		return nil, s.explain(noLabels)
+		return nil, s.errorWithWarnings(noLabels)
 	}
-	return classes, s.refusal()
+	return classes, s.fatalError()
 }
 
-// Decode puts a folder's recordings into the cache, and returns those that can be read. The set holds only warnings,
-// and must be closed.
+// Decode puts a folder's recordings into the cache, without labels, and returns those that can be read. The set holds
+// only warnings. Closing it makes the recordings invalid.
 func Decode(ctx context.Context, folder string, options Options) ([]Recording, *Set, error) {
 	s := newSurvey(Spec{Unlabeled: Source{Audio: folder}})
-	if err := cmp.Or(options.validate(), s.refusal()); err != nil {
+	if err := cmp.Or(options.validate(), s.fatalError()); err != nil {
 		return nil, nil, err
 	}
 	c, err := openCache(ctx, s.parts[0], options)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.review()
-	if err := s.refusal(); err != nil {
+	s.checkDecoded()
+	if err := s.fatalError(); err != nil {
 		return nil, nil, errors.Join(err, c.close())
 	}
 	var recordings []Recording
@@ -167,9 +170,9 @@ func (s *Set) fill(from *survey, options Options) {
 			continue
 		}
 		clips := cutter.cut(f.recording, f.labels, f.kind == weak)
-		for _, piece := range held[f] {
-			s.Validation.add(piece, options)
-			clips = slices.DeleteFunc(clips, func(c Clip) bool { return piece.holds(c.Start / options.ClipSamples) })
+		for _, stretch := range held[f] {
+			s.Validation.add(stretch, options)
+			clips = slices.DeleteFunc(clips, func(c Clip) bool { return stretch.holds(c.Start / options.ClipSamples) })
 		}
 		for _, m := range f.recording.montage {
 			long = append(long, f.name)
@@ -186,7 +189,7 @@ func (s *Set) fill(from *survey, options Options) {
 	if long != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("clip-labelled recordings that are longer than a clip: %d (%s). "+
 			"The labels of each go to one clip of its %d most different moments, which may miss a faint sound, and the whole "+
-			"serves as unlabelled audio. Labels with times, or a larger clip_seconds, teach more.", len(long), wording.Abridge(long), montageScenes))
+			"serves as unlabelled audio. Labels with times, or a larger clip_seconds, teach more.", len(long), wording.Abridge(long), montageExcerpts))
 	}
 }
 

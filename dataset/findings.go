@@ -11,7 +11,7 @@ import (
 
 // A Finding is something wrong or doubtful at one place in a data set.
 type Finding struct {
-	*Concern
+	*Category
 	Path    string `json:"path"`
 	Line    int    `json:"line,omitempty"`
 	Message string `json:"message"`
@@ -19,26 +19,26 @@ type Finding struct {
 
 func (f Finding) String() string { return labels.Place(f.Path, f.Line) + ": " + f.Message }
 
-// A Concern is a kind of finding.
-type Concern struct {
+// A Category is a kind of finding.
+type Category struct {
 	Kind    string `json:"kind"`
-	IsFault bool   `json:"fault"`
-	// heading says what training does about such findings. Without one, it refuses to start.
+	IsFault bool   `json:"fault"` // otherwise it is a warning
+	// heading introduces the warning that training prints about such findings. If it is empty, they stop training.
 	heading string
 }
 
 var (
-	invalid        = &Concern{"invalid", true, ""}
-	impossibleTime = &Concern{"impossible_time", true, ""}
-	unknownLabel   = &Concern{"unknown_label", true, ""}
-	missing        = &Concern{"missing", true, "recordings that are missing, and left out"}
-	unreadable     = &Concern{"unreadable", true, "recordings that cannot be read, and are skipped"}
-	leaked         = &Concern{"same_audio", true, "validation recordings that are also trained on, which makes the scores optimistic"}
-	unused         = &Concern{"unused", false, "files and folders that are not used"}
-	guessed        = &Concern{"detected", false, "files that are as detect wrote them, and are not taken for labels"}
-	respelled      = &Concern{"respelled", false, "labels that are read as a class spelled alike"}
-	similar        = &Concern{"similar_labels", false, "classes that may be one, mistyped"}
-	doubtful       = &Concern{"doubtful_labels", false, "labels that may teach something else than was meant"}
+	invalid        = &Category{"invalid", true, ""}
+	impossibleTime = &Category{"impossible_time", true, ""}
+	unknownLabel   = &Category{"unknown_label", true, ""}
+	missing        = &Category{"missing", true, "recordings that are missing, and left out"}
+	unreadable     = &Category{"unreadable", true, "recordings that cannot be read, and are skipped"}
+	leaked         = &Category{"same_audio", true, "validation recordings that are also trained on, which makes the scores optimistic"}
+	unused         = &Category{"unused", false, "files and folders that are not used"}
+	detected       = &Category{"detected", false, "files that are as detect wrote them, and are not taken for labels"}
+	respelled      = &Category{"respelled", false, "labels that are read as a class spelled alike"}
+	similar        = &Category{"similar_labels", false, "classes that may be one, mistyped"}
+	doubtful       = &Category{"doubtful_labels", false, "labels that may teach something else than was meant"}
 )
 
 // A place is a line of a file, or the whole file at line 0.
@@ -50,7 +50,7 @@ type place struct {
 // findings are kept in the order of their discovery.
 type findings []Finding
 
-func (all *findings) add(c *Concern, at place, format string, args ...any) {
+func (all *findings) add(c *Category, at place, format string, args ...any) {
 	*all = append(*all, Finding{c, at.path, at.line, fmt.Sprintf(format, args...)})
 }
 
@@ -61,13 +61,13 @@ func (all *findings) addTableFaults(err error) {
 	}
 }
 
-// addFailure takes an error that starts with the path, as those of reading audio do.
-func (all *findings) addFailure(c *Concern, path string, err error) {
+// addFailure drops the path that errors from reading audio start with.
+func (all *findings) addFailure(c *Category, path string, err error) {
 	all.add(c, place{path: path}, "%s", strings.TrimPrefix(err.Error(), path+": "))
 }
 
-// refusal is the error that keeps training from starting, if there is one.
-func (all findings) refusal() error {
+// fatalError lists the findings that stop training. It is nil if there are none.
+func (all findings) fatalError() error {
 	var faults labels.Faults
 	for _, f := range all {
 		if f.heading == "" {
@@ -77,28 +77,28 @@ func (all findings) refusal() error {
 	if faults == nil {
 		return nil
 	}
-	return all.explain(faults.Error())
+	return all.errorWithWarnings(faults.Error())
 }
 
-// explain adds the warnings to a refusal, since its cause may be among them.
-func (all findings) explain(refusal string) error {
-	return errors.New(strings.Join(append([]string{refusal}, all.warnings()...), "\nAlso, "))
+// errorWithWarnings appends the warnings to a message, since they may show its cause.
+func (all findings) errorWithWarnings(message string) error {
+	return errors.New(strings.Join(append([]string{message}, all.warnings()...), "\nAlso, "))
 }
 
-// warnings gives one for each concern: the count, and the first finding in each of the first few files.
+// warnings gives one for each category: the count, and the first finding in each of the first few files.
 func (all findings) warnings() (warnings []string) {
 	const filesShown = 10
-	var concerns []*Concern
+	var categories []*Category
 	for _, f := range all {
-		if f.heading != "" && !slices.Contains(concerns, f.Concern) {
-			concerns = append(concerns, f.Concern)
+		if f.heading != "" && !slices.Contains(categories, f.Category) {
+			categories = append(categories, f.Category)
 		}
 	}
-	for _, c := range concerns {
+	for _, c := range categories {
 		var firsts []Finding
 		total, inFile := 0, map[string]int{}
 		for _, f := range all {
-			if f.Concern != c {
+			if f.Category != c {
 				continue
 			}
 			if inFile[f.Path] == 0 && len(firsts) < filesShown {
@@ -121,15 +121,4 @@ func (all findings) warnings() (warnings []string) {
 		warnings = append(warnings, strings.Join(lines, "\n  "))
 	}
 	return warnings
-}
-
-// Clock gives a duration in the unit that suits it.
-func Clock(seconds float64) string {
-	switch {
-	case seconds >= 2*3600:
-		return fmt.Sprintf("%.1f h", seconds/3600)
-	case seconds >= 2*60:
-		return fmt.Sprintf("%.1f min", seconds/60)
-	}
-	return fmt.Sprintf("%.1f s", seconds)
 }

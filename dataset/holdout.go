@@ -15,20 +15,20 @@ import (
 // MaxHoldOut is the largest share that may be held out.
 const MaxHoldOut = 0.5
 
-// A piece is a recording's segments from one up to, not including, another.
-type piece struct {
+// A stretch is a recording's segments from one up to, not including, another.
+type stretch struct {
 	*file
 	from, to int
 }
 
-func whole(f *file) piece { return piece{f, 0, len(f.recording.segments)} }
+func whole(f *file) stretch { return stretch{f, 0, len(f.recording.segments)} }
 
-func (p piece) holds(segment int) bool { return p.from <= segment && segment < p.to }
+func (p stretch) holds(segment int) bool { return p.from <= segment && segment < p.to }
 
-func (p piece) isLast() bool { return p.to == len(p.recording.segments) }
+func (p stretch) isLast() bool { return p.to == len(p.recording.segments) }
 
-// span gives the piece's start and end in seconds.
-func (p piece) span(o Options) (start, end float64) {
+// span gives the stretch's start and end in seconds.
+func (p stretch) span(o Options) (start, end float64) {
 	clip := float64(o.ClipSamples) / float64(o.Rate)
 	if p.isLast() {
 		return float64(p.from) * clip, p.duration
@@ -36,7 +36,7 @@ func (p piece) span(o Options) (start, end float64) {
 	return float64(p.from) * clip, float64(p.to) * clip
 }
 
-func (p piece) title(o Options) string {
+func (p stretch) title(o Options) string {
 	if p == whole(p.file) {
 		return p.name
 	}
@@ -44,17 +44,18 @@ func (p piece) title(o Options) string {
 	return fmt.Sprintf("%s %.6g-%.6g s", p.name, start, end)
 }
 
-// A candidate is a piece that might be held out.
+// A candidate is a stretch that might be held out.
 type candidate struct {
-	piece
+	stretch
 	seconds float64
 	events  map[string]int // by class
 	rank    [sha256.Size]byte
 }
 
-// holdOut chooses validation audio among the frame-labelled, by the names alone. It takes whole recordings, so that no
-// place and time is on both sides. Only if those are too few does it take stretches of them.
-func (s *survey) holdOut(classes []string, o Options) map[*file][]piece {
+// holdOut chooses validation audio among the frame-labelled recordings. The choice follows from their names, and not
+// from a seed. It prefers whole recordings, so that none is both trained on and scored, and takes stretches only if the
+// recordings are too few.
+func (s *survey) holdOut(classes []string, o Options) map[*file][]stretch {
 	if o.HoldOut == 0 || len(s.filesOf(validation)) > 0 {
 		return nil
 	}
@@ -62,34 +63,34 @@ func (s *survey) holdOut(classes []string, o Options) map[*file][]piece {
 	if !slices.ContainsFunc(files, hasLabels) {
 		files = s.filesOf(synthetic)
 	}
-	h := newHolder(s, files, o)
+	h := newSplitter(s, files, o)
 	if len(h.events) == 0 {
 		s.notef("There is no validation, since scoring needs labels with times.")
 		return nil
 	}
 	// Several stretches, spread over the recordings, score more fairly than one.
-	const stretches = 4
-	const oneOfThree = 1.0 / 3 // is still a hold-out by recording
+	const wantedStretches = 4
+	const oneOfThree = 1.0 / 3 // lets one of three recordings be held out whole
 	chosen, scored := h.choose(0, 0)
 	try := func(segments int) {
-		if pieces, more := h.choose(segments, oneOfThree); len(more) > len(scored) {
-			chosen, scored = pieces, more
+		if stretches, more := h.choose(segments, oneOfThree); len(more) > len(scored) {
+			chosen, scored = stretches, more
 		}
 	}
 	try(0)
 	if 2*len(scored) < len(h.events) {
 		clips := h.seconds * o.HoldOut * float64(o.Rate) / float64(o.ClipSamples)
-		try(max(int(clips/stretches), 1))
+		try(max(int(clips/wantedStretches), 1))
 	}
 	if len(scored) == 0 {
 		s.notef("There is no validation, since there are too few events to hold any out.")
 		return nil
 	}
-	return h.announce(chosen, slices.DeleteFunc(slices.Clone(classes), func(class string) bool { return scored[class] > 0 }))
+	return h.mergeAndDescribe(chosen, slices.DeleteFunc(slices.Clone(classes), func(class string) bool { return scored[class] > 0 }))
 }
 
-// A holder knows the frame-labelled audio to choose from.
-type holder struct {
+// A splitter chooses what to hold out from a pool of frame-labelled recordings.
+type splitter struct {
 	*survey
 	Options
 	pool    []*file
@@ -98,8 +99,8 @@ type holder struct {
 	copies  map[uint64]int // by digest
 }
 
-func newHolder(s *survey, pool []*file, o Options) *holder {
-	h := &holder{survey: s, Options: o, pool: pool, events: map[string]int{}, copies: map[uint64]int{}}
+func newSplitter(s *survey, pool []*file, o Options) *splitter {
+	h := &splitter{survey: s, Options: o, pool: pool, events: map[string]int{}, copies: map[uint64]int{}}
 	for _, f := range pool {
 		h.seconds += f.duration
 		for _, l := range f.labels {
@@ -112,24 +113,25 @@ func newHolder(s *survey, pool []*file, o Options) *holder {
 	return h
 }
 
-// candidates cuts the recordings into pieces of so many segments, or for 0 leaves them whole, and shuffles them.
-func (h *holder) candidates(segments int) (all []candidate) {
+// candidates cuts the recordings into stretches of so many segments, or for 0 leaves them whole. It shuffles them by
+// a hash of their names.
+func (h *splitter) candidates(segments int) (all []candidate) {
 	for _, f := range h.pool {
-		if h.copies[f.digest] > 1 && f.digest != silence { // its twin would be trained on
+		if h.copies[f.digest] > 1 && f.digest != silence { // its copy would be trained on
 			continue
 		}
 		n, first := len(f.recording.segments), len(all)
 		step := cmp.Or(segments, n)
 		for from := 0; from < n; from += step {
-			p := piece{f, from, min(from+step, n)}
+			p := stretch{f, from, min(from+step, n)}
 			start, end := p.span(h.Options)
 			all = append(all, candidate{p, end - start, map[string]int{}, sha256.Sum256(fmt.Append(nil, f.name, " ", from))})
 		}
-		pieceAt := func(seconds float64) int {
+		stretchAt := func(seconds float64) int {
 			return min(first+int(seconds*float64(h.Rate))/h.ClipSamples/step, len(all)-1)
 		}
 		for _, l := range f.labels {
-			for i := pieceAt(l.Onset); i <= pieceAt(max(l.Onset, l.Offset-1/float64(h.Rate))); i++ {
+			for i := stretchAt(l.Onset); i <= stretchAt(max(l.Onset, l.Offset-1/float64(h.Rate))); i++ {
 				all[i].events[l.Label]++
 			}
 		}
@@ -138,9 +140,9 @@ func (h *holder) candidates(segments int) (all []candidate) {
 	return all
 }
 
-// choose first seeks an event of each class, and then fills the share. Half of each class's events always stay.
-// The first piece may take firstShare of the audio, if that is more than all may take otherwise.
-func (h *holder) choose(segments int, firstShare float64) (chosen []piece, held map[string]int) {
+// choose first takes an event of each class, rarest first, and then more until the share is reached. At least half of each
+// class's events stay in training. The first stretch may exceed the usual limit, up to firstShare of the audio.
+func (h *splitter) choose(segments int, firstShare float64) (chosen []stretch, held map[string]int) {
 	all, total, withClass := h.candidates(segments), map[string]int{}, map[string][]int{}
 	for i, c := range all {
 		for class, n := range c.events {
@@ -166,7 +168,7 @@ func (h *holder) choose(segments int, firstShare float64) (chosen []piece, held 
 		for class, n := range all[i].events {
 			held[class] += n
 		}
-		taken[i], seconds, chosen = true, seconds+all[i].seconds, append(chosen, all[i].piece)
+		taken[i], seconds, chosen = true, seconds+all[i].seconds, append(chosen, all[i].stretch)
 	}
 	for _, class := range slices.SortedFunc(maps.Keys(total), func(a, b string) int { return cmp.Or(total[a]-total[b], strings.Compare(a, b)) }) {
 		for _, i := range withClass[class] {
@@ -181,10 +183,10 @@ func (h *holder) choose(segments int, firstShare float64) (chosen []piece, held 
 	return chosen, held
 }
 
-// announce joins pieces that touch, and says what was chosen.
-func (h *holder) announce(chosen []piece, unscored []string) map[*file][]piece {
-	slices.SortFunc(chosen, func(a, b piece) int { return cmp.Or(strings.Compare(a.name, b.name), a.from-b.from) })
-	held := map[*file][]piece{}
+// mergeAndDescribe joins stretches that touch, and adds notes that say what was chosen.
+func (h *splitter) mergeAndDescribe(chosen []stretch, unscored []string) map[*file][]stretch {
+	slices.SortFunc(chosen, func(a, b stretch) int { return cmp.Or(strings.Compare(a.name, b.name), a.from-b.from) })
+	held := map[*file][]stretch{}
 	for _, p := range chosen {
 		if n := len(held[p.file]); n > 0 && held[p.file][n-1].to == p.from {
 			held[p.file][n-1].to = p.to
@@ -203,7 +205,7 @@ func (h *holder) announce(chosen []piece, unscored []string) map[*file][]piece {
 			isSplit = isSplit || p != whole(f)
 		}
 	}
-	h.notef("Held out for validation, and never trained on, are %s of the %s with events labelled: %s.", Clock(seconds), Clock(h.seconds), wording.Abridge(names))
+	h.notef("Held out for validation, and never trained on, are %s of the %s with events labelled: %s.", wording.Duration(seconds), wording.Duration(h.seconds), wording.Abridge(names))
 	if isSplit {
 		h.notef("There are too few recordings to hold out whole ones, so the scores will be higher than on new recordings.")
 	} else if h.pool[0].kind == synthetic {

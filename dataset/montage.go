@@ -6,46 +6,46 @@ import (
 )
 
 const (
-	montageScenes = 10
-	montageBands  = 6
+	montageExcerpts = 10
+	montageBands    = 6
 )
 
-// A montage condenses a long recording into one clip. A clip label holds somewhere in its recording, and on the wrong
-// stretch would teach that the background is the class. So the montage keeps one moment of each kind.
+// A montage condenses a long recording into one clip. A clip label is true somewhere in its recording, and on a stretch
+// without the sound it would teach that the background is the class. So the montage keeps short excerpts that differ most.
 type montage struct {
-	sceneSamples int
-	scenes       []scene // in order of time
-	seen         int
+	excerptSamples int
+	excerpts       []montageExcerpt // in order of time
+	seen           int
 }
 
-type scene struct {
+type montageExcerpt struct {
 	number  int
 	samples []float32
 	levels  [montageBands]float64 // the logarithm of the energy in each octave
 }
 
 func newMontage(clipSamples int) *montage {
-	return &montage{sceneSamples: max(clipSamples/montageScenes, 1)}
+	return &montage{excerptSamples: max(clipSamples/montageExcerpts, 1)}
 }
 
-// add takes the next stretch of the recording. When there are too many scenes, the quieter of the two most alike goes.
+// add takes the next stretch of the recording. With too many excerpts, it drops the quieter of the two most alike.
 func (m *montage) add(signal []float32) {
-	for samples := range slices.Chunk(signal, m.sceneSamples) {
-		if len(samples) < m.sceneSamples/4 {
+	for samples := range slices.Chunk(signal, m.excerptSamples) {
+		if len(samples) < m.excerptSamples/4 {
 			break // too short to judge
 		}
 		m.seen++
-		if m.scenes = append(m.scenes, scene{m.seen, slices.Clone(samples), octaveLevels(samples)}); len(m.scenes) > montageScenes {
+		if m.excerpts = append(m.excerpts, montageExcerpt{m.seen, slices.Clone(samples), octaveLevels(samples)}); len(m.excerpts) > montageExcerpts {
 			i := m.mostRedundant()
-			m.scenes = slices.Delete(m.scenes, i, i+1)
+			m.excerpts = slices.Delete(m.excerpts, i, i+1)
 		}
 	}
 }
 
 func (m *montage) mostRedundant() (redundant int) {
 	closest := math.Inf(1)
-	for i, a := range m.scenes {
-		for j, b := range m.scenes[:i] {
+	for i, a := range m.excerpts {
+		for j, b := range m.excerpts[:i] {
 			var distance, louder float64
 			for band := range a.levels {
 				d := a.levels[band] - b.levels[band]
@@ -62,7 +62,7 @@ func (m *montage) mostRedundant() (redundant int) {
 	return redundant
 }
 
-// octaveLevels halves the band again and again, by the sums and differences of neighbours.
+// octaveLevels uses a Haar transform: the differences of neighbours are the top octave, and their means are the rest.
 func octaveLevels(samples []float32) (levels [montageBands]float64) {
 	const floor = 1e-10
 	low := slices.Clone(samples)
@@ -78,15 +78,15 @@ func octaveLevels(samples []float32) (levels [montageBands]float64) {
 	return levels
 }
 
-// join lays the scenes end to end, and fades at each cut so that it makes no click.
+// join lays the excerpts end to end, and fades at each cut so that it makes no click.
 func (m *montage) join(clipSamples int) (clip []float32) {
-	for i, s := range m.scenes {
+	for i, s := range m.excerpts {
 		cut := len(clip)
 		clip = append(clip, s.samples...)
-		if i == 0 || s.number == m.scenes[i-1].number+1 {
+		if i == 0 || s.number == m.excerpts[i-1].number+1 {
 			continue
 		}
-		fade := m.sceneSamples / 200
+		fade := m.excerptSamples / 200
 		for j := range fade {
 			level := float32(j) / float32(fade)
 			clip[cut+j] *= level

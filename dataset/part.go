@@ -22,18 +22,19 @@ type part struct {
 	kind   kind
 	origin origin
 	files  []*file // sorted by name
-	absent []*file // named in labels, and without a path
+	absent []*file // named in labels but not found, so without a path
 }
 
+// A file is one recording and its labels.
 type file struct {
 	name, path     string
 	size, modified int64
 	// kind is the part's, unless the file's labels are of another kind, or it has none.
 	kind   kind
-	listed place // where it is first named
+	listed place // where a label file first names it
 	labels []label
 
-	// What decoding shows.
+	// Set by decoding.
 	failure   error
 	duration  float64
 	digest    uint64
@@ -41,12 +42,12 @@ type file struct {
 	recording Recording
 }
 
-// A label is an event or, without times, a tag.
+// A label is an event, or a clip label if its file's kind is weak.
 type label struct {
 	metrics.Event
 	place
 	isUnnamed bool
-	mayRunOn  bool // past its recording's end, into the next of a sequence
+	mayRunOn  bool // it may continue into the next recording of a Raven sequence
 }
 
 const noRecordings = "the folder holds no recordings (" + audio.Formats + ")"
@@ -61,7 +62,7 @@ func (p *part) read() {
 		return
 	}
 	switch {
-	case len(p.files) == 0 && p.origin == named:
+	case len(p.files) == 0 && p.origin == explicit:
 		p.add(invalid, place{path: p.Audio}, noRecordings)
 	case p.Table != "":
 		p.joinTable(readTable(p.Table, p.kind))
@@ -73,7 +74,7 @@ func (p *part) read() {
 
 func (p *part) listFiles() error {
 	paths, err := audio.List(p.Audio)
-	if p.origin == download && errors.Is(err, fs.ErrNotExist) {
+	if p.origin == desed && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
@@ -85,7 +86,7 @@ func (p *part) listFiles() error {
 		if i := slices.IndexFunc(paths, func(path string) bool { return isSetAside(p.nameOf(path)) }); i >= 0 {
 			p.notef("Folders named test or %s are for scoring, and are left out: so is %s.", HeldOutFolder, paths[i])
 		}
-		paths = slices.DeleteFunc(paths, p.foreign())
+		paths = slices.DeleteFunc(paths, p.exclusion())
 	}
 	p.setFiles(paths)
 	return nil
@@ -98,7 +99,8 @@ func (p *part) setFiles(paths []string) {
 	slices.SortStableFunc(p.files, func(a, b *file) int { return strings.Compare(a.name, b.name) })
 }
 
-// nameOf composes accents, which macOS stores apart from their letters and tables do not.
+// nameOf gives a path within the part's folder. It composes accents, because macOS stores them apart from their
+// letters and tables do not.
 func (p *part) nameOf(path string) string {
 	name, _ := filepath.Rel(p.Audio, path) // the path was found in the folder
 	return norm.NFC.String(filepath.ToSlash(name))
@@ -113,8 +115,8 @@ func isForScoring(folder string) bool {
 
 func isSetAside(name string) bool { return slices.ContainsFunc(strings.Split(name, "/"), isForScoring) }
 
-// foreign tells the files in the part's folder that belong to another part, or are set aside for scoring.
-func (p *part) foreign() func(path string) bool {
+// exclusion returns a test for files in the part's folder that belong to another part, or are set aside for scoring.
+func (p *part) exclusion() func(path string) bool {
 	var others []string
 	own, _ := filepath.Abs(p.Audio)
 	for _, other := range p.parts {
@@ -181,7 +183,7 @@ func (p *part) reportAbsent() {
 	}
 }
 
-// stat leaves a file that is gone for the decoder to report.
+// stat ignores errors, since the decoder will report them.
 func (f *file) stat() {
 	if info, err := os.Stat(f.path); err == nil {
 		f.size, f.modified = info.Size(), info.ModTime().UnixNano()

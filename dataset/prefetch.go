@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Prefetch asks the system to read clips from the disk, and does not wait for them. It touches no memory, so it is safe
-// even once their set is closed.
+// Prefetch asks the system to read clips from the disk, and does not wait for them. It does not read their samples,
+// so it is safe even after their set is closed.
 func Prefetch(clips []Clip) {
 	for _, clip := range clips {
 		start := uintptr(unsafe.Pointer(unsafe.SliceData(clip.Samples)))

@@ -22,7 +22,7 @@ type segment struct {
 	gain    float32
 }
 
-// Len is the number of samples, at the data set's rate.
+// Len returns the number of samples, at the data set's rate.
 func (r Recording) Len() int { return r.length }
 
 // Samples returns a copy of the whole recording, as mono at the data set's rate.
@@ -41,7 +41,7 @@ func (r Recording) Excerpt(from, to int) []float32 {
 	return samples
 }
 
-// quantise fills 16 bits as far as a power of two can, which leaves 16-bit sources exact.
+// quantise scales the samples to fill 16 bits. The gain is a power of two, so 16-bit sources stay exact.
 func quantise(dst []int16, samples []float32) (gain float32) {
 	const faintest = 0x1p-64 // keeps the gain and its inverse finite
 	peak := max(f32.Max(samples), math.Nextafter32(-f32.Min(samples), 0), faintest)

@@ -29,21 +29,21 @@ type Spec struct {
 	root  string // the folder in the simple layout, if there is one
 }
 
-// An origin says how much a part's place promises.
+// An origin says how a part was located, which decides what may be missing from it.
 type origin int
 
 const (
-	named    origin = iota // by the user, or by the simple layout
-	download               // by DESED, whose tables also come without their audio
-	plain                  // it is the data folder itself, with labels of either kind or none
+	explicit    origin = iota // named by the user or by the simple layout, so it must have recordings and labels
+	desed                     // in a DESED download, whose tables may come without their audio
+	plainFolder               // the data folder itself, with labels of either kind or none
 )
 
-// With returns the spec with each folder and table that other names in place of its own.
+// With returns a copy in which the folders and tables that other names replace those of s.
 func (s Spec) With(other Spec) Spec {
 	for k, source := range s.sources() {
 		given := *other.sources()[k]
 		if given.Audio != "" {
-			source.Audio, s.found[k] = given.Audio, named
+			source.Audio, s.found[k] = given.Audio, explicit
 		}
 		if given.Table != "" || given.Audio != "" && kind(k) == unlabeled {
 			source.Table = given.Table
@@ -52,7 +52,8 @@ func (s Spec) With(other Spec) Spec {
 	return s
 }
 
-// TrainsOn reports whether a folder or table belongs to a part with labels to train on, and is not set aside there.
+// TrainsOn reports whether a folder or table belongs to a part with labels to train on, and is not in a test
+// or held-out folder there.
 func (s Spec) TrainsOn(path string) bool {
 	holdsPath := func(part Source) bool {
 		_, isTable := within(part.Table, path)
@@ -62,7 +63,7 @@ func (s Spec) TrainsOn(path string) bool {
 	return !holdsPath(s.Validation) && slices.ContainsFunc([]Source{s.Synthetic, s.Strong, s.Weak}, holdsPath)
 }
 
-// within gives the name that a path has in a folder, which may be the path itself or a link.
+// within returns a path relative to a folder that contains it or equals it, also by way of links.
 func within(folder, path string) (name string, ok bool) {
 	outer, err := os.Stat(folder)
 	for path, _ = filepath.Abs(path); err == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
@@ -144,7 +145,7 @@ func Discover(dir string) (Spec, error) {
 		}
 	}
 	if spec.Synthetic.Audio == "" && spec.Strong.Audio == "" && spec.Weak.Audio == "" {
-		spec.Strong.Audio, spec.found[strong] = dir, plain
+		spec.Strong.Audio, spec.found[strong] = dir, plainFolder
 	} else {
 		spec.root = dir
 	}
@@ -155,7 +156,7 @@ func findDESED(dir string) Spec {
 	spec := desedLayout.find(dir)
 	for k, source := range spec.sources() {
 		if source.Table != "" {
-			source.Audio, spec.found[k] = cmp.Or(source.Audio, filepath.Join(dir, desedLayout[k].folders[0])), download
+			source.Audio, spec.found[k] = cmp.Or(source.Audio, filepath.Join(dir, desedLayout[k].folders[0])), desed
 		}
 	}
 	return spec
@@ -169,15 +170,15 @@ func (l layout) find(dir string) (spec Spec) {
 	return spec
 }
 
-// listings keeps folders' entries, since one may hold all the recordings.
+// listings caches the entries of folders, since one may hold thousands of recordings.
 type listings map[string][]os.DirEntry
 
-// firstPresent ignores the letter case of a candidate's last element, as the system it came from may have.
+// firstPresent ignores the letter case of a candidate's last element, as Windows and macOS do.
 func (l listings) firstPresent(dir string, candidates []string) string {
 	for _, candidate := range candidates {
 		parent, name := filepath.Split(filepath.Join(dir, candidate))
 		if l[parent] == nil {
-			l[parent], _ = os.ReadDir(filepath.Clean(parent)) // no parent, no candidate
+			l[parent], _ = os.ReadDir(filepath.Clean(parent)) // a missing parent has no entries
 		}
 		for _, entry := range slices.Backward(l[parent]) { // lower case first
 			if strings.EqualFold(entry.Name(), name) {

@@ -12,14 +12,15 @@ import (
 	"github.com/resct/resct-gpu/internal/wording"
 )
 
-// A survey is what is known of a data set. Training and checking make it alike, so they cannot disagree.
+// A survey is a data set's files, their labels, and the problems found in them. Load and Check both build one, so they
+// cannot disagree.
 type survey struct {
 	parts []*part
 	findings
 	notes []string // how the folder was understood
 }
 
-// newSurvey reads folders and labels, and no recording.
+// newSurvey lists the folders and reads the labels. It decodes no audio.
 func newSurvey(spec Spec) *survey {
 	s := &survey{}
 	for k, source := range spec.sources() {
@@ -31,7 +32,7 @@ func newSurvey(spec Spec) *survey {
 		p.read()
 	}
 	if spec.root != "" {
-		s.noteOutsiders(spec.root)
+		s.findStrayRecordings(spec.root)
 	}
 	s.unifyLabels()
 	return s
@@ -57,8 +58,8 @@ func (s *survey) filesOf(k kind) []*file {
 	return slices.DeleteFunc(slices.Collect(s.files()), func(f *file) bool { return f.kind != k })
 }
 
-// noteOutsiders looks one folder deep for recordings that lie beside the parts.
-func (s *survey) noteOutsiders(root string) {
+// findStrayRecordings looks one folder deep for recordings that are in none of the parts.
+func (s *survey) findStrayRecordings(root string) {
 	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {
 		path := filepath.Join(root, entry.Name())
@@ -71,7 +72,7 @@ func (s *survey) noteOutsiders(root string) {
 	}
 }
 
-// recordingsIn lists those directly in a folder.
+// recordingsIn lists the recordings directly in a folder.
 func recordingsIn(folder string) (paths []string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
@@ -82,15 +83,15 @@ func recordingsIn(folder string) (paths []string) {
 	return paths
 }
 
-// review follows the decoding of the recordings, and drops those that failed.
-func (s *survey) review() {
+// checkDecoded makes the checks that need the audio, and drops the recordings that could not be decoded.
+func (s *survey) checkDecoded() {
 	for _, p := range s.parts {
 		p.dropUnreadable()
 	}
 	for f := range s.files() {
 		s.checkTimes(f)
 	}
-	s.findInstants()
+	s.findPointEvents()
 	s.findLeaks()
 }
 
@@ -125,15 +126,15 @@ func (s *survey) checkTimes(f *file) {
 			s.add(impossibleTime, l.place, "%s from %g to %g s does not fit in %s, which lasts %.3f s", l.Label, l.Onset, l.Offset, f.name, f.duration)
 		}
 	}
-	// By chance, ten events would hardly ever keep to the first third.
+	// Ten events would hardly ever all lie in the first third by chance, so the labelling probably stopped there.
 	const enoughToTell, longSeconds = 10, 60
 	if len(f.labels) >= enoughToTell && f.duration > longSeconds && end < f.duration/3 {
 		s.add(doubtful, f.labels[len(f.labels)-1].place, "the labels of %s stop at %s of %s, and the rest counts as free of events; "+
-			"if it was never listened to, cut it off into a recording of its own", f.name, Clock(end), Clock(f.duration))
+			"if it was never listened to, cut it off into a recording of its own", f.name, wording.Duration(end), wording.Duration(f.duration))
 	}
 }
 
-func (s *survey) findInstants() {
+func (s *survey) findPointEvents() {
 	for f := range s.files() {
 		for _, l := range f.labels {
 			if f.kind != weak && l.Onset == l.Offset {
@@ -151,8 +152,8 @@ func (s *survey) findLeaks() {
 		}
 	}
 	for _, f := range s.filesOf(validation) {
-		if twin := trained[f.digest]; twin != nil {
-			s.add(leaked, place{path: f.path}, "this validation recording is the same audio as %s", twin.path)
+		if same := trained[f.digest]; same != nil {
+			s.add(leaked, place{path: f.path}, "this validation recording is the same audio as %s", same.path)
 		}
 	}
 }

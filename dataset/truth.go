@@ -12,9 +12,9 @@ import (
 
 // A Truth is a folder's events, to score against.
 type Truth struct {
-	Events metrics.Events // by path within Audio; also of recordings that are absent
-	Audio  string
-	// IsValidation says that they are those of a data set's validation part, and so not trained on.
+	Events metrics.Events // by path within Audio, including recordings that are missing
+	Audio  string         // the folder of recordings
+	// IsValidation says that the events come from a data set's validation part, which is not trained on.
 	IsValidation bool
 	Warnings     []string
 }
@@ -32,21 +32,21 @@ func ReadTruth(ctx context.Context, dir string) (*Truth, error) {
 		return t, err
 	}
 	only := Spec{Strong: source}
-	only.found[strong] = plain
+	only.found[strong] = plainFolder
 	s := newSurvey(only)
 	var labelled []*file
 	for _, p := range s.parts {
 		labelled = slices.DeleteFunc(slices.Concat(p.files, p.absent), func(f *file) bool { return f.kind != strong })
 	}
-	if err := s.endSequences(ctx, labelled); err != nil {
+	if err := s.trimSequenceEvents(ctx, labelled); err != nil {
 		return nil, err
 	}
-	s.findings = slices.DeleteFunc(s.findings, func(f Finding) bool { return f.Concern == missing }) // scoring reports them
-	if err := s.refusal(); err != nil {
+	s.findings = slices.DeleteFunc(s.findings, func(f Finding) bool { return f.Category == missing }) // scoring reports them
+	if err := s.fatalError(); err != nil {
 		return nil, err
 	}
 	if len(labelled) == 0 {
-		return nil, s.explain(fmt.Sprintf("%s has no labels with times: put a label file beside each recording (yard.txt for yard.wav)", dir))
+		return nil, s.errorWithWarnings(fmt.Sprintf("%s has no labels with times: put a label file beside each recording (yard.txt for yard.wav)", dir))
 	}
 	for _, f := range labelled {
 		t.Events[f.name] = nil
@@ -58,14 +58,14 @@ func ReadTruth(ctx context.Context, dir string) (*Truth, error) {
 	return t, nil
 }
 
-// endSequences cuts the events that run on into another recording, for which it must measure their own.
-func (s *survey) endSequences(ctx context.Context, files []*file) error {
+// trimSequenceEvents ends the events of a Raven sequence at the end of their own recording, which it must decode.
+func (s *survey) trimSequenceEvents(ctx context.Context, files []*file) error {
 	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool {
 		return f.path == "" || !slices.ContainsFunc(f.labels, func(l label) bool { return l.mayRunOn })
 	})
 	measured, err := measureAll(ctx, pathsOf(files), 0, nil)
 	for i, f := range files {
-		f.take(measured[i])
+		f.setMeasured(measured[i])
 		if f.failure == nil {
 			s.checkTimes(f)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/resct/resct-gpu/metrics"
 )
 
-// Validation holds whole recordings with their truth as the labels give it, or stretches that were held out.
+// Validation is the audio to score on, with its true events: a data set's validation part, or what was held out.
 type Validation struct {
 	Recordings []Recording
 	Truth      metrics.Events     // by Recording.Name
@@ -23,7 +23,7 @@ type Validation struct {
 	rate      int
 }
 
-func (v *Validation) add(p piece, o Options) {
+func (v *Validation) add(p stretch, o Options) {
 	start, end := p.span(o)
 	r := Recording{Name: p.title(o), Duration: end - start, segments: p.recording.segments[p.from:p.to], length: (p.to - p.from) * o.ClipSamples}
 	if p.isLast() {
@@ -42,8 +42,8 @@ func (v *Validation) add(p piece, o Options) {
 const originFile = ".data"
 
 // KeepHeldOut writes what was held out, if anything was, into a run's [HeldOutFolder]: the recordings as the model
-// hears them, and their labels. That folder is a truth to tune on. One that exists is left alone, and is an error if
-// it comes from other data.
+// hears them, and their labels, in a form that [ReadTruth] takes. It leaves an existing folder alone, and fails if
+// that comes from other data.
 func (v Validation) KeepHeldOut(run string) error {
 	folder := filepath.Join(run, HeldOutFolder)
 	if data, err := os.ReadFile(filepath.Join(folder, originFile)); err == nil && string(data) != v.data {

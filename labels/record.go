@@ -69,8 +69,10 @@ func (r record) number(of role) (float64, error) { return r.numberAt(r.table.pos
 
 // numberAt lets a table use decimal points or decimal commas, but not both.
 func (r record) numberAt(at int) (float64, error) {
-	if value, ok := shortDecimal(r.cell(at)); ok && r.table.decimalMark == '.' {
-		return value, nil
+	if r.table.decimalMark == '.' { // the usual case, for millions of scores
+		if value, err := strconv.ParseFloat(r.cell(at), 64); err == nil && !math.IsNaN(value) {
+			return value, nil
+		}
 	}
 	t, cell := r.table, strings.TrimSpace(r.cell(at))
 	digits, mark := cell, byte(0)

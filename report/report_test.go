@@ -138,7 +138,7 @@ func TestALargeValidationSetIsSampled(t *testing.T) {
 	c, _ := train.Preset("paper")
 	c.Data, c.Model, c.ClipSeconds = train.Data{Folder: filepath.Join(dir, "data"), Cache: filepath.Join(dir, "cache")}, "efficrnn-tiny", 1
 	c.Batch, c.Steps = []int{1, 0, 0}, 1
-	if err := synth.Write(c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 60, Strong: 3, Validation: 2}); err != nil {
+	if err := synth.Write(t.Context(), c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 60, Strong: 3, Validation: 2}); err != nil {
 		t.Fatal(err)
 	}
 	last, err := train.Run(t.Context(), c, filepath.Join(dir, "run"), cpu.New(), io.Discard)

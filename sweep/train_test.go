@@ -23,7 +23,7 @@ func small(t *testing.T, bank synth.Bank, clips int) Options {
 	options := paper(t)
 	c := &options.Base
 	c.Data = train.Data{Folder: filepath.Join(t.TempDir(), "data"), Cache: t.TempDir()}
-	check(t, synth.Write(c.Data.Folder, bank, synth.Options{Seed: 1, Seconds: 1, Strong: clips, Unlabeled: 2, Validation: clips}))
+	check(t, synth.Write(t.Context(), c.Data.Folder, bank, synth.Options{Seed: 1, Seconds: 1, Strong: clips, Unlabeled: 2, Validation: clips}))
 	c.Model, c.ClipSeconds, c.Batch, c.Steps, options.Seeds = "efficrnn-tiny", 1, []int{1, 0, 1}, 1, []int{1, 2}
 	return options
 }

@@ -67,7 +67,7 @@ func room(rng *rand.Rand, samples int) []float32 {
 	return sound
 }
 
-// newEvent is long enough to outlive the default median filter.
+// newEvent is long enough that the default median filter does not remove it.
 func newEvent(rng *rand.Rand) []float32 {
 	return make([]float32, int(uniform(rng, 0.6, 1.8)*builtinRate))
 }

@@ -1,4 +1,5 @@
-// Package synth mixes isolated sounds over backgrounds into labelled soundscapes.
+// Package synth mixes isolated sounds over backgrounds into labelled soundscapes, and writes them as a data folder.
+// The sounds come from a [Library] of recordings, or from a [Bank] of functions such as [Builtin].
 package synth
 
 import (
@@ -18,8 +19,8 @@ type Bank struct {
 	Rate       int
 	Classes    []Class
 	Background func(rng *rand.Rand, samples int) []float32
-	// Unheard, if set, has other sounds, and supplies the validation part.
-	Unheard *Bank
+	// Validation, if set, supplies the validation part with sounds that training does not have.
+	Validation *Bank
 }
 
 // A Class draws examples of one sound, each audible from its first sample to its last.
@@ -29,7 +30,7 @@ type Class struct {
 }
 
 const (
-	eventsPerSecond  = 0.5 // at most, on top of the one that every soundscape has
+	eventsPerSecond  = 0.5 // at most, in addition to the one event that every soundscape has
 	minPeak, maxPeak = 0.2, 0.9
 	fadeSeconds      = 0.01
 	// Closer events of one class would be heard, and post-processed, as one.
@@ -61,7 +62,7 @@ func (b Bank) mix(rng *rand.Rand, o Options, first *Class) ([]float32, []metrics
 		sound = sound[:min(len(sound), samples)]
 		start := rng.IntN(samples - len(sound) + 1)
 		event := metrics.Event{Onset: float64(start) / rate, Offset: float64(start+len(sound)) / rate, Label: class.Label}
-		if slices.ContainsFunc(events, func(other metrics.Event) bool { return crowd(event, other) }) {
+		if slices.ContainsFunc(events, func(other metrics.Event) bool { return tooClose(event, other) }) {
 			continue
 		}
 		fadeEdges(sound, int(fadeSeconds*rate))
@@ -74,7 +75,7 @@ func (b Bank) mix(rng *rand.Rand, o Options, first *Class) ([]float32, []metrics
 	return scape, events
 }
 
-func crowd(a, b metrics.Event) bool {
+func tooClose(a, b metrics.Event) bool {
 	return a.Label == b.Label && a.Onset < b.Offset+sameClassGapSeconds && b.Onset < a.Offset+sameClassGapSeconds
 }
 

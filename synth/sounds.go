@@ -16,7 +16,7 @@ const (
 	frameSeconds = 0.01
 	audibleDB    = -25 // an event lasts while it is above this
 	prominentDB  = -15 // and must reach this, or it is an echo or something else
-	silentDB     = -60 // a background has no more than padding below this
+	silentDB     = -60 // below this, the ends of a background are taken as padding
 )
 
 // A source is a recording and the stretches of it that sound.
@@ -27,7 +27,7 @@ type source struct {
 
 type span struct{ from, to int }
 
-// soundingSpans finds what is above a level, joined across pauses of up to so many seconds. Silence has none.
+// soundingSpans finds the stretches above floorDB, and joins them across pauses of up to pauseSeconds.
 func soundingSpans(r dataset.Recording, rate int, floorDB, pauseSeconds float64) (spans []span) {
 	frame := max(int(frameSeconds*float64(rate)), 1)
 	var energies []float32
@@ -64,7 +64,7 @@ func drawEvent(rng *rand.Rand, sources []source, longest int, semitones float64)
 	return transpose(s.Excerpt(from, from+length), uniform(rng, -semitones, semitones))
 }
 
-// transpose plays a sound faster or slower. Speeds are in 64ths, so that a few small filters serve them all.
+// transpose plays a sound faster or slower. Speeds are in 64ths, so that resampling needs only a few small filters.
 func transpose(sound []float32, semitones float64) []float32 {
 	const steps, scale = 64, audio.MinRate
 	speed := int(math.Round(steps * math.Exp2(semitones/12)))
@@ -81,7 +81,7 @@ func transpose(sound []float32, semitones float64) []float32 {
 	return sound
 }
 
-// drawBackground starts anywhere. One that is too short runs back and forth, which makes no click.
+// drawBackground starts at a random point. A recording that is too short plays forwards and backwards, which avoids clicks.
 func drawBackground(rng *rand.Rand, sources []source, samples int) []float32 {
 	s := sources[rng.IntN(len(sources))]
 	at := s.spans[0]

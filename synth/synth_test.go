@@ -18,7 +18,7 @@ import (
 func write(t testing.TB, options Options) string {
 	t.Helper()
 	dir := t.TempDir()
-	if err := Write(dir, Builtin(), options); err != nil {
+	if err := Write(t.Context(), dir, Builtin(), options); err != nil {
 		t.Fatal(err)
 	}
 	return dir
@@ -113,12 +113,12 @@ func TestBuiltinClassesKeepToTheirBands(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	used := write(t, Options{Seconds: 1, Weak: 1})
-	if err := Write(used, Builtin(), Options{Seconds: 1, Strong: 1}); !errors.Is(err, fs.ErrExist) {
+	if err := Write(t.Context(), used, Builtin(), Options{Seconds: 1, Strong: 1}); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("writing into a used folder: %v", err)
 	}
 	for _, options := range []Options{{Strong: 1}, {Seconds: math.NaN(), Strong: 1}, {Seconds: 1, Strong: 1, Weak: -1}} {
 		dir := t.TempDir()
-		err := Write(dir, Builtin(), options)
+		err := Write(t.Context(), dir, Builtin(), options)
 		if entries, _ := os.ReadDir(dir); err == nil || len(entries) > 0 {
 			t.Errorf("%+v: error %v, %d files", options, err, len(entries))
 		}

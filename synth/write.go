@@ -3,16 +3,16 @@ package synth
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
-	"sync"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/internal/parallel"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 )
@@ -28,13 +28,13 @@ const (
 type Options struct {
 	Seed    uint64
 	Seconds float64 // the length of each soundscape
-	// Synthetic and Strong differ in name, and in that the first takes the classes in turn, so that none is missed.
+	// Synthetic and Strong are alike, except that the first events of Synthetic cycle through the classes, so that none is missed.
 	Synthetic, Strong, Weak, Unlabeled, Validation int
 
 	MostEvents int    // in a soundscape; if 0, one more than half its seconds
 	SNR        *Range // if nil, DefaultSNR
-	// Progress, if set, is told of each soundscape, and may stop the work with an error. Calls never overlap.
-	Progress func(done, total int) error
+	// Progress, if set, is called after each soundscape. Calls never overlap.
+	Progress func(done, total int)
 }
 
 type part struct {
@@ -43,7 +43,7 @@ type part struct {
 	format *labels.Format // nil without a table
 }
 
-// parts are in the order that numbers their random streams.
+// The position of a part here selects its random numbers, so the order must not change.
 func (o Options) parts() []part {
 	return []part{
 		{"strong", o.Strong, &labels.TSV},
@@ -72,8 +72,8 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// CheckEmpty gives an error that wraps fs.ErrExist if dir holds anything.
-func CheckEmpty(dir string) error {
+// checkEmpty gives an error that wraps fs.ErrExist if dir holds anything.
+func checkEmpty(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if len(entries) > 0 {
 		return fmt.Errorf("soundscapes need an empty folder, but %s: %w", filepath.Join(dir, entries[0].Name()), fs.ErrExist)
@@ -85,8 +85,8 @@ func CheckEmpty(dir string) error {
 
 // Write makes a data folder in the simple layout. A soundscape depends only on the bank, the options that
 // describe it, its part and its number. The folder must be empty or absent, and after a failure holds nothing.
-func Write(dir string, bank Bank, options Options) error {
-	if err := cmp.Or(options.Validate(), CheckEmpty(dir)); err != nil {
+func Write(ctx context.Context, dir string, bank Bank, options Options) error {
+	if err := cmp.Or(options.Validate(), checkEmpty(dir)); err != nil {
 		return err
 	}
 	if options.Synthetic > 0 && options.Synthetic < len(bank.Classes) {
@@ -98,10 +98,10 @@ func Write(dir string, bank Bank, options Options) error {
 	}
 	for number, p := range options.parts() {
 		source := bank
-		if p.name == "validation" && bank.Unheard != nil {
-			source = *bank.Unheard
+		if p.name == "validation" && bank.Validation != nil {
+			source = *bank.Validation
 		}
-		if err := w.write(p, uint64(number), source); err != nil {
+		if err := w.write(ctx, p, uint64(number), source); err != nil {
 			for _, folder := range w.made {
 				err = errors.Join(err, os.RemoveAll(folder), os.RemoveAll(folder+".tsv"))
 			}
@@ -113,41 +113,32 @@ func Write(dir string, bank Bank, options Options) error {
 
 type writer struct {
 	Options
-	dir  string
-	made []string
-
-	reporting   sync.Mutex
+	dir         string
+	made        []string // folders to remove after a failure
 	done, total int
 }
 
-func (w *writer) write(p part, number uint64, bank Bank) error {
+func (w *writer) write(ctx context.Context, p part, number uint64, bank Bank) error {
 	if p.clips == 0 {
 		return nil
 	}
 	folder := filepath.Join(w.dir, p.name)
-	if err := cmp.Or(os.MkdirAll(w.dir, 0o777), os.Mkdir(folder, 0o777)); err != nil { // of two at once, one fails here
+	if err := cmp.Or(os.MkdirAll(w.dir, 0o777), os.Mkdir(folder, 0o777)); err != nil { // of two simultaneous calls, one fails here
 		return err
 	}
 	w.made = append(w.made, folder)
 	names, events := make([]string, p.clips), make([][]metrics.Event, p.clips)
-	failures := make([]error, runtime.GOMAXPROCS(0))
-	var workers sync.WaitGroup
-	for worker := range failures {
-		workers.Go(func() {
-			for i := worker; i < p.clips && failures[worker] == nil; i += len(failures) {
-				var first *Class
-				if p.name == "synthetic" {
-					first = &bank.Classes[i%len(bank.Classes)]
-				}
-				var scape []float32
-				scape, events[i] = bank.mix(rand.New(rand.NewPCG(w.Seed, number<<32|uint64(i))), w.Options, first)
-				names[i] = fmt.Sprintf("%s_%04d.wav", p.name, i)
-				failures[worker] = cmp.Or(audio.WriteWAV(filepath.Join(folder, names[i]), scape, bank.Rate), w.report())
-			}
-		})
-	}
-	workers.Wait()
-	if err := cmp.Or(failures...); err != nil || p.format == nil {
+	err := parallel.For(ctx, p.clips, w.report, func(i int) error {
+		var first *Class
+		if p.name == "synthetic" {
+			first = &bank.Classes[i%len(bank.Classes)]
+		}
+		var scape []float32
+		scape, events[i] = bank.mix(rand.New(rand.NewPCG(w.Seed, number<<32|uint64(i))), w.Options, first)
+		names[i] = fmt.Sprintf("%s_%04d.wav", p.name, i)
+		return audio.WriteWAV(filepath.Join(folder, names[i]), scape, bank.Rate)
+	})
+	if err != nil || p.format == nil {
 		return err
 	}
 	var text bytes.Buffer
@@ -160,12 +151,9 @@ func (w *writer) write(p part, number uint64, bank Bank) error {
 	return os.WriteFile(folder+".tsv", text.Bytes(), 0o666)
 }
 
-func (w *writer) report() error {
-	w.reporting.Lock()
-	defer w.reporting.Unlock()
-	w.done++
-	if w.Progress == nil {
-		return nil
+// report counts over all parts.
+func (w *writer) report(_, _ int) {
+	if w.done++; w.Progress != nil {
+		w.Progress(w.done, w.total)
 	}
-	return w.Progress(w.done, w.total)
 }

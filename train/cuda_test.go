@@ -79,7 +79,7 @@ func TestGPULossFollowsTheCPUs(t *testing.T) {
 	backend, c := gpu(t), smallRun(t)
 	// Single steps of four clips are chaotic even between two CPU runs, so each record is a mean of forty.
 	c.Steps, c.LogEvery, c.Data.Folder = 200, 40, filepath.Join(t.TempDir(), "data")
-	check(t, synth.Write(c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 100, Weak: 50, Unlabeled: 400}))
+	check(t, synth.Write(t.Context(), c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 100, Weak: 50, Unlabeled: 400}))
 	onGPU, onCPU := t.TempDir(), t.TempDir()
 	must(Run(t.Context(), c, onGPU, backend, io.Discard))(t)
 	must(Run(t.Context(), c, onCPU, cpu.New(), io.Discard))(t)

@@ -43,9 +43,9 @@ func smallRunOf(t *testing.T, preset string) Config {
 	t.Helper()
 	c := must(Preset(preset))(t)
 	c.Data = Data{Folder: filepath.Join(t.TempDir(), "data"), Cache: t.TempDir()}
-	check(t, synth.Write(c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 12, Unlabeled: 7, Validation: 3}))
+	check(t, synth.Write(t.Context(), c.Data.Folder, synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 12, Unlabeled: 7, Validation: 3}))
 	short := t.TempDir() // so that the clip labels fit every clip length
-	check(t, synth.Write(short, synth.Builtin(), synth.Options{Seed: 1, Seconds: 0.5, Weak: 3}))
+	check(t, synth.Write(t.Context(), short, synth.Builtin(), synth.Options{Seed: 1, Seconds: 0.5, Weak: 3}))
 	for _, name := range []string{"weak", "weak.tsv"} {
 		check(t, os.Rename(filepath.Join(short, name), filepath.Join(c.Data.Folder, name)))
 	}

@@ -37,26 +37,20 @@ func runCheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	faults := 0
-	for _, f := range report.Findings {
-		if f.IsFault {
-			faults++
-		}
-	}
 	if c.Bool("json") {
 		out := json.NewEncoder(c.App.Writer)
 		out.SetIndent("", "  ")
 		err = out.Encode(report)
 	} else {
-		err = printCheck(c.App.Writer, report, faults)
+		err = printCheck(c.App.Writer, report)
 	}
-	if err == nil && faults > 0 {
+	if faults := report.Faults(); err == nil && faults > 0 {
 		err = fmt.Errorf("the check found faults: %d", faults)
 	}
 	return err
 }
 
-func printCheck(w io.Writer, r *dataset.Report, faults int) error {
+func printCheck(w io.Writer, r *dataset.Report) error {
 	out := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	for _, f := range r.Findings {
 		severity := "warning"
@@ -81,7 +75,7 @@ func printCheck(w io.Writer, r *dataset.Report, faults int) error {
 	for _, rate := range slices.Sorted(maps.Keys(rates)) {
 		counts = append(counts, fmt.Sprintf("%d at %d Hz", rates[rate], rate))
 	}
-	fmt.Fprintf(out, "Recordings read: %s\nFaults: %d   Warnings: %d\n", cmp.Or(wording.Abridge(counts), "none"), faults, len(r.Findings)-faults)
+	fmt.Fprintf(out, "Recordings read: %s\nFaults: %d   Warnings: %d\n", cmp.Or(wording.Abridge(counts), "none"), r.Faults(), len(r.Findings)-r.Faults())
 	return out.Flush()
 }
 
@@ -90,21 +84,21 @@ func printSummary(out io.Writer, set dataset.Summary) {
 	for _, note := range set.Notes {
 		fmt.Fprintf(out, "  %s\n", wording.Printable(note))
 	}
-	clock := func(seconds float64) string {
+	duration := func(seconds float64) string {
 		if seconds == 0 {
 			return "-"
 		}
-		return dataset.Clock(seconds)
+		return wording.Duration(seconds)
 	}
 	fmt.Fprintln(out, "  part and class\trecordings\tevents\tduration")
 	for _, part := range set.Parts {
-		fmt.Fprintf(out, "  %s\t%d\t\t%s\n", part.Name, part.Recordings, clock(part.Seconds))
+		fmt.Fprintf(out, "  %s\t%d\t\t%s\n", part.Name, part.Recordings, duration(part.Seconds))
 		for _, class := range slices.Sorted(maps.Keys(part.Classes)) {
 			count, events := part.Classes[class], ""
 			if count.Events > 0 {
 				events = strconv.Itoa(count.Events)
 			}
-			fmt.Fprintf(out, "    %s\t%d\t%s\t%s\n", wording.Printable(class), count.Recordings, events, clock(count.Seconds))
+			fmt.Fprintf(out, "    %s\t%d\t%s\t%s\n", wording.Printable(class), count.Recordings, events, duration(count.Seconds))
 		}
 	}
 	fmt.Fprintln(out)

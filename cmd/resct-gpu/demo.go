@@ -91,8 +91,8 @@ func prepareDemo(c *cli.Context, data, run string) error {
 	}
 	fmt.Fprintln(c.App.ErrWriter, "Synthesising soundscapes")
 	options := demoData
-	options.Progress = synthProgress(c)
-	if err := synth.Write(data, synth.Builtin(), options); err != nil {
+	options.Progress = progressLines(c.App.ErrWriter, "soundscapes mixed")
+	if err := synth.Write(c.Context, data, synth.Builtin(), options); err != nil {
 		return err
 	}
 	return os.MkdirAll(run, 0o777)

@@ -102,7 +102,7 @@ func TestTheProgramSurvives(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	t.Chdir(dir)
-	succeed(t, synth.Write("data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 0.5, Strong: 20, Weak: 4, Unlabeled: 12}))
+	succeed(t, synth.Write(t.Context(), "data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 0.5, Strong: 20, Weak: 4, Unlabeled: 12}))
 	began := time.Now()
 	start(t, "", training("unbroken")).wantExit(t, 0)
 	took := time.Since(began)

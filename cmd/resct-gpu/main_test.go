@@ -120,7 +120,7 @@ func TestBenchJSON(t *testing.T) {
 
 func TestFromRecordingsToEvents(t *testing.T) {
 	t.Chdir(t.TempDir())
-	succeed(t, synth.Write("data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 2, Strong: 10, Unlabeled: 2, Validation: 2}))
+	succeed(t, synth.Write(t.Context(), "data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 2, Strong: 10, Unlabeled: 2, Validation: 2}))
 	succeed(t, os.WriteFile("run.toml", []byte("model = 'efficrnn-tiny'\nsteps = 99\nclip_seconds = 1\n[data]\nfolder = 'data'\ncache = 'cache'\n"), 0o666))
 
 	_, stderr := call(t, exitFailed, "train --device cpu --data absent --out run")

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"time"
-
-	"github.com/urfave/cli/v2"
 )
 
 // progressLines keeps quiet about work that takes only seconds.
@@ -18,14 +15,5 @@ func progressLines(log io.Writer, what string) func(done, total int) {
 			shown = time.Now()
 			fmt.Fprintf(log, "%d/%d %s\n", done, total, what)
 		}
-	}
-}
-
-// synthProgress also ends the work when the user does.
-func synthProgress(c *cli.Context) func(done, total int) error {
-	show := progressLines(c.App.ErrWriter, "soundscapes mixed")
-	return func(done, total int) error {
-		show(done, total)
-		return context.Cause(c.Context)
 	}
 }

@@ -28,7 +28,7 @@ var reportSections = []string{"scores", "curves", "clips", "classes", "roc", "co
 // writeMarkupData makes a data folder in which one class and every validation recording have markup in their names.
 func writeMarkupData(t *testing.T, dir string, seed uint64) {
 	t.Helper()
-	succeed(t, synth.Write(dir, synth.Builtin(), synth.Options{Seed: seed, Seconds: 2, Strong: 12, Unlabeled: 2, Validation: 6}))
+	succeed(t, synth.Write(t.Context(), dir, synth.Builtin(), synth.Options{Seed: seed, Seconds: 2, Strong: 12, Unlabeled: 2, Validation: 6}))
 	truth, err := labels.ReadEvents(dir + "/validation.tsv")
 	succeed(t, err)
 	class := ""

@@ -37,7 +37,7 @@ func TestAConfigurationMayBeAPipe(t *testing.T) {
 // Runs from before there was a default of its own are those of the paper's preset.
 func TestARunKeepsThePresetThatItBeganWith(t *testing.T) {
 	t.Chdir(t.TempDir())
-	succeed(t, synth.Write("data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 4, Validation: 1}))
+	succeed(t, synth.Write(t.Context(), "data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 4, Validation: 1}))
 	const train = "train --device cpu --data data --model efficrnn-tiny --batch 1,0,0 --steps 2 --set clip_seconds=1 --set data.cache=cache --out "
 	call(t, 0, train+"old --preset paper")
 	_, stderr := call(t, 0, train+"old")

@@ -25,7 +25,7 @@ func inSweepFolder(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("SLURM_ARRAY_TASK_ID", "")
 	t.Setenv("JOB_COMPLETION_INDEX", "")
-	succeed(t, synth.Write("data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 12, Unlabeled: 2, Validation: 3}))
+	succeed(t, synth.Write(t.Context(), "data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 12, Unlabeled: 2, Validation: 3}))
 	succeed(t, os.WriteFile("base.toml", []byte("model = 'efficrnn-tiny'\nsteps = 2\nbatch = [1, 0, 1]\nclip_seconds = 1\n[data]\nfolder = 'data'\ncache = 'cache'\n"), 0o666))
 }
 

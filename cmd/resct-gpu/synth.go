@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -48,28 +47,12 @@ func runSynth(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := synth.CheckEmpty(c.String("out")); err != nil {
-		return err
-	}
-	if library.CacheDir, err = os.MkdirTemp("", "resct-gpu-synth"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(library.CacheDir)
-	library.Progress, options.Progress = progressLines(c.App.ErrWriter, "recordings of a folder decoded"), synthProgress(c)
-	bank, err := library.Open(c.Context)
+	log := c.App.ErrWriter
+	library.Progress, options.Progress = progressLines(log, "recordings of a folder decoded"), progressLines(log, "soundscapes mixed")
+	library.Warn = func(warning string) { fmt.Fprintf(log, "Warning: %s\n", warning) }
+	classes, err := library.Write(c.Context, c.String("out"), options)
 	if err != nil {
 		return err
-	}
-	defer bank.Close()
-	for _, warning := range bank.Warnings {
-		fmt.Fprintf(c.App.ErrWriter, "Warning: %s\n", warning)
-	}
-	if err := synth.Write(c.String("out"), bank.Bank, options); err != nil {
-		return err
-	}
-	var classes []string
-	for _, class := range bank.Classes {
-		classes = append(classes, class.Label)
 	}
 	fmt.Fprintf(c.App.Writer, "Classes: %s\nWrote %s for training and %d for validation into %s\n",
 		wording.Abridge(classes), wording.Count(options.Synthetic, "soundscape"), options.Validation, c.String("out"))
@@ -96,17 +79,9 @@ func synthFlags(c *cli.Context) (l synth.Library, o synth.Options, err error) {
 	if o.SNR, err = parseSNR(c.String("snr")); err != nil {
 		return l, o, err
 	}
-	if err := o.Validate(); err != nil {
+	l.Dir, l.Backgrounds, l.Semitones = c.Args().First(), c.StringSlice("background"), c.Float64("pitch")
+	if err := l.Validate(o); err != nil {
 		return l, o, usageError{err}
-	}
-	l.Dir, l.Backgrounds = c.Args().First(), c.StringSlice("background")
-	l.Longest, l.Semitones, l.KeepUnheard = o.Seconds, c.Float64("pitch"), o.Validation > 0
-	const mostSamples = 1 << 28
-	switch {
-	case !(l.Semitones >= 0 && l.Semitones <= synth.MaxSemitones):
-		return l, o, usagef("--pitch is from 0 to %d semitones, not %g", synth.MaxSemitones, l.Semitones)
-	case l.Rate > audio.MaxRate || o.Seconds*float64(l.Rate) > mostSamples:
-		return l, o, usagef("--rate may be at most %d Hz, and a soundscape at most %d samples", audio.MaxRate, mostSamples)
 	}
 	return l, o, nil
 }

@@ -32,7 +32,7 @@ func TestTutorial(t *testing.T) {
 	page := contents(t, "../../docs/tutorial.md")
 	t.Chdir(t.TempDir())
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	succeed(t, synth.Write("made", synth.Builtin(), synth.Options{Seed: 1, Seconds: 8, Strong: 40, Unlabeled: 20, Validation: 20}))
+	succeed(t, synth.Write(t.Context(), "made", synth.Builtin(), synth.Options{Seed: 1, Seconds: 8, Strong: 40, Unlabeled: 20, Validation: 20}))
 	labelInAudacity(t, "made/strong", "garden")
 	labelInAudacity(t, "made/validation", "test")
 	succeed(t, os.Rename("made/unlabeled", "garden/may"))

@@ -1,8 +1,8 @@
-// Package guess tells the events that detect wrote from a person's labels, which have the same forms and names. So
-// labels are not replaced by guesses, and guesses are not trained on or scored against.
+// Package guess distinguishes files of detections ("guesses") from a person's labels, which have the same forms and
+// names. This keeps detect from replacing labels, and keeps detections from being trained on or scored against.
 //
-// A hidden mark beside a file lists the checksums of what detect wrote there. It holds for a copy of the folder, and no
-// longer once the file is edited.
+// A hidden mark beside a file lists the checksums of what detect wrote there. It still matches in a copy of the folder,
+// and stops matching once the file is edited.
 package guess
 
 import (
@@ -22,8 +22,8 @@ func Mark(path string) string {
 	return filepath.Join(folder, "."+name+".detected")
 }
 
-// Write passes on to out what write gives, and marks it as a guess for path. Put it there afterwards: the earlier
-// checksums stay, so that no guess is without its mark at any moment.
+// Write calls write with out, and adds the checksum of what it wrote to the mark of path. The caller then moves the
+// result to path. Earlier checksums stay, so the file is marked both before and after that move.
 func Write(path string, out io.Writer, write func(io.Writer) error) error {
 	sum := sha256.New()
 	if err := write(io.MultiWriter(out, sum)); err != nil || isListed(path, sum) {
@@ -53,7 +53,7 @@ func Is(path string) bool {
 }
 
 func isListed(path string, sum hash.Hash) bool {
-	lines, _ := os.ReadFile(Mark(path)) // no mark lists nothing
+	lines, _ := os.ReadFile(Mark(path)) // a missing mark lists nothing
 	return bytes.Contains(lines, line(sum))
 }
 

@@ -21,7 +21,8 @@ func Loose(label string) string {
 	return strings.NewReplacer(" ", "_", "-", "_").Replace(strings.TrimSuffix(strings.ToLower(norm.NFKC.String(label)), "."))
 }
 
-// NearPairs yields each label that may be a later one mistyped, with that one. It compares all pairs, and so yields
+// NearPairs yields pairs of labels of which one may be the other mistyped, the earlier label first.
+// It compares all pairs, and so yields
 // nothing for more labels than any model has classes.
 func NearPairs(labels []string) iter.Seq2[string, string] {
 	const mostLabels = 5000
@@ -34,16 +35,16 @@ func NearPairs(labels []string) iter.Seq2[string, string] {
 			keys[i] = slices.DeleteFunc([]rune(strings.ToLower(label)), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) })
 		}
 		for i, key := range keys {
-			if at := slices.IndexFunc(keys[i+1:], func(other []rune) bool { return oneSlipApart(key, other) }); at >= 0 && !yield(labels[i], labels[i+1+at]) {
+			if at := slices.IndexFunc(keys[i+1:], func(other []rune) bool { return oneTypoApart(key, other) }); at >= 0 && !yield(labels[i], labels[i+1+at]) {
 				return
 			}
 		}
 	}
 }
 
-// oneSlipApart allows a letter too many, two swapped, or in a longer word a wrong one. It knows that cat is not rat,
-// call1 not call2, and song_a not song_b.
-func oneSlipApart(a, b []rune) bool {
+// oneTypoApart allows a letter too many, two swapped, or in a longer word a wrong one. It rejects pairs such as cat and
+// rat, call1 and call2, or song_a and song_b.
+func oneTypoApart(a, b []rune) bool {
 	if len(a) > len(b) {
 		a, b = b, a
 	}

@@ -22,7 +22,7 @@ func Plural(n int, noun string) string {
 // Count is a number with its noun: 1 class, 2 classes.
 func Count(n int, noun string) string { return strconv.Itoa(n) + " " + Plural(n, noun) }
 
-// Printable keeps a user's text from steering a terminal or breaking a table.
+// Printable keeps a user's text from sending control codes to a terminal or breaking a table.
 func Printable(text string) string {
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		return strconv.Quote(text)
@@ -50,4 +50,15 @@ func Abridge(names []string) string {
 		return fmt.Sprintf("%s and %d more", List(names[:shown]), len(names)-shown)
 	}
 	return List(names)
+}
+
+// Duration gives a time in the unit that suits it.
+func Duration(seconds float64) string {
+	switch {
+	case seconds >= 2*3600:
+		return fmt.Sprintf("%.1f h", seconds/3600)
+	case seconds >= 2*60:
+		return fmt.Sprintf("%.1f min", seconds/60)
+	}
+	return fmt.Sprintf("%.1f s", seconds)
 }

@@ -1,6 +1,7 @@
 package synth
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -25,20 +26,18 @@ func pulses(level float32, times ...float64) []float32 {
 	return signal
 }
 
-func openBank(t *testing.T, l Library, signals map[string][]float32) (*OpenBank, error) {
+func openBank(t *testing.T, l Library, validation int, signals map[string][]float32) (*loader, error) {
 	t.Helper()
-	l.Dir, l.Rate, l.Longest, l.CacheDir, l.Progress = t.TempDir(), testRate, 10, t.TempDir(), func(int, int) {}
+	l.Dir, l.Rate = t.TempDir(), testRate
 	for name, signal := range signals {
 		path := filepath.Join(l.Dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), audio.WriteWAV(path, signal, testRate)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	bank, err := l.Open(t.Context())
-	if err == nil {
-		t.Cleanup(func() { _ = bank.Close() })
-	}
-	return bank, err
+	bank := &loader{library: l, options: Options{Seconds: 10, Validation: validation}, cacheDir: t.TempDir()}
+	t.Cleanup(bank.close)
+	return bank, bank.load(t.Context())
 }
 
 func drawn(draw func(*rand.Rand) []float32) (kinds []string) {
@@ -54,7 +53,7 @@ func drawn(draw func(*rand.Rand) []float32) (kinds []string) {
 func TestSoundsAreCutFromTheirSilence(t *testing.T) {
 	barks := pulses(0.5, 0.1, 0.2, 0.4, 0.5, 1.5, 1.75)
 	copy(barks[900:], []float32{0.01, 0.01})
-	bank, err := openBank(t, Library{Backgrounds: []string{"rain"}}, map[string][]float32{
+	bank, err := openBank(t, Library{Backgrounds: []string{"rain"}}, 0, map[string][]float32{
 		"dog/a.wav": barks, "dog/silent.wav": pulses(0), "dog/empty.wav": {}, "Rain/r.wav": pulses(0.25, 0, 1), "loose.wav": barks,
 	})
 	if err != nil {
@@ -67,8 +66,8 @@ func TestSoundsAreCutFromTheirSilence(t *testing.T) {
 		t.Error("a short background does not fill a soundscape")
 	}
 	for _, want := range []string{"silent.wav is silent", "empty.wav: ", "loose.wav"} {
-		if !strings.Contains(strings.Join(bank.Warnings, "\n"), want) {
-			t.Errorf("%q lacks %q", bank.Warnings, want)
+		if !strings.Contains(strings.Join(bank.warnings, "\n"), want) {
+			t.Errorf("%q lacks %q", bank.warnings, want)
 		}
 	}
 }
@@ -79,7 +78,7 @@ func TestValidationHasSoundsOfItsOwn(t *testing.T) {
 		signals[fmt.Sprintf("foreground/dog/%d.wav", i)] = pulses(float32(i+1)/16, 0, 1)
 		signals[fmt.Sprintf("background/park/%d.wav", i)] = pulses(float32(i+1)/16, 0, 2)
 	}
-	bank, err := openBank(t, Library{KeepUnheard: true}, signals)
+	bank, err := openBank(t, Library{}, 1, signals)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,14 +86,14 @@ func TestValidationHasSoundsOfItsOwn(t *testing.T) {
 		return func(rng *rand.Rand) []float32 { return b.Background(rng, 9) }
 	}
 	for _, pair := range [][2][]string{
-		{drawn(bank.Classes[0].Draw), drawn(bank.Unheard.Classes[0].Draw)}, {drawn(background(bank.Bank)), drawn(background(*bank.Unheard))},
+		{drawn(bank.Classes[0].Draw), drawn(bank.Validation.Classes[0].Draw)}, {drawn(background(bank.Bank)), drawn(background(*bank.Validation))},
 	} {
 		if all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(pair[0], pair[1])))); len(pair[0]) != 8 || len(pair[1]) != 2 || len(all) != 10 {
 			t.Errorf("training has %v, and validation %v", pair[0], pair[1])
 		}
 	}
-	if len(bank.Classes) != 2 || len(bank.Unheard.Classes) != 1 || !strings.Contains(fmt.Sprint(bank.Warnings), "only one recording: owl") {
-		t.Errorf("%d and %d classes; %q", len(bank.Classes), len(bank.Unheard.Classes), bank.Warnings)
+	if len(bank.Classes) != 2 || len(bank.Validation.Classes) != 1 || !strings.Contains(fmt.Sprint(bank.warnings), "only one recording: owl") {
+		t.Errorf("%d and %d classes; %q", len(bank.Classes), len(bank.Validation.Classes), bank.warnings)
 	}
 }
 
@@ -123,8 +122,12 @@ func TestEventsStandAtTheirSNR(t *testing.T) {
 
 func TestStoppedWorkLeavesNothing(t *testing.T) {
 	dir, stop := t.TempDir(), errors.New("stop")
-	err := Write(dir, Builtin(), Options{Seconds: 0.1, Synthetic: 9, Validation: 2, Progress: func(done, _ int) error {
-		return map[bool]error{true: stop}[done > 4]
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	err := Write(ctx, dir, Builtin(), Options{Seconds: 0.1, Synthetic: 9, Validation: 2, Progress: func(done, _ int) {
+		if done > 4 {
+			cancel(stop)
+		}
 	}})
 	if entries, _ := os.ReadDir(dir); !errors.Is(err, stop) || len(entries) > 0 {
 		t.Errorf("got %v, and left %v", err, entries)

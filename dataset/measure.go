@@ -7,47 +7,22 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
-	"runtime"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tphakala/simd/f32"
 
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/parallel"
 )
 
-// inParallel runs n jobs on all cores. Each worker has its own function, and so its own buffers. Calls of progress
-// never overlap.
-func inParallel(ctx context.Context, n int, progress func(done, total int), newWorker func() func(job int)) error {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	var reporting sync.Mutex
-	done := 0
-	for range min(runtime.GOMAXPROCS(0), n) {
-		workers.Go(func() {
-			work := newWorker()
-			for i := int(next.Add(1) - 1); i < n && ctx.Err() == nil; i = int(next.Add(1) - 1) {
-				work(i)
-				reporting.Lock()
-				done++
-				if progress != nil {
-					progress(done, n)
-				}
-				reporting.Unlock()
-			}
-		})
-	}
-	workers.Wait()
-	return context.Cause(ctx)
-}
-
-// silence is the digest of a recording of zeros, which is not the same audio as any other.
+// silence is the digest of any recording of zeros. Silent recordings do not count as copies of each other.
 const silence = 0
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// A meter sums up a signal. Two checksums that the processor computes make a digest at the speed of memory.
+// A meter accumulates a signal's length, energy and digest. The digest is two CRCs, which the processor computes
+// as fast as it reads memory.
 type meter struct {
 	samples int
 	energy  float64
@@ -74,7 +49,7 @@ type Measurement struct {
 	*Signal
 }
 
-// A Signal is what a recording holds.
+// A Signal is the format, length and level of a recording.
 type Signal struct {
 	Rate     int     `json:"rate"`
 	Channels int     `json:"channels"`
@@ -86,32 +61,36 @@ type Signal struct {
 
 func (s *Signal) seconds() float64 { return float64(s.Frames) / float64(s.Rate) }
 
-// measureAll decodes recordings and keeps none of their samples. Rate 0 leaves them at their own.
+// measureAll decodes recordings and keeps none of their samples. Rate 0 means no resampling.
 func measureAll(ctx context.Context, paths []string, rate int, progress func(done, total int)) ([]Measurement, error) {
 	measured := make([]Measurement, len(paths))
-	return measured, inParallel(ctx, len(paths), progress, func() func(int) {
-		block := make([]float32, 1<<14)
-		return func(i int) {
-			signal, err := measure(ctx, paths[i], rate, block)
-			measured[i] = Measurement{Path: paths[i], Signal: signal}
-			if err != nil {
-				measured[i].Error = err.Error()
-			}
+	return measured, parallel.For(ctx, len(paths), progress, func(i int) error {
+		signal, err := measure(ctx, paths[i], rate)
+		measured[i] = Measurement{Path: paths[i], Signal: signal}
+		if err != nil {
+			measured[i].Error = err.Error()
 		}
+		return nil
 	})
 }
 
-func measure(ctx context.Context, path string, rate int, block []float32) (*Signal, error) {
+type block = [1 << 14]float32
+
+var blocks = sync.Pool{New: func() any { return new(block) }}
+
+func measure(ctx context.Context, path string, rate int) (*Signal, error) {
 	reader, err := audio.Open(path, rate)
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
+	buffer := blocks.Get().(*block)
+	defer blocks.Put(buffer)
 	var m meter
 	for err == nil {
 		var n int
-		n, err = reader.Read(block)
-		m.add(block[:n])
+		n, err = reader.Read(buffer[:])
+		m.add(buffer[:n])
 		err = cmp.Or(ctx.Err(), err)
 	}
 	if !errors.Is(err, io.EOF) {
@@ -127,8 +106,7 @@ func measure(ctx context.Context, path string, rate int, block []float32) (*Sign
 	}, nil
 }
 
-// take notes what was measured of the file.
-func (f *file) take(m Measurement) {
+func (f *file) setMeasured(m Measurement) {
 	if m.Signal == nil {
 		f.failure = errors.New(m.Error)
 		return

@@ -2,6 +2,7 @@ package synth
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -21,61 +22,96 @@ import (
 	"github.com/resct/resct-gpu/internal/wording"
 )
 
-// MaxSemitones is the widest change of pitch.
-const MaxSemitones = 12
+const (
+	maxSemitones = 12
+	maxSamples   = 1 << 28 // in a soundscape
+)
 
-// A Library says where a bank's recordings are, and how to play them.
+// A Library is a folder of recorded sounds to mix.
 type Library struct {
 	// Dir has a folder for each class, and may have one named background. Or, as for Scaper, the classes are in foreground.
 	Dir         string
-	Backgrounds []string // more folders of them: names in Dir, or paths
-	Rate        int
-	Longest     float64 // seconds of a sound
-	Semitones   float64 // by which a sound may be higher or lower
-	// KeepUnheard sets a fifth of the recordings of each class, and of the backgrounds, aside for validation.
-	KeepUnheard bool
-	CacheDir    string // for the decoded recordings, so that a bank may be larger than memory
-	Progress    func(done, total int)
+	Backgrounds []string // more folders of backgrounds: names in Dir, or paths
+	Rate        int      // of the soundscapes, in Hz
+	Semitones   float64  // by which a sound may be played higher or lower
+
+	Progress func(done, total int) // if set, is called after each recording of a folder is decoded
+	Warn     func(warning string)  // if set, is told what is left out, before mixing starts
 }
 
-// An OpenBank is valid until Close.
-type OpenBank struct {
-	Bank
-	Warnings []string
-
-	library Library
-	decoded []*dataset.Set
-}
-
-// Close unmaps the recordings.
-func (b *OpenBank) Close() (err error) {
-	for _, set := range b.decoded {
-		err = errors.Join(err, set.Close())
+// Validate reports the first setting that is out of its range, in the options or in the library.
+func (l Library) Validate(o Options) error {
+	switch err := o.Validate(); {
+	case err != nil:
+		return err
+	case !(l.Semitones >= 0 && l.Semitones <= maxSemitones):
+		return fmt.Errorf("--pitch is from 0 to %d semitones, not %g", maxSemitones, l.Semitones)
+	case l.Rate > audio.MaxRate || o.Seconds*float64(l.Rate) > maxSamples:
+		return fmt.Errorf("--rate may be at most %d Hz, and a soundscape at most %d samples", audio.MaxRate, maxSamples)
 	}
-	return err
+	return nil
 }
 
-// Open decodes the recordings, and finds the sounds in them.
-func (l Library) Open(ctx context.Context) (*OpenBank, error) {
-	b := &OpenBank{Bank: Bank{Rate: l.Rate, Background: room, Unheard: &Bank{Rate: l.Rate, Background: room}}, library: l}
-	classes, backgrounds, err := b.findFolders()
+// Write is [Write] with the library's sounds, and returns their classes. If there is a validation part, a fifth of the
+// recordings of each class, and of the backgrounds, is used for it alone.
+func (l Library) Write(ctx context.Context, dir string, o Options) (classes []string, err error) {
+	if err := cmp.Or(l.Validate(o), checkEmpty(dir)); err != nil {
+		return nil, err
+	}
+	cacheDir, err := os.MkdirTemp("", "resct-gpu-synth")
 	if err != nil {
 		return nil, err
 	}
-	if err = b.addBackgrounds(ctx, backgrounds); err == nil {
-		err = b.addClasses(ctx, classes)
+	defer os.RemoveAll(cacheDir)
+	b := &loader{library: l, options: o, cacheDir: cacheDir}
+	defer b.close()
+	if err := b.load(ctx); err != nil {
+		return nil, err
 	}
+	if l.Warn != nil {
+		for _, warning := range b.warnings {
+			l.Warn(warning)
+		}
+	}
+	for _, class := range b.Classes {
+		classes = append(classes, class.Label)
+	}
+	return classes, Write(ctx, dir, b.Bank, o)
+}
+
+// A loader fills a bank from a library. The bank is valid until close.
+type loader struct {
+	Bank
+	library  Library
+	options  Options
+	cacheDir string // for the decoded recordings, so that a library may be larger than memory
+	decoded  []*dataset.Set
+	warnings []string
+}
+
+func (b *loader) close() {
+	for _, set := range b.decoded {
+		_ = set.Close() // it was only read
+	}
+}
+
+func (b *loader) load(ctx context.Context) error {
+	b.Bank = Bank{Rate: b.library.Rate, Background: room, Validation: &Bank{Rate: b.library.Rate, Background: room}}
+	classes, backgrounds, err := b.findFolders()
 	if err != nil {
-		return nil, errors.Join(err, b.Close())
+		return err
 	}
-	return b, nil
+	if err := b.addBackgrounds(ctx, backgrounds); err != nil {
+		return err
+	}
+	return b.addClasses(ctx, classes)
 }
 
-func (b *OpenBank) warnf(format string, args ...any) {
-	b.Warnings = append(b.Warnings, fmt.Sprintf(format, args...))
+func (b *loader) warnf(format string, args ...any) {
+	b.warnings = append(b.warnings, fmt.Sprintf(format, args...))
 }
 
-func (b *OpenBank) findFolders() (classes, backgrounds []string, err error) {
+func (b *loader) findFolders() (classes, backgrounds []string, err error) {
 	dir := b.library.Dir
 	if classes, err = b.soundFolders(dir); err != nil {
 		return nil, nil, err
@@ -102,7 +138,7 @@ func (b *OpenBank) findFolders() (classes, backgrounds []string, err error) {
 	return classes, slices.Compact(backgrounds), err
 }
 
-// isNamed takes a folder's own name, or any path to it.
+// isNamed reports whether name is the folder's own name, or a path to it.
 func isNamed(folder, name string) bool {
 	a, _ := os.Stat(folder)
 	b, _ := os.Stat(name)
@@ -116,7 +152,7 @@ func holdsSoundscapes(folder string) bool {
 }
 
 // soundFolders lists the folders in dir that hold recordings.
-func (b *OpenBank) soundFolders(dir string) (folders []string, err error) {
+func (b *loader) soundFolders(dir string) (folders []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the bank: %w", err)
@@ -142,15 +178,17 @@ func (b *OpenBank) soundFolders(dir string) (folders []string, err error) {
 	return folders, nil
 }
 
-func (b *OpenBank) readSources(ctx context.Context, folder string, floorDB, pauseSeconds float64) (sources []source, err error) {
+func (b *loader) readSources(ctx context.Context, folder string, floorDB, pauseSeconds float64) (sources []source, err error) {
 	l := b.library
-	recordings, set, err := dataset.Decode(ctx, folder, dataset.Options{
-		Rate: l.Rate, ClipSamples: l.Rate, CacheDir: l.CacheDir, Progress: func(_ string, done, total int) { l.Progress(done, total) },
-	})
+	options := dataset.Options{Rate: l.Rate, ClipSamples: l.Rate, CacheDir: b.cacheDir}
+	if l.Progress != nil {
+		options.Progress = func(_ string, done, total int) { l.Progress(done, total) }
+	}
+	recordings, set, err := dataset.Decode(ctx, folder, options)
 	if err != nil {
 		return nil, err
 	}
-	b.decoded, b.Warnings = append(b.decoded, set), append(b.Warnings, set.Warnings...)
+	b.decoded, b.warnings = append(b.decoded, set), append(b.warnings, set.Warnings...)
 	for _, r := range recordings {
 		if spans := soundingSpans(r, l.Rate, floorDB, pauseSeconds); len(spans) > 0 {
 			sources = append(sources, source{r, spans})
@@ -164,9 +202,9 @@ func (b *OpenBank) readSources(ctx context.Context, folder string, floorDB, paus
 	return sources, nil
 }
 
-// split sets sources aside by their names, so that every seed keeps the same ones unheard.
-func (b *OpenBank) split(sources []source) (heard, unheard []source) {
-	if !b.library.KeepUnheard || len(sources) < 2 {
+// split chooses by a hash of the names, so that every seed keeps the same recordings for validation.
+func (b *loader) split(sources []source) (training, validation []source) {
+	if b.options.Validation == 0 || len(sources) < 2 {
 		return sources, nil
 	}
 	slices.SortStableFunc(sources, func(a, b source) int {
@@ -177,7 +215,7 @@ func (b *OpenBank) split(sources []source) (heard, unheard []source) {
 	return sources[n:], sources[:n]
 }
 
-func (b *OpenBank) addBackgrounds(ctx context.Context, folders []string) error {
+func (b *loader) addBackgrounds(ctx context.Context, folders []string) error {
 	var all []source
 	for _, folder := range folders {
 		sources, err := b.readSources(ctx, folder, silentDB, math.Inf(1))
@@ -190,16 +228,16 @@ func (b *OpenBank) addBackgrounds(ctx context.Context, folders []string) error {
 		b.warnf("there are no backgrounds, so computed noise serves; a detector needs real ones: name their folder with --background")
 		return nil
 	}
-	heard, unheard := b.split(all)
-	if unheard == nil {
-		unheard = heard
+	training, validation := b.split(all)
+	if validation == nil {
+		validation = training
 	}
-	b.Background = func(rng *rand.Rand, samples int) []float32 { return drawBackground(rng, heard, samples) }
-	b.Unheard.Background = func(rng *rand.Rand, samples int) []float32 { return drawBackground(rng, unheard, samples) }
+	b.Background = func(rng *rand.Rand, samples int) []float32 { return drawBackground(rng, training, samples) }
+	b.Validation.Background = func(rng *rand.Rand, samples int) []float32 { return drawBackground(rng, validation, samples) }
 	return nil
 }
 
-func (b *OpenBank) addClasses(ctx context.Context, folders []string) error {
+func (b *loader) addClasses(ctx context.Context, folders []string) error {
 	l := b.library
 	var single []string
 	for _, folder := range folders {
@@ -213,14 +251,14 @@ func (b *OpenBank) addClasses(ctx context.Context, folders []string) error {
 		}
 		class := func(sources []source) Class {
 			return Class{label, func(rng *rand.Rand) []float32 {
-				return drawEvent(rng, sources, max(int(l.Longest*float64(l.Rate)), 1), l.Semitones)
+				return drawEvent(rng, sources, max(int(b.options.Seconds*float64(l.Rate)), 1), l.Semitones)
 			}}
 		}
-		heard, unheard := b.split(sources)
-		b.Classes = append(b.Classes, class(heard))
-		if unheard != nil {
-			b.Unheard.Classes = append(b.Unheard.Classes, class(unheard))
-		} else if l.KeepUnheard {
+		training, validation := b.split(sources)
+		b.Classes = append(b.Classes, class(training))
+		if validation != nil {
+			b.Validation.Classes = append(b.Validation.Classes, class(validation))
+		} else if b.options.Validation > 0 {
 			single = append(single, label)
 		}
 	}

@@ -17,11 +17,11 @@ import (
 )
 
 var (
-	// labelSuffix is what follows a recording's name in that of its label file.
+	// labelSuffix matches what follows a recording's name in that of its label file.
 	labelSuffix = regexp.MustCompile(`(?i)(\.Table\.\d+)?([ ._-](labels?|annotations?|selections?))?\.(txt|tsv|csv)$`)
-	// forLabels is the name of a folder of label files, or of one table for many recordings.
-	forLabels = regexp.MustCompile(`(?i)^(labels?|annotations?|selections?|selection[ _-]tables)$`)
-	splitName = regexp.MustCompile(`(?i)^(train(ing)?|val(id)?|dev(elopment)?|eval(uation)?|testing)$`)
+	// labelsName matches the name of a folder of label files, or of one table for many recordings.
+	labelsName = regexp.MustCompile(`(?i)^(labels?|annotations?|selections?|selection[ _-]tables)$`)
+	splitName  = regexp.MustCompile(`(?i)^(train(ing)?|val(id)?|dev(elopment)?|eval(uation)?|testing)$`)
 )
 
 // IsTable reports whether a file's name marks it as a table or a label file.
@@ -29,7 +29,7 @@ func IsTable(name string) bool {
 	return slices.Contains([]string{".txt", ".tsv", ".csv"}, strings.ToLower(filepath.Ext(name)))
 }
 
-// IsBackground reports whether a folder among those for classes holds sounds of no class.
+// IsBackground reports whether a folder's name, among folders named for classes, means sounds of no class.
 func IsBackground(folder string) bool {
 	return slices.Contains([]string{"background", "backgrounds"}, strings.ToLower(folder))
 }
@@ -48,10 +48,10 @@ func (p *part) findLabels() {
 	}
 	// Events that could not be used show that the folders are not meant as classes.
 	switch classes := p.classFolders(); {
-	case p.kind == weak && len(classes) > 0, p.origin == plain && len(classes) > 1 && !sawEvents && !areSplits(classes):
+	case p.kind == weak && len(classes) > 0, p.origin == plainFolder && len(classes) > 1 && !sawEvents && !areSplits(classes):
 		p.labelByFolder()
 		p.notef("In %s, each folder is taken as a class: %s.", p.Audio, wording.Abridge(slices.DeleteFunc(classes, IsBackground)))
-	case p.origin != plain:
+	case p.origin != plainFolder:
 		other := "label files beside the recordings"
 		if p.kind == weak {
 			other = "a folder for each class"
@@ -69,7 +69,7 @@ func (p *part) classFolders() (classes []string) {
 	return slices.Compact(classes)
 }
 
-// areSplits tells train and val from classes, among which a train is one of many.
+// areSplits reports whether at least half the folders have names like train and val. One alone may be a class: a train.
 func areSplits(folders []string) bool {
 	others := slices.DeleteFunc(slices.Clone(folders), splitName.MatchString)
 	return 2*len(others) <= len(folders)
@@ -77,13 +77,13 @@ func areSplits(folders []string) bool {
 
 func (p *part) labelByFolder() {
 	for _, f := range p.files {
-		if class, _, ok := strings.Cut(f.name, "/"); ok && f.become(weak) && !IsBackground(class) {
+		if class, _, ok := strings.Cut(f.name, "/"); ok && f.acceptKind(weak) && !IsBackground(class) {
 			f.labels = []label{{Event: metrics.Event{Label: class}, place: place{path: filepath.Join(p.Audio, class)}}}
 		}
 	}
 }
 
-// readLabelFiles counts those that it used.
+// readLabelFiles joins the part's label files with its recordings. sawEvents includes files that could not be used.
 func (p *part) readLabelFiles() (used int, sawEvents bool) {
 	j, columns := newJoiner(p), map[string]bool{}
 	sources, elsewhere := p.textFiles()
@@ -125,7 +125,7 @@ func (p *part) readLabelFiles() (used int, sawEvents bool) {
 	return used, sawEvents
 }
 
-// dropRepeats is for labels that were saved twice, in two files.
+// dropRepeats removes labels that were saved twice, in two files.
 func (f *file) dropRepeats() {
 	f.sortLabels()
 	f.labels = slices.CompactFunc(f.labels, func(a, b label) bool { return a.Event == b.Event })
@@ -135,11 +135,11 @@ func (f *file) dropRepeats() {
 func (j *joiner) joinFile(source string) (read labels.File, used bool) {
 	read, err := labels.Read(source)
 	stem := labelSuffix.ReplaceAllString(j.nameOf(source), "")
-	isGeneral, names := forLabels.MatchString(path.Base(stem)), namedIn(read)
+	isGeneral, names := labelsName.MatchString(path.Base(stem)), namedIn(read)
 	isEmpty := err == nil && len(read.Rows) == 0
 	switch owner, hasOwner := j.owner(stem, source); {
 	case hasOwner && !read.IsList:
-		if read.IsRaven && !read.InSequence && len(names) == 1 && j.matches(read.Rows[0].File, source, true) == nil { // renamed since
+		if read.IsRaven && !read.InSequence && len(names) == 1 && j.matches(read.Rows[0].File, source, true) == nil { // the recording was renamed after labelling
 			for i := range read.Rows {
 				read.Rows[i].File = ""
 			}
@@ -174,8 +174,8 @@ func namedIn(l labels.File) map[string]bool {
 	return names
 }
 
-// owner names the recording that a label file is named after: beside it or, from a folder of label files, at any depth.
-// If there is none, it gives the name that is missing.
+// owner returns the recording that a label file is named after: beside it or, from a folder of label files, at any depth.
+// If there is none, it returns the name that was looked for.
 func (j *joiner) owner(stem, source string) (name string, ok bool) {
 	whole := strings.TrimSuffix(j.nameOf(source), filepath.Ext(source)) // a recording's name may itself end in "_labels"
 	folders := strings.Split(path.Dir(stem), "/")
@@ -184,7 +184,7 @@ func (j *joiner) owner(stem, source string) (name string, ok bool) {
 			return path.Base(name), true
 		}
 	}
-	if at := slices.IndexFunc(folders, forLabels.MatchString); at >= 0 {
+	if at := slices.IndexFunc(folders, labelsName.MatchString); at >= 0 {
 		for _, above := range [][]string{folders[:at], nil} {
 			if name := path.Join(slices.Concat(above, folders[at+1:], []string{path.Base(stem)})...); j.index.Find(name) != nil {
 				return name, true
@@ -194,8 +194,8 @@ func (j *joiner) owner(stem, source string) (name string, ok bool) {
 	return stem, false
 }
 
-// textFiles lists those where labels may lie: among the recordings, above them, or in a folder named for labels.
-// Of every other folder it gives one example.
+// textFiles lists the files that may hold labels: among the recordings, above them, or in a folder named for labels.
+// In elsewhere, it returns one text file from each other folder, so that misplaced labels can be reported.
 func (p *part) textFiles() (sources, elsewhere []string) {
 	hasAudio := map[string]bool{filepath.Clean(p.Audio): true}
 	for _, f := range p.files {
@@ -203,7 +203,7 @@ func (p *part) textFiles() (sources, elsewhere []string) {
 			hasAudio[dir] = true
 		}
 	}
-	isForeign := p.foreign()
+	isExcluded := p.exclusion()
 	var visit func(dir string, inLabels bool)
 	visit = func(dir string, inLabels bool) {
 		entries, _ := os.ReadDir(dir) // listing the recordings has reported such faults
@@ -211,12 +211,12 @@ func (p *part) textFiles() (sources, elsewhere []string) {
 		for _, entry := range entries {
 			switch child := filepath.Join(dir, entry.Name()); {
 			case strings.HasPrefix(entry.Name(), "."):
-			case entry.IsDir() || hasAudio[child] || !inLabels && forLabels.MatchString(entry.Name()):
-				visit(child, inLabels || forLabels.MatchString(entry.Name()))
-			case !IsTable(child) || isForeign(child) || slices.ContainsFunc(p.parts, func(other *part) bool { return other.Table == child }):
+			case entry.IsDir() || hasAudio[child] || !inLabels && labelsName.MatchString(entry.Name()):
+				visit(child, inLabels || labelsName.MatchString(entry.Name()))
+			case !IsTable(child) || isExcluded(child) || slices.ContainsFunc(p.parts, func(other *part) bool { return other.Table == child }):
 			case guess.Is(child):
 				if inLabels || hasAudio[dir] {
-					p.add(guessed, place{path: child}, "it is as detect wrote it; to use it as labels, correct it or delete %s", filepath.Base(guess.Mark(child)))
+					p.add(detected, place{path: child}, "it is as detect wrote it; to use it as labels, correct it or delete %s", filepath.Base(guess.Mark(child)))
 				}
 			case filepath.Ext(child) == ".tsv" && labels.HoldsScores(child):
 			case inLabels || hasAudio[dir]:
