@@ -40,7 +40,7 @@ func (s *scorer) fill(settings features.Settings, clips []*[]float32) {
 	for i := range rows {
 		rows[i] = settings.Row(0, 1, settings.Reference())
 	}
-	var copies sync.WaitGroup // one core cannot feed a GPU
+	var copies sync.WaitGroup // in parallel, since one core copies more slowly than a GPU computes
 	for i, clip := range clips {
 		rows[i].Clip = float32(i)
 		copies.Go(func() { copy(audio[i*settings.ClipSamples:], (*clip)[:settings.ClipSamples]) })

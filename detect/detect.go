@@ -1,4 +1,5 @@
-// Package detect applies a trained model to recordings of any length.
+// Package detect applies a trained model to recordings of any length. A [Detector] gives frame scores. An [Archive] and
+// a [Live] are whole jobs, which write events, scores and pictures for folders of recordings or for a stream.
 package detect
 
 import (
@@ -29,7 +30,8 @@ func New(m *model.Model, backend graph.Backend) (*Detector, error) {
 	return &Detector{*m, backend, newCutter(m.Spec), graph.InferenceOn(backend).Batches, map[int]*scorer{}}, nil
 }
 
-// Reserve takes now all the device memory that so many recordings of a clip's length need, and no more later.
+// Reserve fixes the batch size at one that suits so many clips, and allocates its device memory now. The detector
+// allocates no more after that.
 func (d *Detector) Reserve(recordings int) error {
 	d.sizes = []int{d.sizeFor(recordings)}
 	_, err := d.scorerFor(recordings)
@@ -94,24 +96,24 @@ func (d *Detector) ScoreAll(ctx context.Context, sources []Source, use func(Resu
 	})
 }
 
-// Part is the next frames of a recording. If it has an error, it is the last, and the recording is not to be trusted.
+// Part is the next frames of a recording. A part with an error is the last, and the parts before it may be wrong.
 type Part struct {
 	Result
 	Last bool
 }
 
-// Follow passes on each part of a live stream as soon as its window has been heard. The scores are those of a file.
+// Follow passes on each part of a live stream as soon as its window has arrived. The scores equal those of a file.
 func (d *Detector) Follow(ctx context.Context, source Source, use func(Part) error) (err error) {
 	s := d.newStitcher(use)
-	damage := d.cutter.cut(source, func(w window) bool {
+	readErr := d.cutter.cut(source, func(w window) bool {
 		b := batch{windows: []window{w}, clips: []*[]float32{w.samples}}
 		if err = context.Cause(ctx); err == nil {
 			err = d.runNow(b, s)
 		}
 		return err == nil && !s.failed
 	})
-	if damage != nil {
-		return s.add([]window{{last: true, err: damage}}, nil)
+	if readErr != nil {
+		return s.add([]window{{last: true, err: readErr}}, nil)
 	}
 	return err
 }

@@ -63,12 +63,3 @@ func commonFolder(paths []string) (root string, err error) {
 	}
 	return root, nil
 }
-
-// Files returns the sources of the recordings.
-func Files(recordings []Recording) []Source {
-	sources := make([]Source, len(recordings))
-	for i, r := range recordings {
-		sources[i] = File(r.Path)
-	}
-	return sources
-}

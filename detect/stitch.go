@@ -18,9 +18,9 @@ type stitcher struct {
 	use     func(Part) error
 
 	index  int       // of the recording
-	frame  int       // its first that has not been passed on
-	fading []float32 // [frame, class]: what the window before says from that frame on
-	failed bool      // its last part has been passed on early
+	frame  int       // the recording's first frame that has not been passed on
+	fading []float32 // [frame, class]: the previous window's scores from that frame on
+	failed bool      // an error has ended the recording, so its remaining windows are dropped
 }
 
 func (d *Detector) newStitcher(use func(Part) error) *stitcher {

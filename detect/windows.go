@@ -11,16 +11,16 @@ import (
 	"github.com/resct/resct-gpu/model"
 )
 
-// Neighbouring windows share one part in overlapRatio of their frames.
+// Neighbouring windows share 1/overlapRatio of their frames.
 const overlapRatio = 5
 
 // A window is a clip's worth of one recording. It starts on an output frame.
 type window struct {
 	samples *[]float32 // starts with the clip; nil if err is set
 	memory  *[]float32 // goes back to the cutter's pool once the samples are used
-	// The window's frames from (included) to (excluded) are the next ones of the recording.
+	// The window's frames in [from, to) are the recording's next ones.
 	from, to int
-	muted    []int // those of them that score 0, counted from the first
+	muted    []int // those of them that are digital silence and score 0, counted from the first
 
 	last     bool
 	duration float64 // of the recording; known in the last window
@@ -95,7 +95,8 @@ func (c *cutter) cut(source Source, yield func(window) bool) error {
 	}
 	defer stream.Close()
 
-	// The memory holds the window before, if there is one, and the next starts so many frames after that.
+	// memory starts with the previous window, if there is one, which is held samples long. The next window starts
+	// ahead frames after it.
 	memory, held, ahead := c.spans.Get().(*[]float32), 0, 0
 	for {
 		start := ahead * c.frameSamples
@@ -116,22 +117,23 @@ func (c *cutter) cut(source Source, yield func(window) bool) error {
 	}
 }
 
-// lastWindow starts early enough to end with the samples. It gives only the frames from where it would have started
-// otherwise, so that no score waits to learn where the recording ends.
+// lastWindow is moved back to end with the recording. It gives only the frames that earlier windows have not given, so
+// that a live stream's scores are final before its end is known.
 func (c *cutter) lastWindow(memory *[]float32, samples, ahead int, duration float64) window {
 	framesOf := func(samples int) int { return (samples + c.frameSamples - 1) / c.frameSamples }
 	shift := framesOf(max(samples-c.span, 0))
-	clip, heard := (*memory)[shift*c.frameSamples:], samples-shift*c.frameSamples
-	missing := clip[min(heard, c.clipSamples):c.clipSamples]
+	clip, filled := (*memory)[shift*c.frameSamples:], samples-shift*c.frameSamples
+	missing := clip[min(filled, c.clipSamples):c.clipSamples]
 	clear(missing) // a short recording is padded with silence, as in training
 	if shift > 0 {
-		// Less than a frame is missing. Silence there would be one of the extremes by which the papers scale the window.
-		for i := range min(len(missing), heard) {
-			missing[i] = clip[heard-1-i]
+		// Less than a frame is missing. It is filled by reflection: silence would be the window's minimum, and so
+		// change the papers' scaling of all its frames.
+		for i := range min(len(missing), filled) {
+			missing[i] = clip[filled-1-i]
 		}
 	}
-	w := window{samples: &clip, memory: memory, from: ahead - shift, to: min(framesOf(heard), c.frames), last: true, duration: duration}
-	w.muted = c.mutedFrames(clip[w.from*c.frameSamples : min(w.to*c.frameSamples, heard)])
+	w := window{samples: &clip, memory: memory, from: ahead - shift, to: min(framesOf(filled), c.frames), last: true, duration: duration}
+	w.muted = c.mutedFrames(clip[w.from*c.frameSamples : min(w.to*c.frameSamples, filled)])
 	return w
 }
 

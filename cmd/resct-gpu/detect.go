@@ -1,15 +1,18 @@
 package main
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
+	"os"
 	"slices"
+	"strconv"
+	"strings"
 
+	goaudio "github.com/go-audio/audio"
 	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
 
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 )
@@ -44,17 +47,6 @@ func modelFlag() cli.Flag {
 	return &cli.StringFlag{Name: "model", Usage: "the trained model: a run folder or a model `FILE`"}
 }
 
-// withDetector runs work with the model on the device that --device names.
-func withDetector(c *cli.Context, m *model.Model, work func(*detect.Detector) error) error {
-	return onDevice(c, func(backend graph.Backend) error {
-		detector, err := detect.New(m, backend)
-		if err != nil {
-			return err
-		}
-		return errors.Join(work(detector), detector.Close())
-	})
-}
-
 func runDetect(c *cli.Context) (err error) {
 	if err := require(c, "model"); err != nil {
 		return err
@@ -69,42 +61,55 @@ func runDetect(c *cli.Context) (err error) {
 	case !live && c.IsSet("raw"):
 		return usagef("--raw describes standard input: give - as the path")
 	}
-	o := outputs{events: c.String("out"), scores: c.String("scores"), pictures: c.String("pictures"), stdout: c.App.Writer}
-	if o.format, err = chooseEventFormat(c.String("format"), o.events); err != nil {
+	options := detect.Options{
+		Events: c.String("out"), Scores: c.String("scores"), Pictures: c.String("pictures"), Stdout: c.App.Writer, Log: c.App.ErrWriter,
+		Device: c.String("device") + " " + c.String("precision"),
+	}
+	if options.Format, err = detect.ChooseFormat(c.String("format"), options.Events); err != nil {
 		return err
 	}
-	if live {
-		return detectLive(c, o)
-	}
-	return detectFiles(c, o, paths)
-}
-
-func detectFiles(c *cli.Context, o outputs, paths []string) (err error) {
-	a := archive{outputs: o, share: shard.All, log: c.App.ErrWriter}
-	// Unasked, the tasks of a job array that each have their own files would pass over most of them.
-	if c.IsSet("shard") {
-		if a.share, err = chooseShard(c); err != nil {
-			return err
-		}
-	}
-	if a.model, err = model.Load(c.String("model")); err != nil {
-		return err
-	}
-	recordings, err := detect.Find(paths...)
+	raw, err := rawFormat(c.String("raw"))
 	if err != nil {
 		return err
 	}
-	if err := a.chooseLayout(paths, len(recordings)); err != nil {
+	if live && term.IsTerminal(int(os.Stdin.Fd())) {
+		return usagef("- reads audio from standard input, but nothing is piped in")
+	}
+	// Unlike sweep, detect splits its work only when asked, since each task of a job array may have its own files.
+	if c.IsSet("shard") {
+		share, err := chooseShard(c.String("shard"), c.App.ErrWriter)
+		if err != nil {
+			return err
+		}
+		options.Shard, options.Shards = share.Index, share.Count
+	}
+	m, err := model.Load(c.String("model"))
+	if err != nil {
 		return err
 	}
-	if a.tasks, err = a.plan(recordings); err != nil {
+	if live {
+		job, err := detect.NewLive(m, "stdin", options)
+		if err != nil {
+			return err
+		}
+		return onDevice(c, func(backend graph.Backend) error { return job.Run(c.Context, backend, os.Stdin, raw) })
+	}
+	job, err := detect.NewArchive(m, paths, options)
+	if err != nil {
 		return err
 	}
-	err = withDetector(c, a.model, func(detector *detect.Detector) error {
-		return a.run(c.Context, detector, c.String("device")+" "+c.String("precision"))
-	})
-	if err == nil && a.skipped > 0 {
-		err = fmt.Errorf("%d of %d recordings were skipped", a.skipped, len(shard.Take(a.share, a.tasks)))
+	return onDevice(c, func(backend graph.Backend) error { return job.Run(c.Context, backend) })
+}
+
+func rawFormat(flag string) (*goaudio.Format, error) {
+	if flag == "" {
+		return nil, nil
 	}
-	return err
+	rateText, channelText, _ := strings.Cut(flag, ",")
+	rate, badRate := strconv.Atoi(rateText)
+	channels, badChannels := strconv.Atoi(cmp.Or(channelText, "1"))
+	if cmp.Or(badRate, badChannels) != nil || rate < 1 || channels < 1 {
+		return nil, usagef("--raw needs a rate in Hz and perhaps channels, such as 16000 or 48000,2, not %q", flag)
+	}
+	return &goaudio.Format{SampleRate: rate, NumChannels: channels}, nil
 }

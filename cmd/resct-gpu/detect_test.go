@@ -61,7 +61,7 @@ func writeBursts(t *testing.T, path string, seed uint64) {
 		}
 		samples[i] = float32(level * (random.Float64() - 0.5))
 	}
-	succeed(t, makeFolderFor(path))
+	succeed(t, os.MkdirAll(filepath.Dir(path), 0o777))
 	succeed(t, audio.WriteWAV(path, samples, 16000))
 }
 
@@ -192,21 +192,6 @@ func TestOnlyWhatIsUnchangedIsSkipped(t *testing.T) {
 	if left, _ := filepath.Glob("s/*.unfinished"); left != nil {
 		t.Errorf("%v are left", left)
 	}
-}
-
-func FuzzJournal(f *testing.F) {
-	f.Add([]byte("\n" + `{"key":"k","files":["f"],"events":[{"onset":1,"offset":2,"label":"a"}]}` + "\n{\"key\":\"k\",\"fi"))
-	folder := f.TempDir()
-	f.Fuzz(func(t *testing.T, text []byte) {
-		succeed(t, os.WriteFile(filepath.Join(folder, "0-of-1.done"), text, 0o666))
-		j := journal{folder: folder}
-		succeed(t, j.load())
-		for _, r := range j.records["k"] {
-			if !json.Valid(text[r.offset:][:r.length]) {
-				t.Errorf("%+v is no whole line", r)
-			}
-		}
-	})
 }
 
 func pipeToStdin(t *testing.T) io.WriteCloser {

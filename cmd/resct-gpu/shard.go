@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -18,13 +19,13 @@ func shardFlag() *cli.StringFlag {
 }
 
 // chooseShard returns this process's share of the work, and says why it is that one.
-func chooseShard(c *cli.Context) (shard.Shard, error) {
-	share, why, err := shard.Choose(c.String("shard"), os.Getenv)
+func chooseShard(flag string, log io.Writer) (shard.Shard, error) {
+	share, why, err := shard.Choose(flag, os.Getenv)
 	if err != nil {
 		return share, usageError{err}
 	}
 	if why != "" {
-		fmt.Fprintf(c.App.ErrWriter, "Shard: %s, %s\n", share, why)
+		fmt.Fprintf(log, "Shard: %s, %s\n", share, why)
 	}
 	return share, nil
 }

@@ -78,7 +78,7 @@ func runSweep(c *cli.Context) error {
 	} else if err != nil {
 		return err
 	}
-	share, err := chooseShard(c)
+	share, err := chooseShard(c.String("shard"), c.App.ErrWriter)
 	if err != nil {
 		return err
 	}

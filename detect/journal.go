@@ -1,4 +1,4 @@
-package main
+package detect
 
 import (
 	"bufio"
@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/excerpt"
 	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/metrics"
@@ -36,11 +37,11 @@ type journal struct {
 // A line of a journal is one recording.
 type line[Events any] struct {
 	Key    string   `json:"key"`
-	Files  []string `json:"files"` // stamps
+	Files  []string `json:"files"` // the stamps of the files written for it
 	Events Events   `json:"events"`
 }
 
-// A record is where a line is, since the events of a whole archive need not fit in memory.
+// A record points to a line. It does not hold the events, since those of a whole archive may not fit in memory.
 type record struct {
 	files          []string
 	path           string
@@ -50,16 +51,16 @@ type record struct {
 const (
 	journalSuffix = ".done"
 	lockInterval  = 30 * time.Millisecond
-	killedLetsGo  = 3 * time.Second
+	lockTimeout   = 3 * time.Second // time for a process that was just killed to release its lock
 )
 
 // journalFolder is hidden beside the events. There is none for standard output, a pipe or a device.
-func (o *outputs) journalFolder() string {
-	if o.eventsApart {
-		return filepath.Join(o.events, ".detect"+journalSuffix)
+func (o *Options) journalFolder() string {
+	if o.labelFolder {
+		return filepath.Join(o.Events, ".detect"+journalSuffix)
 	}
-	folder, name := filepath.Split(output.FollowLinks(o.events))
-	if o.events == "" || !output.IsFolder(folder+".") || output.IsStream(o.events) {
+	folder, name := filepath.Split(output.FollowLinks(o.Events))
+	if o.Events == "" || !output.IsFolder(folder+".") || output.IsStream(o.Events) {
 		return ""
 	}
 	return filepath.Join(folder, "."+name+journalSuffix)
@@ -71,7 +72,7 @@ func openJournal(ctx context.Context, folder string, share shard.Shard, fingerpr
 	}
 	path := filepath.Join(folder, fmt.Sprintf("%d-of-%d", share.Index, share.Count))
 	j := &journal{folder: folder, fingerprint: fingerprint, lock: flock.New(path+".lock", flock.SetPermissions(0o666))}
-	ctx, cancel := context.WithTimeoutCause(ctx, killedLetsGo, errors.New("another process is doing the same work: give each its own --shard"))
+	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, errors.New("another process is doing the same work: give each its own --shard"))
 	defer cancel()
 	err := acquire(ctx, j.lock)
 	if err == nil {
@@ -94,8 +95,8 @@ func acquire(ctx context.Context, lock *flock.Flock) error {
 	return err
 }
 
-// alone runs work while no other shard does.
-func (j *journal) alone(ctx context.Context, work func() error) error {
+// exclusively runs work while no other shard does.
+func (j *journal) exclusively(ctx context.Context, work func() error) error {
 	lock := flock.New(filepath.Join(j.folder, "table.lock"), flock.SetPermissions(0o666))
 	if err := acquire(ctx, lock); err != nil {
 		return err
@@ -126,7 +127,7 @@ func (j *journal) load() error {
 	return err
 }
 
-// loadFile passes over lines that were cut short.
+// loadFile ignores lines that a crash cut short.
 func (j *journal) loadFile(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -148,7 +149,7 @@ func (j *journal) loadFile(path string) error {
 	}
 }
 
-// add is called once the task's files are in place.
+// add records a task as done. Its files must be in place.
 func (j *journal) add(key string, t task, events []metrics.Event) error {
 	if key == "" {
 		return nil
@@ -172,7 +173,7 @@ func (j *journal) find(t task) *record {
 	return nil
 }
 
-// replay reports nothing for a nil record.
+// replay reads the record's events and passes them on. A nil record, as of a skipped recording, passes on nothing.
 func (r *record) replay(name string, to eventSink) error {
 	if r == nil {
 		return nil
@@ -189,7 +190,7 @@ func (r *record) replay(name string, to eventSink) error {
 	return to(name, l.Events)
 }
 
-// key stands for all that a recording's events depend on. It is empty if that cannot be known.
+// key is a digest of all that a recording's events depend on. It is empty if the recording is no regular file.
 func (j *journal) key(t task) string {
 	if j == nil {
 		return ""
@@ -201,7 +202,7 @@ func (j *journal) key(t task) string {
 }
 
 func (t task) stamps() (stamps []string) {
-	for _, path := range []string{t.events, t.scores, t.picture} {
+	for _, path := range []string{t.eventsPath, t.scoresPath, t.picturePath} {
 		if path != "" {
 			stamps = append(stamps, stamp(path))
 		}
@@ -209,27 +210,24 @@ func (t task) stamps() (stamps []string) {
 	return stamps
 }
 
-// stamp changes with a file, and is empty if there is none. It takes in some of the contents, because recorders on one
-// schedule fill their cards with files of the same names, sizes and times.
+// stamp is a digest of a file's path, size, time and middle, or empty if there is no file. The middle is needed because
+// recorders on one schedule fill their cards with files of the same names, sizes and times.
 func stamp(path string) string {
 	absolute, _ := filepath.Abs(path)
 	info, err := os.Stat(absolute)
 	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	file, err := os.Open(absolute)
+	middle, err := excerpt.Middle(absolute, 4096)
 	if err != nil {
 		return ""
 	}
-	defer file.Close()
-	middle := make([]byte, 4096)
-	n, _ := file.ReadAt(middle, max(info.Size()-int64(len(middle)), 0)/2)
-	return digest(absolute, fmt.Sprint(info.Size(), info.ModTime().UnixNano()), string(middle[:n]))
+	return digest(absolute, fmt.Sprint(info.Size(), info.ModTime().UnixNano()), string(middle))
 }
 
 // fingerprint changes with the model, its post-processing included, and with the device asked for.
 func fingerprint(m *model.Model, device string) string {
-	settings, _ := json.Marshal([]any{m.Spec, m.PostProcessing}) // they were read from JSON
+	settings, _ := json.Marshal([]any{m.Spec, m.PostProcessing}) // cannot fail: they were read from JSON
 	parts := []string{device, string(settings)}
 	for _, name := range slices.Sorted(maps.Keys(m.Weights)) {
 		parts = append(parts, string(graph.Cast[byte](m.Weights[name].Float32s())))
