@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // The figures of a table, in the papers' order.
@@ -23,7 +24,7 @@ type figures [len(metrics)]float64
 var absent = math.NaN()
 
 func figuresOf(s *train.Scores) figures {
-	if s.Loss == 0 { // an older release trained the run, and recorded neither of these
+	if s.IsPartial() {
 		return figures{s.EventF1, absent, s.PSDS1, s.PSDS2, absent}
 	}
 	return figures{s.EventF1, s.IntersectionF1, s.PSDS1, s.PSDS2, s.Loss}
@@ -99,7 +100,7 @@ func (s *Sweep) summarise(r row, counted func(Run)) summary {
 }
 
 func (s *Sweep) scores(run Run) (*train.Scores, error) {
-	last, done, err := train.Finished(run.Config, run.Dir)
+	last, done, err := rundir.Finished(run.Config, run.Dir)
 	switch {
 	case err != nil:
 		return nil, err
@@ -115,7 +116,7 @@ func (s *Sweep) scores(run Run) (*train.Scores, error) {
 
 func recordedData(run Run) (string, error) {
 	run.Config.Data = train.Data{}
-	err := run.Config.ReadFile(filepath.Join(run.Dir, "config.toml"))
+	err := run.Config.ReadFile(filepath.Join(run.Dir, rundir.ConfigFile))
 	return dataPaths(run.Config), err
 }
 

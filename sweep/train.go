@@ -14,6 +14,7 @@ import (
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // A Worker trains one run at a time, as [train.Run] does.
@@ -49,7 +50,7 @@ func (s *Sweep) Train(ctx context.Context, runs []Run, workers []Worker, log io.
 	var finished, pending []Run
 	for _, run := range runs {
 		delete(s.failures, run.Name)
-		switch _, done, err := train.Finished(run.Config, run.Dir); {
+		switch _, done, err := rundir.Finished(run.Config, run.Dir); {
 		case err != nil:
 			s.fail(run, err, log)
 		case done:

@@ -15,6 +15,7 @@ import (
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/synth"
 	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // small gives runs of one step on soundscapes of the bank.
@@ -59,7 +60,7 @@ func TestFailingAndResuming(t *testing.T) {
 	wantText(t, asked, "[base/seed-1 focal/seed-1]") // one to compare the data, and the one that is left
 	var sum float64
 	for _, run := range s.Runs()[2:] {
-		last, _, err := train.Finished(run.Config, run.Dir)
+		last, _, err := rundir.Finished(run.Config, run.Dir)
 		check(t, err)
 		sum += last.Validation.Loss
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // Speed is what [Bench] measures. Each time is the median of up to three rounds, after a first run that is not timed.
@@ -25,7 +26,7 @@ type Speed struct {
 	StepMemoryGiB  float64 `json:"step_memory_gib"`      // of the step's tensors and, on a GPU, its scratch
 	StartupSeconds float64 `json:"startup_s"`            // to record, load and first run the step
 
-	Size           // with ten classes
+	rundir.Size    // with ten classes
 	*graph.Profile // of the step; nil on a CPU
 }
 
@@ -61,7 +62,7 @@ func noise(c Config) *dataset.Set {
 	for class := range benchClasses {
 		set.Classes = append(set.Classes, strconv.Itoa(class))
 	}
-	parts, length := []*[]dataset.Clip{&set.Synthetic, &set.Strong, &set.Weak, &set.Unlabeled}, c.spec().Features.ClipSamples
+	parts, length := []*[]dataset.Clip{&set.Synthetic, &set.Strong, &set.Weak, &set.Unlabeled}, c.Spec().Features.ClipSamples
 	for i, clips := range parts[len(parts)-len(c.Batch):] {
 		for range min(c.Batch[i], mostClips) {
 			class, samples := random.IntN(benchClasses), make([]int16, length)
@@ -101,8 +102,8 @@ func (s *Speed) timeSteps(ctx context.Context, c Config, set *dataset.Set, steps
 		return err
 	}
 	s.StartupSeconds = time.Since(began).Seconds()
-	s.Clips, s.StepMemoryGiB = t.clips(), float64(t.program.Plan.TotalBytes())/gibibyte
-	s.Size = sizeOf(t.spec)
+	s.Clips, s.StepMemoryGiB = t.Clips(), float64(t.program.Plan.TotalBytes())/gibibyte
+	s.Size = sizeOf(t.Spec)
 	if s.StepSeconds, err = medianSeconds(steps, advance); err != nil {
 		return err
 	}
@@ -113,8 +114,7 @@ func (s *Speed) timeSteps(ctx context.Context, c Config, set *dataset.Set, steps
 }
 
 func (s *Speed) timeDetection(ctx context.Context, c Config, set *dataset.Set, batches int, backend graph.Backend) error {
-	spec := c.spec()
-	spec.Classes = set.Classes
+	spec := c.Spec(set.Classes...)
 	m, err := model.New(spec, uint64(c.Seed))
 	if err != nil {
 		return err

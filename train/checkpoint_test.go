@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // format1Run is the run that wrote the fixtures, with its data. It must never change.
@@ -42,7 +43,7 @@ func TestReleasedCheckpointsResume(t *testing.T) {
 	for _, fixture := range []string{"format1", "format2"} {
 		c, dir := format1Run(t), t.TempDir()
 		unpacked := must(gzip.NewReader(bytes.NewReader(contents(t, "testdata", fixture+".safetensors.gz"))))(t)
-		check(t, os.WriteFile(filepath.Join(dir, checkpointFile), must(io.ReadAll(unpacked))(t), 0o666))
+		check(t, os.WriteFile(filepath.Join(dir, rundir.CheckpointFile), must(io.ReadAll(unpacked))(t), 0o666))
 		if fixture == "format2" {
 			c.LogEvery = 1
 		}

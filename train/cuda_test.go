@@ -14,6 +14,7 @@ import (
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/synth"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 func gpu(t *testing.T) graph.Backend {
@@ -44,7 +45,7 @@ func TestGPURunResumesOnTheCPUAndBack(t *testing.T) {
 	must(runQuietly(t, c, unbroken))(t)
 	// A resume that lost the weights or the optimiser would be off by about as much as training moves them.
 	got, want := must(model.Load(moved))(t), must(model.Load(unbroken))(t)
-	first, off, trained := must(c.firstModel(want.Classes))(t), 0.0, 0.0
+	first, off, trained := must(c.FirstModel(want.Classes))(t), 0.0, 0.0
 	for i, weight := range want.Weights["frame.weight"].Float32s() {
 		off += math.Abs(float64(got.Weights["frame.weight"].Float32s()[i] - weight))
 		trained += math.Abs(float64(first.Weights["frame.weight"].Float32s()[i] - weight))
@@ -52,7 +53,7 @@ func TestGPURunResumesOnTheCPUAndBack(t *testing.T) {
 	if t.Logf("off by %.3f of what training moved", off/trained); !(off < 0.1*trained) {
 		t.Error("want less than 0.1")
 	}
-	if devices := bytes.Count(contents(t, moved, versionsFile), []byte("\n")); devices != 3 {
+	if devices := bytes.Count(contents(t, moved, rundir.VersionsFile), []byte("\n")); devices != 3 {
 		t.Errorf("the run names %d devices in turn, want 3", devices)
 	}
 }
@@ -67,7 +68,7 @@ func TestGPURunsWriteTheSameBytes(t *testing.T) {
 	for _, dir := range []string{first, second} {
 		must(Run(t.Context(), c, dir, backend, io.Discard))(t)
 	}
-	for _, name := range []string{model.FileName, checkpointFile} {
+	for _, name := range []string{model.FileName, rundir.CheckpointFile} {
 		if !bytes.Equal(contents(t, first, name), contents(t, second, name)) {
 			t.Errorf("%s differs", name)
 		}
@@ -103,3 +104,5 @@ func TestGPURefusesABatchThatDoesNotFit(t *testing.T) {
 	_, err := Run(t.Context(), c, t.TempDir(), backend, io.Discard)
 	wantError(t, err, "does not fit on "+backend.Name(), "GiB is needed", "GiB free", "lower --batch")
 }
+
+func TestGPUEveryMethodTrainsEveryNetwork(t *testing.T) { testCombinations(t, gpu(t)) }

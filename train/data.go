@@ -15,7 +15,7 @@ import (
 )
 
 // locate finds the parts and the cache, without reading a recording.
-func (d Data) locate() (_ Data, err error) {
+func locate(d Data) (_ Data, err error) {
 	var found Parts
 	switch {
 	case d.Folder != "":
@@ -37,7 +37,7 @@ func (d Data) locate() (_ Data, err error) {
 }
 
 func loadData(ctx context.Context, c Config, located Data, screen *display) (*dataset.Set, error) {
-	settings := c.spec().Features
+	settings := c.Spec().Features
 	set, err := dataset.Load(ctx, located.Parts, dataset.Options{
 		Rate: settings.Rate, ClipSamples: settings.ClipSamples, CacheDir: located.Cache, HoldOut: located.HoldOut, Progress: screen.decoded,
 	})

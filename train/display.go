@@ -82,7 +82,3 @@ func formatLosses(values []float32) string {
 	}
 	return strings.Join(texts, " ")
 }
-
-func (s Scores) String() string {
-	return fmt.Sprintf("PSDS1 %.3f  PSDS2 %.3f  event F1 %.3f", s.PSDS1, s.PSDS2, s.EventF1)
-}

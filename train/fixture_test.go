@@ -33,6 +33,9 @@ func wantError(t *testing.T, err error, parts ...string) {
 	}
 }
 
+func paper() Config { c, _ := Preset(PaperPreset); return c }
+func best() Config  { c, _ := Preset(DefaultPreset); return c }
+
 // smallRun takes seven steps of four one-second clips, three to an epoch.
 func smallRun(t *testing.T) Config {
 	t.Helper()

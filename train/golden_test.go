@@ -21,6 +21,7 @@ import (
 	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/internal/safetensors"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/method"
 )
 
 func TestThreeStepsMatchPyTorch(t *testing.T) { testThreeSteps(t, cpu.New()) }
@@ -50,16 +51,16 @@ func testEachOperation(t *testing.T, backend graph.Backend) {
 func verifyStep(t *testing.T, c Config, backend graph.Backend) {
 	c.ClipSeconds, c.Batch, c.Steps = 0.5, []int{1, 1, 2}, 2
 	set := noise(c)
-	clips, spec := must(newSampler(c, set, func(string) {}))(t), c.spec()
+	clips, spec := must(newSampler(c, set, func(string) {}))(t), c.Spec()
 	spec.Classes = set.Classes
 	s := recordStep(c, spec, clips.layout())
-	program := must(s.graph.LoadIsolated(backend))(t)
+	program := must(s.Graph.LoadIsolated(backend))(t)
 	defer program.Close()
-	for seed, network := range []*model.Network{s.student, s.teacher} {
+	for seed, network := range []*model.Network{s.Student, s.Teacher} {
 		check(t, network.Buffers().Write(program, must(model.New(spec, uint64(seed)))(t).Weights))
 	}
 	s.feed(program, clips.clips(1), s.draw(1), newSchedule(c, 1), 1)
-	program.Set(s.dropoutKey, []float32{1, 2}) // words that the oracle can read back exactly
+	program.Set(s.DropoutKey, []float32{1, 2}) // words that the oracle can read back exactly
 	check(t, graphtest.VerifyRun(backend, program))
 }
 
@@ -109,30 +110,30 @@ const goldenClasses, goldenScheduleSteps = 10, 6
 func (g golden) compare(network string, backend graph.Backend) {
 	c := must(Preset("paper"))(g.T)
 	c.Model, c.ClipSeconds, c.Dropout, c.Steps = network, 2, 0, goldenScheduleSteps
-	spec := c.spec()
+	spec := c.Spec()
 	spec.Classes = strings.Split("abcdefghij", "")
-	s := recordStep(c, spec, layout{strong: 1, weak: 1, unlabeled: 2})
-	strong, weak := s.views[0].Features.Keep(), s.views[1].Features.Keep()
-	for _, term := range s.terms {
-		term.value.Keep()
+	s := recordStep(c, spec, method.Layout{Strong: 1, Weak: 1, Unlabeled: 2})
+	strong, weak := s.Views[0].Features.Keep(), s.Views[1].Features.Keep()
+	for _, term := range s.Terms {
+		term.Value.Keep()
 	}
-	p := must(s.graph.Load(backend))(g.T)
+	p := must(s.Graph.Load(backend))(g.T)
 	defer p.Close()
-	student, teacher := s.student.Buffers(), s.teacher.Buffers()
+	student, teacher := s.Student.Buffers(), s.Teacher.Buffers()
 	check(g.T, student.Write(p, g.state("student.", student)))
 	check(g.T, teacher.Write(p, g.state("teacher.", teacher)))
 
 	for number := 1; number <= 3; number++ {
 		s.feed(p, g.clips(spec), g.draws(spec), newSchedule(c, 1), number)
 		check(g.T, p.Run())
-		for _, term := range s.terms {
-			name := fmt.Sprintf("loss%d.%s", number, map[string]string{"supervised": "sup", "unsupervised": "usp", "consistency": "ts"}[term.name])
-			g.within(name, relativeError(must(p.Read(term.value))(g.T), g.values(name), nil), g.tolerance.loss)
+		for _, term := range s.Terms {
+			name := fmt.Sprintf("loss%d.%s", number, map[string]string{"supervised": "sup", "unsupervised": "usp", "consistency": "ts"}[term.Name])
+			g.within(name, relativeError(must(p.Read(term.Value))(g.T), g.values(name), nil), g.tolerance.loss)
 		}
 		if number == 1 {
 			g.within("main", largestError(must(p.Read(strong))(g.T), g.byFrame("main")), g.tolerance.feature)
 			g.within("weak", largestError(must(p.Read(weak))(g.T), g.byFrame("weak")), g.tolerance.feature)
-			g.compareGradients(must(nn.Buffers{{Layout: s.student.Parameters, Flat: s.gradient}}.Read(p))(g.T))
+			g.compareGradients(must(nn.Buffers{{Layout: s.Student.Parameters, Flat: s.gradient}}.Read(p))(g.T))
 		}
 	}
 	trained := must(student.Read(p))(g.T)
@@ -191,13 +192,13 @@ func (g golden) clips(spec model.Spec) []dataset.Clip {
 	return clips
 }
 
-func (g golden) draws(spec model.Spec) draws {
-	d := draws{blend: features.Blend{Share: 1, Partners: []int{0, 1, 3, 2}}, resolutions: make([][]features.Resolution, 2)}
+func (g golden) draws(spec model.Spec) method.Draws {
+	d := method.Draws{Blend: features.Blend{Share: 1, Partners: []int{0, 1, 3, 2}}, Resolutions: make([][]features.Resolution, 2)}
 	for i, rate := range g.values("rates") {
-		d.resolutions[0] = append(d.resolutions[0], features.Resolution{Rate: rate, Window: g.values("windows")[i]})
+		d.Resolutions[0] = append(d.Resolutions[0], features.Resolution{Rate: rate, Window: g.values("windows")[i]})
 	}
 	for _, rate := range g.values("weak_rates") {
-		d.resolutions[1] = append(d.resolutions[1], features.Resolution{Rate: rate, Window: float64(spec.Features.Window)})
+		d.Resolutions[1] = append(d.Resolutions[1], features.Resolution{Rate: rate, Window: float64(spec.Features.Window)})
 	}
 	return d
 }

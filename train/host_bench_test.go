@@ -55,12 +55,12 @@ func desedSized(b *testing.B) Config {
 	c, err := Preset("paper")
 	orFail(b, err)
 	c.Data = Data{Folder: b.TempDir(), Cache: b.TempDir()}
-	recording, samples := filepath.Join(b.TempDir(), "noise.wav"), make([]float32, c.spec().Features.ClipSamples)
+	recording, samples := filepath.Join(b.TempDir(), "noise.wav"), make([]float32, c.Spec().Features.ClipSamples)
 	random := randomFor(c.Seed, forSteps, 0)
 	for i := range samples {
 		samples[i] = random.Float32() - 0.5
 	}
-	orFail(b, audio.WriteWAV(recording, samples, c.spec().Features.Rate))
+	orFail(b, audio.WriteWAV(recording, samples, c.Spec().Features.Rate))
 
 	const events, event = "filename\tonset\toffset\tevent_label\n", "\t2\t7\t"
 	for _, part := range []struct {
@@ -87,7 +87,7 @@ func desedSized(b *testing.B) Config {
 // startIdle goes from a configuration to the launch of its first step.
 func startIdle(b *testing.B, c Config) (*trainer, *dataset.Set) {
 	b.Helper()
-	located, err := c.Data.locate()
+	located, err := locate(c.Data)
 	orFail(b, err)
 	r := &run{screen: newDisplay(io.Discard)}
 	set, err := loadData(b.Context(), c, located, r.screen)

@@ -1,8 +1,6 @@
 package train
 
 import (
-	"bytes"
-	"encoding/json"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -11,28 +9,9 @@ import (
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/train/method"
+	"github.com/resct/resct-gpu/train/rundir"
 )
-
-func TestInspectionThinsALongRunToItsEnd(t *testing.T) {
-	const steps, validateEvery = 20_001, 1000
-	var lines bytes.Buffer
-	for step := 1; step <= steps; step++ {
-		r := Record{Step: step}
-		if step%validateEvery == 0 {
-			r.Validation = &Scores{}
-		}
-		if err := json.NewEncoder(&lines).Encode(r); err != nil {
-			t.Fatal(err)
-		}
-	}
-	records := selectRecords(append(lines.Bytes(), `{"step":20002,"validation":{"psd`...))
-	if len(records) < 200 || len(records) > 500 || records[len(records)-1].Step != steps {
-		t.Errorf("%d records end with %+v", len(records), records[len(records)-1])
-	}
-	if validated := slices.DeleteFunc(records, func(r Record) bool { return r.Validation == nil }); len(validated) != steps/validateEvery {
-		t.Errorf("%d validations are left", len(validated))
-	}
-}
 
 func TestInspectionShowsEachMethodsViews(t *testing.T) {
 	c, random := paper(), rand.New(rand.NewPCG(1, 1))
@@ -42,7 +21,7 @@ func TestInspectionShowsEachMethodsViews(t *testing.T) {
 		clip.Samples[i] = int16(random.IntN(i + 1))
 		samples[i] = clip.Gain * float32(clip.Samples[i])
 	}
-	want, err := c.spec().Features.Compute(audio.Mono(samples, 16000), cpu.New())
+	want, err := c.Spec().Features.Compute(audio.Mono(samples, 16000), cpu.New())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,8 +30,8 @@ func TestInspectionShowsEachMethodsViews(t *testing.T) {
 			slices.EqualFunc(v.Features.Float32s(), want.Float32s(), func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-3 })
 	}
 	set := &dataset.Set{Classes: []string{"hiss"}, Strong: []dataset.Clip{clip}, Unlabeled: []dataset.Clip{clip}}
-	for _, c.Method = range Methods() {
-		views, err := (&Inspection{Config: c}).Views(set, clip, 5, cpu.New())
+	for _, c.Method = range method.Names() {
+		views, err := (&Inspection{Summary: rundir.Summary{Config: c}}).Views(set, clip, 5, cpu.New())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,33 +5,42 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
-// A run is a trainer at work in its folder. The clock decides when it shows and saves, never what it computes or records.
+// A run is a trainer with its folder. The clock decides when it shows progress and saves, but never what it computes or records.
 type run struct {
 	*trainer
-	saver
 	validator *validator // nil without validation recordings
-	folder    *folder
+	dir       *rundir.Dir
 	screen    *display
 	meter     *meter
-	data      dataIdentity
+	data      rundir.DataIdentity
+	recorded  int // the step of the last record
 
-	recorded int // the step of the last record
+	saving     errgroup.Group // at most one save, which is written while training goes on
+	saveFailed atomic.Bool
+	saved      rundir.Position // of the last save that was started
+	savedAt    time.Time
+	keepsModel bool // the folder already has the run's final model, tuned
 }
 
 // train returns when the run has ended or failed, and no save is in progress.
 func (r *run) train(ctx context.Context) error {
 	err := r.loop(ctx)
 	if isStopped := ctx.Err() != nil && errors.Is(err, context.Cause(ctx)); isStopped {
-		if err = cmp.Or(r.save(), r.wait()); err == nil {
+		if err = cmp.Or(r.save(), r.saving.Wait()); err == nil {
 			return fmt.Errorf("%w: saved after step %d of %d; repeat the command to resume", context.Cause(ctx), r.done, r.schedule.steps)
 		}
 	}
-	if err = cmp.Or(err, r.wait()); hasDiverged(err) {
+	err = cmp.Or(err, r.saving.Wait())
+	if _, diverged := errors.AsType[divergence](err); diverged {
 		return r.diagnose(ctx, err)
 	}
 	return err
@@ -49,13 +58,16 @@ func (r *run) loop(ctx context.Context) error {
 		if r.done == r.schedule.steps {
 			return r.save()
 		}
-		if r.done%max(r.schedule.steps/shares, 1) == 0 || r.isLate(took) {
+		if r.done%max(r.schedule.steps/fewestSaves, 1) == 0 || r.mustSaveBefore(took) {
 			if err := r.save(); err != nil {
 				return err
 			}
 		}
 		start := time.Now()
-		if err := cmp.Or(r.poll(), context.Cause(ctx)); err != nil {
+		if r.saveFailed.Load() {
+			return r.saving.Wait()
+		}
+		if err := context.Cause(ctx); err != nil {
 			return err
 		}
 		if err := r.advance(); err != nil {
@@ -85,7 +97,7 @@ func (r *run) show(began time.Time, first int) error {
 	perStep := time.Since(began) / time.Duration(r.done-first)
 	left := perStep * time.Duration(r.schedule.steps-r.done)
 	r.screen.progress(r.done, r.schedule.steps, fmt.Sprintf("loss %s, %.0f clips/s, %s left",
-		formatLosses(means), float64(r.clips())/perStep.Seconds(), left.Round(time.Second)))
+		formatLosses(means), float64(r.Clips())/perStep.Seconds(), left.Round(time.Second)))
 	return nil
 }
 
@@ -99,8 +111,8 @@ func (r *run) record(ctx context.Context) error {
 		Step: r.done, Epoch: r.schedule.epoch(r.done),
 		LearningRate: r.config.LearningRate * r.schedule.rate(r.done), Losses: map[string]float32{},
 	}
-	for i, t := range r.terms {
-		line.Losses[t.name] = means[i]
+	for i, t := range r.Terms {
+		line.Losses[t.Name] = means[i]
 	}
 	if r.validationIsDue() {
 		if line.Validation, err = r.validate(ctx); err != nil {
@@ -112,17 +124,17 @@ func (r *run) record(ctx context.Context) error {
 	if err := r.program.Write(r.sums, make([]float32, len(means))); err != nil {
 		return err
 	}
-	return r.folder.journal.add(line)
+	return r.dir.AddRecord(line)
 }
 
 func (r *run) validationIsDue() bool {
 	return r.validator != nil && (r.done%(r.config.ValidateEvery*r.schedule.epochSteps) == 0 || r.done == r.schedule.steps)
 }
 
-// validate saves first if it may take long, so that a kill then loses no step.
+// validate saves first if it may take long, so that a kill during it loses no step.
 func (r *run) validate(ctx context.Context) (*Scores, error) {
 	before := r.validator.took
-	if before == 0 || r.isLate(before) {
+	if before == 0 || r.mustSaveBefore(before) {
 		if err := r.save(); err != nil {
 			return nil, err
 		}
@@ -136,7 +148,7 @@ func (r *run) validate(ctx context.Context) (*Scores, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot validate after step %d: %w", r.done, err)
 	}
-	if r.validator.took = max(before, time.Since(start)); r.validator.took > maxLoss && before <= maxLoss {
+	if r.validator.took = max(before, time.Since(start)); r.validator.took > maxLostWork && before <= maxLostWork {
 		r.screen.warn(fmt.Sprintf("a validation takes %s, and starts anew if the run is stopped during it; validate_every makes it rarer",
 			r.validator.took.Round(time.Second)))
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // peerVariable may name a device and a mode of the peer, such as "cuda bf16+graph".
@@ -31,7 +32,7 @@ type peerCase struct {
 	Steps     []map[string]any `json:"steps"`
 	Recording []float32        `json:"recording"`
 
-	size           Size
+	size           rundir.Size
 	losses, scores []float32
 }
 
@@ -49,7 +50,7 @@ func TestPeerDoesTheSameWork(t *testing.T) {
 		runOurs(t, "crnn", "mean-teacher"), runOurs(t, "grouped-crnn", "mean-teacher"), runOurs(t, "awam-crnn", "mean-teacher"),
 	}
 	var results []struct {
-		Size
+		rundir.Size
 		Losses, Scores []float64
 	}
 	path := filepath.Join(t.TempDir(), "cases.json")
@@ -95,7 +96,7 @@ func runOurs(t *testing.T, network, method string) peerCase {
 	}
 	// Untrained networks all say one half, whatever they hear. These two have opinions, and differ in them.
 	begin := func(n *model.Network, seed uint64) string {
-		m := must(model.New(r.spec, seed))(t)
+		m := must(model.New(r.Spec, seed))(t)
 		for _, name := range []string{"frame.weight", "attention.weight"} {
 			values := m.Weights[name].Float32s()
 			f32.Scale(values, values, 20)
@@ -104,7 +105,7 @@ func runOurs(t *testing.T, network, method string) peerCase {
 		return save(m)
 	}
 
-	ours := peerCase{Model: network, Method: method, Student: begin(r.student, 1), Teacher: begin(r.teacher, 2), size: sizeOf(r.spec)}
+	ours := peerCase{Model: network, Method: method, Student: begin(r.Student, 1), Teacher: begin(r.Teacher, 2), size: sizeOf(r.Spec)}
 	for range 3 {
 		check(t, r.advance())
 		ours.Steps = append(ours.Steps, describeStep(r.trainer))
@@ -121,9 +122,9 @@ func runOurs(t *testing.T, network, method string) peerCase {
 	}
 	detector := must(detect.New(trained, backend))(t)
 	defer detector.Close()
-	scores := must(detector.Score(t.Context(), detect.Buffer(audio.Mono(ours.Recording, r.spec.Features.Rate))))(t)
+	scores := must(detector.Score(t.Context(), detect.Buffer(audio.Mono(ours.Recording, r.Spec.Features.Rate))))(t)
 	for _, values := range scores.Values {
-		for _, value := range values[:r.spec.Frames()] {
+		for _, value := range values[:r.Spec.Frames()] {
 			ours.scores = append(ours.scores, float32(value))
 		}
 	}
@@ -132,26 +133,26 @@ func runOurs(t *testing.T, network, method string) peerCase {
 
 // describeStep gives the last step's inputs as the peer's Batch. A CPU leaves them where they were filled.
 func describeStep(t *trainer) map[string]any {
-	classes, d := len(t.spec.Classes), t.draw(t.done)
+	classes, d := len(t.Spec.Classes), t.draw(t.done)
 	var rates, windows []float32
 	weakRates := []float32{}
-	for _, row := range t.views[0].Rows(t.program) {
+	for _, row := range t.Views[0].Rows(t.program) {
 		rates, windows = append(rates, row.Rate), append(windows, row.Window)
 	}
-	for _, v := range t.views[1:] {
+	for _, v := range t.Views[1:] {
 		for _, row := range v.Rows(t.program) {
 			weakRates = append(weakRates, row.Rate)
 		}
 	}
 	update := graph.Fill[graph.AdamWRates](t.program, t.rates)[0]
 	return map[string]any{
-		"audio":        rowsOf(graph.Fill[int16](t.program, t.audio), t.spec.Features.ClipSamples),
-		"frame_labels": rowsOf(rowsOf(graph.Fill[float32](t.program, t.labels.frames), classes), t.spec.Frames()),
-		"clip_labels":  rowsOf(graph.Fill[float32](t.program, t.labels.clips), classes),
-		"partners":     d.blend.Partners, "share": d.blend.Share,
+		"audio":        rowsOf(graph.Fill[int16](t.program, t.Audio), t.Spec.Features.ClipSamples),
+		"frame_labels": rowsOf(rowsOf(graph.Fill[float32](t.program, t.Labels.Frames), classes), t.Spec.Frames()),
+		"clip_labels":  rowsOf(graph.Fill[float32](t.program, t.Labels.Clips), classes),
+		"partners":     d.Blend.Partners, "share": d.Blend.Share,
 		"rates": rates, "windows": windows, "weak_rates": weakRates,
 		"learning_rate": update.LearningRate, "teacher_share": update.AverageShare,
-		"teacher_weight": graph.Fill[float32](t.program, t.ramp)[0],
+		"teacher_weight": graph.Fill[float32](t.program, t.Ramp)[0],
 	}
 }
 

@@ -6,8 +6,7 @@ import (
 	"testing"
 
 	"github.com/resct/resct-gpu/cpu"
-	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/graph/nn"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 var presets = []string{PaperPreset, DefaultPreset}
@@ -44,39 +43,13 @@ func TestTheDefaultSurvivesSilenceAndSaturation(t *testing.T) {
 	clear(set.Weak[0].Samples)
 	for _, bias := range []float32{0, -36, -43, -120, 120} {
 		trainer := must(newTrainer(c, set.Classes, must(newSampler(c, set, nil))(t), cpu.New()))(t)
-		weights := must(c.firstModel(set.Classes))(t).Weights
+		weights := must(c.FirstModel(set.Classes))(t).Weights
 		copy(weights["frame.bias"].Float32s(), slices.Repeat([]float32{bias}, len(set.Classes)))
-		check(t, trainer.student.Buffers().Write(trainer.program, weights))
+		check(t, trainer.Student.Buffers().Write(trainer.program, weights))
 		check(t, trainer.advance())
-		if err := trainer.checkFinite(&checkpoint{Sums: must(trainer.program.Read(trainer.sums))(t), state: must(trainer.state.Read(trainer.program))(t)}); err != nil {
+		if err := trainer.checkFinite(&rundir.Checkpoint{Sums: must(trainer.program.Read(trainer.sums))(t), State: must(trainer.state.Read(trainer.program))(t)}); err != nil {
 			t.Errorf("at a bias of %g, %v", bias, err)
 		}
 		check(t, trainer.program.Close())
-	}
-}
-
-func TestLinearPoolingWeighsEachFrameByItsScore(t *testing.T) {
-	c := best()
-	c.Model, c.ClipSeconds = "efficrnn-tiny", 1
-	m := must(c.firstModel([]string{"a", "b"}))(t)
-	for i := range m.Weights["frame.weight"].Float32s() {
-		m.Weights["frame.weight"].Float32s()[i] *= 100 // so that the frames differ
-	}
-	s := declareStep(c, m.Spec, layout{weak: 1})
-	x := s.graph.Constant(graph.Float32, make([]float32, m.Features.Frames()*m.Features.Bands), 1, m.Features.Frames(), m.Features.Bands)
-	out := s.forward(s.student, x, nn.Pass{})
-	frames, clip := out.Frames.Keep(), out.Clips.Keep()
-	p := must(s.graph.Load(cpu.New()))(t)
-	defer p.Close()
-	check(t, s.student.Buffers().Write(p, m.Weights))
-	check(t, p.Run())
-
-	var squares, sums [2]float64
-	for i, score := range widened(must(p.Read(frames))(t)) {
-		squares[i%2] += score * score
-		sums[i%2] += score
-	}
-	if e := largestError(must(p.Read(clip))(t), []float64{squares[0] / sums[0], squares[1] / sums[1]}); !(e < 1e-5) {
-		t.Errorf("the clip's output is off by %g", e)
 	}
 }

@@ -1,13 +1,11 @@
 package train
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"reflect"
 	"strings"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // Run trains into the run folder dir, from its checkpoint if it has one, and returns the run's last record. The model
@@ -25,34 +24,34 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	if err := c.Validate(); err != nil {
 		return last, err
 	}
-	located, err := c.Data.locate()
+	located, err := locate(c.Data)
 	if err != nil {
 		return last, err
 	}
 	r := &run{screen: newDisplay(log)}
 	defer r.screen.clear()
-	if r.folder, err = lockFolder(ctx, dir); err != nil {
+	if r.dir, err = rundir.Lock(ctx, dir); err != nil {
 		return last, err
 	}
-	defer func() { err = errors.Join(err, r.folder.close()) }()
-	saved, err := r.folder.checkpoint()
+	defer func() { err = errors.Join(err, r.dir.Close()) }()
+	saved, err := rundir.ReadCheckpoint(r.dir.Path)
 	if err == nil && saved != nil {
-		err = saved.checkSettings(dir, c)
+		err = saved.CheckSettings(dir, c)
 	}
 	if err != nil {
 		return last, err
 	}
 
-	if saved != nil && saved.Data.lacksValidation() {
-		c.Data.HoldOut, located.HoldOut = 0, 0 // a run that began without validation, as older ones did, goes on without
+	if saved != nil && !saved.Data.Validates {
+		c.Data.HoldOut, located.HoldOut = 0, 0 // a run that began without validation goes on without
 	}
 	set, err := loadData(ctx, c, located, r.screen)
 	if err != nil {
 		return last, err
 	}
 	defer set.Close()
-	if r.data = identify(set); saved != nil {
-		if err := r.folder.checkData(saved, set); err != nil {
+	if r.data = rundir.Identify(set); saved != nil {
+		if err := r.dir.CheckData(saved, set); err != nil {
 			return last, err
 		}
 	}
@@ -62,12 +61,12 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 		return last, err
 	}
 	if err := r.begin(saved, set, backend); err != nil {
-		return last, r.folder.explain(err)
+		return last, r.dir.Explain(err)
 	}
 	if err = r.train(ctx); err == nil && r.meter.MeteredSteps > 0 {
-		r.screen.printf("Energy: %s", r.meter.energy(r.done))
+		r.screen.printf("Energy: %s", r.meter.describe(r.done))
 	}
-	return r.folder.journal.last, r.folder.explain(err)
+	return r.dir.Last, r.dir.Explain(err)
 }
 
 // load takes all the device memory that the run needs, so that a lack of it shows before training starts.
@@ -89,19 +88,19 @@ func (r *run) load(c Config, set *dataset.Set, backend graph.Backend) error {
 
 func (r *run) unload() {
 	if r.validator != nil {
-		_ = r.validator.Close() // the results are saved, and an earlier error says more
+		_ = r.validator.Close() // by now the results are saved, or there is a more useful error
 	}
 	if r.trainer != nil {
 		_ = r.program.Close()
 	}
 }
 
-// begin restores the saved state, or saves the first, and brings the folder's other files into line with it.
-func (r *run) begin(saved *checkpoint, set *dataset.Set, backend graph.Backend) (err error) {
-	r.folder.removeDebris()
+// begin restores the saved state, or saves the first, and updates the folder's other files to match.
+func (r *run) begin(saved *rundir.Checkpoint, set *dataset.Set, backend graph.Backend) (err error) {
+	r.dir.RemoveLeftovers()
 	if saved == nil {
 		if saved, err = r.checkpoint(); err == nil {
-			err = r.folder.addCheckpoint(saved)
+			err = r.dir.AddCheckpoint(saved)
 		}
 	} else {
 		err = r.resume(saved)
@@ -109,58 +108,54 @@ func (r *run) begin(saved *checkpoint, set *dataset.Set, backend graph.Backend) 
 	if err != nil {
 		return err
 	}
-	r.saved, r.recorded = saved.position, saved.Recorded
+	r.saved, r.recorded = saved.Position, saved.Recorded
 	if err := r.describe(saved, set, backend); err != nil {
 		return err
 	}
-	if err := r.folder.openJournal(saved); err != nil {
+	if err := r.dir.OpenRecords(saved); err != nil {
 		return err
 	}
-	r.meter = startMeter(r.folder.path(usageFile), sizeOf(r.spec), backend, r.done, r.screen.warn)
+	r.meter = startMeter(r.dir, sizeOf(r.Spec), backend, r.done, r.screen.warn)
 	r.announce()
-	return r.reviewModel()
+	return r.checkModel()
 }
 
-func (r *run) resume(saved *checkpoint) error {
-	if err := saved.load(r.trainer); err != nil {
+func (r *run) resume(saved *rundir.Checkpoint) error {
+	if err := r.restore(saved); err != nil {
 		return fmt.Errorf("cannot resume: %w", err)
 	}
-	if saved.instead == nil {
+	if saved.Skipped == nil {
 		return nil
 	}
-	r.screen.warn(fmt.Sprintf("%v; going on from the checkpoint before it, of step %d", saved.instead, saved.Step))
-	return os.Rename(saved.path, r.folder.path(checkpointFile)) // lest the damaged one take its place at the next save
+	r.screen.warn(fmt.Sprintf("%v; going on from the checkpoint before it, of step %d", saved.Skipped, saved.Step))
+	return r.dir.DropSkipped(saved)
 }
 
 func (r *run) hasFinished() bool { return r.recorded == r.schedule.steps }
 
-// describe writes what says how the run was made.
-func (r *run) describe(saved *checkpoint, set *dataset.Set, backend graph.Backend) error {
+// describe writes the files that say how the run was made.
+func (r *run) describe(saved *rundir.Checkpoint, set *dataset.Set, backend graph.Backend) error {
 	var changes []string
 	if !r.hasFinished() {
-		if _, changes = saved.changed(r.config); changes != nil {
+		if _, changes = r.config.Changes(saved.Settings); changes != nil {
 			r.screen.printf("Settings: %s", strings.Join(changes, "; "))
 		}
-		if err := r.folder.sign(thisBuild(backend.Name()), r.done); err != nil {
+		if err := r.dir.NoteBuild(backend.Name(), r.done); err != nil {
 			return err
 		}
 	}
-	if changes != nil || !r.folder.has(configFile) {
-		text, err := r.config.TOML()
-		if err == nil {
-			err = writeFile(r.folder.path(configFile), []byte(text))
-		}
-		if err != nil {
+	if changes != nil || !r.dir.Has(rundir.ConfigFile) {
+		if err := r.dir.WriteConfig(r.config); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(r.folder.keepInventory(set), set.Validation.KeepHeldOut(r.folder.dir))
+	return r.dir.KeepData(set)
 }
 
-// reviewModel leaves the run's last model alone, as it may have been tuned, even if the last steps must be repeated.
-// It restores one that is lost or older than the run.
-func (r *run) reviewModel() error {
-	m, err := model.Load(r.folder.dir)
+// checkModel restores a finished run's model if it is lost or out of date. It keeps a final model that has been tuned,
+// even if the last steps must be repeated.
+func (r *run) checkModel() error {
+	m, err := model.Load(r.dir.Path)
 	if r.done < r.schedule.steps {
 		if err != nil || reflect.DeepEqual(m.PostProcessing, metrics.DefaultPostProcessing()) {
 			return nil
@@ -172,12 +167,12 @@ func (r *run) reviewModel() error {
 		}
 		return nil
 	}
-	if !r.folder.has(model.FileName) || err == nil && m.Steps < r.done {
+	if !r.dir.Has(model.FileName) || err == nil && m.Steps < r.done {
 		r.screen.printf("Restoring its last model from the checkpoint.")
 		if m, err = r.model(); err != nil {
 			return err
 		}
-		return m.Save(r.folder.dir)
+		return m.Save(r.dir.Path)
 	}
 	if err != nil {
 		return fmt.Errorf("%w; remove it and repeat the command, to restore it from the checkpoint", err)
@@ -188,25 +183,25 @@ func (r *run) reviewModel() error {
 func (r *run) announce() {
 	steps := r.schedule.steps
 	if r.hasFinished() {
-		r.screen.printf("The run in %s has already finished its %d steps.", r.folder.dir, steps)
+		r.screen.printf("The run in %s has already finished its %d steps.", r.dir.Path, steps)
 		return
 	}
-	names := make([]string, len(r.terms))
-	for i, t := range r.terms {
-		names[i] = t.name
+	names := make([]string, len(r.Terms))
+	for i, t := range r.Terms {
+		names[i] = t.Name
 	}
 	r.screen.printf("Data: %s", r.data.Summary)
-	r.screen.printf("Classes: %s", wording.Abridge(r.spec.Classes))
-	if first := r.config.init; first.model != nil {
-		r.screen.printf("Starting from %s, where %s", first.path, first.describeClasses(r.spec.Classes))
+	r.screen.printf("Classes: %s", wording.Abridge(r.Spec.Classes))
+	if first := r.config.Init(); first.Model != nil {
+		r.screen.printf("Starting from %s, where %s", first.Path, first.DescribeClasses(r.Spec.Classes))
 	}
-	r.screen.printf("Network: %s at %d Hz, with a score every %g ms", r.config.Model, r.spec.Features.Rate,
-		math.Round(1e5*float64(r.spec.FrameSamples())/float64(r.spec.Features.Rate))/100)
+	r.screen.printf("Network: %s at %d Hz, with a score every %g ms", r.config.Model, r.Spec.Features.Rate,
+		math.Round(1e5*float64(r.Spec.FrameSamples())/float64(r.Spec.Features.Rate))/100)
 	r.screen.printf("Size: %s", r.meter.Size)
 	r.screen.printf("Training by %s: %d steps, %d to an epoch, each on %d frame-labelled, %d weak and %d unlabelled clips",
-		r.config.Method, steps, r.schedule.epochSteps, r.strong, r.weak, r.unlabeled)
+		r.config.Method, steps, r.schedule.epochSteps, r.Strong, r.Weak, r.Unlabeled)
 	r.screen.printf("Losses: %s", strings.Join(names, ", "))
-	for _, p := range r.heard() {
+	for _, p := range r.usedParts() {
 		if drawn := p.perStep * steps; drawn > 0 && drawn < len(p.clips) {
 			r.screen.warn(fmt.Sprintf("the run is so short that it draws only %d of the %d %s clips: raise --steps", drawn, len(p.clips), p.name))
 		}

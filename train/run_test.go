@@ -19,6 +19,7 @@ import (
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // A watchedBackend calls afterStep after each training step, and counts the reads of the step's program.
@@ -79,7 +80,7 @@ func contents(t *testing.T, dir, name string) []byte {
 
 func records(t *testing.T, dir string) (all []Record) {
 	t.Helper()
-	for line := range bytes.Lines(contents(t, dir, metricsFile)) {
+	for line := range bytes.Lines(contents(t, dir, rundir.MetricsFile)) {
 		all = append(all, Record{})
 		check(t, json.Unmarshal(line, &all[len(all)-1]))
 	}
@@ -99,11 +100,11 @@ func interruptAndResume(t *testing.T, c Config, backend graph.Backend) {
 	want := must(Run(t.Context(), c, unbroken, backend, io.Discard))(t)
 
 	interruptAfter(t, 1, c, broken, backend) // between two records
-	early := contents(t, broken, checkpointFile)
+	early := contents(t, broken, rundir.CheckpointFile)
 	interruptAfter(t, 3, c, broken, backend)
 	// A kill leaves records and a model that are ahead of the checkpoint, and perhaps half a line.
-	check(t, os.WriteFile(filepath.Join(broken, checkpointFile), early, 0o666))
-	check(t, os.WriteFile(filepath.Join(broken, metricsFile), append(contents(t, broken, metricsFile), `{"step":`...), 0o666))
+	check(t, os.WriteFile(filepath.Join(broken, rundir.CheckpointFile), early, 0o666))
+	check(t, os.WriteFile(filepath.Join(broken, rundir.MetricsFile), append(contents(t, broken, rundir.MetricsFile), `{"step":`...), 0o666))
 	interruptAfter(t, 2, c, broken, backend) // at the end of an epoch, before its validation
 	got := must(Run(t.Context(), c, broken, backend, io.Discard))(t)
 
@@ -115,7 +116,7 @@ func interruptAndResume(t *testing.T, c Config, backend graph.Backend) {
 
 func wantSameRun(t *testing.T, got, want string) {
 	t.Helper()
-	for _, name := range []string{model.FileName, checkpointFile, metricsFile, configFile, inventoryFile} {
+	for _, name := range []string{model.FileName, rundir.CheckpointFile, rundir.MetricsFile, rundir.ConfigFile, rundir.InventoryFile} {
 		if !bytes.Equal(contents(t, got, name), contents(t, want, name)) {
 			t.Errorf("%s differs", name)
 		}
@@ -151,7 +152,7 @@ func TestRunFolder(t *testing.T) {
 		tuned.PostProcessing.Default.Threshold = 0.25
 		check(t, tuned.Save(dir))
 		var resolved Config
-		check(t, resolved.ReadFile(filepath.Join(dir, configFile)))
+		check(t, resolved.ReadFile(filepath.Join(dir, rundir.ConfigFile)))
 		if last := must(runQuietly(t, resolved, dir))(t); last.Validation == nil {
 			t.Error("a finished run did not report its scores")
 		}
@@ -182,8 +183,8 @@ func TestRunFolder(t *testing.T) {
 		check(t, os.Remove(model.Path(dir)))
 	})
 	t.Run("refuses a second process", func(t *testing.T) {
-		first := must(lockFolder(t.Context(), dir))(t)
-		defer first.close()
+		first := must(rundir.Lock(t.Context(), dir))(t)
+		defer first.Close()
 		impatient, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		defer cancel()
 		_, err := Run(impatient, c, dir, cpu.New(), io.Discard)
@@ -210,12 +211,12 @@ func TestRunFolder(t *testing.T) {
 		check(t, os.Rename(moved.Data.Folder, c.Data.Folder))
 	})
 	t.Run("refuses to go on without a whole checkpoint", func(t *testing.T) {
-		for _, name := range []string{checkpointFile, previousFile} {
+		for _, name := range []string{rundir.CheckpointFile, rundir.PreviousFile} {
 			check(t, os.Truncate(filepath.Join(dir, name), 100_000))
 		}
 		_, err := runQuietly(t, c, dir)
-		wantError(t, err, "cannot resume", checkpointFile, previousFile, "damaged")
-		check(t, errors.Join(os.Remove(filepath.Join(dir, checkpointFile)), os.Remove(filepath.Join(dir, previousFile))))
+		wantError(t, err, "cannot resume", rundir.CheckpointFile, rundir.PreviousFile, "damaged")
+		check(t, errors.Join(os.Remove(filepath.Join(dir, rundir.CheckpointFile)), os.Remove(filepath.Join(dir, rundir.PreviousFile))))
 		_, err = runQuietly(t, c, dir)
 		wantError(t, err, model.FileName, "would be overwritten")
 	})

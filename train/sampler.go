@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/train/method"
 )
 
 // A purpose keeps one use of random numbers apart from the others.
@@ -18,7 +19,8 @@ const (
 	forPasses         // of the first part; the others follow
 )
 
-// randomFor returns the index-th generator of a purpose. With no state to carry, a resumed run draws as an unbroken one.
+// randomFor returns the index-th generator of a purpose. Since no state is carried along, a resumed run draws
+// the same numbers as an unbroken one.
 func randomFor(seed int, use purpose, index int) *rand.Rand {
 	var key [32]byte
 	for i, word := range []uint64{uint64(seed), uint64(use), uint64(index)} {
@@ -27,7 +29,7 @@ func randomFor(seed int, use purpose, index int) *rand.Rand {
 	return rand.New(rand.NewChaCha8(key))
 }
 
-// A part is drawn in shuffled passes of its own.
+// A part is one kind of clip. Each part is drawn in shuffled passes over its clips, at its own pace.
 type part struct {
 	name    string
 	clips   []dataset.Clip
@@ -60,14 +62,14 @@ func newSampler(c Config, set *dataset.Set, warn func(string)) (*sampler, error)
 			warn(fmt.Sprintf("the batch takes no %s clips, so all %d are left out", p.name, len(p.clips)))
 		}
 	}
-	if s.layout().labelled() == 0 {
+	if s.layout().Labelled() == 0 {
 		return nil, errors.New("the batch takes no clips from the labelled parts that the data has: change --batch")
 	}
 	return s, nil
 }
 
-func (s *sampler) layout() layout {
-	return layout{s.parts[0].perStep + s.parts[1].perStep, s.parts[2].perStep, s.parts[3].perStep}
+func (s *sampler) layout() method.Layout {
+	return method.Layout{Strong: s.parts[0].perStep + s.parts[1].perStep, Weak: s.parts[2].perStep, Unlabeled: s.parts[3].perStep}
 }
 
 // epochSteps is one pass over the unlabelled clips or, without any, over the largest part.

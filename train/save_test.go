@@ -18,6 +18,7 @@ import (
 	"github.com/resct/resct-gpu/internal/safetensors"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // onStillClock runs a test in which only sleeping takes time. It has one thread, as others would poll by that clock.
@@ -70,9 +71,9 @@ func TestAKillLosesAtMostThirtySeconds(t *testing.T) {
 		backend.look = func(isStep bool) {
 			allowed := time.Duration(0) // during a long validation
 			if isStep {
-				done, allowed = done+1, maxLoss
+				done, allowed = done+1, maxLostWork
 			}
-			if saved := must((&folder{dir: dir}).checkpoint())(t); time.Duration(done-saved.Step)*backend.step > allowed {
+			if saved := must(rundir.ReadCheckpoint(dir))(t); time.Duration(done-saved.Step)*backend.step > allowed {
 				t.Errorf("at step %d the checkpoint is of step %d", done, saved.Step)
 			}
 		}
@@ -98,7 +99,7 @@ func TestDamageLosesNothing(t *testing.T) {
 	}
 	wantFinished := func(t *testing.T, dir string, isFinished bool) {
 		t.Helper()
-		if last, got, err := Finished(c, dir); err != nil || got != isFinished || got && *last.Validation != *want.Validation {
+		if last, got, err := rundir.Finished(c, dir); err != nil || got != isFinished || got && *last.Validation != *want.Validation {
 			t.Errorf("Finished gives %+v, %v, %v", last, got, err)
 		}
 	}
@@ -106,23 +107,25 @@ func TestDamageLosesNothing(t *testing.T) {
 	same := func(data []byte) []byte { return data }
 
 	t.Run("in the newest checkpoint", func(t *testing.T) {
-		dir := damage(t, checkpointFile, flip)
+		dir := damage(t, rundir.CheckpointFile, flip)
 		wantFinished(t, dir, false)
 		wantLog(t, c, dir, "do not match its checksum; going on from the checkpoint before it, of step 6", "tuned, so it is kept")
 		wantFinished(t, dir, true)
 		wantSameRun(t, dir, whole)
-		must(readCheckpoint(filepath.Join(dir, previousFile)))(t)
+		check(t, os.Remove(filepath.Join(dir, rundir.CheckpointFile)))
+		must(rundir.ReadCheckpoint(dir))(t) // the previous one is whole
 	})
 	t.Run("by a kill while checkpoints change places", func(t *testing.T) {
-		dir := damage(t, checkpointFile, same)
-		check(t, os.Rename(filepath.Join(dir, checkpointFile), filepath.Join(dir, nextFile)))
-		debris, others := []string{"." + nextFile + "123", "." + model.FileName + "45"}, []string{".notes7", "." + configFile + ".swp"}
+		const nextFile = ".checkpoint-next.safetensors"
+		dir := damage(t, rundir.CheckpointFile, same)
+		check(t, os.Rename(filepath.Join(dir, rundir.CheckpointFile), filepath.Join(dir, nextFile)))
+		debris, others := []string{"." + nextFile + "123", "." + model.FileName + "45"}, []string{".notes7", "." + rundir.ConfigFile + ".swp"}
 		for _, name := range slices.Concat(debris, others) {
 			check(t, os.WriteFile(filepath.Join(dir, name), nil, 0o666))
 		}
 		wantLog(t, c, dir, "no such file", "of step 6")
 		wantSameRun(t, dir, whole)
-		if f := (&folder{dir: dir}); slices.ContainsFunc(debris, f.has) || !f.has(others[0]) || !f.has(others[1]) {
+		if f := (&rundir.Dir{Path: dir}); slices.ContainsFunc(debris, f.Has) || !f.Has(others[0]) || !f.Has(others[1]) {
 			t.Errorf("the folder holds %v", must(os.ReadDir(dir))(t))
 		}
 	})
@@ -132,16 +135,15 @@ func TestDamageLosesNothing(t *testing.T) {
 		"between the first lines": func(data []byte) []byte { return bytes.Replace(data, []byte("\n"), []byte("\n\x00\x00\n"), 1) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := damage(t, metricsFile, change)
+			dir := damage(t, rundir.MetricsFile, change)
 			wantFinished(t, dir, true)
 			wantLog(t, c, dir, "already finished")
 			wantSameRun(t, dir, whole)
 		})
 	}
 	t.Run("but a later release's checkpoint is not replaced", func(t *testing.T) {
-		dir, later := damage(t, checkpointFile, same), checkpointFormat
-		later.Version++
-		check(t, later.Write(filepath.Join(dir, checkpointFile), safetensors.File{}))
+		dir, later := damage(t, rundir.CheckpointFile, same), safetensors.Format{Name: "resct-gpu checkpoint", Version: 99}
+		check(t, later.Write(filepath.Join(dir, rundir.CheckpointFile), safetensors.File{}))
 		_, err := runQuietly(t, c, dir)
 		wantError(t, err, "use a newer release")
 	})
@@ -156,7 +158,7 @@ func TestRunMayChangeWhenItRecords(t *testing.T) {
 	if !bytes.Equal(contents(t, dir, model.FileName), contents(t, unbroken, model.FileName)) {
 		t.Error("the model differs")
 	}
-	wantError(t, errors.New(string(contents(t, dir, configFile))), "log_every = 5\n")
+	wantError(t, errors.New(string(contents(t, dir, rundir.ConfigFile))), "log_every = 5\n")
 }
 
 func TestOtherDataIsNamed(t *testing.T) {
@@ -170,16 +172,4 @@ func TestOtherDataIsNamed(t *testing.T) {
 	if err == nil || !strings.HasSuffix(err.Error(), want) {
 		t.Errorf("got the error %v", err)
 	}
-}
-
-func TestEachBuildSignsOnce(t *testing.T) {
-	f, this := &folder{dir: t.TempDir()}, thisBuild("a card")
-	for step, b := range []build{{Version: "v1"}, {Version: "v1"}, this, this} {
-		check(t, f.sign(b, step))
-	}
-	lines := strings.Split(string(contents(t, f.dir, versionsFile)), "\n")
-	if len(lines) != 3 || !strings.HasPrefix(lines[0], `{"after_step":0,"version":"v1"`) {
-		t.Fatalf("got %q", lines)
-	}
-	wantError(t, errors.New(lines[1]), `"after_step":2`, runtime.Version(), "a card")
 }

@@ -2,10 +2,16 @@ package train
 
 import (
 	"cmp"
+	"math"
+	"strings"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/nn"
+	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/method"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // AdamW's constants.
@@ -14,92 +20,86 @@ const beta1, beta2, adamEpsilon = 0.9, 0.999, 1e-8
 // What comes before the names of a network's tensors in a checkpoint.
 const studentPrefix, teacherPrefix, meanPrefix, variancePrefix = "student.", "teacher.", "adamw.mean.", "adamw.variance."
 
-// A step is one whole update, from waveforms to the teacher's new weights. It is recorded once, then replayed.
+// A step is one whole update: the method's loss, its gradient, AdamW and the teacher's average. It is recorded once, then replayed.
 type step struct {
-	layout
-	config Config
-	spec   model.Spec
-	graph  *graph.Graph
-
-	student, teacher *model.Network                                        // some methods have no teacher
-	forward          func(*model.Network, nn.Tensor, nn.Pass) model.Output // with the chosen pooling
-	studentHasRun    bool
-	views            []view
-	preparations     []func(*turn)
-	terms            []lossTerm
-	loss, gradient   nn.Tensor
-	sums             nn.Tensor  // of each term, over the steps since the host last cleared them
-	state            nn.Buffers // all that the next step depends on
-
-	// The inputs, beside those of the views and the method.
-	labels                         labels
-	audio, dropoutKey, ramp, rates nn.Tensor
+	*method.Step
+	config          Config
+	rates, gradient nn.Tensor  // AdamW's inputs
+	sums            nn.Tensor  // of each term since the last record; on the device, so that the host need not wait for each step
+	state           nn.Buffers // all that the next step depends on
 }
 
-// A lossTerm is a part of the loss, before its weight.
-type lossTerm struct {
-	name  string
-	value nn.Tensor
-}
-
-// recordStep records the step for batches that are drawn in the given layout.
-func recordStep(c Config, spec model.Spec, drawn layout) *step {
-	s := declareStep(c, spec, drawn)
-	methods[c.Method].record(s)
-	s.recordSums()
-	s.recordUpdate()
-	return s
-}
-
-func declareStep(c Config, spec model.Spec, drawn layout) *step {
-	g, l, classes := graph.New(), drawn.times(methods[c.Method].copies), len(spec.Classes)
-	s := &step{
-		layout: l, config: c, spec: spec, graph: g,
-		student:    spec.Declare(g, true),
-		forward:    (*model.Network).Forward,
-		audio:      g.Input(graph.Int16, l.clips(), spec.Features.ClipSamples),
-		labels:     labels{clips: g.Input(graph.Float32, l.labelled(), 1, classes)},
-		dropoutKey: g.Input(graph.Int32, 2),
-		ramp:       g.Input(graph.Float32, 1),
-		rates:      g.Input(graph.Float32, graph.AdamWRatesSize),
-	}
-	if c.LinearPooling {
-		s.forward = (*model.Network).ForwardLinear
-	}
-	if l.strong > 0 {
-		s.labels.frames = g.Input(graph.Float32, l.strong, spec.Frames(), classes)
-	}
-	return s
-}
-
-// kept is the network that becomes the model.
-func (s *step) kept() *model.Network { return cmp.Or(s.teacher, s.student) }
-
-// recordSums keeps the losses on the device, so that the host need not wait for each step.
-func (s *step) recordSums() {
-	s.sums = s.graph.State(graph.Float32, len(s.terms))
-	for i, t := range s.terms {
+func recordStep(c Config, spec model.Spec, drawn method.Layout) *step {
+	s := &step{Step: method.Record(c.MethodOptions(), spec, drawn), config: c}
+	s.rates, s.sums = s.Graph.Input(graph.Float32, graph.AdamWRatesSize), s.Graph.State(graph.Float32, len(s.Terms))
+	for i, t := range s.Terms {
 		sum := s.sums.Slice(i, i+1)
-		sum.Assign(sum.Add(t.value.Detach()))
+		sum.Assign(sum.Add(t.Value.Detach()))
 	}
-}
 
-func (s *step) recordUpdate() {
-	parameters := s.student.Parameters
+	parameters := s.Student.Parameters
 	moment := func(prefix string) nn.Buffer {
-		return nn.Buffer{Prefix: prefix, Layout: parameters, Flat: s.graph.State(graph.Float32, parameters.Flat().Size())}
+		return nn.Buffer{Prefix: prefix, Layout: parameters, Flat: s.Graph.State(graph.Float32, parameters.Flat().Size())}
 	}
 	mean, variance := moment(meanPrefix), moment(variancePrefix)
-	s.gradient = s.graph.Gradient(s.loss, parameters)
+	s.gradient = s.Graph.Gradient(s.Loss, parameters)
 	update := graph.AdamW{
-		Beta1: beta1, Beta2: beta2, Epsilon: adamEpsilon, WeightDecay: s.config.WeightDecay,
+		Beta1: beta1, Beta2: beta2, Epsilon: adamEpsilon, WeightDecay: c.WeightDecay,
 		Rates: s.rates, Gradients: s.gradient,
 		Weights: parameters.Flat(), Mean: mean.Flat, Variance: variance.Flat,
 	}
-	s.state = append(s.student.Buffers().Under(studentPrefix), mean, variance)
-	if s.teacher != nil {
-		update.Average = s.teacher.Parameters.Flat()
-		s.state = append(s.state, s.teacher.Buffers().Under(teacherPrefix)...)
+	s.state = append(s.Student.Buffers().Under(studentPrefix), mean, variance)
+	if s.Teacher != nil {
+		update.Average = s.Teacher.Parameters.Flat()
+		s.state = append(s.state, s.Teacher.Buffers().Under(teacherPrefix)...)
 	}
-	s.graph.Optimise(update)
+	s.Graph.Optimise(update)
+	return s
+}
+
+// draw depends on the seed and the step's number alone.
+func (s *step) draw(number int) method.Draws {
+	return s.Draw(randomFor(s.config.Seed, forSteps, number))
+}
+
+// feed sets every input of the program's next run. It is all that the host does for a step.
+func (s *step) feed(p *graph.Program, clips []dataset.Clip, d method.Draws, plan schedule, number int) {
+	s.Feed(p, clips, d, s.config.TeacherWeight*plan.ramp(number))
+	graph.Fill[graph.AdamWRates](p, s.rates)[0] = graph.AdamWRates{
+		LearningRate:       float32(s.config.LearningRate * plan.rate(number)),
+		MeanCorrection:     float32(1 - math.Pow(beta1, float64(number))),
+		VarianceCorrection: float32(1 - math.Pow(beta2, float64(number))),
+		AverageShare:       float32(plan.teacherShare(number)),
+	}
+}
+
+// kept is the network that becomes the model.
+func (s *step) kept() *model.Network { return cmp.Or(s.Teacher, s.Student) }
+
+func (s *step) keptWeights(state nn.State) nn.State {
+	prefix, weights := studentPrefix, nn.State{}
+	if s.Teacher != nil {
+		prefix = teacherPrefix
+	}
+	for name, values := range state {
+		if name, ok := strings.CutPrefix(name, prefix); ok {
+			weights[name] = values
+		}
+	}
+	return weights
+}
+
+func (s *step) modelOf(weights nn.State, steps int) *model.Model {
+	return &model.Model{Spec: s.Spec, Weights: weights, Steps: steps, PostProcessing: metrics.DefaultPostProcessing()}
+}
+
+func sizeOf(spec model.Spec) (size rundir.Size) {
+	g := graph.New()
+	network := spec.Declare(g, false)
+	network.Forward(g.Input(graph.Float32, 1, spec.Features.Frames(), spec.Features.Bands), nn.Pass{})
+	for _, entry := range network.Parameters.Entries() {
+		size.Parameters += entry.Tensor.Size()
+	}
+	size.MACs = g.MultiplyAccumulates()
+	return size
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/train/method"
 )
 
 func numbered(prefix string, n int) []dataset.Clip {
@@ -24,7 +25,7 @@ func numbered(prefix string, n int) []dataset.Clip {
 func TestPartsAreDrawnInShuffledPasses(t *testing.T) {
 	c, set := Config{Seed: 1, Batch: []int{3, 1, 2}}, &dataset.Set{Synthetic: numbered("y", 4), Strong: numbered("s", 6), Unlabeled: numbered("u", 9)}
 	s := must(newSampler(c, set, func(warning string) { t.Error(warning) }))(t)
-	if s.layout() != (layout{strong: 3, unlabeled: 2}) || s.epochSteps() != 4 {
+	if s.layout() != (method.Layout{Strong: 3, Unlabeled: 2}) || s.epochSteps() != 4 {
 		t.Fatalf("got %+v with %d steps an epoch", s.layout(), s.epochSteps())
 	}
 	var drawn []string
@@ -76,21 +77,12 @@ func TestPaperSchedule(t *testing.T) {
 	}
 }
 
-func tinyStep(t *testing.T, l layout) *step {
+func tinyStep(t *testing.T, l method.Layout) *step {
 	c := must(Preset("paper"))(t)
 	c.Model, c.ClipSeconds = "efficrnn-tiny", 0.5
-	spec := c.spec()
+	spec := c.Spec()
 	spec.Classes = []string{"a", "b"}
 	return recordStep(c, spec, l)
-}
-
-func TestEventsMarkEveryFrameThatTheyTouch(t *testing.T) {
-	s := tinyStep(t, layout{strong: 1})
-	got := slices.Repeat([]float32{9}, 16)
-	s.markFrames(got, []dataset.Clip{{Events: []dataset.Event{{Class: 0, Onset: 1023, Offset: 2048}, {Class: 1, Onset: 3072, Offset: 4097}, {Class: 1, Onset: 7999, Offset: 8000}}}})
-	if want := []float32{1, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0, 0, 1}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
 }
 
 // With none of a clip's own share, a batch must give what its partners give unmixed: in both views and all labels.
@@ -107,7 +99,7 @@ func TestMixupMovesViewsAndLabelsAlike(t *testing.T) {
 		trainer := must(newTrainer(c, set.Classes, must(newSampler(c, set, nil))(t), cpu.New()))(t)
 		defer trainer.program.Close()
 		d := trainer.draw(1)
-		d.blend = features.Blend{Share: share, Partners: partners}
+		d.Blend = features.Blend{Share: share, Partners: partners}
 		trainer.feed(trainer.program, clips, d, trainer.schedule, 1)
 		check(t, trainer.program.Run())
 		return must(trainer.program.Read(trainer.sums))(t)
@@ -118,7 +110,7 @@ func TestMixupMovesViewsAndLabelsAlike(t *testing.T) {
 }
 
 func TestPassesShareTheirWaves(t *testing.T) {
-	p := must(tinyStep(t, layout{2, 1, 2}).graph.Load(cpu.New()))(t)
+	p := must(tinyStep(t, method.Layout{Strong: 2, Weak: 1, Unlabeled: 2}).Graph.Load(cpu.New()))(t)
 	defer p.Close()
 	for i, wave := range p.Plan.Waves {
 		convolutions := 0

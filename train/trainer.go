@@ -6,7 +6,9 @@ import (
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // A trainer is a step loaded on a device, and the clips that it learns from.
@@ -14,22 +16,22 @@ type trainer struct {
 	*step
 	program  *graph.Program
 	sampler  *sampler
-	ahead    sampler // a copy, so that each keeps the order of its own pass
+	ahead    sampler // for prefetching; a copy, since each sampler caches the order of its current pass
 	schedule schedule
 	done     int // steps started
 }
 
 // newTrainer starts with a new or inherited student, and a teacher that equals it.
 func newTrainer(c Config, classes []string, clips *sampler, backend graph.Backend) (*trainer, error) {
-	initial, err := c.firstModel(classes)
+	initial, err := c.FirstModel(classes)
 	if err != nil {
 		return nil, err
 	}
 	t := &trainer{step: recordStep(c, initial.Spec, clips.layout()), sampler: clips, ahead: *clips, schedule: newSchedule(c, clips.epochSteps())}
-	if t.program, err = t.graph.Load(backend); err != nil {
+	if t.program, err = t.Graph.Load(backend); err != nil {
 		return nil, t.explain(err, backend)
 	}
-	for _, network := range []*model.Network{t.student, t.kept()} {
+	for _, network := range []*model.Network{t.Student, t.kept()} {
 		if err := network.Buffers().Write(t.program, initial.Weights); err != nil {
 			return nil, errors.Join(err, t.program.Close())
 		}
@@ -40,27 +42,33 @@ func newTrainer(c Config, classes []string, clips *sampler, backend graph.Backen
 // explain adds the remedy to an error for lack of memory.
 func (t *trainer) explain(err error, backend graph.Backend) error {
 	if errors.Is(err, graph.ErrOutOfMemory) {
-		return fmt.Errorf("a batch of %d clips does not fit on %s: %w; lower --batch", t.clips(), backend.Name(), err)
+		return fmt.Errorf("a batch of %d clips does not fit on %s: %w; lower --batch", t.Clips(), backend.Name(), err)
 	}
 	return err
 }
 
-// restore returns to a checkpoint that is in memory.
-func (t *trainer) restore(c *checkpoint) error {
-	t.done = c.Step
-	return errors.Join(t.state.Write(t.program, c.state), t.program.Write(t.sums, c.Sums))
+// restore puts a saved checkpoint on the device.
+func (t *trainer) restore(c *rundir.Checkpoint) error {
+	bytes := 0
+	for _, buffer := range t.state {
+		bytes += t.program.Plan.Bytes(buffer.Flat)
+	}
+	return c.Load(bytes, t.schedule.steps, func(state nn.State) error {
+		t.done = c.Step
+		return errors.Join(t.state.Write(t.program, state), t.program.Write(t.sums, c.Sums))
+	})
 }
 
-// heard lists the parts that the method learns from.
-func (t *trainer) heard() []part {
+// usedParts lists the parts that the method learns from.
+func (t *trainer) usedParts() []part {
 	parts := t.sampler.parts[:]
-	if t.unlabeled == 0 {
+	if t.Unlabeled == 0 {
 		return parts[:len(parts)-1]
 	}
 	return parts
 }
 
-// prefetchSteps gives a disk a tenth of a second, at a GPU's pace.
+// prefetchSteps is how far ahead clips are read from the disk: about a tenth of a second on a GPU.
 const prefetchSteps = 8
 
 // advance starts the next step, and does not wait for it.

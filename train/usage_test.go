@@ -10,13 +10,14 @@ import (
 	"testing"
 
 	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 const joulesPerStep = 36_000
 
 // runMetered trains on a device whose counter starts high and fails after so many readings. It is interrupted after
 // so many steps, if the run has them.
-func runMetered(t *testing.T, c Config, dir string, steps, readings int) (u usage, log string) {
+func runMetered(t *testing.T, c Config, dir string, steps, readings int) (u rundir.Usage, log string) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -29,7 +30,7 @@ func runMetered(t *testing.T, c Config, dir string, steps, readings int) (u usag
 	if _, err := Run(ctx, c, dir, device, &said); !errors.Is(err, ctx.Err()) {
 		t.Fatal(err)
 	}
-	check(t, json.Unmarshal(contents(t, dir, usageFile), &u))
+	check(t, json.Unmarshal(contents(t, dir, rundir.UsageFile), &u))
 	return u, said.String()
 }
 
@@ -48,7 +49,7 @@ func (b *meteredBackend) Joules() (float64, error) {
 func TestEnergyAddsUpOverResumes(t *testing.T) {
 	const never, always = 99, 99
 	c := smallRun(t)
-	expect := func(u usage, log string, steps int, said ...string) {
+	expect := func(u rundir.Usage, log string, steps int, said ...string) {
 		t.Helper()
 		if u.MeteredSteps != steps || u.Joules != float64(steps*joulesPerStep) || u.Parameters == 0 || u.MACs == 0 {
 			t.Errorf("got %+v, want the energy of %d steps", u, steps)
@@ -69,7 +70,7 @@ func TestEnergyAddsUpOverResumes(t *testing.T) {
 	expect(u, log, 0, "Warning: energy is not measured: the card is lost")
 	u, log = runMetered(t, c, dir, 1, 1)
 	expect(u, log, 0, "Warning: energy is not measured")
-	check(t, os.WriteFile(filepath.Join(dir, usageFile), []byte(`{"gpu_joules": 5, "metered_steps": "x"}`), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, rundir.UsageFile), []byte(`{"gpu_joules": 5, "metered_steps": "x"}`), 0o600))
 	u, log = runMetered(t, c, dir, never, always)
 	expect(u, log, 5, "counted anew", "Energy: 0.05 kWh on the GPU, for 5 of the 7 steps\n")
 }

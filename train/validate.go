@@ -15,15 +15,6 @@ import (
 	"github.com/resct/resct-gpu/model"
 )
 
-// Scores are a model's figures on the validation recordings, as `evaluate` gives them.
-type Scores struct {
-	PSDS1          float64 `json:"psds1"`
-	PSDS2          float64 `json:"psds2"`
-	EventF1        float64 `json:"event_f1"`
-	IntersectionF1 float64 `json:"intersection_f1"`
-	Loss           float64 `json:"loss"` // binary cross entropy of the frames
-}
-
 // A validator scores each epoch's model with one loaded program.
 type validator struct {
 	*detect.Detector
@@ -93,6 +84,7 @@ func (v *validator) score(ctx context.Context, m *model.Model) (*Scores, error) 
 
 // loss marks the frames that an event touches, as training does.
 func (v *validator) loss(scores map[string]*metrics.Scores) float64 {
+	const floor = 1e-30 // keeps the logarithm finite
 	total, count := 0.0, 0
 	for _, r := range v.data.Recordings {
 		s := scores[r.Name]
@@ -111,7 +103,7 @@ func (v *validator) loss(scores map[string]*metrics.Scores) float64 {
 				if !present[frame] {
 					p = 1 - p
 				}
-				total -= math.Log(max(p, probabilityFloor))
+				total -= math.Log(max(p, floor))
 			}
 			count += len(values)
 		}

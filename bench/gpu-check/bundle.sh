@@ -10,7 +10,7 @@ mkdir -p "$folder/gpu-check/bench/testdata" dist
 
 flags=(-tags cuda -trimpath '-ldflags=-s -w')
 go build "${flags[@]}" -o "$folder/gpu-check/" ./cmd/resct-gpu
-go test -c "${flags[@]}" -o "$folder/gpu-check/" ./cuda ./cuda/driver ./model ./train
+go test -c "${flags[@]}" -o "$folder/gpu-check/" ./cuda ./cuda/driver ./model ./train ./train/method
 cp bench/gpu-check/run.sh "$folder/gpu-check/"
 cp bench/*.py "$folder/gpu-check/bench/"
 cp model/testdata/differentiate.py "$folder/gpu-check/bench/testdata/"

@@ -82,6 +82,7 @@ part_check() {
 	check driver 20 '^PASS' "$here/driver.test" -test.skip 'TestOpen|TestBinary|Mocks'
 	check kernels 45 '^PASS' "$here/cuda.test"
 	check "training tests" 45 '^PASS' "$here/train.test" -test.v -test.run GPU
+	check "method tests" 45 '^PASS' "$here/method.test" -test.v -test.run GPU
 	for network in efficrnn crnn efficrnn-tiny grouped-crnn awam-crnn; do
 		check "bench $network" 15 '[^ ]+ s a step.*' "$program" bench --device cuda --steps "$bench_steps" \
 			--model "$network" --method "$(method_of "$network")" "${full_size[@]}"

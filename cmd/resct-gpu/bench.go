@@ -12,6 +12,7 @@ import (
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/config"
 )
 
 const cpuBenchSteps, gpuBenchSteps = 3, 60
@@ -40,11 +41,9 @@ func benchCommand() *cli.Command {
 }
 
 func runBench(c *cli.Context) error {
-	config, err := train.Preset(cmp.Or(c.String("preset"), train.PaperPreset))
+	request := config.Request{Preset: cmp.Or(c.String("preset"), train.PaperPreset), Flags: givenFlags(c, "model", "method", "loss", "batch")}
+	settings, _, err := request.Resolve(nil)
 	if err != nil {
-		return usageError{err}
-	}
-	if err := setFromFlags(c, &config, "model", "method", "loss", "batch"); err != nil {
 		return usageError{err}
 	}
 	return onDevice(c, func(backend graph.Backend) error {
@@ -52,7 +51,7 @@ func runBench(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		speed, err := train.Bench(c.Context, config, steps, backend)
+		speed, err := train.Bench(c.Context, settings, steps, backend)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/model"
-	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/method"
 )
 
 func completionCommand() *cli.Command {
@@ -65,8 +65,8 @@ func bashCompletion(app *cli.App) string {
 		offer("*,"+command.Name+",*,-*", flags)
 	}
 	offer("1,*", names)
-	offer("*,--method,*", train.Methods())
-	offer("*,--loss,*", train.Losses())
+	offer("*,--method,*", method.Names())
+	offer("*,--loss,*", method.Losses())
 	offer("*,--device,*", []string{"auto", "cpu", "cuda"})
 	offer("*,train,--model,* | *,sweep,--model,* | *,bench,--model,* | *,config,--model,*", model.Names())
 	return fmt.Sprintf(bashScript, &cases)

@@ -16,7 +16,7 @@ import (
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
-	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // The flags that evaluate and tune share.
@@ -68,7 +68,7 @@ func readSystems(c *cli.Context, kind string, paths ...string) (set *evaluate.Te
 		if err != nil {
 			return nil, err
 		}
-		m.WarnIfTrainedOn(trainingData(path))
+		m.WarnIfTrainedOn(rundir.TrainingData(filepath.Dir(model.Path(path))))
 		err = onDevice(c, func(backend graph.Backend) error {
 			s, err = m.Run(c.Context, backend)
 			return err
@@ -86,18 +86,6 @@ func readSystems(c *cli.Context, kind string, paths ...string) (set *evaluate.Te
 		systems = append(systems, s)
 	}
 	return set, systems, nil
-}
-
-// trainingData goes by the configuration beside a model. It is empty if there is none, or if the data has moved.
-func trainingData(run string) (found dataset.Spec) {
-	config, err := train.Preset(train.DefaultPreset)
-	if err != nil || config.ReadFile(filepath.Join(filepath.Dir(model.Path(run)), "config.toml")) != nil {
-		return found
-	}
-	if config.Data.Folder != "" {
-		found, _ = dataset.Discover(config.Data.Folder)
-	}
-	return found.With(config.Data.Parts)
 }
 
 func metricFlags() []cli.Flag {

@@ -16,7 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/internal/usage"
-	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 const (
@@ -57,7 +57,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		HelpName:                  "resct-gpu",
 		Usage:                     "train sound event detectors from few labels, score them, and find events in audio",
 		Description:               "Start with: resct-gpu demo",
-		Version:                   train.Version(),
+		Version:                   rundir.Version(),
 		Commands:                  commands(),
 		Writer:                    stdout,
 		ErrWriter:                 stderr,

@@ -1,18 +1,17 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/resct/resct-gpu/internal/tomlfile"
 	"github.com/resct/resct-gpu/model"
-	"github.com/resct/resct-gpu/sweep"
 	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/config"
+	"github.com/resct/resct-gpu/train/method"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // settingFlags are those that trainConfig reads.
@@ -23,8 +22,8 @@ func settingFlags(except ...string) []cli.Flag {
 		presetFlag("best, or paper if a method is named"),
 		&cli.StringFlag{Name: "init", Usage: "fine-tune a trained `MODEL`, a run folder or a file, also on new classes"},
 		networkFlag(),
-		&cli.StringFlag{Name: "method", Usage: "the training method's `NAME`: " + strings.Join(train.Methods(), ", ")},
-		&cli.StringFlag{Name: "loss", Usage: "the supervised loss's `NAME`: " + strings.Join(train.Losses(), ", ")},
+		&cli.StringFlag{Name: "method", Usage: "the training method's `NAME`: " + strings.Join(method.Names(), ", ")},
+		&cli.StringFlag{Name: "loss", Usage: "the supervised loss's `NAME`: " + strings.Join(method.Losses(), ", ")},
 		batchFlag(),
 		&cli.StringFlag{Name: "steps", Usage: "fit the whole schedule into `N` steps"},
 		&cli.StringFlag{Name: "seed", Usage: "draw all random numbers from `N`"},
@@ -46,116 +45,38 @@ func batchFlag() cli.Flag {
 
 // trainConfig returns the settings of the run in --out, or of a new one.
 func trainConfig(c *cli.Context) (train.Config, error) {
-	return baseConfig(c, func(base train.Config) (w workload) {
+	return baseConfig(c, func(base train.Config) (w config.Workload) {
 		if c.IsSet("out") {
-			w.runs = []sweep.Run{{Dir: c.String("out"), Config: base}}
+			w = config.Workload{Dir: c.String("out"), Differences: rundir.Differences(base, c.String("out"))}
 		}
 		return w
 	})
 }
 
-// A workload is what a command would train, given the settings to start from.
-type workload struct {
-	runs        []sweep.Run
-	namesMethod bool // beside those settings
-}
-
-// differences counts the settings in which the runs' folders differ from them.
-func (w workload) differences() (count int) {
-	for _, run := range w.runs {
-		count += train.Differences(run.Config, run.Dir)
+// baseConfig resolves the flags of settingFlags, and says so if that takes another preset than the default.
+func baseConfig(c *cli.Context, workload func(train.Config) config.Workload) (train.Config, error) {
+	request := config.Request{
+		Preset: c.String("preset"), Assignments: c.StringSlice("set"),
+		Flags: givenFlags(c, "init", "model", "method", "loss", "batch", "steps", "seed"),
 	}
-	return count
-}
-
-// baseConfig is a preset with the user's changes.
-func baseConfig(c *cli.Context, plan func(base train.Config) workload) (_ train.Config, err error) {
-	user := changes{Context: c}
 	if c.IsSet("config") {
-		if user.file, err = tomlfile.Read(c.String("config")); err != nil {
-			return train.Config{}, fmt.Errorf("cannot read the configuration: %w", err)
-		}
+		request.File = new(c.String("config"))
 	}
-	if preset := c.String("preset"); preset != "" {
-		return user.to(preset)
+	if c.IsSet("data") {
+		request.Data = new(c.String("data"))
 	}
-	best, err := user.to(train.DefaultPreset)
-	if err != nil {
-		return best, err
+	settings, note, err := request.Resolve(workload)
+	if note != "" {
+		fmt.Fprintln(c.App.ErrWriter, note)
 	}
-	paper, err := user.to(train.PaperPreset)
-	if err != nil || reflect.DeepEqual(best, paper) { // as they are if the user has set all that they differ in
-		return paper, err
-	}
-
-	// A run goes on as it began, and a published method begins as published.
-	var reason string
-	underBest, underPaper := plan(best), plan(paper)
-	switch nearer := cmp.Compare(underBest.differences(), underPaper.differences()); {
-	case nearer > 0:
-		reason = "training in " + c.String("out") + " began with it"
-	case nearer == 0 && (underPaper.namesMethod || user.nameMethod()):
-		reason = "a method is named"
-	default:
-		return best, nil
-	}
-	fmt.Fprintf(c.App.ErrWriter, "Settings that are not given come from --preset %s, because %s.\n", train.PaperPreset, reason)
-	return paper, nil
+	return settings, err
 }
 
-// changes are the settings of the flags and the configuration file. That may be a pipe, so it is read once.
-type changes struct {
-	*cli.Context
-	file string
-}
-
-func (u changes) nameMethod() bool {
-	var given train.Config
-	return u.apply(&given) == nil && given.Method != ""
-}
-
-func (u changes) to(preset string) (train.Config, error) {
-	config, err := train.Preset(preset)
-	if err != nil {
-		return config, err
-	}
-	if err := u.apply(&config); err != nil {
-		return config, err
-	}
-	return config, config.Validate()
-}
-
-func (u changes) apply(config *train.Config) error {
-	if err := config.Decode(u.String("config"), u.file); err != nil {
-		return err
-	}
-	if u.IsSet("data") {
-		config.Data.Folder, config.Data.Parts = u.String("data"), train.Parts{}
-	}
-	if err := setFromFlags(u.Context, config, "init", "model", "method", "loss", "batch", "steps", "seed"); err != nil {
-		return err
-	}
-	for _, assignment := range u.StringSlice("set") {
-		key, value, ok := strings.Cut(assignment, "=")
-		if !ok {
-			return fmt.Errorf("--set needs KEY=VALUE, not %q", assignment)
-		}
-		if err := config.Set(strings.TrimSpace(key), value); err != nil {
-			return fmt.Errorf("--set: %w", err)
+func givenFlags(c *cli.Context, names ...string) (flags []config.Flag) {
+	for _, name := range names {
+		if c.IsSet(name) {
+			flags = append(flags, config.Flag{Name: name, Value: c.String(name)})
 		}
 	}
-	return nil
-}
-
-// setFromFlags applies the flags that are named as their settings.
-func setFromFlags(c *cli.Context, config *train.Config, flags ...string) error {
-	for _, flag := range flags {
-		if !c.IsSet(flag) {
-			continue
-		}
-		if err := config.Set(flag, c.String(flag)); err != nil {
-			return fmt.Errorf("--%w", err)
-		}
-	}
-	return nil
+	return flags
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/sweep"
 	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/config"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // workerFlag makes the command one of the processes that a sweep starts.
@@ -111,11 +113,13 @@ func planSweep(c *cli.Context) (_ *sweep.Sweep, err error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Base, err = baseConfig(c, func(base train.Config) workload {
-		w := workload{namesMethod: grid.Sets("method")}
+	options.Base, err = baseConfig(c, func(base train.Config) config.Workload {
+		w := config.Workload{Dir: options.Out, NamesMethod: grid.Sets("method")}
 		options.Base = base
 		if s, err := grid.Plan(options); err == nil { // it is reported below
-			w.runs = s.Runs()
+			for _, run := range s.Runs() {
+				w.Differences += rundir.Differences(run.Config, run.Dir)
+			}
 		}
 		return w
 	})

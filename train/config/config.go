@@ -1,0 +1,154 @@
+// Package config holds the settings of a training run and their presets. settings.go declares each setting.
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/xrash/smetrics"
+
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/features"
+	"github.com/resct/resct-gpu/train/method"
+)
+
+// Config is all that decides a run. Start from a [Preset]. [Config.Commented] explains each setting.
+type Config struct {
+	Data Data
+	init Init
+
+	Model, Method, Loss          string
+	Network                      Network
+	Features                     Features
+	RobustScaling, LinearPooling bool
+	ClipSeconds, Dropout         float64
+
+	Seed, Epochs, Steps, ShortestEpoch, LogEvery, ValidateEvery int
+	Batch                                                       []int
+	LearningRate, WeightDecay, WarmUp                           float64
+	TeacherDecay, TeacherMemory, TeacherWeight                  float64
+
+	ResolutionRatio        float64
+	ResolutionDistribution string
+	WeakView, StrongView   Switches
+	Distortion             features.Distortion
+	Mixup                  features.Mixup
+}
+
+// Switches say what a view draws at random.
+type Switches struct{ Rate, Window bool }
+
+// Data says where the recordings are.
+type Data struct {
+	Folder, Cache string
+	Parts         dataset.Spec // each that is set replaces the folder's
+	HoldOut       float64
+}
+
+// MethodOptions returns the settings that the method's step depends on.
+func (c Config) MethodOptions() method.Options {
+	ratio := map[bool]float64{true: c.ResolutionRatio, false: 1}
+	policy := func(draws Switches) features.Policy {
+		return features.Policy{RateRatio: ratio[draws.Rate], WindowRatio: ratio[draws.Window], Distribution: c.ResolutionDistribution}
+	}
+	return method.Options{
+		Method: c.Method, Loss: c.Loss, Dropout: c.Dropout, LinearPooling: c.LinearPooling, Distortion: c.Distortion, Mixup: c.Mixup,
+		Strong: policy(c.StrongView), Weak: policy(c.WeakView), Plain: policy(Switches{}),
+	}
+}
+
+// Validate reports the first setting that is out of its range, or why the settings give no network.
+func (c Config) Validate() error {
+	for _, s := range c.inStoredOrder() {
+		if err := s.validate(); err != nil {
+			return err
+		}
+	}
+	return c.validateNetwork()
+}
+
+// Set changes one setting, given its key and value as on the command line.
+func (c *Config) Set(key, value string) error {
+	s, err := c.lookUp(key)
+	if err != nil {
+		return err
+	}
+	return s.set(value)
+}
+
+func (s setting) set(text string) error {
+	if err := s.parse(text); err != nil {
+		return fmt.Errorf("%s %w", s.key, err)
+	}
+	return s.validate()
+}
+
+func (s setting) validate() error {
+	if s.check != nil {
+		if err := s.check(); err != nil {
+			return fmt.Errorf("%s %w", s.key, err)
+		}
+	}
+	return nil
+}
+
+// lookUp suggests the nearest key if there is no such setting.
+func (c *Config) lookUp(key string) (setting, error) {
+	const farthest = 3 // edits
+	lastPart := func(key string) string { return key[strings.LastIndex(key, ".")+1:] }
+	distance := func(a, b string) int { return smetrics.WagnerFischer(a, b, 1, 1, 1) }
+	typed := fmt.Sprintf("%.80s", strings.ToLower(key))
+	advice, nearest := "`resct-gpu config` lists them", farthest+1
+	for _, s := range c.inStoredOrder() {
+		if s.key == typed {
+			return s, nil
+		}
+		// A key may also be in the wrong table, or be only the name of its table.
+		d := min(distance(typed, s.key), 1+distance(lastPart(typed), lastPart(s.key)))
+		if strings.HasPrefix(s.key, typed+".") {
+			d = 1
+		}
+		if d < nearest {
+			advice, nearest = fmt.Sprintf("did you mean %q?", s.key), d
+		}
+	}
+	return setting{}, fmt.Errorf("there is no setting %.80q: %s", key, advice)
+}
+
+// Values returns every setting but the paths, as TOML, by key.
+func (c Config) Values() map[string]string {
+	values := map[string]string{}
+	for _, s := range c.settings() {
+		if !s.isPath {
+			values[s.key] = s.String()
+		}
+	}
+	return values
+}
+
+// Identity returns the settings that a checkpoint keeps, for [Config.Changes].
+func (c Config) Identity() map[string]string {
+	values := c.Values()
+	values[InitKey] = c.init.identity()
+	delete(values, "data.hold_out") // the data's fingerprint covers what is held out
+	return values
+}
+
+// Changes describes the differences from an earlier identity: those that affect the model, and those that only affect the logs.
+func (c Config) Changes(was map[string]string) (toModel, toLogs []string) {
+	is := c.Identity()
+	for _, key := range slices.Sorted(maps.Keys(was)) {
+		if was[key] == is[key] {
+			continue
+		}
+		change := fmt.Sprintf("%s was %s and is now %s", key, was[key], is[key])
+		if s, _ := c.lookUp(key); s.onlyLogs {
+			toLogs = append(toLogs, change)
+		} else {
+			toModel = append(toModel, change)
+		}
+	}
+	return toModel, toLogs
+}

@@ -1,0 +1,125 @@
+package config
+
+import (
+	"math"
+
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/features"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/method"
+)
+
+// Limits, far above real use.
+const maxSteps, maxEpochs, maxBatchClips, maxWidth = 1_000_000_000, 1_000_000, 4096, 4096
+
+// A setting is all that is known of one field of a [Config].
+type setting struct {
+	key string
+	value
+	paper, best any    // its values in the presets: without paper it is zero, and without best it is the paper's
+	example     string // of a path, shown while none is set
+	heading     string // starts a section of the commented file
+	help        string // if empty, that of the setting before covers it
+	onlyLogs    bool   // it does not affect the model, so it may change when a run resumes
+}
+
+// settings declares every setting, in the order of the commented file.
+func (c *Config) settings() []setting {
+	parts, distributions := &c.Data.Parts, []string{features.LogGaussian, features.LogBeta, features.LogUniform}
+	return []setting{
+		{key: "model", value: choice(&c.Model, model.Names()), paper: "efficrnn",
+			help: "The network: efficrnn, efficrnn-tiny (for CPUs), crnn, grouped-crnn or awam-crnn."},
+		{key: "method", value: choice(&c.Method, method.Names()), paper: "resct",
+			help: "resct, supervised, mean-teacher, uda, fixmatch, ict, sct or rct."},
+		{key: "loss", value: choice(&c.Loss, method.Losses()), paper: "bce", help: "The supervised loss: bce, afl or cre."},
+		{key: InitKey, value: c.initValue(), example: "runs/first",
+			help: "A run folder or model file to fine-tune. Leave out model, clip_seconds, features and network to take over its own."},
+		{key: "seed", value: whole(&c.Seed, 0, math.MaxInt), paper: 1, help: "Decides the first weights, the batches and every draw."},
+
+		{key: "batch", value: batch(&c.Batch), paper: "8,8,4,40", heading: "\n",
+			help: "Synthetic, strong, weak and unlabelled clips in a step. With three numbers, the first is drawn from the synthetic and\n" +
+				"strong clips together."},
+		{key: "epochs", value: whole(&c.Epochs, 1, maxEpochs), paper: 100, help: "The length of the run."},
+		{key: "steps", value: whole(&c.Steps, 0, maxSteps), help: "If not 0, the length of the run in place of epochs. The schedule stretches to fit."},
+		{key: "shortest_epoch", value: whole(&c.ShortestEpoch, 1, 1000), paper: 1, best: 20,
+			help: "The fewest steps in an epoch, however few the clips are. Up to 1,000."},
+		{key: "clip_seconds", value: number(&c.ClipSeconds, 0.5, 60), paper: 10, help: "The length that the network hears at once, from 0.5 to 60."},
+		{key: "dropout", value: number(&c.Dropout, 0, 0.99), paper: 0.5, help: "Before and after the GRU, and in each block of the CRNNs."},
+		{key: "linear_pooling", value: toggle(&c.LinearPooling), best: true,
+			help: "Makes a clip's output from its frames by linear softmax, in place of attention. Only training uses that output."},
+		{key: "log_every", value: whole(&c.LogEvery, 1, maxSteps), paper: 50, onlyLogs: true,
+			help: "Steps between lines of metrics.jsonl. The end of an epoch always gets one."},
+		{key: "validate_every", value: whole(&c.ValidateEvery, 1, maxEpochs), paper: 1, onlyLogs: true,
+			help: "Epochs between validations. The last step always gets one."},
+
+		{key: "optimiser.learning_rate", value: number(&c.LearningRate, 0, 10), paper: 0.001, best: 0.003, heading: "\n", help: "AdamW's highest rate."},
+		{key: "optimiser.weight_decay", value: number(&c.WeightDecay, 0, 1), paper: 0.001, help: "On every parameter."},
+		{key: "optimiser.warm_up", value: number(&c.WarmUp, 0, 1), paper: 0.5, best: 0.2,
+			help: "The share of the run over which the rate and the teacher's weight rise."},
+		{key: "teacher.decay", value: number(&c.TeacherDecay, 0, 1), paper: 0.999, help: "The highest decay of the teacher's moving average."},
+		{key: "teacher.memory", value: number(&c.TeacherMemory, 0, 1), paper: 1, best: 0.1,
+			help: "Lowers that decay in a short run, so that the average spans at most this share of it."},
+		{key: "teacher.weight", value: number(&c.TeacherWeight, 0, 1000), paper: 2,
+			help: "The highest weight of the consistency terms. ict and sct take seven eighths of it."},
+
+		{key: "strong_view.rate", value: toggle(&c.StrongView.Rate), paper: true, heading: "\n# Augmentation\n\n",
+			help: "What the two views of resct, uda and fixmatch draw at random: the sampling rate, and the window's duration."},
+		{key: "strong_view.window", value: toggle(&c.StrongView.Window), paper: true},
+		{key: "weak_view.rate", value: toggle(&c.WeakView.Rate), paper: true},
+		{key: "weak_view.window", value: toggle(&c.WeakView.Window)},
+		{key: "resolution.ratio", value: number(&c.ResolutionRatio, 1, 4), paper: 1.25,
+			help: "One standard deviation of those draws, as a factor. 1 turns them off."},
+		{key: "resolution.distribution", value: choice(&c.ResolutionDistribution, distributions), paper: features.LogGaussian,
+			help: "Or log-uniform or log-beta, which spread from half to twice the reference at any other ratio."},
+		{key: "strong_view.frequency_mask", value: toggle(&c.Distortion.FrequencyMask),
+			help: "Masks up to 19 adjacent bands of each clip, in the strong view or in another method's only view."},
+		{key: "strong_view.noise", value: toggle(&c.Distortion.Noise), help: "Adds Gaussian noise there, at an SNR from 6 to 30 dB."},
+		{key: "strong_view.colouring", value: toggle(&c.Distortion.Colouring), best: true,
+			help: "Moves each clip's mean spectrum there part of the way to another clip's."},
+		{key: "mixup.probability", value: number(&c.Mixup.Probability, 0, 1), paper: 0.5,
+			help: "The share of steps that are mixed. rct has its own mixing instead."},
+		{key: "mixup.alpha", value: number(&c.Mixup.Alpha, 0.001, 1), paper: 0.2, help: "A clip's own share is drawn from Beta(alpha, alpha). At most 1."},
+
+		{key: "features.rate", value: whole(&c.Features.Rate, 0, 1_000_000),
+			heading: "\n# What the network hears. 0 keeps its own value, which is in brackets.\n\n",
+			help:    "The sampling rate in Hz (16,000). Sounds above half of it are not heard."},
+		{key: "features.hop", value: whole(&c.Features.Hop, 0, graph.MaxWindow),
+			help: "Samples between feature frames (256; 255 for grouped-crnn and awam-crnn). Four frames give one score."},
+		{key: "features.window", value: whole(&c.Features.Window, 0, graph.MaxWindow),
+			help: "Samples in the reference window (2,048, or eight hops if the hop is set). Windows, drawn ones too, stop at 4,096."},
+		{key: "features.bands", value: whole(&c.Features.Bands, 0, graph.MaxBands), help: "Mel bands (128; 64 for efficrnn-tiny)."},
+		{key: "features.robust_scaling", value: toggle(&c.RobustScaling), best: true,
+			help: "Measures each clip against its own level, and not between its extremes."},
+
+		{key: "network.stem", value: whole(&c.Network.Stem, 0, maxWidth),
+			heading: "\n# Changes to the network that model names. 0 keeps its own value. The CRNNs take only the GRU's.\n\n",
+			help:    "Channels of the first convolution. Every width is a multiple of 8, up to 4,096."},
+		{key: "network.stem_stride.time", value: whole(&c.Network.StemStride.Time, 0, 2),
+			help: "Every stride is 1 or 2. Those in time multiply to the number of feature frames in a score."},
+		{key: "network.stem_stride.frequency", value: whole(&c.Network.StemStride.Frequency, 0, 2)},
+		{key: "network.stages", value: stages(&c.Network.Stages),
+			help: "At most 16 stages, of at most 32 blocks, such as {fused = true, expansion = 4, channels = 32, blocks = 2, stride = {frequency = 2}}."},
+		{key: "network.head", value: whole(&c.Network.Head, 0, maxWidth), help: "Channels that enter the GRU."},
+		{key: "network.gru_units", value: whole(&c.Network.GRUUnits, 0, graph.MaxPortableUnits), help: "In each direction, up to 128."},
+		{key: "network.gru_layers", value: whole(&c.Network.GRULayers, 0, 8), help: "Up to 8."},
+
+		{key: "data.folder", value: location(&c.Data.Folder), example: "birds", heading: "\n# Data\n\n",
+			help: "A folder of recordings and labels, or a DESED download. --data sets it, and drops the parts that are named below."},
+		{key: "data.hold_out", value: number(&c.Data.HoldOut, 0, dataset.MaxHoldOut), paper: 0.1,
+			help: "The share of the frame-labelled audio that is held out when there is no validation part, up to 0.5."},
+		{key: "data.cache", value: location(&c.Data.Cache), example: "cache",
+			help: "Where decoded clips are kept. By default resct-gpu in the user's cache folder (~/.cache on Linux)."},
+		{key: "data.synthetic.audio", value: location(&parts.Synthetic.Audio), example: "synthetic", heading: "\n",
+			help: "A part's own keys replace what data.folder has for that part, or stand in for the folder altogether.\nFrame-labelled soundscapes."},
+		{key: "data.synthetic.table", value: location(&parts.Synthetic.Table), example: "synthetic.tsv"},
+		{key: "data.strong.audio", value: location(&parts.Strong.Audio), example: "strong", help: "Frame-labelled real recordings."},
+		{key: "data.strong.table", value: location(&parts.Strong.Table), example: "strong.tsv"},
+		{key: "data.weak.audio", value: location(&parts.Weak.Audio), example: "weak", help: "Clip-labelled recordings."},
+		{key: "data.weak.table", value: location(&parts.Weak.Table), example: "weak.tsv"},
+		{key: "data.unlabeled.audio", value: location(&parts.Unlabeled.Audio), example: "unlabeled", help: "Recordings without labels."},
+		{key: "data.validation.audio", value: location(&parts.Validation.Audio), example: "validation",
+			help: "Frame-labelled recordings that are scored and never trained on."},
+		{key: "data.validation.table", value: location(&parts.Validation.Table), example: "validation.tsv"},
+	}
+}

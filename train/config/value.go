@@ -1,0 +1,100 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+)
+
+// A value is the field behind a setting. Its errors continue a sentence that starts with the setting's key.
+type value struct {
+	field  any // a pointer
+	parse  func(text string) error
+	check  func() error // nil if every value is allowed
+	isPath bool         // it is relative to a configuration file, and may change when a run resumes
+}
+
+// String returns the value as TOML.
+func (v value) String() string {
+	if table, ok := v.field.(fmt.Stringer); ok {
+		return table.String()
+	}
+	text, _ := toml.Marshal(v.field) // cannot fail on numbers, strings and lists of numbers
+	return strings.TrimSpace(string(text))
+}
+
+func location(field *string) value {
+	return value{field: field, isPath: true, parse: func(text string) error { *field = text; return nil }}
+}
+
+func choice(field *string, choices []string) value {
+	return value{field: field, parse: func(text string) error { *field = text; return nil }, check: func() error {
+		if !slices.Contains(choices, *field) {
+			return fmt.Errorf("must be one of %s, not %.80q", strings.Join(choices, ", "), *field)
+		}
+		return nil
+	}}
+}
+
+func toggle(field *bool) value {
+	return value{field: field, parse: func(text string) (err error) {
+		if *field, err = strconv.ParseBool(strings.TrimSpace(text)); err != nil {
+			return fmt.Errorf("must be true or false, not %.80q", text)
+		}
+		return nil
+	}}
+}
+
+func whole(field *int, low, high int) value {
+	return ranged(field, low, high, "a whole number", strconv.Atoi)
+}
+
+func number(field *float64, low, high float64) value {
+	return ranged(field, low, high, "a number", func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
+}
+
+func ranged[T int | float64](field *T, low, high T, kind string, parse func(string) (T, error)) value {
+	refuse := func(text string) error {
+		return fmt.Errorf("must be %s from %v to %v, not %.80s", kind, low, high, text)
+	}
+	return value{field: field, parse: func(text string) (err error) {
+		if *field, err = parse(strings.TrimSpace(text)); err != nil {
+			return refuse(strconv.Quote(text))
+		}
+		return nil
+	}, check: func() error {
+		if low <= *field && *field <= high { // false for NaN
+			return nil
+		}
+		return refuse(fmt.Sprint(*field))
+	}}
+}
+
+func batch(field *[]int) value {
+	malformed := errors.New("must count the clips of a step as STRONG,WEAK,UNLABELED or SYNTHETIC,STRONG,WEAK,UNLABELED, such as 6,2,8")
+	return value{field: field, parse: func(text string) error {
+		*field = nil
+		for item := range strings.SplitSeq(strings.Trim(text, "[] "), ",") {
+			n, err := strconv.Atoi(strings.TrimSpace(item))
+			if err != nil {
+				return malformed
+			}
+			*field = append(*field, n)
+		}
+		return nil
+	}, check: func() error {
+		switch counts := *field; {
+		case len(counts) < 3 || len(counts) > 4 || slices.Min(counts) < 0:
+			return malformed
+		case slices.Max(counts) > maxBatchClips:
+			return fmt.Errorf("takes at most %d clips of a part", maxBatchClips)
+		case slices.Max(counts[:len(counts)-1]) == 0:
+			return errors.New("must have some labelled clips")
+		}
+		return nil
+	}}
+}

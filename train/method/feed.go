@@ -1,0 +1,97 @@
+package method
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/features"
+	"github.com/resct/resct-gpu/graph"
+)
+
+// Draws are the random choices of one step, apart from its clips.
+type Draws struct {
+	DropoutKey  [2]uint32
+	Blend       features.Blend
+	Resolutions [][]features.Resolution // by view and row
+	Random      *rand.Rand              // for the choices of the method and the distortions
+}
+
+// A Batch is the data of one step while the host prepares it. A method may replace its clips.
+type Batch struct {
+	Draws
+	Program *graph.Program
+	Clips   []dataset.Clip
+	work    sync.WaitGroup // audio is copied in parallel, since one core cannot keep up with a GPU
+}
+
+// Draw makes the choices for one step.
+func (s *Step) Draw(random *rand.Rand) Draws {
+	d := Draws{
+		Random:      random,
+		DropoutKey:  [2]uint32{random.Uint32(), random.Uint32()},
+		Blend:       s.options.Mixup.Draw(random, s.Strong, s.Weak, s.Unlabeled),
+		Resolutions: make([][]features.Resolution, len(s.Views)),
+	}
+	if len(s.Views) == 1 { // only methods with two views mix unlabelled clips: sorting makes each its own partner
+		slices.Sort(d.Blend.Partners[s.Labelled():])
+	}
+	for i, v := range s.Views {
+		for range v.rows.Size() {
+			d.Resolutions[i] = append(d.Resolutions[i], v.Policy.Draw(s.Spec.Features.Reference(), random))
+		}
+	}
+	return d
+}
+
+// Feed fills the step's inputs for the program's next run. ramp is the value of r(t).
+func (s *Step) Feed(p *graph.Program, clips []dataset.Clip, d Draws, ramp float64) {
+	batch := &Batch{Draws: d, Program: p, Clips: clips}
+	for _, prepare := range s.preparations {
+		prepare(batch)
+	}
+	clips = batch.Clips[:s.Clips()]
+	audio := graph.Fill[int16](p, s.Audio)
+	defer batch.work.Wait()
+	for i, clip := range clips {
+		batch.work.Go(func() { copy(audio[i*len(clip.Samples):], clip.Samples) })
+	}
+
+	for i, v := range s.Views {
+		rows := v.Rows(p)
+		for row, resolution := range d.Resolutions[i] {
+			rows[row] = s.Spec.Features.Row(v.rows.From+row, clips[v.rows.From+row].Gain, resolution)
+		}
+		v.mix.Fill(p, d.Blend)
+		v.Distort(p, d.Random)
+	}
+	markClips(graph.Fill[float32](p, s.Labels.Clips), clips[:s.Labelled()], len(s.Spec.Classes))
+	if s.Strong > 0 {
+		s.markFrames(graph.Fill[float32](p, s.Labels.Frames), clips[:s.Strong])
+	}
+	copy(graph.Fill[uint32](p, s.DropoutKey), d.DropoutKey[:])
+	graph.Fill[float32](p, s.Ramp)[0] = float32(ramp)
+}
+
+func markClips(labels []float32, clips []dataset.Clip, classes int) {
+	clear(labels)
+	for i, clip := range clips {
+		for _, class := range clip.Tags {
+			labels[i*classes+class] = 1
+		}
+	}
+}
+
+// markFrames marks every frame that an event touches. A network's frames may end before the clip does.
+func (s *Step) markFrames(labels []float32, clips []dataset.Clip) {
+	clear(labels)
+	frames, frameSamples, classes := s.Spec.Frames(), s.Spec.FrameSamples(), len(s.Spec.Classes)
+	for i, clip := range clips {
+		for _, e := range clip.Events {
+			for frame := e.Onset / frameSamples; frame < frames && frame*frameSamples < e.Offset; frame++ {
+				labels[(i*frames+frame)*classes+e.Class] = 1
+			}
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package method
+
+import (
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/nn"
+)
+
+// sct is shift consistency training (Koh et al., 2021). With R a rotation of time and Q one of frequency, it adds to
+// the mean teacher's loss
+//
+//	BCE(f(Rx), Ry) + BCE(f(Qx), y) + r(batch)/2·MSE(f(Rx), R·g(x))
+func sct(s *Step) {
+	v := s.PlainView()
+	_, teacher, y := MeanTeacher(s, v, kohShare)
+	r := newRotations(s)
+	later := s.RunStudent(v.Features.Roll(r.ofFeatures))
+	higher := s.RunStudent(v.Features.Slice(0, s.Labelled()).Roll(r.ofBands))
+
+	var onStrong, onWeak nn.Tensor
+	if part := s.StrongPart(); part.Size() > 0 {
+		a, b, tags := part.Of(later), part.Of(higher), part.RowsOf(y.Clips)
+		onStrong = sum(BCE(Frames(a), y.Frames.Roll(part.RowsOf(r.ofOutputs))), BCE(Clips(a), tags), BCE(Frames(b), y.Frames), BCE(Clips(b), tags))
+	}
+	if part := s.WeakPart(); part.Size() > 0 {
+		onWeak = BCE(Clips(part.Of(higher)), part.RowsOf(y.Clips))
+	}
+	s.Minimise("shifted_supervised", sum(onStrong, onWeak))
+	s.MinimiseRamped("shifted_consistency", kohShare/2, MSE(later.Frames, teacher.Frames.Roll(r.ofOutputs)))
+}
+
+// rotations are the shifts of each clip: R in feature frames and in output frames, and Q.
+type rotations struct{ ofFeatures, ofOutputs, ofBands nn.Tensor }
+
+// A shift is the argument of [graph.Tensor.Roll] for one clip.
+type shift struct{ frames, bands int32 }
+
+func newRotations(s *Step) rotations {
+	const farthestBands = 4
+	farthestFrames := (s.Spec.Frames() + 4) / 5 // 32 in a clip of 10 s
+	stride := int32(s.Spec.FrameSamples() / s.Spec.Features.Hop)
+	shifts := func(clips int) nn.Tensor { return s.Graph.Input(graph.Int32, clips, 2) }
+	r := rotations{shifts(s.Clips()), shifts(s.Clips()), shifts(s.Labelled())}
+	s.BeforeEachStep(func(batch *Batch) {
+		upTo := func(farthest int) int32 { return int32(batch.Random.IntN(2*farthest+1) - farthest) }
+		ofFeatures, ofOutputs := graph.Fill[shift](batch.Program, r.ofFeatures), graph.Fill[shift](batch.Program, r.ofOutputs)
+		for i := range ofOutputs {
+			frames := upTo(farthestFrames)
+			ofFeatures[i], ofOutputs[i] = shift{frames: frames * stride}, shift{frames: frames}
+		}
+		ofBands := graph.Fill[shift](batch.Program, r.ofBands)
+		for i := range ofBands {
+			ofBands[i] = shift{bands: upTo(farthestBands)}
+		}
+	})
+	return r
+}

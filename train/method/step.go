@@ -1,0 +1,170 @@
+package method
+
+import (
+	"cmp"
+
+	"github.com/resct/resct-gpu/features"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/nn"
+	"github.com/resct/resct-gpu/model"
+)
+
+// Options are the settings that a step depends on.
+type Options struct {
+	Method, Loss        string
+	Dropout             float64
+	LinearPooling       bool
+	Strong, Weak, Plain features.Policy     // how each view draws its resolutions
+	Distortion          features.Distortion // of the strong and the plain view
+	Mixup               features.Mixup
+}
+
+// A Step is the graph from waveforms to the loss. A method builds it once, and training replays it on every batch.
+type Step struct {
+	Layout
+	Spec             model.Spec
+	Graph            *graph.Graph
+	Student, Teacher *model.Network // Teacher is nil unless the method runs one
+	Views            []View
+	Terms            []Term
+	Loss             nn.Tensor // the weighted sum of the terms
+
+	// The inputs that [Step.Feed] fills, beside those of the views and of the method.
+	Audio, DropoutKey, Ramp nn.Tensor
+	Labels                  Labels
+
+	options       Options
+	forward       func(*model.Network, nn.Tensor, nn.Pass) model.Output // with the chosen pooling
+	studentHasRun bool
+	preparations  []func(*Batch)
+}
+
+// Labels are the targets of the labelled clips, from 0 to 1.
+type Labels struct {
+	Frames nn.Tensor // [strong clip, frame, class]; nil if there are none
+	Clips  nn.Tensor // [labelled clip, 1, class]: frame-labelled clips have clip labels too
+}
+
+// A Term is a part of the loss, before its weight.
+type Term struct {
+	Name  string
+	Value nn.Tensor
+}
+
+// Record builds the step of the method that the options name, for batches that are drawn in the given layout.
+func Record(o Options, spec model.Spec, drawn Layout) *Step {
+	s := newStep(o, spec, drawn)
+	methods[o.Method].Record(s)
+	return s
+}
+
+func newStep(o Options, spec model.Spec, drawn Layout) *Step {
+	g, classes, copies := graph.New(), len(spec.Classes), cmp.Or(methods[o.Method].Copies, Layout{1, 1, 1})
+	l := Layout{drawn.Strong * copies.Strong, drawn.Weak * copies.Weak, drawn.Unlabeled * copies.Unlabeled}
+	s := &Step{
+		Layout: l, Spec: spec, Graph: g, options: o, forward: (*model.Network).Forward,
+		Student:    spec.Declare(g, true),
+		Audio:      g.Input(graph.Int16, l.Clips(), spec.Features.ClipSamples),
+		Labels:     Labels{Clips: g.Input(graph.Float32, l.Labelled(), 1, classes)},
+		DropoutKey: g.Input(graph.Int32, 2),
+		Ramp:       g.Input(graph.Float32, 1),
+	}
+	if o.LinearPooling {
+		s.forward = (*model.Network).ForwardLinear
+	}
+	if l.Strong > 0 {
+		s.Labels.Frames = g.Input(graph.Float32, l.Strong, spec.Frames(), classes)
+	}
+	return s
+}
+
+// A View is the augmented features of some rows of the batch.
+type View struct {
+	features.View
+	Policy features.Policy
+	rows   Span
+	mix    features.Mix
+}
+
+// StrongView is all clips, each at a random resolution.
+func (s *Step) StrongView() View { return s.mixedView(s.All(), s.options.Strong, s.options.Distortion) }
+
+// WeakView is the unlabelled clips again, at milder resolutions.
+func (s *Step) WeakView() View {
+	return s.mixedView(s.UnlabeledPart(), s.options.Weak, features.Distortion{})
+}
+
+// PlainView is all clips at the reference resolution.
+func (s *Step) PlainView() View { return s.mixedView(s.All(), s.options.Plain, s.options.Distortion) }
+
+func (s *Step) mixedView(rows Span, policy features.Policy, d features.Distortion) View {
+	return s.view(rows, features.NewMix(s.Graph, rows.From, rows.To), policy, d)
+}
+
+func (s *Step) view(rows Span, mix features.Mix, policy features.Policy, d features.Distortion) View {
+	v := View{s.Spec.Features.RecordDistorted(s.Audio, rows.Size(), mix, d), policy, rows, mix}
+	s.Views = append(s.Views, v)
+	return v
+}
+
+// LabelsOf returns the labels after the view's mixup.
+func (s *Step) LabelsOf(v View) Labels {
+	y := Labels{Clips: v.mix.Labels(s.Labels.Clips)}
+	if s.Strong > 0 {
+		y.Frames = v.mix.Labels(s.Labels.Frames)
+	}
+	return y
+}
+
+// RunStudent records a pass with dropout and a gradient. Only the first updates the running statistics.
+func (s *Step) RunStudent(x nn.Tensor) model.Output {
+	statistics := graph.Batch
+	if !s.studentHasRun {
+		statistics, s.studentHasRun = graph.BatchUpdating, true
+	}
+	return s.forward(s.Student, x, s.withDropout(statistics))
+}
+
+// RunTeacher gives the method a teacher, which is the student's moving average, and records its one pass.
+func (s *Step) RunTeacher(x nn.Tensor) model.Output {
+	if s.Teacher != nil {
+		panic("method: the teacher runs once in a step")
+	}
+	s.Teacher = s.Spec.Declare(s.Graph, false)
+	return s.forward(s.Teacher, x, s.withDropout(graph.BatchUpdating))
+}
+
+// RunFrozenStudent records a pass on batch statistics, with no dropout, gradient or update.
+func (s *Step) RunFrozenStudent(x nn.Tensor) (output model.Output) {
+	s.Graph.WithoutGradient(func() {
+		output = s.forward(s.Student, x, nn.Pass{Statistics: graph.Batch, DropoutKey: s.DropoutKey})
+	})
+	return output
+}
+
+func (s *Step) withDropout(statistics graph.Statistics) nn.Pass {
+	return nn.Pass{Statistics: statistics, DropoutRate: float32(s.options.Dropout), DropoutKey: s.DropoutKey}
+}
+
+// Supervise adds L_sup: the chosen loss's mean over the clip labels, plus its mean over the frame labels.
+func (s *Step) Supervise(student model.Output, y Labels) {
+	loss := losses[s.options.Loss]
+	total := loss(Clips(student.Slice(0, s.Labelled())), y.Clips).MeanAll()
+	if s.Strong > 0 {
+		total = total.Add(loss(Frames(student.Slice(0, s.Strong)), y.Frames).MeanAll())
+	}
+	s.Minimise("supervised", total)
+}
+
+// Minimise adds a term to the loss. The run's records show it under its name.
+func (s *Step) Minimise(name string, value nn.Tensor) {
+	s.Terms, s.Loss = append(s.Terms, Term{name, value}), sum(s.Loss, value)
+}
+
+// MinimiseRamped adds a term with the weight share·r(t).
+func (s *Step) MinimiseRamped(name string, share float32, value nn.Tensor) {
+	s.Terms, s.Loss = append(s.Terms, Term{name, value}), sum(s.Loss, value.Mul(s.Ramp.Scale(share)))
+}
+
+// BeforeEachStep adds work for the host, in which a method draws its own random choices and fills its own inputs.
+func (s *Step) BeforeEachStep(prepare func(*Batch)) { s.preparations = append(s.preparations, prepare) }

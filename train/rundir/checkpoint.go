@@ -1,0 +1,130 @@
+package rundir
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/resct/resct-gpu/graph/nn"
+	"github.com/resct/resct-gpu/internal/safetensors"
+	"github.com/resct/resct-gpu/train/config"
+)
+
+var checkpointFormat = safetensors.Format{Name: "resct-gpu checkpoint", Version: 2}
+
+// A Checkpoint is a run between two steps. It holds nothing of the device or the clock, so equal runs write equal bytes.
+type Checkpoint struct {
+	Settings map[string]string `json:"settings"` // from [config.Config.Identity]
+	Data     DataIdentity      `json:"data"`
+	Steps    int               `json:"steps,omitempty"` // of the whole run; 0 if it is not known
+	Position
+	Sums []float32 `json:"sums"` // of each term of the loss, since the last record
+	Last Record    `json:"last,omitzero"`
+
+	State   nn.State `json:"-"` // the tensors to write; see [Checkpoint.Load] for reading them
+	Skipped error    `json:"-"` // why the newest checkpoint could not be used, if this is the one before it
+	path    string
+}
+
+// A Position is how far a run has come.
+type Position struct {
+	Step     int `json:"step"`
+	Recorded int `json:"sums_after"` // the step of the last record
+}
+
+// ReadCheckpoint returns the newest undamaged checkpoint in dir, or nil for a new run. A run writes its checkpoint
+// first, so without one any file with the name of a run's is someone else's, and an error.
+func ReadCheckpoint(dir string) (*Checkpoint, error) {
+	d := &Dir{Path: dir}
+	newest, err := readCheckpointFile(d.file(CheckpointFile))
+	if err == nil {
+		return newest, nil
+	}
+	if errors.Is(err, safetensors.ErrNewer) || errors.Is(err, fs.ErrPermission) { // it may be undamaged, so it must not be replaced
+		return nil, fmt.Errorf("cannot resume: %w", err)
+	}
+	if d.Has(PreviousFile) {
+		previous, previousErr := readCheckpointFile(d.file(PreviousFile))
+		if previousErr != nil {
+			return nil, fmt.Errorf("cannot resume: %w; %w", err, previousErr)
+		}
+		previous.Skipped = err
+		return previous, nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot resume: %w", err)
+	}
+	if i := slices.IndexFunc(laterFiles, d.Has); i >= 0 {
+		return nil, fmt.Errorf("%s would be overwritten, and there is no checkpoint to resume from: choose another --out", d.file(laterFiles[i]))
+	}
+	return nil, nil
+}
+
+// AddCheckpoint writes the new checkpoint in full before it renames the newest to the previous.
+func (d *Dir) AddCheckpoint(c *Checkpoint) error {
+	text, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	if err := checkpointFormat.Write(d.file(nextFile), safetensors.File{Metadata: map[string]string{"run": string(text)}, Tensors: c.State}); err != nil {
+		return err
+	}
+	if err := os.Rename(d.file(CheckpointFile), d.file(PreviousFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.Rename(d.file(nextFile), d.file(CheckpointFile)); err != nil {
+		return err
+	}
+	dir, err := os.Open(d.Path)
+	if err != nil {
+		return err
+	}
+	_ = dir.Sync() // so that the renames survive a power cut; not every file system can
+	return dir.Close()
+}
+
+// DropSkipped makes a checkpoint the newest, so that the next save keeps it and not the damaged one.
+func (d *Dir) DropSkipped(c *Checkpoint) error { return os.Rename(c.path, d.file(CheckpointFile)) }
+
+// readCheckpointFile verifies the whole file without keeping its tensors.
+func readCheckpointFile(path string) (*Checkpoint, error) {
+	const maxBytes = 4 << 30 // more than four copies of the largest network
+	c := &Checkpoint{path: path}
+	return c, checkpointFormat.Scan(path, func(index *safetensors.Index) error {
+		if err := json.Unmarshal([]byte(index.Metadata["run"]), c); err != nil {
+			return fmt.Errorf("damaged: %w", err)
+		}
+		c.migrate(index.Metadata["format_version"])
+		if c.Recorded < 0 || c.Step < c.Recorded || c.Step > cmp.Or(c.Steps, c.Step) || index.Bytes > maxBytes {
+			return errors.New("damaged: no run has its steps or its size")
+		}
+		return index.Verify()
+	})
+}
+
+// Load reads the tensors and passes them to use, unless the checkpoint exceeds a run's bytes of state or its steps.
+func (c *Checkpoint) Load(bytes, steps int, use func(nn.State) error) error {
+	return checkpointFormat.Scan(c.path, func(index *safetensors.Index) error {
+		if index.Bytes > int64(bytes) || c.Step > steps {
+			return errors.New("it is of a larger network or a longer run")
+		}
+		file, err := index.Load()
+		if err != nil {
+			return err
+		}
+		return use(file.Tensors)
+	})
+}
+
+// CheckSettings reports the settings that keep the checkpoint from resuming.
+func (c *Checkpoint) CheckSettings(dir string, now config.Config) error {
+	if changes, _ := now.Changes(c.Settings); changes != nil {
+		return fmt.Errorf("%s holds a run with other settings (%s): restore them, or choose another --out", dir, strings.Join(changes, "; "))
+	}
+	return nil
+}

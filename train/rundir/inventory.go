@@ -1,0 +1,120 @@
+package rundir
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/internal/wording"
+)
+
+// DataIdentity is what a checkpoint knows of its run's data.
+type DataIdentity struct {
+	Summary     string `json:"summary"`
+	Fingerprint string `json:"fingerprint"`
+	Validates   bool   `json:"-"` // whether there are validation recordings
+}
+
+// Identify describes a data set for a checkpoint.
+func Identify(set *dataset.Set) DataIdentity {
+	return DataIdentity{Fingerprint: set.Fingerprint, Validates: len(set.Validation.Recordings) > 0, Summary: fmt.Sprintf(
+		"%s in %d synthetic, %d strong, %d weak and %d unlabelled clips, with %s for validation",
+		wording.Count(len(set.Classes), "class"), len(set.Synthetic), len(set.Strong), len(set.Weak), len(set.Unlabeled),
+		wording.Count(len(set.Validation.Recordings), "recording"))}
+}
+
+// An inventory lists a run's recordings, so that an error can name those that have changed.
+type inventory struct {
+	Classes    []string          `json:"classes"`
+	Recordings map[string]uint32 `json:"recordings"` // a checksum of each one's clips and labels, by name and part
+	Audio      map[string]uint32 `json:"audio"`
+}
+
+func takeInventory(set *dataset.Set) inventory {
+	sums := map[string]uint32{}
+	add := func(name, part string, facts ...any) {
+		key := fmt.Sprintf("%s (%s)", strings.ToValidUTF8(name, "?"), part)
+		sums[key] = crc32.Update(sums[key], crc32.IEEETable, fmt.Appendln(nil, facts...))
+	}
+	for part, clips := range map[string][]dataset.Clip{"synthetic": set.Synthetic, "strong": set.Strong, "weak": set.Weak, "unlabelled": set.Unlabeled} {
+		for _, clip := range clips {
+			add(clip.Name, part, clip.Start)
+			for _, class := range clip.Tags {
+				add(clip.Name, part, set.Classes[class])
+			}
+			for _, e := range clip.Events {
+				add(clip.Name, part, set.Classes[e.Class], e.Onset, e.Offset)
+			}
+		}
+	}
+	for _, r := range set.Validation.Recordings {
+		add(r.Name, "validation", r.Len(), set.Validation.Truth[r.Name])
+	}
+	return inventory{set.Classes, sums, set.Checksums}
+}
+
+// compare returns the sorted names that are only in now, only in then, and in both with different checksums.
+func compare(then, now map[string]uint32) (added, missing, changed []string) {
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		if sum, known := then[name]; !known {
+			added = append(added, name)
+		} else if sum != now[name] {
+			changed = append(changed, name)
+		}
+	}
+	missing = slices.DeleteFunc(slices.Sorted(maps.Keys(then)), func(name string) bool { _, kept := now[name]; return kept })
+	return added, missing, changed
+}
+
+// CheckData reports how the data differs from that of the checkpoint.
+func (d *Dir) CheckData(saved *Checkpoint, set *dataset.Set) error {
+	var then inventory
+	text, _ := os.ReadFile(d.file(InventoryFile)) // without it, the error says less
+	if json.Unmarshal(text, &then) != nil {
+		then = inventory{}
+	}
+	now := Identify(set)
+	_, _, replaced := compare(then.Audio, set.Checksums) // the fingerprint misses other audio of the same size
+	if saved.Data.Fingerprint == now.Fingerprint && replaced == nil {
+		return nil
+	}
+	var lines []string
+	list := func(title string, names []string) {
+		if len(names) > 0 {
+			lines = append(lines, title+": "+wording.Abridge(names))
+		}
+	}
+	if saved.Data.Summary != now.Summary {
+		lines = append(lines, "it had "+saved.Data.Summary, "now there are "+now.Summary)
+	}
+	if then.Recordings != nil {
+		without := func(a, b []string) []string {
+			return slices.DeleteFunc(slices.Clone(a), func(class string) bool { return slices.Contains(b, class) })
+		}
+		added, missing, changed := compare(then.Recordings, takeInventory(set).Recordings)
+		list("new classes", without(set.Classes, then.Classes))
+		list("missing classes", without(then.Classes, set.Classes))
+		list("new recordings", added)
+		list("missing recordings", missing)
+		list("other labels or another length", changed)
+	}
+	list("other audio", replaced)
+	if lines == nil {
+		lines = []string{"the counts are the same, but a recording's size or name, or a label, has changed"}
+	}
+	return fmt.Errorf("%s holds a run on other data: restore it, or choose another --out\n  %s", d.Path, strings.Join(lines, "\n  "))
+}
+
+// KeepData writes the inventory, if there is none, and copies the recordings that are held out.
+func (d *Dir) KeepData(set *dataset.Set) (err error) {
+	if !d.Has(InventoryFile) {
+		err = writeJSON(d.file(InventoryFile), takeInventory(set))
+	}
+	return cmp.Or(err, set.Validation.KeepHeldOut(d.Path))
+}

@@ -1,0 +1,104 @@
+package rundir
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/resct/resct-gpu/internal/tensorboard"
+)
+
+// Record is one line of a run's metrics.
+type Record struct {
+	Step         int     `json:"step"`
+	Epoch        int     `json:"epoch"`
+	LearningRate float64 `json:"learning_rate"`
+	// Losses holds each term's mean since the record before, without its weight.
+	Losses     map[string]float32 `json:"losses"`
+	Validation *Scores            `json:"validation,omitempty"`
+}
+
+// Scores are a model's figures on the validation recordings, as `evaluate` gives them.
+type Scores struct {
+	PSDS1          float64 `json:"psds1"`
+	PSDS2          float64 `json:"psds2"`
+	EventF1        float64 `json:"event_f1"`
+	IntersectionF1 float64 `json:"intersection_f1"`
+	Loss           float64 `json:"loss"` // binary cross entropy of the frames
+}
+
+func (s Scores) String() string {
+	return fmt.Sprintf("PSDS1 %.3f  PSDS2 %.3f  event F1 %.3f", s.PSDS1, s.PSDS2, s.EventF1)
+}
+
+func (r Record) scalars() map[string]float64 {
+	values := map[string]float64{"schedule/learning_rate": r.LearningRate, "schedule/epoch": float64(r.Epoch)}
+	for name, loss := range r.Losses {
+		values["losses/"+name] = float64(loss)
+	}
+	if s := r.Validation; s != nil {
+		for name, score := range map[string]float64{
+			"psds1": s.PSDS1, "psds2": s.PSDS2, "event_f1": s.EventF1, "intersection_f1": s.IntersectionF1, "loss": s.Loss,
+		} {
+			values["validation/"+name] = score
+		}
+	}
+	return values
+}
+
+// records returns the records up to the checkpoint, and their lines. It drops damaged lines, and takes the last record
+// from the checkpoint if the file lacks it. isClean says that the file already holds exactly those lines.
+func (d *Dir) records(c *Checkpoint) (records []Record, text []byte, isClean bool, err error) {
+	old, err := os.ReadFile(d.file(MetricsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, false, err
+	}
+	step := 0
+	keep := func(r Record, line []byte) {
+		if step < r.Step && r.Step <= c.Recorded {
+			step, records, text = r.Step, append(records, r), append(append(text, bytes.TrimSpace(line)...), '\n')
+		}
+	}
+	for line := range bytes.Lines(old) {
+		if r := (Record{}); json.Unmarshal(line, &r) == nil {
+			keep(r, line)
+		}
+	}
+	keep(c.Last, jsonLine(c.Last))
+	return records, text, bytes.Equal(old, text), nil
+}
+
+// OpenRecords starts the metrics and TensorBoard's events at a checkpoint, and drops the steps that will be repeated.
+func (d *Dir) OpenRecords(c *Checkpoint) error {
+	records, text, isClean, err := d.records(c)
+	if err == nil && !isClean {
+		err = writeFile(d.file(MetricsFile), text)
+	}
+	if err != nil {
+		return err
+	}
+	if d.metrics, err = os.OpenFile(d.file(MetricsFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o666); err != nil {
+		return err
+	}
+	if d.events, err = tensorboard.Open(d.file(tensorboard.FileName), c.Recorded); err != nil {
+		return err
+	}
+	for _, d.Last = range records { // restores any events that a crash lost, so they need no sync
+		if err := d.events.Add(d.Last.Step, d.Last.scalars()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AddRecord appends to the metrics and the events.
+func (d *Dir) AddRecord(r Record) error {
+	d.Last = r
+	return errors.Join(json.NewEncoder(d.metrics).Encode(r), d.events.Add(r.Step, r.scalars()))
+}
+
+// SyncRecords returns when the metrics are on the disk.
+func (d *Dir) SyncRecords() error { return d.metrics.Sync() }

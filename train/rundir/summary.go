@@ -1,0 +1,126 @@
+package rundir
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/internal/tomlfile"
+	"github.com/resct/resct-gpu/train/config"
+)
+
+// A Summary is what a folder says of its run.
+type Summary struct {
+	Config    config.Config
+	FineTuned bool
+	// Records are all of a short run's, and an even selection of a long one's, with the last and the last validated.
+	Records []Record
+	Steps   int // of the whole run; 0 if it is not known
+	// Fingerprint is equal for runs on the same clips. It is empty if the run has no checkpoint that can be read.
+	Fingerprint string
+}
+
+// Summarise reads the run in dir. Like the other functions of this file it needs no data, device or lock, so the run
+// may still be training.
+func Summarise(dir string) (run Summary, err error) {
+	if run.Config, run.FineTuned, err = readConfig(dir); err != nil {
+		return run, err
+	}
+	run.Steps = run.Config.Steps
+	if isAbsent(run.Config.Data.Cache) { // it was temporary, or on another machine
+		run.Config.Data.Cache = ""
+	}
+	if saved, _ := ReadCheckpoint(dir); saved != nil { // a finished run may be kept without it
+		run.Steps, run.Fingerprint = cmp.Or(saved.Steps, run.Steps), saved.Data.Fingerprint
+	}
+	lines, err := os.ReadFile(filepath.Join(dir, MetricsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return run, err
+	}
+	run.Records = selectRecords(lines)
+	return run, nil
+}
+
+// readConfig does not open the model that the run started from, since the settings that it gave are in the file too.
+func readConfig(dir string) (c config.Config, fineTuned bool, err error) {
+	c, path := unstatedSettings(), filepath.Join(dir, ConfigFile)
+	text, err := tomlfile.Read(path)
+	if err != nil {
+		return c, false, fmt.Errorf("%s is not a run folder: %w", dir, err)
+	}
+	err = tomlfile.Walk(path, text, func(key toml.Key, value any) error {
+		if key.String() == config.InitKey {
+			fineTuned = true
+			return nil
+		}
+		return c.SetValue(key.String(), value, dir)
+	})
+	return c, fineTuned, err
+}
+
+// TrainingData returns the parts that the run in dir was trained on, as far as they can be found.
+func TrainingData(dir string) (found dataset.Spec) {
+	c, _, err := readConfig(dir)
+	if err != nil {
+		return found
+	}
+	if c.Data.Folder != "" {
+		found, _ = dataset.Discover(c.Data.Folder)
+	}
+	return found.With(c.Data.Parts)
+}
+
+// selectRecords thins the records with scores and those without separately, and parses only those that it keeps.
+func selectRecords(lines []byte) (records []Record) {
+	const most = 400                                   // of each kind
+	lines = lines[:bytes.LastIndexByte(lines, '\n')+1] // the rest is still being written
+	validated := []byte(`"validation"`)
+	left := map[bool]int{true: bytes.Count(lines, validated)}
+	left[false] = bytes.Count(lines, []byte("\n")) - left[true]
+	stride := map[bool]int{true: left[true]/most + 1, false: max(left[false], 0)/most + 1}
+	for line := range bytes.Lines(lines) {
+		kind := bytes.Contains(line, validated)
+		if left[kind]--; left[kind]%stride[kind] != 0 {
+			continue
+		}
+		if r := (Record{}); json.Unmarshal(line, &r) == nil {
+			records = append(records, r)
+		}
+	}
+	return records
+}
+
+// Finished returns the last record of the run in dir, and whether the run has ended. A run with other settings is an error.
+func Finished(c config.Config, dir string) (last Record, finished bool, err error) {
+	saved, err := ReadCheckpoint(dir)
+	if err != nil || saved == nil {
+		return last, false, err
+	}
+	if err := saved.CheckSettings(dir, c); err != nil {
+		return last, false, err
+	}
+	records, _, _, err := (&Dir{Path: dir}).records(saved)
+	if len(records) == 0 {
+		return last, false, err
+	}
+	last = records[len(records)-1]
+	return last, last.Step == saved.Steps, nil
+}
+
+// Differences counts the settings that keep the run in dir from resuming. It is 0 if there is no run to be read.
+func Differences(c config.Config, dir string) int {
+	saved, _ := ReadCheckpoint(dir)
+	if saved == nil {
+		return 0
+	}
+	changes, _ := c.Changes(saved.Settings)
+	return len(changes)
+}
