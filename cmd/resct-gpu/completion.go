@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/method"
 )
@@ -34,7 +35,7 @@ func runCompletion(c *cli.Context) (err error) {
 		}
 		script += "complete -c resct-gpu -n 'not __fish_resct-gpu_no_subcommand' -F\n" // the library turns file names off
 	default:
-		return usagef("completion needs one of bash, zsh and fish")
+		return usage.Errorf("completion needs one of bash, zsh and fish")
 	}
 	_, err = fmt.Fprint(c.App.Writer, script)
 	return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 )
@@ -55,11 +56,11 @@ func runDetect(c *cli.Context) (err error) {
 	live := slices.Contains(paths, "-")
 	switch {
 	case len(paths) == 0:
-		return usagef("detect needs a recording, a folder or -; see %s --help", c.Command.HelpName)
+		return usage.Errorf("detect needs a recording, a folder or -; see %s --help", c.Command.HelpName)
 	case live && (len(paths) > 1 || c.IsSet("shard")):
-		return usagef("- stands for standard input, and goes with no other path and no --shard")
+		return usage.Errorf("- stands for standard input, and goes with no other path and no --shard")
 	case !live && c.IsSet("raw"):
-		return usagef("--raw describes standard input: give - as the path")
+		return usage.Errorf("--raw describes standard input: give - as the path")
 	}
 	options := detect.Options{
 		Events: c.String("out"), Scores: c.String("scores"), Pictures: c.String("pictures"), Stdout: c.App.Writer, Log: c.App.ErrWriter,
@@ -73,7 +74,7 @@ func runDetect(c *cli.Context) (err error) {
 		return err
 	}
 	if live && term.IsTerminal(int(os.Stdin.Fd())) {
-		return usagef("- reads audio from standard input, but nothing is piped in")
+		return usage.Errorf("- reads audio from standard input, but nothing is piped in")
 	}
 	// Unlike sweep, detect splits its work only when asked, since each task of a job array may have its own files.
 	if c.IsSet("shard") {
@@ -109,7 +110,7 @@ func rawFormat(flag string) (*goaudio.Format, error) {
 	rate, badRate := strconv.Atoi(rateText)
 	channels, badChannels := strconv.Atoi(cmp.Or(channelText, "1"))
 	if cmp.Or(badRate, badChannels) != nil || rate < 1 || channels < 1 {
-		return nil, usagef("--raw needs a rate in Hz and perhaps channels, such as 16000 or 48000,2, not %q", flag)
+		return nil, usage.Errorf("--raw needs a rate in Hz and perhaps channels, such as 16000 or 48000,2, not %q", flag)
 	}
 	return &goaudio.Format{SampleRate: rate, NumChannels: channels}, nil
 }

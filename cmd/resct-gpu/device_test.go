@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/usage"
 )
 
 func chosenBackend(flags string) (name string, err error) {
@@ -35,7 +35,7 @@ func TestPrecisionFlag(t *testing.T) {
 		}
 	}
 	for _, flags := range []string{"--precision half", "--device cuda --precision float32"} {
-		if _, err := chosenBackend(flags); !errors.As(err, new(usageError)) || !strings.Contains(err.Error(), "--precision") {
+		if _, err := chosenBackend(flags); !usage.Is(err) || !strings.Contains(err.Error(), "--precision") {
 			t.Errorf("%s gives the error %v", flags, err)
 		}
 	}

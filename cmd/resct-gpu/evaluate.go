@@ -11,6 +11,7 @@ import (
 
 	"github.com/resct/resct-gpu/evaluate"
 	"github.com/resct/resct-gpu/internal/output"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/metrics/render"
 )
@@ -101,16 +102,16 @@ func checkOutputFlags(c *cli.Context, kind string) (resamples int, err error) {
 	const maxResamples = 100_000
 	switch {
 	case c.IsSet("roc") && !strings.EqualFold(filepath.Ext(c.String("roc")), ".svg"):
-		return 0, usagef("--roc writes an SVG picture, so its file must end in .svg, unlike %q", c.String("roc"))
+		return 0, usage.Errorf("--roc writes an SVG picture, so its file must end in .svg, unlike %q", c.String("roc"))
 	case kind == "events" && (c.IsSet("roc") || c.IsSet("scenario")):
-		return 0, usagef("PSDS needs several thresholds: give --operating-points, --scores or --model instead of --events")
+		return 0, usage.Errorf("PSDS needs several thresholds: give --operating-points, --scores or --model instead of --events")
 	case kind == "operating-points" && !c.IsSet("durations"):
-		return 0, usagef("--operating-points needs --durations, since PSDS counts false positives per hour")
+		return 0, usage.Errorf("--operating-points needs --durations, since PSDS counts false positives per hour")
 	case !c.IsSet("bootstrap"):
 		return 0, nil
 	}
 	if resamples, err = count(c, "bootstrap"); err == nil && (resamples < 100 || resamples > maxResamples) {
-		err = usagef("--bootstrap needs 100 to %d resamples, not %d", maxResamples, resamples)
+		err = usage.Errorf("--bootstrap needs 100 to %d resamples, not %d", maxResamples, resamples)
 	}
 	return resamples, err
 }
@@ -126,9 +127,9 @@ func chooseFilter(c *cli.Context, kind string) (_ *metrics.PostProcessing, err e
 	}
 	switch {
 	case len(filters) > 1:
-		err = usagef("give only one of --%s", strings.Join(filters, " and --"))
+		err = usage.Errorf("give only one of --%s", strings.Join(filters, " and --"))
 	case !hasFrames && (len(filters) > 0 || c.IsSet("segment-mean") || kind == "events" && c.IsSet("threshold")):
-		err = usagef("--%s has no frame scores to post-process; use --scores or --model", kind)
+		err = usage.Errorf("--%s has no frame scores to post-process; use --scores or --model", kind)
 	case c.IsSet("median-seconds"):
 		rule.MedianSeconds = c.Float64("median-seconds")
 	case c.IsSet("median"):
@@ -142,7 +143,7 @@ func chooseFilter(c *cli.Context, kind string) (_ *metrics.PostProcessing, err e
 	}
 	switch err := post.Validate(nil); {
 	case err != nil:
-		return nil, usageError{err}
+		return nil, usage.Wrap(err)
 	case len(filters) == 0:
 		return nil, nil
 	case c.IsSet("post-processing"):

@@ -14,6 +14,7 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/evaluate"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/rundir"
@@ -40,11 +41,11 @@ func chooseInput(c *cli.Context, flags ...string) (string, error) {
 	given := slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return c.String(flag) == "" })
 	switch {
 	case len(given) != 1:
-		return "", usagef("%s needs exactly one of --%s; see %s --help", c.Command.Name, strings.Join(flags, ", --"), c.Command.HelpName)
+		return "", usage.Errorf("%s needs exactly one of --%s; see %s --help", c.Command.Name, strings.Join(flags, ", --"), c.Command.HelpName)
 	case given[0] == "model" && dataset.IsTable(c.String("truth")):
 		return "model", require(c, "audio")
 	case given[0] != "model" && c.IsSet("audio"):
-		return "", usagef("--audio goes with --model, not with --%s", given[0])
+		return "", usage.Errorf("--audio goes with --model, not with --%s", given[0])
 	}
 	return given[0], nil
 }
@@ -116,7 +117,7 @@ func metricOptions(c *cli.Context) (metrics.Options, error) {
 		o.Scenarios = append(o.Scenarios, s)
 	}
 	if err := o.Validate(); err != nil {
-		return o, usageError{err}
+		return o, usage.Wrap(err)
 	}
 	return o, nil
 }
@@ -128,7 +129,7 @@ func parseSettings(flag, text string, fields map[string]*float64) error {
 		field := fields[strings.ToLower(strings.TrimSpace(key))]
 		value, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
 		if field == nil || err != nil {
-			return usagef("--%s takes key=number with the keys %s, not %q", flag, strings.Join(slices.Sorted(maps.Keys(fields)), ", "), pair)
+			return usage.Errorf("--%s takes key=number with the keys %s, not %q", flag, strings.Join(slices.Sorted(maps.Keys(fields)), ", "), pair)
 		}
 		*field = value
 	}

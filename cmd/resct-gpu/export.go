@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/internal/output"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/onnx"
 )
@@ -37,7 +38,7 @@ func runExport(c *cli.Context) error {
 	if out == "" {
 		out = strings.TrimSuffix(model.Path(c.String("model")), filepath.Ext(model.FileName)) + ".onnx"
 	} else if !strings.EqualFold(filepath.Ext(out), ".onnx") {
-		return usagef("--out needs a file that ends in .onnx, not %q", out)
+		return usage.Errorf("--out needs a file that ends in .onnx, not %q", out)
 	}
 	m, err := model.Load(c.String("model"))
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/output"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/picture"
 )
@@ -43,7 +44,7 @@ var featureFormats = map[string]func(*tensor.Dense, io.Writer) error{
 func runFeatures(c *cli.Context) error {
 	write := featureFormats[strings.ToLower(filepath.Ext(c.String("out")))]
 	if c.NArg() != 1 || write == nil {
-		return usagef("features needs one recording, and an --out that ends in .npy or .png; see %s --help", c.Command.HelpName)
+		return usage.Errorf("features needs one recording, and an --out that ends in .npy or .png; see %s --help", c.Command.HelpName)
 	}
 	spec, err := namedOrTrained(c.String("model"))
 	if err != nil {
@@ -72,7 +73,7 @@ func namedOrTrained(name string) (model.Spec, error) {
 		return spec, nil
 	}
 	if _, err := os.Stat(name); err != nil {
-		return spec, usagef("%w, or a trained model", unknown)
+		return spec, usage.Errorf("%w, or a trained model", unknown)
 	}
 	m, err := model.Load(name)
 	if err != nil {

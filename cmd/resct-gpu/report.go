@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/report"
 	"github.com/resct/resct-gpu/train"
 )
@@ -40,15 +41,15 @@ func runReport(c *cli.Context) error {
 	runs, out := c.Args().Slice(), c.String("out")
 	switch {
 	case len(runs) == 0:
-		return usagef("report needs a run folder; see %s --help", c.Command.HelpName)
+		return usage.Errorf("report needs a run folder; see %s --help", c.Command.HelpName)
 	case len(runs) > report.MaxRuns:
-		return usagef("a report tells at most %d runs apart, not %d; sweep makes tables of more", report.MaxRuns, len(runs))
+		return usage.Errorf("a report tells at most %d runs apart, not %d; sweep makes tables of more", report.MaxRuns, len(runs))
 	case out == "" && len(runs) == 1:
 		out = filepath.Join(runs[0], report.FileName)
 	case out == "":
 		out = report.FileName
 	case !slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(out))):
-		return usagef("--out needs a file that ends in .html, not %q", out)
+		return usage.Errorf("--out needs a file that ends in .html, not %q", out)
 	}
 	if err := report.Check(out, runs); err != nil {
 		return err

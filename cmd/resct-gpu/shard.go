@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/internal/shard"
+	"github.com/resct/resct-gpu/internal/usage"
 )
 
 func shardFlag() *cli.StringFlag {
@@ -22,7 +23,7 @@ func shardFlag() *cli.StringFlag {
 func chooseShard(flag string, log io.Writer) (shard.Shard, error) {
 	share, why, err := shard.Choose(flag, os.Getenv)
 	if err != nil {
-		return share, usageError{err}
+		return share, usage.Wrap(err)
 	}
 	if why != "" {
 		fmt.Fprintf(log, "Shard: %s, %s\n", share, why)

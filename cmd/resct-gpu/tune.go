@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/metrics/render"
 )
@@ -46,13 +47,13 @@ func runTune(c *cli.Context) error {
 	}[c.String("filter")]
 	switch {
 	case grid == nil:
-		return usagef("--filter is median, csebb or any, not %q", c.String("filter"))
+		return usage.Errorf("--filter is median, csebb or any, not %q", c.String("filter"))
 	case !slices.Contains(options.TunableMetrics(), c.String("metric")):
-		return usagef("--metric is one of %s, not %q", strings.Join(options.TunableMetrics(), ", "), c.String("metric"))
+		return usage.Errorf("--metric is one of %s, not %q", strings.Join(options.TunableMetrics(), ", "), c.String("metric"))
 	case kind == "model" && c.IsSet("out"):
-		return usagef("--out goes with --scores; a model keeps its post-processing in its own file")
+		return usage.Errorf("--out goes with --scores; a model keeps its post-processing in its own file")
 	case kind == "scores" && !strings.EqualFold(filepath.Ext(c.String("out")), ".json"):
-		return usagef("--scores needs --out with a file that ends in .json")
+		return usage.Errorf("--scores needs --out with a file that ends in .json")
 	}
 	set, systems, err := readSystems(c, kind, c.String(kind))
 	if err != nil {
