@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,22 +12,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/resct/resct-gpu/detect"
+	"github.com/resct/resct-gpu/demo"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
-	"github.com/resct/resct-gpu/model"
-	"github.com/resct/resct-gpu/synth"
 	"github.com/resct/resct-gpu/train"
 )
 
-const (
-	demoSeconds    = 5
-	demoClipsShown = 3
-	timelineWidth  = 50
-)
-
-var demoData = synth.Options{Seed: 1, Seconds: demoSeconds, Strong: 300, Weak: 60, Unlabeled: 450, Validation: 100}
+const timelineWidth = 50
 
 func demoCommand() *cli.Command {
 	return &cli.Command{
@@ -53,96 +43,45 @@ func runDemo(c *cli.Context) error {
 	}
 	defer os.RemoveAll(scratch)
 	dir := cmp.Or(c.String("out"), scratch)
-	data, run := filepath.Join(dir, "data"), filepath.Join(dir, "run")
-
+	o := demo.Options{
+		Data: filepath.Join(dir, "data"), Run: filepath.Join(dir, "run"), Cache: filepath.Join(scratch, "cache"),
+		Log: c.App.ErrWriter, Progress: progressLines(c.App.ErrWriter, "soundscapes mixed"),
+	}
 	return onDevice(c, func(backend graph.Backend) error {
-		if err := prepareDemo(c, data, run); err != nil {
-			return err
-		}
-		config, err := demoConfig(train.Data{Folder: data, Cache: filepath.Join(scratch, "cache")})
-		if err != nil {
-			return err
-		}
-		last, err := train.Run(c.Context, config, run, backend, c.App.ErrWriter)
+		result, err := demo.Run(c.Context, backend, o)
 		if err != nil && !c.IsSet("out") {
-			return cmp.Or(context.Cause(c.Context), err) // there will be nothing to resume
+			return cmp.Or(context.Cause(c.Context), err) // drop the advice to resume, since nothing is kept
 		} else if err != nil {
 			return err
 		}
-		if err := showDetections(c.Context, c.App.Writer, run, data, backend); err != nil {
-			return err
-		}
-		fmt.Fprintf(c.App.Writer, "\nOn %d held-out clips: %s\n", demoData.Validation, last.Validation)
+		printDemo(c.App.Writer, result)
 		if !c.IsSet("out") {
 			fmt.Fprintln(c.App.Writer, "To keep the model and get a report with pictures and sound: resct-gpu demo --out demo")
 			return nil
 		}
-		reportOnTraining(c, run, config.Data, backend)
-		fmt.Fprintf(c.App.Writer, "Next: resct-gpu detect --model %s %s\n", run, filepath.Join(data, "validation"))
+		reportOnTraining(c, o.Run, train.Data{Folder: o.Data, Cache: o.Cache}, backend)
+		fmt.Fprintf(c.App.Writer, "Next: resct-gpu detect --model %s %s\n", o.Run, filepath.Join(o.Data, "validation"))
 		return nil
 	})
 }
 
-// prepareDemo makes the run folder once the data is whole, by which a repeated demo knows to resume.
-func prepareDemo(c *cli.Context, data, run string) error {
-	_, noData := os.Stat(data)
-	if _, noRun := os.Stat(run); noData == nil && noRun == nil {
-		return nil
-	}
-	fmt.Fprintln(c.App.ErrWriter, "Synthesising soundscapes")
-	options := demoData
-	options.Progress = progressLines(c.App.ErrWriter, "soundscapes mixed")
-	if err := synth.Write(c.Context, data, synth.Builtin(), options); err != nil {
-		return err
-	}
-	return os.MkdirAll(run, 0o777)
-}
-
-// demoConfig is the paper's method, hurried: a few hundred steps need a higher rate and a teacher with a short memory.
-func demoConfig(data train.Data) (train.Config, error) {
-	c, err := train.Preset(train.PaperPreset)
-	c.Data, c.Model, c.ClipSeconds = data, "efficrnn-tiny", demoSeconds
-	c.Batch, c.Steps = []int{8, 2, 6}, 300
-	c.LearningRate, c.WarmUp, c.TeacherDecay, c.Dropout = 0.003, 0.15, 0.95, 0.2
-	return c, err
-}
-
-func showDetections(ctx context.Context, out io.Writer, run, data string, backend graph.Backend) error {
-	truth, err := labels.ReadEvents(filepath.Join(data, "validation.tsv"))
-	if err != nil {
-		return err
-	}
-	m, err := model.Load(run)
-	if err != nil {
-		return err
-	}
-	detector, err := detect.New(m, backend)
-	if err != nil {
-		return err
-	}
-	defer detector.Close()
-	names := slices.Sorted(maps.Keys(truth))
-	for _, name := range names[:min(demoClipsShown, len(names))] {
-		scores, err := detector.Score(ctx, detect.File(filepath.Join(data, "validation", name)))
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(out, "\n%-20s 0 s%*d s\n", name, timelineWidth-3, demoSeconds)
-		found := m.PostProcessing.Events(scores)
-		for _, class := range m.Classes {
-			if expected, detected := timeline(truth[name], class), timeline(found, class); strings.Contains(expected+detected, "#") {
-				fmt.Fprintf(out, "  %-9s %-8s |%s|\n  %-9s %-8s |%s|\n", class, "truth", expected, "", "detected", detected)
+func printDemo(out io.Writer, result *demo.Result) {
+	for _, clip := range result.Examples {
+		fmt.Fprintf(out, "\n%-20s 0 s%*d s\n", clip.Name, timelineWidth-3, demo.ClipSeconds)
+		for _, class := range result.Classes {
+			if truth, detected := timeline(clip.Truth, class), timeline(clip.Detected, class); strings.Contains(truth+detected, "#") {
+				fmt.Fprintf(out, "  %-9s %-8s |%s|\n  %-9s %-8s |%s|\n", class, "truth", truth, "", "detected", detected)
 			}
 		}
 	}
-	return nil
+	fmt.Fprintf(out, "\nOn %d held-out clips: %s\n", demo.ValidationClips, result.Validation)
 }
 
 // timeline draws the events of one class in a demo clip.
 func timeline(events []metrics.Event, class string) string {
 	line := []byte(strings.Repeat(" ", timelineWidth))
 	for i := range line {
-		seconds := (float64(i) + 0.5) * demoSeconds / timelineWidth
+		seconds := (float64(i) + 0.5) * demo.ClipSeconds / timelineWidth
 		if slices.ContainsFunc(events, func(e metrics.Event) bool { return e.Label == class && e.Onset <= seconds && seconds < e.Offset }) {
 			line[i] = '#'
 		}
