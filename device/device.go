@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/resct/resct-gpu/cpu"
@@ -19,7 +21,8 @@ type Name string
 
 // The names.
 const (
-	// Auto is the GPU if there is one that can be used, and otherwise the CPU.
+	// Auto is the GPU if there is one that can be used, and otherwise the CPU. In a job or a container that was
+	// given a GPU it never takes the CPU, which would hold that GPU idle for days.
 	Auto Name = "auto"
 	CPU  Name = "cpu"
 	// CUDA is the first visible NVIDIA GPU.
@@ -56,23 +59,38 @@ type Device struct {
 
 // Open returns the backend that the options name.
 func Open(o Options) (*Device, error) {
+	return host{os.LookupEnv, os.DirFS("/"), cuda.Open}.open(o)
+}
+
+// A host is the machine, container or job in which the process runs.
+type host struct {
+	lookupEnv func(name string) (string, bool)
+	root      fs.FS
+	openGPU   func() (*cuda.Backend, error)
+}
+
+func (h host) open(o Options) (*Device, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
-	switch {
-	case o.Device == CPU:
+	if o.Device == CPU {
 		return openCPU(o.Precision, nil)
-	case o.Precision == cpu.Float32:
-		return openCPU(o.Precision, errors.New("a GPU does not compute in float32"))
 	}
-	gpu, err := cuda.Open()
-	if err == nil {
-		return &Device{Backend: gpu, GPU: gpu}, nil
+	whyNotGPU := errors.New("a GPU does not compute in float32")
+	if o.Precision != cpu.Float32 {
+		gpu, err := h.openGPU()
+		if err == nil {
+			return &Device{Backend: gpu, GPU: gpu}, nil
+		}
+		whyNotGPU = err
 	}
 	if o.Device == CUDA {
-		return nil, fmt.Errorf("cannot use --device cuda: %w", err)
+		return nil, fmt.Errorf("cannot use --device cuda: %w", whyNotGPU)
 	}
-	return openCPU(o.Precision, err)
+	if evidence := h.grantedGPU(); evidence != "" {
+		return nil, fmt.Errorf("this job or container was given a GPU (%s), but %w; --device cpu chooses the CPU", evidence, whyNotGPU)
+	}
+	return openCPU(o.Precision, whyNotGPU)
 }
 
 // Use runs work on the device that the options name. Unless they ask for the CPU, it tells log which device that is.

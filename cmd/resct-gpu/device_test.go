@@ -2,15 +2,28 @@ package main
 
 import (
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/cpu"
+	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/usage"
 )
+
+// The tests leave the device to auto, which must find the CPU even in a job whose GPU this build cannot use.
+func TestMain(m *testing.M) {
+	if gpu, err := device.Open(device.Options{Device: device.CUDA}); err == nil {
+		gpu.Close()
+	} else {
+		os.Setenv("CUDA_VISIBLE_DEVICES", "")
+	}
+	m.Run()
+}
 
 func chosenBackend(flags string) (name string, err error) {
 	command := &cli.Command{Name: "work", Flags: []cli.Flag{deviceFlag()}, Action: func(c *cli.Context) error {
@@ -24,7 +37,23 @@ func chosenBackend(flags string) (name string, err error) {
 	return name, err
 }
 
+// No GPU computes in float32, so this job's cannot be used on any machine.
+func TestAJobWithAGPUNeverFallsBack(t *testing.T) {
+	inSweepFolder(t)
+	t.Setenv("SLURM_JOB_ID", "7")
+	t.Setenv("CUDA_VISIBLE_DEVICES", "0")
+	for _, line := range []string{"doctor", "train --config base.toml --out runs", "sweep losses --config base.toml --out runs"} {
+		_, stderr := call(t, exitFailed, line+" --precision float32")
+		requireText(t, stderr, "was given a GPU (CUDA_VISIBLE_DEVICES=0)", "--device cpu")
+	}
+	if runs, _ := filepath.Glob("runs/*"); len(runs) > 0 {
+		t.Errorf("a refused command left %v", runs)
+	}
+	call(t, 0, "sweep losses --seeds 1"+smallSweep)
+}
+
 func TestPrecisionFlag(t *testing.T) {
+	t.Setenv("CUDA_VISIBLE_DEVICES", "")
 	for flags, precision := range map[string]cpu.Precision{
 		"--device cpu": cpu.Auto, "--precision float32": cpu.Float32, "--device cpu --precision bfloat16": cpu.BFloat16,
 	} {
