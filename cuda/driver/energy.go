@@ -3,7 +3,13 @@
 package driver
 
 /*
+#include <cuda.h>
 #include <dlfcn.h>
+
+// This call names the card that a MIG slice is part of, which is what NVML meters. CUDA 13's header replaces it by a
+// later one that names the slice.
+#undef cuDeviceGetUuid
+CUresult cuDeviceGetUuid(CUuuid*, CUdevice);
 
 // The library's prototypes, in plain types: a status is an int, and a device a pointer.
 static const char* readEnergy(void* library, const char* uuid, unsigned long long* millijoules) {
@@ -40,12 +46,12 @@ func (d *Device) Joules() (float64, error) {
 		return 0, errors.New("NVML (libnvidia-ml.so.1) was not found")
 	}
 	// NVML numbers the cards in its own way, and ignores CUDA_VISIBLE_DEVICES.
-	uuid, err := d.handle.UUID()
-	if err != nil {
-		return 0, checkCu("cuDeviceGetUuid", err)
+	var uuid [16]byte
+	if err := check("cuDeviceGetUuid", C.cuDeviceGetUuid((*C.CUuuid)(address(uuid[:])), C.CUdevice(d.handle))); err != nil {
+		return 0, err
 	}
 	var millijoules C.ulonglong
-	name := []byte("GPU-" + uuid.String() + "\x00")
+	name := fmt.Appendf(nil, "GPU-%x-%x-%x-%x-%x\x00", uuid[:4], uuid[4:6], uuid[6:8], uuid[8:10], uuid[10:])
 	if complaint := C.readEnergy(library, (*C.char)(address(name)), &millijoules); complaint != nil {
 		return 0, fmt.Errorf("NVML: %s", C.GoString(complaint))
 	}
