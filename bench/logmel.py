@@ -75,8 +75,18 @@ class FrontEnd:
     def at_reference(self, audio: Tensor) -> Tensor:
         return self.magnitudes(audio, self.reference)
 
-    def at(self, audio: Tensor, rates: Tensor, lengths: Tensor, longest: int) -> Tensor:
-        return self.magnitudes(audio, self.analyser(rates, lengths, longest, self.bands, self.gain))
+    def at(self, audio: Tensor, rates: Tensor, lengths: Tensor, long_windows: int) -> Tensor:
+        """At most long_windows of the lengths exceed WINDOW. Only so many clips take an FFT of twice that size."""
+        if long_windows in (0, len(audio)):
+            return self.at_size(audio, rates, lengths, 2 * WINDOW if long_windows else WINDOW)
+        groups = lengths.argsort().split([len(audio) - long_windows, long_windows])
+        result = rates.new_empty(len(audio), self.bands, audio.shape[1] // self.hop + 1)
+        for clips, size in zip(groups, (WINDOW, 2 * WINDOW), strict=True):
+            result.index_copy_(0, clips, self.at_size(audio[clips], rates[clips], lengths[clips], size))
+        return result
+
+    def at_size(self, audio: Tensor, rates: Tensor, lengths: Tensor, size: int) -> Tensor:
+        return self.magnitudes(audio, self.analyser(rates, lengths, size, self.bands, self.gain))
 
     def magnitudes(self, audio: Tensor, by: Analyser) -> Tensor:
         return self.weigh(spectra(self.cut(audio, by.windows, self.hop)), by.filters)
@@ -85,7 +95,7 @@ class FrontEnd:
 class ClipwiseFrontEnd(FrontEnd):
     """A CPU is faster on one clip at a time: in its cache, at the clip's own FFT size, and with sparse filters."""
 
-    def at(self, audio: Tensor, rates: Tensor, lengths: Tensor, longest: int) -> Tensor:
+    def at(self, audio: Tensor, rates: Tensor, lengths: Tensor, long_windows: int) -> Tensor:
         rows = []
         for clip, rate, length in zip(audio.split(1), rates.split(1), lengths.split(1), strict=True):
             size = 1 << (int(length) - 1).bit_length()

@@ -21,17 +21,22 @@ from training import METHODS, Batch, Trainer
 CLASSES, ROUNDS, NOISE_LEVEL = 10, 3, 0.1
 
 
-def resolutions(reference: int, count: int) -> Tensor:
-    return reference * (1.25 ** torch.randn(count)).clamp(0.5, 2)
+def resolutions(reference: int, normal: Tensor) -> Tensor:
+    return reference * (1.25**normal).clamp(0.5, 2)
 
 
 class Sampler:
-    """Draws batches from one batch of noise, as the paper's preset does."""
+    """Draws batches from one batch of noise, as the paper's preset does.
+
+    There, half of the windows are longer than the reference on average. Here half of each batch's are, which is the
+    same work in shapes that never change.
+    """
 
     def __init__(self, counts: list[int], frames: int, method: str, steps: int) -> None:
         strong, weak, unlabelled = counts
         self.counts, self.resct, self.steps, self.done = counts, method == "resct", steps, 0
         clips = sum(counts)
+        self.long_windows = clips // 2
         self.pool = Batch(
             audio=(NOISE_LEVEL * logmel.FULL_SCALE * torch.randn(clips, networks.CLIP_SAMPLES)).short(),
             frame_labels=(torch.rand(strong, frames, CLASSES) < 0.05).float(),
@@ -57,8 +62,9 @@ class Sampler:
         batch.partners.copy_(self.shuffled(3 if self.resct else 2))
         batch.share.fill_(random.betavariate(0.2, 0.2) if random.random() < 0.5 else 1)
         for rates in batch.rates, batch.weak_rates:
-            rates.copy_(resolutions(logmel.RATE, len(rates)))
-        batch.windows.copy_(2 * resolutions(logmel.WINDOW // 2, len(batch.windows)).round())
+            rates.copy_(resolutions(logmel.RATE, torch.randn(len(rates))))
+        signs = torch.where(torch.randperm(len(picks)) < self.long_windows, 1, -1)
+        batch.windows.copy_(2 * resolutions(logmel.WINDOW // 2, signs * torch.randn(len(picks)).abs()).round())
 
         self.done += 1
         halves = 2 * self.done / self.steps
@@ -90,7 +96,7 @@ def time_steps(engine: Engine, args: argparse.Namespace) -> dict[str, float]:
     sampler = Sampler(args.batch, network.frames, args.method, args.steps + 1)
     began = time.perf_counter()
     inputs = Inputs(engine, sampler.pool)
-    trainer = Trainer(engine, network, args.method, Batch(*inputs.placed))
+    trainer = Trainer(engine, network, args.method, Batch(*inputs.placed), sampler.long_windows)
 
     def feed() -> None:
         with inputs.filling() as tensors:

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import logmel
 import networks
 import torch
 from detection import Detector
@@ -32,7 +33,8 @@ def losses(engine: Engine, case: dict[str, Any]) -> list[float]:
         for step in case["steps"]
     ]
     inputs = Inputs(engine, batches[0])
-    trainer = Trainer(engine, load(case, "student"), case["method"], Batch(*inputs.placed))
+    long_windows = max(int((batch.windows > logmel.WINDOW).sum()) for batch in batches)
+    trainer = Trainer(engine, load(case, "student"), case["method"], Batch(*inputs.placed), long_windows)
 
     def feed(batch: Batch) -> None:
         with inputs.filling() as tensors:

@@ -91,10 +91,13 @@ def losses(batch: Batch, student: Output, teacher: Output, frozen: Output | None
 
 
 class Trainer:
-    """Each step reads the same batch tensors, which the caller refills."""
+    """Each step reads the same batch tensors, which the caller refills.
 
-    def __init__(self, engine: Engine, student: Network, method: str, batch: Batch) -> None:
-        self.engine, self.batch, self.resct = engine, batch, method == "resct"
+    Shapes are static, so the caller says how many of a batch's windows may exceed the reference.
+    """
+
+    def __init__(self, engine: Engine, student: Network, method: str, batch: Batch, long_windows: int) -> None:
+        self.engine, self.batch, self.resct, self.long_windows = engine, batch, method == "resct", long_windows
         for module in student.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.num_batches_tracked = None  # a launch for each layer, to no use
@@ -117,9 +120,9 @@ class Trainer:
         if self.resct:
             with self.engine.aside(1), torch.no_grad():
                 unlabelled = batch.audio[len(batch.clip_labels) :]
-                weak = self.front_end.at(unlabelled, batch.weak_rates, self.weak_windows, logmel.WINDOW)
+                weak = self.front_end.at(unlabelled, batch.weak_rates, self.weak_windows, 0)
                 frozen = self.frozen(self.view(weak, batch))
-            magnitudes = self.front_end.at(batch.audio, batch.rates, batch.windows, 2 * logmel.WINDOW)
+            magnitudes = self.front_end.at(batch.audio, batch.rates, batch.windows, self.long_windows)
         else:
             magnitudes = self.front_end.at_reference(batch.audio)
         with torch.no_grad():
