@@ -12,6 +12,14 @@ CUDA_HEADER = $(or $(firstword $(wildcard $(CUDA_HOME)/targets/*/include/cuda.h 
 	$(error $(CUDA_HOME) has no cuda.h; set CUDA_HOME to a CUDA 12 or 13 toolkit))
 CUDA_ENV = CGO_ENABLED=1 CGO_CFLAGS="-O2 -g '-I$(CURDIR)/cuda/driver/compat' -I$(CUDA_HEADER:/cuda.h=)"
 
+# What leaves this machine links against glibc 2.28, so that it starts on RHEL 8 and Ubuntu 20.04. micromamba fetches it,
+# unless SYSROOT names another; / is the machine's own. conda-forge's compiler would leave its folder in the binary's RPATH.
+MACHINE := $(shell uname -m)
+SYSROOT ?= bin/.glibc/$(MACHINE)-conda-linux-gnu/sysroot
+# gorgonia.org/cu adds the machine's own headers and libraries to the search, so -idirafter and -L put them last.
+PORTABLE_ENV = $(CUDA_ENV) CC="gcc '--sysroot=$(abspath $(SYSROOT))' -idirafter /usr/include \
+	'-B$(abspath $(SYSROOT))/usr/lib64' '-L$(abspath $(SYSROOT))/usr/lib64'"
+
 KERNELS := $(basename $(notdir $(wildcard kernels/*.cu)))
 FRESH_PTX := $(KERNELS:%=bin/ptx/%.ptx)
 CUBIN_ARCHS := sm_80 sm_86 sm_89 sm_90
@@ -41,8 +49,12 @@ cuda:
 test-cuda:
 	$(CUDA_ENV) $(PTXSIM) go test -tags cuda -count=1 $(PACKAGES)
 
-gpu-check:
-	$(CUDA_ENV) bench/gpu-check/bundle.sh
+gpu-check: | $(SYSROOT)
+	$(PORTABLE_ENV) bench/gpu-check/bundle.sh
+
+bin/.glibc/%/sysroot:
+	@command -v micromamba >/dev/null || { echo "glibc 2.28 comes from micromamba; SYSROOT=/ links this machine's" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix ./bin/.glibc -c conda-forge sysroot_linux-$(MACHINE:x86_64=64)=2.28
 
 # $(call archive,PLATFORM,ENVIRONMENT,FLAGS) builds the program and packs it with its manual.
 define archive
@@ -59,8 +71,8 @@ release: $(PLATFORMS:%=release-%)
 release-%:
 	$(call archive,$*,CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)))
 
-release-cuda:
-	$(call archive,linux-$(shell go env GOARCH)-cuda,$(CUDA_ENV),-tags cuda)
+release-cuda: | $(SYSROOT)
+	$(call archive,linux-$(shell go env GOARCH)-cuda,$(PORTABLE_ENV),-tags cuda)
 
 # PTX is compiled into bin/ and copied from there, so that no other target ever rewrites the committed files.
 ptx: $(FRESH_PTX)

@@ -6,14 +6,19 @@ cd "$(dirname "$0")/../.."
 readonly most_bytes=$((50 << 20))
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
-mkdir -p "$folder/gpu-check/bench/testdata" dist
+bundle=$folder/gpu-check
+mkdir -p "$bundle/bench" dist
 
 flags=(-tags cuda -trimpath '-ldflags=-s -w')
-go build "${flags[@]}" -o "$folder/gpu-check/" ./cmd/resct-gpu
-go test -c "${flags[@]}" -o "$folder/gpu-check/" ./cuda ./cuda/driver ./model ./train ./train/method
-cp bench/gpu-check/run.sh "$folder/gpu-check/"
-cp bench/*.py "$folder/gpu-check/bench/"
-cp model/testdata/differentiate.py "$folder/gpu-check/bench/testdata/"
+go build "${flags[@]}" -o "$bundle/" ./cmd/resct-gpu
+bench/gpu-check/tests.sh >"$bundle/tests.txt"
+# Tests find their files by relative paths, so each package keeps its place.
+while read -r package _; do
+	go test -c "${flags[@]}" -o "$bundle/$package/test" "./$package"
+	[[ ! -d $package/testdata ]] || cp -R "$package/testdata" "$bundle/$package/"
+done <"$bundle/tests.txt"
+cp bench/gpu-check/run.sh "$bundle/"
+cp bench/*.py "$bundle/bench/"
 tar -czf dist/gpu-check.tar.gz -C "$folder" gpu-check
 
 bytes=$(wc -c <dist/gpu-check.tar.gz)
