@@ -86,7 +86,7 @@ func (c *collector) finish() error {
 		return err
 	}
 	return output.Write(c.picturePath, func(out io.Writer) error {
-		return picture.WritePNG(out, c.Name, c.spectrogram, picture.Lanes(c.model.Classes, c.events))
+		return picture.WritePNG(out, c.Name, c.spectrogram, c.model.Classes, c.events)
 	})
 }
 

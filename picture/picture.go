@@ -33,30 +33,30 @@ var laneColours = []color.RGBA{
 	{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {230, 159, 0, 255}, {86, 180, 233, 255}, {60, 60, 60, 255},
 }
 
-// A Lane is one row of events.
-type Lane struct {
+// A lane is one row of events.
+type lane struct {
 	Label  string
 	Class  int // chooses the colour, and is shown in place of a label that the typeface lacks letters for
 	Events []metrics.Event
 }
 
-// Lanes returns a lane for each class that has events.
-func Lanes(classes []string, events []metrics.Event) (lanes []Lane) {
+// lanesOf returns a lane for each class that has events.
+func lanesOf(classes []string, events []metrics.Event) (lanes []lane) {
 	byLabel := map[string][]metrics.Event{}
 	for _, e := range events {
 		byLabel[e.Label] = append(byLabel[e.Label], e)
 	}
 	for class, label := range classes {
 		if byLabel[label] != nil {
-			lanes = append(lanes, Lane{label, class, byLabel[label]})
+			lanes = append(lanes, lane{label, class, byLabel[label]})
 		}
 	}
 	return lanes
 }
 
-// WritePNG draws the whole recording at one width. Of very many lanes, it shows those with the most events.
-func WritePNG(out io.Writer, title string, s *Spectrogram, lanes []Lane) error {
-	lanes, summary := busiest(lanes)
+// WritePNG draws the whole recording at one width, with a lane for each class that has events, or for the commonest.
+func WritePNG(out io.Writer, title string, s *Spectrogram, classes []string, events []metrics.Event) error {
+	lanes, summary := busiest(lanesOf(classes, events))
 	bottom := plotTop + plotHeight + gap + len(lanes)*laneHeight
 	c := newCanvas(plotLeft+plotWidth+marginRight, bottom+axisHeight)
 	c.write(summary, plotLeft+plotWidth, plotTop/2, right)
@@ -74,7 +74,7 @@ func WritePNG(out io.Writer, title string, s *Spectrogram, lanes []Lane) error {
 	return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(out, c.RGBA)
 }
 
-func busiest(lanes []Lane) (shown []Lane, summary string) {
+func busiest(lanes []lane) (shown []lane, summary string) {
 	events := 0
 	for _, lane := range lanes {
 		events += len(lane.Events)
@@ -84,12 +84,12 @@ func busiest(lanes []Lane) (shown []Lane, summary string) {
 		return lanes, summary
 	}
 	shown = slices.Clone(lanes)
-	slices.SortStableFunc(shown, func(a, b Lane) int { return cmp.Compare(len(b.Events), len(a.Events)) })
+	slices.SortStableFunc(shown, func(a, b lane) int { return cmp.Compare(len(b.Events), len(a.Events)) })
 	return shown[:maxLanes], fmt.Sprintf("%s, of %d classes; the %d commonest are shown", summary, len(lanes), maxLanes)
 }
 
 // lane shades each pixel by how much of its time has events, and leaves no event too short to see.
-func (c canvas) lane(lane Lane, seconds float64, top int) {
+func (c canvas) lane(lane lane, seconds float64, top int) {
 	const lightest, inset = 0.4, 3
 	if !canWrite(lane.Label) {
 		lane.Label = fmt.Sprintf("class %d", lane.Class+1)

@@ -16,10 +16,10 @@ import (
 	"github.com/resct/resct-gpu/metrics"
 )
 
-func drawn(t *testing.T, s *Spectrogram, lanes []Lane) image.Image {
+func drawn(t *testing.T, s *Spectrogram, classes []string, events []metrics.Event) image.Image {
 	t.Helper()
 	var file bytes.Buffer
-	if err := WritePNG(&file, strings.Repeat("long/", 200), s, lanes); err != nil {
+	if err := WritePNG(&file, strings.Repeat("long/", 200), s, classes, events); err != nil {
 		t.Fatal(err)
 	}
 	picture, err := png.Decode(&file)
@@ -51,7 +51,7 @@ func TestABriefToneAndItsEventLineUp(t *testing.T) {
 		if x, y := loudest%plotWidth, loudest/plotWidth; x < from-1 || x > to+1 || !(math.Abs(float64(y)-(1-s.heightOf(hertz))*plotHeight) < 3) {
 			t.Errorf("%d s: the tone is at %d, %d", seconds, x, y)
 		}
-		picture := drawn(t, s, Lanes([]string{"other", "tone"}, []metrics.Event{event}))
+		picture := drawn(t, s, []string{"other", "tone"}, []metrics.Event{event})
 		for x := range plotWidth {
 			r, _, b, _ := picture.At(plotLeft+x, plotTop+plotHeight+gap+laneHeight/2).RGBA()
 			if orange := r > b; x != to && orange != (from <= x && x <= to) || x == from && !orange {
@@ -62,18 +62,20 @@ func TestABriefToneAndItsEventLineUp(t *testing.T) {
 }
 
 func TestOddInputsHaveABoundedPicture(t *testing.T) {
-	var lanes []Lane
+	var classes []string
+	var events []metrics.Event
 	for class := range 500 {
-		lanes = append(lanes, Lane{"ウグイス" + strconv.Itoa(class), class, []metrics.Event{{Offset: 9}}})
+		classes = append(classes, "ウグイス"+strconv.Itoa(class))
+		events = append(events, metrics.Event{Offset: 9, Label: classes[class]})
 	}
 	for _, rate := range []int{1000, 384000} {
 		s := NewSpectrogram(rate)
 		s.Add([]float32{1})
-		if height := drawn(t, s, lanes).Bounds().Dy(); height != plotTop+plotHeight+gap+maxLanes*laneHeight+axisHeight {
+		if height := drawn(t, s, classes, events).Bounds().Dy(); height != plotTop+plotHeight+gap+maxLanes*laneHeight+axisHeight {
 			t.Errorf("the picture is %d pixels high", height)
 		}
 	}
-	if !canWrite("Mönchsgrasmücke, сова") || canWrite(lanes[0].Label) {
+	if !canWrite("Mönchsgrasmücke, сова") || canWrite(classes[0]) {
 		t.Error("the typeface's letters are misjudged")
 	}
 }

@@ -16,9 +16,9 @@ import (
 
 const maxRows = 1000
 
-// A Grid is a file of settings to compare. Its rows are the product of its columns: first the named rows, if it has
+// A grid is a file of settings to compare. Its rows are the product of its columns: first the named rows, if it has
 // any, then the axes.
-type Grid struct {
+type grid struct {
 	path    string // or a built-in name
 	title   string
 	seeds   []int
@@ -46,16 +46,16 @@ func sets(changes []change, key string) bool {
 	return slices.ContainsFunc(changes, func(c change) bool { return c.key == key })
 }
 
-// Sets reports whether the grid sets a key, for any of its rows.
-func (g *Grid) Sets(key string) bool {
+// sets reports whether the grid sets a key, for any of its rows.
+func (g *grid) sets(key string) bool {
 	varies := func(c column) bool {
 		return slices.ContainsFunc(c.choices, func(c choice) bool { return sets(c.changes, key) })
 	}
 	return sets(g.common, key) || slices.ContainsFunc(g.columns, varies)
 }
 
-// ReadGrid takes a built-in name or a file's path, and the keys of [Options.Fixed].
-func ReadGrid(name string, fixed []string) (*Grid, error) {
+// readGrid takes a built-in name or a file's path, and the keys of [Options.Fixed].
+func readGrid(name string, fixed []string) (*grid, error) {
 	text, isBuiltin := Builtin(name)
 	if !isBuiltin {
 		var err error
@@ -67,22 +67,22 @@ func ReadGrid(name string, fixed []string) (*Grid, error) {
 }
 
 type parser struct {
-	Grid
+	grid
 	fixed []string
 	named map[string][]change // by row
 	// varied holds the keys in which rows differ, and whether an axis sets the key rather than a named row.
 	varied map[string]bool
 }
 
-func parseGrid(path, text string, fixed []string) (*Grid, error) {
-	p := &parser{Grid: Grid{path: path, title: filepath.Base(path)}, fixed: fixed, named: map[string][]change{}, varied: map[string]bool{}}
+func parseGrid(path, text string, fixed []string) (*grid, error) {
+	p := &parser{grid: grid{path: path, title: filepath.Base(path)}, fixed: fixed, named: map[string][]change{}, varied: map[string]bool{}}
 	if err := tomlfile.Walk(path, text, p.visit); err != nil {
 		return nil, err
 	}
 	if err := p.addRows(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &p.Grid, nil
+	return &p.grid, nil
 }
 
 const layout = "a grid has a title, seeds, and settings under [settings], [axes] and [rows.NAME]"

@@ -44,7 +44,7 @@ func planText(text string, options Options) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.Plan(options)
+	return g.plan(options)
 }
 
 func rowNames(s *Sweep) (names []string) {

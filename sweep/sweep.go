@@ -4,12 +4,16 @@ package sweep
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/config"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 // Options are what a sweep takes from outside its grid.
@@ -24,7 +28,7 @@ type Options struct {
 
 // A Sweep is a grid's rows, each with settings that have been checked.
 type Sweep struct {
-	grid     *Grid
+	grid     *grid
 	out      string
 	seeds    []int
 	rows     []row
@@ -47,15 +51,58 @@ type Run struct {
 
 // New reads a grid, given a built-in name or a file's path.
 func New(name string, options Options) (*Sweep, error) {
-	g, err := ReadGrid(name, options.Fixed)
+	g, err := readGrid(name, options.Fixed)
 	if err != nil {
 		return nil, err
 	}
-	return g.Plan(options)
+	return g.plan(options)
 }
 
-// Plan is [New] for a grid that has been read.
-func (g *Grid) Plan(options Options) (*Sweep, error) {
+// Resolve is [New] with [Options.Base] and [Options.Fixed] taken from a user's request. It chooses the preset as for a
+// single run, and tells log if that is not the default one.
+func Resolve(name string, request config.Request, options Options, log io.Writer) (*Sweep, error) {
+	if options.Fixed = fixedKeys(request); slices.Contains(options.Fixed, "seed") {
+		return nil, errors.New("a sweep takes its seeds from --seeds, not from --set seed")
+	}
+	g, err := readGrid(name, options.Fixed)
+	if err != nil {
+		return nil, err
+	}
+	base, note, err := request.Resolve(func(base train.Config) config.Workload {
+		w := config.Workload{Dir: options.Out, NamesMethod: g.sets("method")}
+		options.Base = base
+		if s, err := g.plan(options); err == nil { // an error comes again below, with the chosen preset
+			for _, run := range s.Runs() {
+				w.Differences += rundir.Differences(run.Config, run.Dir)
+			}
+		}
+		return w
+	})
+	if err != nil {
+		return nil, err
+	}
+	if options.Base = base; note != "" {
+		fmt.Fprintln(log, note)
+	}
+	return g.plan(options)
+}
+
+// fixedKeys lists the settings that a request gives outside its file.
+func fixedKeys(request config.Request) (keys []string) {
+	for _, flag := range request.Flags {
+		keys = append(keys, flag.Name)
+	}
+	if request.Data != nil {
+		keys = append(keys, "data.folder")
+	}
+	for _, assignment := range request.Assignments {
+		key, _, _ := strings.Cut(assignment, "=")
+		keys = append(keys, strings.ToLower(strings.TrimSpace(key)))
+	}
+	return keys
+}
+
+func (g *grid) plan(options Options) (*Sweep, error) {
 	s := &Sweep{grid: g, out: options.Out, seeds: defaultSeeds, failures: map[string]error{}}
 	for _, seeds := range [][]int{g.seeds, options.Seeds} {
 		if len(seeds) > 0 {
@@ -90,7 +137,7 @@ func (g *Grid) Plan(options Options) (*Sweep, error) {
 }
 
 // combinations picks one choice from each column, with the last column changing fastest.
-func (g *Grid) combinations() [][]choice {
+func (g *grid) combinations() [][]choice {
 	all := [][]choice{nil}
 	for _, column := range g.columns {
 		var longer [][]choice
@@ -104,7 +151,7 @@ func (g *Grid) combinations() [][]choice {
 	return all
 }
 
-func (g *Grid) row(base train.Config, choices []choice) (r row, err error) {
+func (g *grid) row(base train.Config, choices []choice) (r row, err error) {
 	var names []string
 	var own []change
 	for _, c := range choices {

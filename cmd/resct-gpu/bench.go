@@ -11,6 +11,7 @@ import (
 
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/train"
 	"github.com/resct/resct-gpu/train/config"
 )
@@ -44,7 +45,7 @@ func runBench(c *cli.Context) error {
 	request := config.Request{Preset: cmp.Or(c.String("preset"), train.PaperPreset), Flags: givenFlags(c, "model", "method", "loss", "batch")}
 	settings, _, err := request.Resolve(nil)
 	if err != nil {
-		return usageError{err}
+		return usage.Wrap(err)
 	}
 	return onDevice(c, func(backend graph.Backend) error {
 		steps, err := benchSteps(c, backend)

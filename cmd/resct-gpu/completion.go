@@ -41,7 +41,7 @@ func runCompletion(c *cli.Context) (err error) {
 	return err
 }
 
-// The script holds all its words. The library's own completion would run the command line as typed so far.
+// The script lists all commands and flags itself. The library's own completion would run the half-typed command line.
 const bashScript = `_resct_gpu() {
 	local word=${COMP_WORDS[COMP_CWORD]} choices=
 	case $COMP_CWORD,${COMP_WORDS[1]},${COMP_WORDS[COMP_CWORD - 1]},$word in

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/resct/resct-gpu/internal/usage"
 )
 
 func configCommand() *cli.Command {
@@ -18,7 +20,7 @@ func configCommand() *cli.Command {
 		Action: func(c *cli.Context) error {
 			config, err := trainConfig(c)
 			if err != nil {
-				return usageError{err}
+				return usage.Wrap(err)
 			}
 			text, err := config.Commented()
 			if err == nil {

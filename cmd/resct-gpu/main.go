@@ -78,30 +78,24 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	fmt.Fprintf(stderr, "%s: %v\n", app.Name, err)
-	_, unknownHelpTopic := errors.AsType[cli.ExitCoder](err)
-	if _, wrongCall := errors.AsType[usageError](err); wrongCall || usage.Is(err) || unknownHelpTopic {
+	if _, unknownHelpTopic := errors.AsType[cli.ExitCoder](err); usage.Is(err) || unknownHelpTopic {
 		return exitUsage
 	}
 	return exitFailed
 }
 
-// A usageError says that the call was wrong, not that the work failed.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
 func asUsageError(c *cli.Context, err error, _ bool) error {
-	return usagef("%w; see %s --help", err, c.Command.HelpName)
+	return usage.Errorf("%w; see %s --help", err, c.Command.HelpName)
 }
 
 func noCommand(c *cli.Context) error {
 	if !c.Args().Present() {
 		return cli.ShowAppHelp(c)
 	}
-	return usagef("there is no command %q; see %s --help", c.Args().First(), c.App.Name)
+	return usage.Errorf("there is no command %q; see %s --help", c.Args().First(), c.App.Name)
 }
 
-// flagsFirst moves a command's flags before its paths, after which the parser would take them for more paths.
+// flagsFirst moves a command's flags before its paths, since the parser takes all that follows a path for more paths.
 func flagsFirst(app *cli.App, args []string) ([]string, error) {
 	if len(args) == 0 || app.Command(args[0]) == nil {
 		return args, nil
@@ -124,7 +118,7 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 		case !takesValue[strings.TrimLeft(arg, "-")]:
 			flags = append(flags, arg)
 		case i+1 == len(args) || strings.HasPrefix(args[i+1], "--"):
-			return nil, usagef("%s needs a value", arg)
+			return nil, usage.Errorf("%s needs a value", arg)
 		default:
 			i++
 			flags = append(flags, arg, args[i])
@@ -137,7 +131,7 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 func require(c *cli.Context, flags ...string) error {
 	for _, flag := range flags {
 		if c.String(flag) == "" {
-			return usagef("%s needs --%s; see %s --help", c.Command.Name, flag, c.Command.HelpName)
+			return usage.Errorf("%s needs --%s; see %s --help", c.Command.Name, flag, c.Command.HelpName)
 		}
 	}
 	return nil
@@ -146,7 +140,7 @@ func require(c *cli.Context, flags ...string) error {
 // noPaths is the Before of a command that takes flags alone.
 func noPaths(c *cli.Context) error {
 	if c.Args().Present() {
-		return usagef("%s takes only flags, not %q; see %s --help", c.Command.Name, c.Args().First(), c.Command.HelpName)
+		return usage.Errorf("%s takes only flags, not %q; see %s --help", c.Command.Name, c.Args().First(), c.Command.HelpName)
 	}
 	return nil
 }
@@ -155,7 +149,7 @@ func noPaths(c *cli.Context) error {
 func count(c *cli.Context, flag string) (int, error) {
 	n, err := strconv.Atoi(c.String(flag))
 	if err != nil || n < 1 {
-		return 0, usagef("--%s needs a whole number from 1, not %q", flag, c.String(flag))
+		return 0, usage.Errorf("--%s needs a whole number from 1, not %q", flag, c.String(flag))
 	}
 	return n, nil
 }

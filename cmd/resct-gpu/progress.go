@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// progressLines keeps quiet about work that takes only seconds.
+// progressLines prints a line every few seconds, and so nothing for quick work.
 func progressLines(log io.Writer, what string) func(done, total int) {
 	const interval = 5 * time.Second
 	shown := time.Now()

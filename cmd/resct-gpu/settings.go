@@ -14,7 +14,7 @@ import (
 	"github.com/resct/resct-gpu/train/rundir"
 )
 
-// settingFlags are those that trainConfig reads.
+// settingFlags are those that settingsRequest reads.
 func settingFlags(except ...string) []cli.Flag {
 	return slices.DeleteFunc([]cli.Flag{
 		&cli.StringFlag{Name: "data", Usage: "train on the recordings in `DIR`"},
@@ -45,16 +45,19 @@ func batchFlag() cli.Flag {
 
 // trainConfig returns the settings of the run in --out, or of a new one.
 func trainConfig(c *cli.Context) (train.Config, error) {
-	return baseConfig(c, func(base train.Config) (w config.Workload) {
+	settings, note, err := settingsRequest(c).Resolve(func(base train.Config) (w config.Workload) {
 		if c.IsSet("out") {
 			w = config.Workload{Dir: c.String("out"), Differences: rundir.Differences(base, c.String("out"))}
 		}
 		return w
 	})
+	if note != "" {
+		fmt.Fprintln(c.App.ErrWriter, note)
+	}
+	return settings, err
 }
 
-// baseConfig resolves the flags of settingFlags, and says so if that takes another preset than the default.
-func baseConfig(c *cli.Context, workload func(train.Config) config.Workload) (train.Config, error) {
+func settingsRequest(c *cli.Context) config.Request {
 	request := config.Request{
 		Preset: c.String("preset"), Assignments: c.StringSlice("set"),
 		Flags: givenFlags(c, "init", "model", "method", "loss", "batch", "steps", "seed"),
@@ -65,11 +68,7 @@ func baseConfig(c *cli.Context, workload func(train.Config) config.Workload) (tr
 	if c.IsSet("data") {
 		request.Data = new(c.String("data"))
 	}
-	settings, note, err := request.Resolve(workload)
-	if note != "" {
-		fmt.Fprintln(c.App.ErrWriter, note)
-	}
-	return settings, err
+	return request
 }
 
 func givenFlags(c *cli.Context, names ...string) (flags []config.Flag) {

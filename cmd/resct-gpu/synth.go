@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/synth"
 )
@@ -41,7 +42,7 @@ func runSynth(c *cli.Context) error {
 		return err
 	}
 	if c.NArg() != 1 {
-		return usagef("synth needs one folder of sounds; see %s --help", c.Command.HelpName)
+		return usage.Errorf("synth needs one folder of sounds; see %s --help", c.Command.HelpName)
 	}
 	library, options, err := synthFlags(c)
 	if err != nil {
@@ -68,7 +69,7 @@ func synthFlags(c *cli.Context) (l synth.Library, o synth.Options, err error) {
 	}{{"clips", &o.Synthetic, 1}, {"validation", &o.Validation, 0}, {"rate", &l.Rate, audio.MinRate}, {"events", &o.MostEvents, 1}, {"seed", &seed, 0}} {
 		if text := c.String(flag.name); text != "" || c.IsSet(flag.name) {
 			if *flag.value, err = strconv.Atoi(text); err != nil || *flag.value < flag.least {
-				return l, o, usagef("--%s needs a whole number from %d, not %q", flag.name, flag.least, text)
+				return l, o, usage.Errorf("--%s needs a whole number from %d, not %q", flag.name, flag.least, text)
 			}
 		}
 	}
@@ -81,7 +82,7 @@ func synthFlags(c *cli.Context) (l synth.Library, o synth.Options, err error) {
 	}
 	l.Dir, l.Backgrounds, l.Semitones = c.Args().First(), c.StringSlice("background"), c.Float64("pitch")
 	if err := l.Validate(o); err != nil {
-		return l, o, usageError{err}
+		return l, o, usage.Wrap(err)
 	}
 	return l, o, nil
 }
@@ -91,7 +92,7 @@ func parseSNR(flag string) (*synth.Range, error) {
 	low, badLow := strconv.ParseFloat(strings.TrimSpace(lowText), 64)
 	high, badHigh := strconv.ParseFloat(strings.TrimSpace(highText), 64)
 	if badLow != nil || badHigh != nil {
-		return nil, usagef("--snr needs two numbers, such as 6,30, not %q", flag)
+		return nil, usage.Errorf("--snr needs two numbers, such as 6,30, not %q", flag)
 	}
 	return &synth.Range{Low: low, High: high}, nil
 }

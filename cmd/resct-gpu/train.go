@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train"
 )
@@ -35,10 +36,10 @@ func runTrain(c *cli.Context) error {
 	}
 	config, err := trainConfig(c)
 	if err != nil {
-		return usageError{err}
+		return usage.Wrap(err)
 	}
 	if config.Data.Folder == "" && config.Data.Parts == (train.Parts{}) {
-		return usagef("train needs --data, or a --config that names the data; see %s --help", c.Command.HelpName)
+		return usage.Errorf("train needs --data, or a --config that names the data; see %s --help", c.Command.HelpName)
 	}
 	return onDevice(c, func(backend graph.Backend) error {
 		last, err := train.Run(c.Context, config, c.String("out"), backend, c.App.ErrWriter)
