@@ -14,7 +14,7 @@ func TestGPU(t *testing.T) {
 		t.Skip(err)
 	}
 	defer backend.Close()
-	t.Run("CRNNs match PyTorch", func(t *testing.T) { testCRNNs(t, backend) })
+	t.Run("networks match PyTorch", func(t *testing.T) { testAgainstPyTorch(t, backend) })
 	t.Run("the gradients of passes add up", func(t *testing.T) { testPassesAddUp(t, backend) })
 	t.Run("every valid spec runs", func(t *testing.T) { testRandomSpecs(t, backend) })
 }

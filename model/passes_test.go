@@ -11,14 +11,16 @@ import (
 	"github.com/resct/resct-gpu/graph/nn"
 )
 
-func TestTheGradientsOfPassesAddUp(t *testing.T) {
+func TestTheGradientsOfPassesAddUp(t *testing.T) { onEachPrecision(t, testPassesAddUp) }
+
+func onEachPrecision(t *testing.T, test func(*testing.T, graph.Backend)) {
 	for _, precision := range []cpu.Precision{cpu.Float32, cpu.BFloat16} {
 		t.Run(string(precision), func(t *testing.T) {
 			backend, err := cpu.New().WithPrecision(precision)
 			if err != nil {
 				t.Skip(err)
 			}
-			testPassesAddUp(t, backend)
+			test(t, backend)
 		})
 	}
 }
@@ -36,7 +38,7 @@ func testPassesAddUp(t *testing.T, backend graph.Backend) {
 				f32.Add(want[name].Float32s(), want[name].Float32s(), gradient.Float32s())
 			}
 		}
-		worst, most := worstByKind(t, gradients(t, m, backend, questions...), want)["gradient"], tolerance(backend, "gradient")
+		worst, most := worstByKind(t, gradients(t, m, backend, questions...), want, want)["gradient"], tolerance(backend, "gradient")
 		t.Logf("%s: %s is off by %.2g, and may be by %g", name, worst.tensor, worst.error, most)
 		if !(worst.error <= most) {
 			t.Fail()

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"embed"
+	"flag"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -21,174 +23,128 @@ import (
 
 const pythonVariable = "RESCT_REFERENCE_PYTHON"
 
-func TestCRNNsMatchPyTorch(t *testing.T) { testCRNNs(t, cpu.New()) }
+var update = flag.Bool("update", false, "rewrite testdata/pytorch from the Python that "+pythonVariable+" names")
 
-// tolerance bounds the error of a kind of tensor. In bfloat16, that of gradients is the tiny EffiCRNN's.
-func tolerance(backend graph.Backend, kind string) float64 {
-	forward, gradient := 2e-5, 2e-4
-	if backend.Half() == graph.BFloat16 {
-		forward, gradient = 0.02, 0.08
+// A network's file holds the sketches of PyTorch's answer as little-endian float32, in the order of the tensors' names.
+// They are embedded so that the test binary runs on a machine with no checkout.
+//
+//go:embed testdata/pytorch/*.f32
+var stored embed.FS
+
+func storedPath(network string) string { return "testdata/pytorch/" + network + ".f32" }
+
+func TestNetworksMatchPyTorch(t *testing.T) { onEachPrecision(t, testAgainstPyTorch) }
+
+func testAgainstPyTorch(t *testing.T, backend graph.Backend) {
+	for _, name := range Names() {
+		t.Run(name, func(t *testing.T) {
+			m, question := seeded(t, name, 1)
+			compareWithStored(t, name, answer(t, m, question, backend), backend)
+		})
 	}
-	if kind == "gradient" {
-		return gradient
-	}
-	return forward
 }
 
-func testCRNNs(t *testing.T, backend graph.Backend) {
+func TestStoredAnswersAreCurrent(t *testing.T) {
 	if os.Getenv(pythonVariable) == "" {
 		t.Skipf("%s does not name a Python with PyTorch", pythonVariable)
 	}
-	names, answers := []string{"crnn", "grouped-crnn", "awam-crnn"}, map[string]nn.State{}
 	var folders []string
-	for _, name := range names {
-		random := rand.New(rand.NewPCG(1, 2))
-		m := perturbed(t, name, random)
-		question := newQuestion(m.Spec, random)
-		answers[name], folders = answer(t, m, question, backend), append(folders, t.TempDir())
-		check(t, m.Save(folders[len(folders)-1]))
-		check(t, safetensors.Format{}.Write(filepath.Join(folders[len(folders)-1], "question.safetensors"), safetensors.File{Tensors: question}))
+	for _, name := range Names() {
+		m, question := seeded(t, name, 1)
+		folder := t.TempDir()
+		check(t, m.Save(folder))
+		check(t, safetensors.Format{}.Write(filepath.Join(folder, "question.safetensors"), safetensors.File{Tensors: question}))
+		folders = append(folders, folder)
 	}
-	python := exec.CommandContext(t.Context(), os.Getenv(pythonVariable), append([]string{"testdata/differentiate.py"}, folders...)...)
+	python := exec.CommandContext(t.Context(), os.Getenv(pythonVariable), append([]string{"testdata/pytorch/answer.py"}, folders...)...)
 	python.Env = append(os.Environ(), "PYTHONPATH=../bench", "PYTHONDONTWRITEBYTECODE=1", "OMP_NUM_THREADS=1")
 	if out, err := python.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	for i, name := range names {
+	for i, name := range Names() {
 		t.Run(name, func(t *testing.T) {
-			want, err := safetensors.Format{}.Read(filepath.Join(folders[i], "answer.safetensors"))
+			fresh, err := safetensors.Format{}.Read(filepath.Join(folders[i], "answer.safetensors"))
 			check(t, err)
-			for kind, d := range worstByKind(t, answers[name], want.Tensors) {
-				t.Logf("%s is off by %.2g, the most of its kind, and may be by %g", d.tensor, d.error, tolerance(backend, kind))
-				if !(d.error <= tolerance(backend, kind)) {
-					t.Fail()
-				}
+			if *update {
+				check(t, os.WriteFile(storedPath(name), graph.Cast[byte](flatten(sketch(fresh.Tensors))), 0o666))
+			} else {
+				compareWithStored(t, name, fresh.Tensors, cpu.New())
 			}
 		})
 	}
 }
 
-// perturbed returns a model with no tensor left at a neutral value, whose feature frames fill no whole number of
-// output frames.
-func perturbed(t *testing.T, name string, random *rand.Rand) *Model {
-	spec := untrained(t, name, "abcde", 1).Spec
-	spec.Features.ClipSamples = 7700
-	m, err := New(spec, 1)
+func seeded(t *testing.T, network string, seed uint64) (*Model, nn.State) {
+	random := rand.New(rand.NewPCG(seed, 2))
+	m := perturbed(t, network, random)
+	question := newQuestion(m.Spec, random)
+	if bias := m.Weights["blocks.5.awam.frequency.expand.bias"]; bias != nil {
+		makeLossDependOn(t, &bias.Float32s()[0], m, question)
+	}
+	return m, question
+}
+
+// makeLossDependOn adds, to the loss's weights, the direction in which a parameter moves the logits. A gate over two
+// bands needs that: the next normalisation cancels their common gain, so its gradient is one number, which random
+// weights may bring arbitrarily close to zero.
+func makeLossDependOn(t *testing.T, parameter *float32, m *Model, question nn.State) {
+	logitsAt := func(value float32) []float32 {
+		defer func(was float32) { *parameter = was }(*parameter)
+		*parameter = value
+		return answer(t, m, question, cpu.New())["training.logits"].Float32s()
+	}
+	low, high, weights := logitsAt(-2), logitsAt(2), question["frames"].Float32s()
+	scale := float32(math.Sqrt(float64(len(weights))) / distance(high, low))
+	for i := range weights {
+		weights[i] += scale * (high[i] - low[i])
+	}
+}
+
+func compareWithStored(t *testing.T, network string, whole nn.State, backend graph.Backend) {
+	data, err := stored.ReadFile(storedPath(network))
 	check(t, err)
-	for _, name := range slices.Sorted(maps.Keys(m.Weights)) {
-		for i, values := 0, m.Weights[name].Float32s(); i < len(values); i++ {
-			switch {
-			case strings.Contains(name, ".norm."):
-				values[i] += 0.6*random.Float32() - 0.3
-			case strings.HasSuffix(name, "reduce.bias"): // half of the ReLUs are open
-				values[i] = float32(1 - 2*(i%2))
-			case !strings.HasPrefix(name, "gru.weight_hh"): // else the input fades on its way through an untrained network
-				values[i] *= 2.5
-			}
+	got, want, values := sketch(whole), nn.State{}, graph.Cast[float32](data)
+	if count := len(flatten(got)); count != len(values) {
+		t.Fatalf("the answer has %d numbers, and PyTorch's has %d", count, len(values))
+	}
+	for _, name := range slices.Sorted(maps.Keys(got)) {
+		size := got[name].Size()
+		want[name], values = tensor.New(tensor.WithBacking(values[:size])), values[size:]
+	}
+	for kind, d := range worstByKind(t, got, want, whole) {
+		t.Logf("%s is off by %.2g, the most of its kind, and may be by %g", d.tensor, d.error, tolerance(backend, kind))
+		if !(d.error <= tolerance(backend, kind)) {
+			t.Fail()
 		}
 	}
-	return m
 }
 
-// newQuestion draws features, and the weights of the outputs in a loss.
-func newQuestion(spec Spec, random *rand.Rand) nn.State {
-	const clips = 3
-	draw := func(shape ...int) *tensor.Dense {
-		values := make([]float32, graph.Shape(shape).Size())
-		for i := range values {
-			values[i] = 2*random.Float32() - 1
+// sketch shrinks each gradient and statistic to a few sums of its elements with random signs, a count sketch (Charikar
+// et al., 2002). Every element counts, and the distance between two sketches is that between their tensors, give or take
+// an eighth. The outputs are kept whole.
+func sketch(state nn.State) nn.State {
+	sketches := nn.State{}
+	for name, whole := range state {
+		buckets := whole.Size()
+		if strings.HasPrefix(name, "gradient.") || strings.HasPrefix(name, "statistic.") {
+			buckets = min(buckets, 32)
 		}
-		return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(values))
-	}
-	return nn.State{
-		"features": draw(clips, spec.Features.Frames(), spec.Features.Bands),
-		"frames":   draw(clips, spec.Frames(), len(spec.Classes)), "clips": draw(clips, 1, len(spec.Classes)),
-	}
-}
-
-func given(g *graph.Graph, question nn.State, name string) nn.Tensor {
-	return g.Constant(graph.Float32, question[name].Float32s(), question[name].Shape()...)
-}
-
-func lossOf(o Output, question nn.State) nn.Tensor {
-	weighted := func(x nn.Tensor, name string) nn.Tensor {
-		return x.Mul(given(x.Graph(), question, name)).MeanAll().Scale(float32(x.Size()))
-	}
-	return weighted(o.Frames, "frames").Add(weighted(o.Clips, "clips"))
-}
-
-// runOnce runs a graph with the model's weights in its network.
-func runOnce(t *testing.T, g *graph.Graph, network *Network, m *Model, backend graph.Backend) *graph.Program {
-	buffers := network.Buffers()
-	p, err := g.Load(backend)
-	check(t, err)
-	t.Cleanup(func() { check(t, p.Close()) })
-	check(t, buffers.Write(p, m.Weights))
-	check(t, p.Run())
-	return p
-}
-
-// answer computes what testdata/differentiate.py does.
-func answer(t *testing.T, m *Model, question nn.State, backend graph.Backend) nn.State {
-	g := graph.New()
-	network, outputs := m.Declare(g, true), map[string]nn.Tensor{}
-	run := func(mode string, pass nn.Pass) Output {
-		o := network.Forward(given(g, question, "features"), pass)
-		outputs[mode+".logits"], outputs[mode+".clips"] = o.Logits.Keep(), o.Clips.Keep()
-		return o
-	}
-	g.WithoutGradient(func() { run("evaluation", nn.Pass{}) })
-	gradient := g.Gradient(lossOf(run("training", nn.Pass{Statistics: graph.BatchUpdating}), question), network.Parameters)
-
-	p := runOnce(t, g, network, m, backend)
-	results, err := nn.Buffers{
-		{Prefix: "gradient.", Layout: network.Parameters, Flat: gradient}, {Layout: network.Statistics, Flat: network.Statistics.Flat()},
-	}.Read(p)
-	check(t, err)
-	for name, output := range outputs {
-		values, err := p.Read(output)
-		check(t, err)
-		results[name] = tensor.New(tensor.WithBacking(values))
-	}
-	return results
-}
-
-// deviation is the error of a tensor, relative to its length.
-type deviation struct {
-	tensor string
-	error  float64
-}
-
-// worstByKind groups tensors by the first part of their names. That of the running statistics is "blocks".
-func worstByKind(t *testing.T, got, want nn.State) map[string]deviation {
-	distance := func(a, b []float32) (total float64) {
-		for i := range b {
-			total = math.Hypot(total, float64(a[i]-b[i]))
+		sums, signs := make([]float64, buckets), rand.New(rand.NewPCG(3, 4))
+		for i, x := range whole.Float32s() {
+			sums[i%buckets] += float64(x) * float64(1-2*signs.IntN(2))
 		}
-		return total
+		values := make([]float32, buckets)
+		for i, sum := range sums {
+			values[i] = float32(sum)
+		}
+		sketches[name] = tensor.New(tensor.WithBacking(values))
 	}
-	worst := map[string]deviation{}
-	for name := range want {
-		if got[name] == nil || got[name].Size() != want[name].Size() {
-			t.Fatalf("there is no %s of %d elements", name, want[name].Size())
-		}
-		scale := want[name].Float32s()
-		for cancelled, neighbour := range map[string]string{"conv.bias": "norm.bias", "project.norm.bias": "project.norm.weight"} {
-			if layer, ok := strings.CutSuffix(name, cancelled); ok { // the next normalisation may leave it no gradient
-				scale = want[layer+neighbour].Float32s()
-			}
-		}
-		e := distance(got[name].Float32s(), want[name].Float32s()) / distance(make([]float32, len(scale)), scale)
-		if kind, _, _ := strings.Cut(name, "."); e > worst[kind].error || math.IsNaN(e) {
-			worst[kind] = deviation{name, e}
-		}
-	}
-	return worst
+	return sketches
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+func flatten(state nn.State) (values []float32) {
+	for _, name := range slices.Sorted(maps.Keys(state)) {
+		values = append(values, state[name].Float32s()...)
 	}
+	return values
 }

@@ -1,7 +1,9 @@
-"""Takes CRNN model files through their PyTorch versions in float64.
+"""Takes model files through their versions in bench/networks.py, in float64.
 
 Each folder holds a model and a question: features, and the weights of the outputs in a loss. The answer is the outputs
 in evaluation and in training mode, every gradient, and the running statistics after the training pass.
+
+`go test ./model -run AreCurrent -update` runs this script and stores sketches of its answers beside it.
 """
 
 import json
@@ -32,7 +34,7 @@ def answer(network: Network, question: dict[str, torch.Tensor]) -> dict[str, tor
         "evaluation.logits": evaluation.logits, "evaluation.clips": evaluation.clips,
         "training.logits": training.logits, "training.clips": training.clips,
         **{f"gradient.{name}": p.grad for name, p in network.named_parameters() if p.grad is not None},
-        **{name: buffer for name, buffer in network.named_buffers() if "running" in name},
+        **{f"statistic.{name}": buffer for name, buffer in network.named_buffers() if "running" in name},
     }
 
 
