@@ -38,11 +38,11 @@ class Pass:
 
     def encode(self, features: Tensor) -> Tensor:
         with self.engine.autocast("bf16"):
-            return self.encoder(features).float()
+            return self.encoder(features).to(features.dtype)
 
     def recur(self, encoded: Tensor) -> Tensor:
         with self.engine.autocast("half-gru"):
-            return self.network.gru(encoded)[0].float()
+            return self.network.gru(encoded)[0].to(encoded.dtype)
 
     def __call__(self, features: Tensor) -> Output:
         return self.heads(self.recur(self.encode(features)))

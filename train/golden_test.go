@@ -93,12 +93,58 @@ func testThreeSteps(t *testing.T, backend graph.Backend) {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "golden.safetensors")
 			runPython(t, append([]string{filepath.Join(referenceDir, "golden.py"), "--model", name, path}, recordings...)...)
-			g := golden{t, must(safetensors.Format{}.Read(path))(t).Tensors, tolerancesFor(backend, name)}
-			g.compare(name, backend)
+			c := paper()
+			c.Model, c.ClipSeconds = name, 2
+			g := readGolden(t, path, tolerancesFor(backend, name))
+			g.compare(c, g.values("audio"), features.Blend{Share: 1, Partners: []int{0, 1, 3, 2}}, backend)
 		})
 	}
 }
 
+// committedSteps is written by bench/golden_step.py, whose network, audio and mixup this test repeats.
+const committedSteps = "testdata/steps.safetensors"
+
+func TestThreeStepsMatchCommittedPyTorchOutputs(t *testing.T) {
+	const clips, samples = 6, 8000
+	c, backend := paper(), must(cpu.New().WithPrecision(cpu.Float32))(t)
+	c.Model, c.ClipSeconds, c.Features.Bands, c.Network.Head, c.Network.GRUUnits = "efficrnn-tiny", 0.5, 32, 8, 8
+	check(t, c.Set("network.stages", "[{fused = true, channels = 8, stride = {time = 2, frequency = 2}}, "+
+		"{expansion = 2, channels = 8, blocks = 2, stride = {frequency = 2}}]"))
+	var audio []float64
+	for clip := 1; clip <= clips; clip++ {
+		for time := range samples {
+			n := time + clip*samples
+			sample := n*n*n%1009 - 504
+			if time/1000%3 != clip%3 {
+				sample += clip*time*time/16%8192 - 4096
+			}
+			audio = append(audio, float64(sample)/(1<<15))
+		}
+	}
+	g := readGolden(t, committedSteps, tolerancesFor(backend, c.Model))
+	g.compare(c, audio, features.Blend{Share: 0.75, Partners: []int{1, 0, 3, 2, 5, 4}}, backend)
+}
+
+func TestCommittedPyTorchOutputsAreCurrent(t *testing.T) {
+	requirePython(t)
+	path := filepath.Join(t.TempDir(), "steps.safetensors")
+	runPython(t, "../bench/golden_step.py", path)
+	committed, current := readGolden(t, committedSteps, tolerances{}), readGolden(t, path, tolerances{})
+	if len(committed.tensors) != len(current.tensors) {
+		t.Errorf("%d tensors are committed, and PyTorch gives %d", len(committed.tensors), len(current.tensors))
+	}
+	for name := range current.tensors {
+		if e := largestError(committed.values(name), current.values(name)); !(e < 1e-6) {
+			t.Errorf("%s is off by %g: run bench/golden_step.py train/%s", name, e, committedSteps)
+		}
+	}
+}
+
+func readGolden(t *testing.T, path string, tolerance tolerances) golden {
+	return golden{t, must(safetensors.Format{}.Read(path))(t).Tensors, tolerance}
+}
+
+// A golden is PyTorch's inputs and outputs for three steps.
 type golden struct {
 	*testing.T
 	tensors   map[string]*tensor.Dense
@@ -107,12 +153,12 @@ type golden struct {
 
 const goldenClasses, goldenScheduleSteps = 10, 6
 
-func (g golden) compare(network string, backend graph.Backend) {
-	c := must(Preset("paper"))(g.T)
-	c.Model, c.ClipSeconds, c.Dropout, c.Steps = network, 2, 0, goldenScheduleSteps
-	spec := c.Spec()
-	spec.Classes = strings.Split("abcdefghij", "")
-	s := recordStep(c, spec, method.Layout{Strong: 1, Weak: 1, Unlabeled: 2})
+func (g golden) compare(c Config, audio []float64, blend features.Blend, backend graph.Backend) {
+	c.Dropout, c.Steps = 0, goldenScheduleSteps
+	spec := c.Spec(strings.Split("abcdefghij", "")...)
+	clips, unlabeled := g.clips(spec, audio), len(g.values("weak_rates"))
+	perPart := (len(clips) - unlabeled) / 2
+	s := recordStep(c, spec, method.Layout{Strong: perPart, Weak: perPart, Unlabeled: unlabeled})
 	strong, weak := s.Views[0].Features.Keep(), s.Views[1].Features.Keep()
 	for _, term := range s.Terms {
 		term.Value.Keep()
@@ -124,7 +170,7 @@ func (g golden) compare(network string, backend graph.Backend) {
 	check(g.T, teacher.Write(p, g.state("teacher.", teacher)))
 
 	for number := 1; number <= 3; number++ {
-		s.feed(p, g.clips(spec), g.draws(spec), newSchedule(c, 1), number)
+		s.feed(p, clips, g.draws(spec, blend), newSchedule(c, 1), number)
 		check(g.T, p.Run())
 		for _, term := range s.Terms {
 			name := fmt.Sprintf("loss%d.%s", number, map[string]string{"supervised": "sup", "unsupervised": "usp", "consistency": "ts"}[term.Name])
@@ -139,6 +185,11 @@ func (g golden) compare(network string, backend graph.Backend) {
 	trained := must(student.Read(p))(g.T)
 	g.compareUpdates("student", trained)
 	g.compareUpdates("teacher", must(teacher.Read(p))(g.T))
+	for name, want := range g.state("student_after.", student) {
+		if g.hasNoGradient(name) { // running statistics do not cancel its rounding noise, as a batch's do
+			trained[name] = want
+		}
+	}
 	g.compareInference(spec, trained, must(p.Read(strong))(g.T), strong.Shape, backend)
 }
 
@@ -146,7 +197,14 @@ func (g golden) values(name string) []float64 {
 	if g.tensors[name] == nil {
 		g.Fatalf("the reference has no tensor %s", name)
 	}
-	return g.tensors[name].Float64s()
+	if g.tensors[name].Dtype() == tensor.Float64 {
+		return g.tensors[name].Float64s()
+	}
+	var values []float64
+	for _, value := range g.tensors[name].Float32s() {
+		values = append(values, float64(value))
+	}
+	return values
 }
 
 func (g golden) state(prefix string, buffers nn.Buffers) nn.State {
@@ -172,10 +230,10 @@ func (g golden) byFrame(name string) []float64 {
 	return turned
 }
 
-func (g golden) clips(spec model.Spec) []dataset.Clip {
+func (g golden) clips(spec model.Spec, audio []float64) []dataset.Clip {
 	const fullScale = 1 << 15
-	clips := make([]dataset.Clip, 4)
-	for i, sample := range g.values("audio") {
+	clips := make([]dataset.Clip, len(audio)/spec.Features.ClipSamples)
+	for i, sample := range audio {
 		clip := &clips[i/spec.Features.ClipSamples]
 		clip.Samples, clip.Gain = append(clip.Samples, int16(sample*fullScale)), 1.0/fullScale
 	}
@@ -185,15 +243,15 @@ func (g golden) clips(spec model.Spec) []dataset.Clip {
 		}
 	}
 	for i, mark := range g.values("frames") {
-		if onset := i / goldenClasses * spec.FrameSamples(); mark == 1 {
-			clips[0].Events = append(clips[0].Events, dataset.Event{Class: i % goldenClasses, Onset: onset, Offset: onset + spec.FrameSamples()})
+		if clip, onset := &clips[i/goldenClasses/spec.Frames()], i/goldenClasses%spec.Frames()*spec.FrameSamples(); mark == 1 {
+			clip.Events = append(clip.Events, dataset.Event{Class: i % goldenClasses, Onset: onset, Offset: onset + spec.FrameSamples()})
 		}
 	}
 	return clips
 }
 
-func (g golden) draws(spec model.Spec) method.Draws {
-	d := method.Draws{Blend: features.Blend{Share: 1, Partners: []int{0, 1, 3, 2}}, Resolutions: make([][]features.Resolution, 2)}
+func (g golden) draws(spec model.Spec, blend features.Blend) method.Draws {
+	d := method.Draws{Blend: blend, Resolutions: make([][]features.Resolution, 2)}
 	for i, rate := range g.values("rates") {
 		d.Resolutions[0] = append(d.Resolutions[0], features.Resolution{Rate: rate, Window: g.values("windows")[i]})
 	}

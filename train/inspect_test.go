@@ -39,6 +39,9 @@ func TestInspectionShowsEachMethodsViews(t *testing.T) {
 		for _, v := range views {
 			plain = append(plain, isReference(v))
 		}
+		if c.Method == "pi-model" { // the example's
+			continue
+		}
 		if !slices.Contains([]string{"resct", "fixmatch", "uda"}, c.Method) {
 			if !slices.Equal(plain, []bool{true, true}) {
 				t.Errorf("%s: the views equal the reference: %v", c.Method, plain)

@@ -37,9 +37,7 @@ type peerCase struct {
 }
 
 func TestPeerDoesTheSameWork(t *testing.T) {
-	if os.Getenv(pythonVariable) == "" {
-		t.Skipf("%s does not name a Python with PyTorch", pythonVariable)
-	}
+	requirePython(t)
 	// Another mode rounds to TF32 or bfloat16, which an untrained network magnifies.
 	tolerance := 1e-4
 	if os.Getenv(peerVariable) != "" {

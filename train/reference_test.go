@@ -23,11 +23,16 @@ const (
 	pythonVariable = "RESCT_REFERENCE_PYTHON"
 )
 
-func requireReference(t *testing.T) {
+func requirePython(t *testing.T) {
 	t.Helper()
 	if os.Getenv(pythonVariable) == "" {
 		t.Skipf("%s does not name a Python with PyTorch", pythonVariable)
 	}
+}
+
+func requireReference(t *testing.T) {
+	t.Helper()
+	requirePython(t)
 	for _, dir := range []string{referenceDir, recordingsDir} {
 		if _, err := os.Stat(dir); err != nil {
 			t.Skipf("the PyTorch reference or its recordings are absent: %v", err)
