@@ -10,7 +10,6 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/rundir"
 )
 
@@ -114,8 +113,7 @@ func (s *Speed) timeSteps(ctx context.Context, c Config, set *dataset.Set, steps
 }
 
 func (s *Speed) timeDetection(ctx context.Context, c Config, set *dataset.Set, batches int, backend graph.Backend) error {
-	spec := c.Spec(set.Classes...)
-	m, err := model.New(spec, uint64(c.Seed))
+	m, err := c.FirstModel(set.Classes)
 	if err != nil {
 		return err
 	}
@@ -126,7 +124,7 @@ func (s *Speed) timeDetection(ctx context.Context, c Config, set *dataset.Set, b
 	defer detector.Close()
 	var sources []detect.Source
 	for _, clip := range slices.Concat(set.Synthetic, set.Strong, set.Weak, set.Unlabeled) {
-		sources = append(sources, detect.Buffer(soundOf(clip, spec.Features.Rate)))
+		sources = append(sources, detect.Buffer(soundOf(clip, m.Features.Rate)))
 	}
 	if err := detector.Reserve(len(sources)); err != nil {
 		return err

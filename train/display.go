@@ -75,10 +75,4 @@ func (d *display) decoded(part string, done, total int) {
 }
 
 // formatLosses gives the terms without their names, to fit beside the bar.
-func formatLosses(values []float32) string {
-	texts := make([]string, len(values))
-	for i, value := range values {
-		texts[i] = fmt.Sprintf("%.3f", value)
-	}
-	return strings.Join(texts, " ")
-}
+func formatLosses(values []float32) string { return strings.Trim(fmt.Sprintf("%.3f", values), "[]") }

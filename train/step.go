@@ -30,7 +30,7 @@ type step struct {
 }
 
 func recordStep(c Config, spec model.Spec, drawn method.Layout) *step {
-	s := &step{Step: method.Record(c.MethodOptions(), spec, drawn), config: c}
+	s := &step{Step: method.Record(c.Options, spec, drawn), config: c}
 	s.rates, s.sums = s.Graph.Input(graph.Float32, graph.AdamWRatesSize), s.Graph.State(graph.Float32, len(s.Terms))
 	for i, t := range s.Terms {
 		sum := s.sums.Slice(i, i+1)

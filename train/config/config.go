@@ -10,53 +10,32 @@ import (
 	"github.com/xrash/smetrics"
 
 	"github.com/resct/resct-gpu/dataset"
-	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/train/method"
 )
 
 // Config is all that decides a run. Start from a [Preset]. [Config.Commented] explains each setting.
 type Config struct {
+	method.Options
 	Data Data
 	init Init
 
-	Model, Method, Loss          string
-	Network                      Network
-	Features                     Features
-	RobustScaling, LinearPooling bool
-	ClipSeconds, Dropout         float64
+	Model         string
+	Network       Network
+	Features      Features
+	RobustScaling bool
+	ClipSeconds   float64
 
 	Seed, Epochs, Steps, ShortestEpoch, LogEvery, ValidateEvery int
 	Batch                                                       []int
 	LearningRate, WeightDecay, WarmUp                           float64
 	TeacherDecay, TeacherMemory, TeacherWeight                  float64
-
-	ResolutionRatio        float64
-	ResolutionDistribution string
-	WeakView, StrongView   Switches
-	Distortion             features.Distortion
-	Mixup                  features.Mixup
 }
-
-// Switches say what a view draws at random.
-type Switches struct{ Rate, Window bool }
 
 // Data says where the recordings are.
 type Data struct {
 	Folder, Cache string
 	Parts         dataset.Spec // each that is set replaces the folder's
 	HoldOut       float64
-}
-
-// MethodOptions returns the settings that the method's step depends on.
-func (c Config) MethodOptions() method.Options {
-	ratio := map[bool]float64{true: c.ResolutionRatio, false: 1}
-	policy := func(draws Switches) features.Policy {
-		return features.Policy{RateRatio: ratio[draws.Rate], WindowRatio: ratio[draws.Window], Distribution: c.ResolutionDistribution}
-	}
-	return method.Options{
-		Method: c.Method, Loss: c.Loss, Dropout: c.Dropout, LinearPooling: c.LinearPooling, Distortion: c.Distortion, Mixup: c.Mixup,
-		Strong: policy(c.StrongView), Weak: policy(c.WeakView), Plain: policy(Switches{}),
-	}
 }
 
 // Validate reports the first setting that is out of its range, or why the settings give no network.

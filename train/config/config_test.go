@@ -11,6 +11,7 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/model/efficrnn"
+	"github.com/resct/resct-gpu/train/method"
 )
 
 func check(t *testing.T, err error) {
@@ -127,13 +128,13 @@ func TestEveryFieldHasOneExplainedSetting(t *testing.T) {
 // Stored runs lack the settings that came after them and take the paper's values, so those must never change.
 func TestThePapersPresetIsFixed(t *testing.T) {
 	want := Config{
-		Model: "efficrnn", Method: "resct", Loss: "bce", Seed: 1,
-		Batch: []int{8, 8, 4, 40}, Epochs: 100, ShortestEpoch: 1, ClipSeconds: 10, Dropout: 0.5,
-		LearningRate: 0.001, WeightDecay: 0.001, WarmUp: 0.5,
-		TeacherDecay: 0.999, TeacherMemory: 1, TeacherWeight: 2,
-		ResolutionRatio: 1.25, ResolutionDistribution: features.LogGaussian,
-		WeakView: Switches{Rate: true}, StrongView: Switches{Rate: true, Window: true},
-		Mixup:    features.Mixup{Probability: 0.5, Alpha: 0.2},
+		Options: method.Options{
+			Method: "resct", Loss: "bce", Dropout: 0.5, Mixup: features.Mixup{Probability: 0.5, Alpha: 0.2},
+			ResolutionRatio: 1.25, ResolutionDistribution: features.LogGaussian,
+			WeakView: method.Switches{Rate: true}, StrongView: method.Switches{Rate: true, Window: true},
+		},
+		Model: "efficrnn", Seed: 1, Batch: []int{8, 8, 4, 40}, Epochs: 100, ShortestEpoch: 1, ClipSeconds: 10,
+		LearningRate: 0.001, WeightDecay: 0.001, WarmUp: 0.5, TeacherDecay: 0.999, TeacherMemory: 1, TeacherWeight: 2,
 		LogEvery: 50, ValidateEvery: 1, Data: Data{HoldOut: 0.1},
 	}
 	if got := must(Preset(PaperPreset))(t); !reflect.DeepEqual(got, want) {

@@ -12,7 +12,7 @@ import (
 // ict is interpolation consistency training (Verma et al., 2019). With m(a) = λ·a + (1 − λ)·a[permutation], it adds to
 // the mean teacher's loss
 //
-//	BCE(f(m(x)), m(y)) + r(batch)·MSE(f(m(u)), m(g(u)))
+//	BCE(f(m(x)), m(y)) + r(t)·MSE(f(m(u)), m(g(u)))
 func ict(s *Step) {
 	v := s.PlainView()
 	_, teacher, y := MeanTeacher(s, v, kohShare)

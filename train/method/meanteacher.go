@@ -12,7 +12,7 @@ func supervised(s *Step) {
 
 // MeanTeacher (Tarvainen and Valpola, 2017) also makes the student agree with the teacher. ICT, SCT and RCT build on it.
 //
-//	loss = L_sup + share·r(batch)·MSE(f(x), g(x))
+//	loss = L_sup + share·r(t)·MSE(f(x), g(x))
 func MeanTeacher(s *Step, v View, share float32) (student, teacher model.Output, y Labels) {
 	student, teacher, y = s.RunStudent(v.Features), s.RunTeacher(v.Features), s.LabelsOf(v)
 	s.Supervise(student, y)
@@ -20,5 +20,5 @@ func MeanTeacher(s *Step, v View, share float32) (student, teacher model.Output,
 	return student, teacher, y
 }
 
-// kohShare lowers the peak of r(batch) from 2 to the 1.75 with which Koh et al. (2021) train ICT and SCT.
+// kohShare lowers the peak of r(t) from 2 to the 1.75 with which Koh et al. (2021) train ICT and SCT.
 const kohShare = 1.75 / 2

@@ -15,6 +15,7 @@ type Method struct {
 	// Record adds the passes and the terms of the loss to a step. It is called once for a whole run.
 	Record func(*Step)
 	// Copies is how many rows of the batch each drawn clip gets, by part. The zero value means one of each.
+	// A method that asks for more makes the copies in [Step.BeforeEachStep].
 	Copies Layout
 }
 

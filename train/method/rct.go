@@ -7,12 +7,12 @@ import (
 )
 
 // rct is random consistency training (Shao et al., 2022). The batch holds each clip as it is, overlaid with others, and
-// warped. The mean teacher's loss covers all of them, and each part adds its share of r(batch)·(mix + warp)/2:
+// warped. The mean teacher's loss covers all of them, and each part adds its share of r(t)·(mix + warp)/2:
 //
 //	mix  = MSE(f(overlaid)·[H or L], H)    H: some source's output exceeds 0.95; L: all are below 0.05
 //	warp = MSE(f(warped), W(f(x)))         W: the warp's rotation of time, if it has one
 func rct(s *Step) {
-	v := s.view(s.All(), features.Mix{}, s.options.Plain, s.options.Distortion) // overlaying replaces mixup
+	v := s.view(s.All(), features.Mix{}, Switches{}, s.options.Distortion) // overlaying replaces mixup
 	student, _, _ := MeanTeacher(s, v, 1)
 
 	var total nn.Tensor

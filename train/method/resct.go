@@ -3,7 +3,7 @@ package method
 // resct is resolution consistency training. The student hears each clip at a random resolution, and must agree with
 // the labels, with its own output at a milder resolution, and with the teacher:
 //
-//	loss = L_sup + L_usp + r(batch)·L_TS
+//	loss = L_sup + L_usp + r(t)·L_TS
 func resct(s *Step) {
 	strong := s.StrongView()
 	student, teacher := s.RunStudent(strong.Features), s.RunTeacher(strong.Features)

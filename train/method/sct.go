@@ -8,7 +8,7 @@ import (
 // sct is shift consistency training (Koh et al., 2021). With R a rotation of time and Q one of frequency, it adds to
 // the mean teacher's loss
 //
-//	BCE(f(Rx), Ry) + BCE(f(Qx), y) + r(batch)/2·MSE(f(Rx), R·g(x))
+//	BCE(f(Rx), Ry) + BCE(f(Qx), y) + r(t)/2·MSE(f(Rx), R·g(x))
 func sct(s *Step) {
 	v := s.PlainView()
 	_, teacher, y := MeanTeacher(s, v, kohShare)

@@ -9,15 +9,20 @@ import (
 	"github.com/resct/resct-gpu/model"
 )
 
-// Options are the settings that a step depends on.
+// Options are the settings that a step depends on. Package config declares their keys, defaults and limits.
 type Options struct {
-	Method, Loss        string
-	Dropout             float64
-	LinearPooling       bool
-	Strong, Weak, Plain features.Policy     // how each view draws its resolutions
-	Distortion          features.Distortion // of the strong and the plain view
-	Mixup               features.Mixup
+	Method, Loss           string
+	Dropout                float64
+	LinearPooling          bool
+	ResolutionRatio        float64
+	ResolutionDistribution string
+	WeakView, StrongView   Switches
+	Distortion             features.Distortion // of the strong and the plain view
+	Mixup                  features.Mixup
 }
+
+// Switches say what a view draws at random.
+type Switches struct{ Rate, Window bool }
 
 // A Step is the graph from waveforms to the loss. A method builds it once, and training replays it on every batch.
 type Step struct {
@@ -87,21 +92,25 @@ type View struct {
 }
 
 // StrongView is all clips, each at a random resolution.
-func (s *Step) StrongView() View { return s.mixedView(s.All(), s.options.Strong, s.options.Distortion) }
+func (s *Step) StrongView() View {
+	return s.view(s.All(), s.mixup(s.All()), s.options.StrongView, s.options.Distortion)
+}
 
 // WeakView is the unlabelled clips again, at milder resolutions.
 func (s *Step) WeakView() View {
-	return s.mixedView(s.UnlabeledPart(), s.options.Weak, features.Distortion{})
+	return s.view(s.UnlabeledPart(), s.mixup(s.UnlabeledPart()), s.options.WeakView, features.Distortion{})
 }
 
 // PlainView is all clips at the reference resolution.
-func (s *Step) PlainView() View { return s.mixedView(s.All(), s.options.Plain, s.options.Distortion) }
-
-func (s *Step) mixedView(rows Span, policy features.Policy, d features.Distortion) View {
-	return s.view(rows, features.NewMix(s.Graph, rows.From, rows.To), policy, d)
+func (s *Step) PlainView() View {
+	return s.view(s.All(), s.mixup(s.All()), Switches{}, s.options.Distortion)
 }
 
-func (s *Step) view(rows Span, mix features.Mix, policy features.Policy, d features.Distortion) View {
+func (s *Step) mixup(rows Span) features.Mix { return features.NewMix(s.Graph, rows.From, rows.To) }
+
+func (s *Step) view(rows Span, mix features.Mix, draws Switches, d features.Distortion) View {
+	ratio := map[bool]float64{true: s.options.ResolutionRatio, false: 1}
+	policy := features.Policy{RateRatio: ratio[draws.Rate], WindowRatio: ratio[draws.Window], Distribution: s.options.ResolutionDistribution}
 	v := View{s.Spec.Features.RecordDistorted(s.Audio, rows.Size(), mix, d), policy, rows, mix}
 	s.Views = append(s.Views, v)
 	return v

@@ -34,12 +34,9 @@ func must[T any](value T, err error) func(*testing.T) T {
 func tiny(method, loss string, drawn Layout) *Step {
 	spec, _ := model.Named("efficrnn-tiny")
 	spec.Classes, spec.Features.ClipSamples = []string{"a", "b"}, 8000
-	policy := func(rate, window float64) features.Policy {
-		return features.Policy{RateRatio: rate, WindowRatio: window, Distribution: features.LogGaussian}
-	}
 	return newStep(Options{
 		Method: method, Loss: loss, Dropout: 0.5, Mixup: features.Mixup{Probability: 0.5, Alpha: 1},
-		Strong: policy(1.25, 1.25), Weak: policy(1.25, 1), Plain: policy(1, 1),
+		ResolutionRatio: 1.25, ResolutionDistribution: features.LogGaussian, WeakView: Switches{Rate: true}, StrongView: Switches{true, true},
 	}, spec, drawn)
 }
 
