@@ -6,7 +6,6 @@ usage: golden_step.py train/testdata/steps.safetensors
 import math
 import sys
 
-import logmel
 import torch
 from engine import Engine
 from networks import HALVE_BOTH, HALVE_FREQUENCY, EffiCRNN, Network, Stage
@@ -54,10 +53,10 @@ def steps() -> dict[str, Tensor]:
     student, teacher = network(), network()  # drawn in float32, so the file holds them exactly
     torch.set_default_dtype(torch.float64)
     batch = first_batch(student.frames)
-    trainer = Trainer(Engine("cpu", "float32"), student, "resct", batch)
+    trainer = Trainer(Engine("cpu", "float32"), student, "resct", batch, long_windows=CLIPS)
     trainer.teacher.network.load_state_dict(teacher.state_dict(), strict=False)  # it keeps no batch counters
-    strong = view(trainer.front_end.at(batch.audio, batch.rates, batch.windows, 2 * logmel.WINDOW), batch)
-    weak = view(trainer.front_end.at(batch.audio[4:], batch.weak_rates, trainer.weak_windows, logmel.WINDOW), batch)
+    strong = view(trainer.front_end.at(batch.audio, batch.rates, batch.windows, CLIPS), batch)
+    weak = view(trainer.front_end.at(batch.audio[4:], batch.weak_rates, trainer.weak_windows, 0), batch)
     kept = {"main": strong, "weak": weak, "frames": batch.frame_labels, "tags": batch.clip_labels}
     kept |= {"rates": batch.rates, "windows": batch.windows, "weak_rates": batch.weak_rates}
 
