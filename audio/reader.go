@@ -3,6 +3,7 @@
 package audio
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -52,7 +53,11 @@ func Open(path string, rate int) (*Reader, error) {
 	if err != nil {
 		return nil, withPath(path, err)
 	}
-	r, err := newReader(path, rate, func() (stream, error) { return openStream(file) })
+	size := int64(unknownSize)
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		size = info.Size()
+	}
+	r, err := newReader(path, rate, func() (stream, error) { return recognise(bufio.NewReader(file), size) })
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
@@ -62,8 +67,13 @@ func Open(path string, rate int) (*Reader, error) {
 
 func newReader(name string, rate int, open func() (stream, error)) (r *Reader, err error) {
 	r = &Reader{name: name}
-	if r.source, err = open(); err == nil {
-		err = r.convertTo(rate)
+	if r.source, err = open(); err != nil {
+		return nil, withPath(name, err)
+	}
+	own := r.source.format.SampleRate
+	rate = cmp.Or(rate, own)
+	if err = cmp.Or(CheckRate(own), CheckRate(rate)); err == nil && rate != own {
+		r.resampler, err = newResampler(own, rate)
 	}
 	if err != nil {
 		return nil, withPath(name, err)
@@ -112,20 +122,6 @@ func (r *Reader) Close() {
 	if r.file != nil {
 		_ = r.file.Close()
 	}
-}
-
-func (r *Reader) convertTo(rate int) (err error) {
-	own := r.source.format.SampleRate
-	if rate == 0 {
-		rate = own
-	}
-	if err := cmp.Or(CheckRate(own), CheckRate(rate)); err != nil {
-		return err
-	}
-	if rate != own {
-		r.resampler, err = newResampler(own, rate)
-	}
-	return err
 }
 
 // advance decodes one block into pending, or sets err.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	goaudio "github.com/go-audio/audio"
 )
@@ -24,18 +23,6 @@ type stream struct {
 	format goaudio.Format
 	// next returns the following mono samples, valid until the next call, or none and io.EOF.
 	next func() ([]float32, error)
-}
-
-func openStream(file *os.File) (stream, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return stream{}, err
-	}
-	size := info.Size()
-	if !info.Mode().IsRegular() {
-		size = unknownSize
-	}
-	return recognise(bufio.NewReader(file), size)
 }
 
 // recognise starts the decoder that the first bytes call for. No decoder seeks, so pipes work too.

@@ -108,14 +108,8 @@ func (c *cache) isCurrent(ctx context.Context, files []*file, rate int) bool {
 			failed = append(failed, f)
 		}
 	}
-	measured, err := measureAll(ctx, pathsOf(failed), rate, nil)
-	if err != nil || slices.ContainsFunc(measured, func(m Measurement) bool { return m.Signal != nil }) {
-		return false
-	}
-	for i, f := range failed {
-		f.setMeasured(measured[i])
-	}
-	return true
+	_, err := measureAll(ctx, failed, rate, nil)
+	return err == nil && !slices.ContainsFunc(failed, func(f *file) bool { return f.failure == nil })
 }
 
 func mapCache(file *os.File) (*cache, error) {
@@ -124,27 +118,20 @@ func mapCache(file *os.File) (*cache, error) {
 		return nil, err
 	}
 	c := &cache{file: file, mapped: mapped}
-	if !c.readIndex() {
-		return nil, errors.Join(errors.New("its index is damaged"), c.close())
-	}
-	return c, nil
-}
-
-func (c *cache) readIndex() bool {
-	end := len(c.mapped) - trailerBytes
-	if end < 0 {
-		return false
-	}
 	var x index
-	start := binary.LittleEndian.Uint64(c.mapped[end:])
-	if start >= uint64(end) || gob.NewDecoder(bytes.NewReader(c.mapped[start:end])).Decode(&x) != nil || x.Version != cacheVersion {
-		return false
+	end := len(mapped) - trailerBytes
+	if end >= 0 {
+		start := min(binary.LittleEndian.Uint64(mapped[end:]), uint64(end))
+		err = gob.NewDecoder(bytes.NewReader(mapped[start:end])).Decode(&x)
+	}
+	if err != nil || x.Version != cacheVersion {
+		return nil, errors.Join(errors.New("its index is damaged"), c.close())
 	}
 	c.entries = make(map[key]*entry, len(x.Entries))
 	for i := range x.Entries {
 		c.entries[x.Entries[i].Key] = &x.Entries[i]
 	}
-	return true
+	return c, nil
 }
 
 func (c *cache) segments(extents []extent) (segments []segment) {

@@ -3,12 +3,12 @@ package dataset
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/labels"
 )
 
@@ -54,22 +54,23 @@ type ClassCount struct {
 // Check reads data folders as training would, tables, and recordings. It writes nothing, and fails only if ctx ends.
 func Check(ctx context.Context, paths []string, progress func(done, total int)) (*Report, error) {
 	paths, surveys := surveyAll(paths)
-	var recordings []string
+	var recordings []*file
 	for _, s := range surveys {
-		for f := range s.files() {
-			recordings = append(recordings, f.path)
-		}
+		recordings = append(recordings, s.files()...)
 	}
-	slices.Sort(recordings)
-	recordings = slices.DeleteFunc(slices.Compact(recordings), func(path string) bool { return path == "" })
+	// A recording may be in several surveys, and is decoded once.
+	byPath := func(a, b *file) int { return strings.Compare(a.path, b.path) }
+	slices.SortFunc(recordings, byPath)
+	recordings = slices.CompactFunc(recordings, func(a, b *file) bool { return a.path == b.path })
+	recordings = slices.DeleteFunc(recordings, func(f *file) bool { return f.path == "" })
 	measured, err := measureAll(ctx, recordings, 0, progress)
 	if err != nil {
 		return nil, err
 	}
 	r, reported := &Report{Files: measured, Findings: []Finding{}, Sets: []Summary{}}, map[Finding]bool{}
 	for i, s := range surveys {
-		for f := range s.files() {
-			if at, found := slices.BinarySearch(recordings, f.path); found {
+		for _, f := range s.files() {
+			if at, found := slices.BinarySearchFunc(recordings, f, byPath); found {
 				f.setMeasured(measured[at])
 			}
 		}
@@ -100,7 +101,7 @@ func surveyAll(paths []string) (names []string, surveys []*survey) {
 	loose := &part{kind: unlabeled, survey: &survey{}}
 	for _, path := range paths {
 		switch path = filepath.Clean(path); {
-		case isFolder(path):
+		case output.IsFolder(path):
 			folders = append(folders, path)
 		case IsTable(path):
 			tables = append(tables, path)
@@ -111,7 +112,7 @@ func surveyAll(paths []string) (names []string, surveys []*survey) {
 	hasTable := map[string]bool{}
 	for _, path := range tables {
 		folder := strings.TrimSuffix(path, filepath.Ext(path))
-		if !isFolder(folder) {
+		if !output.IsFolder(folder) {
 			folder = ""
 		}
 		if folder == "" && len(folders) == 1 {
@@ -125,11 +126,6 @@ func surveyAll(paths []string) (names []string, surveys []*survey) {
 	}
 	loose.parts = []*part{loose}
 	return append(names, ""), append(surveys, loose.survey)
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func surveyFolder(folder string) *survey {

@@ -13,7 +13,7 @@ import (
 
 func (s *survey) labels() iter.Seq2[kind, *label] {
 	return func(yield func(kind, *label) bool) {
-		for f := range s.files() {
+		for _, f := range s.files() {
 			for i := range f.labels {
 				if !yield(f.kind, &f.labels[i]) {
 					return
@@ -58,7 +58,7 @@ func (s *survey) unifyLabels() {
 			s.add(invalid, l.place, "the event from %g to %g s has no label, though others have: name it or remove it", l.Onset, l.Offset)
 		}
 	}
-	for f := range s.files() {
+	for _, f := range s.files() {
 		f.sortLabels()
 	}
 }

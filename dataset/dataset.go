@@ -75,6 +75,19 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 	if _, err := s.trainingClasses(); err != nil {
 		return nil, err
 	}
+	set, err := s.decode(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if set.Classes, err = s.trainingClasses(); err != nil {
+		return nil, errors.Join(err, set.Close())
+	}
+	set.fill(s, options)
+	return set, nil
+}
+
+// decode opens each part's cache, and returns a set that holds only those.
+func (s *survey) decode(ctx context.Context, options Options) (*Set, error) {
 	set := &Set{}
 	for _, p := range s.parts {
 		if len(p.files) == 0 {
@@ -87,11 +100,10 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 		set.caches = append(set.caches, c)
 	}
 	s.checkDecoded()
-	var err error
-	if set.Classes, err = s.trainingClasses(); err != nil {
+	if err := s.fatalError(); err != nil {
 		return nil, errors.Join(err, set.Close())
 	}
-	set.fill(s, options)
+	set.Warnings = s.warnings()
 	return set, nil
 }
 
@@ -112,24 +124,18 @@ func (s *survey) trainingClasses() ([]string, error) {
 
 // Decode puts a folder's recordings into the cache, without labels, and returns those that can be read. The set holds
 // only warnings. Closing it makes the recordings invalid.
-func Decode(ctx context.Context, folder string, options Options) ([]Recording, *Set, error) {
+func Decode(ctx context.Context, folder string, options Options) (recordings []Recording, set *Set, err error) {
 	s := newSurvey(Spec{Unlabeled: Source{Audio: folder}})
 	if err := cmp.Or(options.validate(), s.fatalError()); err != nil {
 		return nil, nil, err
 	}
-	c, err := openCache(ctx, s.parts[0], options)
-	if err != nil {
+	if set, err = s.decode(ctx, options); err != nil {
 		return nil, nil, err
 	}
-	s.checkDecoded()
-	if err := s.fatalError(); err != nil {
-		return nil, nil, errors.Join(err, c.close())
-	}
-	var recordings []Recording
-	for f := range s.files() {
+	for _, f := range s.files() {
 		recordings = append(recordings, f.recording)
 	}
-	return recordings, &Set{Warnings: s.warnings(), caches: []*cache{c}}, nil
+	return recordings, set, nil
 }
 
 // Close unmaps the cache.
@@ -164,7 +170,7 @@ func (s *Set) fill(from *survey, options Options) {
 	clipsOf := [...]*[]Clip{synthetic: &s.Synthetic, strong: &s.Strong, weak: &s.Weak, unlabeled: &s.Unlabeled}
 	cutter := cutter{s.Classes, options.Rate, options.ClipSamples}
 	var long []string
-	for f := range from.files() {
+	for _, f := range from.files() {
 		if f.kind == validation {
 			s.Validation.add(whole(f), options)
 			continue
@@ -183,7 +189,7 @@ func (s *Set) fill(from *survey, options Options) {
 	}
 	s.Fingerprint, s.Notes, s.Warnings = fingerprint(from, s.Validation, options), from.notes, from.warnings()
 	s.Validation.data, s.Checksums = s.Fingerprint, map[string]uint32{}
-	for f := range from.files() {
+	for _, f := range from.files() {
 		s.Checksums[fmt.Sprintf("%s (%s)", strings.ToValidUTF8(f.name, "?"), f.kind)] = f.checksum
 	}
 	if long != nil {
@@ -196,7 +202,7 @@ func (s *Set) fill(from *survey, options Options) {
 func fingerprint(s *survey, v Validation, options Options) string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, options.Rate, options.ClipSamples)
-	for f := range s.files() {
+	for _, f := range s.files() {
 		fmt.Fprintf(hash, "%s %q %d\n", f.kind, f.name, f.size)
 		for _, l := range f.labels {
 			fmt.Fprintf(hash, "%q %g %g\n", l.Label, l.Onset, l.Offset)

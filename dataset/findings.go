@@ -3,7 +3,6 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/resct/resct-gpu/labels"
@@ -88,13 +87,13 @@ func (all findings) errorWithWarnings(message string) error {
 // warnings gives one for each category: the count, and the first finding in each of the first few files.
 func (all findings) warnings() (warnings []string) {
 	const filesShown = 10
-	var categories []*Category
-	for _, f := range all {
-		if f.heading != "" && !slices.Contains(categories, f.Category) {
-			categories = append(categories, f.Category)
+	seen := map[*Category]bool{}
+	for _, first := range all {
+		c := first.Category
+		if c.heading == "" || seen[c] {
+			continue
 		}
-	}
-	for _, c := range categories {
+		seen[c] = true
 		var firsts []Finding
 		total, inFile := 0, map[string]int{}
 		for _, f := range all {

@@ -107,7 +107,7 @@ func newSplitter(s *survey, pool []*file, o Options) *splitter {
 			h.events[l.Label]++
 		}
 	}
-	for f := range s.files() {
+	for _, f := range s.files() {
 		h.copies[f.digest]++
 	}
 	return h

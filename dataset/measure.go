@@ -61,15 +61,16 @@ type Signal struct {
 
 func (s *Signal) seconds() float64 { return float64(s.Frames) / float64(s.Rate) }
 
-// measureAll decodes recordings and keeps none of their samples. Rate 0 means no resampling.
-func measureAll(ctx context.Context, paths []string, rate int, progress func(done, total int)) ([]Measurement, error) {
-	measured := make([]Measurement, len(paths))
-	return measured, parallel.For(ctx, len(paths), progress, func(i int) error {
-		signal, err := measure(ctx, paths[i], rate)
-		measured[i] = Measurement{Path: paths[i], Signal: signal}
+// measureAll decodes files, keeps none of their samples, and sets their lengths or failures. Rate 0 means no resampling.
+func measureAll(ctx context.Context, files []*file, rate int, progress func(done, total int)) ([]Measurement, error) {
+	measured := make([]Measurement, len(files))
+	return measured, parallel.For(ctx, len(files), progress, func(i int) error {
+		signal, err := measure(ctx, files[i].path, rate)
+		measured[i] = Measurement{Path: files[i].path, Signal: signal}
 		if err != nil {
 			measured[i].Error = err.Error()
 		}
+		files[i].setMeasured(measured[i])
 		return nil
 	})
 }
@@ -112,12 +113,4 @@ func (f *file) setMeasured(m Measurement) {
 		return
 	}
 	f.duration, f.digest = m.seconds(), m.digest
-}
-
-func pathsOf(files []*file) []string {
-	paths := make([]string, len(files))
-	for i, f := range files {
-		paths[i] = f.path
-	}
-	return paths
 }

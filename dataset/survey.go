@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"fmt"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,20 +41,15 @@ func (s *survey) notef(format string, args ...any) {
 	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
 
-func (s *survey) files() iter.Seq[*file] {
-	return func(yield func(*file) bool) {
-		for _, p := range s.parts {
-			for _, f := range p.files {
-				if !yield(f) {
-					return
-				}
-			}
-		}
+func (s *survey) files() (all []*file) {
+	for _, p := range s.parts {
+		all = append(all, p.files...)
 	}
+	return all
 }
 
 func (s *survey) filesOf(k kind) []*file {
-	return slices.DeleteFunc(slices.Collect(s.files()), func(f *file) bool { return f.kind != k })
+	return slices.DeleteFunc(s.files(), func(f *file) bool { return f.kind != k })
 }
 
 // findStrayRecordings looks one folder deep for recordings that are in none of the parts.
@@ -88,7 +82,7 @@ func (s *survey) checkDecoded() {
 	for _, p := range s.parts {
 		p.dropUnreadable()
 	}
-	for f := range s.files() {
+	for _, f := range s.files() {
 		s.checkTimes(f)
 	}
 	s.findPointEvents()
@@ -135,7 +129,7 @@ func (s *survey) checkTimes(f *file) {
 }
 
 func (s *survey) findPointEvents() {
-	for f := range s.files() {
+	for _, f := range s.files() {
 		for _, l := range f.labels {
 			if f.kind != weak && l.Onset == l.Offset {
 				s.add(doubtful, l.place, "%s at %g s is a point, so it marks one frame; give a longer sound its start and end", l.Label, l.Onset)
@@ -146,7 +140,7 @@ func (s *survey) findPointEvents() {
 
 func (s *survey) findLeaks() {
 	trained := map[uint64]*file{}
-	for f := range s.files() {
+	for _, f := range s.files() {
 		if f.kind != validation && f.digest != silence {
 			trained[f.digest] = f
 		}

@@ -63,9 +63,8 @@ func (s *survey) trimSequenceEvents(ctx context.Context, files []*file) error {
 	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool {
 		return f.path == "" || !slices.ContainsFunc(f.labels, func(l label) bool { return l.mayRunOn })
 	})
-	measured, err := measureAll(ctx, pathsOf(files), 0, nil)
-	for i, f := range files {
-		f.setMeasured(measured[i])
+	_, err := measureAll(ctx, files, 0, nil)
+	for _, f := range files {
 		if f.failure == nil {
 			s.checkTimes(f)
 		}

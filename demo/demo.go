@@ -51,11 +51,15 @@ func Run(ctx context.Context, backend graph.Backend, o Options) (*Result, error)
 	if err := makeData(ctx, o); err != nil {
 		return nil, err
 	}
-	config, err := configure(train.Data{Folder: o.Data, Cache: o.Cache})
+	c, err := train.Preset(train.PaperPreset)
 	if err != nil {
 		return nil, err
 	}
-	last, err := train.Run(ctx, config, o.Run, backend, o.Log)
+	// A few hundred steps need a higher learning rate than the paper's, and a teacher that follows faster.
+	c.Data, c.Model, c.ClipSeconds = train.Data{Folder: o.Data, Cache: o.Cache}, "efficrnn-tiny", ClipSeconds
+	c.Batch, c.Steps = []int{8, 2, 6}, 300
+	c.LearningRate, c.WarmUp, c.TeacherDecay, c.Dropout = 0.003, 0.15, 0.95, 0.2
+	last, err := train.Run(ctx, c, o.Run, backend, o.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -80,15 +84,6 @@ func makeData(ctx context.Context, o Options) error {
 		return err
 	}
 	return os.MkdirAll(o.Run, 0o777)
-}
-
-// configure shortens the paper's recipe. A few hundred steps need a higher learning rate and a teacher that follows faster.
-func configure(data train.Data) (train.Config, error) {
-	c, err := train.Preset(train.PaperPreset)
-	c.Data, c.Model, c.ClipSeconds = data, "efficrnn-tiny", ClipSeconds
-	c.Batch, c.Steps = []int{8, 2, 6}, 300
-	c.LearningRate, c.WarmUp, c.TeacherDecay, c.Dropout = 0.003, 0.15, 0.95, 0.2
-	return c, err
 }
 
 func detectExamples(ctx context.Context, m *model.Model, backend graph.Backend, data string) (found []Example, err error) {

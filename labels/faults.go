@@ -47,10 +47,3 @@ func (faults Faults) Unwrap() (causes []error) {
 	}
 	return causes
 }
-
-func (faults Faults) orNil() error {
-	if len(faults) == 0 {
-		return nil
-	}
-	return faults
-}

@@ -164,8 +164,10 @@ func (t *table) each(read func(record) error) error {
 	records := newReader(t.body, t.separator)
 	for len(failures) < maxRowErrors {
 		cells, err := records.Read()
-		if errors.Is(err, io.EOF) {
-			return failures.orNil()
+		if errors.Is(err, io.EOF) && failures == nil {
+			return nil
+		} else if errors.Is(err, io.EOF) {
+			return failures
 		}
 		if quoting, ok := errors.AsType[*csv.ParseError](err); ok {
 			return append(failures, faultf(t.path, t.linesAbove+quoting.StartLine, `stray quotation mark; put the whole cell in quotes and write "" inside it`)...)

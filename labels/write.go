@@ -2,6 +2,7 @@ package labels
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -21,8 +22,8 @@ type Format struct {
 
 	header, footer string
 	separator      rune // between cells, if they may need quotes
-	row            func(w *Writer, row Row) error
-	begin, end     func(w *Writer, file string) error // optional; called before and after each recording's rows
+	row            func(w *Writer, row Row)
+	begin, end     func(w *Writer, file string) // optional; called before and after each recording's rows
 }
 
 var (
@@ -65,6 +66,7 @@ type Writer struct {
 	rate   int
 	out    *bufio.Writer // keeps its first error, and returns it from Flush
 	cells  *csv.Writer
+	err    error // of encoding
 
 	recordings int // finished so far
 	// The rest describes the current recording.
@@ -87,25 +89,19 @@ func (w *Writer) Write(file string, events []metrics.Event, last bool) error {
 	isFirst := !w.inParts
 	w.inParts = w.inParts || !last
 	if isFirst && w.format.begin != nil {
-		if err := w.format.begin(w, file); err != nil {
-			return err
-		}
+		w.format.begin(w, file)
 	}
 	for _, e := range events {
-		if err := w.format.row(w, Row{File: file, Event: e}); err != nil {
-			return err
-		}
+		w.format.row(w, Row{File: file, Event: e})
 		w.rows++
 	}
+	if last && w.format.end != nil {
+		w.format.end(w, file)
+	}
 	if last {
-		if w.format.end != nil {
-			if err := w.format.end(w, file); err != nil {
-				return err
-			}
-		}
 		w.recordings, w.rows, w.inParts, w.classes = w.recordings+1, 0, false, nil
 	}
-	return w.out.Flush()
+	return cmp.Or(w.err, w.out.Flush())
 }
 
 // Close completes the file. It does not close the underlying writer.
@@ -116,20 +112,27 @@ func (w *Writer) Close() error {
 
 func (w *Writer) printf(format string, args ...any) { fmt.Fprintf(w.out, format, args...) }
 
+func (w *Writer) printCells(cells ...string) { w.err = cmp.Or(w.err, w.cells.Write(cells)) }
+
+func (w *Writer) toJSON(value any) []byte {
+	text, err := json.Marshal(value)
+	w.err = cmp.Or(w.err, err)
+	return text
+}
+
 // eventTable gives a recording without events a row with its name alone, which shows that it was processed.
 func eventTable(name string, separator rune) Format {
 	return Format{
 		Name:      name,
 		header:    strings.Join([]string{"filename", "onset", "offset", "event_label"}, string(separator)) + "\n",
 		separator: separator,
-		row: func(w *Writer, r Row) error {
-			return w.cells.Write([]string{GuardText(r.File, separator), formatSeconds(r.Onset), formatSeconds(r.Offset), GuardText(r.Label, separator)})
+		row: func(w *Writer, r Row) {
+			w.printCells(GuardText(r.File, separator), formatSeconds(r.Onset), formatSeconds(r.Offset), GuardText(r.Label, separator))
 		},
-		end: func(w *Writer, file string) error {
-			if w.rows > 0 {
-				return nil
+		end: func(w *Writer, file string) {
+			if w.rows == 0 {
+				w.printCells(GuardText(file, separator), "", "", "")
 			}
-			return w.cells.Write([]string{GuardText(file, separator), "", "", ""})
 		},
 	}
 }
@@ -140,32 +143,22 @@ func formatSeconds(seconds float64) string {
 	return s[:max(len(strings.TrimRight(s, "0")), len(s)-3)]
 }
 
-func collectClass(w *Writer, r Row) error {
-	w.classes = append(w.classes, r.Label)
-	return nil
-}
+func collectClass(w *Writer, r Row) { w.classes = append(w.classes, r.Label) }
 
-func writeClasses(w *Writer, file string) error {
+func writeClasses(w *Writer, file string) {
 	slices.Sort(w.classes)
-	return w.cells.Write([]string{file, strings.Join(slices.Compact(w.classes), ",")})
+	w.printCells(file, strings.Join(slices.Compact(w.classes), ","))
 }
 
-func beginJSON(w *Writer, file string) error {
-	name, err := json.Marshal(file)
-	w.printf("%s\n{\"filename\":%s,\"events\":[%s", commaAfter(w.recordings), name, w.jsonLineEnd())
-	return err
+func beginJSON(w *Writer, file string) {
+	w.printf("%s\n{\"filename\":%s,\"events\":[%s", commaAfter(w.recordings), w.toJSON(file), w.jsonLineEnd())
 }
 
-func writeJSON(w *Writer, r Row) error {
-	event, err := json.Marshal(r.Event)
-	w.printf("%s%s%s", commaAfter(w.rows), event, w.jsonLineEnd())
-	return err
+func writeJSON(w *Writer, r Row) {
+	w.printf("%s%s%s", commaAfter(w.rows), w.toJSON(r.Event), w.jsonLineEnd())
 }
 
-func endJSON(w *Writer, _ string) error {
-	w.printf("]}")
-	return nil
-}
+func endJSON(w *Writer, _ string) { w.printf("]}") }
 
 // jsonLineEnd gives each event of a live stream its own line, so that it can be read at once. A whole recording takes one line.
 func (w *Writer) jsonLineEnd() string {
@@ -175,22 +168,13 @@ func (w *Writer) jsonLineEnd() string {
 	return ""
 }
 
-func commaAfter(items int) string {
-	if items > 0 {
-		return ","
-	}
-	return ""
-}
+func commaAfter(items int) string { return strings.Repeat(",", min(items, 1)) }
 
-func writeAudacity(w *Writer, r Row) error {
-	w.printf("%.6f\t%.6f\t%s\n", r.Onset, r.Offset, r.Label)
-	return nil
-}
+func writeAudacity(w *Writer, r Row) { w.printf("%.6f\t%.6f\t%s\n", r.Onset, r.Offset, r.Label) }
 
 const ravenColumns = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tAnnotation\n"
 
 // writeRaven selects all frequencies. It guards the label, since these tables are often opened in a spreadsheet.
-func writeRaven(w *Writer, r Row) error {
+func writeRaven(w *Writer, r Row) {
 	w.printf("%d\tSpectrogram 1\t1\t%.6f\t%.6f\t0.0\t%.1f\t%s\n", w.rows+1, r.Onset, r.Offset, float64(w.rate)/2, GuardText(r.Label, '\t'))
-	return nil
 }

@@ -92,17 +92,24 @@ func Write(ctx context.Context, dir string, bank Bank, options Options) error {
 	if options.Synthetic > 0 && options.Synthetic < len(bank.Classes) {
 		return fmt.Errorf("%d classes need at least as many soundscapes, not %d", len(bank.Classes), options.Synthetic)
 	}
-	w := &writer{Options: options, dir: dir}
-	for _, p := range options.parts() {
-		w.total += p.clips
-	}
-	for number, p := range options.parts() {
-		source := bank
-		if p.name == "validation" && bank.Validation != nil {
-			source = *bank.Validation
+	done, total := 0, options.Synthetic+options.Strong+options.Weak+options.Unlabeled+options.Validation
+	progress := func(_, _ int) {
+		if done++; options.Progress != nil {
+			options.Progress(done, total)
 		}
-		if err := w.write(ctx, p, uint64(number), source); err != nil {
-			for _, folder := range w.made {
+	}
+	var made []string
+	for number, p := range options.parts() {
+		if p.clips == 0 {
+			continue
+		}
+		folder := filepath.Join(dir, p.name)
+		err := cmp.Or(os.MkdirAll(dir, 0o777), os.Mkdir(folder, 0o777)) // of two simultaneous calls, one fails here
+		if err == nil {
+			made, err = append(made, folder), p.write(ctx, folder, uint64(number), bank, options, progress)
+		}
+		if err != nil {
+			for _, folder := range made {
 				err = errors.Join(err, os.RemoveAll(folder), os.RemoveAll(folder+".tsv"))
 			}
 			return err
@@ -111,30 +118,18 @@ func Write(ctx context.Context, dir string, bank Bank, options Options) error {
 	return nil
 }
 
-type writer struct {
-	Options
-	dir         string
-	made        []string // folders to remove after a failure
-	done, total int
-}
-
-func (w *writer) write(ctx context.Context, p part, number uint64, bank Bank) error {
-	if p.clips == 0 {
-		return nil
+func (p part) write(ctx context.Context, folder string, number uint64, bank Bank, o Options, progress func(done, total int)) error {
+	if p.name == "validation" && bank.Validation != nil {
+		bank = *bank.Validation
 	}
-	folder := filepath.Join(w.dir, p.name)
-	if err := cmp.Or(os.MkdirAll(w.dir, 0o777), os.Mkdir(folder, 0o777)); err != nil { // of two simultaneous calls, one fails here
-		return err
-	}
-	w.made = append(w.made, folder)
 	names, events := make([]string, p.clips), make([][]metrics.Event, p.clips)
-	err := parallel.For(ctx, p.clips, w.report, func(i int) error {
+	err := parallel.For(ctx, p.clips, progress, func(i int) error {
 		var first *Class
 		if p.name == "synthetic" {
 			first = &bank.Classes[i%len(bank.Classes)]
 		}
 		var scape []float32
-		scape, events[i] = bank.mix(rand.New(rand.NewPCG(w.Seed, number<<32|uint64(i))), w.Options, first)
+		scape, events[i] = bank.mix(rand.New(rand.NewPCG(o.Seed, number<<32|uint64(i))), o, first)
 		names[i] = fmt.Sprintf("%s_%04d.wav", p.name, i)
 		return audio.WriteWAV(filepath.Join(folder, names[i]), scape, bank.Rate)
 	})
@@ -149,11 +144,4 @@ func (w *writer) write(ctx context.Context, p part, number uint64, bank Bank) er
 		}
 	}
 	return os.WriteFile(folder+".tsv", text.Bytes(), 0o666)
-}
-
-// report counts over all parts.
-func (w *writer) report(_, _ int) {
-	if w.done++; w.Progress != nil {
-		w.Progress(w.done, w.total)
-	}
 }

@@ -1,11 +1,7 @@
 // Package excerpt reads a small part of a file, to tell recordings apart without reading all of them.
 package excerpt
 
-import (
-	"errors"
-	"io"
-	"os"
-)
+import "os"
 
 // Middle returns length bytes from the middle of a file, or all of a shorter one. The middle is used because recordings
 // from one device often start and end alike. Caches and journals store checksums of it, so its position must not change.
@@ -19,10 +15,7 @@ func Middle(path string, length int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	middle := make([]byte, length)
-	n, err := file.ReadAt(middle, max(info.Size()-int64(length), 0)/2)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return middle[:n], err
+	middle := make([]byte, min(int64(length), info.Size()))
+	_, err = file.ReadAt(middle, (info.Size()-int64(len(middle)))/2)
+	return middle, err
 }

@@ -19,9 +19,6 @@ func For(ctx context.Context, n int, progress func(done, total int), job func(i 
 	done := 0
 	for i := 0; i < n && running.Err() == nil; i++ {
 		group.Go(func() error {
-			if running.Err() != nil {
-				return nil // it stopped while this job waited for a core
-			}
 			if err := job(i); err != nil || progress == nil {
 				return err
 			}
