@@ -39,13 +39,6 @@ func Variants() []*Backend {
 	return variants
 }
 
-// WithThreads returns the same backend with another number of threads, at least one.
-func (b *Backend) WithThreads(threads int) *Backend {
-	changed := *b
-	changed.threads = max(1, threads)
-	return &changed
-}
-
 // Name implements [graph.Backend].
 func (b *Backend) Name() string {
 	threads, precision := fmt.Sprint(b.threads, " threads"), ""
@@ -62,7 +55,7 @@ func (b *Backend) Name() string {
 
 // Compile implements [graph.Backend].
 func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
-	e := &executable{plan: plan, fresh: true, products: b.inference}
+	e := &executable{plan: plan, written: true, products: b.inference}
 	if plan.Trains() {
 		e.products = b.training
 	}
@@ -81,7 +74,7 @@ func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
-	common := c.lasting.most + c.shared.most
+	common := c.persistent.most + c.shared.most
 	scratch, err := e.allocate(4 * (common + b.threads*c.private.most))
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
@@ -90,11 +83,11 @@ func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
 	workers := make([]*worker, b.threads)
 	for i := range workers {
 		workers[i] = &worker{
-			Unit:          simd.Unit{Kernels: b.kernels},
-			lastingMemory: floats, sharedMemory: floats[c.lasting.most:], privateMemory: floats[common+i*c.private.most:],
+			Unit:             simd.Unit{Kernels: b.kernels},
+			persistentMemory: floats, sharedMemory: floats[c.persistent.most:], privateMemory: floats[common+i*c.private.most:],
 		}
 	}
-	e.crew = newCrew(workers, c.finished)
+	e.workers = newWorkerPool(workers, c.finished)
 	return e, nil
 }
 
@@ -105,9 +98,9 @@ type executable struct {
 	products simd.Kind
 	mappings []mmap.MMap
 	tensors  []byte
-	blocks   []int // where each block starts in tensors
-	fresh    bool  // no run has followed the last write
-	crew     *crew // nil once closed
+	blocks   []int       // where each block starts in tensors
+	written  bool        // the host has written since the last run, so weights must be packed again
+	workers  *workerPool // nil once closed
 }
 
 func (e *executable) Input(t *graph.Tensor) []byte {
@@ -116,25 +109,25 @@ func (e *executable) Input(t *graph.Tensor) []byte {
 }
 
 func (e *executable) Run() error {
-	if e.crew == nil {
+	if e.workers == nil {
 		return errClosed
 	}
-	e.crew.run()
-	e.fresh = false
+	e.workers.run()
+	e.written = false
 	return nil
 }
 
 func (e *executable) Write(t *graph.Tensor, data []byte) error {
-	if e.crew == nil {
+	if e.workers == nil {
 		return errClosed
 	}
 	copy(e.Input(t), data)
-	e.fresh = true
+	e.written = true
 	return nil
 }
 
 func (e *executable) Read(t *graph.Tensor, data []byte) error {
-	if e.crew == nil {
+	if e.workers == nil {
 		return errClosed
 	}
 	copy(data, e.Input(t))
@@ -145,6 +138,6 @@ func (e *executable) Close() (err error) {
 	for _, mapping := range e.mappings {
 		err = errors.Join(err, mapping.Unmap())
 	}
-	e.mappings, e.tensors, e.crew = nil, nil, nil
+	e.mappings, e.tensors, e.workers = nil, nil, nil
 	return err
 }

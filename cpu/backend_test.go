@@ -39,7 +39,7 @@ func (b adverse) Compile(plan *graph.Plan) (graph.Executable, error) {
 	for _, t := range plan.State {
 		clear(e.Input(t))
 	}
-	for _, stage := range e.crew.stages {
+	for _, stage := range e.workers.stages {
 		slices.Reverse(stage)
 	}
 	return e, nil
@@ -251,5 +251,21 @@ func TestName(t *testing.T) {
 		if name := New().WithThreads(threads).Name(); !regexp.MustCompile(pattern).MatchString(name) {
 			t.Errorf("%d threads are named %q", threads, name)
 		}
+	}
+}
+
+// WithThreads returns the same backend with another number of threads, at least one.
+func (b *Backend) WithThreads(threads int) *Backend {
+	changed := *b
+	changed.threads = max(1, threads)
+	return &changed
+}
+
+func TestAnUnknownActivationIsRefused(t *testing.T) {
+	g := graph.New()
+	g.Input(graph.Half, 1, 4, 4, 8).Conv(g.State(graph.Float32, 8, 8, 1, 1), graph.Pointwise)
+	g.Ops()[0].(*graph.Conv).In.Activation = -1
+	if _, err := g.Load(New()); err == nil || !strings.Contains(err.Error(), "unknown activation") {
+		t.Errorf("got the error %v", err)
 	}
 }

@@ -17,10 +17,10 @@ type compiler struct {
 	changing []*graph.Tensor // all that may differ between two runs
 	err      error           // why the plan cannot run
 
-	stages                   [][]task // of the present wave
-	depth                    int      // the stages that the present operation has so far
-	tallies                  int      // likewise
-	lasting, shared, private arena
+	stages                      [][]task // of the current wave
+	depth                       int      // the stages that the current operation has so far
+	tallies                     int      // the tallies that it has so far
+	persistent, shared, private arena
 }
 
 func compile(e *executable) (*compiler, error) {
@@ -53,7 +53,7 @@ func (c *compiler) op(op graph.Op) {
 	case *graph.FoldNorm:
 		c.foldNorm(op)
 	case *graph.Materialize:
-		c.settle(op)
+		c.materialize(op)
 	case *graph.OperandGrad:
 		c.operandGrad(op)
 	case *graph.Excite:
@@ -67,7 +67,7 @@ func (c *compiler) op(op graph.Op) {
 	case *graph.Modulate:
 		c.modulate(op)
 	case *graph.FramesToChannels:
-		c.stack(op)
+		c.framesToChannels(op)
 	case *graph.GRU:
 		c.gru(op)
 	case *graph.GRUGrad:
@@ -95,7 +95,7 @@ func (c *compiler) op(op graph.Op) {
 	}
 }
 
-// stage adds the next stage of the present operation.
+// stage adds the next stage of the current operation.
 func (c *compiler) stage(parts int, run func(w *worker, part int)) {
 	if c.depth == len(c.stages) {
 		c.stages = append(c.stages, nil)
@@ -106,7 +106,7 @@ func (c *compiler) stage(parts int, run func(w *worker, part int)) {
 	c.depth++
 }
 
-// alongside makes the next stage run together with the last, of which it needs nothing.
+// alongside makes the next stage run at the same time as the last one. It must not depend on that one's results.
 func (c *compiler) alongside() { c.depth-- }
 
 // ranges adds a stage that covers 0 to total, at most size at a time.
@@ -114,8 +114,8 @@ func (c *compiler) ranges(total, size int, run func(w *worker, from, to int)) {
 	c.stage(ceilDiv(total, size), func(w *worker, part int) { run(w, part*size, min(total, (part+1)*size)) })
 }
 
-// chunk is the number of elements that a light operation takes at a time: they stay in the second-level cache, and
-// take far longer than handing out a task.
+// chunk is the number of elements that a light operation takes at a time: few enough to stay in the second-level
+// cache, and enough to outweigh the cost of scheduling a task.
 const chunk = 16 << 10
 
 // elements returns a tensor's memory, or nil for an absent tensor.

@@ -36,7 +36,7 @@ func (c *compiler) geometry(f graph.Filter, in, out graph.Shape) geometry {
 	return g
 }
 
-// tiles makes tiles that fill the height of a product, with at least so many positions in a part.
+// tiles makes tiles whose positions are a multiple of a product's height, with at least so many positions in a part.
 func (g geometry) tiles(positions int) tiles {
 	perTime := g.Stride.Time*g.in[2]*g.in[3] + g.out[2]*g.out[3]
 	times := max(1, tileElements/perTime)
@@ -74,7 +74,7 @@ func (c *compiler) inputPatch(g geometry, in *operand, tiles tiles) *patch {
 	return c.patch(in, g.in, g.inputTimes(tiles.length), border, border, g.kind == simd.BFloat16Pairs)
 }
 
-// inputTimes is the times of the input from the centre of one output to that of the last of some.
+// inputTimes is the number of input times that so many output times span, without the border.
 func (g geometry) inputTimes(times int) int { return (times-1)*g.Stride.Time + 1 }
 
 // centre locates a position of a tile's output in its input patch.
@@ -82,7 +82,7 @@ func (g geometry) centre(in *patch, position int) int32 {
 	return in.offset(position/g.out[2]*g.Stride.Time, position%g.out[2]*g.Stride.Frequency)
 }
 
-// window pairs what surrounds a centre in the input patch with its packed weights.
+// window lists a product's terms: for each tap, its offset from the centre in the patch, and its packed weights.
 func (g geometry) window(in *patch, weights packing) []simd.Term {
 	var terms []simd.Term
 	for tap, at := range g.taps() {
@@ -122,7 +122,7 @@ func (c *compiler) forward(g geometry, in *patch, tiles tiles, weight *graph.Ten
 	return g.direct(in, tiles, c.pack(packing, weight), private{})
 }
 
-func (g geometry) direct(in *patch, tiles tiles, weights lasting, scale private) convolution {
+func (g geometry) direct(in *patch, tiles tiles, weights persistent, scale private) convolution {
 	packing := g.forwardPacking()
 	rows, terms := make([]simd.Row, tiles.length*g.out[2]), g.window(in, packing)
 	for i := range rows {

@@ -8,7 +8,7 @@ import (
 // positionsPerPartial is the least work that is worth a partial sum of the weights' gradient.
 const positionsPerPartial = 1024
 
-// convGrad computes both gradients in one pass, from one patch of the cotangent.
+// convGrad computes both gradients in one pass, from one patch of the output's gradient.
 func (c *compiler) convGrad(op *graph.ConvGrad) {
 	g := c.geometry(op.Filter, op.In.Raw.Shape, op.Out.D.Shape)
 	tiles, in, bands := g.tiles(positionsPerPartial), c.operand(op.In), g.out[2]
@@ -17,20 +17,20 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 	if op.DIn == nil {
 		before, after = graph.Extent{}, graph.Extent{}
 	}
-	cotangent := c.patch(c.cotangent(op.Out), g.out, tiles.length, before, after, g.kind == simd.BFloat16Pairs)
+	dOut := c.patch(c.outputGrad(op.Out), g.out, tiles.length, before, after, g.kind == simd.BFloat16Pairs)
 	var byInput convolution
 	if op.DIn != nil {
-		byInput = c.inputGrad(g, tiles, cotangent, op.Weight)
+		byInput = c.inputGrad(g, tiles, dOut, op.Weight)
 	}
-	byWeight := c.weightGrad(op, g, tiles, in, cotangent)
-	unwinder := &unwinder{in: in, add: c.matrix(op.Add), silu: c.isSiLU(op.BackwardEpilogue.Activation)}
+	byWeight := c.weightGrad(op, g, tiles, in, dOut)
+	epilogue := &epilogue{in: in, add: c.matrix(op.Add), silu: c.isSiLU(op.BackwardEpilogue.Activation)}
 	sums := c.moments(op.BackwardEpilogue.Norm != nil, tiles.parts, g.in[3])
 	d, raw, dIn := c.matrix(op.Out.D), c.matrix(op.Out.Raw), c.matrix(op.DIn)
 
 	c.stage(tiles.parts, func(w *worker, part int) {
 		tally := sums.start(w, part)
 		for t := range tiles.of(part) {
-			cotangent.fill(w, t.clip, t.step, t.length)
+			dOut.fill(w, t.clip, t.step, t.length)
 			position, count := g.inputSpan(t)
 			next, length := (t.start+t.length+after.Time)*bands, tiles.length*bands
 			ahead := streams{span(d, next, length), span(raw, next, length)}
@@ -42,7 +42,7 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 			}
 			if byInput != nil {
 				byInput(w, dIn.From(position), t, &noTally, ahead)
-				unwinder.unwind(w, dIn, dIn, tally, t.clip, position, count)
+				epilogue.apply(w, dIn, dIn, tally, t.clip, position, count)
 			}
 		}
 		tally.flush()
@@ -54,19 +54,19 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 	c.normGrad(op.BackwardEpilogue.Norm, sums, op.In.Raw.Size()/g.in[3])
 }
 
-// inputGrad returns the convolution that takes a tile of the cotangent to the gradient by the input.
-func (c *compiler) inputGrad(g geometry, tiles tiles, cotangent *patch, weight *graph.Tensor) convolution {
+// inputGrad returns the convolution that takes a tile of the output's gradient to the gradient by the input.
+func (c *compiler) inputGrad(g geometry, tiles tiles, dOut *patch, weight *graph.Tensor) convolution {
 	packing := g.forwardPacking()
 	if !g.Depthwise {
 		packing = packing.reversed()
 	}
 	if g.suitsWinograd() {
-		return c.winograd(cotangent, tiles, packing, weight, -1)
+		return c.winograd(dOut, tiles, packing, weight, -1)
 	}
 	var phases []phase
 	for time := range g.Stride.Time {
 		for band := range min(g.Stride.Frequency, g.in[2]) {
-			phases = append(phases, g.phase(cotangent, time, band, tiles.length, packing))
+			phases = append(phases, g.phase(dOut, time, band, tiles.length, packing))
 		}
 	}
 	weights := c.pack(packing, weight)
@@ -74,7 +74,7 @@ func (c *compiler) inputGrad(g geometry, tiles tiles, cotangent *patch, weight *
 		_, count := g.inputSpan(t)
 		for i, p := range phases {
 			packing.multiply(w, simd.Product{
-				Kind: g.kind, A: cotangent.memory.in(w), B: weights.in(w), C: dIn.Data, Half: dIn.Half,
+				Kind: g.kind, A: dOut.memory.in(w), B: weights.in(w), C: dIn.Data, Half: dIn.Half,
 				Rows: p.rows[:ceilDiv(count/g.in[2]-p.time, g.Stride.Time)*p.bands], Terms: p.terms,
 				Ahead: ahead.part(i, len(phases)),
 			})
@@ -82,24 +82,24 @@ func (c *compiler) inputGrad(g geometry, tiles tiles, cotangent *patch, weight *
 	}
 }
 
-// phase is the input positions with the same remainder by the stride. The same taps reach them all.
+// phase is the input positions that have the same remainder by the stride, and so are reached by the same taps.
 type phase struct {
 	time, bands int // the remainder in time, and the positions at each time
 	rows        []simd.Row
 	terms       []simd.Term
 }
 
-func (g geometry) phase(cotangent *patch, time, band, times int, weights packing) phase {
+func (g geometry) phase(dOut *patch, time, band, times int, weights packing) phase {
 	p := phase{time: time, bands: ceilDiv(g.in[2]-band, g.Stride.Frequency)}
 	for t := range times {
 		for f := range p.bands {
 			position := (t*g.Stride.Time+time)*g.in[2] + f*g.Stride.Frequency + band
-			p.rows = append(p.rows, simd.Row{A: cotangent.offset(t, f), C: int32(position * g.in[3])})
+			p.rows = append(p.rows, simd.Row{A: dOut.offset(t, f), C: int32(position * g.in[3])})
 		}
 	}
 	for tap, at := range g.taps() {
 		if t, f := time-at.Time, band-at.Frequency; t%g.Stride.Time == 0 && f%g.Stride.Frequency == 0 {
-			p.terms = append(p.terms, weights.terms(tap, cotangent.distance(t/g.Stride.Time, f/g.Stride.Frequency))...)
+			p.terms = append(p.terms, weights.terms(tap, dOut.distance(t/g.Stride.Time, f/g.Stride.Frequency))...)
 		}
 	}
 	return p
@@ -115,7 +115,7 @@ type weightGrad struct {
 	partial   shared // packed, for each part
 }
 
-func (c *compiler) weightGrad(op *graph.ConvGrad, g geometry, tiles tiles, in *operand, cotangent *patch) *weightGrad {
+func (c *compiler) weightGrad(op *graph.ConvGrad, g geometry, tiles tiles, in *operand, dOut *patch) *weightGrad {
 	if op.DWeight == nil {
 		return nil
 	}
@@ -124,30 +124,30 @@ func (c *compiler) weightGrad(op *graph.ConvGrad, g geometry, tiles tiles, in *o
 	grad := &weightGrad{packing: packing, input: input, partial: c.share(tiles.parts * packing.size())}
 	switch {
 	case g.suitsWinograd():
-		grad.correlate = c.winogradGrad(input, cotangent, tiles, packing)
+		grad.correlate = c.winogradGrad(input, dOut, tiles, packing)
 	case g.kind == simd.BFloat16Pairs:
-		grad.correlate = c.folded(g, input, cotangent, tiles.length, packing)
+		grad.correlate = c.folded(g, input, dOut, tiles.length, packing)
 	default:
-		grad.correlate = g.correlation(input, cotangent, tiles.length, packing)
+		grad.correlate = g.correlation(input, dOut, tiles.length, packing)
 	}
 	return grad
 }
 
-func (g geometry) correlation(input, cotangent *patch, times int, packing packing) correlation {
-	rows, terms := exchange(g.window(input, packing)), make([]simd.Term, times*g.out[2])
+func (g geometry) correlation(input, dOut *patch, times int, packing packing) correlation {
+	rows, terms := termsToRows(g.window(input, packing)), make([]simd.Term, times*g.out[2])
 	for i := range terms {
-		terms[i] = simd.Term{A: g.centre(input, i), B: cotangent.offset(i/g.out[2], i%g.out[2])}
+		terms[i] = simd.Term{A: g.centre(input, i), B: dOut.offset(i/g.out[2], i%g.out[2])}
 	}
 	return func(w *worker, sum []float32, t tile, ahead streams) {
 		packing.multiply(w, simd.Product{
-			Kind: g.kind, A: input.memory.in(w), B: cotangent.memory.in(w), C: sum,
+			Kind: g.kind, A: input.memory.in(w), B: dOut.memory.in(w), C: sum,
 			Rows: rows, Terms: terms[:t.length*g.out[2]], Accumulate: !t.first, Ahead: ahead,
 		})
 	}
 }
 
-// exchange makes the terms of a forward product the rows of the gradient by its weights.
-func exchange(terms []simd.Term) []simd.Row {
+// termsToRows turns the terms of a forward product into the rows of the product that gives its weights' gradient.
+func termsToRows(terms []simd.Term) []simd.Row {
 	rows := make([]simd.Row, len(terms))
 	for i, term := range terms {
 		rows[i] = simd.Row{A: term.A, C: term.B}

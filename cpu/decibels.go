@@ -29,7 +29,7 @@ func (c *compiler) decibels(op *graph.Decibels) {
 		copy(b, y.Data)
 		w.Extremes(all, y, a, b)
 		low, high := slices.Min(a), slices.Max(b)
-		// The lowest level is subtracted first, since the scale of a row of one level is huge.
+		// The lowest level is subtracted first, since a constant row has a huge scale, which would magnify rounding.
 		fill(a, low)
 		w.Sub(all, y, y, flat(a))
 		fill(a, 2/(high-low+graph.DecibelEpsilon*math.Ln10/20))

@@ -89,7 +89,7 @@ func (c *compiler) exciteGrad(op *graph.ExciteGrad) {
 			dGate.Data[i] *= g * (1 - g)
 		}
 		expand.apply(w, dHidden, dGate, expandWeights, to-from)
-		w.Unwind(narrow, dHidden, dHidden, none, hidden.From(from), nil, nil, ones, zeros, nil, nil)
+		w.BackwardEpilogue(narrow, dHidden, dHidden, none, hidden.From(from), nil, nil, ones, zeros, nil, nil)
 		w.Transform(narrow, matrix(activations.in(w), squeezed).From(from), hidden.From(from), none, nil, nil, nil, nil, true)
 		reduce.apply(w, offset.From(from), dHidden, reduceWeights, to-from)
 		for i := from * channels; i < to*channels; i++ {

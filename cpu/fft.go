@@ -63,7 +63,7 @@ func (f fft) magnitudes(w *worker, out []float32) {
 		f.transform(w, 1, f.points/2)
 	}
 
-	// Bins k and points − k lie in the same octave of rows, as mirror images.
+	// Bins k and points − k lie in rows between the same two powers of two, in mirrored order.
 	re, im, result := matrix(f.re, batch), matrix(f.im, batch), matrix(out, batch)
 	for row := 0; row < f.points; row += max(1, row) {
 		w.Magnitudes(size(max(1, row), batch), result.From(row), re.From(row), im.From(row), twiddles().At(row, 2))

@@ -35,7 +35,7 @@ func (c *compiler) newGLU(op *graph.GLU) *gluOp {
 	return u
 }
 
-// linear returns the weights times a tile of the input, and fetches the next tile of that and of another matrix.
+// linear returns the weights times a tile of the input. Meanwhile it prefetches the next tile of the input, and next.
 func (u *gluOp) linear(w *worker, t tile, next []float32) simd.Matrix {
 	y := matrix(u.products.in(w), u.channels)
 	u.patch.fill(w, t.clip, t.step, t.length)
@@ -53,7 +53,7 @@ func (u *gluOp) pooled(t tile, time int) int {
 	return (t.clip*u.Out.Shape[1] + (t.step+time)/u.Pool.Time) * u.Out.Shape[2]
 }
 
-// windows cuts a tile into runs of pairs of bands that are evenly spaced, and visits the first time of their windows.
+// windows visits a tile's pooling windows in evenly spaced runs, each with its first time and its pairs of bands.
 func (u *gluOp) windows(t tile, visit func(time int, pairs simd.Size)) {
 	if u.Pool.Time == 1 && u.bands%2 == 0 {
 		visit(0, size(t.length*u.bands/2, u.channels))
@@ -64,7 +64,7 @@ func (u *gluOp) windows(t tile, visit func(time int, pairs simd.Size)) {
 	}
 }
 
-// band has a row for each pair of bands from some time on, which is the first or the second of the pair.
+// band views every other band from some time on: the first of each pair if which is 0, and the second if it is 1.
 func (u *gluOp) band(m simd.Matrix, time, which int) simd.Matrix {
 	return m.From(time*u.bands + which).Strided(2 * u.channels)
 }
@@ -90,9 +90,9 @@ func (c *compiler) glu(op *graph.GLU) {
 func (c *compiler) gluGrad(op *graph.GLUGrad) {
 	u := c.newGLU(op.Forward)
 	d, dLinear, dIn, dBias := c.matrix(op.D), c.matrix(op.DLinear), c.matrix(op.DIn), c.floats(op.DBias)
-	cotangent, spread := c.inputPatch(u.geometry, &operand{raw: dLinear}, u.tiles), c.reserve(u.products.length)
+	dOut, spread := c.inputPatch(u.geometry, &operand{raw: dLinear}, u.tiles), c.reserve(u.products.length)
 	c.alongside()
-	back := c.inputGrad(u.geometry, u.tiles, cotangent, u.Weight)
+	back := c.inputGrad(u.geometry, u.tiles, dOut, u.Weight)
 	biasSums, sums := c.moments(true, u.tiles.parts, u.channels), c.moments(op.BackwardEpilogue.Norm != nil, u.tiles.parts, u.channels)
 
 	c.stage(u.tiles.parts, func(w *worker, part int) {
@@ -113,9 +113,9 @@ func (c *compiler) gluGrad(op *graph.GLUGrad) {
 			w.GateGrad(all, dLinear, e, y, x, u.in.scale, u.in.shift, u.bias)
 			biasTally.add(w, dLinear, none, all.Rows)
 
-			cotangent.fill(w, t.clip, t.step, t.length)
+			dOut.fill(w, t.clip, t.step, t.length)
 			back(w, e, t, &noTally, streams{span(dIn, position, all.Rows), span(d, u.pooled(t, t.length), all.Rows/u.Pool.Area())})
-			w.Unwind(all, dIn.From(position), e, y, x, nil, nil, nil, nil, tally.sum, tally.dot)
+			w.BackwardEpilogue(all, dIn.From(position), e, y, x, nil, nil, nil, nil, tally.sum, tally.dot)
 			tally.added(all.Rows)
 		}
 		biasTally.flush()

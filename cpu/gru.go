@@ -21,9 +21,9 @@ func (c *compiler) sequence(t *graph.Tensor) sequence {
 // at returns one time of the clips from the given one on.
 func (s sequence) at(clip, time int) simd.Matrix { return s.clips.At(clip, time*s.features) }
 
-// timeOf is the time that a sweep reaches at a step.
-func timeOf(sweep, step, steps int) int {
-	if sweep == 0 {
+// timeOf is the time that a direction reaches at a step.
+func timeOf(direction, step, steps int) int {
+	if direction == 0 {
 		return step
 	}
 	return steps - 1 - step
@@ -34,17 +34,17 @@ func (c *compiler) gru(op *graph.GRU) {
 	out, packing := c.sequence(op.Out), transposed(3*units, units, 1)
 	recurrence := newLayer(units, 3*units, pitch(3*units))
 	state, products := c.reserve(clipsPerTask*units), c.reserve(clipsPerTask*3*units)
-	for sweep, s := range op.Directions {
-		c.depth = 0 // the sweeps run side by side
+	for direction, s := range op.Directions {
+		c.depth = 0 // the directions run side by side
 		x, gates, previous := c.sequence(s.Products), c.sequence(s.Gates), c.sequence(s.Previous)
 		xBias, yBias := c.floats(s.InputBias), c.floats(s.HiddenBias)
 		weights := c.pack(packing, s.Hidden)
 		c.ranges(clips, clipsPerTask, func(w *worker, from, to int) {
 			h, y := matrix(state.zeroed(w), units), matrix(products.in(w), 3*units)
 			for step := range steps {
-				t := timeOf(sweep, step, steps)
+				t := timeOf(direction, step, steps)
 				recurrence.apply(w, y, h, weights.in(w), to-from)
-				w.GRU(size(to-from, units), h, x.at(from, t), y, out.at(from, t).At(0, sweep*units),
+				w.GRU(size(to-from, units), h, x.at(from, t), y, out.at(from, t).At(0, direction*units),
 					gates.at(from, t), previous.at(from, t), xBias, yBias)
 			}
 		})
@@ -56,15 +56,15 @@ func (c *compiler) gruGrad(op *graph.GRUGrad) {
 	d, packing := c.sequence(op.D), transposed(3*units, units, 1).reversed()
 	rows, terms := rowTable(clipsPerTask, 3*units, units), termTable(3*units, 1, pitch(units))
 	carried, latest := c.reserve(clipsPerTask*units), c.reserve(clipsPerTask*3*units)
-	for sweep, s := range op.Directions {
-		c.depth = 0 // the sweeps run side by side
+	for direction, s := range op.Directions {
+		c.depth = 0 // the directions run side by side
 		gates, previous, dx, dy := c.sequence(s.Gates), c.sequence(s.Previous), c.sequence(s.DX), c.sequence(s.DY)
 		weights := c.pack(packing, s.Hidden)
 		c.ranges(clips, clipsPerTask, func(w *worker, from, to int) {
 			carry, y := matrix(carried.zeroed(w), units), matrix(latest.in(w), 3*units)
 			for step := steps - 1; step >= 0; step-- {
-				t := timeOf(sweep, step, steps)
-				w.GRUGrad(size(to-from, units), carry, d.at(from, t).At(0, sweep*units),
+				t := timeOf(direction, step, steps)
+				w.GRUGrad(size(to-from, units), carry, d.at(from, t).At(0, direction*units),
 					gates.at(from, t), previous.at(from, t), dx.at(from, t), y)
 				w.copy(size(to-from, 3*units), dy.at(from, t), y)
 				w.Multiply(simd.Product{

@@ -19,7 +19,7 @@ const bandsPerGroup = productHeight
 type melOp struct {
 	*graph.Mel
 	frames, bands int
-	// samples has a row for each sample of a hop and a column for each hop, so a sample of adjacent frames is adjacent.
+	// samples has a row for each sample of a hop and a column for each hop, so the nth samples of successive frames are adjacent.
 	samples             private
 	hops                int // its stride
 	signal, window      private
@@ -82,10 +82,10 @@ func reflector[T int16 | float32](c *compiler, audio *graph.Tensor, convert func
 }
 
 func hamming(window []float32) []float32 {
-	turn, phase := cmplx.Rect(1, 2*math.Pi/float64(len(window)-1)), complex(1, 0)
+	rotation, phase := cmplx.Rect(1, 2*math.Pi/float64(len(window)-1)), complex(1, 0)
 	for i := range window {
 		window[i] = float32(0.54 - 0.46*real(phase))
-		phase *= turn
+		phase *= rotation
 	}
 	return window
 }

@@ -11,7 +11,8 @@ import (
 
 const gibibyte = 1 << 30
 
-// hugePagesFrom is a mapping's bytes. Huge pages are slower to touch first, which a job of one clip never wins back.
+// hugePagesFrom is the size in bytes from which a mapping asks for huge pages. Their first access is slow, which a job
+// of one clip would not make up for.
 const hugePagesFrom = 32 << 20
 
 // line is the number of elements in a cache line.
@@ -20,7 +21,7 @@ const line = 16
 // padded is the room for some elements, in whole cache lines, with the slack that a product may read after them.
 func padded(elements int) int { return roundUp(elements+simd.Slack, line) }
 
-// allocate maps zeroed memory outside the Go heap, where it would let as much garbage again pile up.
+// allocate maps zeroed memory outside the Go heap. Inside it, the collector would let as much garbage again pile up.
 func (e *executable) allocate(bytes int) ([]byte, error) {
 	total := bytes
 	for _, mapping := range e.mappings {

@@ -23,7 +23,7 @@ func (c *compiler) moments(wanted bool, parts, channels int) *moments {
 	return &moments{parts, channels, c.tallies - 1, c.reserve(2 * channels), c.share(4 * parts * channels)}
 }
 
-// tally is one part's share of some moments. It moves its sums to float64 before they grow long enough to lose digits.
+// tally is one part's share of some moments. It moves its sums to float64 often enough that float32 loses no digits.
 type tally struct {
 	sum, dot []float32 // nil if nothing is gathered
 	partial  []float64

@@ -7,12 +7,12 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// positions are evenly spaced ones of a clip. They are counted through all clips.
+// positions selects evenly spaced positions of one clip. The index first counts from the start of the batch.
 type positions struct{ clip, first, count, step int }
 
 func (p positions) of(m simd.Matrix) simd.Matrix { return m.From(p.first).Strided(p.step * m.Stride()) }
 
-// source is a feature map that is computed as it is loaded. If peak is set, it is raised to each channel's magnitudes.
+// source is a feature map that is computed as it is loaded. If peak is set, it tracks each channel's largest magnitude.
 type source interface {
 	load(w *worker, into simd.Matrix, at positions, peak []float32)
 }
@@ -48,20 +48,20 @@ func (o *operand) loadPlus(w *worker, into, add simd.Matrix, at positions, peak 
 	w.Transform(size(at.count, o.raw.Stride()), into, at.of(o.raw), add, o.scale, o.shift, o.gate.From(at.clip).Data, peak, o.silu)
 }
 
-// cotangent is a normalised [graph.OutputGrad] in memory.
-type cotangent struct {
+// outputGrad is a normalised [graph.OutputGrad] in memory.
+type outputGrad struct {
 	d, raw               simd.Matrix
 	scale, slope, offset []float32
 }
 
-func (c *compiler) cotangent(t graph.OutputGrad) source {
+func (c *compiler) outputGrad(t graph.OutputGrad) source {
 	if t.Raw == nil {
 		return &operand{raw: c.matrix(t.D)}
 	}
-	return &cotangent{c.matrix(t.D), c.matrix(t.Raw), c.floats(t.Scale), c.floats(t.Slope), c.floats(t.Offset)}
+	return &outputGrad{c.matrix(t.D), c.matrix(t.Raw), c.floats(t.Scale), c.floats(t.Slope), c.floats(t.Offset)}
 }
 
-func (t *cotangent) load(w *worker, into simd.Matrix, at positions, _ []float32) {
+func (t *outputGrad) load(w *worker, into simd.Matrix, at positions, _ []float32) {
 	w.Blend(size(at.count, t.d.Stride()), into, at.of(t.d), at.of(t.raw), t.scale, t.slope, t.offset)
 }
 
@@ -70,7 +70,7 @@ func lightTiles(shape graph.Shape) tiles {
 	return newTiles(shape[0], shape[1:len(shape)-1].Size(), max(1, chunk/4/shape.Last()), 4)
 }
 
-func (c *compiler) settle(op *graph.Materialize) {
+func (c *compiler) materialize(op *graph.Materialize) {
 	a, b, out := c.operand(op.A), c.operand(op.B), c.matrix(op.Out)
 	if a.scale == nil {
 		a, b = b, a
@@ -88,15 +88,15 @@ func (c *compiler) settle(op *graph.Materialize) {
 	})
 }
 
-// unwinder finishes a gradient by an operand, as a [graph.BackwardEpilogue] says.
-type unwinder struct {
+// epilogue finishes a gradient by an operand, as a [graph.BackwardEpilogue] says.
+type epilogue struct {
 	in          *operand
 	add, offset simd.Matrix
 	silu        bool
 }
 
-// unwind sets some positions of out from the same ones of d, and tallies them.
-func (u *unwinder) unwind(w *worker, out, d simd.Matrix, tally *tally, clip, position, count int) {
+// apply sets some positions of out from the same ones of d, and adds them to the tally.
+func (u *epilogue) apply(w *worker, out, d simd.Matrix, tally *tally, clip, position, count int) {
 	var gate, scale []float32
 	if u.offset.Data != nil {
 		gate = u.in.gate.From(clip).Data
@@ -109,13 +109,13 @@ func (u *unwinder) unwind(w *worker, out, d simd.Matrix, tally *tally, clip, pos
 		tally.add(w, out, x, count)
 		return
 	}
-	w.Unwind(size(count, d.Stride()), out, d.From(position), u.add.From(position), x,
+	w.BackwardEpilogue(size(count, d.Stride()), out, d.From(position), u.add.From(position), x,
 		gate, u.offset.From(clip).Data, scale, u.in.shift, tally.sum, tally.dot)
 	tally.added(count)
 }
 
 func (c *compiler) operandGrad(op *graph.OperandGrad) {
-	u := &unwinder{in: c.operand(op.In), offset: c.matrix(op.Offset), silu: c.isSiLU(op.BackwardEpilogue.Activation)}
+	u := &epilogue{in: c.operand(op.In), offset: c.matrix(op.Offset), silu: c.isSiLU(op.BackwardEpilogue.Activation)}
 	d, out := c.matrix(op.D), c.matrix(op.Out)
 	if op.Out == nil {
 		out = d
@@ -125,7 +125,7 @@ func (c *compiler) operandGrad(op *graph.OperandGrad) {
 	c.stage(tiles.parts, func(w *worker, part int) {
 		tally := sums.start(w, part)
 		for t := range tiles.of(part) {
-			u.unwind(w, out, d, tally, t.clip, t.start, t.length)
+			u.apply(w, out, d, tally, t.clip, t.start, t.length)
 		}
 		tally.flush()
 	})

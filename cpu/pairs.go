@@ -11,18 +11,18 @@ import (
 // A product of pairs does twice the work of one in float32, on words that hold two terms of the same sum. Where the
 // sum runs over channels, those are simply neighbours.
 
-// folded correlates patches of bfloat16. That sums over positions, so it lays the second half of a tile's times over
-// the first, and goes on as with a tile of half the length.
-func (c *compiler) folded(g geometry, input, cotangent *patch, times int, packing packing) correlation {
-	inside := *cotangent
+// folded computes the weights' gradient from patches of bfloat16. That sum runs over positions, so it pairs each time in
+// the first half of a tile with one in the second, and then treats the tile as half as long.
+func (c *compiler) folded(g geometry, input, dOut *patch, times int, packing packing) correlation {
+	inside := *dOut
 	inside.before.Time, inside.after.Time = 0, 0
 	half := ceilDiv(times, 2)
-	x, d := c.twin(*input, g.inputTimes(half), false), c.twin(inside, half, false)
+	x, d := c.patchLike(*input, g.inputTimes(half), false), c.patchLike(inside, half, false)
 	correlate := g.correlation(x, d, half, packing)
 	return func(w *worker, sum []float32, t tile, ahead streams) {
 		half := ceilDiv(t.length, 2)
 		x.fold(w, input.matrix(w, 0), g.inputTimes(half), half*g.Stride.Time, g.inputTimes(t.length))
-		d.fold(w, cotangent.matrix(w, cotangent.distance(cotangent.before.Time, 0)), half, half, t.length)
+		d.fold(w, dOut.matrix(w, dOut.distance(dOut.before.Time, 0)), half, half, t.length)
 		t.length = half
 		correlate(w, sum, t, ahead)
 	}
@@ -39,11 +39,12 @@ func (p *patch) fold(w *worker, from simd.Matrix, times, later, all int) {
 	}
 }
 
-// leastIntegerWork is multiplications for each time of the output. Every convolution in integers adds about the same
-// error to a network's scores, so only those that save much time are worth it. Tests lower it.
+// leastIntegerWork is the multiplications per output time from which a convolution uses integers. Each one that
+// does adds about the same error to a network's scores, so only those that save much time are worth it.
+// Tests lower it.
 var leastIntegerWork = 100_000
 
-// suitsIntegers also rules out linear layers. Their tiles span clips, whose results would meet in the scale.
+// suitsIntegers also rules out linear layers. Their tiles span clips, so one clip would affect another's scale.
 func (g geometry) suitsIntegers() bool {
 	inputs := g.InputsPerOutput(g.in[3])
 	return inputs%runChannels == 0 && g.in[2] > 1 && g.Kernel.Area()*inputs*g.out[2]*g.out[3] >= leastIntegerWork
@@ -52,7 +53,7 @@ func (g geometry) suitsIntegers() bool {
 // integer convolves in int16, which keeps several more bits than bfloat16. Each column of the weights has its own
 // scale, and each tile of the input.
 func (c *compiler) integer(g geometry, in *patch, tiles tiles, weight *graph.Tensor) convolution {
-	packing, integers := g.forwardPacking(), c.twin(*in, g.inputTimes(tiles.length), true)
+	packing, integers := g.forwardPacking(), c.patchLike(*in, g.inputTimes(tiles.length), true)
 	units, scale := c.units(packing, weight), c.reserve(packing.columns)
 	in.peaks = c.reserve(in.channels)
 	convolve := g.direct(integers, tiles, c.packIn(units, packing, weight), scale)
@@ -66,13 +67,13 @@ func (c *compiler) integer(g geometry, in *patch, tiles tiles, weight *graph.Ten
 	}
 }
 
-// leastUnit is that of numbers that are all zero.
+// leastUnit keeps numbers that are all zero from dividing by zero.
 const leastUnit = 0x1p-100
 
 // units adds a stage that finds what 1 stands for in each column of integer weights. Like the unit of a tile, it is
 // NaN or infinite if one of its numbers is, and so are the results.
-func (c *compiler) units(p packing, weight *graph.Tensor) lasting {
-	units, plain := lasting(c.lasting.take(p.columns)), c.floats(weight)
+func (c *compiler) units(p packing, weight *graph.Tensor) persistent {
+	units, plain := persistent(c.persistent.take(p.columns)), c.floats(weight)
 	c.prepare(weight, p.columns, max(1, chunk/p.columnStride), func(w *worker, from, to int) {
 		for j := from; j < to; j++ {
 			units.in(w)[j] = max(p.unit(plain[j*p.columnStride:]), leastUnit)
@@ -84,7 +85,7 @@ func (c *compiler) units(p packing, weight *graph.Tensor) lasting {
 // runChannels is the channels in a run of integer terms.
 const runChannels = 2 * simd.IntegerRun
 
-// unit is the least for which each weight of a column fits 16 bits, and each run's sum fits 32 whatever the input is.
+// unit is the smallest step for which each weight of a column fits 16 bits, and each run's sum fits 32 whatever the input is.
 func (p packing) unit(column []float32) float32 {
 	var largest, heaviest uint32 // as bits, in which magnitudes keep their order and NaN comes last
 	for tap := range p.taps {

@@ -15,7 +15,7 @@ const (
 	// Auto is Float32, unless the processor is faster with numbers of 16 bits, as AMD's are from Zen 4 on. Then it trains
 	// in BFloat16. A graph that trains nothing stays float32, but its large convolutions multiply scaled integers.
 	Auto Precision = "auto"
-	// Float32 rounds nothing to less.
+	// Float32 computes everything in float32.
 	Float32 Precision = "float32"
 	// BFloat16 stores activations and multiplies in bfloat16, as a GPU does.
 	BFloat16 Precision = "bfloat16"
@@ -52,7 +52,7 @@ var types = map[simd.Kind]struct{ half, operands graph.Type }{
 // Half implements [graph.Backend].
 func (b *Backend) Half() graph.Type { return types[b.training].half }
 
-// Inference answers [graph.InferenceOn]. Small batches keep the work in the caches.
+// Inference is what [graph.InferenceOn] calls. Small batches keep the work in the caches.
 func (b *Backend) Inference() graph.Inference {
 	t := types[b.inference]
 	return graph.Inference{Half: t.half, Products: t.operands, Batches: []int{1, min(max(b.threads, 4), 16)}}

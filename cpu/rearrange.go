@@ -16,7 +16,7 @@ func (c *compiler) gather(op *graph.Gather) {
 	})
 }
 
-func (c *compiler) stack(op *graph.FramesToChannels) {
+func (c *compiler) framesToChannels(op *graph.FramesToChannels) {
 	in, out, times, frames := c.matrix(op.In), c.matrix(op.Out), op.Out.Shape[1], op.Out.Shape[3]
 	c.stage(op.In.Shape[0], func(_ *worker, clip int) {
 		for t := range times {

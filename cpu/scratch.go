@@ -5,11 +5,12 @@ type arena struct{ used, most int }
 
 type region struct{ start, length int }
 
-// A lasting region belongs to one operation for good, a shared one through its stages, and a private one to one task.
+// A persistent region keeps its contents between runs, a shared one through the stages of one operation, and a private
+// one only during one task.
 type (
-	lasting region
-	shared  region
-	private region
+	persistent region
+	shared     region
+	private    region
 )
 
 func (a *arena) take(elements int) region {
@@ -22,9 +23,9 @@ func (a *arena) take(elements int) region {
 func (c *compiler) share(elements int) shared    { return shared(c.shared.take(elements)) }
 func (c *compiler) reserve(elements int) private { return private(c.private.take(elements)) }
 
-func (r lasting) in(w *worker) []float32 { return w.lastingMemory[r.start:][:r.length] }
-func (r shared) in(w *worker) []float32  { return w.sharedMemory[r.start:][:r.length] }
-func (r private) in(w *worker) []float32 { return w.privateMemory[r.start:][:r.length] }
+func (r persistent) in(w *worker) []float32 { return w.persistentMemory[r.start:][:r.length] }
+func (r shared) in(w *worker) []float32     { return w.sharedMemory[r.start:][:r.length] }
+func (r private) in(w *worker) []float32    { return w.privateMemory[r.start:][:r.length] }
 
 func (r private) zeroed(w *worker) []float32 {
 	memory := r.in(w)

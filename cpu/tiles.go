@@ -15,7 +15,7 @@ type tiles struct{ clips, steps, length, parts int }
 
 type tile struct {
 	clip, step  int
-	start       int // the step, counted through all clips
+	start       int // the step, counted from the start of the batch
 	length      int
 	first, last bool // of its part
 }
@@ -54,17 +54,17 @@ type patch struct {
 func (c *compiler) patch(from source, shape graph.Shape, times int, before, after graph.Extent, half bool) *patch {
 	p := patch{source: from, extent: extentOf(shape), before: before, after: after, channels: shape[3]}
 	p.width = before.Frequency + shape[2] + after.Frequency
-	return c.twin(p, times, half)
+	return c.patchLike(p, times, half)
 }
 
-// twin returns a patch with the same positions, in memory of its own.
-func (c *compiler) twin(p patch, times int, half bool) *patch {
+// patchLike returns a patch with the same positions, in memory of its own.
+func (c *compiler) patchLike(p patch, times int, half bool) *patch {
 	p.half, p.pitch = half, pitch(words(simd.Matrix{Half: half}, p.channels))
 	p.memory = c.reserve(p.positions(times) * p.pitch)
 	return &p
 }
 
-// positions counts those of some times, and of the border around them.
+// positions is the number of positions in so many times, with the border around them.
 func (p *patch) positions(times int) int { return (p.before.Time + times + p.after.Time) * p.width }
 
 // matrix has a row for each position, the border's included, from some offset on.
@@ -85,7 +85,7 @@ func (p *patch) distance(time, frequency int) int32 {
 	return int32((time*p.width + frequency) * p.pitch)
 }
 
-// offset locates a position, whose time is counted from the first that was asked for.
+// offset locates a position. Time 0 is the first after the border.
 func (p *patch) offset(time, frequency int) int32 {
 	return p.distance(p.before.Time+time, p.before.Frequency+frequency)
 }
@@ -105,7 +105,7 @@ func (p *patch) fill(w *worker, clip, first, times int) {
 		peaks = p.peaks.zeroed(w)
 	}
 	into, start := p.matrix(w, p.offset(from, 0)), (clip*p.extent.Time+first+from)*bands
-	switch times := to - from; { // in as few calls as may be
+	switch times := to - from; { // choose the order that needs the fewest calls
 	case p.width == bands:
 		p.load(w, into, positions{clip, start, times * bands, 1}, peaks)
 	case bands < times:

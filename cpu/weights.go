@@ -115,7 +115,7 @@ func (p packing) pack(packed, plain, units []float32, from, to int) {
 
 func toBFloat16(x float32) uint16 { return uint16(math.Float32bits(graph.RoundToBFloat16(x)) >> 16) }
 
-// toInt16 adds a number whose last bit is worth 1, which rounds x into the low bits.
+// toInt16 rounds x by adding a float whose last bit is worth 1, which leaves the integer in the low bits.
 func toInt16(x float32) uint16 { return uint16(math.Float32bits(x + 3<<22)) }
 
 func (p packing) unpack(packed, plain []float32, from, to int) {
@@ -127,21 +127,21 @@ func (p packing) unpack(packed, plain []float32, from, to int) {
 }
 
 // pack adds a stage that packs weights, which are not to be integers.
-func (c *compiler) pack(p packing, weights *graph.Tensor) lasting {
-	return c.packIn(lasting{}, p, weights)
+func (c *compiler) pack(p packing, weights *graph.Tensor) persistent {
+	return c.packIn(persistent{}, p, weights)
 }
 
-func (c *compiler) packIn(units lasting, p packing, weights *graph.Tensor) lasting {
-	packed, plain := lasting(c.lasting.take(p.size())), c.floats(weights)
+func (c *compiler) packIn(units persistent, p packing, weights *graph.Tensor) persistent {
+	packed, plain := persistent(c.persistent.take(p.size())), c.floats(weights)
 	c.prepare(weights, p.rows(), p.rowsPerTask(), func(w *worker, from, to int) { p.pack(packed.in(w), plain, units.in(w), from, to) })
 	return packed
 }
 
-// prepare adds ranges of work on weights. For those that no run changes, it is done again only after the host has written.
+// prepare adds a stage that works on weights. If no run changes them, it runs only after the host has written.
 func (c *compiler) prepare(weights *graph.Tensor, total, size int, run func(w *worker, from, to int)) {
-	changing, fresh := slices.ContainsFunc(c.changing, weights.Overlaps), &c.fresh
+	changing, written := slices.ContainsFunc(c.changing, weights.Overlaps), &c.written
 	c.ranges(total, size, func(w *worker, from, to int) {
-		if changing || *fresh {
+		if changing || *written {
 			run(w, from, to)
 		}
 	})

@@ -12,18 +12,18 @@ import (
 // pointwise in frequency. The planes of the result then combine into the four outputs.
 const groupBands, planes = 4, 6
 
-// suitsWinograd reports whether the filter allows it, and has enough channels to repay the combining.
+// suitsWinograd reports whether the method fits the filter, and saves more work than its transforms cost.
 func (g geometry) suitsWinograd() bool {
 	return g.kind == simd.Dense && !g.half && g.Groups == 1 &&
 		g.Kernel.Frequency == 3 && g.Stride == graph.Pointwise.Stride && g.in[2]%groupBands == 0 &&
 		g.in[3]*g.out[3] >= 20*(g.in[3]+g.out[3])
 }
 
-// The matrices that take inputs, taps and cotangents to planes, and planes to outputs.
-var fromInputs, fromTaps, fromCotangents, toOutputs = winogradMatrices()
+// The matrices that take inputs, taps and output gradients to planes, and planes to outputs.
+var fromInputs, fromTaps, fromOutputGrads, toOutputs = winogradMatrices()
 
 // winogradMatrices evaluates and interpolates at five points and at infinity. Points near ±1 keep rounding errors low.
-func winogradMatrices() (inputs, taps, cotangents, outputs []float32) {
+func winogradMatrices() (inputs, taps, outputGrads, outputs []float32) {
 	points := []float64{0, 0.625, -0.625, 1.5, -1.5}
 	powers := func(plane, count int, scale float64) []float32 {
 		row := make([]float32, count)
@@ -51,32 +51,32 @@ func winogradMatrices() (inputs, taps, cotangents, outputs []float32) {
 		for _, c := range coefficients[1:] {
 			inputs = append(inputs, float32(c))
 		}
-		taps, cotangents = append(taps, powers(plane, 3, value)...), append(cotangents, powers(plane, groupBands, 1)...)
+		taps, outputGrads = append(taps, powers(plane, 3, value)...), append(outputGrads, powers(plane, groupBands, 1)...)
 	}
-	outputs = make([]float32, len(cotangents))
-	transpose(matrix(outputs, planes), matrix(cotangents, groupBands), size(planes, groupBands))
-	return inputs, taps, cotangents, outputs
+	outputs = make([]float32, len(outputGrads))
+	transpose(matrix(outputs, planes), matrix(outputGrads, groupBands), size(planes, groupBands))
+	return inputs, taps, outputGrads, outputs
 }
 
-// spread is a patch as planes: [time, group, plane, channel].
-type spread struct {
+// winogradPatch is a patch as planes: [time, group, plane, channel].
+type winogradPatch struct {
 	*patch
 	planes private
 	groups int
 }
 
-func (c *compiler) spread(p *patch, times int) spread {
+func (c *compiler) winogradPatch(p *patch, times int) winogradPatch {
 	groups := p.extent.Frequency / groupBands
-	return spread{p, c.reserve((p.before.Time + times + p.after.Time) * groups * planes * p.pitch), groups}
+	return winogradPatch{p, c.reserve((p.before.Time + times + p.after.Time) * groups * planes * p.pitch), groups}
 }
 
-// row locates a group, counted through the times from the first that was asked for.
-func (s spread) row(group int) int32 {
+// row returns the offset of a group. Groups are numbered across times, from the tile's first time.
+func (s winogradPatch) row(group int) int32 {
 	return int32((s.before.Time*s.groups + group) * planes * s.pitch)
 }
 
-// combine fills the planes of some times, from the bands of each group on or from some before them.
-func (s spread) combine(w *worker, kernel simd.Combination, weights []float32, from, to, band int) {
+// combine fills the planes of the given times. It reads from each group's first band plus the offset band.
+func (s winogradPatch) combine(w *worker, kernel simd.Combination, weights []float32, from, to, band int) {
 	for time := from; time < to; time++ {
 		kernel(size(s.groups, s.pitch), matrix(s.planes.in(w)[s.row(time*s.groups):], planes*s.pitch),
 			matrix(s.memory.in(w)[s.offset(time, band):], groupBands*s.pitch), flat(weights))
@@ -84,13 +84,13 @@ func (s spread) combine(w *worker, kernel simd.Combination, weights []float32, f
 }
 
 // inputs fills the planes from a patch of inputs, with its border.
-func (s spread) inputs(w *worker, times int) []float32 {
+func (s winogradPatch) inputs(w *worker, times int) []float32 {
 	s.combine(w, w.SixFromSix, fromInputs, -s.before.Time, times+s.after.Time, -1)
 	return s.planes.in(w)
 }
 
 // window pairs what surrounds a group in time with the weights of a plane. A direction of −1 mirrors the taps.
-func (s spread) window(weights packing, direction int) []simd.Term {
+func (s winogradPatch) window(weights packing, direction int) []simd.Term {
 	var terms []simd.Term
 	times := weights.taps / 3
 	for tap := range times {
@@ -101,7 +101,7 @@ func (s spread) window(weights packing, direction int) []simd.Term {
 
 // winograd returns the product of a patch with packed weights, or with their mirror image if direction is −1.
 func (c *compiler) winograd(in *patch, tiles tiles, packing packing, weight *graph.Tensor, direction int) convolution {
-	s, channels, planeSize := c.spread(in, tiles.length), packing.columns, packing.size()/3
+	s, channels, planeSize := c.winogradPatch(in, tiles.length), packing.columns, packing.size()/3
 	rows, terms := make([]simd.Row, tiles.length*s.groups), s.window(packing, direction)
 	for i := range rows {
 		rows[i] = simd.Row{A: s.row(i), C: int32(i * planes * channels)}
@@ -133,9 +133,9 @@ func (c *compiler) winograd(in *patch, tiles tiles, packing packing, weight *gra
 }
 
 // winogradGrad sums the weights' gradient in planes, and takes it back to taps at the end of a part.
-func (c *compiler) winogradGrad(in, cotangent *patch, tiles tiles, packing packing) correlation {
-	x, d, planeSize := c.spread(in, tiles.length), c.spread(cotangent, tiles.length), packing.size()/3
-	rows, terms := exchange(x.window(packing, 1)), make([]simd.Term, tiles.length*x.groups)
+func (c *compiler) winogradGrad(in, dOut *patch, tiles tiles, packing packing) correlation {
+	x, d, planeSize := c.winogradPatch(in, tiles.length), c.winogradPatch(dOut, tiles.length), packing.size()/3
+	rows, terms := termsToRows(x.window(packing, 1)), make([]simd.Term, tiles.length*x.groups)
 	for i := range terms {
 		terms[i] = simd.Term{A: x.row(i), B: d.row(i)}
 	}
@@ -143,7 +143,7 @@ func (c *compiler) winogradGrad(in, cotangent *patch, tiles tiles, packing packi
 
 	return func(w *worker, sum []float32, t tile, ahead streams) {
 		inputs := x.inputs(w, t.length)
-		d.combine(w, w.SixFromFour, fromCotangents, 0, t.length, 0)
+		d.combine(w, w.SixFromFour, fromOutputGrads, 0, t.length, 0)
 		for plane := range planes {
 			w.Multiply(simd.Product{
 				A: inputs[plane*x.pitch:], B: d.planes.in(w)[plane*d.pitch:], C: sums.in(w)[plane*planeSize:],

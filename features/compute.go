@@ -20,7 +20,7 @@ func (s Settings) Compute(recording goaudio.Buffer, backend graph.Backend) (*ten
 	return s.ComputeDistorted(recording, s.Reference(), Distortion{}, nil, backend)
 }
 
-// ComputeDistorted is [Settings.Compute] as training might hear the recording.
+// ComputeDistorted is [Settings.Compute] at any resolution, and with a distortion as in training.
 func (s Settings) ComputeDistorted(recording goaudio.Buffer, r Resolution, d Distortion, random *rand.Rand, backend graph.Backend) (*tensor.Dense, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err

@@ -15,8 +15,8 @@ type Settings struct {
 	Hop         int `json:"hop"`          // in samples
 	Window      int `json:"window"`       // in samples
 	Bands       int `json:"bands"`
-	// RobustScaling measures a clip against its own level, 60 dB to a unit. The papers stretch it between its extremes,
-	// which one silent frame or empty band decides.
+	// RobustScaling gives levels relative to the clip's mean, in units of 60 dB. The papers map the clip's extremes to
+	// −1 and 1 instead, so one silent frame or empty band changes all its features.
 	RobustScaling bool `json:"robust_scaling,omitzero"`
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// faintest is 60 dB below a row's level. A magnitude that is far less becomes −1, and such a frame counts as silent.
+// faintest is the floor, 60 dB below a row's level. Magnitudes far below it become −1, and their frames count as silent.
 const faintest = 0.001
 
 // leastLevel keeps a row of zeros from dividing by zero.
@@ -25,6 +25,6 @@ func (s Settings) scale(magnitudes *graph.Tensor, mix Mix) *graph.Tensor {
 // level is each row's mean magnitude without its silent frames, so that padding and gaps do not move it.
 func level(magnitudes *graph.Tensor) *graph.Tensor {
 	frames := magnitudes.Mean(2).ClampMin(leastLevel)
-	sounding := frames.Div(frames.Add(frames.Mean(1).Scale(faintest)))
-	return frames.Sum(1).Div(sounding.Sum(1))
+	nonSilent := frames.Div(frames.Add(frames.Mean(1).Scale(faintest)))
+	return frames.Sum(1).Div(nonSilent.Sum(1))
 }

@@ -20,40 +20,36 @@ func RoundToBFloat16(x float32) float32 {
 	return math.Float32frombits((bits + 0x7fff + bits>>16&1) &^ 0xffff)
 }
 
-func encode(data []byte, values []float32, element Type) {
+func encode(values []float32, element Type) []byte {
 	switch element {
 	case BFloat16:
-		convert(Cast[uint16](data), values, func(x float32) uint16 { return uint16(math.Float32bits(RoundToBFloat16(x)) >> 16) })
+		return Cast[byte](convert(values, func(x float32) uint16 { return uint16(math.Float32bits(RoundToBFloat16(x)) >> 16) }))
 	case Int16:
-		convert(Cast[int16](data), values, func(x float32) int16 { return int16(x) })
+		return Cast[byte](convert(values, func(x float32) int16 { return int16(x) }))
 	case Int32:
-		convert(Cast[int32](data), values, func(x float32) int32 { return int32(x) })
+		return Cast[byte](convert(values, func(x float32) int32 { return int32(x) }))
 	default:
-		copy(Cast[float32](data), values)
+		return Cast[byte](values)
 	}
 }
 
 func decode(data []byte, element Type) []float32 {
 	switch element {
 	case BFloat16:
-		return widen(Cast[uint16](data), func(x uint16) float32 { return math.Float32frombits(uint32(x) << 16) })
+		return convert(Cast[uint16](data), func(x uint16) float32 { return math.Float32frombits(uint32(x) << 16) })
 	case Int16:
-		return widen(Cast[int16](data), func(x int16) float32 { return float32(x) })
+		return convert(Cast[int16](data), func(x int16) float32 { return float32(x) })
 	case Int32:
-		return widen(Cast[int32](data), func(x int32) float32 { return float32(x) })
+		return convert(Cast[int32](data), func(x int32) float32 { return float32(x) })
 	default:
 		return Cast[float32](data)
 	}
 }
 
-func widen[From any](from []From, f func(From) float32) []float32 {
-	to := make([]float32, len(from))
-	convert(to, from, f)
-	return to
-}
-
-func convert[To, From any](to []To, from []From, f func(From) To) {
+func convert[From, To any](from []From, f func(From) To) []To {
+	to := make([]To, len(from))
 	for i, x := range from {
 		to[i] = f(x)
 	}
+	return to
 }

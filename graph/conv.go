@@ -17,8 +17,8 @@ func (e Extent) Area() int { return e.Time * e.Frequency }
 type Filter struct {
 	Kernel, Stride Extent
 	Depthwise      bool
-	// Groups, if above 1, cuts the input and output channels into so many equal runs, and joins each run of outputs to
-	// its run of inputs alone. A depthwise filter leaves it unset.
+	// Groups, if above 1, splits the input and output channels into so many equal groups, and each group of outputs
+	// sees only its own inputs. A depthwise filter leaves it unset.
 	Groups int
 }
 
@@ -54,8 +54,9 @@ func (op *Conv) Tensors() (reads, writes []*Tensor) {
 	return slices.Concat(reads, op.In.tensors(), []*Tensor{op.Weight}), append(writes, op.Out)
 }
 
-// ConvGrad is the backward pass of a [Conv]. DIn is the gradient by the value of In, plus Add, unwound; it has the
-// type of In.Raw, and Add and BackwardEpilogue occur only if that is Half. DWeight, DIn and Add are each optional.
+// ConvGrad is the backward pass of a [Conv]. DIn is the gradient by the value of In, plus Add, taken through
+// BackwardEpilogue. It has the type of In.Raw, and Add and BackwardEpilogue occur only if that is Half. DWeight, DIn
+// and Add are each optional.
 type ConvGrad struct {
 	Filter
 	In     Operand
@@ -87,19 +88,19 @@ func (t *Tensor) Linear(weight, bias *Tensor) *Tensor {
 	return t.asColumn().conv(weight, Pointwise, Float32).Reshape(t.Shape.with(len(t.Shape)-1, weight.Shape[0])...).Add(bias)
 }
 
-// asColumn views all but the last axis as the time of one clip.
+// asColumn reshapes t to [1, rows, 1, channel], so that a linear layer is a pointwise convolution.
 func (t *Tensor) asColumn() *Tensor { return t.Reshape(1, t.Size()/t.Shape.Last(), 1, t.Shape.Last()) }
 
 func (t *Tensor) conv(weight *Tensor, filter Filter, element Type) *Tensor {
 	out := t.recordConv(weight, filter, element).Out
-	out.derive(func(d gradient) { t.recordConvGrad(weight, filter, OutputGrad{D: d.Tensor}) }, t, weight)
+	out.setBackward(func(d gradient) { t.recordConvGrad(weight, filter, OutputGrad{D: d.Tensor}) }, t, weight)
 	return out
 }
 
 func (t *Tensor) recordConv(weight *Tensor, filter Filter, element Type) *Conv {
 	require(len(t.Shape) == 4, "cannot convolve shape %v", t.Shape)
 	require(filter.Kernel.Area()%2 == 1, "the kernel %v is not odd", filter.Kernel)
-	requireLasting(weight)
+	requireUnchanged(weight)
 	inputs, outputs, groups := t.Shape[3], weight.Shape[0], max(filter.Groups, 1)
 	require(t.Type == Float32 || inputs%Octet == 0, "cannot convolve %d Half channels", inputs)
 	require(!filter.Depthwise || t.Type == Half && outputs == inputs && groups == 1, "a depthwise filter needs a Half input of %d channels", outputs)
@@ -113,8 +114,8 @@ func (t *Tensor) recordConv(weight *Tensor, filter Filter, element Type) *Conv {
 	return op
 }
 
-// requireLasting lets backends pack a weight as a run starts.
-func requireLasting(weight *Tensor) {
+// requireUnchanged checks that a weight has the value that it had at the start of the run, when backends pack it.
+func requireUnchanged(weight *Tensor) {
 	require(weight.storage.life == state && !weight.storage.updated, "a product's weight is state, read before its update")
 }
 
@@ -122,11 +123,11 @@ func (t *Tensor) recordConvGrad(weight *Tensor, filter Filter, out OutputGrad) {
 	g := t.graph
 	op := &ConvGrad{Filter: filter, In: t.operand(), Weight: weight, Out: out}
 	g.record(op)
-	if weight.tracked {
+	if weight.requiresGrad {
 		op.DWeight = weight.like()
 		weight.accumulate(op.DWeight)
 	}
-	if !t.tracked {
+	if !t.requiresGrad {
 		return
 	}
 	op.DIn = t.like()

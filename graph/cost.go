@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Cost is the least that an operation asks of a device: each of its tensors moved once, and the arithmetic of its
+// Cost is a lower bound on an operation's work: each of its tensors moved once, and the arithmetic of its
 // definition. Padding, scratch memory and pending transforms are left out.
 type Cost struct {
 	Bytes       int
@@ -13,13 +13,13 @@ type Cost struct {
 	OtherFLOPs  int
 }
 
-// Cost counts one of the plan's operations. One that multiplies by no weights counts a FLOP for each element of its
+// Cost returns the cost of one of the plan's operations. One without weights counts a FLOP for each element of its
 // largest tensor.
 func (p *Plan) Cost(op Op) (cost Cost) {
 	reads, writes := Accesses(op)
-	for guest, host := range p.hosts {
-		if host == op {
-			inputs, _ := Accesses(guest)
+	for fused, into := range p.fusedInto {
+		if into == op {
+			inputs, _ := Accesses(fused)
 			reads = append(reads, slices.DeleteFunc(inputs, func(t *Tensor) bool { return slices.ContainsFunc(writes, t.Overlaps) })...)
 		}
 	}

@@ -46,8 +46,8 @@ func newStream(key *Tensor) uint32 {
 	return key.graph.streams
 }
 
-// Dropout multiplies by a [NewMask]. A rate of 0 is recorded too, so that passes with and without dropout stay in step
-// and share their launches.
+// Dropout multiplies by a [NewMask]. A rate of 0 is recorded too, so that passes with and without dropout fall into the
+// same waves and share their kernel launches.
 func (t *Tensor) Dropout(rate float32, key *Tensor) *Tensor {
 	requireFloat(t)
 	mask := NewMask(rate, key)
@@ -56,8 +56,8 @@ func (t *Tensor) Dropout(rate float32, key *Tensor) *Tensor {
 		t.graph.record(op)
 		return op.Out
 	}
-	t = t.settled()
+	t = t.materialized()
 	out := apply(t)
-	out.derive(func(d gradient) { t.accumulate(apply(d.Tensor)) }, t)
+	out.setBackward(func(d gradient) { t.accumulate(apply(d.Tensor)) }, t)
 	return out
 }

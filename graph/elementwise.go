@@ -36,7 +36,7 @@ func (op *Elementwise) Tensors() (reads, writes []*Tensor) {
 // Add returns t + u.
 func (t *Tensor) Add(u *Tensor) *Tensor {
 	if (t.isPending() || u.isPending()) && t.Type == u.Type && slices.Equal(t.Shape, u.Shape) {
-		return settleSum(t, u)
+		return materializeSum(t, u)
 	}
 	same := func(d, _, _, _ *Tensor) *Tensor { return d }
 	return t.binary(Add, u, same, same)
@@ -107,9 +107,9 @@ func (t *Tensor) As(element Type) *Tensor {
 	if t.Type == element {
 		return t
 	}
-	a := t.settled()
+	a := t.materialized()
 	out := t.graph.elementwise(Copy, a, nil, element, a.Shape)
-	out.derive(func(d gradient) { a.accumulate(d.Tensor) }, a)
+	out.setBackward(func(d gradient) { a.accumulate(d.Tensor) }, a)
 	return out
 }
 
@@ -118,13 +118,13 @@ func (t *Tensor) Assign(u *Tensor) {
 	require(t.storage.life == state && slices.Equal(t.Shape, u.Shape), "cannot assign shape %v to %v, or to a temporary", u.Shape, t.Shape)
 	requireFloat(t, u)
 	t.storage.updated = true
-	t.graph.record(&Elementwise{Func: Copy, A: u.settled(), Out: t})
+	t.graph.record(&Elementwise{Func: Copy, A: u.materialized(), Out: t})
 }
 
 func (t *Tensor) unary(f Func, rule func(d, a, out *Tensor) *Tensor) *Tensor {
-	a := t.settled()
+	a := t.materialized()
 	out := t.graph.elementwise(f, a, nil, a.Type, a.Shape)
-	out.derive(func(d gradient) { a.accumulate(rule(d.Tensor, a, out)) }, a)
+	out.setBackward(func(d gradient) { a.accumulate(rule(d.Tensor, a, out)) }, a)
 	return out
 }
 
@@ -133,17 +133,17 @@ type binaryRule func(d, a, b, out *Tensor) *Tensor
 
 // binary records a function whose result is Half if either argument is.
 func (t *Tensor) binary(f Func, u *Tensor, byA, byB binaryRule) *Tensor {
-	a, b := t.settled(), u.settled()
+	a, b := t.materialized(), u.materialized()
 	element := Float32
 	if a.Type == Half || b.Type == Half {
 		element = Half
 	}
 	out := t.graph.elementwise(f, a, b, element, broadcast(a.Shape, b.Shape))
-	out.derive(func(d gradient) {
-		if a.tracked {
+	out.setBackward(func(d gradient) {
+		if a.requiresGrad {
 			a.accumulate(byA(d.Tensor, a, b, out))
 		}
-		if b.tracked {
+		if b.requiresGrad {
 			b.accumulate(byB(d.Tensor, a, b, out))
 		}
 	}, a, b)

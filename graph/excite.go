@@ -52,15 +52,15 @@ func (t *Tensor) Excite(w ExciteWeights) *Tensor {
 	g.record(op)
 	out := t.Detach()
 	out.pending.Gate = op.Gate
-	out.derive(func(d gradient) {
+	out.setBackward(func(d gradient) {
 		back := &ExciteGrad{Forward: op, D: d.Tensor, Offset: op.Mean.like()}
 		back.DWeights = ExciteWeights{w.Reduce.like(), w.ReduceBias.like(), w.Expand.like(), w.ExpandBias.like()}
 		g.record(back)
 		for i, weight := range w.tensors() {
 			weight.accumulate(back.DWeights.tensors()[i])
 		}
-		if t.tracked {
-			t.accumulateUnwinding(g.recordOperandGrad(&OperandGrad{In: out.operand(), D: d.Tensor, Offset: back.Offset, Out: d.like()}))
+		if t.requiresGrad {
+			t.accumulateWithEpilogue(g.recordOperandGrad(&OperandGrad{In: out.operand(), D: d.Tensor, Offset: back.Offset, Out: d.like()}))
 		}
 	}, append(w.tensors(), t)...)
 	return out

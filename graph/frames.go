@@ -11,7 +11,7 @@ func (op *FramesToChannels) Tensors() (reads, writes []*Tensor) {
 
 // FramesToChannels makes a feature map of [clip, frame, band], as in [FramesToChannels]. No gradient may flow to t.
 func (t *Tensor) FramesToChannels(frames int) *Tensor {
-	require(t.Type == Float32 && len(t.Shape) == 3 && !t.graph.tracks(t), "FramesToChannels needs Float32 features and passes no gradient")
+	require(t.Type == Float32 && len(t.Shape) == 3 && !t.graph.needsGrad(t), "FramesToChannels needs Float32 features and passes no gradient")
 	if frames == 1 {
 		return t.Reshape(t.Shape[0], t.Shape[1], t.Shape[2], 1)
 	}

@@ -2,24 +2,22 @@ package graph
 
 import "slices"
 
-// Fuse lets a backend do a [Materialize] or an [OperandGrad] within the operations next to it, and so spare a pass over a
-// feature map. For that, the plan keeps the guest's inputs in memory through the following wave, and gives the results
-// of its normalisation their memory a wave early. An absorbed OperandGrad does not store Out.
-//
-// The first host is charged with the guest's [Cost]. Fuse is false if the guest cannot move into the hosts' waves.
-func (p *Plan) Fuse(guest Op, hosts ...Op) bool {
+// Fuse notes that a backend computes op, a [Materialize] or an [OperandGrad], inside operations of the waves next to it,
+// which spares a pass over a feature map. A fused OperandGrad does not store Out, and op's [Cost] counts towards the
+// first of those operations. Fuse is false if op conflicts with another operation of their waves.
+func (p *Plan) Fuse(op Op, into ...Op) bool {
 	for _, wave := range p.Waves {
-		visited := slices.ContainsFunc(hosts, func(host Op) bool { return slices.Contains(wave, host) })
-		if visited && slices.ContainsFunc(wave, func(op Op) bool { return !slices.Contains(hosts, op) && conflict(op, guest) }) {
+		isTarget := func(other Op) bool { return slices.Contains(into, other) }
+		if slices.ContainsFunc(wave, isTarget) && slices.ContainsFunc(wave, func(other Op) bool { return !isTarget(other) && conflict(other, op) }) {
 			return false
 		}
 	}
-	p.hosts[guest] = hosts[0]
+	p.fusedInto[op] = into[0]
 	return true
 }
 
-// Fused reports whether an operation is the guest of a [Plan.Fuse].
-func (p *Plan) Fused(op Op) bool { return p.hosts[op] != nil }
+// Fused reports whether [Plan.Fuse] has moved an operation into others.
+func (p *Plan) Fused(op Op) bool { return p.fusedInto[op] != nil }
 
 // conflict reports whether one of two operations writes what the other uses.
 func conflict(a, b Op) bool {
@@ -32,8 +30,9 @@ func overlap(a, b []*Tensor) bool {
 	return slices.ContainsFunc(a, func(t *Tensor) bool { return slices.ContainsFunc(b, t.Overlaps) })
 }
 
-// leeway returns what an absorbed operation may write a wave early, and what it may read a wave late.
-func leeway(op Op) (early, late []*Tensor) {
+// fusedAccesses returns what an operation, if it is fused, may write a wave early and read a wave late. The plan keeps
+// their memory for that long.
+func fusedAccesses(op Op) (early, late []*Tensor) {
 	switch op := op.(type) {
 	case *Materialize:
 		late, _ = Accesses(op)

@@ -28,7 +28,7 @@ func (op *GLU) Tensors() (reads, writes []*Tensor) {
 //
 //	DLinear = e·sigmoid(x)
 //	DBias = ΣDLinear
-//	DIn = Weightᵀ·DLinear + DLinear·(Weight·x + Bias)·(1 − sigmoid(x)), unwound
+//	DIn = Weightᵀ·DLinear + DLinear·(Weight·x + Bias)·(1 − sigmoid(x)), taken through BackwardEpilogue
 //
 // A [ConvGrad] of DLinear gives the gradient by the weight. BackwardEpilogue never has an activation.
 type GLUGrad struct {
@@ -53,17 +53,17 @@ func (t *Tensor) GLU(weight, bias *Tensor, mask Mask, pool Extent) *Tensor {
 	require(channels <= MaxGLUChannels && weight.Size() == channels*channels && bias.Size() == channels,
 		"weight %v does not fit a gated linear unit on %v", weight.Shape, t.Shape)
 	require((pool.Time == 1 || pool.Time == 2) && pool.Frequency == 2, "cannot pool by %v", pool)
-	requireLasting(weight)
+	requireUnchanged(weight)
 
 	out := g.temporary(Half, t.Shape[0], t.Shape[1]/pool.Time, t.Shape[2]/pool.Frequency, channels)
 	op := &GLU{t.operand(), weight, bias, mask, pool, out}
 	g.record(op)
-	out.derive(func(d gradient) {
+	out.setBackward(func(d gradient) {
 		back := &GLUGrad{Forward: op, D: d.Tensor, DLinear: t.like(), DIn: t.like(), DBias: bias.like()}
 		g.record(back)
 		bias.accumulate(back.DBias)
 		t.Detach().recordConvGrad(weight, Pointwise, OutputGrad{D: back.DLinear})
-		t.accumulateUnwinding(gradient{back.DIn, &back.BackwardEpilogue})
+		t.accumulateWithEpilogue(gradient{back.DIn, &back.BackwardEpilogue})
 	}, t, weight, bias)
 	return out
 }

@@ -5,21 +5,22 @@ import "slices"
 // gradient is the derivative of the loss by a tensor's value, that is, after the tensor's pending transform.
 type gradient struct {
 	*Tensor
-	// unwind belongs to the operation that wrote the gradient, if that can carry it on through the transform.
-	unwind *BackwardEpilogue
+	// epilogue is that of the operation which computes the gradient, if it has one. Setting its fields makes that
+	// operation also differentiate the pending transform, which spares a pass.
+	epilogue *BackwardEpilogue
 }
 
 // WithoutGradient records a part of the computation through which no gradient flows.
 func (g *Graph) WithoutGradient(record func()) {
-	defer func(was bool) { g.untracked = was }(g.untracked)
-	g.untracked = true
+	defer func(was bool) { g.noGrad = was }(g.noGrad)
+	g.noGrad = true
 	record()
 }
 
 // Gradient records the backward pass from a scalar. The result is laid out as parameters.Flat(). A graph has at most
 // one backward pass.
 func (g *Graph) Gradient(loss *Tensor, parameters *Store) *Tensor {
-	require(loss.Size() == 1 && loss.tracked, "the loss must be a scalar that depends on a parameter")
+	require(loss.Size() == 1 && loss.requiresGrad, "the loss must be a scalar that depends on a parameter")
 	flat := g.State(Float32, parameters.Flat().Size())
 	g.WithoutGradient(func() {
 		loss.accumulate(g.Scalar(1).Reshape(loss.Shape...))
@@ -36,18 +37,18 @@ func (g *Graph) Gradient(loss *Tensor, parameters *Store) *Tensor {
 	return flat
 }
 
-// tracks reports whether a gradient will flow back to any of the tensors from what is recorded now.
-func (g *Graph) tracks(tensors ...*Tensor) bool {
-	return !g.untracked && slices.ContainsFunc(tensors, func(t *Tensor) bool { return t.tracked })
+// needsGrad reports whether an operation on the tensors, recorded now, needs a backward rule.
+func (g *Graph) needsGrad(tensors ...*Tensor) bool {
+	return !g.noGrad && slices.ContainsFunc(tensors, func(t *Tensor) bool { return t.requiresGrad })
 }
 
-// derive gives t the rule that passes its gradient on to its sources.
-func (t *Tensor) derive(rule func(d gradient), sources ...*Tensor) {
+// setBackward gives t the rule that passes its gradient on to its sources.
+func (t *Tensor) setBackward(rule func(d gradient), sources ...*Tensor) {
 	g := t.graph
-	if !g.tracks(sources...) {
+	if !g.needsGrad(sources...) {
 		return
 	}
-	t.tracked = true
+	t.requiresGrad = true
 	g.tape = append(g.tape, func() {
 		if d, ok := g.gradients[t]; ok {
 			rule(d)
@@ -57,12 +58,12 @@ func (t *Tensor) derive(rule func(d gradient), sources ...*Tensor) {
 
 // accumulate adds d to the gradient of t, summing over the axes along which t was broadcast.
 func (t *Tensor) accumulate(d *Tensor) {
-	if t.tracked {
-		t.accumulateUnwinding(gradient{Tensor: d.sumTo(t.Shape, t.Type)})
+	if t.requiresGrad {
+		t.accumulateWithEpilogue(gradient{Tensor: d.sumTo(t.Shape, t.Type)})
 	}
 }
 
-func (t *Tensor) accumulateUnwinding(d gradient) {
+func (t *Tensor) accumulateWithEpilogue(d gradient) {
 	if earlier, ok := t.graph.gradients[t]; ok {
 		d = gradient{Tensor: earlier.Add(d.Tensor)}
 	}
@@ -77,10 +78,10 @@ func (t *Tensor) gradientOrZeros() *Tensor {
 	return t.graph.State(t.Type, t.Shape...)
 }
 
-// moveTo makes the writer of t write to the given place instead, or copies t there if it cannot.
+// moveTo puts t's values in the given place. A temporary becomes an alias of it, and anything else is copied.
 func (t *Tensor) moveTo(place *Tensor) {
-	if s := t.storage; s.life == temporary && s.home == nil && s.size == t.Size() {
-		s.home = place
+	if s := t.storage; s.life == temporary && s.aliasOf == nil && s.size == t.Size() {
+		s.aliasOf = place
 		return
 	}
 	t.graph.record(&Elementwise{Func: Copy, A: t, Out: place})

@@ -20,23 +20,18 @@ type Op interface {
 type Graph struct {
 	ops       []Op
 	storages  []*storage
-	constants []constant
+	constants map[*Tensor][]float32
 	scalars   map[float32]*Tensor
 	streams   uint32 // of random numbers, taken so far
 
 	tape      []func()
 	gradients map[*Tensor]gradient
-	untracked bool
-}
-
-type constant struct {
-	tensor *Tensor
-	values []float32
+	noGrad    bool
 }
 
 // New returns an empty graph.
 func New() *Graph {
-	return &Graph{scalars: map[float32]*Tensor{}, gradients: map[*Tensor]gradient{}}
+	return &Graph{constants: map[*Tensor][]float32{}, scalars: map[float32]*Tensor{}, gradients: map[*Tensor]gradient{}}
 }
 
 // Input declares a tensor that the host fills before every run, through [Fill].
@@ -53,7 +48,7 @@ func (g *Graph) State(element Type, shape ...int) *Tensor {
 func (g *Graph) Constant(element Type, values []float32, shape ...int) *Tensor {
 	t := g.State(element, shape...)
 	require(len(values) == t.Size(), "%d values for shape %v", len(values), shape)
-	g.constants = append(g.constants, constant{t, slices.Clone(values)})
+	g.constants[t] = slices.Clone(values)
 	return t
 }
 

@@ -21,10 +21,10 @@ type Direction struct {
 	Previous                      *Tensor // Half [clip, time, unit]: h before each step
 }
 
-// GRU is the recurrent part of a bidirectional GRU layer. The second sweep runs backwards in time.
+// GRU is the recurrent part of a bidirectional GRU layer. The second direction runs backwards in time.
 type GRU struct {
 	Directions [2]Direction
-	Out        *Tensor // Half [clip, time, 2·unit]: h of both sweeps after each step
+	Out        *Tensor // Half [clip, time, 2·unit]: h of both directions after each step
 }
 
 // Tensors implements [Op].
@@ -70,14 +70,14 @@ func (t *Tensor) GRU(forwards, backwards GRUWeights) *Tensor {
 		op.Directions[i] = Direction{Products: products, Hidden: w.Hidden, InputBias: w.InputBias, HiddenBias: w.HiddenBias}
 		sources = append(sources, products, w.Hidden, w.InputBias, w.HiddenBias)
 	}
-	if g.tracks(sources...) {
+	if g.needsGrad(sources...) {
 		for i := range op.Directions {
 			op.Directions[i].Gates = g.temporary(Float32, clips, steps, 4*units)
 			op.Directions[i].Previous = g.temporary(Half, clips, steps, units)
 		}
 	}
 	g.record(op)
-	op.Out.derive(func(d gradient) { op.recordGrad(d.Tensor) }, sources...)
+	op.Out.setBackward(func(d gradient) { op.recordGrad(d.Tensor) }, sources...)
 	return op.Out
 }
 
@@ -90,7 +90,7 @@ func (op *GRU) recordGrad(d *Tensor) {
 		s.Products.accumulate(dx)
 		s.InputBias.accumulate(dx)
 		s.HiddenBias.accumulate(dy)
-		if s.Hidden.tracked {
+		if s.Hidden.requiresGrad {
 			s.Previous.asColumn().recordConvGrad(s.Hidden, Pointwise, OutputGrad{D: dy.asColumn()})
 		}
 	}

@@ -4,13 +4,7 @@ package graph
 func (g *Graph) Ops() []Op { return g.ops }
 
 // Constants returns the values of the tensors that were declared with them.
-func (g *Graph) Constants() map[*Tensor][]float32 {
-	values := map[*Tensor][]float32{}
-	for _, c := range g.constants {
-		values[c.tensor] = c.values
-	}
-	return values
-}
+func (g *Graph) Constants() map[*Tensor][]float32 { return g.constants }
 
 // An Identity is equal for tensors that view the same elements, in whatever shape.
 type Identity struct {

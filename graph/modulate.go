@@ -26,7 +26,7 @@ func (op *Modulate) Tensors() (reads, writes []*Tensor) {
 // The means must be used for nothing but the gains.
 func (t *Tensor) Modulate(gainOf func(means Margins) Margins) *Tensor {
 	require(t.Type == Half && len(t.Shape) == 4 && t.Shape.Last()%Octet == 0, "cannot modulate shape %v", t.Shape)
-	t = t.settled()
+	t = t.materialized()
 	g, perTime, perFeature := t.graph, 1/float32(t.Shape[2:].Size()), 1/float32(t.Shape[1])
 	modulate := func(op *Modulate) *Tensor {
 		op.Out = t.like()
@@ -36,9 +36,9 @@ func (t *Tensor) Modulate(gainOf func(means Margins) Margins) *Tensor {
 
 	var back Modulate
 	means := t.marginSums(nil, perTime, perFeature)
-	if g.tracks(t) {
+	if g.needsGrad(t) {
 		// The tape runs backwards, so this rule comes after those of the product and of the gains.
-		means.ByTime.tracked, means.ByFeature.tracked = true, true
+		means.ByTime.requiresGrad, means.ByFeature.requiresGrad = true, true
 		g.tape = append(g.tape, func() {
 			if back.In != nil {
 				back.Offset = Margins{means.ByTime.gradientOrZeros().Scale(perTime), means.ByFeature.gradientOrZeros().Scale(perFeature)}
@@ -51,7 +51,7 @@ func (t *Tensor) Modulate(gainOf func(means Margins) Margins) *Tensor {
 	require(slices.Equal(gain.ByTime.Shape, means.ByTime.Shape) && slices.Equal(gain.ByFeature.Shape, means.ByFeature.Shape),
 		"the gains are not shaped as the means")
 	out := modulate(&Modulate{In: t, Gain: gain})
-	out.derive(func(d gradient) {
+	out.setBackward(func(d gradient) {
 		back.In, back.Gain = d.Tensor, gain
 		sums := t.marginSums(d.Tensor, 1, 1)
 		gain.ByTime.accumulate(sums.ByTime)

@@ -99,7 +99,7 @@ func (t *Tensor) ConvNorm(weight *Tensor, filter Filter, norm BatchNorm, statist
 
 	if statistics == Running {
 		out.pending.Scale, out.pending.Shift = norm.Fold()
-		out.derive(func(gradient) { require(false, "no gradient flows through running statistics") }, t, weight)
+		out.setBackward(func(gradient) { require(false, "no gradient flows through running statistics") }, t, weight)
 		return out
 	}
 
@@ -109,12 +109,12 @@ func (t *Tensor) ConvNorm(weight *Tensor, filter Filter, norm BatchNorm, statist
 	vector := func() *Tensor { return g.temporary(Float32, channels) }
 	n := &Norm{norm, vector(), vector(), vector(), vector()}
 	op.Norm, out.pending.Scale, out.pending.Shift = n, n.Scale, n.Shift
-	out.derive(func(d gradient) {
-		if d.unwind == nil {
+	out.setBackward(func(d gradient) {
+		if d.epilogue == nil {
 			d = g.recordOperandGrad(&OperandGrad{In: out.operand(), D: d.Tensor})
 		}
 		back := &NormGrad{n.Mean, n.InverseDeviation, n.Scale, vector(), vector(), vector(), vector()}
-		d.unwind.Norm = back
+		d.epilogue.Norm = back
 		norm.Weight.accumulate(back.DWeight)
 		norm.Bias.accumulate(back.DBias)
 		t.recordConvGrad(weight, filter, OutputGrad{d.Tensor, op.Out, n.Scale, back.Slope, back.Offset})

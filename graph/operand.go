@@ -28,7 +28,8 @@ type Operand struct {
 
 func (o Operand) tensors() []*Tensor { return []*Tensor{o.Raw, o.Scale, o.Shift, o.Gate} }
 
-// BackwardEpilogue carries a gradient back through an operand's transform, as the last part of the operation that computes it.
+// BackwardEpilogue takes a gradient back through an operand's transform. It is the last step of the operation that
+// computes the gradient.
 type BackwardEpilogue struct {
 	// Activation, if set, multiplies the gradient by its slope at raw·Scale + Shift.
 	Activation Activation
@@ -47,8 +48,8 @@ func (op *Materialize) Tensors() (reads, writes []*Tensor) {
 	return append(op.A.tensors(), op.B.tensors()...), []*Tensor{op.Out}
 }
 
-// OperandGrad unwinds a gradient that no convolution could: Out is D·In.Gate + Offset, unwound. In.Gate and Offset
-// come together or not at all. Out is nil when it would equal D.
+// OperandGrad is a [BackwardEpilogue] as an operation of its own, for a gradient that no convolution computes. It
+// applies it to D·In.Gate + Offset. In.Gate and Offset come together or not at all. Out is nil when it would equal D.
 type OperandGrad struct {
 	In               Operand
 	D                *Tensor
@@ -68,7 +69,7 @@ func (t *Tensor) SiLU() *Tensor {
 	if t.onlyNormPending() {
 		return t.withPending(SiLU)
 	}
-	t = t.settled()
+	t = t.materialized()
 	return t.Mul(t.Sigmoid())
 }
 
@@ -80,12 +81,12 @@ func (t *Tensor) onlyNormPending() bool {
 func (t *Tensor) withPending(activation Activation) *Tensor {
 	out := t.Detach()
 	out.pending.Activation = activation
-	out.derive(func(d gradient) {
-		if d.unwind == nil {
+	out.setBackward(func(d gradient) {
+		if d.epilogue == nil {
 			d = t.graph.recordOperandGrad(&OperandGrad{In: out.operand(), D: d.Tensor, Out: d.like()})
 		}
-		d.unwind.Activation = activation
-		t.accumulateUnwinding(d)
+		d.epilogue.Activation = activation
+		t.accumulateWithEpilogue(d)
 	}, t)
 	return out
 }
@@ -94,22 +95,22 @@ func (t *Tensor) operand() Operand { return Operand{t.view(0, t.Shape), t.pendin
 
 func (t *Tensor) isPending() bool { return t.pending != Transform{} }
 
-// settled returns t with nothing pending.
-func (t *Tensor) settled() *Tensor {
+// materialized returns t with its pending transform applied.
+func (t *Tensor) materialized() *Tensor {
 	if !t.isPending() {
 		return t
 	}
 	op := &Materialize{A: t.operand(), Out: t.like()}
 	t.graph.record(op)
-	op.Out.derive(func(d gradient) { t.accumulate(d.Tensor) }, t)
+	op.Out.setBackward(func(d gradient) { t.accumulate(d.Tensor) }, t)
 	return op.Out
 }
 
-// settleSum returns a + b, applying what is pending on either as it goes.
-func settleSum(a, b *Tensor) *Tensor {
+// materializeSum returns a + b, applying what is pending on either as it goes.
+func materializeSum(a, b *Tensor) *Tensor {
 	op := &Materialize{A: a.operand(), B: b.operand(), Out: a.like()}
 	a.graph.record(op)
-	op.Out.derive(func(d gradient) {
+	op.Out.setBackward(func(d gradient) {
 		a.accumulate(d.Tensor)
 		b.accumulate(d.Tensor)
 	}, a, b)

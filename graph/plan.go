@@ -8,8 +8,8 @@ import (
 // Plan is a graph made ready for a backend: its operations in order, and a place for every tensor.
 type Plan struct {
 	// Waves run one after another. The operations of one wave are independent, so a backend may run them in any order
-	// or at once. Passes of the same network over different inputs fall into the same waves. A result keeps its
-	// memory until it is read or the run ends, so a backend may also write it late.
+	// or at once. Passes of the same network over different inputs fall into the same waves. A result's memory
+	// is reserved until its last reader has run, so a backend may delay writing it until its first.
 	Waves [][]Op
 	// Blocks lists the bytes of each allocation. A backend aligns them to 64 bytes or more.
 	Blocks []int
@@ -18,9 +18,9 @@ type Plan struct {
 	// State lists the tensors that last between runs. A backend starts them as zeros.
 	State []*Tensor
 
-	half   Type
-	places map[*storage]place
-	hosts  map[Op]Op
+	half      Type
+	places    map[*storage]place
+	fusedInto map[Op]Op
 }
 
 type place struct{ block, offset int }
@@ -78,10 +78,10 @@ func (p *Plan) elementBytes(element Type) int {
 }
 
 func (g *Graph) plan(half Type, isolate bool) *Plan {
-	p := &Plan{Waves: schedule(g.ops), half: half, places: map[*storage]place{}, hosts: map[Op]Op{}}
+	p := &Plan{Waves: schedule(g.ops), half: half, places: map[*storage]place{}, fusedInto: map[Op]Op{}}
 	var owners []*storage
 	for _, s := range g.storages {
-		if s.home != nil || s.size == 0 {
+		if s.aliasOf != nil || s.size == 0 {
 			continue
 		}
 		owners = append(owners, s)
@@ -150,10 +150,10 @@ func Accesses(op Op) (reads, writes []*Tensor) {
 	return slices.DeleteFunc(reads, absent), slices.DeleteFunc(writes, absent)
 }
 
-// packArena lays all storages out in one block. From the largest down, each takes the lowest gap that is free for as
-// long as it lives.
+// packArena lays all storages out in one block. It places the largest first, each at the lowest offset that is free
+// for its whole span.
 func (p *Plan) packArena(storages []*storage) {
-	type tenant struct {
+	type allocation struct {
 		span
 		start, end int
 	}
@@ -161,11 +161,11 @@ func (p *Plan) packArena(storages []*storage) {
 	bytes := func(s *storage) int { return roundUp(s.size*p.elementBytes(s.element), placeAlignment) }
 	slices.SortStableFunc(storages, func(a, b *storage) int { return cmp.Compare(bytes(b), bytes(a)) })
 
-	var tenants []tenant // by start
+	var placed []allocation // by start
 	p.Blocks = []int{0}
 	for _, s := range storages {
 		life, size, start := spans[s], bytes(s), 0
-		for _, other := range tenants {
+		for _, other := range placed {
 			if other.start >= start+size {
 				break
 			}
@@ -173,8 +173,8 @@ func (p *Plan) packArena(storages []*storage) {
 				start = max(start, other.end)
 			}
 		}
-		i, _ := slices.BinarySearchFunc(tenants, start, func(t tenant, start int) int { return cmp.Compare(t.start, start) })
-		tenants = slices.Insert(tenants, i, tenant{life, start, start + size})
+		i, _ := slices.BinarySearchFunc(placed, start, func(t allocation, start int) int { return cmp.Compare(t.start, start) })
+		placed = slices.Insert(placed, i, allocation{life, start, start + size})
 		p.places[s] = place{offset: start}
 		p.Blocks[0] = max(p.Blocks[0], start+size)
 	}
@@ -204,7 +204,7 @@ func (p *Plan) spans(storages []*storage) map[*storage]span {
 	}
 	for wave, ops := range p.Waves {
 		for _, op := range ops {
-			early, late := leeway(op)
+			early, late := fusedAccesses(op)
 			extend(spans, early, wave-1)
 			extend(spans, late, wave+1)
 		}

@@ -119,7 +119,7 @@ func TestUnreadResultKeepsItsMemory(t *testing.T) {
 	}
 }
 
-func TestAGuestKeepsItsInputsThroughItsHostsWave(t *testing.T) {
+func TestAFusedOperationKeepsItsInputsThroughTheNextWave(t *testing.T) {
 	g := New()
 	state := func(shape ...int) *Tensor { return g.State(Float32, shape...) }
 	conv := func(x *Tensor) *Tensor {
@@ -128,14 +128,14 @@ func TestAGuestKeepsItsInputsThroughItsHostsWave(t *testing.T) {
 	x := conv(g.Input(Half, 1, 4, 4, 8))
 	sum := x.Add(conv(x))
 	conv(sum)
-	guest, host := g.ops[2], g.ops[3]
+	fused, into := g.ops[2], g.ops[3]
 	p := g.plan(BFloat16, false)
-	if life := p.spans(g.storages)[x.storage]; life.last != 3 || !p.Fuse(guest, host) || !p.Fused(guest) {
-		t.Errorf("the sum was not absorbed, or its input lives in the waves %v", life)
+	if life := p.spans(g.storages)[x.storage]; life.last != 3 || !p.Fuse(fused, into) || !p.Fused(fused) {
+		t.Errorf("the sum was not fused, or its input lives in the waves %v", life)
 	}
 	sum.Exp()
-	if g.plan(BFloat16, false).Fuse(guest, host) {
-		t.Error("the sum was absorbed into the wave of another of its readers")
+	if g.plan(BFloat16, false).Fuse(fused, into) {
+		t.Error("the sum was fused into the wave of another of its readers")
 	}
 }
 
@@ -147,5 +147,11 @@ func TestIndependentPassesShareWaves(t *testing.T) {
 	waves := schedule(g.ops)
 	if len(waves) != 3 || len(waves[2]) != 3 {
 		t.Errorf("three passes of three operations give the waves %v", waves)
+	}
+}
+
+func TestAProfileNeedsARun(t *testing.T) {
+	if _, err := new(Program).Profile(0); err == nil {
+		t.Error("a profile of no runs gave no error")
 	}
 }

@@ -20,15 +20,16 @@ type Backend interface {
 
 // Inference is how a backend runs a graph that trains nothing.
 type Inference struct {
-	// Half stands in for [Backend.Half].
+	// Half replaces [Backend.Half].
 	Half Type
 	// Products is the type to which a convolution may round its operands: Half, or Int16 with a scale.
 	Products Type
-	// Batches lists the numbers of clips that are worth a program each, ascending.
+	// Batches lists the batch sizes for which detection should compile a program, ascending.
 	Batches []int
 }
 
-// InferenceOn asks a backend that has a method Inference. Any other keeps its types and, as a GPU does, needs many clips.
+// InferenceOn returns the result of a backend's method Inference. Without one, a backend keeps the types that it trains
+// in and gets large batches, which suits a GPU.
 func InferenceOn(backend Backend) Inference {
 	if b, ok := backend.(interface{ Inference() Inference }); ok {
 		return b.Inference()
@@ -74,8 +75,8 @@ func (g *Graph) load(backend Backend, isolate bool) (*Program, error) {
 		return nil, err
 	}
 	p := &Program{plan, executable}
-	for _, c := range g.constants {
-		if err := p.Write(c.tensor, c.values); err != nil {
+	for t, values := range g.constants {
+		if err := p.Write(t, values); err != nil {
 			return nil, errors.Join(err, p.Close())
 		}
 	}
@@ -92,13 +93,13 @@ func Fill[T any](p *Program, t *Tensor) []T {
 // Set fills an input tensor from float32 values, whatever its type.
 func (p *Program) Set(t *Tensor, values []float32) {
 	require(len(values) == t.Size(), "%d values for shape %v", len(values), t.Shape)
-	encode(Fill[byte](p, t), values, p.Plan.stored(t.Type))
+	copy(Fill[byte](p, t), encode(values, p.Plan.stored(t.Type)))
 }
 
 // Run starts one run. It may return before the run ends; [Program.Read] waits.
 func (p *Program) Run() error { return p.executable.Run() }
 
-// Send lets a device fetch the filled inputs while the caller waits for the run before. It is optional.
+// Send starts copying the filled inputs to the device, so that the copy overlaps the previous run. It is optional.
 func (p *Program) Send() error {
 	if remote, ok := p.executable.(interface{ Send() error }); ok {
 		return remote.Send()
@@ -111,12 +112,7 @@ func (p *Program) Write(t *Tensor, values []float32) error {
 	if len(values) != t.Size() {
 		return fmt.Errorf("graph: %d values for shape %v", len(values), t.Shape)
 	}
-	data := Cast[byte](values)
-	if stored := p.Plan.stored(t.Type); stored != Float32 {
-		data = make([]byte, p.Plan.Bytes(t))
-		encode(data, values, stored)
-	}
-	return p.executable.Write(t, data)
+	return p.executable.Write(t, encode(values, p.Plan.stored(t.Type)))
 }
 
 // Read returns the values of a tensor that is kept or lasts between runs, once the runs started so far have ended.

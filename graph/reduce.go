@@ -31,7 +31,7 @@ func (t *Tensor) MeanAll() *Tensor {
 
 // Softmax normalises the exponentials along an axis.
 func (t *Tensor) Softmax(axis int) *Tensor {
-	t = t.settled()
+	t = t.materialized()
 	highest := t.reduce(axis, 1, t.Type)
 	highest.Max = true
 	powers := t.Sub(highest.Out).Exp()
@@ -39,9 +39,9 @@ func (t *Tensor) Softmax(axis int) *Tensor {
 }
 
 func (t *Tensor) sum(axis int, factor float32, element Type) *Tensor {
-	t = t.settled()
+	t = t.materialized()
 	g, out := t.graph, t.reduce(axis, factor, element).Out
-	out.derive(func(d gradient) { t.accumulate(g.elementwise(Mul, d.Tensor, g.Scalar(factor), t.Type, t.Shape)) }, t)
+	out.setBackward(func(d gradient) { t.accumulate(g.elementwise(Mul, d.Tensor, g.Scalar(factor), t.Type, t.Shape)) }, t)
 	return out
 }
 
@@ -55,7 +55,7 @@ func (t *Tensor) reduce(axis int, factor float32, element Type) *Reduce {
 	return op
 }
 
-// sumTo undoes a broadcast from the given shape. Going axis by axis keeps each sum short and parallel.
+// sumTo sums over the axes along which the given shape was broadcast. Going axis by axis keeps each sum short and parallel.
 func (t *Tensor) sumTo(shape Shape, element Type) *Tensor {
 	padded := shape.Padded()
 	for axis, length := range slices.Backward(padded[MaxRank-len(t.Shape):]) {

@@ -22,6 +22,6 @@ func (t *Tensor) Roll(shifts *Tensor) *Tensor {
 		return op.Out
 	}
 	out := roll(t, false)
-	out.derive(func(d gradient) { t.accumulate(roll(d.Tensor, true)) }, t)
+	out.setBackward(func(d gradient) { t.accumulate(roll(d.Tensor, true)) }, t)
 	return out
 }

@@ -13,9 +13,9 @@ func (op *Gather) Tensors() (reads, writes []*Tensor) {
 
 // Gather picks rows by an Int32 vector, as in [Gather]. No gradient may flow to t.
 func (t *Tensor) Gather(rows *Tensor) *Tensor {
-	require(rows.Type == Int32 && !t.graph.tracks(t), "Gather needs Int32 rows and passes no gradient")
+	require(rows.Type == Int32 && !t.graph.needsGrad(t), "Gather needs Int32 rows and passes no gradient")
 	requireFloat(t)
-	op := &Gather{In: t.settled(), Rows: rows, Out: t.graph.temporary(t.Type, t.Shape.with(0, rows.Size())...)}
+	op := &Gather{In: t.materialized(), Rows: rows, Out: t.graph.temporary(t.Type, t.Shape.with(0, rows.Size())...)}
 	t.graph.record(op)
 	return op.Out
 }
@@ -27,9 +27,9 @@ func (t *Tensor) Slice(from, to int) *Tensor {
 	if to-from == count {
 		return t
 	}
-	t = t.settled()
+	t = t.materialized()
 	out := t.view(from*t.Shape[1:].Size(), t.Shape.with(0, to-from))
-	out.derive(func(d gradient) {
+	out.setBackward(func(d gradient) {
 		rows := make([]float32, count)
 		for i := range rows {
 			rows[i] = float32(i - from)

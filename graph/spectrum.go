@@ -47,7 +47,7 @@ func (t *Tensor) Mel(rows *Tensor, sampleRate, hop, bands int) *Tensor {
 	return out
 }
 
-// The range of a [Decibels], and what keeps a row of one level from dividing by zero.
+// The range of a [Decibels], and the term that keeps a constant row from dividing by zero.
 const (
 	MinDecibels    = -50
 	MaxDecibels    = 80

@@ -31,7 +31,7 @@ func (s *Store) Add(name string, shape ...int) *Tensor {
 	require(!s.sealed, "%s is added to a store whose flat buffer is already in use", name)
 	offset := s.flat.storage.size
 	t := s.flat.view(offset, shape)
-	t.tracked = s.trainable
+	t.requiresGrad = s.trainable
 	s.entries = append(s.entries, Entry{name, t, offset})
 	s.flat.storage.size += roundUp(t.Size(), entryAlignment)
 	return t

@@ -65,11 +65,11 @@ type Tensor struct {
 	Shape Shape
 	Type  Type
 
-	graph   *Graph
-	storage *storage
-	offset  int // elements
-	pending Transform
-	tracked bool // depends on a trainable parameter
+	graph        *Graph
+	storage      *storage
+	offset       int // elements
+	pending      Transform
+	requiresGrad bool // depends on a trainable parameter
 }
 
 type lifetime int
@@ -87,7 +87,7 @@ type storage struct {
 	element Type
 	size    int
 	updated bool    // an operation recorded so far overwrites state
-	home    *Tensor // if set, the storage is this part of another
+	aliasOf *Tensor // if set, the storage has no memory of its own, and uses this tensor's
 }
 
 // Size is the number of elements.
@@ -98,7 +98,7 @@ func (t *Tensor) Graph() *Graph { return t.graph }
 
 // Keep returns the tensor in a form that the host can read after a run.
 func (t *Tensor) Keep() *Tensor {
-	t = t.settled()
+	t = t.materialized()
 	t.storage.life = max(t.storage.life, kept)
 	return t
 }
@@ -106,16 +106,16 @@ func (t *Tensor) Keep() *Tensor {
 // Reshape views the same elements in another shape.
 func (t *Tensor) Reshape(shape ...int) *Tensor {
 	require(Shape(shape).Size() == t.Size(), "cannot reshape %v to %v", t.Shape, shape)
-	t = t.settled()
+	t = t.materialized()
 	out := t.view(0, shape)
-	out.derive(func(d gradient) { t.accumulate(d.Reshape(t.Shape...)) }, t)
+	out.setBackward(func(d gradient) { t.accumulate(d.Reshape(t.Shape...)) }, t)
 	return out
 }
 
 // Detach returns the same values, through which no gradient flows.
 func (t *Tensor) Detach() *Tensor {
 	detached := *t
-	detached.tracked = false
+	detached.requiresGrad = false
 	return &detached
 }
 
@@ -132,8 +132,8 @@ func (t *Tensor) view(offset int, shape Shape) *Tensor {
 
 // locate returns the storage that owns the tensor's memory, and the offset in it.
 func (t *Tensor) locate() (*storage, int) {
-	if home := t.storage.home; home != nil {
-		return home.storage, home.offset + t.offset
+	if aliasOf := t.storage.aliasOf; aliasOf != nil {
+		return aliasOf.storage, aliasOf.offset + t.offset
 	}
 	return t.storage, t.offset
 }

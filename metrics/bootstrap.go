@@ -1,16 +1,17 @@
 package metrics
 
 import (
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
-	"sync"
+
+	"github.com/resct/resct-gpu/internal/parallel"
 )
 
 // FewestToResample is the number of clips that intervals and p-values need. With fewer they are NaN, since they would
-// be far too sure: on two clips, a 95 % interval holds the true value less than half of the time.
+// be far too confident: on two clips, a 95 % interval holds the true value less than half of the time.
 const FewestToResample = 20
 
 // Interval is a headline figure with its 95 % confidence interval.
@@ -82,19 +83,13 @@ func (r *Report) resample(resamples int, seed uint64) map[string][]float64 {
 		samples[f.Name] = make([]float64, resamples)
 	}
 	kept := r.counted.keptSweep()
-	var group sync.WaitGroup
-	workers := runtime.GOMAXPROCS(0)
-	for worker := range workers {
-		group.Go(func() {
-			for i := worker; i < resamples; i += workers {
-				w := drawClips(len(r.counted.clips), rand.New(rand.NewPCG(seed, uint64(i))))
-				for _, f := range r.counted.reweighted(kept, w).Summary() {
-					samples[f.Name][i] = f.Value
-				}
-			}
-		})
-	}
-	group.Wait()
+	_ = parallel.For(context.Background(), resamples, nil, func(i int) error { // no job fails
+		w := drawClips(len(r.counted.clips), rand.New(rand.NewPCG(seed, uint64(i))))
+		for _, f := range r.counted.reweighted(kept, w).Summary() {
+			samples[f.Name][i] = f.Value
+		}
+		return nil
+	})
 	return samples
 }
 

@@ -60,7 +60,7 @@ func findCandidates(stretches []stretch, t track, stepSeconds float64) []stretch
 	return extendCandidates(stretches, t, toMicros(stepSeconds/2), t.edges[0], t.end())
 }
 
-// extendCandidates continues stretches that end now, at least until a later time.
+// extendCandidates continues the stretches from now, where they end, to at least until.
 func extendCandidates(stretches []stretch, t track, half, now, until micros) []stretch {
 	before, here, after := cursor{track: t}, cursor{track: t}, cursor{track: t}
 	for now < until {

@@ -37,10 +37,10 @@ func (t *Tuning) overlap(truth Events, names []string) (count int) {
 	return count
 }
 
-// fingerprint knows a clip by its annotation, which survives renaming and re-encoding, and tells apart the 001.wav of
-// two data sets. An annotation that other clips may share, such as one event from 0 to 10 s, is joined by the name.
+// fingerprint identifies a clip by its annotation, which survives renaming and re-encoding, and tells apart the 001.wav of
+// two data sets. The name is added if other clips may share the annotation, such as one event from 0 to 10 s.
 func fingerprint(name string, events []Event) string {
-	const telling = 3 // times that are not whole seconds
+	const distinctive = 3 // times that are not whole seconds
 	var parts []string
 	var fractions int32
 	for _, e := range events {
@@ -48,7 +48,7 @@ func fingerprint(name string, events []Event) string {
 		fractions += oneIf(toMicros(e.Onset)%second != 0) + oneIf(toMicros(e.Offset)%second != 0)
 	}
 	slices.Sort(parts)
-	if fractions < telling {
+	if fractions < distinctive {
 		parts = append(parts, strings.TrimSuffix(path.Base(name), path.Ext(name)))
 	}
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))

@@ -19,7 +19,7 @@ type Intersection struct {
 
 type intersectionCounter struct {
 	Intersection
-	swallowed []hits  // for each detection, the sum over its children
+	childHits []hits  // for each detection, the sum over its children
 	crossings []int32 // the same for cross-triggers on one class
 	relevant  []bool  // whether it meets the DTC
 	// For each reference, how its cover by detections that do not contain it changes.
@@ -37,7 +37,7 @@ func (*intersectionCounter) references(clip *clipTruth, class int32) int {
 
 func (n *intersectionCounter) count(out *classTally, clip *clipTruth, class int32, found detections) {
 	own, tree := clip.timeline(class), found.separate
-	n.swallowed, n.relevant = zeroed(n.swallowed, len(tree)), zeroed(n.relevant, len(tree))
+	n.childHits, n.relevant = zeroed(n.childHits, len(tree)), zeroed(n.relevant, len(tree))
 	for len(n.partial) < len(own.spans) {
 		n.partial = append(n.partial, nil)
 	}
@@ -53,10 +53,10 @@ func (n *intersectionCounter) count(out *classTally, clip *clipTruth, class int3
 		} else if d.onset < clip.countedUntil {
 			c.fp = 1
 		}
-		out.add(change{score: d.score, clip: clip.index, hits: hits{tp: c.tp - n.swallowed[i].tp, fp: c.fp - n.swallowed[i].fp}})
+		out.add(change{score: d.score, clip: clip.index, hits: hits{tp: c.tp - n.childHits[i].tp, fp: c.fp - n.childHits[i].fp}})
 		if d.parent != noParent {
-			n.swallowed[d.parent].tp += c.tp
-			n.swallowed[d.parent].fp += c.fp
+			n.childHits[d.parent].tp += c.tp
+			n.childHits[d.parent].fp += c.fp
 		}
 	}
 	for r, reference := range own.spans {
@@ -66,7 +66,7 @@ func (n *intersectionCounter) count(out *classTally, clip *clipTruth, class int3
 	n.countCrossTriggers(out, clip, class, tree, n.relevant)
 }
 
-// countCrossTriggers passes over the relevant detections. relevant may be nil.
+// countCrossTriggers skips the detections that meet the DTC, which relevant marks if it is set.
 func (n *intersectionCounter) countCrossTriggers(out *classTally, clip *clipTruth, class int32, tree []span, relevant []bool) {
 	for i := range clip.timelines {
 		if other := &clip.timelines[i]; n.CTTC > 0 && other.class != class {
@@ -119,8 +119,8 @@ func (n *intersectionCounter) countPartial(out *classTally, clip int32, referenc
 	}
 }
 
-// countCrossings looks only at detections that end soon enough after the other class's references to have their share
-// in them. With many classes in one recording, the work then follows the labelled time and not the number of pairs.
+// countCrossings looks only at detections that end close enough to a reference of the other class to meet the CTTC.
+// With many classes in one recording, the work then grows with the labelled time and not with the pairs of classes.
 func (n *intersectionCounter) countCrossings(out *classTally, clip int32, other *timeline, tree []span, relevant []bool) {
 	endingAfter := func(time float64) int {
 		return sort.Search(len(tree), func(i int) bool { return float64(tree[i].offset) > time })

@@ -77,7 +77,7 @@ func (d *dwellTimes) add(value float64, time micros) {
 	}
 }
 
-// median returns the median from now on, as one value gives way to another, and the least time for which it holds.
+// median returns the median while one value leaves the window and another enters, and how long it holds at least.
 func (d dwellTimes) median(half micros, leaving, entering float64) (value float64, lasts micros) {
 	i, atOrBelow := 0, d[0].time
 	for atOrBelow < half {

@@ -126,33 +126,3 @@ func (p PostProcessing) Events(s *Scores) []Event {
 	sortByOnset(events)
 	return events
 }
-
-// Apply returns the filtered scores of one recording, before any threshold. Both p and s must be valid.
-// Filters that work in continuous time add frame edges.
-func (p PostProcessing) Apply(s *Scores) *Scores {
-	tracks := s.tracks()
-	var edges []micros
-	for c := range tracks {
-		tracks[c] = p.Rule(s.Classes[c]).filter(tracks[c])
-		if !slices.Equal(edges, tracks[c].edges) {
-			edges = append(edges, tracks[c].edges...)
-			slices.Sort(edges)
-			edges = slices.Compact(edges)
-		}
-	}
-	out := &Scores{Classes: s.Classes, Values: make([][]float64, len(tracks))}
-	for _, edge := range edges {
-		out.Edges = append(out.Edges, edge.seconds())
-	}
-	for c, t := range tracks {
-		out.Values[c] = make([]float64, len(edges)-1)
-		frame := 0
-		for i := range out.Values[c] {
-			if t.edges[frame+1] <= edges[i] {
-				frame++
-			}
-			out.Values[c][i] = t.values[frame]
-		}
-	}
-	return out
-}

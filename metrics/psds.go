@@ -101,7 +101,7 @@ func (t *classTally) psdROC(w weights, costs falseCosts, maxEFPR float64) Curve 
 	if references == 0 {
 		return nil
 	}
-	// The cheapest way to each number of hits. Detections merge as the threshold falls, so neither count is monotonic.
+	// The lowest eFPR for each number of hits. Detections merge as the threshold falls, so neither count is monotonic.
 	cheapest := slices.Repeat([]float64{maxEFPR}, int(references)+1)
 	cheapest[0] = 0
 	for p := range t.head(w, maxEFPR/costs.falsePositive).points(w, costs.crossTrigger) {

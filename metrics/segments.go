@@ -73,22 +73,22 @@ func (n *segmentCounter) score(flat []span) {
 }
 
 // segmentErrors counts, for each segment of a clip, the classes that were missed and those that were wrongly detected.
-type segmentErrors struct{ missed, invented []int32 }
+type segmentErrors struct{ missed, spurious []int32 }
 
 // gather must follow the count of a class.
 func (e *segmentErrors) gather(n *segmentCounter) {
 	if e.missed == nil {
-		e.missed, e.invented = make([]int32, len(n.scores)), make([]int32, len(n.scores))
+		e.missed, e.spurious = make([]int32, len(n.scores)), make([]int32, len(n.scores))
 	}
 	for i, score := range n.scores {
 		e.missed[i] += oneIf(n.positive[i] && score == never)
-		e.invented[i] += oneIf(!n.positive[i] && score > never)
+		e.spurious[i] += oneIf(!n.positive[i] && score > never)
 	}
 }
 
 func (e *segmentErrors) substitutions() (count int64) {
 	for i := range e.missed {
-		count += int64(min(e.missed[i], e.invented[i]))
+		count += int64(min(e.missed[i], e.spurious[i]))
 	}
 	return count
 }

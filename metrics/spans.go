@@ -8,7 +8,7 @@ import (
 // span is a reference or a detection of one class in one clip.
 //
 // The detections at all thresholds form a tree: as the threshold falls, a detection appears at its score and lasts
-// until it is swallowed by its parent. Events from a table are spans without parents. Each metric counts such a
+// until it merges into its parent. Events from a table are spans without parents. Each metric counts such a
 // forest, so one threshold and all thresholds are scored by the same code.
 type span struct {
 	onset, offset micros
@@ -16,7 +16,7 @@ type span struct {
 	links
 }
 
-// links are apart because the compiler keeps a struct of at most four fields in registers.
+// links is a struct of its own because the compiler keeps a struct of at most four fields in registers.
 type links struct {
 	parent int32 // later in the same slice, or noParent
 	row    int32 // of an event, its place among the clip's events

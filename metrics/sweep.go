@@ -148,7 +148,7 @@ func (e *evaluation) keptSweep() (kept [][]classTally) {
 	return kept
 }
 
-// threshold returns the one that gives a point.
+// threshold returns the threshold that gives a point.
 func (e *evaluation) threshold(p point) float64 {
 	if e.thresholds == nil || math.IsInf(p.score, 1) {
 		return p.midway()

@@ -3,8 +3,8 @@ package metrics
 import "slices"
 
 // tail is the end of a tally, where false positives are so many that a PSD-ROC seldom reaches it. Most changes lie
-// there, so passing over it makes a bootstrap many times as fast. Detections merge as the threshold falls, and
-// the count may come back into range, which is why each resample must check.
+// there, so skipping it makes a bootstrap many times as fast. Detections merge as the threshold falls, so the count of
+// false positives can drop back into range. Each resample therefore checks that it may skip the tail.
 type tail struct {
 	length int
 	fewest []clipCount // each clip's lowest count of false positives anywhere in the tail

@@ -46,7 +46,7 @@ func appendCount(counts []clipCount, clip int32, count int64) []clipCount {
 	return append(counts, clipCount{clip, count})
 }
 
-// add drops a change of nothing. Which ones those are follows the noise in the scores, so it does not branch.
+// add appends a change unless it is zero. It avoids a branch, which noisy scores would make unpredictable.
 func (t *classTally) add(c change) {
 	kept := len(t.changes) + int(oneIf(c.tp|c.fp != 0))
 	t.changes = append(t.changes, c)
@@ -60,7 +60,7 @@ func (t *classTally) expire(from int, score float64) {
 	}
 }
 
-// finish orders the changes by falling score and nets those of one clip at one score. Clips must have been counted in turn.
+// finish orders the changes by falling score and sums those of one clip at one score. Clips must have been counted in order.
 func (t *classTally) finish(sorter *radixSorter) {
 	sorted, netted := sorter.sorted(t.changes), t.changes
 	kept := 0

@@ -55,9 +55,9 @@ type classTracker struct {
 func (c *classTracker) add(ended []Event, fresh track, label string, last bool) []Event {
 	c.scores.edges, c.scores.values = append(c.scores.edges, fresh.edges[1:]...), append(c.scores.values, fresh.values...)
 	if c.Boxes != (Boxes{}) {
-		c.settleBoxes(last)
+		c.advanceBoxes(last)
 	} else {
-		c.settleMedian(last)
+		c.advanceMedian(last)
 	}
 	closed := len(c.active.values)
 	if !last {
@@ -68,8 +68,8 @@ func (c *classTracker) add(ended []Event, fresh track, label string, last bool) 
 	return ended
 }
 
-// settle records the filtered score up to a time.
-func (c *classTracker) settle(until micros, score float64) {
+// mark records whether the filtered score passes the threshold, up to a time.
+func (c *classTracker) mark(until micros, score float64) {
 	if score > c.Threshold {
 		c.active.extend(until, 1)
 	} else {
@@ -77,21 +77,21 @@ func (c *classTracker) settle(until micros, score float64) {
 	}
 }
 
-// settleMedian filters the scores held, and trusts the result where the filter has reached past neither of their ends.
-func (c *classTracker) settleMedian(last bool) {
+// advanceMedian filters the scores held, and keeps the result only where the filter's window lies wholly within them.
+func (c *classTracker) advanceMedian(last bool) {
 	filtered, half := c.filter(c.scores), toMicros(c.MedianSeconds/2)
 	until := c.scores.end()
 	if !last {
 		until = c.scores.edges[max(len(c.scores.values)-c.Median/2, 0)] - half
 	}
 	for i, score := range filtered.values {
-		c.settle(min(filtered.edges[i+1], until), score)
+		c.mark(min(filtered.edges[i+1], until), score)
 	}
 	c.scores.dropFrames(c.scores.framesBefore(until-half) - c.Median/2)
 }
 
-// settleBoxes closes a box once the next candidate is too high to join it. The last stretch may still grow.
-func (c *classTracker) settleBoxes(last bool) {
+// advanceBoxes closes a box once the next candidate is too high to join it. The last stretch may still grow.
+func (c *classTracker) advanceBoxes(last bool) {
 	half, until := toMicros(c.Boxes.Step/2), c.scores.end()
 	if !last {
 		until -= half
@@ -104,14 +104,14 @@ func (c *classTracker) settleBoxes(last bool) {
 	c.scores.dropFrames(c.scores.framesBefore(c.scanned - half))
 
 	if !s[0].candidate && len(s) > 1 {
-		c.settle(s[0].offset, never)
+		c.mark(s[0].offset, never)
 		s = s[1:]
 	}
 	for ; len(s) >= 3; s = s[2:] {
 		c.padding = boxPadding
 		if !c.Boxes.bridges(s[0], s[1], s[2]) {
-			c.settle(s[0].offset, s[0].mean(c.padding))
-			c.settle(s[1].offset, never)
+			c.mark(s[0].offset, s[0].mean(c.padding))
+			c.mark(s[1].offset, never)
 		} else if len(s) > 3 || last {
 			s[2] = s[0].join(s[1], s[2])
 		} else {
@@ -119,7 +119,7 @@ func (c *classTracker) settleBoxes(last bool) {
 		}
 	}
 	if last && s[0].candidate {
-		c.settle(s[0].offset, s[0].mean(c.padding))
+		c.mark(s[0].offset, s[0].mean(c.padding))
 	}
 	c.stretches = append(c.stretches[:0], s...)
 }

@@ -93,7 +93,7 @@ func newTestSet(events Events, names []string, durations map[string]float64, sys
 		}
 		set.addClip(name, events[name], toMicros(seconds))
 	}
-	if durations != nil && eventsHugTheStart(events, names, durations) {
+	if durations != nil && eventsOnlyAtStart(events, names, durations) {
 		return nil, fmt.Errorf("no true event lies beyond the first %d %% of its clip; are the durations in seconds, and the clips annotated to their end?", startPercent)
 	}
 	set.coverage.Seconds = micros(set.once().sum(set.exposure.audio)).seconds()
@@ -102,8 +102,9 @@ func newTestSet(events Events, names []string, durations map[string]float64, sys
 
 const startPercent = 2
 
-// eventsHugTheStart tells durations in milliseconds or samples, which would thin out the false positives and raise PSDS.
-func eventsHugTheStart(events Events, names []string, durations map[string]float64) bool {
+// eventsOnlyAtStart detects durations that were given in milliseconds or samples. They would lower the rate of false
+// positives, and so raise PSDS.
+func eventsOnlyAtStart(events Events, names []string, durations map[string]float64) bool {
 	const enoughToTell = 10
 	var annotated int
 	for _, name := range names {

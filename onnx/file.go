@@ -55,7 +55,7 @@ type attributes map[string]any
 // A builder writes the nodes and constants of a graph, each once however often it is asked for. Values are names.
 type builder struct {
 	graph message
-	names map[string]string // by what they stand for
+	names map[string]string // by the encoded node or constant
 }
 
 func (b *builder) once(meaning, prefix string, write func(name string)) string {

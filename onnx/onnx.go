@@ -27,7 +27,7 @@ func Write(out io.Writer, m *model.Model) error {
 		return err
 	}
 
-	// One clip is recorded. As the clip is every tensor's outermost axis, leaving that open gives any batch.
+	// One clip is recorded. The clip is every tensor's outermost axis, so leaving that axis open allows any batch size.
 	g := graph.New()
 	network, waveform := m.Declare(g, false), g.Input(graph.Float32, 1, m.Features.ClipSamples)
 	scores := network.Detect(m.Features.Record(waveform, 1, features.Mix{}).Features).Keep()
@@ -50,7 +50,7 @@ func Write(out io.Writer, m *model.Model) error {
 	}
 	result := t.plain(scores)
 	if m.MutesSilence() {
-		result = t.node("Mul", result, t.sounding(m.Spec))
+		result = t.node("Mul", result, t.nonSilent(m.Spec))
 	}
 	if t.err != nil {
 		return t.err
@@ -59,14 +59,14 @@ func Write(out io.Writer, m *model.Model) error {
 	return err
 }
 
-// sounding is 1 for each frame of the waveform that has a sample other than 0, and 0 for the others.
-func (t *translator) sounding(s model.Spec) string {
+// nonSilent is 1 for each frame of the waveform that has a sample other than 0, and 0 for the others.
+func (t *translator) nonSilent(s model.Spec) string {
 	whole := t.node("Pad", "waveform", t.integers(0, 0, 0, s.Frames()*s.FrameSamples()-s.Features.ClipSamples))
 	frames := t.reshape(t.node("Abs", whole), 1, s.Frames(), s.FrameSamples())
 	return t.node("Sign", t.nodeWith("ReduceMax", attributes{"axes": []int{2}}, frames))
 }
 
-// metadata has each value as JSON.
+// metadata lists what a user of the file needs besides the graph, each value as JSON.
 func metadata(m *model.Model) (map[string]string, error) {
 	rules := make([]metrics.Rule, len(m.Classes))
 	for i, class := range m.Classes {

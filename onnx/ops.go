@@ -14,7 +14,7 @@ func (t *translator) translate(op graph.Op, x *graph.Tensor) value {
 	case *graph.Decibels:
 		return value{name: t.decibels(t.plain(op.In)), shape: op.Out.Shape}
 	case *graph.FramesToChannels:
-		return value{t.stack(op), op.Out.Shape, true}
+		return value{t.framesToChannels(op), op.Out.Shape, true}
 	case *graph.Conv:
 		return value{t.conv(op), op.Out.Shape, true}
 	case *graph.FoldNorm:
@@ -70,7 +70,7 @@ func (t *translator) reduce(op *graph.Reduce) string {
 	return t.node("Mul", x, t.scalar(op.Factor))
 }
 
-func (t *translator) stack(op *graph.FramesToChannels) string {
+func (t *translator) framesToChannels(op *graph.FramesToChannels) string {
 	times, bands, stacked := op.Out.Shape[1], op.Out.Shape[2], op.Out.Shape[3]
 	whole := t.node("Slice", t.plain(op.In), t.integers(0), t.integers(times*stacked), t.integers(1))
 	return t.transpose(t.reshape(whole, 1, times, stacked, bands), 0, 2, 3, 1)
@@ -136,7 +136,7 @@ func (t *translator) glu(op *graph.GLU) string {
 	return t.nodeWith("AveragePool", attributes{"kernel_shape": axes(op.Pool), "strides": axes(op.Pool)}, gated)
 }
 
-// gru takes over the convolutions that made the sweeps' products, since ONNX's operator includes them.
+// gru takes over the convolutions that made the directions' products, since ONNX's operator includes them.
 func (t *translator) gru(op *graph.GRU) string {
 	steps, units := op.Out.Shape[1], op.Out.Shape[2]/2
 	updateFirst := func(x *graph.Tensor) []float32 { // ONNX has the update gate before the reset gate

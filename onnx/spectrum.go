@@ -15,10 +15,10 @@ func (t *translator) mel(op *graph.Mel) string {
 	p := 1 << (bits.Len(uint(size-1)) / 2)
 	q := size / p
 
-	first := table(2*p, p, func(row, column int) float64 { return turn(row%2, row/2*column, p) })
+	first := table(2*p, p, func(row, column int) float64 { return twiddle(row%2, row/2*column, p) })
 	second := table(p*q, 2*q, func(row, column int) float64 {
 		bin, imaginary := row/q+p*(row%(q/2)), row%q/(q/2)
-		return turn(imaginary-column/q, bin*(column%q), size)
+		return twiddle(imaginary-column/q, bin*(column%q), size)
 	})
 	weigh := t.bandWeights(op.SampleRate, bands)
 	weights := table(bands, size/2, func(band, column int) float64 { return weigh(band, column/(q/2)+p*(column%(q/2))) })
@@ -31,8 +31,8 @@ func (t *translator) mel(op *graph.Mel) string {
 	return t.transpose(x, 0, 2, 1)
 }
 
-// turn is the real part of exp(−2πi·n/size)/i^quarters: for 1, the imaginary part, and for −1, its negative.
-func turn(quarters, n, size int) float64 {
+// twiddle is the real part of exp(−2πi·n/size)/i^quarters: for 1, the imaginary part, and for −1, its negative.
+func twiddle(quarters, n, size int) float64 {
 	return math.Cos(2*math.Pi*float64(n%size)/float64(size) + math.Pi/2*float64(quarters))
 }
 
@@ -50,7 +50,7 @@ func (t *translator) windowed(op *graph.Mel) string {
 		if n >= length {
 			return 0
 		}
-		return 0.54 - 0.46*turn(0, n, length-1)
+		return 0.54 - 0.46*twiddle(0, n, length-1)
 	})
 	padded := t.nodeWith("Pad", attributes{"mode": "reflect"}, t.plain(op.Audio), t.integers(0, length/2, 0, length/2))
 	places := t.node("Add", t.reshape(t.integers(offsets...), size, 1), t.integers(starts...))

@@ -11,7 +11,7 @@ import (
 
 // Cases lists every operation, forward and backward, at the channel counts of the networks and at ragged sizes.
 func Cases() []Case {
-	return slices.Concat(convolutionCases(), blockCases(), gatedCases(), recurrentCases(), spectrumCases(), genericCases())
+	return slices.Concat(convolutionCases(), blockCases(), crnnCases(), recurrentCases(), spectrumCases(), genericCases())
 }
 
 // RandomConvolution draws a convolution of any geometry that the operations allow.

@@ -22,7 +22,7 @@ type result struct {
 	tensor     *graph.Tensor
 	values     []float64
 	fromHalves bool      // a backend may round the operands to Half, or approximate SiLU as coarsely
-	unstored   bool      // the backend only passes it on
+	unstored   bool      // the backend has fused it into the next operation, so it cannot be read
 	magnitude  float64   // the size of the terms, if they may cancel
 	squares    []float64 // optional: the sum of each element's squared terms
 }
@@ -44,7 +44,7 @@ func (o *oracle) load(t *graph.Tensor) []float64 {
 
 func (o *oracle) store(t *graph.Tensor, values []float64) { copy(o.load(t), values) }
 
-// emit stores a result, unless its tensor is absent, and returns the values that stand for it from now on.
+// emit stores a result, unless its tensor is absent, and returns the values that later operations will read.
 func (o *oracle) emit(r result) []float64 {
 	if r.tensor == nil {
 		return r.values
@@ -75,7 +75,7 @@ func (o *oracle) run(op graph.Op) {
 	case *graph.FoldNorm:
 		o.foldNorm(op)
 	case *graph.Materialize:
-		o.settle(op)
+		o.materialize(op)
 	case *graph.OperandGrad:
 		o.operandGrad(op)
 	case *graph.Excite:
@@ -89,7 +89,7 @@ func (o *oracle) run(op graph.Op) {
 	case *graph.Modulate:
 		o.modulate(op)
 	case *graph.FramesToChannels:
-		o.stack(op)
+		o.framesToChannels(op)
 	case *graph.GRU:
 		o.gru(op)
 	case *graph.GRUGrad:

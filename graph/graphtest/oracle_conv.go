@@ -29,20 +29,20 @@ func products(f graph.Filter, in, out graph.Shape, visit func(input, weight, out
 	}
 }
 
-// staged rounds values that a backend holds as Half before it multiplies them.
-func (o *oracle) staged(values []float64) []float64 {
+// asHalf rounds values that a backend holds as Half before it multiplies them.
+func (o *oracle) asHalf(values []float64) []float64 {
 	if o.half != graph.BFloat16 {
 		return values
 	}
 	return apply(func(x float64) float64 { return float64(graph.RoundToBFloat16(float32(x))) }, values)
 }
 
-// dense rounds what only the tensor cores need as Half.
-func (o *oracle) dense(f graph.Filter, values []float64) []float64 {
+// asHalfIfDense is asHalf for operands that a depthwise convolution keeps in float32.
+func (o *oracle) asHalfIfDense(f graph.Filter, values []float64) []float64 {
 	if f.Depthwise {
 		return values
 	}
-	return o.staged(values)
+	return o.asHalf(values)
 }
 
 // sums returns a result of zeros, for terms to be added to.
@@ -56,7 +56,7 @@ func (r *result) add(i int, term float64) {
 }
 
 func (o *oracle) conv(op *graph.Conv) {
-	in, weight, out := o.staged(o.value(op.In)), o.dense(op.Filter, o.load(op.Weight)), sums("Out", op.Out, op.Out.Size())
+	in, weight, out := o.asHalf(o.value(op.In)), o.asHalfIfDense(op.Filter, o.load(op.Weight)), sums("Out", op.Out, op.Out.Size())
 	products(op.Filter, op.In.Raw.Shape, op.Out.Shape, func(i, w, j int) { out.add(j, in[i]*weight[w]) })
 	if stored := o.emit(out); op.Norm != nil {
 		o.norm(op.Norm, stored)
@@ -64,7 +64,7 @@ func (o *oracle) conv(op *graph.Conv) {
 }
 
 func (o *oracle) convGrad(op *graph.ConvGrad) {
-	in, weight, dOut := o.dense(op.Filter, o.value(op.In)), o.dense(op.Filter, o.load(op.Weight)), o.staged(o.cotangent(op.Out))
+	in, weight, dOut := o.asHalfIfDense(op.Filter, o.value(op.In)), o.asHalfIfDense(op.Filter, o.load(op.Weight)), o.asHalf(o.outputGrad(op.Out))
 	dIn, dWeight := sums("DIn", op.DIn, len(in)), sums("DWeight", op.DWeight, len(weight))
 	copy(dIn.values, o.load(op.Add))
 	products(op.Filter, op.In.Raw.Shape, op.Out.D.Shape, func(i, w, j int) {
@@ -72,10 +72,10 @@ func (o *oracle) convGrad(op *graph.ConvGrad) {
 		dWeight.add(w, dOut[j]*in[i])
 	})
 	o.emit(dWeight)
-	o.unwind(op.In, op.BackwardEpilogue, dIn)
+	o.backwardEpilogue(op.In, op.BackwardEpilogue, dIn)
 }
 
-func (o *oracle) cotangent(c graph.OutputGrad) []float64 {
+func (o *oracle) outputGrad(c graph.OutputGrad) []float64 {
 	d, raw, scale, slope, offset := o.load(c.D), o.load(c.Raw), o.load(c.Scale), o.load(c.Slope), o.load(c.Offset)
 	if raw == nil {
 		return d
@@ -130,7 +130,7 @@ func (o *oracle) foldNorm(op *graph.FoldNorm) {
 	o.put("Shift", op.Shift, tabulate(len(weight), func(c int) float64 { return bias[c] - mean[c]*scale[c] }))
 }
 
-// normGrad is coarse if d is the oracle's own, and not what the backend stored.
+// normGrad takes coarse to say that d is the oracle's own and not the backend's, so the tolerance of Half applies.
 func (o *oracle) normGrad(n *graph.NormGrad, raw, d []float64, coarse bool) {
 	mean, inverse, scale := o.load(n.Mean), o.load(n.InverseDeviation), o.load(n.Scale)
 	channels := len(mean)

@@ -6,8 +6,8 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// sweepRow is the row of [clip, time] at which a sweep takes a step.
-func sweepRow(direction, clip, step, steps int) int {
+// rowAtStep is the row of [clip, time] at which a direction takes a step.
+func rowAtStep(direction, clip, step, steps int) int {
 	if direction == 1 {
 		step = steps - 1 - step
 	}
@@ -23,7 +23,7 @@ func (o *oracle) gru(op *graph.GRU) {
 		for clip := range clips {
 			h := make([]float64, units)
 			for step := range steps {
-				row := sweepRow(direction, clip, step, steps)
+				row := rowAtStep(direction, clip, step, steps)
 				x := tabulate(3*units, func(i int) float64 { return products[row*3*units+i] + inputBias[i] })
 				y := linear(h, o.load(s.Hidden), o.load(s.HiddenBias))
 				copy(previous[row*units:], h)
@@ -53,7 +53,7 @@ func (o *oracle) gruGrad(op *graph.GRUGrad) {
 		for clip := range clips {
 			dh := make([]float64, units)
 			for step := steps - 1; step >= 0; step-- {
-				row := sweepRow(direction, clip, step, steps)
+				row := rowAtStep(direction, clip, step, steps)
 				dx, dy, saved := dX[row*3*units:], dY[row*3*units:], gates[row*4*units:]
 				for u := range units {
 					r, z, n, y := saved[u], saved[units+u], saved[2*units+u], saved[3*units+u]

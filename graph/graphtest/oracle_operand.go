@@ -36,7 +36,7 @@ func (o *oracle) value(in graph.Operand) []float64 {
 	return values
 }
 
-func (o *oracle) unwind(in graph.Operand, u graph.BackwardEpilogue, d result) {
+func (o *oracle) backwardEpilogue(in graph.Operand, u graph.BackwardEpilogue, d result) {
 	if u.Activation != graph.NoActivation {
 		slope := activations[u.Activation].slope
 		for i, z := range o.normalised(in) {
@@ -48,7 +48,7 @@ func (o *oracle) unwind(in graph.Operand, u graph.BackwardEpilogue, d result) {
 	}
 }
 
-func (o *oracle) settle(op *graph.Materialize) {
+func (o *oracle) materialize(op *graph.Materialize) {
 	sum := o.value(op.A)
 	for i, b := range o.value(op.B) {
 		sum[i] += b
@@ -64,7 +64,7 @@ func (o *oracle) operandGrad(op *graph.OperandGrad) {
 			d[i] = d[i]*gate[j] + offset[j]
 		}
 	}
-	o.unwind(op.In, op.BackwardEpilogue, result{name: "Out", tensor: op.Out, values: d, fromHalves: true, unstored: op.Out != nil && o.plan.Fused(op)})
+	o.backwardEpilogue(op.In, op.BackwardEpilogue, result{name: "Out", tensor: op.Out, values: d, fromHalves: true, unstored: op.Out != nil && o.plan.Fused(op)})
 }
 
 // pool sums a feature map over time and frequency.

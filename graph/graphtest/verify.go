@@ -128,7 +128,7 @@ var (
 	singleTolerance = tolerance{overall: 2e-5, each: 2e-4}
 	// Rounding to bfloat16 costs up to 2⁻⁹, once per operand and once for the result.
 	halfTolerance = tolerance{overall: 5e-3, each: 0.025}
-	// Integers of 16 bits have to do twenty-five times as well.
+	// Scaled int16 keeps more bits than bfloat16, so its tolerance is twenty-five times as tight.
 	integerTolerance = tolerance{overall: 2e-4, each: 1e-3}
 )
 

@@ -33,7 +33,7 @@ func (pass Pass) Dropout(x Tensor) Tensor {
 	return x.Dropout(pass.DropoutRate, pass.DropoutKey)
 }
 
-// Batch normalisation's constants, the momentum being the share of the new value.
+// Batch normalisation's constants. As in PyTorch, the momentum is the weight of the newest batch.
 const normEpsilon, normMomentum = 1e-3, 0.1
 
 // ConvNorm is a convolution, then batch normalisation.
@@ -56,7 +56,7 @@ func Depthwise(p Params, channels int, kernel, stride graph.Extent) *ConvNorm {
 	return newConvNorm(p, channels, channels, graph.Filter{Kernel: kernel, Stride: stride, Depthwise: true})
 }
 
-// BiasedConv declares a convolution with a bias, whose running statistics move towards a batch's by the given share.
+// BiasedConv declares a convolution with a bias, and a normalisation with the given momentum.
 func BiasedConv(p Params, in, out int, filter graph.Filter, momentum float32) *ConvNorm {
 	c := newConvNorm(p, in, out, filter)
 	c.norm.ConvBias, c.norm.Momentum = p.Sub("conv").parameter("bias", byFanIn(c.weight.Size()/out), out), momentum

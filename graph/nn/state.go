@@ -53,9 +53,9 @@ func (buffers Buffers) Shapes() iter.Seq2[string, graph.Shape] {
 	}
 }
 
-// Check reports a tensor of the state that is missing, spare, misshapen or not finite.
+// Check reports a tensor of the state that is missing, unexpected, misshapen or not finite.
 func (buffers Buffers) Check(state State) error {
-	spare := maps.Clone(state)
+	unexpected := maps.Clone(state)
 	for name, shape := range buffers.Shapes() {
 		switch t := state[name]; {
 		case t == nil:
@@ -65,10 +65,10 @@ func (buffers Buffers) Check(state State) error {
 		case !Finite(state.values(name)):
 			return fmt.Errorf("the tensor %s holds NaN or infinity", name)
 		}
-		delete(spare, name)
+		delete(unexpected, name)
 	}
-	if len(spare) > 0 {
-		return fmt.Errorf("the tensor %.80q is no part of the network", slices.Min(slices.Collect(maps.Keys(spare))))
+	if len(unexpected) > 0 {
+		return fmt.Errorf("the tensor %.80q is no part of the network", slices.Min(slices.Collect(maps.Keys(unexpected))))
 	}
 	return nil
 }

@@ -16,20 +16,20 @@ type Weights struct {
 	Parameters *graph.Store
 	Statistics *graph.Store // the running ones of batch normalisation
 
-	starts map[string]start
+	inits map[string]uniform
 }
 
-// start is the range from which a tensor's first values are drawn uniformly.
-type start struct{ centre, radius float64 }
+// uniform is the range from which a tensor's initial values are drawn.
+type uniform struct{ centre, radius float64 }
 
-var zeros, ones = start{centre: 0}, start{centre: 1}
+var zeros, ones = uniform{centre: 0}, uniform{centre: 1}
 
 // byFanIn is PyTorch's default for convolutions, linear layers and GRUs.
-func byFanIn(inputs int) start { return start{radius: 1 / math.Sqrt(float64(inputs))} }
+func byFanIn(inputs int) uniform { return uniform{radius: 1 / math.Sqrt(float64(inputs))} }
 
 // NewWeights returns an empty set of weights. Gradients flow only to trainable ones.
 func NewWeights(g *graph.Graph, trainable bool) *Weights {
-	return &Weights{g.NewStore(trainable), g.NewStore(false), map[string]start{}}
+	return &Weights{g.NewStore(trainable), g.NewStore(false), map[string]uniform{}}
 }
 
 // Buffers returns the parameters and the statistics. No layer may be added afterwards.
@@ -41,7 +41,7 @@ func (w *Weights) Buffers() Buffers {
 func (w *Weights) Initial(random *rand.Rand) State {
 	state := State{}
 	for name, shape := range w.Buffers().Shapes() {
-		from, values := w.starts[name], make([]float32, shape.Size())
+		from, values := w.inits[name], make([]float32, shape.Size())
 		for i := range values {
 			values[i] = float32(from.centre + from.radius*(2*random.Float64()-1))
 		}
@@ -62,12 +62,12 @@ func (w *Weights) Root() Params { return Params{weights: w} }
 // Sub is the scope of a part of the layer.
 func (p Params) Sub(name string) Params { return Params{p.weights, p.prefix + name + "."} }
 
-func (p Params) parameter(name string, from start, shape ...int) Tensor {
-	p.weights.starts[p.prefix+name] = from
+func (p Params) parameter(name string, from uniform, shape ...int) Tensor {
+	p.weights.inits[p.prefix+name] = from
 	return p.weights.Parameters.Add(p.prefix+name, shape...)
 }
 
-func (p Params) statistic(name string, from start, channels int) Tensor {
-	p.weights.starts[p.prefix+name] = from
+func (p Params) statistic(name string, from uniform, channels int) Tensor {
+	p.weights.inits[p.prefix+name] = from
 	return p.weights.Statistics.Add(p.prefix+name, channels)
 }

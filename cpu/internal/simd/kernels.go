@@ -1,7 +1,7 @@
 package simd
 
-// Matrix is rows of adjacent numbers, a stride apart. It is absent if Data is nil. It has four words, since Go would
-// copy a larger struct through memory, behind all the stores of the last kernel.
+// Matrix is rows of adjacent numbers, a stride apart. It is absent if Data is nil. It is kept to four words, since Go
+// copies a larger struct through memory, and that copy would wait for all the stores of the last kernel.
 type Matrix struct {
 	Data   []float32
 	stride int32
@@ -73,9 +73,9 @@ type Kernels struct {
 	// Transform sets out to SiLU(x·scale + shift)·gate + add. Scale and shift, gate and add are optional. So is peak,
 	// which needs Pairs, and is raised to the largest magnitude in each column of out.
 	Transform func(size Size, out, x, add Mixed, scale, shift, gate, peak []float32, silu bool)
-	// Unwind sets out to d·gate + offset + add, times the slope of SiLU at x·scale + shift, and goes on as Sum does with
-	// out, as stored, and x. Gate and offset, add, scale and shift, and sum and dot are optional.
-	Unwind func(size Size, out, d, add, x Mixed, gate, offset, scale, shift, sum, dot []float32)
+	// BackwardEpilogue sets out to d·gate + offset + add, times the slope of SiLU at x·scale + shift, and then does
+	// as Sum with the stored out and x. Gate and offset, add, scale and shift, and sum and dot are optional.
+	BackwardEpilogue func(size Size, out, d, add, x Mixed, gate, offset, scale, shift, sum, dot []float32)
 	// Blend sets out to x·a + y·b + c.
 	Blend func(size Size, out, x, y Mixed, a, b, c []float32)
 	// Sum adds the rows of x to sum and, if y is set, those of x·y to dot.

@@ -12566,9 +12566,9 @@ GLOBL x3f800000_16<>(SB), RODATA|NOPTR, $4
 DATA x7fffffff_16<>+0(SB)/4, $0x7fffffff
 GLOBL x7fffffff_16<>(SB), RODATA|NOPTR, $4
 
-// func avx512Unwind(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+// func avx512BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Unwind(SB), NOSPLIT, $0-288
+TEXT ·avx512BackwardEpilogue(SB), NOSPLIT, $0-288
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
 	JMP  test2
@@ -23659,9 +23659,9 @@ GLOBL x3f800000_8<>(SB), RODATA|NOPTR, $4
 DATA x42fe0000_8<>+0(SB)/4, $0x42fe0000
 GLOBL x42fe0000_8<>(SB), RODATA|NOPTR, $4
 
-// func avx2Unwind(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+// func avx2BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2Unwind(SB), NOSPLIT, $0-288
+TEXT ·avx2BackwardEpilogue(SB), NOSPLIT, $0-288
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
 	JMP  test2

@@ -4260,7 +4260,7 @@ label16:
 	BGE label15
 	RET
 
-TEXT ·neonUnwind(SB), NOSPLIT, $0-288
+TEXT ·neonBackwardEpilogue(SB), NOSPLIT, $0-288
 	MOVD out_Data_base+16(FP), R5
 	MOVW out_stride+40(FP), R6
 	LSL $2, R6

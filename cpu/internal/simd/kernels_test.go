@@ -85,12 +85,12 @@ func calls(k *Kernels) map[string]func(t *trial) {
 			gate, _ := both(t, t.slice)
 			k.Transform(t.size, t.matrix(), t.matrix(), add, scale, shift, gate, nil, t.coin())
 		},
-		"Unwind": func(t *trial) {
+		"BackwardEpilogue": func(t *trial) {
 			add, _ := both(t, t.matrix)
 			gate, offset := both(t, t.slice)
 			scale, shift := both(t, t.slice)
 			sum, dot := both(t, t.slice)
-			k.Unwind(t.size, t.matrix(), t.matrix(), add, t.matrix(), gate, offset, scale, shift, sum, dot)
+			k.BackwardEpilogue(t.size, t.matrix(), t.matrix(), add, t.matrix(), gate, offset, scale, shift, sum, dot)
 		},
 		"Blend": func(t *trial) { k.Blend(t.size, t.matrix(), t.matrix(), t.matrix(), t.slice(), t.slice(), t.slice()) },
 		"Sum": func(t *trial) {

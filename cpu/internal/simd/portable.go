@@ -10,7 +10,7 @@ var portable = Kernels{
 	Name: "portable", lanes: 8,
 	tilings: [kinds]tiling{Dense: {1, 1, []tile{denseTile}}, Depthwise: {1, 1, []tile{depthwiseTile}}},
 
-	Transform: transform, Unwind: unwind, Blend: blend, Sum: sum, Extremes: extremes, Dropout: dropout,
+	Transform: transform, BackwardEpilogue: backwardEpilogue, Blend: blend, Sum: sum, Extremes: extremes, Dropout: dropout,
 	Gate: gate, GateGrad: gateGrad, Modulate: modulate,
 	GRU: gru, GRUGrad: gruGrad, Butterflies: butterflies, Magnitudes: magnitudes,
 	OneFromOne: combination(1, 1), SixFromSix: combination(6, 6), FourFromSix: combination(4, 6), SixFromFour: combination(6, 4),
@@ -127,7 +127,7 @@ func transform(size Size, out, x, add Matrix, scale, shift, gate, _ []float32, s
 	}
 }
 
-func unwind(size Size, out, d, add, x Matrix, gate, offset, scale, shift, sum, dot []float32) {
+func backwardEpilogue(size Size, out, d, add, x Matrix, gate, offset, scale, shift, sum, dot []float32) {
 	for i := range size.Rows {
 		out, add, x := out.row(i, size.Columns), add.row(i, size.Columns), x.row(i, size.Columns)
 		for j, d := range d.row(i, size.Columns) {
@@ -282,14 +282,14 @@ func butterflies(size Size, re, im, twiddles Matrix) {
 	for i := range size.Rows {
 		re, im, w := re.row(i, 4*n), im.row(i, 4*n), twiddles.row(i, 6)
 		for j := range n {
-			turned := func(plane int) (float32, float32) {
+			rotated := func(plane int) (float32, float32) {
 				x, y, cos, sin := re[plane*n+j], im[plane*n+j], w[2*plane-2], w[2*plane-1]
 				return x*cos - y*sin, x*sin + y*cos
 			}
 			ar, ai := re[j], im[j]
-			br, bi := turned(1)
-			cr, ci := turned(2)
-			dr, di := turned(3)
+			br, bi := rotated(1)
+			cr, ci := rotated(2)
+			dr, di := rotated(3)
 			re[j], im[j] = ar+cr+(br+dr), ai+ci+(bi+di)
 			re[n+j], im[n+j] = ar+cr-(br+dr), ai+ci-(bi+di)
 			re[2*n+j], im[2*n+j] = ar-cr+(bi-di), ai-ci-(br-dr)

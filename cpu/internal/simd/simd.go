@@ -35,7 +35,7 @@ func (m Matrix) At(row, column int) Matrix {
 	offset := row*m.Stride() + column
 	if !m.Half {
 		m.Data = m.Data[offset:]
-	} else if m.Data = m.Data[offset/2:]; offset%2 == 1 { // the words lose their alignment, which no processor here minds
+	} else if m.Data = m.Data[offset/2:]; offset%2 == 1 { // the words lose their alignment, which amd64 and arm64 allow
 		m.Data = unsafe.Slice((*float32)(unsafe.Add(unsafe.Pointer(&m.Data[0]), 2)), len(m.Data))
 	}
 	return m
@@ -119,7 +119,7 @@ func (u *Unit) Multiply(p Product) {
 
 func from(optional []float32, i int) []float32 { return optional[min(i, len(optional)):] }
 
-// stream spreads the fetching of some memory over a number of steps. With no memory it rests on some that is at hand.
+// stream spreads the fetching of some memory over a number of steps. Without memory, it points at atHand and stays there.
 func stream(memory, atHand []float32, steps int) Stream {
 	if len(memory) == 0 || steps == 0 {
 		return Stream{Address: uintptr(unsafe.Pointer(unsafe.SliceData(atHand)))}

@@ -9,7 +9,7 @@ type kernel struct {
 
 var kernels = []kernel{
 	{"Transform", 4, transform},
-	{"Unwind", 4, unwind},
+	{"BackwardEpilogue", 4, backwardEpilogue},
 	{"Blend", 4, blend},
 	{"Sum", 4, sum},
 	{"Extremes", 4, extremes},
@@ -39,7 +39,7 @@ var kernels = []kernel{
 	{"Magnitudes", 1, magnitudes},
 }
 
-// pairKernels need a halver.
+// pairKernels need a halfMachine.
 var pairKernels = []kernel{
 	{"Quantise", 4, quantise},
 	{"Interleave", 4, interleave},
@@ -55,26 +55,26 @@ func binary(f func(x, y vector) vector) func(step) {
 
 func transform(s step) {
 	x := s.stream("x")
-	s.update(x, "scale", func() vector { return x.spend(s.slice("scale", 0), s.slice("shift", 0)) })
+	s.update(x, "scale", func() vector { return x.mulAddInPlace(s.slice("scale", 0), s.slice("shift", 0)) })
 	s.update(x, "silu", x.silu)
 	s.update(x, "gate", func() vector { return x.mul(s.slice("gate", 0)) })
 	s.update(x, "add", func() vector { return x.add(s.stream("add")) })
 	s.write("out", 0, x)
-	if _, ok := s.machine.(halver); ok {
+	if _, ok := s.machine.(halfMachine); ok {
 		s.when("peak", func() { // compared as integers, among which NaN is the largest
 			s.fold("peak", x.magnitude(), func(x, y vector) vector { return x.apply(maxBits, y) })
 		})
 	}
 }
 
-func unwind(s step) {
+func backwardEpilogue(s step) {
 	d := s.stream("d")
-	s.update(d, "gate", func() vector { return d.spend(s.slice("gate", 0), s.slice("offset", 0)) })
+	s.update(d, "gate", func() vector { return d.mulAddInPlace(s.slice("gate", 0), s.slice("offset", 0)) })
 	s.update(d, "add", func() vector { return d.add(s.stream("add")) })
 	s.update(d, "scale", func() vector {
 		y := s.normalised()
 		sigmoid := y.sigmoid()
-		return y.spend(sigmoid.complement(), y.number(1)).mul(sigmoid.mul(d))
+		return y.mulAddInPlace(sigmoid.complement(), y.number(1)).mul(sigmoid.mul(d))
 	})
 	s.write("out", 0, d)
 	s.when("sum", func() {
@@ -85,8 +85,8 @@ func unwind(s step) {
 }
 
 func blend(s step) {
-	y := s.stream("y").spend(s.slice("b", 0), s.slice("c", 0))
-	s.write("out", 0, s.stream("x").spend(s.slice("a", 0), y))
+	y := s.stream("y").mulAddInPlace(s.slice("b", 0), s.slice("c", 0))
+	s.write("out", 0, s.stream("x").mulAddInPlace(s.slice("a", 0), y))
 }
 
 func sum(s step) {
@@ -102,12 +102,12 @@ func extremes(s step) {
 }
 
 func (s step) normalised() vector {
-	return s.stream("x").spend(s.slice("scale", 0), s.slice("shift", 0))
+	return s.stream("x").mulAddInPlace(s.slice("scale", 0), s.slice("shift", 0))
 }
 
 func (s step) biased() vector { return s.matrix("y", 0).add(s.slice("bias", 0)) }
 
-func gate(s step) { s.write("y", 0, s.biased().overLogistic(s.normalised(), 1)) }
+func gate(s step) { s.write("y", 0, s.biased().timesSigmoid(s.normalised(), 1)) }
 
 func gateGrad(s step) {
 	sigmoid := s.normalised().sigmoid()
@@ -142,13 +142,13 @@ func gru(s step) {
 		s.write("gates", 1, update)
 		s.write("gates", 3, recalled)
 	})
-	candidate := reset.spend(recalled, biased("x", 2)).tanh()
+	candidate := reset.mulAddInPlace(recalled, biased("x", 2)).tanh()
 	h := s.matrix("h", 0)
 	s.when("gates", func() {
 		s.write("gates", 2, candidate)
 		s.write("previous", 0, h)
 	})
-	h = h.sub(candidate).spend(update, candidate)
+	h = h.sub(candidate).mulAddInPlace(update, candidate)
 	s.write("h", 0, h)
 	s.write("out", 0, h)
 }
@@ -178,7 +178,7 @@ func combination(outputs, inputs int) func(step) {
 			weight := func(j int) vector { return s.uniform(s.element("weights", i*inputs+j)) }
 			sum := weight(0).mul(x[0])
 			for j := 1; j < inputs; j++ {
-				sum = weight(j).spend(x[j], sum)
+				sum = weight(j).mulAddInPlace(x[j], sum)
 			}
 			s.write("out", i, sum)
 		}
@@ -214,12 +214,12 @@ func magnitudes(s step) {
 
 func quantise(s step) {
 	x := s.matrix("x", 0).mul(s.uniform(s.scalar("factor")))
-	s.machine.(halver).as(int16s, func() { s.write("out", 0, x) })
+	s.machine.(halfMachine).as(int16s, func() { s.write("out", 0, x) })
 }
 
 func interleave(s step) {
 	upper := func(name string) (v vector) {
-		s.machine.(halver).as(bfloat16s, func() { v = s.matrix(name, 0) })
+		s.machine.(halfMachine).as(bfloat16s, func() { v = s.matrix(name, 0) })
 		return v
 	}
 	words := upper("x").shift(right, 16)

@@ -8,8 +8,8 @@ const (
 	sub
 	mul
 	div
-	atLeast // passes on a NaN of the first operand
-	atMost  // likewise
+	maximum // passes on a NaN of the first operand
+	minimum // likewise
 	addBits
 	subBits
 	mulBits
@@ -51,8 +51,8 @@ type register any
 
 // instructionSet writes the loops of two kinds of function, and hands each body a machine to fill them with.
 type instructionSet interface {
-	// sweep covers the argument size. It calls body for each kind of step, which takes at most height rows.
-	sweep(height int, body func(s step))
+	// eachStep covers the argument size. It calls body for each kind of step, which takes at most height rows.
+	eachStep(height int, body func(s step))
 	// product covers the argument rows, a tile at a time.
 	product(shape tileShape, body func(m tileMachine))
 }
@@ -96,8 +96,8 @@ type machine interface {
 	apply(op operation, x, y register) register
 	convert(op conversion, x register) register
 	shift(op shift, x register, bits int) register
-	// mulAdd is x·y + z. It may use up x if that is spent.
-	mulAdd(x, y, z register, spent bool) register
+	// mulAdd is x·y + z. It may overwrite x if that is not used again.
+	mulAdd(x, y, z register, lastUse bool) register
 	// choose is yes where x and y compare so, and no elsewhere.
 	choose(op comparison, x, y, yes, no register) register
 }
@@ -116,15 +116,15 @@ type tileMachine interface {
 	finish(body func())
 }
 
-// scaler is a machine with instructions for the parts of an exponential.
-type scaler interface {
+// expMachine is a machine with instructions for the parts of an exponential.
+type expMachine interface {
 	// fraction is x − floor(x), and scale is y·2^floor(x).
 	fraction(x register) register
 	scale(y, x register) register
 }
 
-// halver is a machine that can hold numbers of 16 bits in memory.
-type halver interface {
+// halfMachine is a machine that can hold numbers of 16 bits in memory.
+type halfMachine interface {
 	// as runs body, whose loads and stores take memory as the given type.
 	as(element elementType, body func())
 	// byType runs body as the type that a Mixed argument turns out to have.

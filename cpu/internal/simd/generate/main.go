@@ -97,12 +97,12 @@ func (o *output) kernels(set target, fields ...string) {
 		tilings += o.tiling(set, widest) + ",\n"
 	}
 	fields = append(fields, fmt.Sprintf("Name: %q", set.name), fmt.Sprintf("lanes: %d", set.lanes), tilings+"}")
-	if _, ok := set.instructionSet.(halver); ok {
+	if _, ok := set.instructionSet.(halfMachine); ok {
 		wanted = slices.Concat(kernels, pairKernels)
 	}
 	for _, k := range wanted {
 		fields = append(fields, k.name+": "+o.function(set.variable+k.name, o.field(k.name), func() {
-			set.sweep(k.height, k.body)
+			set.eachStep(k.height, k.body)
 		}))
 	}
 	fmt.Fprintf(&o.source, "\nvar %s = Kernels{\n%s,\n}\n\n", set.variable, strings.Join(fields, ",\n"))

@@ -9,7 +9,7 @@ import (
 func (v vector) polynomial(coefficients ...float64) vector {
 	sum := v.number(coefficients[len(coefficients)-1])
 	for _, c := range slices.Backward(coefficients[:len(coefficients)-1]) {
-		sum = sum.spend(v, v.number(c))
+		sum = sum.mulAddInPlace(v, v.number(c))
 	}
 	return sum
 }
@@ -21,25 +21,25 @@ func (v vector) exp(factor float64) vector {
 		return x.polynomial(1, 0.693151312, 0.24016445, 0.0557999137, 0.00901702952, 0.00186713045)
 	}
 	x := v.mul(v.number(factor * math.Log2E))
-	if m, ok := v.machine.(scaler); ok {
+	if m, ok := v.machine.(expMachine); ok {
 		y := power(x.each(func(i int) register { return m.fraction(x.row(i)) }))
 		return y.each(func(i int) register { return m.scale(y.row(i), x.row(i)) })
 	}
-	x = x.apply(atLeast, v.number(-127)).apply(atMost, v.number(128))
+	x = x.apply(maximum, v.number(-127)).apply(minimum, v.number(128))
 	whole := x.convert(floor)
 	return power(x.sub(whole)).mul(whole.add(v.number(127)).convert(toInteger).shift(left, 23))
 }
 
-// overLogistic is v/(1 + exp(−x·factor)).
-func (v vector) overLogistic(x vector, factor float64) vector {
+// timesSigmoid is v/(1 + exp(−x·factor)).
+func (v vector) timesSigmoid(x vector, factor float64) vector {
 	return v.div(x.exp(-factor).add(v.number(1)))
 }
 
-func (v vector) sigmoid() vector { return v.number(1).overLogistic(v, 1) }
+func (v vector) sigmoid() vector { return v.number(1).timesSigmoid(v, 1) }
 
-func (v vector) silu() vector { return v.overLogistic(v, 1) }
+func (v vector) silu() vector { return v.timesSigmoid(v, 1) }
 
-func (v vector) tanh() vector { return v.number(2).overLogistic(v, 2).sub(v.number(1)) }
+func (v vector) tanh() vector { return v.number(2).timesSigmoid(v, 2).sub(v.number(1)) }
 
 func (v vector) magnitude() vector { return v.apply(andBits, v.bits(1<<31-1)) }
 
@@ -54,20 +54,20 @@ func (v vector) log1p() vector {
 func (v vector) log() vector {
 	exponent := v.apply(subBits, v.number(math.Sqrt2/2)).shift(rightSigned, 23)
 	mantissa := v.apply(subBits, exponent.shift(left, 23))
-	y := exponent.convert(toFloat).spend(v.number(math.Ln2), mantissa.sub(v.number(1)).log1p())
+	y := exponent.convert(toFloat).mulAddInPlace(v.number(math.Ln2), mantissa.sub(v.number(1)).log1p())
 	y = v.choose(less, v.number(math.Inf(1)), y, v)
 	y = v.choose(less, v.number(0x1p-126), v.number(math.Inf(-1)), y)
 	return v.choose(less, v.number(0), v.number(math.NaN()), y)
 }
 
 func (v vector) softplus() vector {
-	tail := v.apply(atLeast, v.number(0).sub(v)).exp(-1).log1p()
-	return v.apply(atLeast, v.number(0)).add(tail)
+	tail := v.apply(maximum, v.number(0).sub(v)).exp(-1).log1p()
+	return v.apply(maximum, v.number(0)).add(tail)
 }
 
-func (v vector) min(y vector) vector { return y.choose(lessOrEqual, y, v.apply(atMost, y), y) }
+func (v vector) min(y vector) vector { return y.choose(lessOrEqual, y, v.apply(minimum, y), y) }
 
-func (v vector) max(y vector) vector { return y.choose(lessOrEqual, y, v.apply(atLeast, y), y) }
+func (v vector) max(y vector) vector { return y.choose(lessOrEqual, y, v.apply(maximum, y), y) }
 
 func (v vector) greater(y vector) vector {
 	return y.choose(less, v, v.number(1), v.choose(lessOrEqual, y, v.number(0), v.add(y)))

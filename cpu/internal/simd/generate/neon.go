@@ -97,7 +97,7 @@ func (m *neon) word(e encoding, destination register, sources ...register) regis
 func (m *neon) apply(op operation, x, y register) register {
 	return m.word([]encoding{
 		add: {"fadd", 0x4e20d400}, sub: {"fsub", 0x4ea0d400}, mul: {"fmul", 0x6e20dc00}, div: {"fdiv", 0x6e20fc00},
-		atLeast: {"fmax", 0x4e20f400}, atMost: {"fmin", 0x4ea0f400},
+		maximum: {"fmax", 0x4e20f400}, minimum: {"fmin", 0x4ea0f400},
 		addBits: {"add", 0x4ea08400}, subBits: {"sub", 0x6ea08400}, mulBits: {"mul", 0x4ea09c00}, xorBits: {"eor", 0x6e201c00},
 	}[op], new(neonVector), x, y)
 }

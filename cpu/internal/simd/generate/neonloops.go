@@ -63,7 +63,7 @@ func (m *neon) when(name string, body func()) {
 	m.unless("CBZ "+scratch+",", body)
 }
 
-func (m *neon) sweep(height int, body func(s step)) {
+func (m *neon) eachStep(height int, body func(s step)) {
 	m.neonLoop = neonLoop{starts: map[string]string{}, strides: map[string]string{}}
 	var matrices []string
 	for _, name := range argumentNames[1:] {

@@ -30,7 +30,7 @@ func (s step) stream(name string) vector { return s.read(location{argument: name
 
 // typed runs body for each type that an argument may have on this machine.
 func (s step) typed(argument string, body func()) {
-	if m, ok := s.machine.(halver); ok && mixed[argument] {
+	if m, ok := s.machine.(halfMachine); ok && mixed[argument] {
 		m.byType(argument, body)
 	} else {
 		body()
@@ -117,8 +117,8 @@ func (v vector) mulAdd(y, z vector) vector {
 	return v.each(func(i int) register { return v.machine.mulAdd(v.row(i), y.row(i), z.row(i), false) }, y, z)
 }
 
-// spend is mulAdd for a v that is not used again.
-func (v vector) spend(y, z vector) vector {
+// mulAddInPlace is mulAdd for a v that is not used again.
+func (v vector) mulAddInPlace(y, z vector) vector {
 	if len(v.rows) < max(len(y.rows), len(z.rows)) {
 		return v.mulAdd(y, z)
 	}

@@ -41,7 +41,7 @@ func (x86) assembly() ([]byte, error) {
 	return encodeBFloat16(withoutIdleMoves(text)), err
 }
 
-// withoutIdleMoves drops the moves whose two registers have turned out to be one.
+// withoutIdleMoves drops the moves whose two registers have rotated out to be one.
 func withoutIdleMoves(text []byte) []byte {
 	move := regexp.MustCompile(`\tVMOVAPS +(\w+), (\w+)\n`)
 	return move.ReplaceAllFunc(text, func(line []byte) []byte {
@@ -71,7 +71,7 @@ type avx struct {
 // variant is the whole machine, with its way to reach the first lanes of a vector in memory.
 type variant interface {
 	machine
-	// mask selects as many lanes as the register says, and spends it.
+	// mask selects as many lanes as the register says, and overwrites it.
 	mask(lanes reg.GPVirtual) operand.Op
 	loadMasked(from operand.Mem, mask, to operand.Op)
 	storeMasked(from, mask operand.Op, to operand.Mem)
@@ -117,11 +117,11 @@ func (m *avx) move(to, from register) {
 func (m *avx) clone(x register) register { return m.result(asm.VMOVAPS, x.(operand.Op)) }
 
 func (m *avx) apply(op operation, x, y register) register {
-	if op == atLeast || op == atMost {
+	if op == maximum || op == minimum {
 		x, y = y, x // these give their second operand if either is NaN
 	}
 	return m.result([]func(...operand.Op){
-		add: asm.VADDPS, sub: asm.VSUBPS, mul: asm.VMULPS, div: asm.VDIVPS, atLeast: asm.VMAXPS, atMost: asm.VMINPS,
+		add: asm.VADDPS, sub: asm.VSUBPS, mul: asm.VMULPS, div: asm.VDIVPS, maximum: asm.VMAXPS, minimum: asm.VMINPS,
 		addBits: asm.VPADDD, subBits: asm.VPSUBD, mulBits: asm.VPMULLD, xorBits: asm.VXORPS,
 		andBits: asm.VANDPS, maxBits: asm.VPMAXSD, dotShorts: asm.VPMADDWD,
 	}[op], y.(operand.Op), x.(operand.Op))
@@ -143,8 +143,8 @@ func (m *avx) shift(op shift, x register, bits int) register {
 	return m.result([]func(...operand.Op){left: asm.VPSLLD, right: asm.VPSRLD, rightSigned: asm.VPSRAD}[op], operand.U8(bits), x.(operand.Op))
 }
 
-func (m *avx) mulAdd(x, y, z register, spent bool) register {
-	if !spent {
+func (m *avx) mulAdd(x, y, z register, lastUse bool) register {
+	if !lastUse {
 		x = m.clone(x)
 	}
 	asm.VFMADD213PS(z.(operand.Op), y.(operand.Op), x.(operand.Op))

@@ -77,7 +77,7 @@ func (l *loop) unless(jump func(operand.Op), body func()) {
 	asm.Label(string(skip))
 }
 
-func (m *avx) sweep(height int, body func(s step)) {
+func (m *avx) eachStep(height int, body func(s step)) {
 	m.loop = loop{row: asm.GP64(), column: asm.GP64(), width: fetch(address(field("size", "Columns")))}
 	asm.XORQ(m.row, m.row)
 	for rows := min(height, m.height); rows > 0; rows = min(1, rows-1) {

@@ -6,7 +6,7 @@ import "github.com/resct/resct-gpu/graph"
 // map that it goes to, with its share in it. The share is 0 for what is dropped or fills no window.
 func (o *oracle) gated(op *graph.GLU) (x, y, shares []float64, targets []int) {
 	x = o.value(op.In)
-	y = linear(o.staged(x), o.staged(o.load(op.Weight)), o.load(op.Bias))
+	y = linear(o.asHalf(x), o.asHalf(o.load(op.Weight)), o.load(op.Bias))
 	shares, targets = o.mask(op.Mask, len(x)), make([]int, len(x))
 	in, out := op.In.Raw.Shape, op.Out.Shape
 	for i := range x {
@@ -32,7 +32,7 @@ func (o *oracle) glu(op *graph.GLU) {
 
 func (o *oracle) gluGrad(op *graph.GLUGrad) {
 	x, y, shares, targets := o.gated(op.Forward)
-	d, weight, channels := o.load(op.D), o.staged(o.load(op.Forward.Weight)), op.DBias.Size()
+	d, weight, channels := o.load(op.D), o.asHalf(o.load(op.Forward.Weight)), op.DBias.Size()
 	dLinear := o.putCoarse("DLinear", op.DLinear, tabulate(len(x), func(i int) float64 { return d[targets[i]] * shares[i] * sigmoid(x[i]) }))
 	dIn, dBias := sums("DIn", op.DIn, len(x)), sums("DBias", op.DBias, channels)
 	for i, term := range dLinear {
@@ -44,7 +44,7 @@ func (o *oracle) gluGrad(op *graph.GLUGrad) {
 		}
 	}
 	o.emit(dBias)
-	o.unwind(op.Forward.In, op.BackwardEpilogue, dIn)
+	o.backwardEpilogue(op.Forward.In, op.BackwardEpilogue, dIn)
 }
 
 func (o *oracle) modulate(op *graph.Modulate) {
@@ -60,7 +60,7 @@ func (o *oracle) modulate(op *graph.Modulate) {
 	o.put("Out", op.Out, tabulate(len(in), func(i int) float64 { return in[i]*gain[i] + offset[i] }))
 }
 
-func (o *oracle) stack(op *graph.FramesToChannels) {
+func (o *oracle) framesToChannels(op *graph.FramesToChannels) {
 	in, out, frames := o.load(op.In), op.Out.Shape, op.In.Shape[1]
 	o.put("Out", op.Out, tabulate(out.Size(), func(i int) float64 {
 		clip, time, band := i/out[1:].Size(), i/out[2:].Size()%out[1], i/out[3]%out[2]

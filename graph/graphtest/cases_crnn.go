@@ -6,8 +6,8 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// gatedCases holds what the CRNNs add.
-func gatedCases() []Case {
+// crnnCases holds what the CRNNs add.
+func crnnCases() []Case {
 	type shape = graph.Shape
 	square := filter(3, 3, 1, 1)
 	glu := func(in shape, poolTime int, rate float32) Case {
