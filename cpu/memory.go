@@ -1,8 +1,12 @@
 package cpu
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"sync"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/resct/resct-gpu/cpu/internal/simd"
@@ -20,6 +24,13 @@ const line = 16
 
 // padded is the room for some elements, in whole cache lines, with the slack that a product may read after them.
 func padded(elements int) int { return roundUp(elements+simd.Slack, line) }
+
+// memoryLimit is the bytes that the machine has or, if fewer, that the process's control groups allow.
+var memoryLimit = sync.OnceValue(func() uint64 {
+	machine, _ := memlimit.FromSystem() // each is 0 if it sets no limit
+	groups, _ := memlimit.FromCgroup()
+	return min(cmp.Or(machine, math.MaxUint64), cmp.Or(groups, math.MaxUint64))
+})
 
 // allocate maps zeroed memory outside the Go heap. Inside it, the collector would let as much garbage again pile up.
 func (e *executable) allocate(bytes int) ([]byte, error) {

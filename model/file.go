@@ -11,7 +11,6 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/safetensors"
 )
 
@@ -61,16 +60,19 @@ func (m *Model) Save(path string) error {
 
 // Load reads a model from a file or a run folder, and checks all of it. It allocates the tensors only once the
 // checksum matches and their size suits the file's network.
-func Load(path string) (m *Model, err error) {
-	err = fileFormat.Scan(Path(path), func(index *safetensors.Index) error {
-		if err := checkSize(index); err != nil {
+func Load(path string) (*Model, error) {
+	m := &Model{}
+	err := fileFormat.Scan(Path(path), func(index *safetensors.Index) error {
+		if err := m.readMetadata(index.Metadata, index.Bytes); err != nil {
 			return fmt.Errorf("damaged: %w", err)
 		}
 		file, err := index.Load()
 		if err != nil {
 			return err
 		}
-		if m, err = fromFile(file); err != nil {
+		m.Weights = file.Tensors
+		maps.DeleteFunc(m.Weights, func(name string, _ *tensor.Dense) bool { return strings.HasSuffix(name, batchCounter) })
+		if err := m.Validate(); err != nil {
 			return fmt.Errorf("damaged: %w", err)
 		}
 		return nil
@@ -81,38 +83,21 @@ func Load(path string) (m *Model, err error) {
 	return m, nil
 }
 
-func checkSize(index *safetensors.Index) error {
-	m, err := fromMetadata(index.Metadata)
-	if err != nil {
+// readMetadata sets all but the weights, and checks that the network could have tensors of so many bytes.
+func (m *Model) readMetadata(metadata map[string]string, tensorBytes int64) error {
+	fields := m.metadata()
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if err := json.Unmarshal([]byte(metadata[key]), fields[key]); err != nil {
+			return fmt.Errorf("the metadata %q: %w", key, err)
+		}
+	}
+	if err := m.validateForm(); err != nil {
 		return err
 	}
 	// The bound is generous: it covers the running statistics, and lets Validate name a few spare tensors.
 	const bytesPerParameter, margin = 5, 1 << 20
-	parameters := m.Declare(graph.New(), false).Parameters.Flat().Size()
-	if index.Bytes > bytesPerParameter*int64(min(parameters, maxParameters))+margin {
-		return fmt.Errorf("its %d MiB of tensors are too many for its network", index.Bytes>>20)
+	if tensorBytes > bytesPerParameter*int64(min(m.parameters(), maxParameters))+margin {
+		return fmt.Errorf("its %d MiB of tensors are too many for its network", tensorBytes>>20)
 	}
 	return nil
-}
-
-// fromMetadata returns a model of a valid form, without weights.
-func fromMetadata(metadata map[string]string) (*Model, error) {
-	m := &Model{}
-	fields := m.metadata()
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		if err := json.Unmarshal([]byte(metadata[key]), fields[key]); err != nil {
-			return nil, fmt.Errorf("the metadata %q: %w", key, err)
-		}
-	}
-	return m, m.validateForm()
-}
-
-func fromFile(file safetensors.File) (*Model, error) {
-	m, err := fromMetadata(file.Metadata)
-	if err != nil {
-		return nil, err
-	}
-	m.Weights = file.Tensors
-	maps.DeleteFunc(m.Weights, func(name string, _ *tensor.Dense) bool { return strings.HasSuffix(name, batchCounter) })
-	return m, m.Validate()
 }

@@ -77,7 +77,7 @@ func (s Spec) Validate() error {
 	if err := s.validateForm(); err != nil {
 		return err
 	}
-	if size := s.Declare(graph.New(), false).Parameters.Flat().Size(); size > maxParameters {
+	if size := s.parameters(); size > maxParameters {
 		return fmt.Errorf("a network has at most %d million parameters, not %d million", maxParameters/1_000_000, size/1_000_000)
 	}
 	if units := s.Design.GRUUnits; units > graph.MaxPortableUnits {
@@ -85,6 +85,8 @@ func (s Spec) Validate() error {
 	}
 	return s.Design.Encoder.ValidatePortable()
 }
+
+func (s Spec) parameters() int { return s.Declare(graph.New(), false).Parameters.Flat().Size() }
 
 func (s Spec) validateForm() error {
 	if !family.Within(len(s.Classes), MaxClasses) {

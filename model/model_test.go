@@ -237,7 +237,7 @@ func FuzzMetadata(f *testing.F) {
 	f.Add(file.Metadata["network"], file.Metadata["features"], file.Metadata["classes"])
 	f.Fuzz(func(_ *testing.T, network, features, classes string) {
 		file.Metadata["network"], file.Metadata["features"], file.Metadata["classes"] = network, features, classes
-		if m, err := fromFile(file); err == nil {
+		if m := new(Model); m.readMetadata(file.Metadata, 0) == nil {
 			g := graph.New()
 			m.Declare(g, false).Detect(g.Input(graph.Float32, 1, m.Features.Frames(), m.Features.Bands))
 		}
