@@ -141,7 +141,7 @@ func newNetwork(t *testing.T, backend *Backend) *network {
 	convNorm := func(x, kernel *graph.Tensor, filter graph.Filter) *graph.Tensor {
 		return x.ConvNorm(kernel, filter, graph.BatchNorm{Weight: weight(8), Bias: weight(8), Epsilon: 1e-3}, graph.Batch)
 	}
-	sweep := func() graph.GRUWeights {
+	direction := func() graph.GRUWeights {
 		return graph.GRUWeights{Input: weight(24, 8), Hidden: weight(24, 8), InputBias: weight(24), HiddenBias: weight(24)}
 	}
 	depthwise := graph.Filter{Kernel: graph.Extent{Time: 3, Frequency: 3}, Stride: graph.Pointwise.Stride, Depthwise: true}
@@ -152,7 +152,7 @@ func newNetwork(t *testing.T, backend *Backend) *network {
 	x = convNorm(x, weight(8, 8), graph.Pointwise)
 	x = x.GLU(weight(8, 8), weight(8), graph.NewMask(0.5, n.key), graph.Extent{Time: 1, Frequency: 2})
 	x = x.Modulate(func(means graph.Margins) graph.Margins { return means })
-	x = x.Mean(2).Reshape(1, 16, 8).GRU(sweep(), sweep()).Dropout(0.5, n.key)
+	x = x.Mean(2).Reshape(1, 16, 8).GRU(direction(), direction()).Dropout(0.5, n.key)
 	loss := x.Softmax(1).ClampMin(1e-7).Log().Softplus().MeanAll().Keep()
 	gradients, flat := g.Gradient(loss, n.parameters), n.parameters.Flat()
 	g.Optimise(graph.AdamW{

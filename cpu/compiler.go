@@ -30,18 +30,14 @@ func compile(e *executable) (*compiler, error) {
 		c.changing = append(c.changing, writes...)
 	}
 	for _, wave := range e.plan.Waves {
-		c.wave(wave)
+		c.stages, c.shared.used = nil, 0
+		for _, op := range wave {
+			c.depth, c.tallies, c.private.used = 0, 0, 0
+			c.op(op)
+		}
+		c.finished = append(c.finished, c.stages...)
 	}
 	return c, c.err
-}
-
-func (c *compiler) wave(ops []graph.Op) {
-	c.stages, c.shared.used = nil, 0
-	for _, op := range ops {
-		c.depth, c.tallies, c.private.used = 0, 0, 0
-		c.op(op)
-	}
-	c.finished = append(c.finished, c.stages...)
 }
 
 func (c *compiler) op(op graph.Op) {

@@ -36,7 +36,7 @@ func (op *Elementwise) Tensors() (reads, writes []*Tensor) {
 // Add returns t + u.
 func (t *Tensor) Add(u *Tensor) *Tensor {
 	if (t.isPending() || u.isPending()) && t.Type == u.Type && slices.Equal(t.Shape, u.Shape) {
-		return materializeSum(t, u)
+		return materialize(&Materialize{t.operand(), u.operand(), t.like()}, t, u)
 	}
 	same := func(d, _, _, _ *Tensor) *Tensor { return d }
 	return t.binary(Add, u, same, same)

@@ -100,20 +100,17 @@ func (t *Tensor) materialized() *Tensor {
 	if !t.isPending() {
 		return t
 	}
-	op := &Materialize{A: t.operand(), Out: t.like()}
-	t.graph.record(op)
-	op.Out.setBackward(func(d gradient) { t.accumulate(d.Tensor) }, t)
-	return op.Out
+	return materialize(&Materialize{A: t.operand(), Out: t.like()}, t)
 }
 
-// materializeSum returns a + b, applying what is pending on either as it goes.
-func materializeSum(a, b *Tensor) *Tensor {
-	op := &Materialize{A: a.operand(), B: b.operand(), Out: a.like()}
-	a.graph.record(op)
+// materialize records op, whose result is the sum of the terms.
+func materialize(op *Materialize, terms ...*Tensor) *Tensor {
+	op.Out.graph.record(op)
 	op.Out.setBackward(func(d gradient) {
-		a.accumulate(d.Tensor)
-		b.accumulate(d.Tensor)
-	}, a, b)
+		for _, term := range terms {
+			term.accumulate(d.Tensor)
+		}
+	}, terms...)
 	return op.Out
 }
 

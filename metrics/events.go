@@ -1,10 +1,8 @@
 package metrics
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
 )
 
 // MaxSeconds is the latest time that an event or a frame may have: over eleven days into a recording.
@@ -36,10 +34,6 @@ func (e Event) Validate() error {
 }
 
 func isTime(seconds float64) bool { return seconds >= 0 && seconds <= MaxSeconds }
-
-func sortByOnset(events []Event) {
-	slices.SortStableFunc(events, func(a, b Event) int { return cmp.Compare(a.Onset, b.Onset) })
-}
 
 // micros is a time in whole microseconds. All comparisons use it, so that a tie such as 2.2 - 2.0 = 0.2 is a tie.
 type micros int64

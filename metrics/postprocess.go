@@ -123,6 +123,6 @@ func (p PostProcessing) Events(s *Scores) []Event {
 		rule := p.Rule(s.Classes[c])
 		events = rule.filter(t).appendEvents(events, s.Classes[c], rule.Threshold)
 	}
-	sortByOnset(events)
+	Sort(events, s.Classes)
 	return events
 }

@@ -46,7 +46,7 @@ func (m *neon) repeat(test, body func()) {
 	m.emit("BGE %s", top)
 }
 
-// unless skips body by a branch, which lacks only its label.
+// unless skips body if the branch is taken. It appends the label to the branch instruction.
 func (m *neon) unless(branch string, body func()) {
 	skip := m.label()
 	m.emit("%s %s", branch, skip)

@@ -70,7 +70,7 @@ func (shape tileShape) addTerm(m tileMachine, sums []vector) {
 // integerRun is IntegerRun of package simd.
 const integerRun = 4
 
-// addRun sums a run of terms as integers. Adding that in float32 falls to the adders, which are otherwise idle.
+// addRun sums a run of terms as integers. The run is then added in float32, by execution units that are otherwise idle.
 func (shape tileShape) addRun(m tileMachine, sums []vector) {
 	var b [integerRun][]register
 	for term := range b {

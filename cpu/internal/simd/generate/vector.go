@@ -25,7 +25,7 @@ func (s step) matrix(name string, plane int) vector {
 // to do so by itself.
 const lookAhead = 16 << 10
 
-// stream is matrix for one that comes from main memory.
+// stream is matrix with prefetching, for data that comes from main memory.
 func (s step) stream(name string) vector { return s.read(location{argument: name}, lookAhead) }
 
 // typed runs body for each type that an argument may have on this machine.

@@ -41,7 +41,7 @@ func (x86) assembly() ([]byte, error) {
 	return encodeBFloat16(withoutIdleMoves(text)), err
 }
 
-// withoutIdleMoves drops the moves whose two registers have rotated out to be one.
+// withoutIdleMoves drops the moves whose two registers were allocated to the same one.
 func withoutIdleMoves(text []byte) []byte {
 	move := regexp.MustCompile(`\tVMOVAPS +(\w+), (\w+)\n`)
 	return move.ReplaceAllFunc(text, func(line []byte) []byte {

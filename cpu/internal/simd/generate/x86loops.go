@@ -14,7 +14,7 @@ type loop struct {
 	lanesLeft          operand.Op // the mask of a partial step
 	labels             int
 	starts             map[location]operand.Mem // the addresses that the step has computed so far
-	held               elementType              // in the memory that is being reached
+	held               elementType              // of the memory that is being loaded or stored
 }
 
 func fetch(from operand.Op) reg.GPVirtual {
@@ -40,7 +40,7 @@ func (l *loop) bytes() uint8 {
 	return 2
 }
 
-// multiple is base moved by some times a number of elements.
+// multiple returns the address base + times·elements.
 func (l *loop) multiple(base operand.Mem, elements reg.Register, times int) operand.Mem {
 	for range times / 2 {
 		base = indexed(base, elements, 2*l.bytes())
@@ -69,7 +69,7 @@ func (l *loop) count(counter reg.GPVirtual, step int, end operand.Op, body func(
 	asm.JLE(top)
 }
 
-// unless skips body if the flags make jump jump.
+// unless skips body if the conditional jump is taken.
 func (l *loop) unless(jump func(operand.Op), body func()) {
 	skip := l.label("skip")
 	jump(skip)
