@@ -61,6 +61,8 @@ func gainOf(m *Model, name string) float32 {
 		return 0.5
 	case name == "attention.weight", name == "frame.weight": // if they hardly vary in time, the gradient by attention.bias cancels
 		return 12
+	case strings.Contains(name, ".awam.") && strings.HasSuffix(name, "reduce.weight"): // else little gradient flows through the means
+		return 7
 	case strings.HasSuffix(name, ".weight"): // else the input fades; the GRU's weights are named otherwise, and stay
 		return 2.5
 	}
