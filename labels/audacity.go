@@ -36,9 +36,9 @@ func isTime(cell string) bool { return isNumber(cell) || spreadsheetError.MatchS
 // readAudacity skips the line with a backslash and two frequencies that follows a spectral label.
 func readAudacity(t *table) (File, error) {
 	t.takeQuotesLiterally()
-	rows, err := collect(t, func(r record) (Row, error) {
+	rows, err := collect(t, func(r *record) Row {
 		if r.text(onsetRole) == `\` {
-			return Row{}, nil
+			return Row{}
 		}
 		return r.eventOrUnnamed()
 	})

@@ -2,7 +2,6 @@ package labels
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -22,27 +21,20 @@ func ReadClipRows(path string) ([]Row, error) {
 	return clipRows(t)
 }
 
-func clipRows(t *table) (rows []Row, err error) {
-	err = t.each(func(r record) error {
-		file, err := r.file()
-		if err != nil {
-			return err
-		}
-		var classes []string
+func clipRows(t *table) ([]Row, error) {
+	byLine, err := collect(t, func(r *record) (rows []Row) {
+		row := Row{Line: r.line, File: r.file(), IsClipLabel: true}
 		for class := range strings.SplitSeq(r.text(classRole), ",") {
-			if class = norm.NFC.String(strings.TrimSpace(class)); class != "" && !slices.Contains(classes, class) {
-				classes = append(classes, class)
+			if row.Label = norm.NFC.String(strings.TrimSpace(class)); row.Label != "" && !slices.Contains(rows, row) {
+				rows = append(rows, row)
 			}
 		}
-		if classes == nil {
-			classes = []string{""}
+		if rows == nil {
+			return []Row{row} // it only names the recording
 		}
-		for _, class := range classes {
-			rows = append(rows, Row{Line: r.line, File: file, Event: metrics.Event{Label: class}, IsClipLabel: true})
-		}
-		return nil
+		return rows
 	})
-	return rows, err
+	return slices.Concat(byLine...), err
 }
 
 // readClipsOrList reads a table without times. If it only lists recordings and their durations, those are checked too.
@@ -62,23 +54,16 @@ func ReadDurations(path string) (map[string]float64, error) {
 		return nil, err
 	}
 	durations := map[string]float64{}
-	err = t.each(func(r record) error {
-		file, err := r.file()
-		if err != nil {
-			return err
+	err = t.each(func(r *record) {
+		file, seconds := r.file(), r.number(durationRole)
+		switch earlier, isRepeat := durations[file]; {
+		case seconds <= 0 || seconds > metrics.MaxSeconds:
+			r.failf("duration %g is not above 0 and at most %.0f seconds", seconds, metrics.MaxSeconds)
+		case isRepeat && earlier != seconds:
+			r.failf("%s lasts %g s here but %g s in an earlier row", file, seconds, earlier)
+		case r.fault == nil:
+			durations[file] = seconds
 		}
-		seconds, err := r.number(durationRole)
-		if err != nil {
-			return err
-		}
-		if seconds <= 0 || seconds > metrics.MaxSeconds {
-			return fmt.Errorf("duration %g is not above 0 and at most %.0f seconds", seconds, metrics.MaxSeconds)
-		}
-		if earlier, ok := durations[file]; ok && earlier != seconds {
-			return fmt.Errorf("%s lasts %g s here but %g s in an earlier row", file, seconds, earlier)
-		}
-		durations[file] = seconds
-		return nil
 	})
 	if err != nil {
 		return nil, err

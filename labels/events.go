@@ -19,7 +19,7 @@ func ReadEventRows(path string) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return collect(t, record.eventTableRow)
+	return collect(t, (*record).eventTableRow)
 }
 
 // ReadEvents reads a DCASE event table and groups it by recording, keeping the order of the rows.
@@ -40,33 +40,27 @@ func ReadEvents(path string) (metrics.Events, error) {
 }
 
 // eventTableRow reads an event, or the name alone of a recording that has none.
-func (r record) eventTableRow() (Row, error) {
-	file, err := r.file()
-	if err != nil || isMissing(r.text(onsetRole)) && isMissing(r.text(offsetRole)) && isMissing(r.text(classRole)) {
-		return Row{Line: r.line, File: file}, err
+func (r *record) eventTableRow() Row {
+	file, row := r.file(), Row{Line: r.line}
+	if !isMissing(r.text(onsetRole)) || !isMissing(r.text(offsetRole)) || !isMissing(r.text(classRole)) {
+		row = r.event(r.text(classRole))
 	}
-	row, err := r.event(r.text(classRole))
 	row.File = file
-	return row, err
+	return row
 }
 
 // eventOrUnnamed reads an event whose class may be left empty.
-func (r record) eventOrUnnamed() (Row, error) {
+func (r *record) eventOrUnnamed() Row {
 	class := r.text(classRole)
-	row, err := r.event(cmp.Or(class, Unnamed))
+	row := r.event(cmp.Or(class, Unnamed))
 	row.IsUnnamed = class == ""
-	return row, err
+	return row
 }
 
-func (r record) event(class string) (row Row, err error) {
-	row.Line, row.Label = r.line, norm.NFC.String(class)
-	if row.Onset, err = r.seconds(onsetRole); err != nil {
-		return row, err
-	}
-	if row.Offset, err = r.seconds(offsetRole); err != nil {
-		return row, err
-	}
-	return row, row.Validate()
+func (r *record) event(class string) Row {
+	e := metrics.Event{Onset: r.seconds(onsetRole), Offset: r.seconds(offsetRole), Label: norm.NFC.String(class)}
+	r.fault = cmp.Or(r.fault, e.Validate())
+	return Row{Line: r.line, Event: e}
 }
 
 // isMissing knows how pandas, R and spreadsheets write an absent value.

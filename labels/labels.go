@@ -64,7 +64,7 @@ func Read(path string) (f File, err error) {
 	}
 	t, notEvents := findHeader(path, text, eventColumns...)
 	if notEvents == nil {
-		f.Rows, err = collect(t, record.eventTableRow)
+		f.Rows, err = collect(t, (*record).eventTableRow)
 		return f, err
 	}
 	if t, _ = findHeader(path, text, fileColumn); t != nil {
@@ -77,7 +77,7 @@ func Read(path string) (f File, err error) {
 		return f, Faults{{path, 0, ErrNotLabels}}
 	}
 	if t, err = findHeader(path, text, onsetColumn, offsetColumn, classColumn); err == nil {
-		f.Rows, err = collect(t, record.eventOrUnnamed)
+		f.Rows, err = collect(t, (*record).eventOrUnnamed)
 	}
 	return f, err
 }

@@ -33,19 +33,7 @@ func readRaven(t *table) (f File, err error) {
 	if f.ClassColumn != "" {
 		t.positions[classRole] = slices.Index(t.header, f.ClassColumn)
 	}
-	selections, err := collect(t, func(r record) (s selection, err error) {
-		file := r.text(fileRole)
-		if file != "" && r.text(onsetRole) == "" && r.text(offsetRole) == "" {
-			return selection{Row: Row{Line: r.line, File: file}}, nil
-		}
-		if s.Row, err = r.eventOrUnnamed(); err != nil {
-			return s, err
-		}
-		if s.File = file; file != "" && hasOffsets {
-			err = s.applyFileOffset(r)
-		}
-		return s, err
-	})
+	selections, err := collect(t, (*record).selection)
 	starts, seen := map[string]float64{}, map[Row]bool{}
 	for _, s := range selections {
 		starts[s.File] = s.fileStart
@@ -67,15 +55,22 @@ func readRaven(t *table) (f File, err error) {
 // Raven rounds File Offset to four decimals by default, and Begin Time to nine.
 const ravenRounding = 1e-3
 
-// applyFileOffset changes times within the sequence to times within the selection's own recording.
-func (s *selection) applyFileOffset(r record) error {
-	onset, err := r.seconds(fileOffsetRole)
-	if err != nil || math.Abs(s.Onset-onset) < ravenRounding {
-		return err
+// selection reads a row, and changes times within a sequence to times within the row's own recording.
+func (r *record) selection() selection {
+	file := r.text(fileRole)
+	if file != "" && r.text(onsetRole) == "" && r.text(offsetRole) == "" {
+		return selection{Row: Row{Line: r.line, File: file}}
 	}
-	s.fileStart = s.Onset - onset
-	s.Onset, s.Offset = onset, toMicrosecond(s.Offset-s.fileStart)
-	return s.Validate()
+	s := selection{Row: r.eventOrUnnamed()}
+	if s.File = file; file == "" || r.table.positions[fileOffsetRole] < 0 {
+		return s
+	}
+	if onset := r.seconds(fileOffsetRole); math.Abs(s.Onset-onset) >= ravenRounding {
+		s.fileStart = s.Onset - onset
+		s.Onset, s.Offset = onset, toMicrosecond(s.Offset-s.fileStart)
+		r.fault = cmp.Or(r.fault, s.Validate())
+	}
+	return s
 }
 
 func toMicrosecond(seconds float64) float64 { return math.Round(seconds*1e6) / 1e6 }
@@ -106,13 +101,12 @@ func continuations(events []Row, starts map[string]float64) (more []Row) {
 // It returns "" if there is none.
 func (t *table) chooseClassColumn() (string, error) {
 	filled, hasWords := make([]bool, len(t.header)), make([]bool, len(t.header))
-	_ = t.each(func(r record) error { // faults show when the selections are read
+	_ = t.each(func(r *record) { // faults show when the selections are read
 		for at := range t.header {
 			if cell := cleanText(r.cell(at)); cell != "" && !hasWords[at] {
 				filled[at], hasWords[at] = true, !isNumber(cell)
 			}
 		}
-		return nil
 	})
 	var candidates, worded []string
 	for at, name := range t.header {

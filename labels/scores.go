@@ -39,18 +39,11 @@ func ReadScores(path string) (*metrics.Scores, error) {
 	for range positions {
 		s.Values = append(s.Values, make([]float64, 0, min(maxRows, len(t.body)/len(positions))))
 	}
-	err = t.each(func(r record) error {
-		if err := appendFrame(s, r); err != nil {
-			return err
-		}
+	err = t.each(func(r *record) {
+		appendFrame(s, r)
 		for c, at := range positions {
-			score, err := r.numberAt(at)
-			if err != nil {
-				return err
-			}
-			s.Values[c] = append(s.Values[c], score)
+			s.Values[c] = append(s.Values[c], r.numberAt(at))
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -61,25 +54,20 @@ func ReadScores(path string) (*metrics.Scores, error) {
 	return s, nil
 }
 
-func appendFrame(s *metrics.Scores, r record) error {
-	offset, err := r.number(offsetRole)
-	if err != nil {
-		return err
+func appendFrame(s *metrics.Scores, r *record) {
+	last, offset := len(s.Edges)-1, r.number(offsetRole)
+	if r.fault != nil {
+		return
 	}
-	last := len(s.Edges) - 1
 	s.Edges = append(s.Edges, offset)
-	onset, err := r.number(onsetRole)
-	switch {
-	case err != nil:
-		return err
+	switch onset := r.number(onsetRole); {
 	case offset < onset:
-		return fmt.Errorf("offset %g is before onset %g", offset, onset)
+		r.failf("offset %g is before onset %g", offset, onset)
 	case last == 0:
 		s.Edges[0] = onset
 	case math.Abs(onset-s.Edges[last]) > edgeTolerance*max(1, s.Edges[last]):
-		return fmt.Errorf("the frame starts at %g s, but the one before it ends at %g s", onset, s.Edges[last])
+		r.failf("the frame starts at %g s, but the one before it ends at %g s", onset, s.Edges[last])
 	}
-	return nil
 }
 
 // WriteScores writes one recording's frame scores, separated by tabs, as sed_scores_eval reads them.

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -105,13 +103,14 @@ func readText(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
 		return nil, faultf(path, 0, "a table may have at most %d GiB", maxFileBytes>>30)
 	}
-	data, err := os.ReadFile(path)
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, Faults{{path, 0, errors.Unwrap(err)}}
 	}
-	text, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, Faults{{path, 0, err}}
+	if len(text) > 0 && text[0] >= utf8.RuneSelf { // only then can it start with a byte order mark
+		if text, _, err = transform.Bytes(textunicode.BOMOverride(transform.Nop), text); err != nil {
+			return nil, Faults{{path, 0, err}}
+		}
 	}
 	if bytes.IndexByte(text, '\r') >= 0 {
 		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
@@ -159,44 +158,44 @@ func (t *table) takeQuotesLiterally() {
 
 // each calls read for every row, skipping empty rows, comments and repeats of the header.
 // It goes on after a row that fails, and returns the errors together as [Faults].
-func (t *table) each(read func(record) error) error {
-	var failures Faults
-	records := newReader(t.body, t.separator)
-	for len(failures) < maxRowErrors {
-		cells, err := records.Read()
-		if errors.Is(err, io.EOF) && failures == nil {
-			return nil
-		} else if errors.Is(err, io.EOF) {
-			return failures
-		}
+func (t *table) each(read func(*record)) error {
+	var faults Faults
+	lines, r := newReader(t.body, t.separator), &record{table: t}
+	for len(faults) < maxRowErrors {
+		cells, err := lines.Read()
 		if quoting, ok := errors.AsType[*csv.ParseError](err); ok {
-			return append(failures, faultf(t.path, t.linesAbove+quoting.StartLine, `stray quotation mark; put the whole cell in quotes and write "" inside it`)...)
+			return append(faults, faultf(t.path, t.linesAbove+quoting.StartLine, `stray quotation mark; put the whole cell in quotes and write "" inside it`)...)
+		} else if err != nil { // the end of the text
+			break
 		}
-		line, _ := records.FieldPos(0)
-		row := record{line: t.linesAbove + line, table: t, cells: cells}
+		line, _ := lines.FieldPos(0)
+		r.line, r.cells, r.fault = t.linesAbove+line, cells, nil
 		switch {
-		case row.isSkipped():
-			continue
+		case r.isSkipped():
 		case len(cells) > len(t.header) && !isBlank(cells[len(t.header):]):
-			err = fmt.Errorf("the row has %d cells but the header has %d; a cell that holds a %q needs quotes", len(cells), len(t.header), t.separator)
+			r.failf("the row has %d cells but the header has %d; a cell that holds a %q needs quotes", len(cells), len(t.header), t.separator)
 		default:
-			err = read(row)
+			read(r)
 		}
-		if err != nil {
-			failures = append(failures, Fault{t.path, row.line, err})
+		if r.fault != nil {
+			faults = append(faults, Fault{t.path, r.line, r.fault})
 		}
 	}
-	return append(failures, faultf(t.path, 0, "stopped after %d errors", maxRowErrors)...)
+	switch len(faults) {
+	case 0:
+		return nil
+	case maxRowErrors:
+		return append(faults, faultf(t.path, 0, "stopped after %d errors", maxRowErrors)...)
+	}
+	return faults
 }
 
 // collect returns the rows that can be read, and the faults of the others.
-func collect[T any](t *table, read func(record) (T, error)) (rows []T, err error) {
-	err = t.each(func(r record) error {
-		row, err := read(r)
-		if err == nil {
+func collect[T any](t *table, read func(*record) T) (rows []T, err error) {
+	err = t.each(func(r *record) {
+		if row := read(r); r.fault == nil {
 			rows = append(rows, row)
 		}
-		return err
 	})
 	return rows, err
 }
