@@ -53,9 +53,12 @@ func appendFolder(files []string, folder string, inside []fs.FileInfo) ([]string
 			continue
 		}
 		path := filepath.Join(folder, entry.Name())
-		info, isFolder := statFolder(path, entry)
+		var info fs.FileInfo
+		if !entry.Type().IsRegular() {
+			info, _ = os.Stat(path) // a broken link counts as a file, for Open to report
+		}
 		switch {
-		case !isFolder:
+		case info == nil || !info.IsDir():
 			if HasExtension(path) {
 				files = append(files, path)
 			}
@@ -66,13 +69,4 @@ func appendFolder(files []string, folder string, inside []fs.FileInfo) ([]string
 		}
 	}
 	return files, nil
-}
-
-// statFolder counts a broken link as a file, for Open to report.
-func statFolder(path string, entry fs.DirEntry) (fs.FileInfo, bool) {
-	if entry.Type().IsRegular() {
-		return nil, false
-	}
-	info, err := os.Stat(path)
-	return info, err == nil && info.IsDir()
 }

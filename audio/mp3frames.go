@@ -30,9 +30,22 @@ func (h mp3Header) valid() bool {
 		h.bitrateIndex() != 0 && h.bitrateIndex() != 15 && h.rateIndex() != 3
 }
 
-func (h mp3Header) rate() int {
-	return [...]int{44100, 48000, 32000}[h.rateIndex()] / [...]int{mpeg1: 1, mpeg2: 2, mpeg25: 4}[h.version()]
+// mp3Versions is what the standard fixes for Layer III in each version.
+var mp3Versions = [...]struct {
+	rates    [3]int  // in Hz, by rateIndex
+	samples  int     // in a frame
+	sideInfo [2]int  // bytes, for one channel and for two
+	kilobits [15]int // by bitrateIndex
+}{
+	mpeg1:  {[3]int{44100, 48000, 32000}, 1152, [2]int{17, 32}, [15]int{0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320}},
+	mpeg2:  {[3]int{22050, 24000, 16000}, 576, [2]int{9, 17}, [15]int{0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}},
+	mpeg25: {[3]int{11025, 12000, 8000}, 576, [2]int{9, 17}, [15]int{0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}},
 }
+
+func (h mp3Header) rate() int         { return mp3Versions[h.version()].rates[h.rateIndex()] }
+func (h mp3Header) samples() int      { return mp3Versions[h.version()].samples }
+func (h mp3Header) kilobits() int     { return mp3Versions[h.version()].kilobits[h.bitrateIndex()] }
+func (h mp3Header) sideInfoSize() int { return mp3Versions[h.version()].sideInfo[h.channels()-1] }
 
 func (h mp3Header) channels() int {
 	if h>>6&3 == 3 {
@@ -41,28 +54,7 @@ func (h mp3Header) channels() int {
 	return 2
 }
 
-func (h mp3Header) samples() int {
-	if h.version() == mpeg1 {
-		return 1152
-	}
-	return 576
-}
-
-func (h mp3Header) kilobits() int {
-	if h.version() == mpeg1 {
-		return [...]int{0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320}[h.bitrateIndex()]
-	}
-	return [...]int{0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}[h.bitrateIndex()]
-}
-
 func (h mp3Header) size() int { return h.samples()*h.kilobits()*1000/8/h.rate() + h.padding() }
-
-func (h mp3Header) sideInfoSize() int {
-	if h.version() == mpeg1 {
-		return [...]int{1: 17, 2: 32}[h.channels()]
-	}
-	return [...]int{1: 9, 2: 17}[h.channels()]
-}
 
 func (h mp3Header) checksumSize() int { return 2 - 2*int(h>>16&1) }
 

@@ -65,14 +65,11 @@ func Open(path string, rate int) (*Reader, error) {
 	return r, nil
 }
 
-func newReader(name string, rate int, open func() (stream, error)) (r *Reader, err error) {
-	r = &Reader{name: name}
-	if r.source, err = open(); err != nil {
-		return nil, withPath(name, err)
-	}
-	own := r.source.format.SampleRate
+func newReader(name string, rate int, open func() (stream, error)) (*Reader, error) {
+	source, err := open()
+	r, own := &Reader{name: name, source: source}, source.format.SampleRate
 	rate = cmp.Or(rate, own)
-	if err = cmp.Or(CheckRate(own), CheckRate(rate)); err == nil && rate != own {
+	if err = cmp.Or(err, CheckRate(own), CheckRate(rate)); err == nil && rate != own {
 		r.resampler, err = newResampler(own, rate)
 	}
 	if err != nil {

@@ -62,7 +62,7 @@ func buildCache(ctx context.Context, path string, p *part, options Options, stal
 		return nil, cacheError(err)
 	}
 	if err := pending.CloseAtomicallyReplace(); err != nil {
-		return nil, cacheError(errors.Join(err, c.close()))
+		return nil, cacheError(errors.Join(err, c.mapped.Unmap()))
 	}
 	return c, nil
 }

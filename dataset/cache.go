@@ -66,7 +66,7 @@ const (
 )
 
 // openCache maps a part's cache, after decoding what it lacks, and gives each file its recording or its failure.
-func openCache(ctx context.Context, p *part, options Options) (*cache, error) {
+func openCache(ctx context.Context, p *part, options Options) (mmap.MMap, error) {
 	folder, err := filepath.Abs(p.Audio)
 	if err != nil {
 		return nil, err
@@ -86,15 +86,17 @@ func openCache(ctx context.Context, p *part, options Options) (*cache, error) {
 	}
 	if !c.isCurrent(ctx, p.files, options.Rate) {
 		stale := c
-		defer func() { _ = stale.close() }() // it was only read
+		defer func() { _ = stale.mapped.Unmap() }() // it was only read, or there was none
 		if c, err = buildCache(ctx, path, p, options, stale); err != nil {
 			return nil, err
 		}
 	}
 	for _, f := range p.files {
-		c.fill(f)
+		e := c.entries[keyOf(f)]
+		f.duration, f.digest, f.checksum = e.Duration, e.Digest, e.Checksum
+		f.recording = Recording{Name: f.name, Duration: e.Duration, length: e.Length, segments: c.segments(e.Extents), montage: c.segments(e.Montage)}
 	}
-	return c, nil
+	return c.mapped, nil
 }
 
 // isCurrent reports whether the cache can be used as it is. It retries the recordings that could not be read before,
@@ -117,7 +119,6 @@ func mapCache(file *os.File) (*cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &cache{file: file, mapped: mapped}
 	var x index
 	end := len(mapped) - trailerBytes
 	if end >= 0 {
@@ -125,9 +126,9 @@ func mapCache(file *os.File) (*cache, error) {
 		err = gob.NewDecoder(bytes.NewReader(mapped[start:end])).Decode(&x)
 	}
 	if err != nil || x.Version != cacheVersion {
-		return nil, errors.Join(errors.New("its index is damaged"), c.close())
+		return nil, errors.Join(errors.New("its index is damaged"), mapped.Unmap())
 	}
-	c.entries = make(map[key]*entry, len(x.Entries))
+	c := &cache{file, mapped, make(map[key]*entry, len(x.Entries))}
 	for i := range x.Entries {
 		c.entries[x.Entries[i].Key] = &x.Entries[i]
 	}
@@ -140,17 +141,4 @@ func (c *cache) segments(extents []extent) (segments []segment) {
 		segments = append(segments, segment{samples[x.Offset:][:x.Length:x.Length], x.Gain})
 	}
 	return segments
-}
-
-func (c *cache) fill(f *file) {
-	e := c.entries[keyOf(f)]
-	f.duration, f.digest, f.checksum = e.Duration, e.Digest, e.Checksum
-	f.recording = Recording{Name: f.name, Duration: e.Duration, length: e.Length, segments: c.segments(e.Extents), montage: c.segments(e.Montage)}
-}
-
-func (c *cache) close() error {
-	if c.mapped == nil {
-		return nil
-	}
-	return c.mapped.Unmap()
 }

@@ -58,22 +58,12 @@ func Check(ctx context.Context, paths []string, progress func(done, total int)) 
 	for _, s := range surveys {
 		recordings = append(recordings, s.files()...)
 	}
-	// A recording may be in several surveys, and is decoded once.
-	byPath := func(a, b *file) int { return strings.Compare(a.path, b.path) }
-	slices.SortFunc(recordings, byPath)
-	recordings = slices.CompactFunc(recordings, func(a, b *file) bool { return a.path == b.path })
-	recordings = slices.DeleteFunc(recordings, func(f *file) bool { return f.path == "" })
 	measured, err := measureAll(ctx, recordings, 0, progress)
 	if err != nil {
 		return nil, err
 	}
 	r, reported := &Report{Files: measured, Findings: []Finding{}, Sets: []Summary{}}, map[Finding]bool{}
 	for i, s := range surveys {
-		for _, f := range s.files() {
-			if at, found := slices.BinarySearchFunc(recordings, f, byPath); found {
-				f.setMeasured(measured[at])
-			}
-		}
 		s.checkDecoded()
 		if len(s.checkClasses()) == 0 && len(s.filesOf(validation)) == 0 && !IsTable(paths[i]) && paths[i] != "" {
 			s.notef("As it is, %s.", noLabels)
@@ -87,9 +77,6 @@ func Check(ctx context.Context, paths []string, progress func(done, total int)) 
 		if summary := s.summary(paths[i]); summary.Parts != nil {
 			r.Sets = append(r.Sets, summary)
 		}
-	}
-	for i, m := range r.Files {
-		r.Files[i].Error = strings.TrimPrefix(m.Error, m.Path+": ")
 	}
 	return r, nil
 }

@@ -36,13 +36,12 @@ func (s *survey) unifyLabels() {
 			uses[l.Label]++
 		}
 	}
-	rarestFirst := slices.SortedFunc(maps.Keys(uses), func(a, b string) int { return cmp.Or(uses[a]-uses[b], strings.Compare(a, b)) })
-	byLoose, classOf := map[string]string{}, map[string]string{}
-	for _, name := range rarestFirst {
+	names, byLoose, classOf := rarestFirst(uses), map[string]string{}, map[string]string{}
+	for _, name := range names {
 		byLoose[spelling.Loose(name)] = name
 	}
 	var classes []string
-	for _, name := range rarestFirst {
+	for _, name := range names {
 		if classOf[name] = byLoose[spelling.Loose(name)]; classOf[name] == name {
 			classes = append(classes, name)
 		} else {
@@ -61,6 +60,10 @@ func (s *survey) unifyLabels() {
 	for _, f := range s.files() {
 		f.sortLabels()
 	}
+}
+
+func rarestFirst(counts map[string]int) []string {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[a]-counts[b], strings.Compare(a, b)) })
 }
 
 func (s *survey) checkLabel(l *label, k kind) {

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/edsrzf/mmap-go"
+
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/metrics"
@@ -46,7 +48,7 @@ type Set struct {
 	Notes     []string // for the user: how the data was understood
 	Warnings  []string // for the user: what was left out or is doubtful, and why
 
-	caches []*cache
+	caches []mmap.MMap
 }
 
 // A Clip is one training example.
@@ -88,7 +90,7 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 
 // decode opens each part's cache, and returns a set that holds only those.
 func (s *survey) decode(ctx context.Context, options Options) (*Set, error) {
-	set := &Set{}
+	set := &Set{Checksums: map[string]uint32{}}
 	for _, p := range s.parts {
 		if len(p.files) == 0 {
 			continue
@@ -142,7 +144,7 @@ func Decode(ctx context.Context, folder string, options Options) (recordings []R
 func (s *Set) Close() error {
 	var err error
 	for _, c := range s.caches {
-		err = errors.Join(err, c.close())
+		err = errors.Join(err, c.Unmap())
 	}
 	s.caches = nil
 	return err
@@ -171,6 +173,7 @@ func (s *Set) fill(from *survey, options Options) {
 	cutter := cutter{s.Classes, options.Rate, options.ClipSamples}
 	var long []string
 	for _, f := range from.files() {
+		s.Checksums[fmt.Sprintf("%s (%s)", strings.ToValidUTF8(f.name, "?"), f.kind)] = f.checksum
 		if f.kind == validation {
 			s.Validation.add(whole(f), options)
 			continue
@@ -188,10 +191,7 @@ func (s *Set) fill(from *survey, options Options) {
 		*clipsOf[f.kind] = append(*clipsOf[f.kind], clips...)
 	}
 	s.Fingerprint, s.Notes, s.Warnings = fingerprint(from, s.Validation, options), from.notes, from.warnings()
-	s.Validation.data, s.Checksums = s.Fingerprint, map[string]uint32{}
-	for _, f := range from.files() {
-		s.Checksums[fmt.Sprintf("%s (%s)", strings.ToValidUTF8(f.name, "?"), f.kind)] = f.checksum
-	}
+	s.Validation.data = s.Fingerprint
 	if long != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("clip-labelled recordings that are longer than a clip: %d (%s). "+
 			"The labels of each go to one clip of its %d most different moments, which may miss a faint sound, and the whole "+

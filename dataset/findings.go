@@ -60,10 +60,12 @@ func (all *findings) addTableFaults(err error) {
 	}
 }
 
-// addFailure drops the path that errors from reading audio start with.
 func (all *findings) addFailure(c *Category, path string, err error) {
-	all.add(c, place{path: path}, "%s", strings.TrimPrefix(err.Error(), path+": "))
+	all.add(c, place{path: path}, "%s", causeOf(err, path))
 }
+
+// causeOf drops the path that errors from reading audio start with.
+func causeOf(err error, path string) string { return strings.TrimPrefix(err.Error(), path+": ") }
 
 // fatalError lists the findings that stop training. It is nil if there are none.
 func (all findings) fatalError() error {

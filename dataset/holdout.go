@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -170,7 +169,7 @@ func (h *splitter) choose(segments int, firstShare float64) (chosen []stretch, h
 		}
 		taken[i], seconds, chosen = true, seconds+all[i].seconds, append(chosen, all[i].stretch)
 	}
-	for _, class := range slices.SortedFunc(maps.Keys(total), func(a, b string) int { return cmp.Or(total[a]-total[b], strings.Compare(a, b)) }) {
+	for _, class := range rarestFirst(total) {
 		for _, i := range withClass[class] {
 			if held[class] == 0 {
 				take(i)

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"maps"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/tphakala/simd/f32"
@@ -59,18 +61,25 @@ type Signal struct {
 	digest uint64
 }
 
-func (s *Signal) seconds() float64 { return float64(s.Frames) / float64(s.Rate) }
-
-// measureAll decodes files, keeps none of their samples, and sets their lengths or failures. Rate 0 means no resampling.
+// measureAll decodes each path once, keeps none of the samples, and sets the files' lengths or failures.
+// Rate 0 means no resampling.
 func measureAll(ctx context.Context, files []*file, rate int, progress func(done, total int)) ([]Measurement, error) {
-	measured := make([]Measurement, len(files))
-	return measured, parallel.For(ctx, len(files), progress, func(i int) error {
-		signal, err := measure(ctx, files[i].path, rate)
-		measured[i] = Measurement{Path: files[i].path, Signal: signal}
-		if err != nil {
-			measured[i].Error = err.Error()
+	byPath := map[string][]*file{}
+	for _, f := range files {
+		byPath[f.path] = append(byPath[f.path], f)
+	}
+	delete(byPath, "") // recordings that only a table names
+	paths, measured := slices.Sorted(maps.Keys(byPath)), make([]Measurement, len(byPath))
+	return measured, parallel.For(ctx, len(paths), progress, func(i int) error {
+		signal, err := measure(ctx, paths[i], rate)
+		measured[i] = Measurement{Path: paths[i], Signal: signal}
+		for _, f := range byPath[paths[i]] {
+			if err != nil {
+				f.failure, measured[i].Error = err, causeOf(err, f.path)
+			} else {
+				f.duration, f.digest = float64(signal.Frames)/float64(signal.Rate), signal.digest
+			}
 		}
-		files[i].setMeasured(measured[i])
 		return nil
 	})
 }
@@ -105,12 +114,4 @@ func measure(ctx context.Context, path string, rate int) (*Signal, error) {
 		Rate: int(math.Round(frames / reader.Duration())), Channels: reader.Channels(),
 		Frames: m.samples, RMS: math.Sqrt(m.energy / frames), digest: m.digest(),
 	}, nil
-}
-
-func (f *file) setMeasured(m Measurement) {
-	if m.Signal == nil {
-		f.failure = errors.New(m.Error)
-		return
-	}
-	f.duration, f.digest = m.seconds(), m.digest
 }

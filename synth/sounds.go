@@ -92,9 +92,5 @@ func drawBackground(rng *rand.Rand, sources []source, samples int) []float32 {
 	forth := s.Excerpt(at.from, at.to)
 	loop := slices.Concat(forth, forth)
 	slices.Reverse(loop[len(forth):])
-	scape := append(make([]float32, 0, samples+len(loop)), loop[rng.IntN(len(loop)):]...)
-	for len(scape) < samples {
-		scape = append(scape, loop...)
-	}
-	return scape[:samples]
+	return slices.Repeat(loop, samples/len(loop)+2)[rng.IntN(len(loop)):][:samples]
 }

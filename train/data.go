@@ -16,16 +16,12 @@ import (
 
 // locate finds the parts and the cache, without reading a recording.
 func locate(d Data) (_ Data, err error) {
-	var found Parts
-	switch {
-	case d.Folder != "":
-		if found, err = dataset.Discover(d.Folder); err != nil {
-			return d, err
-		}
-	case d.Parts == Parts{}:
+	if d.Folder == "" && d.Parts == (Parts{}) {
 		return d, errors.New("there is no data to train on: give --data, or set data.folder")
 	}
-	d.Parts = found.With(d.Parts)
+	if d.Parts, err = d.Find(); err != nil {
+		return d, err
+	}
 	if d.Cache == "" {
 		base, err := os.UserCacheDir()
 		if err != nil {

@@ -3,6 +3,7 @@ package train
 import (
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/resct/resct-gpu/cpu"
@@ -31,7 +32,7 @@ func TestFineTuningKeepsWhatIsKnown(t *testing.T) {
 
 	second := t.TempDir()
 	wantLog(t, again, second, "every class is known")
-	if got := again.Init().DescribeClasses(m.Classes); got != "these classes are new: new" {
+	if got := again.DescribeInit(m.Classes); !strings.HasSuffix(got, ", where these classes are new: new") {
 		t.Errorf("got %q", got)
 	}
 	if _, finished, err := rundir.Finished(again, second); !finished || err != nil {

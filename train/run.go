@@ -192,8 +192,8 @@ func (r *run) announce() {
 	}
 	r.screen.printf("Data: %s", r.data.Summary)
 	r.screen.printf("Classes: %s", wording.Abridge(r.Spec.Classes))
-	if first := r.config.Init(); first.Model != nil {
-		r.screen.printf("Starting from %s, where %s", first.Path, first.DescribeClasses(r.Spec.Classes))
+	if start := r.config.DescribeInit(r.Spec.Classes); start != "" {
+		r.screen.printf("Starting from %s", start)
 	}
 	r.screen.printf("Network: %s at %d Hz, with a score every %g ms", r.config.Model, r.Spec.Features.Rate,
 		math.Round(1e5*float64(r.Spec.FrameSamples())/float64(r.Spec.Features.Rate))/100)

@@ -70,20 +70,15 @@ func (x *Index) Match(name string, r Rule) []string {
 }
 
 // Find returns the matches under the strictest rule that has any.
-func (x *Index) Find(name string) []string {
-	name = tidy(name)
-	for r := range Rules {
-		if matches := x.Match(name, r); matches != nil {
-			return matches
-		}
-	}
-	return nil
-}
+func (x *Index) Find(name string) []string { return x.strictest(tidy(name), Rules) }
 
 // Near returns the matches for a name that is relative to one of the subfolders. It does not search deeper ones.
 func (x *Index) Near(folder, name string) []string {
-	name = path.Join(folder, tidy(name))
-	for r := range anyDepth {
+	return x.strictest(path.Join(folder, tidy(name)), anyDepth)
+}
+
+func (x *Index) strictest(name string, before Rule) []string {
+	for r := range before {
 		if matches := x.Match(name, r); matches != nil {
 			return matches
 		}

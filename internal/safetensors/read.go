@@ -148,11 +148,11 @@ func (x *Index) Verify() error {
 	if !ok {
 		return nil
 	}
-	buffer := make([]byte, 1<<16)
-	got, err := checksum(x.Metadata, maps.Keys(x.entries), func(to io.Writer, name string) error {
-		_, err := io.CopyBuffer(to, x.section(name), buffer)
-		return err
-	})
+	contents := map[string]io.Reader{}
+	for name := range x.entries {
+		contents[name] = x.section(name)
+	}
+	got, err := checksum(x.Metadata, contents)
 	if err == nil && got != want {
 		return errors.New("damaged: its contents do not match its checksum")
 	}

@@ -3,6 +3,7 @@
 package safetensors
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
@@ -10,7 +11,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"iter"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -52,29 +52,19 @@ type entry struct {
 
 var elementTypes = map[string]tensor.Dtype{"F32": tensor.Float32, "F64": tensor.Float64, "I64": tensor.Int64}
 
-func bytesOf(t *tensor.Dense) (elementType string, data []byte) {
-	t = t.Materialize().(*tensor.Dense)
-	switch t.Dtype() {
-	case tensor.Float64:
-		return "F64", t.Raw
-	case tensor.Int64:
-		return "I64", t.Raw
-	default:
-		return "F32", t.Raw
-	}
-}
+var typeNames = map[tensor.Dtype]string{tensor.Float32: "F32", tensor.Float64: "F64", tensor.Int64: "I64"}
 
-// checksum covers the metadata and, in the order of their names, the tensors, which copyTensor supplies.
-func checksum(metadata map[string]string, names iter.Seq[string], copyTensor func(to io.Writer, name string) error) (string, error) {
-	sum := crc32.NewIEEE()
+// checksum covers the metadata and the tensors, in the order of their names.
+func checksum(metadata map[string]string, tensors map[string]io.Reader) (string, error) {
+	sum, buffer := crc32.NewIEEE(), make([]byte, 1<<16)
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		if key != checksumKey {
 			sum.Write([]byte(key + "\x00" + metadata[key] + "\x00"))
 		}
 	}
-	for _, name := range slices.Sorted(names) {
+	for _, name := range slices.Sorted(maps.Keys(tensors)) {
 		sum.Write([]byte(name + "\x00"))
-		if err := copyTensor(sum, name); err != nil {
+		if _, err := io.CopyBuffer(sum, tensors[name], buffer); err != nil {
 			return "", err
 		}
 	}
@@ -83,24 +73,21 @@ func checksum(metadata map[string]string, names iter.Seq[string], copyTensor fun
 
 // Write replaces the file at path, wholly or not at all. Equal contents give equal bytes.
 func (format Format) Write(path string, f File) error {
-	metadata := map[string]string{}
-	maps.Copy(metadata, f.Metadata)
-	metadata[formatKey], metadata[versionKey] = format.Name, strconv.Itoa(format.Version)
-	metadata[checksumKey], _ = checksum(metadata, maps.Keys(f.Tensors), func(to io.Writer, name string) error { // a hash never fails
-		_, data := bytesOf(f.Tensors[name])
-		_, err := to.Write(data)
-		return err
-	})
-
 	// The widest elements come first, which aligns them all.
 	names := slices.Sorted(maps.Keys(f.Tensors))
 	slices.SortStableFunc(names, func(a, b string) int { return int(f.Tensors[b].Dtype().Size()) - int(f.Tensors[a].Dtype().Size()) })
-	header, parts, offset := map[string]any{metadataKey: metadata}, [][]byte{nil, nil}, 0
+	header, contents, parts, offset := map[string]any{}, map[string]io.Reader{}, [][]byte{nil, nil}, 0
 	for _, name := range names {
-		elementType, data := bytesOf(f.Tensors[name])
-		header[name] = entry{elementType, append([]int{}, f.Tensors[name].Shape()...), [2]int{offset, offset + len(data)}}
-		parts, offset = append(parts, data), offset+len(data)
+		t := f.Tensors[name].Materialize().(*tensor.Dense)
+		header[name] = entry{typeNames[t.Dtype()], append([]int{}, t.Shape()...), [2]int{offset, offset + len(t.Raw)}}
+		contents[name], parts, offset = bytes.NewReader(t.Raw), append(parts, t.Raw), offset+len(t.Raw)
 	}
+	metadata := map[string]string{}
+	maps.Copy(metadata, f.Metadata)
+	metadata[formatKey], metadata[versionKey] = format.Name, strconv.Itoa(format.Version)
+	metadata[checksumKey], _ = checksum(metadata, contents) // reading memory cannot fail
+	header[metadataKey] = metadata
+
 	text, err := json.Marshal(header)
 	if err != nil {
 		return err

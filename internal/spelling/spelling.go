@@ -22,8 +22,7 @@ func Loose(label string) string {
 }
 
 // NearPairs yields pairs of labels of which one may be the other mistyped, the earlier label first.
-// It compares all pairs, and so yields
-// nothing for more labels than any model has classes.
+// Comparing all pairs is slow, so it yields nothing if there are more labels than any model has classes.
 func NearPairs(labels []string) iter.Seq2[string, string] {
 	const mostLabels = 5000
 	return func(yield func(string, string) bool) {

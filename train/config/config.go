@@ -10,6 +10,7 @@ import (
 	"github.com/xrash/smetrics"
 
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/method"
 )
 
@@ -17,7 +18,9 @@ import (
 type Config struct {
 	method.Options
 	Data Data
-	init Init
+
+	init     *model.Model // to fine-tune, if any
+	initPath string
 
 	Model         string
 	Network       Network
@@ -36,6 +39,14 @@ type Data struct {
 	Folder, Cache string
 	Parts         dataset.Spec // each that is set replaces the folder's
 	HoldOut       float64
+}
+
+// Find returns the folder's parts, with those that are named in their place. After an error it has only the latter.
+func (d Data) Find() (found dataset.Spec, err error) {
+	if d.Folder != "" {
+		found, err = dataset.Discover(d.Folder)
+	}
+	return found.With(d.Parts), err
 }
 
 // Validate reports the first setting that is out of its range, or why the settings give no network.
@@ -110,7 +121,7 @@ func (c Config) Values() map[string]string {
 // Identity returns the settings that a checkpoint keeps, for [Config.Changes].
 func (c Config) Identity() map[string]string {
 	values := c.Values()
-	values[InitKey] = c.init.identity()
+	values[InitKey] = c.initIdentity()
 	delete(values, "data.hold_out") // the data's fingerprint covers what is held out
 	return values
 }

@@ -18,31 +18,22 @@ func (c Config) FirstModel(classes []string) (*model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.init.Model != nil {
-		if err := m.Inherit(c.init.Model); err != nil {
-			return nil, fmt.Errorf("cannot start from %s: %w", c.init.Path, err)
+	if c.init != nil {
+		if err := m.Inherit(c.init); err != nil {
+			return nil, fmt.Errorf("cannot start from %s: %w", c.initPath, err)
 		}
 	}
 	return m, nil
 }
 
-// Init is the trained model that a run fine-tunes, if any.
-type Init struct {
-	Path  string
-	Model *model.Model
-}
-
-// InitKey is the setting that names that model.
+// InitKey is the setting that names a trained model to fine-tune.
 const InitKey = "init"
-
-// Init returns what [InitKey] was set to.
-func (c Config) Init() Init { return c.init }
 
 // initValue also takes over the model's network, features and clip length, as a preset would.
 func (c *Config) initValue() value {
-	v := location(&c.init.Path)
+	v := location(&c.initPath)
 	v.parse = func(path string) error {
-		if c.init = (Init{}); path == "" {
+		if c.initPath, c.init = path, nil; path == "" {
 			return nil
 		}
 		m, err := model.Load(path)
@@ -50,7 +41,7 @@ func (c *Config) initValue() value {
 			return fmt.Errorf("needs a trained model: %w", err)
 		}
 		f, d := m.Features, m.Design
-		c.init, c.Model, c.ClipSeconds = Init{path, m}, d.Name, float64(f.ClipSamples)/float64(f.Rate)
+		c.init, c.Model, c.ClipSeconds = m, d.Name, float64(f.ClipSamples)/float64(f.Rate)
 		c.Features, c.RobustScaling = Features{f.Rate, f.Hop, f.Window, f.Bands}, f.RobustScaling
 		c.Network = Network{GRUUnits: d.GRUUnits, GRULayers: d.GRULayers}
 		if e, ok := d.Encoder.(*efficrnn.Encoder); ok {
@@ -61,23 +52,27 @@ func (c *Config) initValue() value {
 	return v
 }
 
-// DescribeClasses names the classes that the model lacks, so that the user notices one that is only spelt differently.
-func (i Init) DescribeClasses(classes []string) string {
-	unknown := slices.DeleteFunc(slices.Clone(classes), func(class string) bool { return slices.Contains(i.Model.Classes, class) })
-	if len(unknown) == 0 {
-		return "every class is known"
+// DescribeInit is "" unless the run fine-tunes a model. It names the classes that the model lacks, so that the user
+// notices one that is only spelt differently.
+func (c Config) DescribeInit(classes []string) string {
+	if c.init == nil {
+		return ""
 	}
-	return "these classes are new: " + wording.Abridge(unknown)
+	unknown := slices.DeleteFunc(slices.Clone(classes), func(class string) bool { return slices.Contains(c.init.Classes, class) })
+	if len(unknown) == 0 {
+		return c.initPath + ", where every class is known"
+	}
+	return c.initPath + ", where these classes are new: " + wording.Abridge(unknown)
 }
 
-// identity is a digest of the weights alone, so the model may be moved or tuned.
-func (i Init) identity() string {
-	if i.Model == nil {
+// initIdentity is a digest of the weights alone, so the model may be moved or tuned.
+func (c Config) initIdentity() string {
+	if c.init == nil {
 		return "none"
 	}
 	digest := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(i.Model.Weights)) {
-		digest.Write(graph.Cast[byte](i.Model.Weights[name].Float32s()))
+	for _, name := range slices.Sorted(maps.Keys(c.init.Weights)) {
+		digest.Write(graph.Cast[byte](c.init.Weights[name].Float32s()))
 	}
 	return fmt.Sprintf("the weights %.6x", digest.Sum(nil))
 }

@@ -59,7 +59,7 @@ func (c Config) validateNetwork() (err error) {
 	if err := spec.Validate(); err != nil {
 		return fmt.Errorf("the settings give no usable %s: %w", c.Model, err)
 	}
-	if c.init.Model != nil {
+	if c.init != nil {
 		_, err = c.FirstModel(spec.Classes)
 	}
 	return err

@@ -68,30 +68,25 @@ func readConfig(dir string) (c config.Config, fineTuned bool, err error) {
 
 // TrainingData returns the parts that the run in dir was trained on, as far as they can be found.
 func TrainingData(dir string) (found dataset.Spec) {
-	c, _, err := readConfig(dir)
-	if err != nil {
-		return found
+	if c, _, err := readConfig(dir); err == nil {
+		found, _ = c.Data.Find()
 	}
-	if c.Data.Folder != "" {
-		found, _ = dataset.Discover(c.Data.Folder)
-	}
-	return found.With(c.Data.Parts)
+	return found
 }
 
-// selectRecords thins the records with scores and those without separately, and parses only those that it keeps.
+// selectRecords keeps every n-th record, counting back from the last, and parses only those. Records with scores are
+// rarer, so they get their own n.
 func selectRecords(lines []byte) (records []Record) {
 	const most = 400                                   // of each kind
 	lines = lines[:bytes.LastIndexByte(lines, '\n')+1] // the rest is still being written
-	validated := []byte(`"validation"`)
-	left := map[bool]int{true: bytes.Count(lines, validated)}
-	left[false] = bytes.Count(lines, []byte("\n")) - left[true]
-	stride := map[bool]int{true: left[true]/most + 1, false: max(left[false], 0)/most + 1}
+	scoresKey := []byte(`"validation"`)
+	scored := bytes.Count(lines, scoresKey)
+	left := map[bool]int{true: scored, false: bytes.Count(lines, []byte("\n")) - scored}
+	stride := map[bool]int{true: scored/most + 1, false: max(left[false], 0)/most + 1}
 	for line := range bytes.Lines(lines) {
-		kind := bytes.Contains(line, validated)
-		if left[kind]--; left[kind]%stride[kind] != 0 {
-			continue
-		}
-		if r := (Record{}); json.Unmarshal(line, &r) == nil {
+		hasScores := bytes.Contains(line, scoresKey)
+		left[hasScores]--
+		if r := (Record{}); left[hasScores]%stride[hasScores] == 0 && json.Unmarshal(line, &r) == nil {
 			records = append(records, r)
 		}
 	}
