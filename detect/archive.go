@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/internal/usage"
@@ -17,10 +16,38 @@ import (
 	"github.com/resct/resct-gpu/model"
 )
 
-// An Archive is a job that finds the events in files and folders. It keeps a journal beside its output, so that
-// repeating an interrupted job skips the recordings that are done.
-type Archive struct {
-	options Options
+// Archive finds the events in files and folders. It keeps a journal beside its output, so that repeating an interrupted
+// call skips the recordings that are done. It refuses, before any work, an output that would replace a user's file.
+// It skips the recordings that cannot be read, finishes the others, and then returns an error.
+func Archive(ctx context.Context, m *model.Model, paths []string, options Options) error {
+	o := options.withDefaults()
+	recordings, err := Find(paths...)
+	if err != nil {
+		return err
+	}
+	switch {
+	case o.Shard < 0 || o.Shard >= o.Shards:
+		return usage.Errorf("the shard must be from 0 to %d, not %d", o.Shards-1, o.Shard)
+	case o.Format.Suffix == "":
+	case o.Events != "":
+		// This goes by the paths and not by the number of recordings, so that a script always gets the same layout.
+		o.labelFolder = len(paths) > 1 || output.IsFolder(paths[0]) || output.IsFolder(o.Events) || strings.HasSuffix(o.Events, "/")
+	case len(recordings) > 1:
+		return usage.Errorf("this format has a file for each recording: name a folder for them with --out")
+	}
+	a := &archive{Options: o, model: m, share: shard.Shard{Index: o.Shard, Count: o.Shards}}
+	if a.tasks, err = o.plan(recordings); err != nil {
+		return err
+	}
+	err = Use(m, o.Device, o.Log, func(detector *Detector) error { return a.run(ctx, detector) })
+	if err == nil && a.skipped > 0 {
+		return fmt.Errorf("%d of %d recordings were skipped", a.skipped, len(shard.Take(a.share, a.tasks)))
+	}
+	return err
+}
+
+type archive struct {
+	Options
 	model   *model.Model
 	tasks   []task // of all shards
 	share   shard.Shard
@@ -28,59 +55,22 @@ type Archive struct {
 	skipped int
 }
 
-// NewArchive finds the recordings, and checks that the output replaces nothing of the user's. It writes nothing yet.
-func NewArchive(m *model.Model, paths []string, options Options) (*Archive, error) {
-	o := options.withDefaults()
-	recordings, err := Find(paths...)
-	if err != nil {
-		return nil, err
-	}
-	switch {
-	case o.Shard < 0 || o.Shard >= o.Shards:
-		return nil, usage.Errorf("the shard must be from 0 to %d, not %d", o.Shards-1, o.Shard)
-	case o.Format.Suffix == "":
-	case o.Events != "":
-		// This goes by the paths and not by the number of recordings, so that a script always gets the same layout.
-		o.labelFolder = len(paths) > 1 || output.IsFolder(paths[0]) || output.IsFolder(o.Events) || strings.HasSuffix(o.Events, "/")
-	case len(recordings) > 1:
-		return nil, usage.Errorf("this format has a file for each recording: name a folder for them with --out")
-	}
-	tasks, err := o.plan(recordings)
-	if err != nil {
-		return nil, err
-	}
-	return &Archive{options: o, model: m, tasks: tasks, share: shard.Shard{Index: o.Shard, Count: o.Shards}}, nil
-}
-
-// Run does the job. It skips the recordings that cannot be read, finishes the others, and then returns an error.
-func (a *Archive) Run(ctx context.Context, backend graph.Backend) error {
-	detector, err := New(a.model, backend)
-	if err != nil {
-		return err
-	}
-	a.skipped = 0
-	if err = errors.Join(a.run(ctx, detector), detector.Close()); err == nil && a.skipped > 0 {
-		err = fmt.Errorf("%d of %d recordings were skipped", a.skipped, len(shard.Take(a.share, a.tasks)))
-	}
-	return err
-}
-
 // An eventSink receives the events of a recording that is done.
 type eventSink func(name string, events []metrics.Event) error
 
-func (a *Archive) run(ctx context.Context, detector *Detector) (err error) {
-	if folder := a.options.journalFolder(); folder != "" {
-		if a.journal, err = openJournal(ctx, folder, a.share, fingerprint(a.model, a.options.Device)); err != nil {
-			return fmt.Errorf("cannot write %s: %w", a.options.Events, err)
+func (a *archive) run(ctx context.Context, detector *Detector) (err error) {
+	if folder := a.journalFolder(); folder != "" {
+		if a.journal, err = openJournal(ctx, folder, a.share, fingerprint(a.model, a.Device)); err != nil {
+			return fmt.Errorf("cannot write %s: %w", a.Events, err)
 		}
 		defer func() {
-			finished := err == nil && a.skipped == 0 && !a.options.labelFolder
+			finished := err == nil && a.skipped == 0 && !a.labelFolder
 			err = errors.Join(err, a.journal.close(a.share == shard.All && (finished || a.journal.isEmpty())))
 		}()
 	}
 	work := func(to eventSink) error { return a.work(ctx, detector, to) }
 	switch {
-	case a.options.labelFolder:
+	case a.labelFolder:
 		return work(nil)
 	case a.journal == nil:
 		return a.writeTable(work)
@@ -93,9 +83,9 @@ func (a *Archive) run(ctx context.Context, detector *Detector) (err error) {
 	return a.journal.exclusively(ctx, func() error { return a.writeTable(a.replayAll) })
 }
 
-func (a *Archive) writeTable(fill func(eventSink) error) error {
-	return a.options.writeEvents(func(out io.Writer) error {
-		table := a.options.Format.NewWriter(out, a.model.Features.Rate)
+func (a *archive) writeTable(fill func(eventSink) error) error {
+	return a.writeEvents(func(out io.Writer) error {
+		table := a.Format.NewWriter(out, a.model.Features.Rate)
 		if err := fill(func(name string, events []metrics.Event) error { return table.Write(name, events, true) }); err != nil {
 			return err
 		}
@@ -104,7 +94,7 @@ func (a *Archive) writeTable(fill func(eventSink) error) error {
 }
 
 // replayAll passes on what all shards have done so far. So the last shard to end writes the whole table.
-func (a *Archive) replayAll(to eventSink) error {
+func (a *archive) replayAll(to eventSink) error {
 	if err := a.journal.load(); err != nil {
 		return err
 	}
@@ -117,13 +107,13 @@ func (a *Archive) replayAll(to eventSink) error {
 			done++
 		}
 	}
-	fmt.Fprintf(a.options.Log, "%s now has %d of the %d recordings of all shards.\n", a.options.Events, done, len(a.tasks))
+	fmt.Fprintf(a.Log, "%s now has %d of the %d recordings of all shards.\n", a.Events, done, len(a.tasks))
 	return nil
 }
 
 // work does this shard's tasks that are not in the journal. If to is set, it gets the events of all the shard's tasks in
 // order, the old ones from the journal.
-func (a *Archive) work(ctx context.Context, detector *Detector, to eventSink) error {
+func (a *archive) work(ctx context.Context, detector *Detector, to eventSink) error {
 	tasks := shard.Take(a.share, a.tasks)
 	records := make([]*record, len(tasks))
 	var pending []int
@@ -133,7 +123,7 @@ func (a *Archive) work(ctx context.Context, detector *Detector, to eventSink) er
 		}
 	}
 	if len(pending) < len(tasks) {
-		fmt.Fprintf(a.options.Log, "%d of %d recordings were done before.\n", len(tasks)-len(pending), len(tasks))
+		fmt.Fprintf(a.Log, "%d of %d recordings were done before.\n", len(tasks)-len(pending), len(tasks))
 	}
 	reported := 0
 	replayUpTo := func(end int) error {
@@ -145,11 +135,11 @@ func (a *Archive) work(ctx context.Context, detector *Detector, to eventSink) er
 		return nil
 	}
 
-	collectors, keys, sources := make([]*collector, len(pending)), make([]string, len(pending)), make([]Source, len(pending))
+	collectors, sources := make([]*collector, len(pending)), make([]Source, len(pending))
 	for i, at := range pending {
 		sources[i] = func(rate int) (Stream, error) {
 			collectors[i] = newCollector(tasks[at], a.model)
-			keys[i] = a.journal.key(tasks[at]) // taken first, so that a file that changes meanwhile is done again next time
+			collectors[i].journalKey = a.journal.key(tasks[at]) // taken first, so that a file that changes meanwhile is done again next time
 			return collectors[i].open(File(tasks[at].Path), rate)
 		}
 	}
@@ -167,7 +157,7 @@ func (a *Archive) work(ctx context.Context, detector *Detector, to eventSink) er
 		if p.Err != nil {
 			return a.skip(c, p.Err)
 		}
-		return a.finish(c, keys[p.Index], to)
+		return a.finish(c, to)
 	})
 	for _, c := range collectors {
 		err = errors.Join(err, c.discard())
@@ -181,14 +171,14 @@ func (a *Archive) work(ctx context.Context, detector *Detector, to eventSink) er
 	return replayUpTo(len(tasks))
 }
 
-func (a *Archive) skip(c *collector, cause error) error {
+func (a *archive) skip(c *collector, cause error) error {
 	a.skipped++
-	fmt.Fprintf(a.options.Log, "Skipped %s: %s\n", c.Path, strings.TrimPrefix(cause.Error(), c.Path+": "))
+	fmt.Fprintf(a.Log, "Skipped %s: %s\n", c.Path, strings.TrimPrefix(cause.Error(), c.Path+": "))
 	return c.discard()
 }
 
-func (a *Archive) finish(c *collector, key string, to eventSink) error {
-	if a.options.labelFolder {
+func (a *archive) finish(c *collector, to eventSink) error {
+	if a.labelFolder {
 		if err := a.saveLabels(c); errors.Is(err, errHasLabels) {
 			return a.skip(c, err)
 		} else if err != nil {
@@ -198,7 +188,7 @@ func (a *Archive) finish(c *collector, key string, to eventSink) error {
 	if err := c.finish(); err != nil {
 		return err
 	}
-	if err := a.journal.add(key, c.task, c.events); err != nil || to == nil {
+	if err := a.journal.add(c.journalKey, c.task, c.events); err != nil || to == nil {
 		return err
 	}
 	return to(c.Name, c.events)
@@ -207,11 +197,11 @@ func (a *Archive) finish(c *collector, key string, to eventSink) error {
 var errHasLabels = errors.New("has labels that detect did not write, and is left as it is: choose another --out")
 
 // saveLabels writes the file of one recording's events.
-func (a *Archive) saveLabels(c *collector) error {
+func (a *archive) saveLabels(c *collector) error {
 	write := func(out io.Writer) error {
-		return a.options.Format.NewWriter(out, a.model.Features.Rate).Write(c.Name, c.events, true)
+		return a.Format.NewWriter(out, a.model.Features.Rate).Write(c.Name, c.events, true)
 	}
-	if !a.options.mayHoldLabels(c.eventsPath) {
+	if !a.mayHoldLabels(c.eventsPath) {
 		if err := makeFolderFor(c.eventsPath); err != nil {
 			return err
 		}

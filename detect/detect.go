@@ -1,12 +1,14 @@
-// Package detect applies a trained model to recordings of any length. A [Detector] gives frame scores. An [Archive] and
-// a [Live] are whole jobs, which write events, scores and pictures for folders of recordings or for a stream.
+// Package detect applies a trained model to recordings of any length. A [Detector] gives frame scores. [Archive] and
+// [Live] are whole jobs, which write events, scores and pictures for folders of recordings or for a stream.
 package detect
 
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 
+	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/metrics"
@@ -28,6 +30,17 @@ func New(m *model.Model, backend graph.Backend) (*Detector, error) {
 		return nil, err
 	}
 	return &Detector{*m, backend, newCutter(m.Spec), graph.InferenceOn(backend).Batches, map[int]*scorer{}}, nil
+}
+
+// Use runs work with a detector on a device, which it opens and closes as [device.Use] does.
+func Use(m *model.Model, on device.Options, log io.Writer, work func(*Detector) error) error {
+	return device.Use(on, log, func(backend graph.Backend) error {
+		d, err := New(m, backend)
+		if err != nil {
+			return err
+		}
+		return errors.Join(work(d), d.Close())
+	})
 }
 
 // Reserve fixes the batch size at one that suits so many clips, and allocates its device memory now. The detector

@@ -11,6 +11,7 @@ import (
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/detect"
+	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
@@ -66,11 +67,8 @@ func ExampleArchive() {
 	}
 
 	csv, _ := labels.FormatNamed("csv")
-	job, err := detect.NewArchive(anySound(), []string{folder}, detect.Options{Format: csv})
-	if err != nil {
-		log.Fatal(err)
-	}
-	if err := job.Run(context.Background(), cpu.New()); err != nil {
+	options := detect.Options{Format: csv, Device: device.Options{Device: device.CPU}}
+	if err := detect.Archive(context.Background(), anySound(), []string{folder}, options); err != nil {
 		log.Fatal(err)
 	}
 	// Output:

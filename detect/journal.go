@@ -16,6 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/excerpt"
 	"github.com/resct/resct-gpu/internal/output"
@@ -226,9 +227,9 @@ func stamp(path string) string {
 }
 
 // fingerprint changes with the model, its post-processing included, and with the device asked for.
-func fingerprint(m *model.Model, device string) string {
+func fingerprint(m *model.Model, on device.Options) string {
 	settings, _ := json.Marshal([]any{m.Spec, m.PostProcessing}) // cannot fail: they were read from JSON
-	parts := []string{device, string(settings)}
+	parts := []string{fmt.Sprintf("%s %s", on.Device, on.Precision), string(settings)}
 	for _, name := range slices.Sorted(maps.Keys(m.Weights)) {
 		parts = append(parts, string(graph.Cast[byte](m.Weights[name].Float32s())))
 	}

@@ -9,40 +9,26 @@ import (
 
 	goaudio "github.com/go-audio/audio"
 
-	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 )
 
-// A Live is a job that writes the events of a stream as they end.
-type Live struct {
-	options   Options
-	collector *collector
-}
-
-// NewLive checks that the output replaces nothing of the user's. The stream has the name in tables and file names.
-func NewLive(m *model.Model, name string, options Options) (*Live, error) {
+// Live reads a stream as [Pipe] does, and writes its events as they end. The stream has the name in tables and file
+// names. Cancelling ctx ends the stream: the output is completed with what has arrived, and the error is the cause of the
+// cancellation.
+func Live(ctx context.Context, m *model.Model, name string, in io.Reader, raw *goaudio.Format, options Options) error {
 	o := options.withDefaults()
 	tasks, err := o.plan([]Recording{{Name: name}})
 	if err != nil {
-		return nil, err
-	}
-	return &Live{o, newCollector(tasks[0], m)}, nil
-}
-
-// Run reads the stream as [Pipe] does, and can be called once. Cancelling ctx ends the stream: the output is completed
-// with what has arrived, and the error is the cause of the cancellation.
-func (l *Live) Run(ctx context.Context, backend graph.Backend, in io.Reader, raw *goaudio.Format) error {
-	m := l.collector.model
-	detector, err := New(m, backend)
-	if err != nil {
 		return err
 	}
-	source := Pipe(l.collector.Name, untilDone(ctx, in), raw)
-	err = l.options.writeEvents(func(out io.Writer) error {
-		return l.collector.follow(context.WithoutCancel(ctx), detector, source, l.options.Format.NewWriter(out, m.Features.Rate))
+	err = Use(m, o.Device, o.Log, func(detector *Detector) error {
+		return o.writeEvents(func(out io.Writer) error {
+			source, table := Pipe(name, untilDone(ctx, in), raw), o.Format.NewWriter(out, m.Features.Rate)
+			return newCollector(tasks[0], m).follow(context.WithoutCancel(ctx), detector, source, table)
+		})
 	})
-	return cmp.Or(errors.Join(err, detector.Close()), context.Cause(ctx))
+	return cmp.Or(err, context.Cause(ctx))
 }
 
 func (c *collector) follow(ctx context.Context, detector *Detector, source Source, out *labels.Writer) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/internal/guess"
 	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/usage"
@@ -23,12 +24,12 @@ type Options struct {
 	Scores   string    // a folder for each recording's frame scores
 	Pictures string    // a folder for each recording's spectrogram with its events
 	Stdout   io.Writer // os.Stdout unless set
-	Log      io.Writer // for progress and skipped recordings; may be nil
+	Log      io.Writer // for the device, progress and skipped recordings; may be nil
 
-	// Shard and Shards make an [Archive] one of so many that share the recordings and the output. Shard counts from 0.
+	// Shard and Shards make an [Archive] job one of several that share the recordings and the output. Shard counts from 0.
 	Shard, Shards int
-	// Device is any text that names the device and precision. An archive resumes only work that was done with the same.
-	Device string
+	// Device is where to compute. An archive resumes only work that was done with the same.
+	Device device.Options
 
 	labelFolder bool // Events is a folder
 }
@@ -118,6 +119,7 @@ func (o *Options) plan(recordings []Recording) ([]task, error) {
 
 // stems drops each extension, as sed_scores_eval expects, unless two recordings would then share a name.
 func stems(recordings []Recording) []string {
+	withoutExtension := func(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
 	claims := map[string]int{}
 	for _, r := range recordings {
 		claims[strings.ToLower(withoutExtension(r.Name))]++
@@ -136,7 +138,5 @@ func holdsOtherThanScores(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Size() > 0 && !labels.HoldsScores(path)
 }
-
-func withoutExtension(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
 
 func makeFolderFor(path string) error { return os.MkdirAll(filepath.Dir(path), 0o777) }

@@ -13,6 +13,7 @@ import (
 // A collector turns the parts of one recording into its events, its file of scores and its picture.
 type collector struct {
 	task
+	journalKey  string // empty if the recording is not journalled
 	model       *model.Model
 	tracker     *metrics.Tracker
 	events      []metrics.Event

@@ -48,18 +48,20 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// A Device is an open backend.
-type Device struct {
-	Backend graph.Backend
-	// GPU is the same backend if it is a GPU, and otherwise nil.
-	GPU *cuda.Backend
-	// WhyNotGPU says why [Auto] took the CPU, if it did.
-	WhyNotGPU error
-}
-
-// Open returns the backend that the options name.
-func Open(o Options) (*Device, error) {
-	return host{os.LookupEnv, os.DirFS("/"), cuda.Open}.open(o)
+// Use opens the backend that the options name, runs work on it, and closes it. Unless they ask for the CPU, it tells log
+// which device that is, and why if it is no GPU.
+func Use(o Options, log io.Writer, work func(graph.Backend) error) error {
+	backend, whyNotGPU, err := host{os.LookupEnv, os.DirFS("/"), cuda.Open}.open(o)
+	if err != nil {
+		return err
+	}
+	if gpu, ok := backend.(*cuda.Backend); ok {
+		defer gpu.Close()
+		fmt.Fprintf(log, "Device: %s\n", gpu.Name())
+	} else if whyNotGPU != nil {
+		fmt.Fprintf(log, "Device: %s, because %v\n", backend.Name(), whyNotGPU)
+	}
+	return work(backend)
 }
 
 // A host is the machine, container or job in which the process runs.
@@ -69,66 +71,26 @@ type host struct {
 	openGPU   func() (*cuda.Backend, error)
 }
 
-func (h host) open(o Options) (*Device, error) {
+// open also says why [Auto] took the CPU, if it did.
+func (h host) open(o Options) (backend graph.Backend, whyNotGPU, err error) {
 	if err := o.Validate(); err != nil {
-		return nil, err
+		return nil, nil, usage.Wrap(err)
 	}
-	if o.Device == CPU {
-		return openCPU(o.Precision, nil)
-	}
-	whyNotGPU := errors.New("a GPU does not compute in float32")
-	if o.Precision != cpu.Float32 {
-		gpu, err := h.openGPU()
-		if err == nil {
-			return &Device{Backend: gpu, GPU: gpu}, nil
-		}
-		whyNotGPU = err
-	}
-	if o.Device == CUDA {
-		return nil, fmt.Errorf("cannot use --device cuda: %w", whyNotGPU)
-	}
-	if evidence := h.grantedGPU(); evidence != "" {
-		return nil, fmt.Errorf("this job or container was given a GPU (%s), but %w; --device cpu chooses the CPU", evidence, whyNotGPU)
-	}
-	return openCPU(o.Precision, whyNotGPU)
-}
-
-// Use runs work on the device that the options name. Unless they ask for the CPU, it tells log which device that is.
-func Use(o Options, log io.Writer, work func(*Device) error) error {
-	if err := o.Validate(); err != nil {
-		return usage.Wrap(err)
-	}
-	d, err := Open(o)
-	if err != nil {
-		return err
-	}
-	defer d.Close()
 	if o.Device != CPU {
-		fmt.Fprintf(log, "Device: %s\n", d)
+		if o.Precision == cpu.Float32 {
+			whyNotGPU = errors.New("a GPU does not compute in float32")
+		} else if backend, whyNotGPU = h.openGPU(); whyNotGPU == nil {
+			return backend, nil, nil
+		}
+		if o.Device == CUDA {
+			return nil, nil, fmt.Errorf("cannot use --device cuda: %w", whyNotGPU)
+		}
+		if evidence := h.grantedGPU(); evidence != "" {
+			return nil, nil, fmt.Errorf("this job or container was given a GPU (%s), but %w; --device cpu chooses the CPU", evidence, whyNotGPU)
+		}
 	}
-	return work(d)
-}
-
-func openCPU(precision cpu.Precision, whyNotGPU error) (*Device, error) {
-	backend, err := cpu.New().WithPrecision(cmp.Or(precision, cpu.Auto))
-	if err != nil {
-		return nil, fmt.Errorf("cannot use --precision %s: %w", precision, err)
+	if backend, err = cpu.New().WithPrecision(cmp.Or(o.Precision, cpu.Auto)); err != nil {
+		return nil, nil, fmt.Errorf("cannot use --precision %s: %w", o.Precision, err)
 	}
-	return &Device{Backend: backend, WhyNotGPU: whyNotGPU}, nil
-}
-
-// String names the device and, if [Auto] took the CPU, says why.
-func (d *Device) String() string {
-	if d.WhyNotGPU != nil {
-		return fmt.Sprintf("%s, because %v", d.Backend.Name(), d.WhyNotGPU)
-	}
-	return d.Backend.Name()
-}
-
-// Close releases the device. Close its programs first.
-func (d *Device) Close() error {
-	if d.GPU == nil {
-		return nil
-	}
-	return d.GPU.Close()
+	return backend, whyNotGPU, nil
 }

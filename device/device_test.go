@@ -2,6 +2,7 @@ package device
 
 import (
 	"errors"
+	"io"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -58,21 +59,21 @@ func TestAutoTakesTheCPUUnlessAGPUWasGiven(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			h := hostWith(c.host)
-			d, err := h.open(Options{})
+			d, whyNotGPU, err := h.open(Options{})
 			if c.evidence == "" {
-				if err != nil || d.GPU != nil || !strings.HasSuffix(d.String(), ", because no driver") {
+				if _, isCPU := d.(*cpu.Backend); err != nil || !isCPU || !errors.Is(whyNotGPU, errNoDriver) {
 					t.Errorf("got %v and the error %v", d, err)
 				}
 			} else if !errors.Is(err, errNoDriver) || !strings.Contains(err.Error(), "("+c.evidence+")") || !strings.Contains(err.Error(), "--device cpu") {
 				t.Errorf("got %v and the error %v", d, err)
 			}
-			if d, err := h.open(Options{Precision: cpu.Float32}); (err == nil) != (c.evidence == "") {
+			if d, _, err := h.open(Options{Precision: cpu.Float32}); (err == nil) != (c.evidence == "") {
 				t.Errorf("float32 gives %v and the error %v", d, err)
 			}
-			if d, err := h.open(Options{Device: CPU}); err != nil || d.WhyNotGPU != nil || d.Close() != nil {
+			if d, whyNotGPU, err := h.open(Options{Device: CPU}); err != nil || whyNotGPU != nil {
 				t.Errorf("cpu gives %v and the error %v", d, err)
 			}
-			if d, err := h.open(Options{Device: CUDA}); !errors.Is(err, errNoDriver) {
+			if d, _, err := h.open(Options{Device: CUDA}); !errors.Is(err, errNoDriver) {
 				t.Errorf("cuda gives %v and the error %v", d, err)
 			}
 		})
@@ -82,14 +83,14 @@ func TestAutoTakesTheCPUUnlessAGPUWasGiven(t *testing.T) {
 func TestAutoPrefersTheGPU(t *testing.T) {
 	h, gpu := hostWith(""), new(cuda.Backend)
 	h.openGPU = func() (*cuda.Backend, error) { return gpu, nil }
-	if d, err := h.open(Options{Device: Auto}); err != nil || d.GPU != gpu || d.Backend != gpu {
+	if d, _, err := h.open(Options{Device: Auto}); err != nil || d != gpu {
 		t.Errorf("it is not the GPU; the error is %v", err)
 	}
 }
 
-func TestOpenRefusesImpossibleOptions(t *testing.T) {
+func TestUseRefusesImpossibleOptions(t *testing.T) {
 	for _, o := range []Options{{Device: "gpu"}, {Precision: "half"}, {Device: CUDA, Precision: cpu.Float32}} {
-		if _, err := Open(o); err == nil || err.Error() != o.Validate().Error() {
+		if err := Use(o, io.Discard, nil); err == nil || err.Error() != o.Validate().Error() {
 			t.Errorf("%v gives the error %v", o, err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/filename"
@@ -11,10 +12,10 @@ import (
 )
 
 // matchClips pairs the names in a table or folder one to one with the truth's clips, trying exact matches before loose
-// ones. It returns the truth's name for each, and the names left over.
-func matchClips(source string, names []string, truth metrics.Events) (clipOf map[string]string, unlisted []string, err error) {
-	slices.Sort(names)
-	clips, clipOf := slices.Sorted(maps.Keys(truth)), map[string]string{}
+// ones. It returns the entries under the truth's names, and the names left over.
+func matchClips[V any](source string, byName map[string]V, truth metrics.Events) (byClip map[string]V, unlisted []string, err error) {
+	names, clips := slices.Sorted(maps.Keys(byName)), slices.Sorted(maps.Keys(truth))
+	byClip, clipOf := map[string]V{}, map[string]string{}
 	index, taken := filename.NewIndex("", clips, audio.HasExtension), map[string]string{}
 	for rule := range filename.Rules {
 		takenBefore := maps.Clone(taken)
@@ -27,7 +28,7 @@ func matchClips(source string, names []string, truth metrics.Events) (clipOf map
 				case taken[clip] != "":
 					return nil, nil, fmt.Errorf("%s: both %q and %q may be the truth's %q; rename or remove one", source, taken[clip], name, clip)
 				default:
-					clipOf[name], taken[clip] = clip, name
+					clipOf[name], taken[clip], byClip[clip] = clip, name, byName[name]
 				}
 			}
 		}
@@ -36,16 +37,10 @@ func matchClips(source string, names []string, truth metrics.Events) (clipOf map
 	if len(clipOf) == 0 && len(names) > 0 {
 		return nil, nil, fmt.Errorf("%s has none of the truth's clips: it has names like %q, and the truth like %q", source, names[0], clips[0])
 	}
-	return clipOf, names, nil
+	return byClip, names, nil
 }
 
-// renamed keeps the entries that have a name in the truth, under that name.
-func renamed[V any](byName map[string]V, clipOf map[string]string) map[string]V {
-	byClip := make(map[string]V, len(byName))
-	for name, value := range byName {
-		if clip, ok := clipOf[name]; ok {
-			byClip[clip] = value
-		}
-	}
-	return byClip
+// inPathOrder lists the clips by the paths of their files.
+func inPathOrder(files map[string]string) []string {
+	return slices.SortedFunc(maps.Keys(files), func(a, b string) int { return strings.Compare(files[a], files[b]) })
 }

@@ -19,9 +19,9 @@ type System struct {
 	Incomplete error
 
 	path     string
-	model    *model.Model    // nil unless the scores came from one
-	covered  map[string]bool // the truth's clips that it has output for
-	unlisted []string        // its clips that the truth does not have
+	model    *model.Model      // nil unless the scores came from one
+	named    map[string]string // the name in its tables of detections for each of the truth's clips that they have
+	unlisted []string          // its clips that the truth does not have
 
 	// One of these is set, with the truth's names for the clips.
 	scores map[string]*metrics.Scores
@@ -30,17 +30,7 @@ type System struct {
 }
 
 func newSystem(path string) *System {
-	return &System{PostProcessing: metrics.DefaultOptions().PostProcessing, path: path, covered: map[string]bool{}}
-}
-
-// chooseFiles takes files' paths by their names, and returns those that match a clip of the truth, with those clips.
-func (s *System) chooseFiles(dir string, files map[string]string, truth metrics.Events) (clips, paths []string, err error) {
-	var clipOf map[string]string
-	clipOf, s.unlisted, err = matchClips(dir, slices.Collect(maps.Keys(files)), truth)
-	for _, name := range slices.Sorted(maps.Keys(clipOf)) {
-		clips, paths = append(clips, clipOf[name]), append(paths, files[name])
-	}
-	return clips, paths, err
+	return &System{PostProcessing: metrics.DefaultOptions().PostProcessing, path: path}
 }
 
 // SetThreshold gives all classes one threshold, and keeps their filters.
@@ -69,7 +59,13 @@ func (t *TestSet) Score(options metrics.Options, systems ...*System) (reports []
 	var missing []string
 	common := metrics.Truth{Events: metrics.Events{}, Durations: t.Durations}
 	for _, clip := range slices.Sorted(maps.Keys(t.Events)) {
-		if slices.ContainsFunc(systems, func(s *System) bool { return !s.covered[clip] && (s.scores != nil || t.OnlyListed) }) {
+		lacksClip := func(s *System) bool {
+			if s.scores != nil {
+				return s.scores[clip] == nil
+			}
+			return t.OnlyListed && s.named[clip] == ""
+		}
+		if slices.ContainsFunc(systems, lacksClip) {
 			missing = append(missing, clip)
 		} else {
 			common.Events[clip] = t.Events[clip]

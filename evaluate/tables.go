@@ -24,16 +24,14 @@ func (t *TestSet) ReadScores(dir string) (*System, error) {
 	if err != nil {
 		return nil, err
 	}
-	clips, paths, err := s.chooseFiles(dir, files, t.Events)
-	if err != nil {
+	if files, s.unlisted, err = matchClips(dir, files, t.Events); err != nil {
 		return nil, err
 	}
 	s.scores = map[string]*metrics.Scores{}
-	for i, clip := range clips {
-		if s.scores[clip], err = labels.ReadScores(paths[i]); err != nil {
+	for _, clip := range inPathOrder(files) {
+		if s.scores[clip], err = labels.ReadScores(files[clip]); err != nil {
 			return nil, err
 		}
-		s.covered[clip] = true
 	}
 	return s, nil
 }
@@ -69,24 +67,27 @@ func (t *TestSet) ReadOperatingPoints(dir string) (*System, error) {
 }
 
 func (s *System) readDetections(truth metrics.Events, files ...string) (tables []metrics.Events, err error) {
-	names := metrics.Events{}
+	names := map[string]string{}
 	for _, file := range files {
 		events, err := labels.ReadEvents(file)
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(names, events)
+		for name := range events {
+			names[name] = name
+		}
 		tables = append(tables, events)
 	}
-	var clipOf map[string]string
-	if clipOf, s.unlisted, err = matchClips(s.path, slices.Collect(maps.Keys(names)), truth); err != nil {
+	if s.named, s.unlisted, err = matchClips(s.path, names, truth); err != nil {
 		return nil, err
 	}
-	for _, clip := range clipOf {
-		s.covered[clip] = true
-	}
-	for i := range tables {
-		tables[i] = renamed(tables[i], clipOf)
+	for i, byName := range tables {
+		tables[i] = metrics.Events{}
+		for clip, name := range s.named {
+			if events, ok := byName[name]; ok {
+				tables[i][clip] = events
+			}
+		}
 	}
 	return tables, nil
 }

@@ -7,8 +7,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/internal/output"
@@ -74,11 +72,11 @@ func (t *TestSet) ReadDurations(path string) error {
 	if err != nil {
 		return err
 	}
-	clipOf, unlisted, err := matchClips(path, slices.Collect(maps.Keys(durations)), t.Events)
+	durations, unlisted, err := matchClips(path, durations, t.Events)
 	if len(unlisted) > 0 {
 		fmt.Fprintf(t.log, "Warning: %s: clips that are not in the truth, whose time does not count: %d (first %q). "+
 			"A row with only a file name puts a clip without events into the truth.\n", path, len(unlisted), unlisted[0])
 	}
-	t.Durations = renamed(durations, clipOf)
+	t.Durations = durations
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
@@ -37,7 +38,7 @@ func (s *System) SavePostProcessing(jsonPath string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return jsonPath, os.WriteFile(jsonPath, append(text, '\n'), 0o666)
+	return jsonPath, output.WriteFile(jsonPath, append(text, '\n'))
 }
 
 // ReadPostProcessing reads such JSON into post. What the file does not mention stays as it is.

@@ -38,10 +38,7 @@ func (r *Report) Save(path string, log io.Writer) error {
 	for _, warning := range r.Warnings {
 		fmt.Fprintln(log, "Warning:", warning)
 	}
-	err := output.Write(path, func(file io.Writer) error {
-		_, err := file.Write(r.HTML)
-		return err
-	})
+	err := output.WriteFile(path, r.HTML)
 	if err == nil && r.AudioClips > 0 {
 		fmt.Fprintf(log, "The report holds the audio of %s; report --no-audio leaves it out.\n", wording.Count(r.AudioClips, "validation clip"))
 	}

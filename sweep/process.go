@@ -2,7 +2,9 @@ package sweep
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -12,17 +14,19 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/resct/resct-gpu/cuda"
 	"github.com/resct/resct-gpu/device"
+	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/train"
 )
 
-// A Command returns the command line of a program that calls [Serve] with the same arguments.
-type Command func(dir string, on device.Options) []string
-
 // TrainInProcesses is [Sweep.Train] with a worker for each usable GPU, or one for the CPU. Each run gets its own
-// process, so that a crash or a broken GPU context ends only that run. It saves and returns the table, also if some runs
-// failed. There is no table if the sweep was stopped, or could not begin.
-func (s *Sweep) TrainInProcesses(ctx context.Context, runs []Run, on device.Options, command Command, log io.Writer) (*Table, error) {
+// process, so that a crash or a broken GPU context ends only that run. command is a command line that calls [Serve].
+// It saves and returns the table, also if some runs failed. There is no table if the sweep was stopped, or could not begin.
+func (s *Sweep) TrainInProcesses(ctx context.Context, runs []Run, on device.Options, command []string, log io.Writer) (*Table, error) {
+	if err := s.findData(); err != nil {
+		return nil, err
+	}
 	l := &launcher{command: command, log: &sharedLog{out: log}}
 	workers, err := l.workers(ctx, on)
 	if err != nil {
@@ -41,7 +45,7 @@ func (s *Sweep) TrainInProcesses(ctx context.Context, runs []Run, on device.Opti
 
 // A launcher starts the processes of a sweep.
 type launcher struct {
-	command Command
+	command []string
 	log     *sharedLog
 }
 
@@ -49,16 +53,16 @@ const visibleDevices = "CUDA_VISIBLE_DEVICES"
 
 func (l *launcher) workers(ctx context.Context, on device.Options) ([]Worker, error) {
 	gpus := 0
-	err := device.Use(on, l.log, func(d *device.Device) error {
-		if d.GPU != nil {
-			gpus = d.GPU.Visible()
+	err := device.Use(on, l.log, func(backend graph.Backend) error {
+		if gpu, ok := backend.(*cuda.Backend); ok {
+			gpus = gpu.Visible()
 		}
 		return nil
 	})
 	if err != nil || gpus == 0 {
 		return []Worker{l.worker(device.Options{Device: device.CPU, Precision: on.Precision})}, err
 	}
-	return l.gpuWorkers(ctx, gpuNames(os.Getenv(visibleDevices), gpus)), nil
+	return l.gpuWorkers(ctx, device.Options{Device: device.CUDA}, gpuNames(os.Getenv(visibleDevices), gpus)), nil
 }
 
 // gpuNames returns, for each visible GPU, the value of CUDA_VISIBLE_DEVICES that selects only that one.
@@ -74,10 +78,10 @@ func gpuNames(visible string, count int) []string {
 }
 
 // gpuWorkers leaves out the GPUs that cannot be opened, since every run on one would fail. The first was opened already.
-func (l *launcher) gpuWorkers(ctx context.Context, names []string) (workers []Worker) {
+func (l *launcher) gpuWorkers(ctx context.Context, on device.Options, names []string) (workers []Worker) {
 	var usable []string
 	for i, name := range names {
-		worker := l.worker(device.Options{Device: device.CUDA}, visibleDevices+"="+strings.TrimSpace(name))
+		worker := l.worker(on, visibleDevices+"="+strings.TrimSpace(name))
 		if i > 0 {
 			if err := worker(ctx, Run{Name: "GPU " + name}); err != nil {
 				fmt.Fprintf(l.log, "Warning: GPU %s is left out: %v\n", name, err)
@@ -90,32 +94,33 @@ func (l *launcher) gpuWorkers(ctx context.Context, names []string) (workers []Wo
 	return workers
 }
 
-// worker asks its process to stop by closing a pipe. It cannot send a signal: the process may have had the user's Ctrl-C
-// too, and a second signal would end it before it has saved.
+// A job is what a worker's process reads from its standard input.
+type job struct {
+	Dir      string // empty if the process is only to try the device
+	Settings string // as TOML
+	Device   device.Options
+}
+
+// worker asks its process to stop by closing its standard input. It cannot send a signal: the process may have had the
+// user's Ctrl-C too, and a second signal would end it before it has saved.
 func (l *launcher) worker(on device.Options, environment ...string) Worker {
 	return func(ctx context.Context, run Run) error {
 		settings, err := run.Config.TOML()
 		if err != nil {
 			return err
 		}
-		stopReader, stopWriter, err := os.Pipe()
-		if err != nil {
-			return err
-		}
-		defer stopReader.Close()
-		defer stopWriter.Close()
 		var failure strings.Builder
-		line := l.command(run.Dir, on)
-		process := exec.CommandContext(ctx, line[0], line[1:]...)
-		process.Env, process.Stdin, process.Stdout = append(os.Environ(), environment...), strings.NewReader(settings), &failure
-		process.ExtraFiles, process.Cancel = []*os.File{stopReader}, stopWriter.Close
-		progress, err := process.StderrPipe()
-		if err != nil {
+		process := exec.CommandContext(ctx, l.command[0], l.command[1:]...)
+		input, noInput := process.StdinPipe()
+		progress, noProgress := process.StderrPipe()
+		if err := cmp.Or(noInput, noProgress); err != nil {
 			return err
 		}
+		process.Env, process.Stdout, process.Cancel = append(os.Environ(), environment...), &failure, input.Close
 		if err := process.Start(); err != nil {
 			return err
 		}
+		_ = gob.NewEncoder(input).Encode(job{run.Dir, settings, on}) // if the process has ended, Wait says why
 		l.log.copyLines(run.Name, progress)
 		switch err := process.Wait(); {
 		case failure.Len() > 0:
@@ -127,25 +132,27 @@ func (l *launcher) worker(on device.Options, environment ...string) Worker {
 	}
 }
 
-// Serve trains one run in a process that [Sweep.TrainInProcesses] started. It reads the settings from standard input,
-// logs to standard error, and writes to standard output why the run failed, if it did. With no dir it only tries the
-// device.
-func Serve(ctx context.Context, dir string, on device.Options) error {
+// Serve trains one run in a process that [Sweep.TrainInProcesses] started. It reads its job from standard input, logs to
+// standard error, and writes to standard output why the run failed, if it did.
+func Serve(ctx context.Context) error {
+	var j job
+	if err := gob.NewDecoder(os.Stdin).Decode(&j); err != nil {
+		return fmt.Errorf("the sweep sent no run: %w", err)
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() {
-		const firstExtraFile = 3
-		_, _ = io.Copy(io.Discard, os.NewFile(firstExtraFile, "stop"))
+		_, _ = io.Copy(io.Discard, os.Stdin)
 		stop(errors.New("the sweep was stopped"))
 	}()
-	err := device.Use(on, os.Stderr, func(d *device.Device) error {
-		if dir == "" {
+	err := device.Use(j.Device, os.Stderr, func(backend graph.Backend) error {
+		if j.Dir == "" {
 			return nil
 		}
-		var config train.Config // no preset is needed, as the input has every setting
-		err := config.ReadFile("/dev/stdin")
+		var config train.Config // no preset is needed, as the job has every setting
+		err := config.Decode("the sweep's settings", j.Settings)
 		if err == nil {
-			_, err = train.Run(ctx, config, dir, d.Backend, os.Stderr)
+			_, err = train.Run(ctx, config, j.Dir, backend, os.Stderr)
 		}
 		return err
 	})

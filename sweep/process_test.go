@@ -16,14 +16,14 @@ const mockWorker = "mock-worker"
 
 // The test's own program serves as the worker. Its GPUs are mocks that compute on the CPU.
 func init() {
-	if len(os.Args) != 3 || os.Args[1] != mockWorker {
+	if len(os.Args) != 2 || os.Args[1] != mockWorker {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "on mock GPU", os.Getenv(visibleDevices))
 	if os.Getenv(visibleDevices) == "crashing" {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	}
-	if err := Serve(context.Background(), os.Args[2], device.Options{Device: device.CPU}); err != nil {
+	if err := Serve(context.Background()); err != nil {
 		os.Exit(1)
 	}
 	os.Exit(0)
@@ -58,8 +58,8 @@ func TestEachGPUHasAWorkerThatSavesWhenStopped(t *testing.T) {
 	log := &cancelOn{text: "[endless] Epoch", cancel: cancel}
 	program, err := os.Executable()
 	check(t, err)
-	l := launcher{func(dir string, _ device.Options) []string { return []string{program, mockWorker, dir} }, &sharedLog{out: log}}
-	workers := l.gpuWorkers(ctx, []string{"3", "crashing", "5"})
+	l := launcher{[]string{program, mockWorker}, &sharedLog{out: log}}
+	workers := l.gpuWorkers(ctx, device.Options{Device: device.CPU}, []string{"3", "crashing", "5"})
 	if len(workers) != 2 {
 		t.Fatalf("%d workers:\n%s", len(workers), log)
 	}

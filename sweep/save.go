@@ -6,7 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
+
+	"github.com/resct/resct-gpu/internal/output"
 )
 
 // Save writes the table beside the run folders, as NAME-results.md and NAME-results.csv. It returns the table even
@@ -19,7 +20,7 @@ func (s *Sweep) Save() (*Table, error) {
 	}
 	t := s.Table()
 	write := func(extension, text string) error {
-		return renameio.WriteFile(filepath.Join(s.out, s.Name()+"-results"+extension), []byte(text), 0o666, renameio.WithTempDir(s.out))
+		return output.WriteFile(filepath.Join(s.out, s.Name()+"-results"+extension), []byte(text))
 	}
 	return t, errors.Join(write(".md", t.Markdown()), write(".csv", t.CSV()), lock.Close())
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/train"
 	"github.com/resct/resct-gpu/train/rundir"
 )
@@ -20,19 +21,15 @@ import (
 // A Worker trains one run at a time, as [train.Run] does.
 type Worker func(ctx context.Context, run Run) error
 
-var (
-	// ErrNoData says that a row's settings name no recordings.
-	ErrNoData = errors.New("there is no data to train on")
-	// ErrUnconfirmed says that the finished runs may be from other data than new ones would be.
-	ErrUnconfirmed = errors.New("nothing was trained, because no finished run could be matched with its data")
-)
+// ErrUnconfirmed says that the finished runs may be from other data than new ones would be.
+var ErrUnconfirmed = errors.New("nothing was trained, because no finished run could be matched with its data")
 
-// FindData looks for every row's data folder, so that a wrong path fails once and not in each run.
-func (s *Sweep) FindData() error {
+// findData looks for every row's data folder, so that a wrong path fails once and not in each run.
+func (s *Sweep) findData() error {
 	found := map[string]bool{"": true}
 	for _, r := range s.rows {
 		if dataPaths(r.config) == "" {
-			return ErrNoData
+			return usage.Errorf("sweep needs --data, a --config that names the data, or --table; see resct-gpu sweep --help")
 		}
 		if folder := r.config.Data.Folder; !found[folder] {
 			if _, err := dataset.Discover(folder); err != nil {

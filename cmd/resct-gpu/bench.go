@@ -19,6 +19,7 @@ import (
 const cpuBenchSteps, gpuBenchSteps = 3, 60
 
 func benchCommand() *cli.Command {
+	var steps int
 	return &cli.Command{
 		Name:      "bench",
 		Usage:     "time a training step and detection",
@@ -32,27 +33,26 @@ func benchCommand() *cli.Command {
 			&cli.StringFlag{Name: "method", Usage: "the training method's `NAME`, as for train"},
 			&cli.StringFlag{Name: "loss", Usage: "the supervised loss's `NAME`, as for train"},
 			batchFlag(),
-			&cli.StringFlag{Name: "steps", Usage: "time `N` steps", DefaultText: fmt.Sprintf("%d on a CPU, %d on a GPU", cpuBenchSteps, gpuBenchSteps)},
+			wholeNumber(&steps, 1, &cli.StringFlag{Name: "steps", Usage: "time `N` steps", DefaultText: fmt.Sprintf("%d on a CPU, %d on a GPU", cpuBenchSteps, gpuBenchSteps)}),
 			deviceFlag(),
 			&cli.BoolFlag{Name: "json", Usage: "print JSON", DisableDefaultText: true},
 		},
-		Before: noPaths,
-		Action: runBench,
+		Before: onlyFlags(),
+		Action: func(c *cli.Context) error { return runBench(c, steps) },
 	}
 }
 
-func runBench(c *cli.Context) error {
+func runBench(c *cli.Context, steps int) error {
 	request := config.Request{Preset: cmp.Or(c.String("preset"), train.PaperPreset), Flags: givenFlags(c, "model", "method", "loss", "batch")}
 	settings, _, err := request.Resolve(nil)
 	if err != nil {
 		return usage.Wrap(err)
 	}
 	return onDevice(c, func(backend graph.Backend) error {
-		steps, err := benchSteps(c, backend)
-		if err != nil {
-			return err
+		if _, isCPU := backend.(*cpu.Backend); isCPU {
+			steps = cmp.Or(steps, cpuBenchSteps)
 		}
-		speed, err := train.Bench(c.Context, settings, steps, backend)
+		speed, err := train.Bench(c.Context, settings, cmp.Or(steps, gpuBenchSteps), backend)
 		if err != nil {
 			return err
 		}
@@ -99,14 +99,4 @@ func formatProfile(p *graph.Profile) string {
 	fmt.Fprintf(&text, "The roofline is %.0f GB/s, %.0f TFLOP/s in matrix products and %.0f TFLOP/s in the rest.\n",
 		p.Peaks.Bytes/1e9, p.Peaks.MatrixFLOPs/1e12, p.Peaks.OtherFLOPs/1e12)
 	return text.String()
-}
-
-func benchSteps(c *cli.Context, backend graph.Backend) (int, error) {
-	if c.IsSet("steps") {
-		return count(c, "steps")
-	}
-	if _, isCPU := backend.(*cpu.Backend); isCPU {
-		return cpuBenchSteps, nil
-	}
-	return gpuBenchSteps, nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/dataset"
-	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/internal/wording"
 )
 
@@ -32,7 +31,7 @@ func checkCommand() *cli.Command {
 
 func runCheck(c *cli.Context) error {
 	if !c.Args().Present() {
-		return usage.Errorf("check needs a folder, a recording or a table; see %s --help", c.Command.HelpName)
+		return wrongCall(c, "check needs a folder, a recording or a table")
 	}
 	report, err := dataset.Check(c.Context, c.Args().Slice(), progressLines(c.App.ErrWriter, "recordings decoded"))
 	if err != nil {

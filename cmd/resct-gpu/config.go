@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"github.com/urfave/cli/v2"
-
-	"github.com/resct/resct-gpu/internal/usage"
 )
 
 func configCommand() *cli.Command {
@@ -16,11 +14,11 @@ func configCommand() *cli.Command {
 		Description: "The values are those that train would use with the same flags.\n\n" +
 			"Example:\n  resct-gpu config --data birds --model efficrnn-tiny > birds.toml",
 		Flags:  settingFlags(),
-		Before: noPaths,
+		Before: onlyFlags(),
 		Action: func(c *cli.Context) error {
 			config, err := trainConfig(c)
 			if err != nil {
-				return usage.Wrap(err)
+				return err
 			}
 			text, err := config.Commented()
 			if err == nil {

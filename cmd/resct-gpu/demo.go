@@ -31,7 +31,7 @@ func demoCommand() *cli.Command {
 			&cli.StringFlag{Name: "out", Usage: "keep the data, the run and its report in `DIR`"},
 			deviceFlag(),
 		},
-		Before: noPaths,
+		Before: onlyFlags(),
 		Action: runDemo,
 	}
 }

@@ -12,15 +12,12 @@ import (
 	"golang.org/x/term"
 
 	"github.com/resct/resct-gpu/detect"
-	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 )
 
 func detectCommand() *cli.Command {
-	share := shardFlag()
-	share.DefaultText = "all"
 	return &cli.Command{
 		Name:      "detect",
 		Usage:     "find events in recordings of any length, or in a live stream",
@@ -37,15 +34,11 @@ func detectCommand() *cli.Command {
 			&cli.StringFlag{Name: "scores", Usage: "also write each recording's raw frame probabilities into `DIR`"},
 			&cli.StringFlag{Name: "pictures", Usage: "also draw each recording's spectrogram and events into `DIR`"},
 			&cli.StringFlag{Name: "raw", Usage: "take standard input for 16-bit little-endian samples at `RATE[,CHANNELS]`"},
-			share,
+			shardFlag("all"),
 			deviceFlag(),
 		},
 		Action: runDetect,
 	}
-}
-
-func modelFlag() cli.Flag {
-	return &cli.StringFlag{Name: "model", Usage: "the trained model: a run folder or a model `FILE`"}
 }
 
 func runDetect(c *cli.Context) (err error) {
@@ -56,7 +49,7 @@ func runDetect(c *cli.Context) (err error) {
 	live := slices.Contains(paths, "-")
 	switch {
 	case len(paths) == 0:
-		return usage.Errorf("detect needs a recording, a folder or -; see %s --help", c.Command.HelpName)
+		return wrongCall(c, "detect needs a recording, a folder or -")
 	case live && (len(paths) > 1 || c.IsSet("shard")):
 		return usage.Errorf("- stands for standard input, and goes with no other path and no --shard")
 	case !live && c.IsSet("raw"):
@@ -64,7 +57,7 @@ func runDetect(c *cli.Context) (err error) {
 	}
 	options := detect.Options{
 		Events: c.String("out"), Scores: c.String("scores"), Pictures: c.String("pictures"), Stdout: c.App.Writer, Log: c.App.ErrWriter,
-		Device: c.String("device") + " " + c.String("precision"),
+		Device: deviceOptions(c),
 	}
 	if options.Format, err = detect.ChooseFormat(c.String("format"), options.Events); err != nil {
 		return err
@@ -78,7 +71,7 @@ func runDetect(c *cli.Context) (err error) {
 	}
 	// Unlike sweep, detect splits its work only when asked, since each task of a job array may have its own files.
 	if c.IsSet("shard") {
-		share, err := chooseShard(c.String("shard"), c.App.ErrWriter)
+		share, err := chooseShard(c)
 		if err != nil {
 			return err
 		}
@@ -89,17 +82,9 @@ func runDetect(c *cli.Context) (err error) {
 		return err
 	}
 	if live {
-		job, err := detect.NewLive(m, "stdin", options)
-		if err != nil {
-			return err
-		}
-		return onDevice(c, func(backend graph.Backend) error { return job.Run(c.Context, backend, os.Stdin, raw) })
+		return detect.Live(c.Context, m, "stdin", os.Stdin, raw, options)
 	}
-	job, err := detect.NewArchive(m, paths, options)
-	if err != nil {
-		return err
-	}
-	return onDevice(c, func(backend graph.Backend) error { return job.Run(c.Context, backend) })
+	return detect.Archive(c.Context, m, paths, options)
 }
 
 func rawFormat(flag string) (*goaudio.Format, error) {

@@ -29,5 +29,5 @@ func deviceOptions(c *cli.Context) device.Options {
 
 // onDevice runs work on the backend that --device and --precision name.
 func onDevice(c *cli.Context, work func(graph.Backend) error) error {
-	return device.Use(deviceOptions(c), c.App.ErrWriter, func(d *device.Device) error { return work(d.Backend) })
+	return device.Use(deviceOptions(c), c.App.ErrWriter, work)
 }

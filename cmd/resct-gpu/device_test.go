@@ -17,9 +17,7 @@ import (
 
 // The tests leave the device to auto, which must find the CPU even in a job whose GPU this build cannot use.
 func TestMain(m *testing.M) {
-	if gpu, err := device.Open(device.Options{Device: device.CUDA}); err == nil {
-		gpu.Close()
-	} else {
+	if device.Use(device.Options{Device: device.CUDA}, io.Discard, func(graph.Backend) error { return nil }) != nil {
 		os.Setenv("CUDA_VISIBLE_DEVICES", "")
 	}
 	m.Run()

@@ -24,7 +24,7 @@ func doctorCommand() *cli.Command {
 			"The exit status is 1 if one differs.\n\n" +
 			"Example:\n  resct-gpu doctor --device cuda",
 		Flags:  []cli.Flag{deviceFlag()},
-		Before: noPaths,
+		Before: onlyFlags(),
 		Action: runDoctor,
 	}
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -17,6 +19,8 @@ import (
 )
 
 func evaluateCommand() *cli.Command {
+	options, resamples := metrics.DefaultOptions(), 0
+	rule := &options.PostProcessing.Default
 	return &cli.Command{
 		Name:  "evaluate",
 		Usage: "score a model, or any system's output, against labelled clips",
@@ -33,36 +37,34 @@ func evaluateCommand() *cli.Command {
 			&cli.BoolFlag{Name: "json", Usage: "print every figure as JSON"},
 			&cli.BoolFlag{Name: "per-class", Usage: "also print each class's counts, rates and best thresholds"},
 			&cli.StringFlag{Name: "roc", Usage: "draw the PSD-ROC into `FILE.svg`"},
-			&cli.StringFlag{Name: "bootstrap", Usage: "give 95 % intervals from `N` resamples of the clips; 1000 is usual"},
+			wholeNumber(&resamples, 1, &cli.StringFlag{Name: "bootstrap", Usage: "give 95 % intervals from `N` resamples of the clips; 1000 is usual"}),
 			&cli.StringFlag{Name: "compare", Usage: "test against a second system at `PATH`, of the same kind as the first"},
-			&cli.StringFlag{Name: "median", Usage: "filter frame scores with a median over an odd number of `FRAMES`"},
-			&cli.Float64Flag{Name: "median-seconds", Usage: "filter with a median over `SECONDS` of continuous time", DefaultText: "none"},
-			&cli.StringFlag{Name: "csebb", Usage: "make sound event bounding boxes with `SETTINGS` such as step=0.48,abs=0.2 or step=0.64,rel=2"},
+			wholeNumber(&rule.Median, 1, &cli.StringFlag{Name: "median", Usage: "filter frame scores with a median over an odd number of `FRAMES`"}),
+			&cli.Float64Flag{Name: "median-seconds", Destination: &rule.MedianSeconds, Usage: "filter with a median over `SECONDS` of continuous time", DefaultText: "none"},
+			&cli.StringFlag{Name: "csebb", Usage: "make sound event bounding boxes with `SETTINGS` such as step=0.48,abs=0.2 or step=0.64,rel=2",
+				Action: func(_ *cli.Context, text string) error { return parseBoxes(text, &rule.Boxes) }},
 			&cli.StringFlag{Name: "post-processing", Usage: "apply the rules for each class in a JSON `FILE` from tune"},
-			&cli.Float64Flag{Name: "threshold", Usage: "the `SCORE` to exceed, for F1", DefaultText: "the model's, else 0.5"},
-			&cli.BoolFlag{Name: "segment-mean", Usage: "give a segment the mean score of its frames, not the highest, for mpAUC and best F1"},
-		}, metricFlags()),
-		Before: noPaths,
-		Action: runEvaluate,
+			&cli.Float64Flag{Name: "threshold", Destination: &rule.Threshold, Value: rule.Threshold, Usage: "the `SCORE` to exceed, for F1", DefaultText: "the model's, else 0.5"},
+			&cli.BoolFlag{Name: "segment-mean", Destination: &options.SegmentMean, Usage: "give a segment the mean score of its frames, not the highest, for mpAUC and best F1"},
+		}, metricFlags(&options)),
+		Before: onlyFlags("truth"),
+		Action: func(c *cli.Context) error { return runEvaluate(c, options, resamples) },
 	}
 }
 
-func runEvaluate(c *cli.Context) error {
+func runEvaluate(c *cli.Context, options metrics.Options, resamples int) error {
 	kind, err := chooseInput(c, "events", "operating-points", "scores", "model")
 	if err != nil {
 		return err
 	}
-	options, err := metricOptions(c)
-	if err != nil {
-		return err
+	filters := slices.DeleteFunc([]string{"median", "median-seconds", "csebb", "post-processing"}, func(flag string) bool { return !c.IsSet(flag) })
+	if err := cmp.Or(options.Validate(), checkEvaluateFlags(c, kind, filters, resamples), options.PostProcessing.Validate(nil)); err != nil {
+		return usage.Wrap(err)
 	}
-	filter, err := chooseFilter(c, kind)
-	if err != nil {
-		return err
-	}
-	resamples, err := checkOutputFlags(c, kind)
-	if err != nil {
-		return err
+	if c.IsSet("post-processing") {
+		if err := evaluate.ReadPostProcessing(c.String("post-processing"), &options.PostProcessing); err != nil {
+			return err
+		}
 	}
 	paths := []string{c.String(kind)}
 	if c.IsSet("compare") {
@@ -73,8 +75,8 @@ func runEvaluate(c *cli.Context) error {
 		return err
 	}
 	for _, s := range systems {
-		if filter != nil {
-			s.PostProcessing = *filter
+		if len(filters) > 0 {
+			s.PostProcessing = options.PostProcessing
 		}
 		if c.IsSet("threshold") {
 			s.SetThreshold(c.Float64("threshold"))
@@ -98,56 +100,28 @@ func runEvaluate(c *cli.Context) error {
 	return cmp.Or(render.Text(c.App.Writer, result, c.Bool("per-class")), systems[0].Incomplete)
 }
 
-func checkOutputFlags(c *cli.Context, kind string) (resamples int, err error) {
-	const maxResamples = 100_000
-	switch {
-	case c.IsSet("roc") && !strings.EqualFold(filepath.Ext(c.String("roc")), ".svg"):
-		return 0, usage.Errorf("--roc writes an SVG picture, so its file must end in .svg, unlike %q", c.String("roc"))
-	case kind == "events" && (c.IsSet("roc") || c.IsSet("scenario")):
-		return 0, usage.Errorf("PSDS needs several thresholds: give --operating-points, --scores or --model instead of --events")
-	case kind == "operating-points" && !c.IsSet("durations"):
-		return 0, usage.Errorf("--operating-points needs --durations, since PSDS counts false positives per hour")
-	case !c.IsSet("bootstrap"):
-		return 0, nil
-	}
-	if resamples, err = count(c, "bootstrap"); err == nil && (resamples < 100 || resamples > maxResamples) {
-		err = usage.Errorf("--bootstrap needs 100 to %d resamples, not %d", maxResamples, resamples)
-	}
-	return resamples, err
-}
-
-// chooseFilter returns the post-processing that the flags put in place of a system's own, or nil.
-func chooseFilter(c *cli.Context, kind string) (_ *metrics.PostProcessing, err error) {
-	filters := slices.DeleteFunc([]string{"median", "median-seconds", "csebb", "post-processing"}, func(flag string) bool { return !c.IsSet(flag) })
+// checkEvaluateFlags refuses flags that do not go together. kind and filters are names of flags that were given.
+func checkEvaluateFlags(c *cli.Context, kind string, filters []string, resamples int) error {
+	const minResamples, maxResamples = 100, 100_000
 	hasFrames := kind == "scores" || kind == "model"
-	post := metrics.DefaultOptions().PostProcessing
-	rule := &post.Default
-	if c.IsSet("threshold") {
-		rule.Threshold = c.Float64("threshold")
-	}
 	switch {
 	case len(filters) > 1:
-		err = usage.Errorf("give only one of --%s", strings.Join(filters, " and --"))
+		return fmt.Errorf("give only one of --%s", strings.Join(filters, " and --"))
 	case !hasFrames && (len(filters) > 0 || c.IsSet("segment-mean") || kind == "events" && c.IsSet("threshold")):
-		err = usage.Errorf("--%s has no frame scores to post-process; use --scores or --model", kind)
-	case c.IsSet("median-seconds"):
-		rule.MedianSeconds = c.Float64("median-seconds")
-	case c.IsSet("median"):
-		rule.Median, err = count(c, "median")
-	case c.IsSet("csebb"):
-		rule.Boxes.Step = 0.48
-		err = parseSettings("csebb", c.String("csebb"), map[string]*float64{"step": &rule.Boxes.Step, "abs": &rule.Boxes.Abs, "rel": &rule.Boxes.Rel})
+		return fmt.Errorf("--%s has no frame scores to post-process; use --scores or --model", kind)
+	case c.IsSet("roc") && !strings.EqualFold(filepath.Ext(c.String("roc")), ".svg"):
+		return fmt.Errorf("--roc writes an SVG picture, so its file must end in .svg, unlike %q", c.String("roc"))
+	case kind == "events" && (c.IsSet("roc") || c.IsSet("scenario")):
+		return errors.New("PSDS needs several thresholds: give --operating-points, --scores or --model instead of --events")
+	case kind == "operating-points" && !c.IsSet("durations"):
+		return errors.New("--operating-points needs --durations, since PSDS counts false positives per hour")
+	case c.IsSet("bootstrap") && (resamples < minResamples || resamples > maxResamples):
+		return fmt.Errorf("--bootstrap needs %d to %d resamples, not %d", minResamples, maxResamples, resamples)
 	}
-	if err != nil {
-		return nil, err
-	}
-	switch err := post.Validate(nil); {
-	case err != nil:
-		return nil, usage.Wrap(err)
-	case len(filters) == 0:
-		return nil, nil
-	case c.IsSet("post-processing"):
-		return &post, evaluate.ReadPostProcessing(c.String("post-processing"), &post)
-	}
-	return &post, nil
+	return nil
+}
+
+func parseBoxes(text string, b *metrics.Boxes) error {
+	b.Step = 0.48
+	return parseSettings("csebb", text, map[string]*float64{"step": &b.Step, "abs": &b.Abs, "rel": &b.Rel})
 }

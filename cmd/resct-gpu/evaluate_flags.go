@@ -13,7 +13,6 @@ import (
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/evaluate"
-	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
@@ -35,13 +34,10 @@ func inputFlags() []cli.Flag {
 
 // chooseInput returns the name of the one flag, among those that name a system, that was given.
 func chooseInput(c *cli.Context, flags ...string) (string, error) {
-	if err := require(c, "truth"); err != nil {
-		return "", err
-	}
 	given := slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return c.String(flag) == "" })
 	switch {
 	case len(given) != 1:
-		return "", usage.Errorf("%s needs exactly one of --%s; see %s --help", c.Command.Name, strings.Join(flags, ", --"), c.Command.HelpName)
+		return "", wrongCall(c, "%s needs exactly one of --%s", c.Command.Name, strings.Join(flags, ", --"))
 	case given[0] == "model" && dataset.IsTable(c.String("truth")):
 		return "model", require(c, "audio")
 	case given[0] != "model" && c.IsSet("audio"):
@@ -64,17 +60,8 @@ func readSystems(c *cli.Context, kind string, paths ...string) (set *evaluate.Te
 	if kind == "model" && set.Audio == "" {
 		return nil, nil, require(c, "audio")
 	}
-	runModel := func(path string) (s *evaluate.System, err error) {
-		m, err := set.LoadModel(path)
-		if err != nil {
-			return nil, err
-		}
-		m.WarnIfTrainedOn(rundir.TrainingData(filepath.Dir(model.Path(path))))
-		err = onDevice(c, func(backend graph.Backend) error {
-			s, err = m.Run(c.Context, backend)
-			return err
-		})
-		return s, err
+	runModel := func(path string) (*evaluate.System, error) {
+		return set.RunModel(c.Context, path, rundir.TrainingData(filepath.Dir(model.Path(path))), deviceOptions(c))
 	}
 	read := map[string]func(string) (*evaluate.System, error){
 		"events": set.ReadEvents, "operating-points": set.ReadOperatingPoints, "scores": set.ReadScores, "model": runModel,
@@ -89,37 +76,31 @@ func readSystems(c *cli.Context, kind string, paths ...string) (set *evaluate.Te
 	return set, systems, nil
 }
 
-func metricFlags() []cli.Flag {
-	o := metrics.DefaultOptions()
+// metricFlags write into o, whose values are their defaults.
+func metricFlags(o *metrics.Options) []cli.Flag {
 	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "scenario", Usage: "add a PSDS with `SETTINGS` such as dtc=0.5,gtc=0.5,cttc=0.3,alpha_ct=0,alpha_st=0,max_efpr=100"},
-		&cli.Float64Flag{Name: "collar", Value: o.Collar.Seconds, Usage: "`SECONDS` by which an onset or offset may be off, for event F1"},
-		&cli.Float64Flag{Name: "offset-collar", Value: o.Collar.OffsetShare, Usage: "`SHARE` of an event's length by which its offset may be off, if that is more"},
-		&cli.Float64Flag{Name: "segment", Value: o.SegmentSeconds, Usage: "`SECONDS` in a segment"},
-		&cli.Float64Flag{Name: "dtc", Value: o.Intersection.DTC, Usage: "`SHARE` of a detection that must be true, for intersection F1"},
-		&cli.Float64Flag{Name: "gtc", Value: o.Intersection.GTC, Usage: "`SHARE` of a true event that must be detected, for intersection F1"},
+		&cli.StringSliceFlag{Name: "scenario", Usage: "add a PSDS with `SETTINGS` such as dtc=0.5,gtc=0.5,cttc=0.3,alpha_ct=0,alpha_st=0,max_efpr=100",
+			Action: func(_ *cli.Context, scenarios []string) error { return addScenarios(o, scenarios) }},
+		&cli.Float64Flag{Name: "collar", Value: o.Collar.Seconds, Destination: &o.Collar.Seconds, Usage: "`SECONDS` by which an onset or offset may be off, for event F1"},
+		&cli.Float64Flag{Name: "offset-collar", Value: o.Collar.OffsetShare, Destination: &o.Collar.OffsetShare, Usage: "`SHARE` of an event's length by which its offset may be off, if that is more"},
+		&cli.Float64Flag{Name: "segment", Value: o.SegmentSeconds, Destination: &o.SegmentSeconds, Usage: "`SECONDS` in a segment"},
+		&cli.Float64Flag{Name: "dtc", Value: o.Intersection.DTC, Destination: &o.Intersection.DTC, Usage: "`SHARE` of a detection that must be true, for intersection F1"},
+		&cli.Float64Flag{Name: "gtc", Value: o.Intersection.GTC, Destination: &o.Intersection.GTC, Usage: "`SHARE` of a true event that must be detected, for intersection F1"},
 	}
 }
 
-func metricOptions(c *cli.Context) (metrics.Options, error) {
-	o := metrics.DefaultOptions()
-	o.Collar = metrics.Collar{Seconds: c.Float64("collar"), OffsetShare: c.Float64("offset-collar")}
-	o.SegmentSeconds, o.SegmentMean = c.Float64("segment"), c.Bool("segment-mean")
-	o.Intersection = metrics.Intersection{DTC: c.Float64("dtc"), GTC: c.Float64("gtc")}
-	for _, settings := range c.StringSlice("scenario") {
+func addScenarios(o *metrics.Options, scenarios []string) error {
+	for _, settings := range scenarios {
 		s := metrics.Scenario{Name: fmt.Sprint("psds", len(o.Scenarios)+1), Intersection: metrics.Intersection{DTC: 0.5, GTC: 0.5}, MaxEFPR: 100}
 		err := parseSettings("scenario", settings, map[string]*float64{
 			"dtc": &s.DTC, "gtc": &s.GTC, "cttc": &s.CTTC, "alpha_ct": &s.AlphaCT, "alpha_st": &s.AlphaST, "max_efpr": &s.MaxEFPR,
 		})
 		if err != nil {
-			return o, err
+			return err
 		}
 		o.Scenarios = append(o.Scenarios, s)
 	}
-	if err := o.Validate(); err != nil {
-		return o, usage.Wrap(err)
-	}
-	return o, nil
+	return nil
 }
 
 // parseSettings reads key=number pairs that are joined by commas.

@@ -25,15 +25,12 @@ func exportCommand() *cli.Command {
 			modelFlag(),
 			&cli.StringFlag{Name: "out", Usage: "write to `FILE`, which ends in .onnx", DefaultText: "beside the model file"},
 		},
-		Before: noPaths,
+		Before: onlyFlags("model"),
 		Action: runExport,
 	}
 }
 
 func runExport(c *cli.Context) error {
-	if err := require(c, "model"); err != nil {
-		return err
-	}
 	out := c.String("out")
 	if out == "" {
 		out = strings.TrimSuffix(model.Path(c.String("model")), filepath.Ext(model.FileName)) + ".onnx"

@@ -44,7 +44,7 @@ var featureFormats = map[string]func(*tensor.Dense, io.Writer) error{
 func runFeatures(c *cli.Context) error {
 	write := featureFormats[strings.ToLower(filepath.Ext(c.String("out")))]
 	if c.NArg() != 1 || write == nil {
-		return usage.Errorf("features needs one recording, and an --out that ends in .npy or .png; see %s --help", c.Command.HelpName)
+		return wrongCall(c, "features needs one recording, and an --out that ends in .npy or .png")
 	}
 	spec, err := namedOrTrained(c.String("model"))
 	if err != nil {

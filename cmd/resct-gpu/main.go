@@ -9,9 +9,9 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -85,7 +85,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func asUsageError(c *cli.Context, err error, _ bool) error {
-	return usage.Errorf("%w; see %s --help", err, c.Command.HelpName)
+	return wrongCall(c, "%w", err)
 }
 
 func noCommand(c *cli.Context) error {
@@ -127,29 +127,14 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 	return append(flags, paths...), nil
 }
 
-// require checks that flags have values. The library's own check would print the whole help as a result.
-func require(c *cli.Context, flags ...string) error {
-	for _, flag := range flags {
-		if c.String(flag) == "" {
-			return usage.Errorf("%s needs --%s; see %s --help", c.Command.Name, flag, c.Command.HelpName)
+// progressLines prints a line every few seconds, and so nothing for quick work.
+func progressLines(log io.Writer, what string) func(done, total int) {
+	const interval = 5 * time.Second
+	shown := time.Now()
+	return func(done, total int) {
+		if time.Since(shown) >= interval {
+			shown = time.Now()
+			fmt.Fprintf(log, "%d/%d %s\n", done, total, what)
 		}
 	}
-	return nil
-}
-
-// noPaths is the Before of a command that takes flags alone.
-func noPaths(c *cli.Context) error {
-	if c.Args().Present() {
-		return usage.Errorf("%s takes only flags, not %q; see %s --help", c.Command.Name, c.Args().First(), c.Command.HelpName)
-	}
-	return nil
-}
-
-// count reads a string flag as a whole number from 1. An integer flag would read 010 as 8.
-func count(c *cli.Context, flag string) (int, error) {
-	n, err := strconv.Atoi(c.String(flag))
-	if err != nil || n < 1 {
-		return 0, usage.Errorf("--%s needs a whole number from 1, not %q", flag, c.String(flag))
-	}
-	return n, nil
 }

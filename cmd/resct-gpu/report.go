@@ -41,7 +41,7 @@ func runReport(c *cli.Context) error {
 	runs, out := c.Args().Slice(), c.String("out")
 	switch {
 	case len(runs) == 0:
-		return usage.Errorf("report needs a run folder; see %s --help", c.Command.HelpName)
+		return wrongCall(c, "report needs a run folder")
 	case len(runs) > report.MaxRuns:
 		return usage.Errorf("a report tells at most %d runs apart, not %d; sweep makes tables of more", report.MaxRuns, len(runs))
 	case out == "" && len(runs) == 1:

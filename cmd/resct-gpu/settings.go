@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train"
 	"github.com/resct/resct-gpu/train/config"
@@ -54,7 +55,7 @@ func trainConfig(c *cli.Context) (train.Config, error) {
 	if note != "" {
 		fmt.Fprintln(c.App.ErrWriter, note)
 	}
-	return settings, err
+	return settings, usage.Wrap(err)
 }
 
 func settingsRequest(c *cli.Context) config.Request {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/sweep"
@@ -32,7 +31,7 @@ func sweepCommand() *cli.Command {
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "out", Usage: "keep the runs and the tables in `DIR`"},
 			&cli.StringFlag{Name: "seeds", Usage: "train each row with every seed in `LIST`, such as 1,2,3 or 1-5", DefaultText: "the grid's, or 1,2,3"},
-			shardFlag(),
+			shardFlag("this task's share of a Slurm job array, or all"),
 			&cli.BoolFlag{Name: "table", Usage: "print the table as it stands, and train nothing", DisableDefaultText: true},
 			&cli.StringFlag{Name: "format", Value: "markdown", Usage: "print the table as `FORMAT`: markdown or csv"},
 			&cli.BoolFlag{Name: "print", Usage: "print a built-in grid, to start your own from", DisableDefaultText: true},
@@ -48,7 +47,7 @@ func runSweep(c *cli.Context) (err error) {
 	format := tableFormats[strings.ToLower(c.String("format"))]
 	switch {
 	case c.Bool(workerFlag):
-		return sweep.Serve(c.Context, c.String("out"), deviceOptions(c))
+		return sweep.Serve(c.Context)
 	case c.NArg() != 1:
 		return usage.Errorf("sweep needs one grid: a TOML file, or one of %s", strings.Join(sweep.Builtins(), ", "))
 	case c.Bool("print"):
@@ -78,12 +77,7 @@ func runSweep(c *cli.Context) (err error) {
 		_, err := fmt.Fprint(c.App.Writer, format(s.Table()))
 		return err
 	}
-	if err := s.FindData(); errors.Is(err, sweep.ErrNoData) {
-		return usage.Errorf("sweep needs --data, a --config that names the data, or --table; see %s --help", c.Command.HelpName)
-	} else if err != nil {
-		return err
-	}
-	share, err := chooseShard(c.String("shard"), c.App.ErrWriter)
+	share, err := chooseShard(c)
 	if err != nil {
 		return err
 	}
@@ -91,9 +85,7 @@ func runSweep(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	worker := func(dir string, on device.Options) []string {
-		return []string{program, "sweep", "--" + workerFlag, "--out=" + dir, "--device=" + string(on.Device), "--precision=" + string(on.Precision)}
-	}
+	worker := []string{program, "sweep", "--" + workerFlag}
 	table, err := s.TrainInProcesses(c.Context, shard.Take(share, s.Runs()), deviceOptions(c), worker, c.App.ErrWriter)
 	if table == nil {
 		return err

@@ -14,6 +14,9 @@ import (
 )
 
 func synthCommand() *cli.Command {
+	var library synth.Library
+	var options synth.Options
+	var seed int
 	return &cli.Command{
 		Name:      "synth",
 		Usage:     "mix isolated sounds over backgrounds into labelled soundscapes",
@@ -24,29 +27,38 @@ func synthCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "out", Usage: "write into `DIR`, which must be new or empty"},
 			&cli.StringSliceFlag{Name: "background", Usage: "take backgrounds from `DIR`: a path, or the name of a folder in the bank", KeepSpace: true},
-			&cli.StringFlag{Name: "clips", Value: "1000", Usage: "make `N` soundscapes for training"},
-			&cli.StringFlag{Name: "validation", Usage: "make `N` more, from recordings that the others never use", DefaultText: "a fifth of --clips"},
-			&cli.Float64Flag{Name: "seconds", Value: 10, Usage: "the `LENGTH` of a soundscape"},
-			&cli.StringFlag{Name: "rate", Value: "16000", Usage: "the sampling rate in `HZ`"},
-			&cli.StringFlag{Name: "events", Usage: "put 1 to `N` events in each", DefaultText: "6 in 10 s"},
+			wholeNumber(&options.Synthetic, 1, &cli.StringFlag{Name: "clips", Value: "1000", Usage: "make `N` soundscapes for training"}),
+			wholeNumber(&options.Validation, 0, &cli.StringFlag{Name: "validation", Usage: "make `N` more, from recordings that the others never use", DefaultText: "a fifth of --clips"}),
+			&cli.Float64Flag{Name: "seconds", Destination: &options.Seconds, Value: 10, Usage: "the `LENGTH` of a soundscape"},
+			wholeNumber(&library.Rate, audio.MinRate, &cli.StringFlag{Name: "rate", Value: "16000", Usage: "the sampling rate in `HZ`"}),
+			wholeNumber(&options.MostEvents, 1, &cli.StringFlag{Name: "events", Usage: "put 1 to `N` events in each", DefaultText: "6 in 10 s"}),
 			&cli.StringFlag{Name: "snr", Value: fmt.Sprintf("%g,%g", synth.DefaultSNR.Low, synth.DefaultSNR.High), Usage: "set events `LOW,HIGH` dB above the background"},
-			&cli.Float64Flag{Name: "pitch", Usage: "play each event up to `SEMITONES` higher and faster, or lower and slower"},
-			&cli.StringFlag{Name: "seed", Value: "1", Usage: "draw all random numbers from `N`"},
+			&cli.Float64Flag{Name: "pitch", Destination: &library.Semitones, Usage: "play each event up to `SEMITONES` higher and faster, or lower and slower"},
+			wholeNumber(&seed, 0, &cli.StringFlag{Name: "seed", Value: "1", Usage: "draw all random numbers from `N`"}),
 		},
-		Action: runSynth,
+		Action: func(c *cli.Context) error {
+			options.Seed = uint64(seed)
+			return runSynth(c, library, options)
+		},
 	}
 }
 
-func runSynth(c *cli.Context) error {
+func runSynth(c *cli.Context, library synth.Library, options synth.Options) (err error) {
 	if err := require(c, "out"); err != nil {
 		return err
 	}
 	if c.NArg() != 1 {
-		return usage.Errorf("synth needs one folder of sounds; see %s --help", c.Command.HelpName)
+		return wrongCall(c, "synth needs one folder of sounds")
 	}
-	library, options, err := synthFlags(c)
-	if err != nil {
+	if !c.IsSet("validation") {
+		options.Validation = options.Synthetic / 5
+	}
+	if options.SNR, err = parseSNR(c.String("snr")); err != nil {
 		return err
+	}
+	library.Dir, library.Backgrounds = c.Args().First(), c.StringSlice("background")
+	if err := library.Validate(options); err != nil {
+		return usage.Wrap(err)
 	}
 	log := c.App.ErrWriter
 	library.Progress, options.Progress = progressLines(log, "recordings of a folder decoded"), progressLines(log, "soundscapes mixed")
@@ -58,33 +70,6 @@ func runSynth(c *cli.Context) error {
 	fmt.Fprintf(c.App.Writer, "Classes: %s\nWrote %s for training and %d for validation into %s\n",
 		wording.Abridge(classes), wording.Count(options.Synthetic, "soundscape"), options.Validation, c.String("out"))
 	return nil
-}
-
-func synthFlags(c *cli.Context) (l synth.Library, o synth.Options, err error) {
-	var seed int
-	for _, flag := range []struct {
-		name  string
-		value *int
-		least int
-	}{{"clips", &o.Synthetic, 1}, {"validation", &o.Validation, 0}, {"rate", &l.Rate, audio.MinRate}, {"events", &o.MostEvents, 1}, {"seed", &seed, 0}} {
-		if text := c.String(flag.name); text != "" || c.IsSet(flag.name) {
-			if *flag.value, err = strconv.Atoi(text); err != nil || *flag.value < flag.least {
-				return l, o, usage.Errorf("--%s needs a whole number from %d, not %q", flag.name, flag.least, text)
-			}
-		}
-	}
-	if !c.IsSet("validation") {
-		o.Validation = o.Synthetic / 5
-	}
-	o.Seed, o.Seconds = uint64(seed), c.Float64("seconds")
-	if o.SNR, err = parseSNR(c.String("snr")); err != nil {
-		return l, o, err
-	}
-	l.Dir, l.Backgrounds, l.Semitones = c.Args().First(), c.StringSlice("background"), c.Float64("pitch")
-	if err := l.Validate(o); err != nil {
-		return l, o, usage.Wrap(err)
-	}
-	return l, o, nil
 }
 
 func parseSNR(flag string) (*synth.Range, error) {

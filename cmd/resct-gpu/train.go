@@ -6,7 +6,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train"
 )
@@ -25,21 +24,18 @@ func trainCommand() *cli.Command {
 			noAudioFlag(),
 			deviceFlag(),
 		),
-		Before: noPaths,
+		Before: onlyFlags("out"),
 		Action: runTrain,
 	}
 }
 
 func runTrain(c *cli.Context) error {
-	if err := require(c, "out"); err != nil {
-		return err
-	}
 	config, err := trainConfig(c)
 	if err != nil {
-		return usage.Wrap(err)
+		return err
 	}
 	if config.Data.Folder == "" && config.Data.Parts == (train.Parts{}) {
-		return usage.Errorf("train needs --data, or a --config that names the data; see %s --help", c.Command.HelpName)
+		return wrongCall(c, "train needs --data, or a --config that names the data")
 	}
 	return onDevice(c, func(backend graph.Backend) error {
 		last, err := train.Run(c.Context, config, c.String("out"), backend, c.App.ErrWriter)

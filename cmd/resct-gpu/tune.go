@@ -15,6 +15,7 @@ import (
 )
 
 func tuneCommand() *cli.Command {
+	options := metrics.DefaultOptions()
 	return &cli.Command{
 		Name:      "tune",
 		Usage:     "choose each class's filter and threshold on labelled clips",
@@ -25,21 +26,17 @@ func tuneCommand() *cli.Command {
 			"  resct-gpu tune --truth runs/first/held-out --model runs/first",
 		Flags: slices.Concat(inputFlags(), []cli.Flag{
 			&cli.StringFlag{Name: "out", Usage: "with --scores, write the choice to `FILE.json`, for evaluate --post-processing"},
-			&cli.StringFlag{Name: "metric", Value: metrics.EventF1, Usage: "maximise `METRIC`: " + strings.Join(metrics.DefaultOptions().TunableMetrics(), ", ")},
+			&cli.StringFlag{Name: "metric", Value: metrics.EventF1, Usage: "maximise `METRIC`: " + strings.Join(options.TunableMetrics(), ", ")},
 			&cli.StringFlag{Name: "filter", Value: "any", Usage: "choose among filters of one `KIND`: median, csebb or any"},
-		}, metricFlags()),
-		Before: noPaths,
-		Action: runTune,
+		}, metricFlags(&options)),
+		Before: onlyFlags("truth"),
+		Action: func(c *cli.Context) error { return runTune(c, options) },
 	}
 }
 
-func runTune(c *cli.Context) error {
+func runTune(c *cli.Context, options metrics.Options) error {
 	kind, err := chooseInput(c, "scores", "model")
-	if err != nil {
-		return err
-	}
-	options, err := metricOptions(c)
-	if err != nil {
+	if err := cmp.Or(err, usage.Wrap(options.Validate())); err != nil {
 		return err
 	}
 	grid := map[string][]metrics.Rule{

@@ -30,6 +30,14 @@ func Write(path string, write func(io.Writer) error) error {
 	return errors.Join(err, file.Discard())
 }
 
+// WriteFile replaces the file at path by data.
+func WriteFile(path string, data []byte) error {
+	return Write(path, func(file io.Writer) error {
+		_, err := file.Write(data)
+		return err
+	})
+}
+
 // A File is an output that is still being written.
 type File struct {
 	*os.File

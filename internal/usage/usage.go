@@ -12,8 +12,13 @@ type wrongCall struct{ error }
 // Errorf formats the error of a wrong call.
 func Errorf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
 
-// Wrap marks an error as that of a wrong call.
-func Wrap(err error) error { return wrongCall{err} }
+// Wrap marks an error as that of a wrong call. It returns nil for nil.
+func Wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return wrongCall{err}
+}
 
 // Is reports whether the error, or one that it wraps, is marked.
 func Is(err error) bool {

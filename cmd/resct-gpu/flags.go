@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/resct/resct-gpu/internal/shard"
+	"github.com/resct/resct-gpu/internal/usage"
+)
+
+// wrongCall returns a usage error that points to the command's help.
+func wrongCall(c *cli.Context, format string, args ...any) error {
+	return usage.Errorf("%w; see %s --help", fmt.Errorf(format, args...), c.Command.HelpName)
+}
+
+// require checks that flags have values. The library's own check would print the whole help as a result.
+func require(c *cli.Context, flags ...string) error {
+	for _, flag := range flags {
+		if c.String(flag) == "" {
+			return wrongCall(c, "%s needs --%s", c.Command.Name, flag)
+		}
+	}
+	return nil
+}
+
+// onlyFlags is the Before of a command that takes no paths.
+func onlyFlags(required ...string) cli.BeforeFunc {
+	return func(c *cli.Context) error {
+		if c.Args().Present() {
+			return wrongCall(c, "%s takes only flags, not %q", c.Command.Name, c.Args().First())
+		}
+		return require(c, required...)
+	}
+}
+
+// wholeNumber makes a flag write a decimal number, from least up, into n. An integer flag would read 010 as 8.
+func wholeNumber(n *int, least int, flag *cli.StringFlag) cli.Flag {
+	flag.Action = func(_ *cli.Context, text string) (err error) {
+		if *n, err = strconv.Atoi(text); err != nil || *n < least {
+			return usage.Errorf("--%s needs a whole number from %d, not %q", flag.Name, least, text)
+		}
+		return nil
+	}
+	*n, _ = strconv.Atoi(flag.Value) // the default, or 0
+	return flag
+}
+
+func modelFlag() cli.Flag {
+	return &cli.StringFlag{Name: "model", Usage: "the trained model: a run folder or a model `FILE`"}
+}
+
+func shardFlag(byDefault string) cli.Flag {
+	const text = "take share `I/N` of the work; auto/N takes I from a Slurm job array or a Kubernetes indexed job"
+	return &cli.StringFlag{Name: "shard", Usage: text, DefaultText: byDefault}
+}
+
+// chooseShard returns this process's share of the work, and says why it is that one.
+func chooseShard(c *cli.Context) (shard.Shard, error) {
+	share, why, err := shard.Choose(c.String("shard"), os.Getenv)
+	if why != "" {
+		fmt.Fprintf(c.App.ErrWriter, "Shard: %s, %s\n", share, why)
+	}
+	return share, usage.Wrap(err)
+}
