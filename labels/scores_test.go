@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -30,6 +31,29 @@ func BenchmarkReadScores(b *testing.B) {
 	for b.Loop() {
 		if _, err := ReadScores(path); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+// One quotation mark sends a whole table through the CSV reader, which must see what the plain splitting does.
+func TestQuotesChangeNoRowOrFault(t *testing.T) {
+	cells := []string{"", " ", "0", "0.5", "0,5", "x", "#", "onset"}
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 200 {
+		var body string
+		for range random.IntN(4) {
+			for range random.IntN(6) {
+				body += cells[random.IntN(len(cells))] + "\t"
+			}
+			body = strings.TrimSuffix(body, "\t") + "\n"
+		}
+		read := func(name string) string {
+			path := save(t, "filename\tonset\toffset\tlabel\n"+name+"\t0\t1\tdog\n"+body)
+			rows, err := ReadEventRows(path)
+			return strings.ReplaceAll(fmt.Sprint(rows, err), path, "")
+		}
+		if plain, quoted := read("a.wav"), read(`"a.wav"`); plain != quoted || !strings.Contains(plain, "dog") {
+			t.Fatalf("%q gives %s, but with quotes %s", body, plain, quoted)
 		}
 	}
 }

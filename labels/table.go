@@ -156,19 +156,37 @@ func (t *table) takeQuotesLiterally() {
 	})
 }
 
+// split passes the cells of each row to use, with its line in the body, until that returns false.
+func (t *table) split(use func(line int, cells []string) bool) Faults {
+	if t.separator == '\t' && !bytes.Contains(t.body, []byte(`"`)) { // as score files are; the CSV reader is slower
+		line, cells := 0, []string{}
+		for text := range bytes.Lines(t.body) {
+			line, cells = line+1, slices.AppendSeq(cells[:0], strings.SplitSeq(strings.TrimSuffix(string(text), "\n"), "\t"))
+			if !use(line, cells) {
+				break
+			}
+		}
+		return nil
+	}
+	for rows := newReader(t.body, t.separator); ; {
+		cells, err := rows.Read()
+		if quoting, ok := errors.AsType[*csv.ParseError](err); ok {
+			return faultf(t.path, t.linesAbove+quoting.StartLine, `stray quotation mark; put the whole cell in quotes and write "" inside it`)
+		} else if err != nil { // the end of the text
+			return nil
+		}
+		if line, _ := rows.FieldPos(0); !use(line, cells) {
+			return nil
+		}
+	}
+}
+
 // each calls read for every row, skipping empty rows, comments and repeats of the header.
 // It goes on after a row that fails, and returns the errors together as [Faults].
 func (t *table) each(read func(*record)) error {
 	var faults Faults
-	lines, r := newReader(t.body, t.separator), &record{table: t}
-	for len(faults) < maxRowErrors {
-		cells, err := lines.Read()
-		if quoting, ok := errors.AsType[*csv.ParseError](err); ok {
-			return append(faults, faultf(t.path, t.linesAbove+quoting.StartLine, `stray quotation mark; put the whole cell in quotes and write "" inside it`)...)
-		} else if err != nil { // the end of the text
-			break
-		}
-		line, _ := lines.FieldPos(0)
+	r := &record{table: t}
+	quoting := t.split(func(line int, cells []string) bool {
 		r.line, r.cells, r.fault = t.linesAbove+line, cells, nil
 		switch {
 		case r.isSkipped():
@@ -180,14 +198,15 @@ func (t *table) each(read func(*record)) error {
 		if r.fault != nil {
 			faults = append(faults, Fault{t.path, r.line, r.fault})
 		}
+		return len(faults) < maxRowErrors
+	})
+	if len(faults) == maxRowErrors {
+		faults = append(faults, faultf(t.path, 0, "stopped after %d errors", maxRowErrors)...)
 	}
-	switch len(faults) {
-	case 0:
-		return nil
-	case maxRowErrors:
-		return append(faults, faultf(t.path, 0, "stopped after %d errors", maxRowErrors)...)
+	if faults = append(faults, quoting...); faults != nil {
+		return faults
 	}
-	return faults
+	return nil
 }
 
 // collect returns the rows that can be read, and the faults of the others.
