@@ -58,7 +58,7 @@ func designFilter(from, to int) (*filter, error) {
 	return f, nil
 }
 
-// history is the number of taps before the input at or just before an output's time.
+// history is how many taps lie before the filter's centre.
 func (f *filter) history() int { return f.taps/2 - 1 }
 
 // A resampler converts a stream without delay, as if silence surrounded it.

@@ -14,7 +14,7 @@ import (
 // MaxHoldOut is the largest share that may be held out.
 const MaxHoldOut = 0.5
 
-// A stretch is a recording's segments from one up to, not including, another.
+// A stretch is the segments of a recording with from ≤ index < to.
 type stretch struct {
 	*file
 	from, to int

@@ -69,7 +69,8 @@ func (p *part) classFolders() (classes []string) {
 	return slices.Compact(classes)
 }
 
-// areSplits reports whether at least half the folders have names like train and val. One alone may be a class: a train.
+// areSplits reports whether at least half the folders have names like train and val. One such name among many
+// may be a class, such as the sound of a train.
 func areSplits(folders []string) bool {
 	others := slices.DeleteFunc(slices.Clone(folders), splitName.MatchString)
 	return 2*len(others) <= len(folders)

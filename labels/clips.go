@@ -48,6 +48,7 @@ func readClipsOrList(t *table) (f File, err error) {
 }
 
 // ReadDurations reads a table with the columns filename and duration, in seconds. A row may be repeated but not contradicted.
+// If some rows are faulty, it returns the others along with [Faults].
 func ReadDurations(path string) (map[string]float64, error) {
 	t, err := openTable(path, fileColumn, durationColumn)
 	if err != nil {
@@ -65,8 +66,5 @@ func ReadDurations(path string) (map[string]float64, error) {
 			durations[file] = seconds
 		}
 	})
-	if err != nil {
-		return nil, err
-	}
-	return durations, nil
+	return durations, err
 }

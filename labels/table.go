@@ -25,7 +25,7 @@ type table struct {
 	path        string
 	header      []string
 	positions   [roles]int // of each role's column, or -1
-	linesAbove  int        // the body
+	linesAbove  int        // how many lines of the file come before the body
 	body        []byte
 	separator   rune
 	decimalMark byte // of the numbers read so far

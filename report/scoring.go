@@ -67,7 +67,7 @@ func (p *page) predict(ctx context.Context, r *run, m *model.Model, v dataset.Va
 	defer detector.Close()
 	var sources []detect.Source
 	for _, piece := range p.sample.pieces {
-		source := r.Source(v.Recordings[piece.recording])
+		source := train.CachedSource(v.Recordings[piece.recording])
 		if !p.sample.isWhole {
 			source = func(rate int) (detect.Stream, error) {
 				return detect.Buffer(audio.Mono(piece.samples(v, rate), rate))(rate)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train"
@@ -122,12 +121,8 @@ func modelClasses(run Run) []string {
 
 // validationClasses returns none if the data is out of reach.
 func validationClasses(data train.Data) []string {
-	path := data.Parts.Validation.Table
-	if path == "" {
-		found, _ := dataset.Discover(data.Folder)
-		path = found.Validation.Table
-	}
-	truth, _ := labels.ReadEvents(path)
+	found, _ := data.Find()
+	truth, _ := labels.ReadEvents(found.Validation.Table)
 	classes := map[string]bool{}
 	for _, events := range truth {
 		for _, event := range events {

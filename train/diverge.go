@@ -11,7 +11,7 @@ import (
 	"github.com/resct/resct-gpu/train/rundir"
 )
 
-// A divergence says which value is not finite.
+// A divergence is the error that some value has become NaN or infinite.
 type divergence struct{ error }
 
 func checkLosses(sums []float32) error {
@@ -67,7 +67,7 @@ func (r *run) diagnose(ctx context.Context, noticed error) error {
 		"The run is saved after step %d: repeat the command to resume", last, noticed, saved.Step)
 }
 
-// describeClips has a line for each part.
+// describeClips names the clips of a step, with a line for each part.
 func (r *run) describeClips(step int) (text string) {
 	clips := r.sampler.clips(step)
 	for _, p := range r.usedParts() {

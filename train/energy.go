@@ -7,10 +7,10 @@ import (
 	"github.com/resct/resct-gpu/train/rundir"
 )
 
-// A counter is a backend that knows the energy that its device has drawn since some earlier time.
+// A counter is a backend that can read its device's running total of energy.
 type counter interface{ Joules() (float64, error) }
 
-// A meter adds this process's energy to that of the run's earlier ones. It never makes a run fail.
+// A meter adds the energy of this process to what the run used before it was resumed. It never makes a run fail.
 type meter struct {
 	rundir.Usage
 	counter counter // nil if there is none, or once it has failed

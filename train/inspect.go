@@ -11,7 +11,6 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/resct/resct-gpu/dataset"
-	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/train/method"
@@ -51,9 +50,6 @@ func (run *Inspection) LoadData(ctx context.Context, log io.Writer) (*dataset.Se
 	}
 	return set, err
 }
-
-// Source returns a validation recording as the run hears it.
-func (run *Inspection) Source(r dataset.Recording) detect.Source { return cachedSource(r) }
 
 // A View is the features of one clip.
 type View struct {

@@ -14,7 +14,8 @@ import (
 	"github.com/resct/resct-gpu/train/rundir"
 )
 
-// A run is a trainer with its folder. The clock decides when it shows progress and saves, but never what it computes or records.
+// A run is a trainer with its folder. Elapsed time decides only when it shows progress and saves, so its results do not
+// depend on the speed of the machine.
 type run struct {
 	*trainer
 	validator *validator // nil without validation recordings

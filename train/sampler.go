@@ -11,12 +11,12 @@ import (
 	"github.com/resct/resct-gpu/train/method"
 )
 
-// A purpose keeps one use of random numbers apart from the others.
+// A purpose names a use of random numbers. Each has generators of its own, so that one use cannot shift the draws of another.
 type purpose uint64
 
 const (
 	forSteps  purpose = iota
-	forPasses         // of the first part; the others follow
+	forPasses         // shuffles the first part; part i uses forPasses+i
 )
 
 // randomFor returns the index-th generator of a purpose. Since no state is carried along, a resumed run draws

@@ -6,7 +6,8 @@ import (
 	"github.com/resct/resct-gpu/train/rundir"
 )
 
-// A kill loses at most maxLostWork, of which writing may take writeAllowance, and at most a tenth of the run.
+// A killed run loses at most maxLostWork, so a save starts writeAllowance before that much has passed. A short run is
+// still saved fewestSaves times.
 const maxLostWork, writeAllowance, fewestSaves = 30 * time.Second, 5 * time.Second, 10
 
 // mustSaveBefore reports whether work that takes so long would put more than maxLostWork at risk.

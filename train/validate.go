@@ -33,7 +33,8 @@ func newValidator(m *model.Model, data dataset.Validation, backend graph.Backend
 	return &validator{Detector: detector, data: data}, nil
 }
 
-func cachedSource(r dataset.Recording) detect.Source {
+// CachedSource returns a validation recording as a run hears it.
+func CachedSource(r dataset.Recording) detect.Source {
 	return func(rate int) (detect.Stream, error) { return &cachedStream{Recording: r, rate: rate}, nil }
 }
 
@@ -60,7 +61,7 @@ func (v *validator) score(ctx context.Context, m *model.Model) (*Scores, error) 
 	}
 	var sources []detect.Source
 	for _, r := range v.data.Recordings {
-		sources = append(sources, cachedSource(r))
+		sources = append(sources, CachedSource(r))
 	}
 	scores := map[string]*metrics.Scores{}
 	err := v.ScoreAll(ctx, sources, func(r detect.Result) error {

@@ -38,7 +38,7 @@ type Position struct {
 }
 
 // ReadCheckpoint returns the newest undamaged checkpoint in dir, or nil for a new run. A run writes its checkpoint
-// first, so without one any file with the name of a run's is someone else's, and an error.
+// first, so a folder that has a run's other files but no checkpoint is an error: they would be overwritten.
 func ReadCheckpoint(dir string) (*Checkpoint, error) {
 	d := &Dir{Path: dir}
 	newest, err := readCheckpointFile(d.file(CheckpointFile))
@@ -88,7 +88,7 @@ func (d *Dir) AddCheckpoint(c *Checkpoint) error {
 	return dir.Close()
 }
 
-// DropSkipped makes a checkpoint the newest, so that the next save keeps it and not the damaged one.
+// DropSkipped moves c over the damaged checkpoint that was skipped, so that the next save keeps c as the previous one.
 func (d *Dir) DropSkipped(c *Checkpoint) error { return os.Rename(c.path, d.file(CheckpointFile)) }
 
 // readCheckpointFile verifies the whole file without keeping its tensors.
