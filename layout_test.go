@@ -22,7 +22,7 @@ const module = "github.com/resct/resct-gpu/"
 // layers lists the packages from the top. One that is not named shares the layer of the folder that it is in.
 var layers = [][]string{
 	{"cmd"},
-	{"demo"},
+	{"synth/demo"},
 	{"sweep", "report", "synth"},
 	{"train"},
 	{"train/rundir"},

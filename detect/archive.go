@@ -30,7 +30,7 @@ func Archive(ctx context.Context, m *model.Model, paths []string, options Option
 		return usage.Errorf("the shard must be from 0 to %d, not %d", o.Shards-1, o.Shard)
 	case o.Format.Suffix == "":
 	case o.Events != "":
-		// This goes by the paths and not by the number of recordings, so that a script always gets the same layout.
+		// This depends on the paths and not on the number of recordings, so that a script always gets the same layout.
 		o.labelFolder = len(paths) > 1 || output.IsFolder(paths[0]) || output.IsFolder(o.Events) || strings.HasSuffix(o.Events, "/")
 	case len(recordings) > 1:
 		return usage.Errorf("this format has a file for each recording: name a folder for them with --out")
@@ -209,7 +209,7 @@ func (a *archive) saveLabels(c *collector) error {
 	}
 	var text bytes.Buffer
 	if labels, err := os.ReadFile(c.eventsPath); err == nil && write(&text) == nil && bytes.Equal(labels, text.Bytes()) {
-		return nil // the labels equal the detections, so they stay, and are not marked
+		return nil // the user's labels equal the detections, so the file stays theirs and is not marked
 	}
 	return fmt.Errorf("%s %w", c.eventsPath, errHasLabels)
 }

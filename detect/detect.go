@@ -43,7 +43,7 @@ func Use(m *model.Model, on device.Options, log io.Writer, work func(*Detector) 
 	})
 }
 
-// Reserve fixes the batch size at one that suits so many clips, and allocates its device memory now. The detector
+// Reserve fixes the batch size at one that suits that many recordings, and allocates its device memory now. The detector
 // allocates no more after that.
 func (d *Detector) Reserve(recordings int) error {
 	d.sizes = []int{d.sizeFor(recordings)}
@@ -156,7 +156,7 @@ func (d *Detector) ScoreParts(ctx context.Context, sources []Source, use func(Pa
 	}()
 	defer func() {
 		cancel()
-		for range windows { // until every source is closed
+		for range windows { // the channel is closed only after every source is
 		}
 	}()
 

@@ -211,8 +211,8 @@ func (t task) stamps() (stamps []string) {
 	return stamps
 }
 
-// stamp is a digest of a file's path, size, time and middle, or empty if there is no file. The middle is needed because
-// recorders on one schedule fill their cards with files of the same names, sizes and times.
+// stamp is a digest of a file's path, size, time and middle bytes, or empty if there is no file. The bytes are needed
+// because recorders that follow the same schedule write files with the same names, sizes and times.
 func stamp(path string) string {
 	absolute, _ := filepath.Abs(path)
 	info, err := os.Stat(absolute)

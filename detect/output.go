@@ -80,7 +80,7 @@ func (o *Options) mayHoldLabels(path string) bool {
 	return err == nil && !output.IsStream(path) && (info.Size() > 0 || o.Format.Suffix != "") && !guess.Is(output.FollowLinks(path))
 }
 
-// A task is a recording, and the files that are written for it exclusively. Those not asked for are empty.
+// A task is a recording, with the paths of the files that are written for it alone. A path is empty if it is not wanted.
 type task struct {
 	Recording
 	eventsPath, scoresPath, picturePath string

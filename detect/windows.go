@@ -16,7 +16,7 @@ const overlapRatio = 5
 
 // A window is a clip's worth of one recording. It starts on an output frame.
 type window struct {
-	samples *[]float32 // starts with the clip; nil if err is set
+	samples *[]float32 // the clip, perhaps followed by more samples; nil if err is set
 	memory  *[]float32 // goes back to the cutter's pool once the samples are used
 	// The window's frames in [from, to) are the recording's next ones.
 	from, to int
@@ -95,8 +95,8 @@ func (c *cutter) cut(source Source, yield func(window) bool) error {
 	}
 	defer stream.Close()
 
-	// memory starts with the previous window, if there is one, which is held samples long. The next window starts
-	// ahead frames after it.
+	// The first `held` samples of memory are the previous window, if there is one. The next window starts `ahead` frames
+	// after its start.
 	memory, held, ahead := c.spans.Get().(*[]float32), 0, 0
 	for {
 		start := ahead * c.frameSamples

@@ -92,7 +92,7 @@ func (t *TestSet) Score(options metrics.Options, systems ...*System) (reports []
 	return reports, nil
 }
 
-// Bootstrap gives the first report 95 % intervals from so many resamples of the clips, or none for 0. If there is a
+// Bootstrap gives the first report 95 % intervals from that many resamples of the clips, or none for 0. If there is a
 // second report, it tests the first against it.
 func (t *TestSet) Bootstrap(reports []*metrics.Report, resamples int) (result render.Result, err error) {
 	const seed, usualResamples = 1, 1000

@@ -18,7 +18,7 @@ func (t *TestSet) Tune(s *System, metric string, grid []metrics.Rule, options me
 	if err != nil {
 		return nil, nil, err
 	}
-	// Rules from an earlier tuning are dropped, because only the clips of the latest tuning are on record.
+	// Rules from an earlier tuning are dropped, because the result can list only the clips of this one.
 	options.PostProcessing = metrics.PostProcessing{Default: s.PostProcessing.Default}
 	if s.PostProcessing, err = metrics.Tune(t.Truth, s.scores, metric, grid, options); err != nil {
 		return nil, nil, err
@@ -27,8 +27,8 @@ func (t *TestSet) Tune(s *System, metric string, grid []metrics.Rule, options me
 	return reports[0], after, err
 }
 
-// SavePostProcessing stores it in the system's model file or, if the system is no model, as JSON at jsonPath. It
-// returns the path that it wrote.
+// SavePostProcessing stores the system's post-processing in its model file or, without a model, as JSON at jsonPath.
+// It returns the path that it wrote.
 func (s *System) SavePostProcessing(jsonPath string) (string, error) {
 	if s.model != nil {
 		s.model.PostProcessing = s.PostProcessing

@@ -34,7 +34,7 @@ func (r *Report) Bootstrap(resamples int, seed uint64) []Interval {
 	var intervals []Interval
 	for i, f := range r.Summary() {
 		interval := newInterval(f, samples[f.Name])
-		// A PSDS subtracts the spread between classes, which resampling widens, so its percentiles lie too low.
+		// A PSDS subtracts the spread between classes. Resampling widens that spread, which would put the interval too low.
 		if half := (interval.High - interval.Low) / 2; i < len(r.PSDS) {
 			interval.Low, interval.High = max(0, f.Value-half), min(1, f.Value+half)
 		}

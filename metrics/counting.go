@@ -30,7 +30,8 @@ func newMeasure(set *testSet, n counter) *measure {
 	return m
 }
 
-// The families of F1, in the order of an evaluation's measures. A sweep goes on with one for each scenario.
+// The families of F1, in the order of an evaluation's measures. When all thresholds are counted, one measure for each
+// PSDS scenario follows them.
 const (
 	byEvent = iota
 	bySegment

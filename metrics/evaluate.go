@@ -9,16 +9,12 @@ import (
 // EvaluateScores scores frame scores, exactly over all thresholds. It scores the clips that are in both the truth and
 // the scores, and lists the others in the report's Coverage.
 func EvaluateScores(truth Truth, scores map[string]*Scores, o Options) (*Report, error) {
-	set, err := scoredSet(truth, scores, o.PostProcessing)
+	e, err := evaluationOfScores(truth, scores, o)
 	if err != nil {
 		return nil, err
 	}
-	e, err := newEvaluation(set, o)
-	if err != nil {
-		return nil, err
-	}
-	tracks, events := set.tracks(scores), make([][]Event, len(set.clips))
-	for class, label := range set.classes {
+	tracks, events := e.tracks(scores), make([][]Event, len(e.clips))
+	for class, label := range e.classes {
 		rule := o.PostProcessing.Rule(label)
 		for i, t := range tracks[class] {
 			tracks[class][i] = rule.filter(t)
@@ -33,11 +29,7 @@ func EvaluateScores(truth Truth, scores map[string]*Scores, o Options) (*Report,
 // EvaluateEvents scores one set of detections, which gives the F1 scores. A table of events cannot show which clips
 // the system never heard, so every clip of the truth is scored.
 func EvaluateEvents(truth Truth, detected Events, o Options) (*Report, error) {
-	set, err := tabledSet(truth, detected)
-	if err != nil {
-		return nil, err
-	}
-	e, err := newEvaluation(set, o)
+	e, err := evaluationOfTables(truth, o, detected)
 	if err != nil {
 		return nil, err
 	}
@@ -64,15 +56,11 @@ func EvaluateOperatingPoints(truth Truth, points []OperatingPoint, o Options) (*
 	for _, p := range points {
 		tables, thresholds = append(tables, p.Events), append(thresholds, p.Threshold)
 	}
-	set, err := tabledSet(truth, tables...)
+	e, err := evaluationOfTables(truth, o, tables...)
 	if err != nil {
 		return nil, err
 	}
-	e, err := newEvaluation(set, o)
-	if err != nil {
-		return nil, err
-	}
-	e.thresholds, e.source = thresholds, newPointSource(set, tables)
+	e.thresholds, e.source = thresholds, pointSource(e.testSet, tables)
 	if fixed := slices.Index(thresholds, o.PostProcessing.Default.Threshold); fixed >= 0 {
 		e.countFixed(func(clip *clipTruth) []Event { return tables[fixed][clip.name] })
 	}

@@ -1,8 +1,10 @@
 package metrics
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // MaxSeconds is the latest time that an event or a frame may have: over eleven days into a recording.
@@ -35,7 +37,26 @@ func (e Event) Validate() error {
 
 func isTime(seconds float64) bool { return seconds >= 0 && seconds <= MaxSeconds }
 
-// micros is a time in whole microseconds. All comparisons use it, so that a tie such as 2.2 - 2.0 = 0.2 is a tie.
+// Sort orders events by onset, and those that start together as their labels stand in classes.
+func Sort(events []Event, classes []string) {
+	slices.SortFunc(events, func(a, b Event) int {
+		if a.Onset != b.Onset {
+			return cmp.Compare(a.Onset, b.Onset)
+		}
+		return slices.Index(classes, a.Label) - slices.Index(classes, b.Label)
+	})
+}
+
+// ByClass groups events by their labels.
+func ByClass(events []Event) map[string][]Event {
+	classes := map[string][]Event{}
+	for _, e := range events {
+		classes[e.Label] = append(classes[e.Label], e)
+	}
+	return classes
+}
+
+// micros is a time in whole microseconds. All comparisons use it, so that 2.2 - 2.0 equals 0.2, which it does not in floats.
 type micros int64
 
 const second micros = 1e6

@@ -4,10 +4,11 @@ import "slices"
 
 // IntersectionCounts gives the true positives, false positives and cross-triggers of each annotated class.
 func IntersectionCounts(truth Truth, detected Events, criteria Intersection) map[string][]any {
-	set, err := tabledSet(truth, detected)
+	e, err := evaluationOfTables(truth, DefaultOptions(), detected)
 	if err != nil {
 		panic(err)
 	}
+	set := e.testSet
 	m := newMeasure(set, &intersectionCounter{Intersection: criteria})
 	for i := range set.clips {
 		for class, spans := range set.byClass(detected[set.clips[i].name], 1) {

@@ -58,7 +58,7 @@ func newFScore(perClass []ClassFScore, substitutions int) *FScore {
 	return f
 }
 
-// finalCounts are those with every detection switched on.
+// finalCounts are the counts at the lowest threshold, where every detection is included.
 func (t *classTally) finalCounts(w weights) Counts {
 	c := Counts{References: int(w.sum(t.references))}
 	for _, ch := range t.changes {

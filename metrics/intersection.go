@@ -85,7 +85,7 @@ func (n *intersectionCounter) cover(own *timeline, tree []span, d *span, first, 
 	note := func(r int) {
 		overlap := d.overlap(own.spans[r])
 		if last := len(n.partial[r]) - 1; last >= 0 && n.partial[r][last].score == d.score {
-			n.partial[r][last].cover += overlap // where its last child ended; this halves the sorting
+			n.partial[r][last].cover += overlap // merging changes at one score halves what must be sorted
 		} else {
 			n.partial[r] = append(n.partial[r], coverChange{d.score, overlap})
 		}

@@ -47,7 +47,7 @@ func (m *matching) enable(v int32) int32 {
 	m.vertices[v].enabled = true
 	before := len(m.trail)
 	if !m.augment(v) {
-		return 0 // what the search visited stays a dead end, and stays marked, until a pair is broken
+		return 0 // the visited vertices stay marked, since no path can lead through them until a pair is broken
 	}
 	m.unmark(before)
 	return 1

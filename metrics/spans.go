@@ -16,7 +16,7 @@ type span struct {
 	links
 }
 
-// links is a struct of its own because the compiler keeps a struct of at most four fields in registers.
+// links groups two fields so that span has only four, the most that the compiler keeps in registers.
 type links struct {
 	parent int32 // later in the same slice, or noParent
 	row    int32 // of an event, its place among the clip's events

@@ -5,45 +5,37 @@ import (
 	"slices"
 )
 
-// source gives a system's detections at all thresholds.
-type source interface {
-	// each visits one class's clips in order. trees is scratch memory.
-	each(class int, trees *treeBuilder, visit func(clip int, found detections))
-}
+// A source gives a system's detections at all thresholds. It visits one class's clips in order. trees is scratch memory.
+type source func(class int, trees *treeBuilder, visit func(clip int, found detections))
 
-// trackSource holds frame scores by class and clip.
-type trackSource [][]track
-
-func (s trackSource) each(class int, trees *treeBuilder, visit func(int, detections)) {
-	for clip, t := range s[class] {
-		visit(clip, trees.build(t))
+// trackSource takes frame scores by class and clip.
+func trackSource(tracks [][]track) source {
+	return func(class int, trees *treeBuilder, visit func(int, detections)) {
+		for clip, t := range tracks[class] {
+			visit(clip, trees.build(t))
+		}
 	}
 }
 
-// pointSource holds operating points by class. Their events appear at the score -rank and vanish at the next, as if a
-// threshold fell.
-type pointSource [][]clipSpans
-
-type clipSpans struct {
-	clip  int
-	spans []span
-}
-
-func newPointSource(set *testSet, tables []Events) pointSource {
-	s := make(pointSource, len(set.classes))
+// pointSource takes operating points by falling threshold. The events of table i get the score -i and are taken back at
+// the next, so that the same code counts them as counts frame scores.
+func pointSource(set *testSet, tables []Events) source {
+	type clipSpans struct {
+		clip  int
+		spans []span
+	}
+	byClass := make([][]clipSpans, len(set.classes))
 	for i := range set.clips {
 		for rank, table := range tables {
 			for class, spans := range set.byClass(table[set.clips[i].name], -float64(rank)) {
-				s[class] = append(s[class], clipSpans{i, spans})
+				byClass[class] = append(byClass[class], clipSpans{i, spans})
 			}
 		}
 	}
-	return s
-}
-
-func (s pointSource) each(class int, _ *treeBuilder, visit func(int, detections)) {
-	for _, point := range s[class] {
-		visit(point.clip, detectionsOf(point.spans))
+	return func(class int, _ *treeBuilder, visit func(int, detections)) {
+		for _, point := range byClass[class] {
+			visit(point.clip, detectionsOf(point.spans))
+		}
 	}
 }
 
@@ -61,7 +53,7 @@ func (e *evaluation) sweep(use func(class int, tallies []classTally)) {
 	var trees treeBuilder
 	for class := range int32(len(e.classes)) {
 		s.start(class)
-		e.source.each(int(class), &trees, func(i int, found detections) {
+		e.source(int(class), &trees, func(i int, found detections) {
 			switch clip := &e.clips[i]; {
 			case e.thresholds != nil:
 				s.countPoint(clip, class, found)

@@ -16,7 +16,7 @@ type Tracker struct {
 func (p PostProcessing) Track() *Tracker { return &Tracker{rules: p} }
 
 // Add takes the next frames, which start where the ones before ended, and says whether they are the last. It returns,
-// in order of offset, the events that no later score can change.
+// in order of offset, the events that no later score can change. [Sort] gives them the usual order.
 func (t *Tracker) Add(s *Scores, last bool) (ended []Event) {
 	for c, fresh := range s.tracks() {
 		if c == len(t.classes) {
@@ -29,16 +29,6 @@ func (t *Tracker) Add(s *Scores, last bool) (ended []Event) {
 	}
 	slices.SortStableFunc(ended, func(a, b Event) int { return cmp.Compare(a.Offset, b.Offset) })
 	return ended
-}
-
-// Sort puts events that a tracker has returned in the order of [PostProcessing.Events]: by onset, then by class.
-func Sort(events []Event, classes []string) {
-	slices.SortFunc(events, func(a, b Event) int {
-		if a.Onset != b.Onset {
-			return cmp.Compare(a.Onset, b.Onset)
-		}
-		return slices.Index(classes, a.Label) - slices.Index(classes, b.Label)
-	})
 }
 
 type classTracker struct {

@@ -1,11 +1,13 @@
 package metrics
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // Truth is what a system is scored against.
@@ -181,18 +183,12 @@ func split[A, B any](keys map[string]A, other map[string]B) (shared, absent []st
 }
 
 func errNoSharedClip(truth, system []string) error {
-	return fmt.Errorf("no clip is in both the truth (%s) and the system's output (%s)", firstFew(truth), firstFew(system))
+	return fmt.Errorf("no clip is in both the truth (%s) and the system's output (%s)",
+		cmp.Or(wording.Abridge(truth), "empty"), cmp.Or(wording.Abridge(system), "empty"))
 }
 
-func firstFew(names []string) string {
-	if len(names) == 0 {
-		return "empty"
-	}
-	return strings.Join(names[:min(len(names), 2)], ", ") + ", …"
-}
-
-// scoredSet prepares the clips of the truth that have frame scores.
-func scoredSet(truth Truth, scores map[string]*Scores, post PostProcessing) (*testSet, error) {
+// evaluationOfScores prepares the clips of the truth that have frame scores.
+func evaluationOfScores(truth Truth, scores map[string]*Scores, o Options) (*evaluation, error) {
 	names, missing := split(truth.Events, scores)
 	_, unlisted := split(scores, truth.Events)
 	if len(names) == 0 {
@@ -211,7 +207,7 @@ func scoredSet(truth Truth, scores map[string]*Scores, post PostProcessing) (*te
 		}
 		classes, ends[name] = sorted, s.Edges[len(s.Edges)-1]
 	}
-	if err := post.Validate(classes); err != nil {
+	if err := o.PostProcessing.Validate(classes); err != nil {
 		return nil, err
 	}
 	if truth.Durations == nil {
@@ -227,12 +223,12 @@ func scoredSet(truth Truth, scores map[string]*Scores, post PostProcessing) (*te
 		}
 	}
 	set.coverage.Missing, set.coverage.Unlisted = missing, unlisted
-	set.coverage.TunedOn = post.Tuned.overlap(truth.Events, names)
-	return set, nil
+	set.coverage.TunedOn = o.PostProcessing.Tuned.overlap(truth.Events, names)
+	return newEvaluation(set, o)
 }
 
-// tabledSet prepares all clips of the truth for tables of events.
-func tabledSet(truth Truth, tables ...Events) (*testSet, error) {
+// evaluationOfTables prepares all clips of the truth for tables of events.
+func evaluationOfTables(truth Truth, o Options, tables ...Events) (*evaluation, error) {
 	labels, lastOffset := map[string]bool{}, map[string]float64{}
 	for _, table := range tables {
 		for name, events := range table {
@@ -262,7 +258,7 @@ func tabledSet(truth Truth, tables ...Events) (*testSet, error) {
 		}
 		clip.end = max(1, toMicros(max(lastOffset[clip.name], lastOffsetOf(truth.Events[clip.name]))))
 	}
-	return set, nil
+	return newEvaluation(set, o)
 }
 
 func lastOffsetOf(events []Event) (last float64) {

@@ -35,17 +35,17 @@ func BoxGrid() []Rule {
 // A class without references, or one that is never hit, keeps its rule from o.PostProcessing. The result
 // remembers the clips, so that a later report can say how many of its own were tuned on.
 func Tune(truth Truth, scores map[string]*Scores, metric string, grid []Rule, o Options) (PostProcessing, error) {
-	set, err := scoredSet(truth, scores, o.PostProcessing)
+	e, err := evaluationOfScores(truth, scores, o)
 	if err != nil {
 		return PostProcessing{}, err
 	}
-	t, err := newTuner(set, metric, grid, o)
+	t, err := newTuner(e.testSet, metric, grid, o)
 	if err != nil {
 		return PostProcessing{}, err
 	}
-	tuned := PostProcessing{Default: o.PostProcessing.Default, Classes: map[string]Rule{}, Tuned: newTuning(metric, set, truth.Events)}
-	for class, tracks := range set.tracks(scores) {
-		if label := set.classes[class]; tracks != nil {
+	tuned := PostProcessing{Default: o.PostProcessing.Default, Classes: map[string]Rule{}, Tuned: newTuning(metric, e.testSet, truth.Events)}
+	for class, tracks := range e.tracks(scores) {
+		if label := e.classes[class]; tracks != nil {
 			tuned.Classes[label] = t.choose(int32(class), tracks, o.PostProcessing.Rule(label))
 		}
 	}
@@ -73,9 +73,6 @@ func (o Options) TunableMetrics() []string {
 }
 
 func newTuner(set *testSet, metric string, grid []Rule, o Options) (*tuner, error) {
-	if _, err := newEvaluation(set, o); err != nil {
-		return nil, err
-	}
 	for _, rule := range grid {
 		if err := rule.validate(); err != nil {
 			return nil, err

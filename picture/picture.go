@@ -40,23 +40,9 @@ type lane struct {
 	Events []metrics.Event
 }
 
-// lanesOf returns a lane for each class that has events.
-func lanesOf(classes []string, events []metrics.Event) (lanes []lane) {
-	byLabel := map[string][]metrics.Event{}
-	for _, e := range events {
-		byLabel[e.Label] = append(byLabel[e.Label], e)
-	}
-	for class, label := range classes {
-		if byLabel[label] != nil {
-			lanes = append(lanes, lane{label, class, byLabel[label]})
-		}
-	}
-	return lanes
-}
-
 // WritePNG draws the whole recording at one width, with a lane for each class that has events, or for the commonest.
 func WritePNG(out io.Writer, title string, s *Spectrogram, classes []string, events []metrics.Event) error {
-	lanes, summary := busiest(lanesOf(classes, events))
+	lanes, summary := lanesOf(classes, events)
 	bottom := plotTop + plotHeight + gap + len(lanes)*laneHeight
 	c := newCanvas(plotLeft+plotWidth+marginRight, bottom+axisHeight)
 	c.write(summary, plotLeft+plotWidth, plotTop/2, right)
@@ -74,21 +60,23 @@ func WritePNG(out io.Writer, title string, s *Spectrogram, classes []string, eve
 	return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(out, c.RGBA)
 }
 
-func busiest(lanes []lane) (shown []lane, summary string) {
-	events := 0
-	for _, lane := range lanes {
-		events += len(lane.Events)
+// lanesOf returns a lane for each class that has events, or for the commonest if they are too many.
+func lanesOf(classes []string, events []metrics.Event) (lanes []lane, summary string) {
+	byLabel := metrics.ByClass(events)
+	for class, label := range classes {
+		if byLabel[label] != nil {
+			lanes = append(lanes, lane{label, class, byLabel[label]})
+		}
 	}
-	summary = fmt.Sprintf("Events: %d", events)
+	summary = fmt.Sprintf("Events: %d", len(events))
 	if len(lanes) <= maxLanes {
 		return lanes, summary
 	}
-	shown = slices.Clone(lanes)
-	slices.SortStableFunc(shown, func(a, b lane) int { return cmp.Compare(len(b.Events), len(a.Events)) })
-	return shown[:maxLanes], fmt.Sprintf("%s, of %d classes; the %d commonest are shown", summary, len(lanes), maxLanes)
+	slices.SortStableFunc(lanes, func(a, b lane) int { return cmp.Compare(len(b.Events), len(a.Events)) })
+	return lanes[:maxLanes], fmt.Sprintf("%s, of %d classes; the %d commonest are shown", summary, len(lanes), maxLanes)
 }
 
-// lane shades each pixel by how much of its time has events, and leaves no event too short to see.
+// lane shades each pixel by how much of its time has events, but so dark that even the shortest event is visible.
 func (c canvas) lane(lane lane, seconds float64, top int) {
 	const lightest, inset = 0.4, 3
 	if !canWrite(lane.Label) {

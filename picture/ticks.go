@@ -11,7 +11,7 @@ type Tick struct {
 	At    float64 // from 0, at the left or the bottom, to 1
 }
 
-// FrequencyTicks marks octaves of 125 Hz, in kHz, as far as they lie a share of the height apart.
+// FrequencyTicks marks octaves of 125 Hz, in kHz, leaving out those closer than `apart`, a share of the height.
 func (s *Spectrogram) FrequencyTicks(apart float64) (ticks []Tick) {
 	for hertz := 0.0; hertz <= float64(s.rate)/2; hertz = max(2*hertz, 125) {
 		if at := s.heightOf(hertz); ticks == nil || at >= ticks[len(ticks)-1].At+apart {
@@ -21,7 +21,7 @@ func (s *Spectrogram) FrequencyTicks(apart float64) (ticks []Tick) {
 	return ticks
 }
 
-// TimeTicks marks round times, with at most so many intervals between them.
+// TimeTicks marks round times, with at most `most` intervals between them.
 func TimeTicks(seconds, most float64) (ticks []Tick, unit string) {
 	step := timeStep(seconds, most)
 	unit, format := timeFormat(seconds)
@@ -31,7 +31,7 @@ func TimeTicks(seconds, most float64) (ticks []Tick, unit string) {
 	return ticks, unit
 }
 
-// timeStep is the shortest round interval that gives at most so many ticks.
+// timeStep is the shortest round interval that gives no more than that many ticks.
 func timeStep(seconds, ticks float64) (step float64) {
 	for _, step = range []float64{0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800} {
 		if step*ticks >= seconds {

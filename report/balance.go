@@ -31,7 +31,7 @@ func newTally(name string, truth metrics.Events, durations map[string]float64) t
 		events := within(truth[recording], 0, durations[recording])
 		active, _ := union(events)
 		t.total, t.active = t.total+durations[recording], t.active+active
-		for class, events := range byClass(events) {
+		for class, events := range metrics.ByClass(events) {
 			seconds, spans := union(events)
 			t.seconds[class] += seconds
 			t.events[class] += float64(spans)
@@ -48,7 +48,7 @@ func rejoin(clips []dataset.Clip, classes []string, rate int) (metrics.Events, m
 		events := truth[clip.Name]
 		for _, e := range clip.Events {
 			if e.Onset == 0 {
-				e.Onset-- // to overlap its part in the clip before
+				e.Onset-- // so that it overlaps, and is merged with, the event's part in the clip before
 			}
 			events = append(events, metrics.Event{Onset: at(e.Onset), Offset: at(e.Offset), Label: classes[e.Class]})
 		}
@@ -72,13 +72,14 @@ func newBalance(r *run, set *dataset.Set) *balance {
 	if len(set.Validation.Recordings) > 0 {
 		tallies = append(tallies, newTally("Validation", set.Validation.Truth, set.Validation.Durations))
 	}
-	var seconds, events []amounts
+	var names []string
+	var seconds, events []map[string]float64
 	for _, t := range tallies {
 		b.Parts = append(b.Parts, fmt.Sprintf("%s: %s, %.0f%% without events", t.name, duration(t.total), 100*max(1-t.active/t.total, 0)))
-		seconds, events = append(seconds, amounts{t.name, t.seconds}), append(events, amounts{t.name, t.events})
+		names, seconds, events = append(names, t.name), append(seconds, t.seconds), append(events, t.events)
 	}
 	if tallies != nil {
-		b.Events = amountTable(set.Classes, column{"Active duration", duration, seconds}, column{"Events", wholeCount, events})
+		b.Events = amountTable(set.Classes, names, column{"Active duration", duration, seconds}, column{"Events", wholeCount, events})
 	}
 	if len(set.Weak) > 0 {
 		tags := map[string]float64{}
@@ -88,7 +89,7 @@ func newBalance(r *run, set *dataset.Set) *balance {
 			}
 		}
 		b.Parts = append(b.Parts, "Clip-labelled: "+duration(clipSeconds(set.Weak, r.Features.Rate)))
-		b.Clips = amountTable(set.Classes, column{"Clip-labelled clips", wholeCount, []amounts{{"Clip-labelled", tags}}})
+		b.Clips = amountTable(set.Classes, []string{"Clip-labelled"}, column{"Clip-labelled clips", wholeCount, []map[string]float64{tags}})
 	}
 	if len(set.Unlabeled) > 0 {
 		b.Parts = append(b.Parts, "Unlabelled: "+duration(clipSeconds(set.Unlabeled, r.Features.Rate)))
@@ -110,38 +111,33 @@ func clipSeconds(clips []dataset.Clip, rate int) float64 {
 
 func wholeCount(n float64) string { return count(int(n)) }
 
-type amounts struct {
-	part    string
-	byClass map[string]float64
-}
-
 type column struct {
 	title  string
 	format func(float64) string
-	parts  []amounts
+	parts  []map[string]float64 // for each part of the data, the amount by class
 }
 
 // amountTable scales each column to its largest amount, and puts the commonest classes first.
-func amountTable(classes []string, columns ...column) *barTable {
+func amountTable(classes, partNames []string, columns ...column) *barTable {
 	var titles []string
 	var parts []series
-	for i, a := range columns[0].parts {
-		parts = append(parts, series{a.part, plot.Colours[i]})
+	for i, name := range partNames {
+		parts = append(parts, series{name, plot.Colours[i]})
 	}
 	rows := make([]barRow, len(classes))
 	for _, c := range columns {
 		largest := math.SmallestNonzeroFloat64
-		for _, a := range c.parts {
-			for _, amount := range a.byClass {
+		for _, amounts := range c.parts {
+			for _, amount := range amounts {
 				largest = max(largest, amount)
 			}
 		}
 		for i, class := range classes {
 			var cell []bar
-			for part, a := range c.parts {
-				cell = append(cell, bar{series: parts[part], Share: a.byClass[class] / largest, Text: c.format(a.byClass[class])})
+			for part, amounts := range c.parts {
+				cell = append(cell, bar{series: parts[part], Share: amounts[class] / largest, Text: c.format(amounts[class])})
 			}
-			rows[i].Class, rows[i].rank, rows[i].Cells = class, -columns[0].parts[0].byClass[class], append(rows[i].Cells, cell)
+			rows[i].Class, rows[i].rank, rows[i].Cells = class, -columns[0].parts[0][class], append(rows[i].Cells, cell)
 		}
 		titles = append(titles, c.title)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/resct/resct-gpu/metrics"
 )
 
-// A table shows openRows rows and folds the rest away. Rows beyond mostBars bars are left out.
+// A table shows openRows rows and hides the rest until clicked. Rows are left out once the table has mostBars bars.
 const openRows, mostBars = 15, 9000
 
 // A barTable has a row for each class, and in each cell a bar for each series.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/picture/plot"
 )
 
@@ -12,7 +13,7 @@ type confidences struct{ absent, present [countedBins]int }
 func countConfidences(predictions []prediction) *confidences {
 	var c confidences
 	for _, h := range predictions {
-		truth, edges := byClass(h.truth), h.scores.Edges
+		truth, edges := metrics.ByClass(h.truth), h.scores.Edges
 		present := make([]bool, len(edges)-1)
 		for class, values := range h.scores.Values {
 			clear(present)

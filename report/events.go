@@ -1,15 +1,11 @@
 package report
 
 import (
-	"cmp"
 	"math"
-	"slices"
 	"sort"
 
 	"github.com/resct/resct-gpu/metrics"
 )
-
-func byOnset(a, b metrics.Event) int { return cmp.Compare(a.Onset, b.Onset) }
 
 // within cuts events to a stretch of time, and counts their times from its start.
 func within(events []metrics.Event, from, to float64) []metrics.Event {
@@ -24,7 +20,7 @@ func within(events []metrics.Event, from, to float64) []metrics.Event {
 
 // union measures the time that events cover, and counts its stretches. It sorts the events.
 func union(events []metrics.Event) (seconds float64, spans int) {
-	slices.SortFunc(events, byOnset)
+	metrics.Sort(events, nil)
 	end := math.Inf(-1)
 	for _, e := range events {
 		if e.Onset >= end {
@@ -33,14 +29,6 @@ func union(events []metrics.Event) (seconds float64, spans int) {
 		seconds, end = seconds+max(e.Offset-end, 0), max(end, e.Offset)
 	}
 	return seconds, spans
-}
-
-func byClass(events []metrics.Event) map[string][]metrics.Event {
-	classes := map[string][]metrics.Event{}
-	for _, e := range events {
-		classes[e.Label] = append(classes[e.Label], e)
-	}
-	return classes
 }
 
 // framesOf returns the frames that a stretch of time touches, from (included) to (excluded).

@@ -54,7 +54,7 @@ type span struct{ From, Length float64 }
 // agreement is the intersection over union of true and detected time, as a mean over the classes that either has.
 // marked is the sum of the unions, in seconds.
 func agreement(truth, found []metrics.Event) (share, marked float64) {
-	wanted, got, either := byClass(truth), byClass(found), byClass(slices.Concat(truth, found))
+	wanted, got, either := metrics.ByClass(truth), metrics.ByClass(found), metrics.ByClass(slices.Concat(truth, found))
 	for _, class := range slices.Sorted(maps.Keys(either)) {
 		a, _ := union(wanted[class])
 		b, _ := union(got[class])
@@ -118,9 +118,9 @@ func (p *page) chooseExamples(predictions []prediction, v dataset.Validation) er
 
 // chooseClasses gives lanes to the true classes first, then to those that were only detected.
 func (e *example) chooseClasses() {
-	truth := byClass(e.truth)
+	truth := metrics.ByClass(e.truth)
 	classes := slices.Sorted(maps.Keys(truth))
-	for _, class := range slices.Sorted(maps.Keys(byClass(e.detected))) {
+	for _, class := range slices.Sorted(maps.Keys(metrics.ByClass(e.detected))) {
 		if truth[class] == nil {
 			classes = append(classes, class)
 		}
@@ -134,7 +134,7 @@ func (e *example) chooseClasses() {
 // spans joins events that are too close to tell apart.
 func (e *example) spans(events []metrics.Event) (spans []span) {
 	const finest = 0.002
-	slices.SortFunc(events, byOnset)
+	metrics.Sort(events, nil)
 	for _, event := range events {
 		from, to := event.Onset/(e.to-e.from), event.Offset/(e.to-e.from)
 		if n := len(spans) - 1; n >= 0 && from-spans[n].From-spans[n].Length < finest {
@@ -148,7 +148,7 @@ func (e *example) spans(events []metrics.Event) (spans []span) {
 
 // add draws a run's detections and frame scores.
 func (e *example) add(r *run, pred prediction) {
-	found := byClass(within(pred.found, e.from, e.to))
+	found := metrics.ByClass(within(pred.found, e.from, e.to))
 	for _, c := range e.Classes {
 		l := lane{series: series{r.Name, r.Colour}, Found: e.spans(found[c.Class])}
 		if class := slices.Index(pred.scores.Classes, c.Class); class >= 0 {

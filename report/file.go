@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -11,17 +12,22 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/output"
-	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/picture/plot"
 )
 
 // FileName is the name of the report in a run folder.
 const FileName = "report.html"
 
-// Check refuses folders that do not exist, and an out that is a file but no report.
-func Check(out string, dirs []string) error {
+// Write scores the models of the run folders on the device, and writes their page to out. It replaces no file but a report.
+func Write(ctx context.Context, out string, dirs []string, on device.Options, options Options) error {
+	if most := len(plot.Colours); len(dirs) == 0 || len(dirs) > most { // each run needs a colour
+		return usage.Errorf("a report tells at most %d runs apart, not %d; sweep makes tables of more", most, len(dirs))
+	}
 	for _, dir := range dirs {
 		if !output.IsFolder(dir) {
 			return fmt.Errorf("%s is not a run folder", dir)
@@ -30,24 +36,19 @@ func Check(out string, dirs []string) error {
 	if _, err := readStamp(out); err != nil {
 		return fmt.Errorf("%w: choose another --out", err)
 	}
-	return nil
-}
-
-// Save writes the page to a file. It tells log what the page lacks, and whether it holds audio.
-func (r *Report) Save(path string, log io.Writer) error {
-	for _, warning := range r.Warnings {
-		fmt.Fprintln(log, "Warning:", warning)
-	}
-	err := output.WriteFile(path, r.HTML)
-	if err == nil && r.AudioClips > 0 {
-		fmt.Fprintf(log, "The report holds the audio of %s; report --no-audio leaves it out.\n", wording.Count(r.AudioClips, "validation clip"))
-	}
-	return err
+	options.Log = cmp.Or(options.Log, io.Discard)
+	return device.Use(on, options.Log, func(backend graph.Backend) error {
+		p, err := makePage(ctx, dirs, backend, options)
+		if err != nil {
+			return err
+		}
+		return p.save(out, options.Log)
+	})
 }
 
 // Update makes the report in a run's folder, unless it is up to date, and returns its path. If the old report has no
 // audio, the new one has none. Even a panic is returned as an error, so that it cannot fail the training before it.
-func Update(ctx context.Context, dir string, backend graph.Backend, options Options, log io.Writer) (path string, err error) {
+func Update(ctx context.Context, dir string, backend graph.Backend, options Options) (path string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
@@ -59,11 +60,13 @@ func Update(ctx context.Context, dir string, backend graph.Backend, options Opti
 	if err != nil || old == (stamp{modelDigest(dir), options.NoAudio}) {
 		return path, err
 	}
-	r, err := Make(ctx, []string{dir}, backend, options)
+	log := cmp.Or(options.Log, io.Discard)
+	options.Log = io.Discard // training has given the data's warnings already
+	p, err := makePage(ctx, []string{dir}, backend, options)
 	if err != nil {
 		return path, err
 	}
-	return path, r.Save(path, log)
+	return path, p.save(path, log)
 }
 
 // A stamp at the top of a page says what it was made from.

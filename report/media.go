@@ -26,7 +26,7 @@ func imageURL(i image.Image) template.URL {
 	return dataURL("image/jpeg", file.Bytes())
 }
 
-// playbackRate is the nearest that browsers play.
+// playbackRate is the nearest sampling rate that browsers can play.
 func playbackRate(rate int) int { return min(max(rate, 8000), 48000) }
 
 // embed adds the spectrogram with its axes, and the sound.

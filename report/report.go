@@ -13,26 +13,17 @@ import (
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/output"
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/picture/plot"
 	"github.com/resct/resct-gpu/train"
 )
-
-// MaxRuns is the most runs on one page: each needs a colour.
-var MaxRuns = len(plot.Colours)
 
 // Options say what a report holds, and where it finds the data.
 type Options struct {
 	NoAudio bool
 	Data    *train.Data // if set, the place of the data and its cache now
-	Log     io.Writer   // for the progress and warnings of loading the data
-}
-
-// A Report is a finished page.
-type Report struct {
-	HTML       []byte
-	AudioClips int
-	// Warnings say why parts are missing. Unlike the page, they may name paths.
-	Warnings []string
+	Log     io.Writer   // for progress and warnings; may be nil
 }
 
 var (
@@ -57,17 +48,17 @@ type page struct {
 	Best, Worst       []*example
 	Balance           *balance
 	Views             *views
-	Shared, Differing []string // the keys of the settings
+	Shared, Differing []string // the keys of the settings that are equal in all runs, and of the others
 
 	options  Options
 	backend  graph.Backend
 	sample   sample
-	warnings []string
+	warnings []string // why parts are missing; unlike the page, they may name paths
 }
 
-// Make reports on 1 to [MaxRuns] run folders. It scores each run's model on the backend.
-func Make(ctx context.Context, dirs []string, backend graph.Backend, options Options) (*Report, error) {
-	p := &page{Style: template.CSS(styleText), options: options, backend: backend}
+// makePage scores each run's model on the backend, and gathers all that the page shows.
+func makePage(ctx context.Context, dirs []string, backend graph.Backend, options Options) (*page, error) {
+	p := &page{stamp: stamp{NoAudio: options.NoAudio}, Style: template.CSS(styleText), options: options, backend: backend}
 	names, err := shortNames(dirs)
 	if err != nil {
 		return nil, err
@@ -84,14 +75,31 @@ func Make(ctx context.Context, dirs []string, backend graph.Backend, options Opt
 			return nil, fmt.Errorf("%s: %w", r.dir, err)
 		}
 	}
-	p.compose()
+	p.compareData()
+	p.gatherNotes()
+	p.sortSettings()
+	p.Headlines, p.Curves = p.headlines(), p.curves()
+	if scored := slices.DeleteFunc(slices.Clone(p.Runs), func(r *run) bool { return !r.IsScored() }); len(scored) > 0 {
+		p.Classes, p.ROC, p.Confidences = classScores(scored), rocCharts(scored), confidenceCharts(scored)
+	}
+	return p, nil
+}
 
+// save writes the page to a file. It tells log what the page lacks, and whether it holds audio.
+func (p *page) save(path string, log io.Writer) error {
+	for _, warning := range p.warnings {
+		fmt.Fprintln(log, "Warning:", warning)
+	}
 	var html bytes.Buffer
 	layout := template.New("page").Funcs(template.FuncMap{"percent": percent, "decimal": decimal, "count": count, "counted": counted})
 	if err := template.Must(layout.Parse(pageText)).Execute(&html, p); err != nil {
-		return nil, err
+		return err
 	}
-	return &Report{html.Bytes(), p.AudioClips(), p.warnings}, nil
+	err := output.WriteFile(path, html.Bytes())
+	if err == nil && p.AudioClips() > 0 {
+		fmt.Fprintf(log, "The report holds the audio of %s; report --no-audio leaves it out.\n", wording.Count(p.AudioClips(), "validation clip"))
+	}
+	return err
 }
 
 // addRun takes from a run all that the page needs, so that only one run's data and frame scores are held at a time.
@@ -143,17 +151,6 @@ func (p *page) loadData(ctx context.Context, r *run) *dataset.Set {
 	}
 	p.warn(r, err)
 	return set
-}
-
-func (p *page) compose() {
-	p.NoAudio = p.options.NoAudio
-	p.compareData()
-	p.gatherNotes()
-	p.sortSettings()
-	p.Headlines, p.Curves = p.headlines(), p.curves()
-	if scored := slices.DeleteFunc(slices.Clone(p.Runs), func(r *run) bool { return !r.IsScored() }); len(scored) > 0 {
-		p.Classes, p.ROC, p.Confidences = classScores(scored), rocCharts(scored), confidenceCharts(scored)
-	}
 }
 
 // Several reports whether the page compares runs.

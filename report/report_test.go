@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/synth"
 	"github.com/resct/resct-gpu/train"
@@ -97,7 +99,7 @@ func TestManyClassesMakeABoundedTable(t *testing.T) {
 	for i := range 5000 {
 		classes, seconds[fmt.Sprint(i)] = append(classes, fmt.Sprint(i)), float64(i)
 	}
-	table := amountTable(classes, column{"", duration, []amounts{{"a", seconds}, {"b", nil}}})
+	table := amountTable(classes, []string{"a", "b"}, column{"", duration, []map[string]float64{seconds, nil}})
 	if first := table.Open[0]; first.Class != "4999" || first.Cells[0][0].Share != 1 || first.Cells[0][1].Share != 0 {
 		t.Errorf("the first row is %+v", first)
 	}
@@ -145,7 +147,11 @@ func TestALargeValidationSetIsSampled(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := Make(t.Context(), []string{filepath.Join(dir, "run")}, cpu.New(), Options{Log: io.Discard})
+	out := filepath.Join(dir, FileName)
+	if err := Write(t.Context(), out, []string{filepath.Join(dir, "run")}, device.Options{Device: device.CPU}, Options{}); err != nil {
+		t.Fatal(err)
+	}
+	html, err := os.ReadFile(out)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -153,7 +159,7 @@ func TestALargeValidationSetIsSampled(t *testing.T) {
 		"lasts " + duration(120), duration(30) + " of evenly spread excerpts", ".wav, from 00:", `id="roc"`,
 		"<h3>Intersection F1</h3>\n" + `<div class="bar"><b>` + decimal(last.Validation.IntersectionF1),
 	} {
-		if !strings.Contains(string(r.HTML), want) {
+		if !strings.Contains(string(html), want) {
 			t.Errorf("the page lacks %q", want)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/resct/resct-gpu/train"
 )
 
-// A run is one run folder, with what was learnt of it.
+// A run is one run folder, with what the report has found out about it.
 type run struct {
 	*train.Inspection
 	Name, Colour string

@@ -9,7 +9,7 @@ import (
 	"github.com/resct/resct-gpu/model"
 )
 
-// A report scores at most so much, which keeps it quick. DESED's validation set is within both limits.
+// These limits on what a report scores keep it quick. DESED's validation set is within both limits.
 var (
 	mostSeconds = 4 * 3600.0
 	mostScores  = 1e7 // frames times classes
@@ -25,7 +25,7 @@ type piece struct {
 
 func (p piece) seconds() float64 { return p.to - p.from }
 
-// split cuts a piece into equal ones of at most about so many seconds.
+// split cuts a piece into equal ones, each no more than slightly longer than seconds.
 func (p piece) split(seconds float64) (pieces []piece) {
 	const slack = 0.05
 	n := max(math.Ceil(p.seconds()/seconds-slack), 1)

@@ -43,7 +43,7 @@ func (p *page) score(ctx context.Context, r *run, m *model.Model, v dataset.Vali
 		r.note(fmt.Sprintf("The model could not be scored: %v.", err))
 		return nil
 	}
-	// Only these parts are kept, since the whole report refers to every frame score.
+	// Only these parts are kept, since the whole report would keep every frame score in memory.
 	r.scores = &metrics.Report{Classes: all.Classes, PSDS: all.PSDS, Event: all.Event, Intersection: all.Intersection}
 	r.confidences = countConfidences(predictions)
 	p.addCaveats(r, m, all.Coverage)

@@ -18,7 +18,7 @@ func Builtins() []string {
 	return names
 }
 
-// Builtin returns a built-in grid as TOML. The published figures are no part of it, since a copy may be edited.
+// Builtin returns a built-in grid as TOML. It leaves out the published figures, which would be wrong for an edited copy.
 func Builtin(name string) (text string, ok bool) {
 	data, err := grids.ReadFile("grids/" + name + ".toml")
 	return string(data), err == nil

@@ -22,7 +22,7 @@ func formatFigure(value float64, decimals int) string {
 
 const publishedDecimals = 4
 
-// hasPublished is true of a metric that the paper's table gives, which it then does for every row.
+// hasPublished reports whether the paper gives a metric. A paper gives it for all rows or for none.
 func (t *Table) hasPublished(metric int) bool {
 	return t.papers != nil && !math.IsNaN(t.papers[t.rows[0].name][metric])
 }
@@ -93,7 +93,7 @@ func writeMarkdownTable(page *strings.Builder, lines [][]string) {
 	}
 }
 
-// escapeMarkdown is for text within a line. An underscore inside a word means nothing, and stays readable.
+// escapeMarkdown escapes text within a line. An underscore inside a word is no markup, so it is left as it is.
 func escapeMarkdown(text string) string {
 	runes := []rune(text)
 	inWord := func(i int) bool {
@@ -137,6 +137,6 @@ func (t *Table) CSV() string {
 		lines = append(lines, cells)
 	}
 	var file strings.Builder
-	_ = csv.NewWriter(&file).WriteAll(lines) // a strings.Builder takes everything
+	_ = csv.NewWriter(&file).WriteAll(lines) // writing to memory cannot fail
 	return file.String()
 }

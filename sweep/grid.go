@@ -170,7 +170,7 @@ func (p *parser) addAxis(key string, list any) error {
 			return fmt.Errorf("the axis %s has %.80s twice", key, c.label)
 		}
 		c.name = c.label
-		if _, isText := value.(string); !isText { // a number says little by itself
+		if _, isText := value.(string); !isText { // a number alone would be an unclear name for a folder
 			c.name = key + "-" + c.label
 		}
 		axis.choices = append(axis.choices, c)

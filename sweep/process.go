@@ -68,7 +68,7 @@ func (l *launcher) workers(ctx context.Context, on device.Options) ([]Worker, er
 // gpuNames returns, for each visible GPU, the value of CUDA_VISIBLE_DEVICES that selects only that one.
 func gpuNames(visible string, count int) []string {
 	if listed := strings.Split(visible, ","); visible != "" {
-		return listed[:min(count, len(listed))] // the driver ignores all from the first invalid one on
+		return listed[:min(count, len(listed))] // the driver stops reading the list at the first invalid name
 	}
 	names := make([]string, count)
 	for i := range names {

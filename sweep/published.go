@@ -105,7 +105,7 @@ func (s *Sweep) changedSettings() (lines []string) {
 	return lines
 }
 
-// areDESED goes by the classes, because a copy of DESED may have any layout, and other data may have DESED's.
+// areDESED recognises DESED by its classes, because a copy of DESED may have any layout, and other data may have DESED's.
 func areDESED(classes []string) bool {
 	return strings.EqualFold(strings.Join(slices.Sorted(slices.Values(classes)), " "),
 		"Alarm_bell_ringing Blender Cat Dishes Dog Electric_shaver_toothbrush Frying Running_water Speech Vacuum_cleaner")
@@ -119,7 +119,7 @@ func modelClasses(run Run) []string {
 	return m.Classes
 }
 
-// validationClasses returns none if the data is out of reach.
+// validationClasses returns none if the data cannot be read.
 func validationClasses(data train.Data) []string {
 	found, _ := data.Find()
 	truth, _ := labels.ReadEvents(found.Validation.Table)

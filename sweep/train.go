@@ -145,5 +145,5 @@ func (s *Sweep) work(ctx context.Context, runs []Run, workers []Worker, log io.W
 			return nil
 		})
 	}
-	_ = group.Wait() // a failed run is on record, and must not stop the others
+	_ = group.Wait() // always nil: a failure goes into s.failures, so that it does not stop the other runs
 }

@@ -33,7 +33,7 @@ func runCompletion(c *cli.Context) (err error) {
 		if script, err = c.App.ToFishCompletion(); err != nil {
 			return err
 		}
-		script += "complete -c resct-gpu -n 'not __fish_resct-gpu_no_subcommand' -F\n" // the library turns file names off
+		script += "complete -c resct-gpu -n 'not __fish_resct-gpu_no_subcommand' -F\n" // the library's script turns off the completion of file names
 	default:
 		return usage.Errorf("completion needs one of bash, zsh and fish")
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,8 +41,6 @@ func runReport(c *cli.Context) error {
 	switch {
 	case len(runs) == 0:
 		return wrongCall(c, "report needs a run folder")
-	case len(runs) > report.MaxRuns:
-		return usage.Errorf("a report tells at most %d runs apart, not %d; sweep makes tables of more", report.MaxRuns, len(runs))
 	case out == "" && len(runs) == 1:
 		out = filepath.Join(runs[0], report.FileName)
 	case out == "":
@@ -51,29 +48,21 @@ func runReport(c *cli.Context) error {
 	case !slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(out))):
 		return usage.Errorf("--out needs a file that ends in .html, not %q", out)
 	}
-	if err := report.Check(out, runs); err != nil {
-		return err
-	}
 	options := report.Options{NoAudio: c.Bool("no-audio"), Log: c.App.ErrWriter}
 	if c.IsSet("data") {
 		options.Data = &train.Data{Folder: c.String("data")}
 	}
-	return onDevice(c, func(backend graph.Backend) error {
-		page, err := report.Make(c.Context, runs, backend, options)
-		if err == nil {
-			err = page.Save(out, c.App.ErrWriter)
-		}
-		if err == nil {
-			_, err = fmt.Fprintln(c.App.Writer, out)
-		}
+	if err := report.Write(c.Context, out, runs, deviceOptions(c), options); err != nil {
 		return err
-	})
+	}
+	_, err := fmt.Fprintln(c.App.Writer, out)
+	return err
 }
 
 // reportOnTraining updates a finished run's report. The model is saved by then, so a failure is only a warning.
 func reportOnTraining(c *cli.Context, run string, data train.Data, backend graph.Backend) {
-	options := report.Options{NoAudio: c.Bool("no-audio"), Data: &data, Log: io.Discard}
-	if path, err := report.Update(c.Context, run, backend, options, c.App.ErrWriter); err != nil {
+	options := report.Options{NoAudio: c.Bool("no-audio"), Data: &data, Log: c.App.ErrWriter}
+	if path, err := report.Update(c.Context, run, backend, options); err != nil {
 		fmt.Fprintf(c.App.ErrWriter, "Warning: the model is saved, but no report was written: %v\n", err)
 	} else {
 		fmt.Fprintf(c.App.Writer, "Report: %s\n", path)

@@ -37,7 +37,7 @@ func (a Axis) roundUp(value float64) float64 {
 	return math.Ceil(value/step) * step
 }
 
-// roundStep is the smallest of 1, 2 and 5 times a power of ten that covers the length in so many divisions.
+// roundStep is the smallest of 1, 2 and 5 times a power of ten that covers the length in at most `divisions` steps.
 func roundStep(length float64) float64 {
 	power := math.Pow(10, math.Floor(math.Log10(length/divisions)))
 	for _, step := range []float64{power, 2 * power, 5 * power} {

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Colours are told apart on white and on black.
+// Colours can be told apart on a white page and on a black one.
 var Colours = []string{"#3f83d2", "#f28e2b", "#2fa36b", "#e15759", "#a772d0", "#c9a800", "#17becf", "#f07fb8", "#9c755f", "#8cb82e", "#6a5cf0", "#7f8c99"}
 
 // A Plot has its lines in the order of a legend. The first is drawn on top.
