@@ -11,11 +11,12 @@ import (
 	"github.com/resct/resct-gpu/internal/spelling"
 )
 
+// labels yields those that name a class.
 func (s *survey) labels() iter.Seq2[kind, *label] {
 	return func(yield func(kind, *label) bool) {
 		for _, f := range s.files() {
 			for i := range f.labels {
-				if !yield(f.kind, &f.labels[i]) {
+				if f.labels[i].Label != "" && !yield(f.kind, &f.labels[i]) {
 					return
 				}
 			}

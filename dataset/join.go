@@ -50,8 +50,8 @@ func (j *joiner) join(source string, l labels.File, owner string) {
 		}
 		if row.File == "" && owner == "" {
 			j.add(invalid, place{source, row.Line}, "the row names no recording")
-		} else if f := fileOf(row.File, row.Line); !l.IsList && f.acceptKind(kind) && row.Label != "" {
-			f.labels = append(f.labels, label{row.Event, place{source, row.Line}, row.IsUnnamed, l.InSequence})
+		} else if f := fileOf(row.File, row.Line); !l.IsList && f.acceptKind(kind) && (row.Label != "" || row.Value == labels.Unknown) {
+			f.labels = append(f.labels, label{row.Event, row.Value, place{source, row.Line}, row.IsUnnamed, l.InSequence})
 		}
 	}
 }

@@ -129,7 +129,7 @@ func (p *part) readLabelFiles() (used int, sawEvents bool) {
 // dropRepeats removes labels that were saved twice, in two files.
 func (f *file) dropRepeats() {
 	f.sortLabels()
-	f.labels = slices.CompactFunc(f.labels, func(a, b label) bool { return a.Event == b.Event })
+	f.labels = slices.CompactFunc(f.labels, func(a, b label) bool { return a.Event == b.Event && a.value == b.value })
 }
 
 // joinFile reads one text file, and uses it if its name or its content says whose labels it holds.

@@ -42,9 +42,11 @@ type file struct {
 	recording Recording
 }
 
-// A label is an event, or a clip label if its file's kind is weak.
+// A label is an event, or a clip label if its file's kind is weak. One with the value unknown may have no class:
+// then it stands for every class. Where labels overlap, a stated value wins over unknown.
 type label struct {
 	metrics.Event
+	value labels.Value
 	place
 	isUnnamed bool
 	mayRunOn  bool // it may continue into the next recording of a Raven sequence
@@ -166,7 +168,9 @@ func (p *part) joinTable(table labels.File, err error) {
 
 func isListed(f *file) bool { return f.listed != place{} }
 
-func hasLabels(f *file) bool { return len(f.labels) > 0 }
+func hasLabels(f *file) bool {
+	return slices.ContainsFunc(f.labels, func(l label) bool { return l.value.IsHeard() })
+}
 
 func (p *part) keep(wanted func(*file) bool, whyNot string) {
 	p.files = slices.DeleteFunc(p.files, func(f *file) bool {

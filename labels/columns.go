@@ -16,6 +16,7 @@ const (
 	fileOffsetRole // in Raven's tables, the onset within the row's own recording
 	classRole
 	durationRole
+	valueRole
 	roles
 )
 
@@ -32,6 +33,7 @@ var (
 	classColumn    = column{classRole, names{"event_label", "label", "class", "annotation", "species", "event", "category"}}
 	classesColumn  = column{classRole, append(names{"event_labels", "labels"}, classColumn.names...)}
 	durationColumn = column{durationRole, names{"duration", "duration (s)"}}
+	valueColumn    = column{valueRole, names{"value"}}
 
 	ravenBegin      = column{onsetRole, names{"Begin Time (s)"}}
 	ravenEnd        = column{offsetRole, names{"End Time (s)"}}

@@ -19,6 +19,7 @@ func ReadEventRows(path string) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.locate(valueColumn)
 	return collect(t, (*record).eventTableRow)
 }
 
@@ -31,7 +32,7 @@ func ReadEvents(path string) (metrics.Events, error) {
 	events := metrics.Events{}
 	for _, row := range rows {
 		clip := events[row.File]
-		if row.Label != "" {
+		if row.Label != "" && row.Value.IsHeard() {
 			clip = append(clip, row.Event)
 		}
 		events[row.File] = clip
@@ -41,11 +42,23 @@ func ReadEvents(path string) (metrics.Events, error) {
 
 // eventTableRow reads an event, or the name alone of a recording that has none.
 func (r *record) eventTableRow() Row {
-	file, row := r.file(), Row{Line: r.line}
-	if !isMissing(r.text(onsetRole)) || !isMissing(r.text(offsetRole)) || !isMissing(r.text(classRole)) {
-		row = r.event(r.text(classRole))
+	file, row, value := r.file(), Row{Line: r.line}, Present
+	if cell := r.text(valueRole); cell != "" {
+		var ok bool
+		if value, ok = parseValue(cell); !ok {
+			r.failf("the value %.40q is not from 0 to 1, or ?", cell)
+		}
 	}
-	row.File = file
+	switch class := r.text(classRole); {
+	case isMissing(r.text(onsetRole)) && isMissing(r.text(offsetRole)) && r.text(valueRole) != "":
+		row.Label, row.IsClipLabel = norm.NFC.String(class), true
+	case class == "" && value == Unknown:
+		row = r.event(Unnamed)
+		row.Label = ""
+	case !isMissing(r.text(onsetRole)) || !isMissing(r.text(offsetRole)) || !isMissing(class):
+		row = r.event(class)
+	}
+	row.File, row.Value = file, value
 	return row
 }
 

@@ -21,11 +21,12 @@ const Unnamed = "event"
 var ErrNotLabels = errors.New("this is not an Audacity label track, a Raven selection table, or a table with the columns onset, offset and label")
 
 // A Row is one label: an event, or a class that is heard somewhere in a recording. A row with an empty Label only
-// names a recording.
+// names a recording, unless its Value is [Unknown]: then any class may be heard in it.
 type Row struct {
 	Line int
 	File string // the recording; empty for the one that the label file is named after
 	metrics.Event
+	Value       Value
 	IsClipLabel bool // it has no times
 	IsUnnamed   bool // the file gives it no class, so its Label is Unnamed
 }
@@ -64,6 +65,7 @@ func Read(path string) (f File, err error) {
 	}
 	t, notEvents := findHeader(path, text, eventColumns...)
 	if notEvents == nil {
+		t.locate(valueColumn)
 		f.Rows, err = collect(t, (*record).eventTableRow)
 		return f, err
 	}

@@ -1,0 +1,61 @@
+package labels
+
+import (
+	"strconv"
+	"strings"
+)
+
+// A Value says how far a label's class is present. The zero Value is [Present].
+type Value struct {
+	isQualified bool
+	fraction    float64 // negative if unknown
+}
+
+// The values other than fractions. Unknown teaches neither presence nor absence.
+var (
+	Present = Value{}
+	Absent  = Value{true, 0}
+	Unknown = Value{true, -1}
+)
+
+// Fraction returns a soft label, from 0, which is [Absent], to 1, which is [Present].
+func Fraction(f float64) Value {
+	if f >= 1 {
+		return Present
+	}
+	return Value{true, max(f, 0)}
+}
+
+// Fraction returns the value as a number from 0 to 1, unless it is [Unknown].
+func (v Value) Fraction() (f float64, isKnown bool) {
+	if v == Present {
+		return 1, true
+	}
+	return max(v.fraction, 0), v != Unknown
+}
+
+// IsHeard reports whether the class is present at all.
+func (v Value) IsHeard() bool { return v == Present || v.fraction > 0 }
+
+// String gives 1, 0, a fraction, or ? for [Unknown].
+func (v Value) String() string {
+	if f, isKnown := v.Fraction(); isKnown {
+		return strconv.FormatFloat(f, 'f', -1, 64)
+	}
+	return "?"
+}
+
+// valueWords are the words that tables use for values, folded.
+var valueWords = map[string]Value{
+	"present": Present, "pos": Present, "positive": Present, "true": Present, "yes": Present, "y": Present, "x": Present,
+	"absent": Absent, "notpresent": Absent, "neg": Absent, "negative": Absent, "false": Absent, "no": Absent, "n": Absent,
+	"?": Unknown, "unk": Unknown, "unknown": Unknown, "uncertain": Unknown, "unsure": Unknown, "maybe": Unknown,
+}
+
+func parseValue(cell string) (v Value, ok bool) {
+	if f, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64); err == nil {
+		return Fraction(f), f >= 0 && f <= 1
+	}
+	v, ok = valueWords[fold(cell)]
+	return v, ok
+}
