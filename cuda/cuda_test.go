@@ -3,6 +3,7 @@
 package cuda
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -51,13 +52,13 @@ func TestRandomConvolutions(t *testing.T) {
 	b := open(t)
 	b.device.Multiprocessors = 3
 	var cases []graphtest.Case
-	for seed := range uint64(30) {
+	for seed := range uint64(60) {
 		cases = append(cases, graphtest.RandomConvolution(seed))
 	}
 	verify(t, b, cases)
 }
 
-// Verify shows that absorbed operations come out right. This shows that they are absorbed.
+// Verify shows that fused operations come out right. This shows that they are fused.
 func TestResidualBlocksNeedNoPassesOfTheirOwn(t *testing.T) {
 	g := graph.New()
 	weights := nn.NewWeights(g, true)
@@ -74,18 +75,61 @@ func TestResidualBlocksNeedNoPassesOfTheirOwn(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer program.Close()
-	absorbed := 0
+	fused := 0
 	for _, op := range slices.Concat(program.Plan.Waves...) {
 		switch op.(type) {
 		case *graph.Materialize, *graph.OperandGrad:
-			absorbed++
+			fused++
 			if !program.Plan.Fused(op) {
 				t.Errorf("a %T has a launch of its own", op)
 			}
 		}
 	}
-	if absorbed != 9 {
-		t.Errorf("found %d such operations, want a sum and two gradients in each of three blocks", absorbed)
+	if fused != 9 {
+		t.Errorf("found %d such operations, want a sum and two gradients in each of three blocks", fused)
+	}
+}
+
+// kernelsOf lists the kernels that a run launches.
+func kernelsOf(t *testing.T, g *graph.Graph) (names []string) {
+	_, profile := profiled(t, g, 1)
+	for _, row := range profile.Kernels {
+		names = append(names, row.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// The stem is computed by the next convolution, the sum is added by the last, and the weights are packed only once.
+func TestDetectionLaunchesOnlyWhatItNeeds(t *testing.T) {
+	g := graph.New()
+	p, square := nn.NewWeights(g, false).Root(), extent{Time: 3, Frequency: 3}
+	x := nn.Conv(p, 1, 16, square, single).Forward(g.State(graph.Float32, 2, 20, 64, 1), nn.Pass{}).SiLU()
+	x = nn.Conv(p, 16, 24, square, extent{Time: 2, Frequency: 2}).Forward(x, nn.Pass{}).SiLU()
+	x = nn.Residual(x, nn.Pointwise(p, 24, 24).Forward(x, nn.Pass{}).SiLU())
+	x.Conv(g.State(graph.Float32, 8, 24), graph.Pointwise).Keep()
+	if got, want := kernelsOf(t, g), []string{"conv", "convAfterStem", "foldNorm"}; !slices.Equal(got, want) {
+		t.Errorf("a run launches %v, want %v", got, want)
+	}
+}
+
+func TestWeightsArePackedAgainAfterAWrite(t *testing.T) {
+	g := graph.New()
+	x, weight := g.Input(graph.Float32, 1, 1, 1, 2), g.State(graph.Float32, 1, 2)
+	out := x.Conv(weight, graph.Pointwise).Keep()
+	p, err := g.Load(open(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	for _, value := range []float32{3, 5} {
+		p.Set(x, []float32{1, 10})
+		if err := errors.Join(p.Write(weight, []float32{value, value}), p.Run()); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := p.Read(out); err != nil || got[0] != 11*value {
+			t.Errorf("weights of %v gave %v, %v", value, got, err)
+		}
 	}
 }
 
@@ -121,9 +165,9 @@ func TestRefusals(t *testing.T) {
 			w := graph.GRUWeights{Input: weight(408, 8), Hidden: weight(408, 136), InputBias: weight(408), HiddenBias: weight(408)}
 			g.Input(graph.Half, 1, 9, 8).GRU(w, w)
 		},
-		"a squeeze-excite gate on 32768 channels": func(g *graph.Graph) {
+		"a squeeze-excite gate on 65536 channels": func(g *graph.Graph) {
 			p := nn.NewWeights(g, false).Root()
-			nn.NewSqueezeExcite(p, 1<<15, 1).Forward(nn.Pointwise(p, 8, 1<<15).Forward(g.Input(graph.Half, 1, 1, 1, 8), nn.Pass{}))
+			nn.NewSqueezeExcite(p, 1<<16, 1).Forward(nn.Pointwise(p, 8, 1<<16).Forward(g.Input(graph.Half, 1, 1, 1, 8), nn.Pass{}))
 		},
 		"not enough memory: at least 1024.0 GiB": func(g *graph.Graph) { g.State(graph.Float32, 1<<19, 1<<19) },
 	} {

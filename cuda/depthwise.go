@@ -30,12 +30,12 @@ var (
 )
 
 type depthwise struct {
-	patch                            patch
-	out                              target
-	weights                          pointer
-	tiling                           tiling
-	taps, slices, workers, stageSize int32
-	tapSlots, tapPhases              [maxTaps]int32
+	patch                                patch
+	out                                  target
+	weights                              pointer
+	tiling                               tiling
+	taps, slices, workers, companionSize int32
+	tapSlots, tapPhases                  [maxTaps]int32
 }
 
 type depthwisePlan struct {
@@ -45,20 +45,19 @@ type depthwisePlan struct {
 }
 
 func depthwisePlans(s stencil, taps int, companion bool) iter.Seq[depthwisePlan] {
-	const tapCycles, outputCycles = 36, 100 // each thread takes one octet
-	octets := min(8, 1<<log2Ceil(s.octets()))
+	const phaseCost, outputCost, tapCost = 40, 45, 18
+	octets := min(octetsPerLine, 1<<log2Ceil(s.octets()))
+	rowsPerRound := threads / octets
 	return func(yield func(depthwisePlan) bool) {
-		for rows := 256; rows >= 32; rows /= 2 {
-			for t := range tilings(s.clips, s.grid(), rows) {
-				p, rounds := s.patch(t, octets, false), ceilDiv(rows*octets, threads)
-				cycles := stepCycles + p.cycles() + rounds*(taps*tapCycles+s.target.phases()*outputCycles)
-				f := footprint{p.bytes(), ceilDiv(s.octets(), octets), int(t.tiles), cycles}
-				if companion {
-					f.sharedBytes += 2 * 16 * threads * rounds * s.target.phases()
-				}
-				if !yield(depthwisePlan{f, t, p}) {
-					return
-				}
+		for t := range s.tilings(rowsPerRound, []int{1, 2, 3, 4, 6, 8, 12, 16}, func(bits int) int { return rowsPerRound >> bits }) {
+			p, rounds, phases := s.patch(t, octets, false), t.rows()/rowsPerRound, s.target.phases()
+			arithmetic, stages := phases*phaseCost+rounds*(taps*tapCost+phases*outputCost), p.bytes()
+			if companion {
+				arithmetic, stages = 2*arithmetic, stages+2*slotBytes*threads*rounds*phases
+			}
+			f := footprint{stages, ceilDiv(s.octets(), octets), int(t.tiles), stepCost + p.cost() + arithmetic, stages / 2}
+			if !yield(depthwisePlan{f, t, p}) {
+				return
 			}
 		}
 	}
@@ -76,7 +75,7 @@ func (l *lowering) planDepthwise(kernels depthwiseKernels, s stencil, f graph.Fi
 	workers := plan.workers(l.capacity(k, plan.sharedBytes))
 	d := depthwise{
 		patch: l.patch(plan.patch), out: s.target, weights: l.address(weight), tiling: plan.tiling,
-		taps: int32(taps), slices: int32(plan.parts), workers: int32(workers), stageSize: int32(plan.sharedBytes / 2 / 16),
+		taps: int32(taps), slices: int32(plan.parts), workers: int32(workers), companionSize: int32(plan.sharedBytes-plan.patch.bytes()) / 2,
 	}
 	for i := range d.tapPhases {
 		d.tapPhases[i] = padding
@@ -109,15 +108,15 @@ type behindGate struct{ gate, offset, shift pointer }
 type depthwiseGradJob struct {
 	conv                depthwise
 	behind              behindGate
-	unwind              unwind
+	epilogue            epilogue
 	add, weightPartials pointer
 	blocks              int32
 }
 
 func (l *lowering) depthwiseGrad(op *graph.ConvGrad) []job {
 	dOut, behind := op.Out, behindGate{}
-	if guest, ok := l.guests[op].(*graph.OperandGrad); ok {
-		dOut.D, behind = guest.D, behindGate{l.address(guest.In.Gate), l.address(guest.Offset), l.address(guest.In.Shift)}
+	if pass, ok := l.fused[op].(*graph.OperandGrad); ok {
+		dOut.D, behind = pass.D, behindGate{l.address(pass.In.Gate), l.address(pass.Offset), l.address(pass.In.Shift)}
 	}
 	c := newConvolution(op.Filter, op.In.Raw, dOut.D, op.In.Gate != nil || behind.gate != 0)
 	conv, size := l.planDepthwise(depthwiseBackward, l.transposed(c, dOut, op.DIn), op.Filter, op.Weight)
@@ -127,7 +126,7 @@ func (l *lowering) depthwiseGrad(op *graph.ConvGrad) []job {
 		indices[i] = int32(i%channels*op.Kernel.Area() + i/channels)
 	}
 	j := depthwiseGradJob{
-		conv, behind, l.unwind(op.BackwardEpilogue, op.In, c.in, workers, size.blocks),
+		conv, behind, l.epilogue(op.BackwardEpilogue, op.In, c.in, workers, size.blocks),
 		l.address(op.Add), l.partials(op.DWeight, workers, len(indices), indices), int32(size.blocks),
 	}
 	return []job{newJob(size.kernel, j, j.blocks, size.shared)}

@@ -21,7 +21,7 @@ type exciteJob struct {
 func (l *lowering) exciteJob(k *kernel, op *graph.Excite, sums int) (j exciteJob, sharedBytes int) {
 	shape, w, squeezed := op.In.Raw.Shape, op.Weights, op.Hidden.Shape[1]
 	strips, blocks := l.strips(k, shape)
-	if sharedBytes = max(sumsShared, 4*((sums+1)*shape[3]+2*squeezed)); sharedBytes > l.device.SharedPerBlock {
+	if sharedBytes = max(sumsShared, 4*(sums*shape[3]+squeezed)); sharedBytes > l.device.SharedPerBlock {
 		l.refuse("a squeeze-excite gate on %d channels in this GPU's shared memory: narrow that stage", shape[3])
 	}
 	return exciteJob{
@@ -39,26 +39,23 @@ func (l *lowering) excite(op *graph.Excite) []job {
 }
 
 type exciteGradJob struct {
-	forward                                    exciteJob
-	d                                          pointer
-	dReduce, dReduceBias, dExpand, dExpandBias pointer
-	offset                                     pointer
-	norm                                       normGrad
-	blocks                                     int32
+	forward                                   exciteJob
+	d                                         pointer
+	mean, dReduceBias, activated, dExpandBias pointer
+	offset                                    pointer
+	norm                                      normGrad
+	blocks                                    int32
 }
 
 func (l *lowering) exciteGrad(op *graph.ExciteGrad) []job {
 	const gateSums = 5
 	forward, shared := l.exciteJob(exciteGradKernel, op.Forward, gateSums)
 	clips := op.D.Shape[0]
-	perClip := func(gradient *graph.Tensor) pointer { return l.partials(gradient, clips, gradient.Size(), nil) }
-	w := op.DWeights
-	j := exciteGradJob{
-		forward, l.address(op.D), perClip(w.Reduce), perClip(w.ReduceBias), perClip(w.Expand), perClip(w.ExpandBias),
-		l.address(op.Offset), normGrad{}, forward.blocks,
-	}
-	if guest, ok := l.guests[op].(*graph.OperandGrad); ok {
-		j.norm = l.unwind(guest.BackwardEpilogue, guest.In, op.D.Shape, clips, clips).norm
+	j := exciteGradJob{forward: forward, d: l.address(op.D), offset: l.address(op.Offset), blocks: forward.blocks}
+	j.mean, j.dReduceBias = l.linearGradient(op.DWeights.Reduce, op.DWeights.ReduceBias, clips)
+	j.activated, j.dExpandBias = l.linearGradient(op.DWeights.Expand, op.DWeights.ExpandBias, clips)
+	if pass, ok := l.fused[op].(*graph.OperandGrad); ok {
+		j.norm = l.epilogue(pass.BackwardEpilogue, pass.In, op.D.Shape, clips, clips).norm
 	}
 	return []job{newJob(exciteGradKernel, j, j.blocks, shared)}
 }

@@ -21,6 +21,9 @@ type executable struct {
 	graph   *driver.Graph
 	inputs  *uploader
 
+	afterWrite []job // prepare the state that no run changes
+	prepared   bool
+
 	releases []func() error
 	bytes    int
 	// err is the first failure while the executable is built. Later calls do nothing, which keeps error checks out of
@@ -103,7 +106,7 @@ func (e *executable) Send() error { return e.backend.device.Do(e.inputs.send) }
 // Run implements [graph.Executable].
 func (e *executable) Run() error {
 	return e.backend.device.Do(func() error {
-		if err := e.inputs.place(e.stream); err != nil {
+		if err := errors.Join(e.prepare(), e.inputs.place(e.stream)); err != nil {
 			return err
 		}
 		if err := e.graph.Launch(e.stream); err != nil {
@@ -113,8 +116,22 @@ func (e *executable) Run() error {
 	})
 }
 
+func (e *executable) prepare() error {
+	if e.prepared {
+		return nil
+	}
+	for _, l := range share(e.afterWrite) {
+		if err := e.backend.start(l, e.stream); err != nil {
+			return err
+		}
+	}
+	e.prepared = true
+	return nil
+}
+
 // Write implements [graph.Executable].
 func (e *executable) Write(t *graph.Tensor, data []byte) error {
+	e.prepared = false
 	return e.backend.device.Do(func() error { return e.stream.Write(e.address(t), data) })
 }
 

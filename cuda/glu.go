@@ -32,7 +32,8 @@ func (l *lowering) gluJob(op *graph.GLU, pooled *graph.Tensor, capacity int) glu
 
 	cells := extent{Time: ceilDiv(shape[1], 2), Frequency: ceilDiv(shape[2], 2)}
 	var fewest tiling
-	for t := range tilings(shape[0], cells, threads/4>>columnBits<<sideBits) {
+	rows := threads / 4 >> columnBits << sideBits
+	for t := range tilings(shape[0], cells, rows, func(bits int) int { return rows >> bits }) {
 		if fewest.tiles == 0 || t.tiles < fewest.tiles {
 			fewest = t
 		}
@@ -82,7 +83,7 @@ func (l *lowering) gluGrad(op *graph.GLUGrad) []job {
 	j := gluGradJob{
 		forward, l.pack(op.Forward.Weight, forward.weightIndices(shape.Last(), 1)),
 		l.address(op.DLinear), l.address(op.DIn), l.partials(op.DBias, rows, shape.Last(), nil),
-		l.unwind(op.BackwardEpilogue, op.Forward.In, shape, rows, int(forward.blocks)).norm, forward.blocks,
+		l.epilogue(op.BackwardEpilogue, op.Forward.In, shape, rows, int(forward.blocks)).norm, forward.blocks,
 	}
 	return []job{newJob(gluGradKernel, j, j.blocks, gluGradShared)}
 }

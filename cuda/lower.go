@@ -22,7 +22,8 @@ type lowering struct {
 	// portion is the part of the GPU that the current operation may fill, as it shares a launch with its like.
 	portion float64
 
-	guests map[graph.Op]graph.Op // by their hosts
+	fused  map[graph.Op]graph.Op    // the pass that an operation takes on
+	stems  map[graph.Op]*graph.Conv // the stem that a convolution computes again
 	packs  []job
 	packed map[packing]pointer
 	sums   []deferredSum
@@ -30,12 +31,18 @@ type lowering struct {
 
 // lower returns the plan's jobs in waves.
 func lower(e *executable) [][]job {
-	l := &lowering{executable: e, device: e.backend.device, guests: absorb(e.plan), packed: map[packing]pointer{}}
+	l := &lowering{
+		executable: e, device: e.backend.device,
+		fused: fuse(e.plan), stems: map[graph.Op]*graph.Conv{}, packed: map[packing]pointer{},
+	}
 	waves, packWave := [][]job{nil}, 0
 	for i, ops := range e.plan.Waves {
 		ops = slices.DeleteFunc(slices.Clone(ops), e.plan.Fused)
 		if slices.ContainsFunc(ops, l.needsDeferredSum) {
 			waves = append(waves, l.takeDeferredSums())
+		}
+		if i+1 < len(e.plan.Waves) {
+			l.noteStems(ops, e.plan.Waves[i+1])
 		}
 		waves = append(waves, l.wave(ops))
 		if i == 0 && len(l.packs) == 0 {
@@ -82,7 +89,7 @@ func (l *lowering) jobs(op graph.Op) []job {
 	case *graph.FoldNorm:
 		return l.foldNorm(op)
 	case *graph.Materialize:
-		return l.settle(op)
+		return l.materialize(op)
 	case *graph.OperandGrad:
 		return l.operandGrad(op)
 	case *graph.Excite:

@@ -5,7 +5,7 @@ package cuda
 import "github.com/resct/resct-gpu/graph"
 
 var (
-	settleKernel      = &kernel{family: "operand", name: "settle", threads: threads, resident: 2}
+	materializeKernel = &kernel{family: "operand", name: "materialize", threads: threads, resident: 2}
 	operandGradKernel = &kernel{family: "operand", name: "operandGrad", threads: threads, resident: 2}
 	modulateKernel    = &kernel{family: "operand", name: "modulate", threads: threads, resident: 3}
 )
@@ -48,22 +48,22 @@ func asOneClip(shape graph.Shape, operands ...graph.Operand) graph.Shape {
 	return graph.Shape{1, shape[0] * shape[1], shape[2], shape[3]}
 }
 
-type settleJob struct {
+type materializeJob struct {
 	a, b   source
 	out    pointer
 	strips strips
 	blocks int32
 }
 
-func (l *lowering) settle(op *graph.Materialize) []job {
+func (l *lowering) materialize(op *graph.Materialize) []job {
 	shape := asOneClip(op.Out.Shape, op.A, op.B)
-	j := settleJob{a: l.operand(op.A, shape), b: l.operand(op.B, shape), out: l.address(op.Out)}
-	j.strips, j.blocks = l.strips(settleKernel, shape)
-	return []job{newJob(settleKernel, j, j.blocks, 0)}
+	j := materializeJob{a: l.operand(op.A, shape), b: l.operand(op.B, shape), out: l.address(op.Out)}
+	j.strips, j.blocks = l.strips(materializeKernel, shape)
+	return []job{newJob(materializeKernel, j, j.blocks, 0)}
 }
 
 type operandGradJob struct {
-	unwind         unwind
+	epilogue       epilogue
 	d, offset, out pointer
 	strips         strips
 	blocks         int32
@@ -73,7 +73,7 @@ func (l *lowering) operandGrad(op *graph.OperandGrad) []job {
 	shape := asOneClip(op.D.Shape, op.In)
 	j := operandGradJob{d: l.address(op.D), offset: l.address(op.Offset), out: l.address(op.Out)}
 	j.strips, j.blocks = l.strips(operandGradKernel, shape)
-	j.unwind = l.unwind(op.BackwardEpilogue, op.In, shape, int(j.blocks/j.strips.slices), int(j.blocks))
+	j.epilogue = l.epilogue(op.BackwardEpilogue, op.In, shape, int(j.blocks/j.strips.slices), int(j.blocks))
 	return []job{newJob(operandGradKernel, j, j.blocks, sumsShared)}
 }
 

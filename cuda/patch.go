@@ -2,60 +2,35 @@
 
 package cuda
 
-import (
-	"iter"
-	"math"
-	"slices"
+import "github.com/resct/resct-gpu/graph"
 
-	"github.com/resct/resct-gpu/graph"
+// The structs of kernels/patch.cuh, and how a patch is laid out.
+
+const (
+	slotBytes = 16
+	bankSlots = 8 // once round the banks of shared memory
 )
 
-// The structs of kernels/patch.cuh, and how their shapes are chosen.
-
-type tiling struct {
-	tiles                int32
-	perClip, perTime     divisor
-	times, frequencyBits int32
-}
-
-func (t tiling) rows() int { return int(t.times << t.frequencyBits) }
-
-// tilings lists the ways to cover each clip's grid with tiles of so many rows, a power of two.
-func tilings(clips int, grid extent, rows int) iter.Seq[tiling] {
-	return func(yield func(tiling) bool) {
-		for bits := min(log2Ceil(grid.Frequency), log2Ceil(rows)); bits >= 0; bits-- {
-			times, perTime := rows>>bits, ceilDiv(grid.Frequency, 1<<bits)
-			perClip := ceilDiv(grid.Time, times) * perTime
-			if !yield(tiling{int32(clips * perClip), newDivisor(perClip), newDivisor(perTime), int32(times), int32(bits)}) {
-				return
-			}
-		}
-	}
-}
-
-type slot struct {
-	element         int32
-	time, frequency int16
-}
-
-// gap is a slot that no tap reads.
-var gap = slot{frequency: math.MinInt16}
+type start struct{ slot, time, frequency, channel int32 }
 
 type patch struct {
-	source                                        source
-	layout                                        pointer
-	timeStride, frequencyStride                   int32
-	slots, planeSize, octets, laneBits, stageSize int32
-	timePitch, frequencyPitch                     int32
+	source                                         source
+	timesPerRound, slotsPerRound, elementsPerRound int32
+	secondPlanes                                   int32
+	timeStride, frequencyStride, endTime, timeStep int32
+	timePitch, frequencyPitch                      int32
+	starts                                         pointer
+	times, octets, planeSize, stageSize, hasMargin int32
 }
 
 // patchPlan stores a time's frequencies as runs of columns, the run p holding frequencies p, p + stride, … So a strided
 // tap reads neighbouring columns too.
 type patchPlan struct {
 	patch
-	times, runs, columns int
-	timeStep             int // slots from one time of the source to the next
-	padding              extent
+	columns int
+	pieces  int // of contiguous positions in the source
+	padding extent
+	fetched []int // the frequencies that threads copy, from the patch's first
 }
 
 // octets is the number of octets in the source's channels.
@@ -68,108 +43,109 @@ func (s stencil) patch(t tiling, octets int, forMatrices bool) patchPlan {
 	columns := width + (s.kernel.Frequency-1)/s.stride.Frequency
 	times := (int(t.times)-1)*s.stride.Time + s.kernel.Time
 	slots, timeStep, frequencyPitch := times*runs*columns, runs*columns, 1
-	if forMatrices && width < 8 && timeStep > width && s.stride.Time == 1 && octets > 1 {
+	if forMatrices && width < bankSlots && timeStep > width && s.stride.Time == 1 && octets > 1 {
 		// Eight rows span several times, with a halo between them. Stored by columns, the times are neighbours.
-		timeStep, frequencyPitch = 1, skewed(times, 8/width)
+		timeStep, frequencyPitch = 1, skewed(times, bankSlots/width)
 		slots = (runs*columns-1)*frequencyPitch + times
 	}
 
-	// Eight neighbouring threads write to different banks, as do the two halves of an octet of floats.
-	laneBits := log2Ceil(octets)
-	planeSize := skewed(slots, min(max(1, 8>>laneBits), 4))
-	planes := octets
+	// If a tile has all frequencies, those beyond them are padding in every tile.
+	var fetched []int
+	for i := range runs * columns {
+		frequency := i%columns*s.stride.Frequency + i/columns
+		inSource := frequency >= s.padding.Frequency && frequency < s.padding.Frequency+int(s.source.frequencies)
+		if inSource || t.perTime.value > 1 || s.source.kind == unfoldedSource {
+			fetched = append(fetched, frequency)
+		}
+	}
+
+	_, _, skew := bankOrder(octets)
+	planeSize := slotBytes * skewed(slots, skew)
+	planes, pitch := octets, int(s.source.channels)
 	if s.source.kind >= blendedSource {
 		planes *= 2
 	}
+	if s.source.kind == unfoldedSource {
+		pitch = 1
+	}
+	pieces := 1
+	if t.perTime.value > 1 {
+		pieces = times
+	}
+	timesPerRound := min(times, threads/(len(fetched)*octets))
 	return patchPlan{patch{
-		s.source, 0, int32(s.stride.Time), int32(s.stride.Frequency),
-		int32(slots), int32(planeSize), int32(octets), int32(laneBits), int32(planes * planeSize),
-		int32(s.stride.Time * timeStep), int32(frequencyPitch),
-	}, times, runs, columns, timeStep, s.padding}
+		source: s.source, timesPerRound: int32(timesPerRound), slotsPerRound: int32(slotBytes * timesPerRound * timeStep),
+		elementsPerRound: int32(timesPerRound * int(s.source.frequencies) * pitch), secondPlanes: int32(octets * planeSize),
+		timeStride: int32(s.stride.Time), frequencyStride: int32(s.stride.Frequency),
+		endTime: int32(times - s.padding.Time), timeStep: int32(slotBytes * timeStep),
+		timePitch: int32(slotBytes * s.stride.Time * timeStep), frequencyPitch: int32(slotBytes * frequencyPitch),
+		times: int32(times), octets: int32(octets), planeSize: int32(planeSize), stageSize: int32(planes * planeSize), hasMargin: flag(len(fetched) < runs*columns),
+	}, columns, pieces, s.padding, fetched}
 }
 
-// skewed rounds a number of slots up until it leaves a remainder modulo 8, which is once round the banks.
-func skewed(slots, remainder int) int { return slots + (remainder-slots)&7 }
+// bankOrder keeps eight neighbouring threads in different banks. Neighbours take so many octets at each of so many
+// positions, and a plane has to be `skew` slots longer than a multiple of eight.
+func bankOrder(planes int) (octets, positions, skew int) {
+	if planes%2 == 1 {
+		return planes, 1, planes % bankSlots
+	}
+	octets = min(planes&-planes, bankSlots)
+	return octets, bankSlots / octets, bankSlots / octets
+}
+
+// skewed rounds a number of slots up until it leaves a remainder modulo 8.
+func skewed(slots, remainder int) int { return slots + (remainder-slots)&(bankSlots-1) }
 
 // slot is the offset of a tap from a row's own slot.
 func (p patchPlan) slot(tap extent) int32 {
 	stride := int(p.frequencyStride)
-	return int32(tap.Time*p.timeStep) + int32(tap.Frequency%stride*p.columns+tap.Frequency/stride)*p.frequencyPitch
+	return int32(tap.Time)*p.timeStep + int32(tap.Frequency%stride*p.columns+tap.Frequency/stride)*p.frequencyPitch
 }
 
-// patch uploads the layout, which spares the kernels from working it out for every element.
+// patch gives each thread its octet and frequency.
 func (l *lowering) patch(p patchPlan) patch {
-	pitch := int(p.source.channels)
-	if p.source.kind == unfoldedSource {
-		pitch = 1
+	all, positions := int(p.octets), int(p.timesPerRound)*len(p.fetched)
+	octets, together, _ := bankOrder(all)
+	var starts []start
+	for first := 0; first < positions; first += together {
+		for firstOctet := 0; firstOctet < all; firstOctet += octets {
+			for position := first; position < min(first+together, positions); position++ {
+				tap := extent{Time: position / len(p.fetched), Frequency: p.fetched[position%len(p.fetched)]}
+				for octet := int32(firstOctet); octet < int32(firstOctet+octets); octet++ {
+					starts = append(starts, start{
+						octet*p.planeSize + p.slot(tap), int32(tap.Time - p.padding.Time), int32(tap.Frequency - p.padding.Frequency), graph.Octet * octet,
+					})
+				}
+			}
+		}
 	}
-	layout := slices.Repeat([]slot{gap}, int(p.slots))
-	for i := range p.times * p.runs * p.columns {
-		tap := extent{Time: i / (p.runs * p.columns), Frequency: i%p.columns*int(p.frequencyStride) + i/p.columns%p.runs}
-		time, frequency := tap.Time-p.padding.Time, tap.Frequency-p.padding.Frequency
-		layout[p.slot(tap)] = slot{int32((time*int(p.source.frequencies) + frequency) * pitch), int16(time), int16(frequency)}
+	for len(starts) < threads {
+		starts = append(starts, start{time: p.endTime}) // which leaves nothing to do
 	}
-	p.layout = l.integers(graph.Cast[int32](layout))
+	p.starts = l.integers(graph.Cast[int32](starts))
 	return p.patch
 }
 
 // bytes is the shared memory of both stages.
-func (p patch) bytes() int { return 2 * 16 * int(p.stageSize) }
+func (p patch) bytes() int { return 2 * int(p.stageSize) }
 
-// Tile shapes are chosen by a count of a multiprocessor's cycles. It only has to rank them.
-const (
-	stepCycles     = 250 // barriers and bookkeeping
-	copyCycles     = 40  // each thread fetches one octet
-	activateCycles = 110 // and transforms it
-	impossible     = math.MaxInt32
-)
+// stagingCosts is what it takes to fetch and transform a source: once in each step, and for each octet.
+var stagingCosts = [...]struct{ step, octet int }{
+	plainSource: {55, 6}, normalisedSource: {80, 39}, activatedSource: {90, 49}, blendedSource: {85, 53},
+	activatedSumSource: {110, 86}, floatSource: {65, 22}, raggedSource: {85, 30}, unfoldedSource: {85, 30},
+}
 
-// cycles is the cost of staging the patch once.
-func (p patch) cycles() int {
-	rounds := ceilDiv(int(p.slots), threads>>p.laneBits)
-	switch {
-	case rounds > 32: // a thread marks its slots in one word
+// Memory is slower in short pieces, which this cost for each piece keeps tiles from having.
+const pieceCost = 2
+
+// cost is that of staging the patch once.
+func (p patchPlan) cost() int {
+	if p.timesPerRound == 0 { // a time has more octets than there are threads
 		return impossible
-	case p.source.kind == plainSource:
-		return rounds * copyCycles
-	case p.source.kind >= floatSource: // a thread copies one float at a time
-		return (ceilDiv(int(p.slots)*graph.Octet, threads>>p.laneBits) + rounds) * copyCycles
-	default:
-		return rounds*(copyCycles+activateCycles) + copyCycles
 	}
-}
-
-// footprint is what one choice of shapes needs.
-type footprint struct {
-	sharedBytes int
-	parts       int // blocks that it takes to cover one tile
-	tiles       int
-	tileCycles  int // for one part of one tile
-}
-
-// workers is how many blocks take turns at each part, out of so many in all.
-func (f footprint) workers(blocks int) int {
-	most := min(f.tiles, max(1, blocks/f.parts))
-	return ceilDiv(f.tiles, ceilDiv(f.tiles, most))
-}
-
-func (f footprint) cycles() int { return f.tiles * f.parts * f.tileCycles }
-
-func (f footprint) cost() footprint { return f }
-
-// cheapest returns the choice that keeps the GPU busy for the shortest time. It is false if none fits.
-func cheapest[Choice interface{ cost() footprint }](l *lowering, k *kernel, choices iter.Seq[Choice]) (best Choice, found bool) {
-	least := math.MaxInt
-	for choice := range choices {
-		f := choice.cost()
-		if f.sharedBytes > l.device.SharedPerBlock || f.tileCycles >= impossible {
-			continue
-		}
-		blocks := l.capacity(k, f.sharedBytes)
-		// A block's time is taken to be the same however many share its multiprocessor: they hide each other's waits.
-		if time := ceilDiv(f.tiles, f.workers(blocks)) * ceilDiv(f.parts, blocks) * f.tileCycles; time < least {
-			best, found, least = choice, true, time
-		}
+	costs, active := stagingCosts[p.source.kind], ceilDiv(int(p.timesPerRound*p.octets)*len(p.fetched), warpWidth)
+	if p.source.gate != 0 {
+		costs.step, costs.octet = costs.step+10, costs.octet+graph.Octet
 	}
-	return best, found
+	return among(active, costs.step+costs.octet*ceilDiv(int(p.times), int(p.timesPerRound))) + p.pieces*pieceCost
 }

@@ -4,29 +4,24 @@ package cuda
 
 import (
 	"iter"
+	"math"
 
 	"github.com/resct/resct-gpu/graph"
 )
 
-// The two matrix products of kernels/conv.cu: the shapes that they can take, and the layouts of their weights.
+// The matrix products of kernels/product.cuh and kernels/weightgrad.cuh: the shapes that they can take, and the layouts of
+// their weights.
 
 const (
-	maxDepth      = 36 // a 3×3 kernel on eight octets, and few enough for four gradients to share a launch
-	maxColumnBits = 2
-	warpWidth     = 32 // channels, and rows of a product
-	stepLength    = 16 // of the inner dimension
-	stepsPerWarp  = 4
-	maxOctets     = 16
-
-	multiplyCycles = 130 // one step of a product's depth, in all warps
-	storeCycles    = 500 // a tile's results
-
-	cacheBytesPerCycle = 32 // from L2 to one multiprocessor, behind its arithmetic
+	maxDepth   = 36 // a 3×3 kernel on eight octets, and few enough for four gradients to share a launch
+	warpWidth  = 32 // channels, and rows of a panel
+	stepLength = 16 // of the inner dimension
+	maxOctets  = 16
 )
 
 type terms struct {
-	depth     int32
-	slotPairs [maxDepth]uint32
+	offsetPairs [maxDepth]uint32
+	depth       int32
 }
 
 type diagonal struct{ slices, channels int32 }
@@ -67,8 +62,8 @@ func (c chunking) terms(p patchPlan) terms {
 	t := terms{depth: int32(c.depth)}
 	for i := range 2 * c.depth {
 		term := min(i, c.kernel.Area()*c.octets-1)
-		slot := int32(term%c.octets)*p.planeSize + p.slot(c.tap(term/c.octets))
-		t.slotPairs[i/2] |= uint32(slot) << (i % 2 * 16)
+		offset := int32(term%c.octets)*p.planeSize + p.slot(c.tap(term/c.octets))
+		t.offsetPairs[i/2] |= uint32(offset) << (i % 2 * 16)
 	}
 	return t
 }
@@ -82,26 +77,24 @@ func (c chunking) weightOf(chunk, k, slice, column int) int32 {
 // shape is what both products choose.
 type shape struct {
 	chunking
-	tiling             tiling
-	patch              patchPlan
-	columnBits, slices int
+	tiling          tiling
+	patch           patchPlan
+	columns, slices int // of warps side by side, and of blocks
 }
 
-func (c shape) columns() int { return 1 << c.columnBits }
-
 // weightsPerChunk counts the weights of one chunk and slice, padding included.
-func (c shape) weightsPerChunk() int { return c.depth * c.columns() * stepLength * warpWidth }
+func (c shape) weightsPerChunk() int { return c.depth * c.columns * stepLength * warpWidth }
 
-// weightIndices lays the weights out by chunk, slice, step and warp column. Within those, at gives each element's place
+// weightIndices lays the weights out by chunk, slice, warp column and step. Within those, at gives each element's place
 // in the step and in the warp's width.
 func (c shape) weightIndices(at func(element int) (k, column int)) (indices []int32) {
 	for part := range c.chunks * c.slices {
 		chunk, slice := part/c.slices, part%c.slices
-		for step := range c.depth {
-			for warp := range c.columns() {
+		for warp := range c.columns {
+			for step := range c.depth {
 				for element := range stepLength * warpWidth {
 					k, column := at(element)
-					indices = append(indices, c.weightOf(chunk, step*stepLength+k, slice, (slice*c.columns()+warp)*warpWidth+column))
+					indices = append(indices, c.weightOf(chunk, step*stepLength+k, slice, (slice*c.columns+warp)*warpWidth+column))
 				}
 			}
 		}
@@ -126,17 +119,21 @@ func resultElement(element int) (row, column int) {
 	return i/2*8 + group, 8*fragment + 2*member + i%2
 }
 
-// shapes lists the choices for a stencil, where rows gives the sizes of tile to try for an arrangement of warps.
-func (s stencil) shapes(rows func(columnBits int) []int) iter.Seq[shape] {
+// shapes lists the choices for a stencil, where tile lists the tilings to try.
+func (s stencil) shapes(tile func(c chunking, columns int) iter.Seq[tiling]) iter.Seq[shape] {
+	const farthestTerm = math.MaxUint16
+	all := ceilDiv(s.target.width(), warpWidth)
 	return func(yield func(shape) bool) {
-		for columnBits := range maxColumnBits + 1 {
-			slices := ceilDiv(s.target.width(), warpWidth<<columnBits)
-			for c := range s.chunkings(s.diagonal(warpWidth << columnBits)) {
-				for _, rows := range rows(columnBits) {
-					for t := range tilings(s.clips, s.grid(), rows) {
-						if !yield(shape{c, t, s.patch(t, c.octets, true), columnBits, slices}) {
-							return
-						}
+		for columns := 1; columns <= warps; columns++ {
+			slices := ceilDiv(all, columns)
+			if ceilDiv(all, slices) != columns {
+				continue
+			}
+			for c := range s.chunkings(s.diagonal(warpWidth * columns)) {
+				for t := range tile(c, columns) {
+					p := s.patch(t, c.octets, true)
+					if p.secondPlanes <= farthestTerm && !yield(shape{c, t, p, columns, slices}) {
+						return
 					}
 				}
 			}
@@ -145,13 +142,13 @@ func (s stencil) shapes(rows func(columnBits int) []int) iter.Seq[shape] {
 }
 
 type product struct {
-	patch                                            patch
-	out                                              target
-	weights                                          pointer
-	tiling                                           tiling
-	terms                                            terms
-	diagonal                                         diagonal
-	columnBits, chunks, slices, workers, weightsStay int32
+	patch                                         patch
+	out                                           target
+	weights                                       pointer
+	tiling                                        tiling
+	terms                                         terms
+	diagonal                                      diagonal
+	columns, chunks, slices, workers, weightsStay int32
 }
 
 type productPlan struct {
@@ -160,16 +157,44 @@ type productPlan struct {
 	weightsStay bool
 }
 
-func productPlans(s stencil) iter.Seq[productPlan] {
+// panelTimes is how many times a panel has in a tile of some width, or 0 if the rows of warps cannot span that width.
+func panelTimes(frequencyBits, warpRows int) int {
+	const panelBits = 3 // a panel is at most eight frequencies wide
+	if 1<<frequencyBits > warpRows<<panelBits {
+		return 0
+	}
+	return warpWidth >> min(frequencyBits, panelBits)
+}
+
+// panelTilings lists tilings of whole panels. A warp can keep only one panel's results from one chunk to the next.
+func (s stencil) panelTilings(c chunking, columns int) iter.Seq[tiling] {
+	warpRows, panelsPerWarp := warps/columns, []int{1, 2, 3, 4, 6, 8, 12}
+	if c.chunks > 1 {
+		panelsPerWarp = []int{1}
+	}
+	return s.tilings(warpRows*warpWidth, panelsPerWarp, func(bits int) int { return panelTimes(bits, warpRows) })
+}
+
+func (c shape) chunkBytes() int { return 2 * c.weightsPerChunk() }
+
+// productCost is that of multiplying a staged tile, where each panel's results cost so much to store.
+func (c shape) productCost(storeCost int) int {
+	const panelCost, multiplyCost = 45, 21
+	panels := c.tiling.rows() / warpWidth
+	warpRows := min(warps/c.columns, panels)
+	return among(warpRows*c.columns, ceilDiv(panels, warpRows)*(c.chunks*(panelCost+c.depth*multiplyCost)+storeCost))
+}
+
+func productPlans(s stencil, storeCost int) iter.Seq[productPlan] {
+	const streamCost, copyCost = 30, 4
 	return func(yield func(productPlan) bool) {
-		for c := range s.shapes(func(columnBits int) []int { return []int{warpWidth * warps >> columnBits} }) {
-			chunkBytes := 2 * c.weightsPerChunk()
-			cycles := c.chunks*(stepCycles+c.patch.cycles()+c.depth*multiplyCycles) + storeCycles
-			staying := footprint{c.patch.bytes() + c.chunks*chunkBytes, c.slices, int(c.tiling.tiles), cycles}
+		for c := range s.shapes(s.panelTilings) {
+			cost, chunkBytes := c.chunks*(stepCost+c.patch.cost())+c.productCost(storeCost), c.chunkBytes()
+			staying := footprint{c.patch.bytes() + c.chunks*chunkBytes, c.slices, int(c.tiling.tiles), cost, int(c.patch.stageSize) + chunkBytes}
 			streaming := staying
 			streaming.sharedBytes = c.patch.bytes() + 2*chunkBytes
-			copies := c.chunks * ceilDiv(chunkBytes, 16*threads)
-			streaming.tileCycles = max(cycles+copies*copyCycles/2, c.chunks*(chunkBytes+c.patch.bytes()/2)/cacheBytesPerCycle)
+			copying := c.chunks * (streamCost + ceilDiv(chunkBytes, slotBytes*threads)*copyCost)
+			streaming.tileCost = max(cost+copying, c.chunks*(chunkBytes+int(c.patch.stageSize))/cacheBytesPerInstruction)
 			if !yield(productPlan{c, staying, true}) || !yield(productPlan{c, streaming, false}) {
 				return
 			}
@@ -177,53 +202,9 @@ func productPlans(s stencil) iter.Seq[productPlan] {
 	}
 }
 
-func (l *lowering) product(plan productPlan, weight *graph.Tensor, workers int) product {
-	c := plan.shape
+func (l *lowering) product(c shape, weight *graph.Tensor, workers int, weightsStay bool) product {
 	return product{
 		l.patch(c.patch), c.target, l.pack(weight, c.weightIndices(operandElement)), c.tiling, c.terms(c.patch), c.diagonal,
-		int32(c.columnBits), int32(c.chunks), int32(c.slices), int32(workers), flag(plan.weightsStay),
-	}
-}
-
-type weightGradient struct {
-	in, dOut                            patch
-	partials                            pointer
-	tiling                              tiling
-	terms                               terms
-	diagonal                            diagonal
-	columnBits, chunks, slices, workers int32
-}
-
-type weightGradientPlan struct {
-	shape shape
-	footprint
-	dOut patchPlan
-}
-
-func weightGradientPlans(s stencil, dOut source) iter.Seq[weightGradientPlan] {
-	outputs := stencil{source: dOut, kernel: single, stride: single}
-	return func(yield func(weightGradientPlan) bool) {
-		for c := range s.shapes(func(int) []int { return []int{256, 128, 64, 32} }) {
-			columns := c.columns()
-			if c.depth > stepsPerWarp*warps/columns {
-				continue
-			}
-			staged := outputs.patch(c.tiling, min(columns*warpWidth/graph.Octet, outputs.octets()), true)
-			matrixLoads := 2*min(warps, c.depth*columns) + c.depth*columns
-			cycles := stepCycles + c.patch.cycles() + staged.cycles() + c.tiling.rows()/16*6*matrixLoads
-			f := footprint{c.patch.bytes() + staged.bytes(), c.chunks * c.slices, int(c.tiling.tiles), cycles}
-			if !yield(weightGradientPlan{c, f, staged}) {
-				return
-			}
-		}
-	}
-}
-
-func (l *lowering) weightGradient(plan weightGradientPlan, gradient *graph.Tensor, workers int) weightGradient {
-	c := plan.shape
-	indices := c.weightIndices(resultElement)
-	return weightGradient{
-		l.patch(c.patch), l.patch(plan.dOut), l.partials(gradient, workers, len(indices), indices), c.tiling, c.terms(c.patch), c.diagonal,
-		int32(c.columnBits), int32(c.chunks), int32(c.slices), int32(workers),
+		int32(c.columns), int32(c.chunks), int32(c.slices), int32(workers), flag(weightsStay),
 	}
 }

@@ -24,7 +24,9 @@ func (e *executable) Profile(runs int) (*graph.Profile, error) {
 		if profile.Peaks, err = peaks(e.backend.device); err != nil {
 			return err
 		}
-		seconds, err = e.medianSeconds(launches, runs)
+		if err = e.prepare(); err == nil {
+			seconds, err = e.medianSeconds(launches, runs)
+		}
 		return err
 	})
 	if err != nil {

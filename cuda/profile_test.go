@@ -32,6 +32,7 @@ func TestProfile(t *testing.T) {
 	weight := g.State(graph.Float32, channels, channels)
 	x.Conv(weight, graph.Pointwise).Conv(weight, graph.Pointwise)
 	runs.Assign(runs.Add(g.Scalar(1)))
+	weight.Assign(weight.Scale(2)) // so that each run has to pack it
 	p, profile := profiled(t, g, 3)
 
 	if profile.Allocated <= p.Plan.TotalBytes() {

@@ -13,20 +13,25 @@ const (
 	normalisedSource
 	activatedSource
 	blendedSource
+	activatedSumSource
 	floatSource
+	raggedSource
 	unfoldedSource
 )
 
 type source struct {
-	data, raw, scale, slope, shift, rawShift, gate pointer
 	kind                                           sourceKind
 	times, frequencies, channels                   int32
+	data, raw, scale, slope, shift, rawShift, gate pointer
 }
 
 func (l *lowering) stored(t *graph.Tensor, shape graph.Shape) source {
 	s := source{data: l.address(t), times: int32(shape[1]), frequencies: int32(shape[2]), channels: int32(shape[3])}
 	if t != nil && t.Type == graph.Float32 {
 		s.kind = floatSource
+		if s.channels%graph.Octet != 0 || s.data%slotBytes != 0 {
+			s.kind = raggedSource
+		}
 	}
 	return s
 }
@@ -45,7 +50,7 @@ func (l *lowering) operand(o graph.Operand, shape graph.Shape) source {
 	return s
 }
 
-func (l *lowering) cotangent(c graph.OutputGrad, shape graph.Shape) source {
+func (l *lowering) outputGrad(c graph.OutputGrad, shape graph.Shape) source {
 	s := l.stored(c.D, shape)
 	if c.Raw != nil {
 		s.kind, s.raw = blendedSource, l.address(c.Raw)
@@ -54,9 +59,13 @@ func (l *lowering) cotangent(c graph.OutputGrad, shape graph.Shape) source {
 	return s
 }
 
-func (l *lowering) residualSum(sum *graph.Materialize, shape graph.Shape) source {
-	s := l.operand(sum.B, shape)
+// residualSum is a source that adds up a sum, in place of one that would read it.
+func (l *lowering) residualSum(sum *graph.Materialize, stored source) source {
+	s := l.operand(sum.B, graph.Shape{1, int(stored.times), int(stored.frequencies), int(stored.channels)})
 	s.kind, s.raw, s.slope, s.rawShift = blendedSource, l.address(sum.A.Raw), l.address(sum.A.Scale), l.address(sum.A.Shift)
+	if sum.A.Activation == graph.SiLU {
+		s.kind = activatedSumSource
+	}
 	return s
 }
 
@@ -104,18 +113,15 @@ type normGrad struct {
 	dWeight, dBias, slope, offset pointer
 }
 
-type unwind struct {
+type epilogue struct {
 	in             source
 	norm           normGrad
 	silu, readsRaw int32
 }
 
-func (l *lowering) unwind(u graph.BackwardEpilogue, in graph.Operand, shape graph.Shape, rows, blocks int) unwind {
+func (l *lowering) epilogue(u graph.BackwardEpilogue, in graph.Operand, shape graph.Shape, rows, blocks int) epilogue {
 	silu := u.Activation == graph.SiLU // l.operand refuses any other
-	lowered := unwind{in: l.operand(in, shape), silu: flag(silu), readsRaw: flag(silu || u.Norm != nil)}
-	if lowered.in.kind == floatSource {
-		lowered.in.kind = plainSource
-	}
+	lowered := epilogue{in: l.operand(in, shape), silu: flag(silu), readsRaw: flag(silu || u.Norm != nil)}
 	if n := u.Norm; n != nil {
 		lowered.norm = normGrad{
 			l.normPartials(shape, rows, blocks),

@@ -6,11 +6,11 @@ import "github.com/resct/resct-gpu/graph"
 
 type extent = graph.Extent
 
-// target mirrors Target in kernels/patch.cuh.
+// target mirrors Target in kernels/tiling.cuh.
 type target struct {
-	data                                 pointer
-	times, frequencies, channels         int32
-	timePhases, frequencyPhases, isFloat int32
+	times, frequencies, channels, isFloat int32
+	timePhases, frequencyPhases           int32
+	data                                  pointer
 }
 
 func (t target) phases() int { return int(t.timePhases * t.frequencyPhases) }
@@ -97,7 +97,7 @@ func (c convolution) weightIndex(tap extent, in, out int) int {
 
 func (l *lowering) target(t *graph.Tensor, shape graph.Shape, phases extent) target {
 	s := l.stored(t, shape)
-	return target{s.data, s.times, s.frequencies, s.channels, int32(phases.Time), int32(phases.Frequency), flag(s.kind == floatSource)}
+	return target{s.times, s.frequencies, s.channels, flag(s.kind >= floatSource), int32(phases.Time), int32(phases.Frequency), s.data}
 }
 
 var single = extent{Time: 1, Frequency: 1}
@@ -134,7 +134,7 @@ func (l *lowering) transposed(c convolution, dOut graph.OutputGrad, dIn *graph.T
 		before = kernel / 2 / stride
 		return before, before + 1 + (stride-1+kernel/2)/stride
 	}
-	s := stencil{source: l.cotangent(dOut, c.out), target: l.target(dIn, c.in, c.Stride), clips: c.in[0], groups: 1, stride: single}
+	s := stencil{source: l.outputGrad(dOut, c.out), target: l.target(dIn, c.in, c.Stride), clips: c.in[0], groups: 1, stride: single}
 	if c.Stride == single { // else each phase has all the groups
 		s.groups = c.groups()
 	}

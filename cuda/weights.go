@@ -13,6 +13,7 @@ var (
 	packKernel     = &kernel{family: "weights", name: "packWeights", threads: threads}
 	foldNormKernel = &kernel{family: "weights", name: "foldNorm", threads: threads}
 	sumKernel      = &kernel{family: "weights", name: "sumPartials", threads: threads}
+	outerKernel    = &kernel{family: "weights", name: "outerProducts", threads: threads}
 	adamWKernel    = &kernel{family: "weights", name: "adamW", threads: threads}
 )
 
@@ -33,14 +34,18 @@ type packing struct {
 	indices string
 }
 
-// pack returns the weight's elements at the indices, as bfloat16. All weights are packed as a run starts, and passes
-// that use the same one share it.
+// pack returns the weight's elements at the indices, as bfloat16. Passes that use the same weight share it. It is packed
+// as each run starts or, if no operation changes it, only after the host has written.
 func (l *lowering) pack(weight *graph.Tensor, indices []int32) pointer {
 	key := packing{l.address(weight), string(graph.Cast[byte](indices))}
 	if _, done := l.packed[key]; !done {
 		pairs := len(indices) / 2
 		j := packJob{key.weight, l.integers(indices), l.floats(pairs), int32(pairs), elementBlocks(pairs, 4)}
-		l.packs = append(l.packs, newJob(packKernel, j, j.blocks, 0))
+		if l.plan.Changes(weight) {
+			l.packs = append(l.packs, newJob(packKernel, j, j.blocks, 0))
+		} else {
+			l.afterWrite = append(l.afterWrite, newJob(packKernel, j, j.blocks, 0))
+		}
 		l.packed[key] = j.packed
 	}
 	return l.packed[key]
@@ -98,6 +103,21 @@ func inOrderOfTarget(indices []int32) (ordered, granules []int32) {
 		ordered = append(ordered, pieces[i]...)
 	}
 	return ordered, granules
+}
+
+type outerProductJob struct {
+	dOut, in, gradient                   pointer
+	rows, outputs, inputs, count, blocks int32
+}
+
+// linearGradient allocates rows of a linear layer's input and of the gradient by its output, from which the gradients
+// by its weight and its bias are summed.
+func (l *lowering) linearGradient(weight, bias *graph.Tensor, rows int) (in, dOut pointer) {
+	outputs, count := bias.Size(), weight.Size()
+	in, dOut = l.floats(rows*count/outputs), l.partials(bias, rows, outputs, nil)
+	j := outerProductJob{dOut, in, l.address(weight), int32(rows), int32(outputs), int32(count / outputs), int32(count), elementBlocks(count, 1)}
+	l.sums = append(l.sums, deferredSum{weight, newJob(outerKernel, j, j.blocks, 0)})
+	return in, dOut
 }
 
 func (l *lowering) needsDeferredSum(op graph.Op) bool {

@@ -54,6 +54,10 @@ func (op *Conv) Tensors() (reads, writes []*Tensor) {
 	return slices.Concat(reads, op.In.tensors(), []*Tensor{op.Weight}), append(writes, op.Out)
 }
 
+// IsStem reports whether the convolution makes a feature map from one channel. That is so cheap that a backend may do
+// it again in the next wave, in place of reading Out.
+func (op *Conv) IsStem() bool { return op.In.Raw.Shape[3] == 1 && op.Out.Type == Half }
+
 // ConvGrad is the backward pass of a [Conv]. DIn is the gradient by the value of In, plus Add, taken through
 // BackwardEpilogue. It has the type of In.Raw, and Add and BackwardEpilogue occur only if that is Half. DWeight, DIn
 // and Add are each optional.

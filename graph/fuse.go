@@ -19,6 +19,17 @@ func (p *Plan) Fuse(op Op, into ...Op) bool {
 // Fused reports whether [Plan.Fuse] has moved an operation into others.
 func (p *Plan) Fused(op Op) bool { return p.fusedInto[op] != nil }
 
+// OnlyReadBy reports whether a result is of use to one operation alone. A backend that fuses the two need not store it.
+func (p *Plan) OnlyReadBy(t *Tensor, reader Op) bool {
+	if s, _ := t.locate(); p.isolated || s.life != temporary {
+		return false
+	}
+	return !p.hasOp(func(op Op) bool {
+		reads, _ := Accesses(op)
+		return op != reader && slices.ContainsFunc(reads, t.Overlaps)
+	})
+}
+
 // conflict reports whether one of two operations writes what the other uses.
 func conflict(a, b Op) bool {
 	readsOfA, writesOfA := Accesses(a)
@@ -34,6 +45,10 @@ func overlap(a, b []*Tensor) bool {
 // their memory for that long.
 func fusedAccesses(op Op) (early, late []*Tensor) {
 	switch op := op.(type) {
+	case *Conv:
+		if op.IsStem() {
+			late = []*Tensor{op.In.Raw}
+		}
 	case *Materialize:
 		late, _ = Accesses(op)
 	case *OperandGrad:

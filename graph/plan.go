@@ -19,6 +19,7 @@ type Plan struct {
 	State []*Tensor
 
 	half      Type
+	isolated  bool // every tensor can be read after a run
 	places    map[*storage]place
 	fusedInto map[Op]Op
 }
@@ -53,6 +54,18 @@ func (p *Plan) TotalBytes() int {
 // Trains reports whether a gradient flows through one of the plan's convolutions or linear layers.
 func (p *Plan) Trains() bool { return slices.ContainsFunc(p.Waves, trains) }
 
+// Changes reports whether a run writes to a tensor.
+func (p *Plan) Changes(t *Tensor) bool {
+	return p.hasOp(func(op Op) bool {
+		_, writes := Accesses(op)
+		return slices.ContainsFunc(writes, t.Overlaps)
+	})
+}
+
+func (p *Plan) hasOp(matches func(Op) bool) bool {
+	return slices.ContainsFunc(p.Waves, func(wave []Op) bool { return slices.ContainsFunc(wave, matches) })
+}
+
 // Half is the type in which the plan stores Half tensors.
 func (p *Plan) Half() Type { return p.half }
 
@@ -78,7 +91,7 @@ func (p *Plan) elementBytes(element Type) int {
 }
 
 func (g *Graph) plan(half Type, isolate bool) *Plan {
-	p := &Plan{Waves: schedule(g.ops), half: half, places: map[*storage]place{}, fusedInto: map[Op]Op{}}
+	p := &Plan{Waves: schedule(g.ops), half: half, isolated: isolate, places: map[*storage]place{}, fusedInto: map[Op]Op{}}
 	var owners []*storage
 	for _, s := range g.storages {
 		if s.aliasOf != nil || s.size == 0 {

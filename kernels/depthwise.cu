@@ -1,5 +1,6 @@
 // Depthwise convolutions, with batch normalisation fused on both sides. A thread keeps to one octet of channels, with
-// its weights and sums in registers. The backward kernel gives both gradients in one pass.
+// its weights and sums in registers, and to one frequency of a tile. The backward kernel gives both gradients in one
+// pass.
 #include "norm.cuh"
 #include "patch.cuh"
 
@@ -11,7 +12,7 @@ struct Depthwise {
   const float* weights;  // [channel, tap]
   Tiling tiling;
   int taps, slices, workers;
-  int stageSize;  // the patch and the companion
+  int companionSize;  // of one stage
   int tapSlots[kMaxTaps];
   int tapPhases[kMaxTaps];  // the phase of the target that each tap feeds; negative past the last tap
 };
@@ -21,18 +22,24 @@ struct BehindGate {
   const float *gate, *offset;  // [clip, channel]
   const float* shift;          // of the normalisation
 
-  DEVICE void unwind(const Patch& patch, uint4* stage, int clip, int channel, unsigned present) const {
-    if (!present) return;
+  DEVICE void transform(const Patch& patch, const Fetched& octets, int clip) const {
+    if (octets.isEmpty()) return;
     const Source& s = patch.source;
+    int channel = octets.channel;
     Octet scale = loadOctet(s.scale + channel), slope = loadOctet(s.slope + channel),
           rest = loadOctet(s.shift + channel);
     Octet halfScale = scale * 0.5f, halfShift = loadOctet(shift + channel) * 0.5f;
     Octet factor = loadOctet(gate + clip * s.channels + channel) * scale;
     Octet term = loadOctet(offset + clip * s.channels + channel) * scale;
-    patch.blend(stage, present, [&](const Octet& d, const Octet& raw) {
+    patch.blend(octets, nullptr, [&](const Octet& d, const Octet& raw) {
       return (d * factor + term) * siluSlopesOfHalf(raw * halfScale + halfShift) + (raw * slope + rest);
     });
   }
+};
+
+// One output of a thread: where its taps start in the patch, its element in the target, and its slot in the companion.
+struct Output {
+  int patch, element, companion;
 };
 
 template <int Taps>
@@ -41,9 +48,9 @@ struct Worker {
   Seat seat;
   int index, firstChannel, channel;
   Octet weights[Taps];
+  int slots[Taps];
 
-  DEVICE Worker(const Depthwise& job, int block) : job(job) {
-    seat = {job.patch.firstSlotOfThread(), job.patch.slotsPerRound(), job.patch.octetOfThread(), job.patch.octets};
+  DEVICE Worker(const Depthwise& job, int block) : job(job), seat(Seat::among(job.patch.octets)) {
     index = block / job.slices;
     firstChannel = block % job.slices * 8 * seat.columns;
     channel = firstChannel + 8 * seat.column;
@@ -56,50 +63,57 @@ struct Worker {
     __syncthreads();
     staged += seat.column * (8 * job.taps + 1);
 #pragma unroll
-    for (int tap = 0; tap < Taps; tap++)
+    for (int tap = 0; tap < Taps; tap++) {
       if (used() && tap < job.taps) weights[tap] = makeOctet([&](int i) { return staged[i * job.taps + tap]; });
+      slots[tap] = job.tapSlots[tap];
+    }
     __syncthreads();
+    job.patch.clear(patchOf(0));
   }
 
   DEVICE bool used() const { return channel < job.out.channels; }
+  DEVICE int patchOf(int stage) const { return sharedAddress() + stage * job.patch.stageSize; }
 
-  // Calls visit(row, phase index, element, turn) for each of this thread's outputs in a tile.
+  // Calls visit(output, phase) for each of this thread's outputs in a tile.
   template <class Visit>
-  DEVICE void forEachOutput(Tile tile, Visit visit) const {
+  DEVICE void forEachOutput(const Step& s, Visit visit) const {
     if (!used()) return;
-    int index = 0, turn = 0, rows = job.tiling.times << job.tiling.frequencyBits;
-    for (Target::Phase phase{}; phase.time < job.out.timePhases; phase.time++)
-      for (phase.frequency = 0; phase.frequency < job.out.frequencyPhases; phase.frequency++, index++)
-        for (int row = seat.row; row < rows; row += seat.rows, turn++) {
-          int element = job.out.element(job.tiling, tile, row, phase, channel);
-          if (element >= 0) visit(row, index, element, turn);
+    const Target& out = job.out;
+    int time = job.tiling.timeOf(seat.row), frequency = job.tiling.frequencyOf(seat.row);
+    int timesPerRound = job.tiling.timeOf(seat.rows), slotStep = job.patch.slotOf(timesPerRound, 0);
+    Target::Stride stride = out.stride(timesPerRound);
+    int firstSlot = patchOf(s.stage) + seat.column * job.patch.planeSize + job.patch.slotOf(time, frequency);
+    int companion = patchOf(2) + s.stage * job.companionSize + 16 * threadIdx.x, phase = 0;
+#pragma unroll 1
+    for (int t = 0; t < out.timePhases; t++) {
+#pragma unroll 1
+      for (int f = 0; f < out.frequencyPhases; f++, phase++) {
+        Target::Column column =
+            out.column(s.tile, {time * out.timePhases + t, frequency * out.frequencyPhases + f, channel});
+        Output output{firstSlot, column.element, companion};
+#pragma unroll 1
+        for (int left = min(column.times, job.tiling.times * out.timePhases); left > 0; left -= stride.times) {
+          visit(output, phase);
+          output = {output.patch + slotStep, output.element + stride.elements, output.companion + 16 * kThreads};
         }
+        companion = output.companion;
+      }
+    }
   }
 
-  // Calls compute(patch at the output, phase index, element, companion at the element) for each of this thread's
-  // outputs. The companion, a map like the target, is fetched along with the patch if it is not null.
+  // Calls compute(step) for each tile. The companion, a map like the target, is fetched along with the patch if it is
+  // not null.
   template <class Compute>
   DEVICE void run(const bf16* companion, const BehindGate& behind, Compute compute) const {
-    auto stageOf = [&](const Step& s) { return sharedMemory + s.stage * job.stageSize; };
-    auto companionOf = [&](const Step& s, int turn) {
-      return stageOf(s) + job.patch.stageSize + turn * kThreads + threadIdx.x;
-    };
     auto fetch = [&](const Step& s) {
-      if (companion)
-        forEachOutput(s.tile,
-                      [&](int, int, int element, int turn) { copyAsync(companionOf(s, turn), companion + element); });
-      return job.patch.fetch(stageOf(s), s.tile, firstChannel);
+      if (companion) forEachOutput(s, [&](Output o, int) { copyAsync(o.companion, companion + o.element); });
+      return job.patch.fetch(patchOf(s.stage), s.tile, firstChannel);
     };
-    auto transform = [&](const Step& s, unsigned present) {
-      if (behind.gate) return behind.unwind(job.patch, stageOf(s), s.tile.clip, channel, present);
-      job.patch.transform(stageOf(s), s.tile.clip, firstChannel, present);
+    auto transform = [&](const Step& s, const Fetched& octets) {
+      if (behind.gate) return behind.transform(job.patch, octets, s.tile.clip);
+      job.patch.transform(octets, s.tile.clip);
     };
-    pipeline(job.tiling, index, job.workers, 1, fetch, transform, [&](const Step& s) {
-      const uint4* plane = stageOf(s) + seat.column * job.patch.planeSize;
-      forEachOutput(s.tile, [&](int row, int phase, int element, int turn) {
-        compute(plane + job.patch.slotOf(job.tiling, row), phase, element, companionOf(s, turn));
-      });
-    });
+    pipeline(job.tiling, index, job.workers, 1, fetch, transform, compute);
   }
 };
 
@@ -114,11 +128,18 @@ DEVICE void convolve(const DepthwiseJob& job, int block) {
   const Depthwise& conv = job.conv;
   Worker<Taps> me(conv, block);
   NormSums sums;
-  me.run(nullptr, {}, [&](const uint4* patch, int, int element, const uint4*) {
-    Octet sum;
+  bf16* out = conv.out.data;
+  bool hasNorm = job.norm.partials.sums;
+  me.run(nullptr, {}, [&](const Step& s) {
+    me.forEachOutput(s, [&](Output output, int) {
+      auto term = [&](int tap) { return unpack(loadShared(output.patch + me.slots[tap])) * me.weights[tap]; };
+      Octet sum = term(0);
 #pragma unroll
-    for (int tap = 0; tap < Taps; tap++) sum = sum + unpack(patch[conv.tapSlots[tap]]) * me.weights[tap];
-    storeBits(conv.out.data + element, packAndCount(sum, sums));
+      for (int tap = 1; tap < Taps; tap++) sum = sum + term(tap);
+      uint4 bits = pack(sum);
+      storeBits(out + output.element, bits);
+      if (hasNorm) sums.addStored(bits);
+    });
   });
   sums.finish(job.norm, me.seat, me.index, me.firstChannel, conv.out.channels);
 }
@@ -127,7 +148,7 @@ DEVICE void convolve(const DepthwiseJob& job, int block) {
 struct DepthwiseGradJob {
   Depthwise conv;
   BehindGate behind;
-  Unwind unwind;
+  Epilogue epilogue;
   const bf16* add;
   float* weightPartials;  // [worker, tap, channel]
   int blocks;
@@ -136,24 +157,28 @@ struct DepthwiseGradJob {
 template <int Taps>
 DEVICE void differentiate(const DepthwiseGradJob& job, int block) {
   const Depthwise& conv = job.conv;
-  const Source& in = job.unwind.in;
+  const Source& in = job.epilogue.in;
   Worker<Taps> me(conv, block);
   Activation activation(in, me.used() ? me.channel : 0);
   Octet dWeights[Taps];
   NormSums sums;
 
-  me.run(in.data, job.behind, [&](const uint4* patch, int phase, int element, const uint4* rawBits) {
-    Octet raw = unpack(*rawBits), value = activation.value(raw), d;
-    if (in.gate) value = value * loadGate(in, element / (in.times * in.frequencies * in.channels), me.channel);
-    if (job.add) d = unpack(loadBits(job.add + element));
+  me.run(in.data, job.behind, [&](const Step& s) {
+    me.forEachOutput(s, [&](Output output, int phase) {
+      Octet raw = unpack(loadShared(output.companion)), value, slope, d;
+      activation.valueAndSlope(raw, value, slope);
+      if (in.gate) value = value * loadGate(in, s.tile.clip, me.channel);
+      if (job.add) d = unpack(loadBits(job.add + output.element));
 #pragma unroll
-    for (int tap = 0; tap < Taps; tap++) {
-      if (conv.tapPhases[tap] != phase) continue;
-      Octet dOut = unpack(patch[conv.tapSlots[tap]]);
-      d = d + dOut * me.weights[tap];
-      dWeights[tap] = dWeights[tap] + dOut * value;
-    }
-    if (conv.out.data) storeBits(conv.out.data + element, job.unwind.apply(d, raw, activation, sums));
+      for (int tap = 0; tap < Taps; tap++) {
+        if (conv.tapPhases[tap] != phase) continue;
+        Octet dOut = unpack(loadShared(output.patch + me.slots[tap]));
+        d = d + dOut * me.weights[tap];
+        dWeights[tap] = dWeights[tap] + dOut * value;
+      }
+      if (job.epilogue.silu) d = d * slope;
+      if (conv.out.data) storeBits(conv.out.data + output.element, sums.addGradient(d, raw));
+    });
   });
 
 #pragma unroll
@@ -164,7 +189,7 @@ DEVICE void differentiate(const DepthwiseGradJob& job, int block) {
       if (channel < in.channels) job.weightPartials[(me.index * conv.taps + tap) * in.channels + channel] = total;
     });
   }
-  sums.finish(job.unwind.norm, me.seat, me.index, me.firstChannel, in.channels);
+  sums.finish(job.epilogue.norm, me.seat, me.index, me.firstChannel, in.channels);
 }
 
 KERNEL(depthwise3, DepthwiseJob, convolve<3>, kThreads, 2)

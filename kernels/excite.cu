@@ -75,11 +75,12 @@ DEVICE void computeGate(const ExciteJob& job, int block) {
                   [&](int c, float sum) { job.gate[me.clip * channels + c] = sigmoid(sum + job.expandBias[c]); });
 }
 
-// See graph.ExciteGrad. The gradients by the weights are partials, one per clip.
+// See graph.ExciteGrad. For each layer and clip it leaves the layer's input and the gradient by its bias, from which
+// the gradients by the weights are summed later.
 struct ExciteGradJob {
   ExciteJob forward;
   const bf16* d;
-  float *dReduce, *dReduceBias, *dExpand, *dExpandBias, *offset;
+  float *mean, *dReduceBias, *activated, *dExpandBias, *offset;
   NormGrad norm;  // of the input, if this job is to take its sums: one row of partials per clip
   int blocks;
 };
@@ -92,9 +93,9 @@ DEVICE void differentiateGate(const ExciteGradJob& job, int block) {
   const ExciteJob& forward = job.forward;
   Strip me(forward.strips, block);
   int channels = forward.strips.channels, squeezed = forward.squeezed;
-  float *dLogit = reinterpret_cast<float*>(sharedMemory), *mean = dLogit + channels;
-  float4* pieces = reinterpret_cast<float4*>(mean + channels);
-  float *dHidden = &pieces[channels].x, *activated = dHidden + squeezed;
+  float* dLogit = reinterpret_cast<float*>(sharedMemory);
+  float4* pieces = reinterpret_cast<float4*>(dLogit + channels);
+  float* dHidden = &pieces[channels].x;
 
   Activation activation(forward.in, me.channel);
   Octet sums[kGateSums];
@@ -110,13 +111,13 @@ DEVICE void differentiateGate(const ExciteGradJob& job, int block) {
     float gate = forward.gate[me.clip * channels + c];
     job.dExpandBias[me.clip * channels + c] = dLogit[c] = totals[kByGate] * gate * (1 - gate);
     pieces[c] = {gate * totals[kGated], gate * totals[kGatedByRaw], totals[kSlope], totals[kSlopeByRaw]};
-    mean[c] = forward.mean[me.clip * channels + c];
+    job.mean[me.clip * channels + c] = forward.mean[me.clip * channels + c];
   });
   if (!last) return;
   multiply<true>(forward.expand, squeezed, dLogit, channels, [&](int s, float sum) {
     float hidden = forward.hidden[me.clip * squeezed + s], open = sigmoid(hidden);
     job.dReduceBias[me.clip * squeezed + s] = dHidden[s] = sum * open * (1 + hidden * (1 - open));
-    activated[s] = hidden * open;
+    job.activated[me.clip * squeezed + s] = hidden * open;
   });
   const Partials& partials = job.norm.partials;
   multiply<true>(forward.reduce, channels, dHidden, squeezed, [&](int c, float sum) {
@@ -124,12 +125,6 @@ DEVICE void differentiateGate(const ExciteGradJob& job, int block) {
     float4 piece = pieces[c];
     if (partials.sums) partials.sums[me.clip * channels + c] = {piece.x + offset * piece.z, piece.y + offset * piece.w};
   });
-
-  int weights = channels * squeezed;
-  for (int i = threadIdx.x; i < weights; i += kThreads) {
-    job.dReduce[me.clip * weights + i] = dHidden[i / channels] * mean[i % channels];
-    job.dExpand[me.clip * weights + i] = dLogit[i / squeezed] * activated[i % squeezed];
-  }
   if (partials.sums && isLastToArrive(partials.arrivals, partials.blocks)) addPartials(job.norm);
 }
 

@@ -13,7 +13,8 @@ DEVICE float2 operator*(float2 a, float2 b) { return {a.x * b.x - a.y * b.y, a.x
 
 // A gap after every 16 points keeps the first pass's stores, 16 apart, in different banks.
 constexpr int kPaddedPoints = kPoints + kPoints / 16;
-DEVICE float2& pointAt(float2* points, int index) { return points[index + (index >> 4)]; }
+DEVICE int padded(int index) { return index + (index >> 4); }
+DEVICE float2& pointAt(float2* points, int index) { return points[padded(index)]; }
 
 // z·exp(−2πi·k/16), for a k below 8 that is known when compiling.
 DEVICE float2 turn(float2 z, int k) {
@@ -65,8 +66,9 @@ DEVICE void fftPass(float2* points, int bits, int doneBits, Load load) {
       }
     }
     butterfly(v[b]);
+    float2* results = &pointAt(points, (id - k) * kRadix + k);
 #pragma unroll
-    for (int r = 0; r < kRadix; r++) pointAt(points, (id - k) * kRadix + k + (r << doneBits)) = v[b][r];
+    for (int r = 0; r < kRadix; r++) results[r * padded(1 << doneBits)] = v[b][r];
   }
   __syncthreads();
 }
@@ -75,8 +77,9 @@ DEVICE void fftPass(float2* points, int bits, int doneBits, Load load) {
 template <class Load>
 DEVICE void fft(float2* points, int bits, Load load) {
   auto reload = [&](int sequence, int first, int spacing, auto& v) {
+    const float2* from = &pointAt(points, (sequence << bits) + first);
 #pragma unroll
-    for (int r = 0; r < sizeof(v) / sizeof(v[0]); r++) v[r] = pointAt(points, (sequence << bits) + first + r * spacing);
+    for (int r = 0; r < sizeof(v) / sizeof(v[0]); r++) v[r] = from[r * padded(spacing)];  // a multiple of 16
   };
   fftPass<4>(points, bits, 0, load);
   int done = 4;

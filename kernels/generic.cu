@@ -137,7 +137,7 @@ DEVICE void sumOctets(const OctetSumJob& job, int block) {
   if (threadIdx.x % 32 == 0 && output < job.outputs) job.out.store(output, job.factor * total);
 }
 
-// See graph.Stack.
+// See graph.FramesToChannels.
 struct StackJob {
   const float* in;
   float* out;

@@ -1,8 +1,8 @@
 // The gated linear unit with its dropout and pooling, in one pass each way. A lane's four rows of the product are a
 // cell of 2×2 positions, so it holds the gates and the pooling windows of its own results. If there are fewer than 32
 // channels, several cells sit side by side under block-diagonal weights.
-#include "patch.cuh"
 #include "random.cuh"
+#include "tiling.cuh"
 #include "warp.cuh"
 
 // See graph.GLU.
@@ -42,7 +42,7 @@ struct Gater {
   RandomStream random;
 
   DEVICE explicit Gater(const GLUJob& job)
-      : job(job), warp(job.columnBits), seat(warp.seat()), random(job.mask.key, job.mask.stream) {
+      : job(job), warp(1u << job.columnBits), seat(warp.seat()), random(job.mask.key, job.mask.stream) {
     int octetBits = job.columnBits + 2 - job.sideBits, octet = seat.column & ((1 << octetBits) - 1);
     cell = (seat.row << job.sideBits) + (seat.column >> octetBits);
     used = 8 * octet < job.in.channels;
@@ -75,7 +75,7 @@ struct Gater {
   DEVICE void fetch(const Cell& c, int stage) const {
 #pragma unroll
     for (int i = 0; i < kRowsPerLane; i++)
-      copyAsync(&slot(kRawStages + stage, i), job.in.data + element(c, i), c.has(i));
+      copyAsync(sharedAddress(&slot(kRawStages + stage, i)), job.in.data + element(c, i), c.has(i));
   }
 
   // Stages the normalised rows for the product, and calls use(i, row) with each.
@@ -172,7 +172,7 @@ DEVICE void differentiate(const GLUGradJob& job, int block) {
       if (c.has(i)) storeBits(job.dLinear + me.element(c, i), bits);
     });
   };
-  pipeline(forward.tiling, block, job.blocks, 1, fetch, transform, [&](const Step& s) {
+  pipeline(forward.tiling, block, forward.blocks, 1, fetch, transform, [&](const Step& s) {
     Accumulator dIn = me.linear();
 #pragma unroll
     for (int i = 0; i < kRowsPerLane; i++) {
@@ -184,8 +184,7 @@ DEVICE void differentiate(const GLUGradJob& job, int block) {
     Cell c = me.cellAt(s);
 #pragma unroll
     for (int i = 0; i < kRowsPerLane; i++) {
-      uint4 bits = pack(dIn.row(i));
-      sums.add(unpack(bits), unpack(me.slot(kRawStages + s.stage, i)));
+      uint4 bits = sums.addGradient(dIn.row(i), unpack(me.slot(kRawStages + s.stage, i)));
       if (c.has(i)) storeBits(job.dIn + me.element(c, i), bits);
     }
   });

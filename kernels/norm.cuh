@@ -114,6 +114,19 @@ struct NormSums {
     products = products + a * b;
   }
 
+  // The statistics of an output are those of its rounded values, which are what gets normalised.
+  DEVICE void addStored(uint4 bits) {
+    Octet stored = unpack(bits);
+    add(stored, stored);
+  }
+
+  // Rounds a gradient for storing, and adds it.
+  DEVICE uint4 addGradient(const Octet& d, const Octet& raw) {
+    uint4 bits = pack(d);
+    add(unpack(bits), raw);
+    return bits;
+  }
+
   // The block's channels start at `first` of the `width` in its row of partials. A width of several times the norm's
   // channels counts as that many rows.
   template <class Finisher>
@@ -128,24 +141,19 @@ struct NormSums {
   }
 };
 
-// Rounds an output for storing. The statistics are those of the rounded values, which are what gets normalised.
-DEVICE uint4 packAndCount(const Octet& value, NormSums& sums) {
-  uint4 bits = pack(value);
-  Octet stored = unpack(bits);
-  sums.add(stored, stored);
-  return bits;
-}
-
-// See graph.Unwind.
-struct Unwind {
+// See graph.BackwardEpilogue.
+struct Epilogue {
   Source in;
   NormGrad norm;
   int silu;
   int readsRaw;  // whether silu or norm is set
 
-  DEVICE uint4 apply(const Octet& d, const Octet& raw, const Activation& activation, NormSums& sums) const {
-    uint4 bits = pack(silu ? d * activation.siluSlope(raw) : d);
-    sums.add(unpack(bits), raw);
-    return bits;
+  // Calls use(finish) once. finish(d, raw) returns the bits to store for a gradient d, and adds them to the sums.
+  template <class Use>
+  DEVICE void with(int channel, NormSums& sums, Use use) const {
+    auto count = [&](const Octet& d, const Octet& raw) { return sums.addGradient(d, raw); };
+    if (!silu) return use(count);
+    Octet scale = loadOctet(in.scale + channel) * 0.5f, shift = loadOctet(in.shift + channel) * 0.5f;
+    use([&](const Octet& d, const Octet& raw) { return count(d * siluSlopesOfHalf(raw * scale + shift), raw); });
   }
 };

@@ -11,7 +11,12 @@ DEVICE unsigned packPair(float low, float high) {
   return pair;
 }
 
-DEVICE float2 unpackPair(unsigned pair) { return {__uint_as_float(pair << 16), __uint_as_float(pair & 0xffff0000)}; }
+DEVICE float2 unpackPair(unsigned pair) {
+  float2 floats;
+  asm("shl.b32 %0, %1, 16;" : "=f"(floats.x) : "r"(pair));
+  asm("and.b32 %0, %1, 0xffff0000;" : "=f"(floats.y) : "r"(pair));
+  return floats;
+}
 
 // Eight adjacent channels: 16 bytes as bfloat16, the widest access that a thread has.
 struct Octet {
@@ -93,13 +98,14 @@ DEVICE float coarseSigmoid(float x) { return 0.5f + 0.5f * coarseTanh(0.5f * x);
 // SiLU and its slope at 2·half. Callers halve their scale and shift once, which saves a multiplication per element.
 DEVICE float siluOfHalf(float half) { return half + half * coarseTanh(half); }
 
-DEVICE float siluSlopeOfHalf(float half) {
-  float tanh = coarseTanh(half);
-  return 0.5f + 0.5f * (tanh + half * (1 - tanh * tanh));
+DEVICE float siluSlopeOfHalf(float half, float tanh) { return 0.5f + 0.5f * (tanh + half * (1 - tanh * tanh)); }
+
+DEVICE Octet siluOfHalf(const Octet& half) {
+  return makeOctet([&](int i) { return siluOfHalf(half[i]); });
 }
 
 DEVICE Octet siluSlopesOfHalf(const Octet& half) {
-  return makeOctet([&](int i) { return siluSlopeOfHalf(half[i]); });
+  return makeOctet([&](int i) { return siluSlopeOfHalf(half[i], coarseTanh(half[i])); });
 }
 
 DEVICE float sigmoid(float x) { return 1 / (1 + expf(-x)); }

@@ -1,15 +1,15 @@
-// Transforms that no convolution takes care of: residual sums forward, unwinding backward, and axis-wise attention.
+// Transforms that no convolution takes care of: residual sums, their gradients, and axis-wise attention.
 #include "strip.cuh"
 
-// See graph.Settle.
-struct SettleJob {
+// See graph.Materialize.
+struct MaterializeJob {
   Source a, b;
   bf16* out;
   Strips strips;
   int blocks;
 };
 
-DEVICE void addOperands(const SettleJob& job, int block) {
+DEVICE void addOperands(const MaterializeJob& job, int block) {
   Strip me(job.strips, block);
   Activation a(job.a, me.channel), b(job.b, me.channel);
   Octet gateA = loadGate(job.a, me.clip, me.channel), gateB = loadGate(job.b, me.clip, me.channel);
@@ -20,7 +20,7 @@ DEVICE void addOperands(const SettleJob& job, int block) {
 
 // See graph.OperandGrad.
 struct OperandGradJob {
-  Unwind unwind;
+  Epilogue epilogue;
   const bf16* d;
   const float* offset;
   bf16* out;
@@ -28,18 +28,19 @@ struct OperandGradJob {
   int blocks;
 };
 
-DEVICE void unwindGradient(const OperandGradJob& job, int block) {
-  const Source& in = job.unwind.in;
+DEVICE void finishGradient(const OperandGradJob& job, int block) {
+  const Source& in = job.epilogue.in;
   Strip me(job.strips, block);
-  Activation activation(in, me.channel);
   Octet gate = loadGate(in, me.clip, me.channel), offset;
   if (job.offset) offset = loadOctet(job.offset + me.clip * in.channels + me.channel);
   NormSums sums;
-  me.forEach(job.strips, job.d, in.data, [&](int element, const Octet& d, const Octet& raw) {
-    uint4 bits = job.unwind.apply(d * gate + offset, raw, activation, sums);
-    if (job.out) storeBits(job.out + element, bits);
+  job.epilogue.with(me.channel, sums, [&](auto finish) {
+    me.forEach(job.strips, job.d, in.data, [&](int element, const Octet& d, const Octet& raw) {
+      uint4 bits = finish(d * gate + offset, raw);
+      if (job.out) storeBits(job.out + element, bits);
+    });
   });
-  sums.finish(job.unwind.norm, me.seat, me.clip * job.strips.parts + me.part, me.firstChannel, in.channels);
+  sums.finish(job.epilogue.norm, me.seat, me.clip * job.strips.parts + me.part, me.firstChannel, in.channels);
 }
 
 // See graph.Modulate. The strips' positions are times, and their channels are a time's frequencies and channels.
@@ -65,5 +66,5 @@ DEVICE void applyMargins(const ModulateJob& job, int block) {
 }
 
 KERNEL(modulate, ModulateJob, applyMargins, kThreads, 3)
-KERNEL(settle, SettleJob, addOperands, kThreads, 2)
-KERNEL(operandGrad, OperandGradJob, unwindGradient, kThreads, 2)
+KERNEL(materialize, MaterializeJob, addOperands, kThreads, 2)
+KERNEL(operandGrad, OperandGradJob, finishGradient, kThreads, 2)

@@ -5,48 +5,45 @@
 
 enum SourceKind {
   kPlain,
-  kNormalised,  // (data·scale + shift)·gate
-  kActivated,   // SiLU(data·scale + shift)·gate
-  kBlended,     // data·scale + shift + raw·slope + rawShift, the last two vectors being optional
-  kFloat,       // float32 with any number of channels
-  kUnfolded,    // one float32 channel, whose next `channels` frequencies pose as channels
+  kNormalised,    // (data·scale + shift)·gate
+  kActivated,     // SiLU(data·scale + shift)·gate
+  kBlended,       // data·scale + shift + raw·slope + rawShift, the last two vectors being optional
+  kActivatedSum,  // SiLU(data·scale + shift) + SiLU(raw·slope + rawShift), which only `conv` takes
+  kFloat,         // float32 in whole octets
+  kRagged,        // float32 with any number of channels
+  kUnfolded,      // one float32 channel, whose next `channels` frequencies pose as channels
 };
 
 // Laid out [clip, time, frequency, channel], with fewer than 2³¹ elements.
 struct Source {
+  int kind, times, frequencies, channels;
   const bf16 *data, *raw;
   const float *scale, *slope, *shift, *rawShift, *gate;
-  int kind, times, frequencies, channels;
 };
 
 // The forward transform of one octet of channels.
 struct Activation {
-  Octet scale, shift;
-  int kind;
+  Octet scale = filled(1), shift;
+  bool silu;
 
-  DEVICE Activation(const Source& source, int channel) : kind(source.kind) {
-    if (kind == kPlain) return;
-    float factor = kind == kActivated ? 0.5f : 1;
+  DEVICE Activation(const Source& source, int channel) : silu(source.kind == kActivated) {
+    if (source.kind == kPlain) return;
+    float factor = silu ? 0.5f : 1;
     scale = loadOctet(source.scale + channel) * factor;
     shift = loadOctet(source.shift + channel) * factor;
   }
 
   DEVICE Octet value(const Octet& raw) const {
-    if (kind == kPlain) return raw;
     Octet normalised = raw * scale + shift;
-    if (kind == kNormalised) return normalised;
-    return makeOctet([&](int i) { return siluOfHalf(normalised[i]); });
+    return silu ? siluOfHalf(normalised) : normalised;
   }
 
-  // Both from one tanh. The slope is that of kActivated only.
+  // Both from one tanh. The slope is SiLU's, whether or not the value has it.
   DEVICE void valueAndSlope(const Octet& raw, Octet& value, Octet& slope) const {
-    Octet half = raw * scale + shift;
-    value = kind == kActivated ? makeOctet([&](int i) { return siluOfHalf(half[i]); }) : half;
-    slope = siluSlopesOfHalf(half);
+    Octet half = raw * scale + shift, tanh = makeOctet([&](int i) { return coarseTanh(half[i]); });
+    value = makeOctet([&](int i) { return silu ? half[i] + half[i] * tanh[i] : half[i]; });
+    slope = makeOctet([&](int i) { return siluSlopeOfHalf(half[i], tanh[i]); });
   }
-
-  // For kActivated only.
-  DEVICE Octet siluSlope(const Octet& raw) const { return siluSlopesOfHalf(raw * scale + shift); }
 };
 
 DEVICE Octet loadGate(const Source& source, int clip, int channel) {

@@ -7,16 +7,17 @@
 
 constexpr int kRowsPerLane = 4;
 
-// A warp's place in the block: 2^columnBits warps side by side.
+// A warp's place in the block: `columns` warps side by side, in as many rows as fit. A warp that is left over has
+// the row `rows`.
 struct WarpGrid {
   int lane, column, columns, row, rows;
 
-  DEVICE explicit WarpGrid(int columnBits)
+  DEVICE explicit WarpGrid(unsigned columns)
       : lane(threadIdx.x % 32),
-        column(threadIdx.x / 32 & ((1 << columnBits) - 1)),
-        columns(1 << columnBits),
-        row(threadIdx.x / 32 >> columnBits),
-        rows(kWarps >> columnBits) {}
+        column(threadIdx.x / 32 % columns),
+        columns(columns),
+        row(threadIdx.x / 32 / columns),
+        rows(kWarps / columns) {}
 
   DEVICE Seat seat() const { return {8 * row + lane / 4, 8 * rows, 4 * column + lane % 4, 4 * columns}; }
   DEVICE int rowOfLane(int i) const { return 32 * row + 8 * i + lane / 4; }

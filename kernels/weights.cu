@@ -50,9 +50,26 @@ DEVICE void addRows(const SumJob& job, int block) {
     if (index < 0) return;
     int column = job.indices ? job.granules[i / kGranule] * kGranule + i % kGranule : i;
     float sum = 0;
-    auto load = [&](int row) { return __ldg(job.partials + row * job.count + column); };
-    forEachLoaded(0, job.rows, 1, load, [&](int, float term) { sum += term; });
+    auto load = [&](int element) { return __ldg(job.partials + element); };
+    forEachLoaded(column, job.rows * job.count, job.count, load, [&](int, float term) { sum += term; });
     job.gradient[index] = sum;
+  });
+}
+
+// Overwrites the gradient of a linear layer, [output, input], with the sum over rows of dOut times in.
+struct OuterProductJob {
+  const float *dOut, *in;
+  float* gradient;
+  int rows, outputs, inputs, count, blocks;
+};
+
+DEVICE void addOuterProducts(const OuterProductJob& job, int block) {
+  forEachElement(job, block, [&](int i) {
+    const float *dOut = job.dOut + i / job.inputs, *in = job.in + i % job.inputs;
+    float sum = 0;
+#pragma unroll 4
+    for (int row = 0; row < job.rows; row++) sum += __ldg(dOut + row * job.outputs) * __ldg(in + row * job.inputs);
+    job.gradient[i] = sum;
   });
 }
 
@@ -88,4 +105,5 @@ DEVICE void updateWeights(const AdamWJob& job, int block) {
 KERNEL(packWeights, PackJob, packForTensorCores, kThreads, 4)
 KERNEL(foldNorm, FoldNormJob, foldStatistics, kThreads, 4)
 KERNEL(sumPartials, SumJob, addRows, kThreads, 4)
+KERNEL(outerProducts, OuterProductJob, addOuterProducts, kThreads, 4)
 KERNEL(adamW, AdamWJob, updateWeights, kThreads, 4)

@@ -79,6 +79,7 @@ func convolutionCases() []Case {
 		convolution(filter(1, 3, 1, 1), shape{3, 23, 7, 32}, 128),
 		convolution(filter(1, 3, 1, 1), shape{2, 13, 16, 48}, 192),
 		convolution(filter(5, 3, 3, 1), shape{2, 17, 3, 8}, 8),
+		convolution(filter(3, 5, 1, 3), shape{2, 5, 301, 16}, 16),
 		convolution(graph.Pointwise, shape{3, 41, 7, 128}, 32),
 		convolution(graph.Pointwise, shape{2, 37, 4, 192}, 48),
 		convolution(graph.Pointwise, shape{2, 39, 2, 128}, 512),
@@ -99,6 +100,18 @@ func convolutionCases() []Case {
 	}
 }
 
+// afterStem has a convolution on a stem's output, in a pass with gradients, one without, and one of detection.
+func afterStem(stem, f graph.Filter, in graph.Shape, channels int) Case {
+	return Case{fmt.Sprintf("conv after a stem, %v to %d", in, channels), func(r *recorder) {
+		x := r.input(graph.Float32, r.normal(in.Size(), 0.2, 0.5), in...)
+		pass := func(s graph.Statistics) *graph.Tensor {
+			return r.convNorm(r.convNorm(x, channels, stem, s).SiLU(), 40, f, s).SiLU()
+		}
+		r.graph.WithoutGradient(func() { r.keep(pass(graph.Batch), pass(graph.Running)) })
+		r.differentiate(pass(graph.BatchUpdating))
+	}}
+}
+
 func blockCases() []Case {
 	inverted := func(r *recorder, x *graph.Tensor, squeezed int, s graph.Statistics) *graph.Tensor {
 		channels := x.Shape[3]
@@ -115,6 +128,17 @@ func blockCases() []Case {
 				x = x.Add(r.convNorm(r.convNorm(x, 64, filter(1, 3, 1, 1), graph.Batch).SiLU(), 32, graph.Pointwise, graph.Batch))
 			}
 			r.differentiate(x.Mean(2))
+		}},
+		afterStem(filter(5, 5, 1, 1), filter(3, 3, 2, 2), graph.Shape{2, 21, 128, 1}, 16),
+		afterStem(filter(5, 5, 2, 2), filter(3, 3, 2, 2), graph.Shape{3, 45, 50, 1}, 16),
+		afterStem(filter(3, 3, 1, 1), filter(3, 3, 1, 1), graph.Shape{2, 21, 7, 1}, 24),
+		{"activated sum before a wide strided convolution", func(r *recorder) {
+			pass := func() *graph.Tensor {
+				x := r.activated(2, 19, 37, 24)
+				return r.convNorm(x.Add(r.convNorm(x, 24, graph.Pointwise, graph.Batch).SiLU()), 288, filter(3, 3, 2, 2), graph.Batch)
+			}
+			r.graph.WithoutGradient(func() { r.keep(pass()) })
+			r.differentiate(pass())
 		}},
 		{"inverted residual block", func(r *recorder) {
 			r.differentiate(inverted(r, r.activations(3, 29, 5, 48), 12, graph.BatchUpdating))
