@@ -12,6 +12,7 @@ import (
 
 	"github.com/resct/resct-gpu/internal/tomlfile"
 	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/config"
 )
 
 const maxRows = 1000
@@ -21,6 +22,7 @@ const maxRows = 1000
 type grid struct {
 	path    string // or a built-in name
 	title   string
+	preset  string // if empty, the default
 	seeds   []int
 	common  []change
 	columns []column
@@ -44,14 +46,6 @@ type change struct {
 
 func sets(changes []change, key string) bool {
 	return slices.ContainsFunc(changes, func(c change) bool { return c.key == key })
-}
-
-// sets reports whether the grid sets a key, for any of its rows.
-func (g *grid) sets(key string) bool {
-	varies := func(c column) bool {
-		return slices.ContainsFunc(c.choices, func(c choice) bool { return sets(c.changes, key) })
-	}
-	return sets(g.common, key) || slices.ContainsFunc(g.columns, varies)
 }
 
 // readGrid takes a built-in name or a file's path, and the keys of [Options.Fixed].
@@ -85,13 +79,17 @@ func parseGrid(path, text string, fixed []string) (*grid, error) {
 	return &p.grid, nil
 }
 
-const layout = "a grid has a title, seeds, and settings under [settings], [axes] and [rows.NAME]"
+const layout = "a grid has a title, seeds, a preset, and settings under [settings], [axes] and [rows.NAME]"
 
 func (p *parser) visit(key toml.Key, value any) error {
 	switch section := strings.ToLower(key[0]); {
 	case section == "title" && len(key) == 1:
 		p.title = label(value)
 		return nil
+	case section == config.PresetKey && len(key) == 1:
+		p.preset = label(value)
+		_, err := config.Preset(p.preset)
+		return err
 	case section == "seeds" && len(key) == 1:
 		var err error
 		if p.seeds, err = ParseSeeds(label(value)); err != nil {
@@ -198,7 +196,7 @@ func (p *parser) addRows(text string) error {
 	rows, seen := column{name: "row"}, map[string]bool{}
 	for _, key := range meta.Keys() {
 		switch section := strings.ToLower(key[0]); {
-		case !slices.Contains([]string{"title", "seeds", "settings", "axes", "rows"}, section):
+		case !slices.Contains([]string{"title", "seeds", config.PresetKey, "settings", "axes", "rows"}, section):
 			return fmt.Errorf("[%.80s] does not belong here: %s", key, layout)
 		case section == "rows" && len(key) > 1 && !seen[key[1]]:
 			seen[key[1]] = true

@@ -49,7 +49,7 @@ type Run struct {
 	Config    train.Config
 }
 
-// New reads a grid, given a built-in name or a file's path.
+// New reads a grid, given a built-in name or a file's path. [Options.Base] stands in for the grid's preset.
 func New(name string, options Options) (*Sweep, error) {
 	g, err := readGrid(name, options.Fixed)
 	if err != nil {
@@ -59,7 +59,7 @@ func New(name string, options Options) (*Sweep, error) {
 }
 
 // Resolve is [New] with [Options.Base] and [Options.Fixed] taken from a user's request. It chooses the preset as for a
-// single run, and tells log if that is not the default one.
+// single run, with the grid's in place of the default, and tells log if the runs began with another.
 func Resolve(name string, request config.Request, options Options, log io.Writer) (*Sweep, error) {
 	if options.Fixed = fixedKeys(request); slices.Contains(options.Fixed, "seed") {
 		return nil, errors.New("a sweep takes its seeds from --seeds, not from --set seed")
@@ -68,8 +68,9 @@ func Resolve(name string, request config.Request, options Options, log io.Writer
 	if err != nil {
 		return nil, err
 	}
+	request.Fallback = cmp.Or(g.preset, request.Fallback)
 	base, note, err := request.Resolve(func(base train.Config) config.Workload {
-		w := config.Workload{Dir: options.Out, NamesMethod: g.sets("method")}
+		w := config.Workload{Dir: options.Out}
 		options.Base = base
 		if s, err := g.plan(options); err == nil { // an error comes again below, with the chosen preset
 			for _, run := range s.Runs() {

@@ -20,7 +20,7 @@ func settingFlags(except ...string) []cli.Flag {
 	return slices.DeleteFunc([]cli.Flag{
 		&cli.StringFlag{Name: "data", Usage: "train on the recordings in `DIR`"},
 		&cli.StringFlag{Name: "config", Usage: "read settings from a TOML `FILE`"},
-		presetFlag("best, or paper if a method is named"),
+		presetFlag("the file's, or best"),
 		&cli.StringFlag{Name: "init", Usage: "fine-tune a trained `MODEL`, a run folder or a file, also on new classes"},
 		networkFlag(),
 		&cli.StringFlag{Name: "method", Usage: "the training method's `NAME`: " + strings.Join(method.Names(), ", ")},

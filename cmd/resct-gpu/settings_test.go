@@ -11,17 +11,21 @@ import (
 
 const fromBest, fromPaper = "\nlinear_pooling = true\n", "\nlinear_pooling = false\n"
 
-func TestThePresetIsBestUnlessAMethodIsNamed(t *testing.T) {
+func TestThePresetIsBestUnlessAnotherIsNamed(t *testing.T) {
 	t.Chdir(t.TempDir())
 	succeed(t, os.WriteFile("method.toml", []byte("method = 'resct'"), 0o666))
 	succeed(t, os.WriteFile("steps.toml", []byte("steps = 5"), 0o666))
+	succeed(t, os.WriteFile("paper.toml", []byte("steps = 5\npreset = 'paper'"), 0o666))
 	for flags, want := range map[string]string{
 		"--data birds": fromBest, "--model crnn --loss cre --config steps.toml": fromBest, "--preset best --method uda": fromBest,
-		"--preset paper": fromPaper, "--method resct": fromPaper, "--set method=sct": fromPaper, "--config method.toml": fromPaper,
+		"--method resct": fromBest, "--set method=sct": fromBest, "--config method.toml": fromBest,
+		"--preset paper": fromPaper, "--config paper.toml": fromPaper, "--config paper.toml --preset best": fromBest,
 	} {
 		text, _ := call(t, 0, "config "+flags)
 		requireText(t, text, want)
 	}
+	_, stderr := call(t, exitUsage, "config --set preset=paper")
+	requireText(t, stderr, "give --preset")
 }
 
 func TestAConfigurationMayBeAPipe(t *testing.T) {
@@ -40,7 +44,7 @@ func TestARunKeepsThePresetThatItBeganWith(t *testing.T) {
 	succeed(t, synth.Write(t.Context(), "data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 1, Strong: 4, Validation: 1}))
 	const train = "train --device cpu --data data --model efficrnn-tiny --batch 1,0,0 --steps 2 --set clip_seconds=1 --set data.cache=cache --out "
 	call(t, 0, train+"old --preset paper")
-	_, stderr := call(t, 0, train+"old")
+	_, stderr := call(t, 0, train+"old --method resct")
 	requireText(t, stderr, "training in old began with it", "already finished")
 	_, stderr = call(t, exitFailed, train+"old --preset best")
 	requireText(t, stderr, "linear_pooling was false and is now true")
@@ -50,7 +54,7 @@ func TestARunKeepsThePresetThatItBeganWith(t *testing.T) {
 
 	newer := regexp.MustCompile(`(?m)^(shortest_epoch|linear_pooling|features.robust_scaling|teacher.memory|strong_view.colouring) .*\n`)
 	succeed(t, os.WriteFile("old.toml", newer.ReplaceAll(contents(t, "old/config.toml"), nil), 0o666))
-	call(t, 0, "train --device cpu --config old.toml --out again")
+	call(t, 0, "train --device cpu --config old.toml --preset paper --out again")
 	if string(contents(t, "again/model.safetensors")) != string(contents(t, "old/model.safetensors")) {
 		t.Error("an older run's configuration gives another model")
 	}

@@ -106,7 +106,15 @@ func TestSweepsChooseTheirPresetAsTrainDoes(t *testing.T) {
 	stdout, stderr := call(t, 0, "sweep losses --seeds 1 --table"+smallSweep)
 	requireText(t, stdout+stderr, "| afl  | 1 of 1 | 0.", "training in runs began with it")
 	for _, grid := range []string{"resct-3", "resct-4", "resct-5", "resct-6", "cre-1"} {
-		_, stderr = call(t, 0, "sweep --table --out empty "+grid)
-		requireText(t, stderr, "--preset paper, because a method is named")
+		text, _ := call(t, 0, "sweep --print "+grid)
+		requireText(t, text, "\npreset = \"paper\"\n")
+	}
+	const rows = "[axes]\nmethod = ['resct']\n"
+	succeed(t, os.WriteFile("plain.toml", []byte(rows), 0o666))
+	succeed(t, os.WriteFile("named.toml", []byte("preset = 'paper'\n"+rows), 0o666))
+	for flags, want := range map[string]string{"plain.toml": fromBest, "named.toml": fromPaper, "named.toml --preset best": fromBest} {
+		succeed(t, os.RemoveAll("runs"))
+		call(t, 0, "sweep --seeds 1 "+flags+smallSweep)
+		requireText(t, string(contents(t, "runs/resct/seed-1/config.toml")), want)
 	}
 }

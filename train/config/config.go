@@ -2,6 +2,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -90,6 +91,9 @@ func (c *Config) lookUp(key string) (setting, error) {
 	lastPart := func(key string) string { return key[strings.LastIndex(key, ".")+1:] }
 	distance := func(a, b string) int { return smetrics.WagnerFischer(a, b, 1, 1, 1) }
 	typed := fmt.Sprintf("%.80s", strings.ToLower(key))
+	if isPresetKey(lastPart(typed)) {
+		return setting{}, errors.New(`a preset is no setting: give --preset, or put preset = "NAME" at the top of the file`)
+	}
 	advice, nearest := "`resct-gpu config` lists them", farthest+1
 	for _, s := range c.inStoredOrder() {
 		if s.key == typed {

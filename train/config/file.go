@@ -14,7 +14,8 @@ import (
 	"github.com/resct/resct-gpu/internal/tomlfile"
 )
 
-// ReadFile applies the settings of a TOML file. Paths in it are relative to its folder.
+// ReadFile applies the settings of a TOML file. Paths in it are relative to its folder. If it names a preset, that
+// first replaces all but the data's paths.
 func (c *Config) ReadFile(path string) error {
 	text, err := tomlfile.Read(path)
 	if err != nil {
@@ -25,9 +26,25 @@ func (c *Config) ReadFile(path string) error {
 
 // Decode is [Config.ReadFile] for a file that has been read.
 func (c *Config) Decode(path, text string) error {
+	preset, err := presetIn(path, text)
+	if err != nil {
+		return err
+	}
+	if preset != "" {
+		data := c.Data
+		*c, _ = Preset(preset) // presetIn has checked the name
+		c.Data.Folder, c.Data.Cache, c.Data.Parts = data.Folder, data.Cache, data.Parts
+	}
+	return c.decodeSettings(path, text)
+}
+
+func (c *Config) decodeSettings(path, text string) error {
 	seen := map[string]bool{}
 	apply := func(wantInit bool) error {
 		return tomlfile.Walk(path, text, func(key toml.Key, value any) error {
+			if isPresetKey(key.String()) {
+				return nil
+			}
 			s, err := c.lookUp(key.String())
 			if err != nil || (s.key == InitKey) != wantInit {
 				return err
@@ -109,7 +126,7 @@ func (c Config) TOML() (string, error) { return format(c.inStoredOrder(), false)
 func (c Config) Commented() (string, error) {
 	text, err := format(c.settings(), true)
 	return "# Settings for `resct-gpu train --config FILE`. Paths are relative to this file. A line that is left out takes the\n" +
-		"# preset's value: that of best or, while a method is named, that of paper.\n\n" + text, err
+		"# value of the preset best, unless --preset or a line such as preset = \"paper\" names another.\n\n" + text, err
 }
 
 // format makes the paths absolute, so the settings must be those of a copy.

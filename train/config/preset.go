@@ -3,8 +3,9 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"strings"
+
+	"github.com/BurntSushi/toml"
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/internal/tomlfile"
@@ -30,9 +31,27 @@ func Preset(name string) (c Config, err error) {
 	return c, err
 }
 
+// PresetKey names a preset at the top of a file. It is no setting, since a run stores the values that it gave.
+const PresetKey = "preset"
+
+func isPresetKey(key string) bool { return strings.EqualFold(key, PresetKey) }
+
+// presetIn returns the preset that a file names, or "".
+func presetIn(path, text string) (name string, err error) {
+	err = tomlfile.Walk(path, text, func(key toml.Key, value any) (err error) {
+		if isPresetKey(key.String()) {
+			name = asText(value)
+			_, err = Preset(name)
+		}
+		return err
+	})
+	return name, err
+}
+
 // A Request is what a user gives on a command line. Each field overrides those before it.
 type Request struct {
-	Preset      string  // if empty, Resolve chooses
+	Fallback    string  // the preset if nothing else decides it; if empty, the default
+	Preset      string  // overrides the file's
 	File, Data  *string // a TOML file, and a folder that replaces its data
 	Flags       []Flag
 	Assignments []string // each KEY=VALUE
@@ -45,11 +64,10 @@ type Flag struct{ Name, Value string }
 type Workload struct {
 	Dir         string // where they are kept
 	Differences int    // how many settings differ from those of the runs that have begun there
-	NamesMethod bool   // whether the command names a method itself, as a sweep's grid may
 }
 
-// Resolve returns the configuration. Without a named preset, runs that have begun keep theirs, and a named method gets
-// the paper's. The note is for the user, and says why the default preset was not used. With a named preset, workload may be nil.
+// Resolve returns the configuration. Unless the request or its file names a preset, runs that have begun keep theirs, and
+// the note tells the user if that is not the fallback. With a named preset, workload may be nil.
 func (r Request) Resolve(workload func(Config) Workload) (c Config, note string, err error) {
 	var path, text string
 	if r.File != nil { // read once, since it may be a pipe
@@ -67,28 +85,28 @@ func (r Request) Resolve(workload func(Config) Workload) (c Config, note string,
 		}
 		return c, c.Validate()
 	}
-	best, err := from(cmp.Or(r.Preset, DefaultPreset))
-	if err != nil || r.Preset != "" {
-		return best, "", err
+	named, err := presetIn(path, text)
+	if err != nil {
+		return c, "", err
 	}
-	paper, err := from(PaperPreset)
-	if err != nil || reflect.DeepEqual(best, paper) { // the user may have set all that the presets differ in
-		return paper, "", err
+	named = cmp.Or(r.Preset, named)
+	usual, other := cmp.Or(named, r.Fallback, DefaultPreset), PaperPreset
+	if c, err = from(usual); err != nil || named != "" {
+		return c, "", err
 	}
-
-	const because = "Settings that are not given come from --preset " + PaperPreset + ", because "
-	var given Config
-	switch b, p := workload(best), workload(paper); {
-	case p.Differences < b.Differences:
-		return paper, because + "training in " + p.Dir + " began with it.", nil
-	case p.Differences == b.Differences && (p.NamesMethod || r.apply(&given, path, text) == nil && given.Method != ""):
-		return paper, because + "a method is named.", nil
+	if usual == PaperPreset {
+		other = DefaultPreset
 	}
-	return best, "", nil
+	if begun, err := from(other); err == nil {
+		if w := workload(c); w.Differences > 0 && workload(begun).Differences < w.Differences {
+			return begun, fmt.Sprintf("Settings that are not given come from --preset %s, because training in %s began with it.", other, w.Dir), nil
+		}
+	}
+	return c, "", nil
 }
 
 func (r Request) apply(c *Config, path, text string) error {
-	if err := c.Decode(path, text); err != nil {
+	if err := c.decodeSettings(path, text); err != nil {
 		return err
 	}
 	if r.Data != nil {
