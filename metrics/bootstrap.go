@@ -75,7 +75,7 @@ func Compare(a, b *Report, resamples int, seed uint64) ([]Difference, error) {
 
 // resample returns each figure's value in each resample.
 func (r *Report) resample(resamples int, seed uint64) map[string][]float64 {
-	if resamples < 0 || r.Coverage.Clips < FewestToResample {
+	if resamples < 0 || r.Coverage.Clips-r.Coverage.UnknownClips < FewestToResample {
 		resamples = 0
 	}
 	samples := map[string][]float64{}

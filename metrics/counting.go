@@ -48,6 +48,8 @@ type evaluation struct {
 	source     source     // of the detections at all thresholds; nil for a single table of events
 	thresholds []float64  // of operating points, by rank
 	segments   []clipCount
+	// By class, the segments and the clips that are left out, because the class may or may not be in them.
+	unknownSegments, unknownClips [][]clipCount
 }
 
 // maxSegments bounds the work and memory that a mistaken unit of time can cause.
@@ -65,6 +67,7 @@ func newEvaluation(set *testSet, o Options) (*evaluation, error) {
 	if n := set.once().sum(e.segments); n > maxSegments {
 		return nil, fmt.Errorf("the clips have %d segments of %g s, and the limit is %.0f; are the times in seconds?", n, o.SegmentSeconds, maxSegments)
 	}
+	e.unknownSegments, e.unknownClips = grid.countUnknown(set), (&segmentCounter{length: endOfTime}).countUnknown(set)
 	return e, nil
 }
 
@@ -87,7 +90,7 @@ func (e *evaluation) countFixed(eventsOf func(*clipTruth) []Event) {
 }
 
 func (e *evaluation) countClip(clip *clipTruth, events []Event) {
-	detected := e.byClass(events, 1)
+	detected := e.detected(clip, events, 1)
 	for class := range clip.references {
 		detected[class] = slices.Clip(detected[class]) // a class that is only missed counts too
 	}

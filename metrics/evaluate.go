@@ -17,7 +17,7 @@ func EvaluateScores(truth Truth, scores map[string]*Scores, o Options) (*Report,
 	for class, label := range e.classes {
 		rule := o.PostProcessing.Rule(label)
 		for i, t := range tracks[class] {
-			tracks[class][i] = rule.filter(t)
+			tracks[class][i] = e.clips[i].masks[int32(class)].cut(rule.filter(t))
 			events[i] = tracks[class][i].appendEvents(events[i], label, rule.Threshold)
 		}
 	}

@@ -12,8 +12,8 @@ func (e *evaluation) finish() *Report {
 	var best [families][]ClassFScore
 	var fullAreas []float64
 	e.sweep(func(class int, tallies []classTally) {
-		f.add(tallies)
-		area, _ := tallies[bySegment].rocArea(w, f.segmentCount, 1)
+		f.add(class, tallies)
+		area, _ := tallies[bySegment].rocArea(w, f.knownSegments(class), 1)
 		fullAreas = append(fullAreas, area)
 		for family := range best {
 			p, counts := tallies[family].bestPoint(w)
@@ -32,8 +32,8 @@ func (e *evaluation) finish() *Report {
 // reweighted reports on a resample, without mAUC and the best-threshold scores.
 func (e *evaluation) reweighted(kept [][]classTally, w weights) *Report {
 	f := e.newFigures(w)
-	for _, tallies := range kept {
-		f.add(tallies)
+	for class, tallies := range kept {
+		f.add(class, tallies)
 	}
 	return f.report()
 }
@@ -43,8 +43,8 @@ type figures struct {
 	*evaluation
 	weights      weights
 	segmentCount int64
-	costs        []falseCosts // by scenario
-	curves       [][]Curve    // by scenario and class
+	costs        []func(class int) falseCosts // by scenario
+	curves       [][]Curve                    // by scenario and class
 
 	partial, staircase, precisions []float64 // by class
 }
@@ -57,17 +57,21 @@ func (e *evaluation) newFigures(w weights) *figures {
 	return f
 }
 
+func (f *figures) knownSegments(class int) int64 {
+	return f.segmentCount - f.weights.sum(f.unknownSegments[class])
+}
+
 // add takes the next class's tallies from a sweep.
-func (f *figures) add(tallies []classTally) {
+func (f *figures) add(class int, tallies []classTally) {
 	for i, s := range f.options.Scenarios {
-		f.curves[i] = append(f.curves[i], tallies[families+i].psdROC(f.weights, f.costs[i], s.MaxEFPR))
+		f.curves[i] = append(f.curves[i], tallies[families+i].psdROC(f.weights, f.costs[i](class), s.MaxEFPR))
 	}
 	if f.thresholds != nil {
 		return
 	}
-	partial, staircase := tallies[bySegment].rocArea(f.weights, f.segmentCount, f.options.MaxFPR)
+	partial, staircase := tallies[bySegment].rocArea(f.weights, f.knownSegments(class), f.options.MaxFPR)
 	f.partial, f.staircase = append(f.partial, partial), append(f.staircase, staircase)
-	f.precisions = append(f.precisions, tallies[byClip].averagePrecision(f.weights, int64(len(f.clips))))
+	f.precisions = append(f.precisions, tallies[byClip].averagePrecision(f.weights, int64(len(f.clips))-f.weights.sum(f.unknownClips[class])))
 }
 
 func (f *figures) report() *Report {

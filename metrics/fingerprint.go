@@ -15,22 +15,22 @@ type Tuning struct {
 	Clips  []string `json:"clips,omitempty"` // fingerprints, which reveal no names
 }
 
-func newTuning(metric string, set *testSet, truth Events) *Tuning {
+func newTuning(metric string, set *testSet, truth Truth) *Tuning {
 	t := &Tuning{Metric: metric}
 	for _, clip := range set.clips {
-		t.Clips = append(t.Clips, fingerprint(clip.name, truth[clip.name]))
+		t.Clips = append(t.Clips, fingerprint(clip.name, truth.References(clip.name)))
 	}
 	return t
 }
 
 // overlap counts the named clips that were tuned on. t may be nil.
-func (t *Tuning) overlap(truth Events, names []string) (count int) {
+func (t *Tuning) overlap(truth Truth, names []string) (count int) {
 	if t == nil {
 		return 0
 	}
 	known := slices.Sorted(slices.Values(t.Clips))
 	for _, name := range names {
-		if _, found := slices.BinarySearch(known, fingerprint(name, truth[name])); found {
+		if _, found := slices.BinarySearch(known, fingerprint(name, truth.References(name))); found {
 			count++
 		}
 	}

@@ -58,9 +58,18 @@ func (c Curve) meanHeight(width float64) float64 {
 
 // exposure is the time over which false positives and cross-triggers are counted.
 type exposure struct {
-	audio   []clipCount   // microseconds
-	classes [][]clipCount // microseconds of references
+	audio   []clipCount    // microseconds
+	classes [][]clipCount  // microseconds of references
+	masked  [][]maskedTime // by class
 }
+
+// A maskedTime is how much of a class's references, or of the whole audio, one mask covers.
+type maskedTime struct {
+	of int32
+	clipCount
+}
+
+const wholeAudio = -1
 
 const hour = float64(3600 * second)
 
@@ -70,11 +79,35 @@ type falseCosts struct {
 	crossTrigger  []float64
 }
 
-func (e exposure) falseCosts(s Scenario, w weights) falseCosts {
-	perCrossTrigger := make([]float64, len(e.classes))
-	others := -1.0
+// falseCosts gives each class its costs, over the time in which it is known.
+func (e exposure) falseCosts(s Scenario, w weights) func(class int) falseCosts {
+	allAudio, allReferences := w.sum(e.audio), make([]int64, len(e.classes))
 	for c, lengths := range e.classes {
-		if total := w.sum(lengths); total > 0 {
+		allReferences[c] = w.sum(lengths)
+	}
+	unmasked := s.falseCosts(allAudio, allReferences)
+	return func(class int) falseCosts {
+		if len(e.masked[class]) == 0 {
+			return unmasked
+		}
+		audio, references := allAudio, slices.Clone(allReferences)
+		for _, m := range e.masked[class] {
+			if time := int64(w[m.clip]) * m.count; m.of == wholeAudio {
+				audio -= time
+			} else {
+				references[m.of] -= time
+			}
+		}
+		return s.falseCosts(audio, references)
+	}
+}
+
+// falseCosts takes the microseconds of audio, and of each class's references.
+func (s Scenario) falseCosts(audio int64, references []int64) falseCosts {
+	perCrossTrigger := make([]float64, len(references))
+	others := -1.0
+	for c, total := range references {
+		if total > 0 {
 			perCrossTrigger[c] = s.AlphaCT * hour / float64(total)
 			others++
 		}
@@ -82,7 +115,7 @@ func (e exposure) falseCosts(s Scenario, w weights) falseCosts {
 	for c := range perCrossTrigger {
 		perCrossTrigger[c] /= max(others, 1)
 	}
-	return falseCosts{hour / float64(w.sum(e.audio)), perCrossTrigger}
+	return falseCosts{hour / float64(audio), perCrossTrigger}
 }
 
 func newPSDS(s Scenario, curves []Curve) PSDS {

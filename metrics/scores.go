@@ -123,14 +123,18 @@ func (t *track) extend(until micros, value float64) {
 
 // appendEvents adds one event for each run of scores above the threshold.
 func (t track) appendEvents(events []Event, label string, threshold float64) []Event {
+	t.eachRun(threshold, func(onset, offset micros) { events = append(events, Event{onset.seconds(), offset.seconds(), label}) })
+	return events
+}
+
+func (t track) eachRun(threshold float64, visit func(onset, offset micros)) {
 	for i := 0; i < len(t.values); i++ {
 		first := i
 		for i < len(t.values) && t.values[i] > threshold {
 			i++
 		}
 		if i > first {
-			events = append(events, Event{t.edges[first].seconds(), t.edges[i].seconds(), label})
+			visit(t.edges[first], t.edges[i])
 		}
 	}
-	return events
 }

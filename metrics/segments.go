@@ -22,17 +22,47 @@ func (n *segmentCounter) touched(s span, clip *clipTruth) (first, end int) {
 func (n *segmentCounter) references(clip *clipTruth, class int32) (count int) {
 	n.positive = zeroed(n.positive, n.segments(clip))
 	for _, reference := range clip.references[class] {
-		for i, end := n.touched(reference, clip); i < end; i++ {
-			count += int(oneIf(!n.positive[i]))
-			n.positive[i] = true
-		}
+		count += n.mark(reference, clip)
 	}
 	return count
+}
+
+// mark makes the segments that s touches positive, and counts those that were not.
+func (n *segmentCounter) mark(s span, clip *clipTruth) (count int) {
+	for i, end := n.touched(s, clip); i < end; i++ {
+		count += int(oneIf(!n.positive[i]))
+		n.positive[i] = true
+	}
+	return count
+}
+
+// countUnknown counts, by class, the segments that a mask touches and no reference does.
+func (n *segmentCounter) countUnknown(set *testSet) [][]clipCount {
+	counts := make([][]clipCount, len(set.classes))
+	for i := range set.clips {
+		clip := &set.clips[i]
+		for class, m := range clip.masks {
+			n.references(clip, class)
+			count := 0
+			for _, stretch := range m {
+				count += n.mark(stretch.span, clip)
+			}
+			counts[class] = appendCount(counts[class], clip.index, int64(count))
+		}
+	}
+	return counts
 }
 
 func (n *segmentCounter) count(out *classTally, clip *clipTruth, class int32, found detections) {
 	n.references(clip, class)
 	n.score(found.flat)
+	for _, stretch := range clip.masks[class] {
+		for i, end := n.touched(stretch.span, clip); i < end; i++ {
+			if !n.positive[i] {
+				n.scores[i] = never
+			}
+		}
+	}
 	var run change
 	for i, score := range n.scores {
 		if score != run.score {

@@ -44,7 +44,12 @@ func detectionsOf(events []span) detections {
 }
 
 // mergeOverlaps sorts a copy of the events and joins those that overlap. Events that only touch stay apart.
-func mergeOverlaps(events []span) []span {
+func mergeOverlaps(events []span) []span { return mergeCloserThan(0, events) }
+
+// mergeTouching joins those too.
+func mergeTouching(events []span) []span { return mergeCloserThan(1, events) }
+
+func mergeCloserThan(gap micros, events []span) []span {
 	if len(events) < 2 {
 		return events
 	}
@@ -52,7 +57,7 @@ func mergeOverlaps(events []span) []span {
 	slices.SortFunc(sorted, func(a, b span) int { return cmp.Or(cmp.Compare(a.onset, b.onset), cmp.Compare(a.offset, b.offset)) })
 	merged := sorted[:1]
 	for _, e := range sorted[1:] {
-		if last := &merged[len(merged)-1]; e.onset < last.offset {
+		if last := &merged[len(merged)-1]; e.onset < last.offset+gap {
 			last.offset, last.row = max(last.offset, e.offset), min(last.row, e.row)
 		} else {
 			merged = append(merged, e)

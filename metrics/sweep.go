@@ -27,7 +27,7 @@ func pointSource(set *testSet, tables []Events) source {
 	byClass := make([][]clipSpans, len(set.classes))
 	for i := range set.clips {
 		for rank, table := range tables {
-			for class, spans := range set.byClass(table[set.clips[i].name], -float64(rank)) {
+			for class, spans := range set.detected(&set.clips[i], table[set.clips[i].name], -float64(rank)) {
 				byClass[class] = append(byClass[class], clipSpans{i, spans})
 			}
 		}

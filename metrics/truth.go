@@ -13,6 +13,8 @@ import (
 // Truth is what a system is scored against.
 type Truth struct {
 	Events Events
+	// Marks are the clips' other labels: absences, fractions and what is unknown. Events must list their clips too.
+	Marks map[string][]Mark
 	// Durations are in seconds, by clip. PSDS from operating points needs them; without them, a clip with frame
 	// scores ends with its last frame.
 	Durations map[string]float64
@@ -30,6 +32,11 @@ type Coverage struct {
 	Unlisted []string
 	// CutShort are clips whose frame scores stop over a second before their duration. The rest counts as silent.
 	CutShort []string
+	// Masked are clips in which a stretch or a class is unknown, and was left out. In UnknownClips of them, all is.
+	Masked       []string
+	UnknownClips int
+	// UnknownSeconds is the time that was left out, as a mean over the classes, or 0 if the durations are not known.
+	UnknownSeconds float64
 	// TunedOn counts the scored clips on which the post-processing was chosen. Any makes the figures optimistic.
 	TunedOn int
 
@@ -49,6 +56,7 @@ type clipTruth struct {
 	index      int32
 	references map[int32][]span // by class, in order and without overlaps
 	timelines  []timeline       // of the classes that have references
+	masks      map[int32]mask   // by class
 
 	end          micros // segments cover the clip up to here
 	countedUntil micros // a detection that starts later is no false positive by intersection
@@ -72,13 +80,22 @@ type testSet struct {
 	classOf  map[string]int32
 	exposure exposure
 	coverage Coverage
+	// isSoft is set if the truth has fractions. Those are given segment by segment, so events that touch are one.
+	isSoft bool
 }
 
-// newTestSet prepares the named clips. durations may be nil.
-func newTestSet(events Events, names []string, durations map[string]float64, system systemClasses) (*testSet, error) {
+// newTestSet prepares the named clips. Their durations may be nil.
+func newTestSet(truth Truth, names []string, system systemClasses, o Options) (*testSet, error) {
 	set := &testSet{coverage: Coverage{Clips: len(names)}}
-	annotated := map[string]bool{}
+	annotated, events, durations := map[string]bool{}, make(Events, len(names)), truth.Durations
 	for _, name := range names {
+		for _, m := range truth.Marks[name] {
+			if err := m.validate(); err != nil {
+				return nil, fmt.Errorf("truth of %s: %w", name, err)
+			}
+			set.isSoft = set.isSoft || m.isFraction()
+		}
+		events[name] = truth.References(name)
 		if err := collectLabels(annotated, events[name]); err != nil {
 			return nil, fmt.Errorf("truth of %s: %w", name, err)
 		}
@@ -87,15 +104,18 @@ func newTestSet(events Events, names []string, durations map[string]float64, sys
 		return nil, errors.New("the truth has no events in the clips to be scored")
 	}
 	set.joinClasses(slices.Sorted(maps.Keys(annotated)), system)
-	set.exposure.classes = make([][]clipCount, len(set.classes))
+	set.exposure.classes, set.exposure.masked = make([][]clipCount, len(set.classes)), make([][]maskedTime, len(set.classes))
 	for _, name := range names {
 		seconds, known := durations[name]
 		if durations != nil && (!known || !isTime(seconds)) {
 			return nil, fmt.Errorf("the durations have no valid entry for %s; they must list every clip that is scored", name)
 		}
 		set.addClip(name, events[name], toMicros(seconds))
+		if slices.ContainsFunc(truth.Marks[name], isUnknown) {
+			set.maskClip(&set.clips[len(set.clips)-1], truth.Labels(name), toMicros(seconds), toMicros(o.Collar.Seconds))
+		}
 	}
-	if durations != nil && eventsOnlyAtStart(events, names, durations) {
+	if durations != nil && set.coverage.Masked == nil && eventsOnlyAtStart(events, names, durations) {
 		return nil, fmt.Errorf("no true event lies beyond the first %d %% of its clip; are the durations in seconds, and the clips annotated to their end?", startPercent)
 	}
 	set.coverage.Seconds = micros(set.once().sum(set.exposure.audio)).seconds()
@@ -151,17 +171,35 @@ func (set *testSet) byClass(events []Event, score float64) map[int32][]span {
 		class := set.classOf[e.Label]
 		spans[class] = append(spans[class], span{toMicros(e.Onset), toMicros(e.Offset), score, links{noParent, int32(row)}})
 	}
+	if set.isSoft {
+		for class := range spans {
+			spans[class] = mergeTouching(spans[class])
+		}
+	}
 	return spans
 }
 
-// tracks returns the frame scores by class and then by clip. A class that the scores lack has none.
+// detected is byClass for a system's events, of which it keeps what the clip's masks leave.
+func (set *testSet) detected(clip *clipTruth, events []Event, score float64) map[int32][]span {
+	spans := set.byClass(events, score)
+	for class := range spans {
+		if m := clip.masks[class]; m != nil {
+			if spans[class] = m.cutEvents(spans[class]); spans[class] == nil {
+				delete(spans, class)
+			}
+		}
+	}
+	return spans
+}
+
+// tracks returns the frame scores by class and then by clip, without those that are masked. A class that the scores lack has none.
 func (set *testSet) tracks(scores map[string]*Scores) [][]track {
 	tracks := make([][]track, len(set.classes))
 	for _, clip := range set.clips {
 		s := scores[clip.name]
 		for c, t := range s.tracks() {
 			class := set.classOf[s.Classes[c]]
-			tracks[class] = append(tracks[class], t)
+			tracks[class] = append(tracks[class], clip.masks[class].blank(t))
 		}
 	}
 	return tracks
@@ -213,7 +251,7 @@ func evaluationOfScores(truth Truth, scores map[string]*Scores, o Options) (*eva
 	if truth.Durations == nil {
 		truth.Durations = ends
 	}
-	set, err := newTestSet(truth.Events, names, truth.Durations, systemClasses{columns: classes})
+	set, err := newTestSet(truth, names, systemClasses{columns: classes}, o)
 	if err != nil {
 		return nil, err
 	}
@@ -223,7 +261,7 @@ func evaluationOfScores(truth Truth, scores map[string]*Scores, o Options) (*eva
 		}
 	}
 	set.coverage.Missing, set.coverage.Unlisted = missing, unlisted
-	set.coverage.TunedOn = o.PostProcessing.Tuned.overlap(truth.Events, names)
+	set.coverage.TunedOn = o.PostProcessing.Tuned.overlap(truth, names)
 	return newEvaluation(set, o)
 }
 
@@ -245,7 +283,7 @@ func evaluationOfTables(truth Truth, o Options, tables ...Events) (*evaluation, 
 	if len(mentioned) == 0 && len(unlisted) > 0 {
 		return nil, errNoSharedClip(unmentioned, unlisted)
 	}
-	set, err := newTestSet(truth.Events, slices.Sorted(maps.Keys(truth.Events)), truth.Durations, systemClasses{labels: slices.Sorted(maps.Keys(labels))})
+	set, err := newTestSet(truth, slices.Sorted(maps.Keys(truth.Events)), systemClasses{labels: slices.Sorted(maps.Keys(labels))}, o)
 	if err != nil {
 		return nil, err
 	}
@@ -256,7 +294,7 @@ func evaluationOfTables(truth Truth, o Options, tables ...Events) (*evaluation, 
 		if truth.Durations != nil {
 			clip.countedUntil = clip.end
 		}
-		clip.end = max(1, toMicros(max(lastOffset[clip.name], lastOffsetOf(truth.Events[clip.name]))))
+		clip.end = max(1, toMicros(max(lastOffset[clip.name], lastOffsetOf(truth.References(clip.name)))))
 	}
 	return newEvaluation(set, o)
 }

@@ -43,7 +43,7 @@ func Tune(truth Truth, scores map[string]*Scores, metric string, grid []Rule, o 
 	if err != nil {
 		return PostProcessing{}, err
 	}
-	tuned := PostProcessing{Default: o.PostProcessing.Default, Classes: map[string]Rule{}, Tuned: newTuning(metric, e.testSet, truth.Events)}
+	tuned := PostProcessing{Default: o.PostProcessing.Default, Classes: map[string]Rule{}, Tuned: newTuning(metric, e.testSet, truth)}
 	for class, tracks := range e.tracks(scores) {
 		if label := e.classes[class]; tracks != nil {
 			tuned.Classes[label] = t.choose(int32(class), tracks, o.PostProcessing.Rule(label))
@@ -57,7 +57,7 @@ type tuner struct {
 	*measure
 	grid     []Rule
 	scenario *Scenario // nil when an F1 is tuned
-	costs    falseCosts
+	costs    func(class int) falseCosts
 	sorter   radixSorter
 	filters  []filterCache // by clip
 	trees    treeBuilder
@@ -105,14 +105,14 @@ func (t *tuner) choose(class int32, tracks []track, chosen Rule) Rule {
 	for _, rule := range t.grid {
 		tally.changes = tally.changes[:0]
 		for i, clipTrack := range tracks {
-			t.count(&tally, &t.clips[i], class, t.trees.build(t.filters[i].apply(rule, clipTrack)))
+			t.count(&tally, &t.clips[i], class, t.trees.build(t.clips[i].masks[class].cut(t.filters[i].apply(rule, clipTrack))))
 		}
 		tally.finish(&t.sorter)
 		best, counts := tally.bestPoint(w)
 		f1 := counts.rates(0).F1
 		value := f1
 		if s := t.scenario; s != nil {
-			value = tally.psdROC(w, t.costs, s.MaxEFPR).meanHeight(s.MaxEFPR)
+			value = tally.psdROC(w, t.costs(int(class)), s.MaxEFPR).meanHeight(s.MaxEFPR)
 		}
 		// On a few minutes of audio a class's PSDS is often 0 whatever the filter; F1 then decides.
 		if value > highest || highest == 0 && f1 > highestF1 {

@@ -42,6 +42,7 @@ func Warnings(c metrics.Coverage) []string {
 	warn(len(c.Unmentioned), "clips of the truth that the detections never name, scored as having none", c.Unmentioned)
 	warn(len(c.Unlisted), "clips that are not in the truth, and were left out", c.Unlisted)
 	warn(len(c.CutShort), "clips whose frame scores stop over a second early, scored as silent from there", c.CutShort)
+	warn(len(c.Masked), "clips with unknown stretches or classes, of which only the rest was scored", c.Masked)
 	warn(len(c.Unannotated), "classes without references, left out of macro averages and PSDS", c.Unannotated)
 	warn(len(c.Undetected), "classes of the truth that the system never names, which count as 0", c.Undetected)
 	warn(len(c.Respelled), "labels read as a class that is spelled almost the same", c.Respelled)
@@ -71,8 +72,19 @@ func clipsOf(c metrics.Coverage) string {
 	if n := len(c.CutShort); n > 0 {
 		text += fmt.Sprintf(", %d cut short", n)
 	}
+	if c.Masked != nil {
+		text += ", " + LeftOut(c)
+	}
 	if c.TunedOn > 0 {
 		text += fmt.Sprintf(", %d tuned on", c.TunedOn)
 	}
 	return text
+}
+
+// LeftOut says how much of the scored clips is unknown.
+func LeftOut(c metrics.Coverage) string {
+	if c.Seconds == 0 {
+		return fmt.Sprintf("%d partly unknown", len(c.Masked))
+	}
+	return fmt.Sprintf("%.3g %% left out as unknown", 100*c.UnknownSeconds/c.Seconds)
 }
