@@ -14,52 +14,6 @@ import (
 	"github.com/resct/resct-gpu/metrics"
 )
 
-// A Format is a form of file that events can be written in.
-type Format struct {
-	Name string
-	// Suffix is set if a file holds only one recording's events. It follows the recording's name in the file's name.
-	Suffix string
-
-	header, footer string
-	separator      rune // between cells, if they may need quotes
-	row            func(w *Writer, row Row)
-	begin, end     func(w *Writer, file string) // optional; called before and after each recording's rows
-}
-
-var (
-	// TSV is DCASE's table of events.
-	TSV = eventTable("tsv", '\t')
-
-	// ClipLabels is DCASE's table of weak labels. It lists the classes of each recording's events, without their times.
-	ClipLabels = Format{header: "filename\tevent_labels\n", separator: '\t', row: collectClass, end: writeClasses}
-
-	formats = []Format{
-		TSV,
-		eventTable("csv", ','),
-		{Name: "json", header: "[", footer: "\n]\n", begin: beginJSON, row: writeJSON, end: endJSON},
-		{Name: "audacity", Suffix: ".txt", row: writeAudacity},
-		{Name: "raven", Suffix: ".Table.1.selections.txt", header: ravenColumns, row: writeRaven},
-	}
-)
-
-// FormatNamed finds a format of events by its name, in any letter case.
-func FormatNamed(name string) (Format, bool) {
-	at := slices.IndexFunc(formats, func(f Format) bool { return f.Name == strings.ToLower(name) })
-	if at < 0 {
-		return Format{}, false
-	}
-	return formats[at], true
-}
-
-// FormatNames lists the formats of events for a message: "tsv, csv, ... or raven".
-func FormatNames() string {
-	var names []string
-	for _, f := range formats[:len(formats)-1] {
-		names = append(names, f.Name)
-	}
-	return strings.Join(names, ", ") + " or " + formats[len(formats)-1].Name
-}
-
 // A Writer writes events in one format, recording after recording.
 type Writer struct {
 	format Format
@@ -75,24 +29,59 @@ type Writer struct {
 	classes []string
 }
 
+// A scoredRow is a label or a detection, as it is written.
+type scoredRow struct {
+	Row
+	score float64
+}
+
 // NewWriter starts a file. The sample rate sets the top of Raven's selections; other formats do not use it.
 func (f Format) NewWriter(out io.Writer, rate int) *Writer {
 	w := &Writer{format: f, rate: rate, out: bufio.NewWriter(out)}
 	w.cells = csv.NewWriter(w.out) // shares the buffer
 	w.cells.Comma = f.separator
-	w.printf("%s", f.header)
+	w.printf("%s", f.Header())
+	if f.Suffix != "" { // if the job then failed, an empty file would say that nothing is heard
+		w.err = w.out.Flush()
+	}
 	return w
 }
 
 // Write writes and flushes a recording's events. Those of a live stream may come in several calls; last marks the final one.
 func (w *Writer) Write(file string, events []metrics.Event, last bool) error {
+	return w.write(file, len(events), last, func(i int) scoredRow { return scoredRow{Row: Row{Event: events[i]}} })
+}
+
+// WriteDetections is [Writer.Write] for a format that is [Format.Marked].
+func (w *Writer) WriteDetections(file string, found []metrics.Detection, last bool) error {
+	return w.write(file, len(found), last, func(i int) scoredRow { return scoredRow{Row{Event: found[i].Event}, found[i].Score} })
+}
+
+// WriteRows writes all of a recording's labels. It refuses those whose meaning the format would change, except that
+// a format without values leaves out what is absent.
+func (w *Writer) WriteRows(file string, rows []Row) error {
+	hasValues := w.format.last == valueLast
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r Row) bool {
+		return r.Label == "" && r.Value != Unknown || r.Value == Absent && !hasValues
+	})
+	for _, r := range rows {
+		if r.Value != Present && !hasValues || r.IsClipLabel && (!hasValues || w.format.Suffix != "") {
+			return fmt.Errorf("%s has labels that are unknown, fractions or without times, which %s cannot hold: choose tsv, csv or json", file, w.format.Name)
+		}
+	}
+	return w.write(file, len(rows), true, func(i int) scoredRow { return scoredRow{Row: rows[i]} })
+}
+
+func (w *Writer) write(file string, rows int, last bool, row func(int) scoredRow) error {
 	isFirst := !w.inParts
 	w.inParts = w.inParts || !last
 	if isFirst && w.format.begin != nil {
 		w.format.begin(w, file)
 	}
-	for _, e := range events {
-		w.format.row(w, Row{File: file, Event: e})
+	for i := range rows {
+		r := row(i)
+		r.File = file
+		w.format.row(w, r)
 		w.rows++
 	}
 	if last && w.format.end != nil {
@@ -120,20 +109,31 @@ func (w *Writer) toJSON(value any) []byte {
 	return text
 }
 
-// eventTable gives a recording without events a row with its name alone, which shows that it was processed.
-func eventTable(name string, separator rune) Format {
-	return Format{
-		Name:      name,
-		header:    strings.Join([]string{"filename", "onset", "offset", "event_label"}, string(separator)) + "\n",
-		separator: separator,
-		row: func(w *Writer, r Row) {
-			w.printCells(GuardText(r.File, separator), formatSeconds(r.Onset), formatSeconds(r.Offset), GuardText(r.Label, separator))
-		},
-		end: func(w *Writer, file string) {
-			if w.rows == 0 {
-				w.printCells(GuardText(file, separator), "", "", "")
-			}
-		},
+// lastCell is the row's score or value, or nothing if the format has neither.
+func (w *Writer) lastCell(r scoredRow) []string {
+	switch w.format.last {
+	case scoreLast:
+		return []string{strconv.FormatFloat(r.score, 'f', 4, 64)}
+	case valueLast:
+		return []string{r.Value.String()}
+	}
+	return nil
+}
+
+func writeTableRow(w *Writer, r scoredRow) {
+	onset, offset := formatSeconds(r.Onset), formatSeconds(r.Offset)
+	if r.IsClipLabel {
+		onset, offset = "", ""
+	}
+	w.printCells(append([]string{w.format.guardName(r.File), onset, offset, GuardText(r.Label, w.format.separator)}, w.lastCell(r)...)...)
+}
+
+// endTable gives a recording without events a row with its name alone, which shows that it was processed.
+func endTable(w *Writer, file string) {
+	if w.rows == 0 {
+		cells := make([]string, len(w.format.columns))
+		cells[0] = w.format.guardName(file)
+		w.printCells(cells...)
 	}
 }
 
@@ -143,19 +143,31 @@ func formatSeconds(seconds float64) string {
 	return s[:max(len(strings.TrimRight(s, "0")), len(s)-3)]
 }
 
-func collectClass(w *Writer, r Row) { w.classes = append(w.classes, r.Label) }
+func collectClass(w *Writer, r scoredRow) { w.classes = append(w.classes, r.Label) }
 
 func writeClasses(w *Writer, file string) {
 	slices.Sort(w.classes)
-	w.printCells(file, strings.Join(slices.Compact(w.classes), ","))
+	w.printCells(w.format.guardName(file), GuardText(strings.Join(slices.Compact(w.classes), ","), w.format.separator))
 }
 
 func beginJSON(w *Writer, file string) {
-	w.printf("%s\n{\"filename\":%s,\"events\":[%s", commaAfter(w.recordings), w.toJSON(file), w.jsonLineEnd())
+	w.printf("%s\n{\"filename\":%s,", commaAfter(w.recordings), w.toJSON(file))
+	if w.format.last == scoreLast {
+		w.printf(`"detected":true,`)
+	}
+	w.printf(`"events":[%s`, w.jsonLineEnd())
 }
 
-func writeJSON(w *Writer, r Row) {
-	w.printf("%s%s%s", commaAfter(w.rows), w.toJSON(r.Event), w.jsonLineEnd())
+func writeJSON(w *Writer, r scoredRow) {
+	w.printf("%s{", commaAfter(w.rows))
+	if !r.IsClipLabel {
+		w.printf(`"onset":%s,"offset":%s,`, w.toJSON(r.Onset), w.toJSON(r.Offset))
+	}
+	w.printf(`"label":%s`, w.toJSON(r.Label))
+	for _, cell := range w.lastCell(r) {
+		w.printf(`,"%s":%s`, w.format.last, strings.Replace(cell, Unknown.String(), "null", 1))
+	}
+	w.printf("}%s", w.jsonLineEnd())
 }
 
 func endJSON(w *Writer, _ string) { w.printf("]}") }
@@ -170,11 +182,10 @@ func (w *Writer) jsonLineEnd() string {
 
 func commaAfter(items int) string { return strings.Repeat(",", min(items, 1)) }
 
-func writeAudacity(w *Writer, r Row) { w.printf("%.6f\t%.6f\t%s\n", r.Onset, r.Offset, r.Label) }
-
-const ravenColumns = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tAnnotation\n"
+func writeAudacity(w *Writer, r scoredRow) { w.printf("%.6f\t%.6f\t%s\n", r.Onset, r.Offset, r.Label) }
 
 // writeRaven selects all frequencies. It guards the label, since these tables are often opened in a spreadsheet.
-func writeRaven(w *Writer, r Row) {
-	w.printf("%d\tSpectrogram 1\t1\t%.6f\t%.6f\t0.0\t%.1f\t%s\n", w.rows+1, r.Onset, r.Offset, float64(w.rate)/2, GuardText(r.Label, '\t'))
+func writeRaven(w *Writer, r scoredRow) {
+	annotations := strings.Join(append([]string{GuardText(r.Label, '\t')}, w.lastCell(r)...), "\t")
+	w.printf("%d\tSpectrogram 1\t1\t%.6f\t%.6f\t0.0\t%.1f\t%s\n", w.rows+1, r.Onset, r.Offset, float64(w.rate)/2, annotations)
 }

@@ -13,6 +13,7 @@ var owl, fox = metrics.Event{Onset: 0.5, Offset: 1.25, Label: "owl"}, metrics.Ev
 func TestFormatsWriteWholeAndLiveRecordings(t *testing.T) {
 	const (
 		owlJSON, foxJSON = `{"onset":0.5,"offset":1.25,"label":"owl"}`, `{"onset":2,"offset":3,"label":"fox"}`
+		ravenHeader      = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tAnnotation\n"
 		jsonStart        = "[\n" + `{"filename":"a","events":[`
 		jsonEnd          = "]},\n" + `{"filename":"b","events":[]}` + "\n]\n"
 	)
@@ -21,7 +22,7 @@ func TestFormatsWriteWholeAndLiveRecordings(t *testing.T) {
 		"CSV":      {whole: "filename,onset,offset,event_label\na,0.500,1.250,owl\na,2.000,3.000,fox\nb,,,\n"},
 		"json":     {jsonStart + owlJSON + "," + foxJSON + jsonEnd, jsonStart + "\n" + owlJSON + "\n," + foxJSON + "\n" + jsonEnd},
 		"audacity": {whole: "0.500000\t1.250000\towl\n2.000000\t3.000000\tfox\n"},
-		"raven": {whole: ravenColumns + "1\tSpectrogram 1\t1\t0.500000\t1.250000\t0.0\t4000.0\towl\n" +
+		"raven": {whole: ravenHeader + "1\tSpectrogram 1\t1\t0.500000\t1.250000\t0.0\t4000.0\towl\n" +
 			"2\tSpectrogram 1\t1\t2.000000\t3.000000\t0.0\t4000.0\tfox\n"},
 	} {
 		format, ok := FormatNamed(name)

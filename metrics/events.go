@@ -39,12 +39,15 @@ func isTime(seconds float64) bool { return seconds >= 0 && seconds <= MaxSeconds
 
 // Sort orders events by onset, and those that start together as their labels stand in classes.
 func Sort(events []Event, classes []string) {
-	slices.SortFunc(events, func(a, b Event) int {
-		if a.Onset != b.Onset {
-			return cmp.Compare(a.Onset, b.Onset)
-		}
-		return slices.Index(classes, a.Label) - slices.Index(classes, b.Label)
-	})
+	slices.SortFunc(events, func(a, b Event) int { return a.Compare(b, classes) })
+}
+
+// Compare gives the order of [Sort].
+func (e Event) Compare(other Event, classes []string) int {
+	if e.Onset != other.Onset {
+		return cmp.Compare(e.Onset, other.Onset)
+	}
+	return slices.Index(classes, e.Label) - slices.Index(classes, other.Label)
 }
 
 // ByClass groups events by their labels.

@@ -15,9 +15,24 @@ type Tracker struct {
 // Track starts on a recording. p must be valid.
 func (p PostProcessing) Track() *Tracker { return &Tracker{rules: p} }
 
+// A Detection is an event that a system found. Its score is the highest that it has after filtering, so the event
+// remains under any lower threshold.
+type Detection struct {
+	Event
+	Score float64 `json:"score"`
+}
+
 // Add takes the next frames, which start where the ones before ended, and says whether they are the last. It returns,
 // in order of offset, the events that no later score can change. [Sort] gives them the usual order.
 func (t *Tracker) Add(s *Scores, last bool) (ended []Event) {
+	for _, d := range t.AddScored(s, last) {
+		ended = append(ended, d.Event)
+	}
+	return ended
+}
+
+// AddScored is [Tracker.Add] with each event's score.
+func (t *Tracker) AddScored(s *Scores, last bool) (ended []Detection) {
 	for c, fresh := range s.tracks() {
 		if c == len(t.classes) {
 			start := fresh.edges[0]
@@ -27,14 +42,14 @@ func (t *Tracker) Add(s *Scores, last bool) (ended []Event) {
 		}
 		ended = t.classes[c].add(ended, fresh, s.Classes[c], last)
 	}
-	slices.SortStableFunc(ended, func(a, b Event) int { return cmp.Compare(a.Offset, b.Offset) })
+	slices.SortStableFunc(ended, func(a, b Detection) int { return cmp.Compare(a.Offset, b.Offset) })
 	return ended
 }
 
 type classTracker struct {
 	Rule
 	scores track // those still needed
-	active track // 1 where the filtered score passes the threshold and 0 elsewhere, from the first event not yet returned
+	active track // a frame with its score for each event not yet returned, and frames of never between them
 
 	// For cSEBB alone.
 	scanned   micros
@@ -42,7 +57,7 @@ type classTracker struct {
 	padding   micros
 }
 
-func (c *classTracker) add(ended []Event, fresh track, label string, last bool) []Event {
+func (c *classTracker) add(ended []Detection, fresh track, label string, last bool) []Detection {
 	c.scores.edges, c.scores.values = append(c.scores.edges, fresh.edges[1:]...), append(c.scores.values, fresh.values...)
 	if c.Boxes != (Boxes{}) {
 		c.advanceBoxes(last)
@@ -53,18 +68,24 @@ func (c *classTracker) add(ended []Event, fresh track, label string, last bool) 
 	if !last {
 		closed = max(closed-1, 0)
 	}
-	ended = track{c.active.edges, c.active.values[:closed]}.appendEvents(ended, label, 0)
+	for i, score := range c.active.values[:closed] {
+		if score != never {
+			ended = append(ended, Detection{Event{c.active.edges[i].seconds(), c.active.edges[i+1].seconds(), label}, score})
+		}
+	}
 	c.active.dropFrames(closed)
 	return ended
 }
 
 // mark records whether the filtered score passes the threshold, up to a time.
 func (c *classTracker) mark(until micros, score float64) {
-	if score > c.Threshold {
-		c.active.extend(until, 1)
-	} else {
-		c.active.extend(until, 0)
+	if score <= c.Threshold {
+		score = never
+	} else if open := len(c.active.values) - 1; open >= 0 && c.active.values[open] != never && until > c.active.end() {
+		score = max(score, c.active.values[open])
+		c.active.values[open] = score
 	}
+	c.active.extend(until, score)
 }
 
 // advanceMedian filters the scores held, and keeps the result only where the filter's window lies wholly within them.

@@ -96,33 +96,42 @@ func noCommand(c *cli.Context) error {
 }
 
 // flagsFirst moves a command's flags before its paths, since the parser takes all that follows a path for more paths.
+// It refuses a second value for a flag that takes one, where the parser would keep the last.
 func flagsFirst(app *cli.App, args []string) ([]string, error) {
 	if len(args) == 0 || app.Command(args[0]) == nil {
 		return args, nil
 	}
-	takesValue := map[string]bool{}
+	takesValue, takesMany, given := map[string]bool{}, map[string]bool{}, map[string]string{}
 	for _, flag := range app.Command(args[0]).Flags {
 		for _, name := range flag.Names() {
 			takesValue[name] = flag.(cli.DocGenerationFlag).TakesValue()
+			_, takesMany[name] = flag.(*cli.StringSliceFlag)
 		}
 	}
 	flags, paths := []string{args[0]}, []string{"--"}
 	for i := 1; i < len(args); i++ {
-		switch arg := args[i]; {
+		arg := args[i]
+		name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		switch {
 		case arg == "--":
 			return slices.Concat(flags, paths, args[i+1:]), nil
 		case arg == "--help" || arg == "-h":
 			return []string{args[0], arg}, nil
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
 			paths = append(paths, arg)
-		case !takesValue[strings.TrimLeft(arg, "-")]:
+			continue
+		case hasValue || !takesValue[name]:
 			flags = append(flags, arg)
 		case i+1 == len(args) || strings.HasPrefix(args[i+1], "--"):
 			return nil, usage.Errorf("%s needs a value", arg)
 		default:
 			i++
-			flags = append(flags, arg, args[i])
+			flags, value = append(flags, arg, args[i]), args[i]
 		}
+		if first, ok := given[name]; ok && first != value && takesValue[name] && !takesMany[name] {
+			return nil, usage.Errorf("--%s takes one value, but has %q and %q", name, first, value)
+		}
+		given[name] = value
 	}
 	return append(flags, paths...), nil
 }

@@ -17,7 +17,7 @@ type Rule int
 const (
 	exact    Rule = iota
 	bare          // the known name without its extension, whatever that is
-	loose         // ignoring letter case, an audio extension and the kind of slash
+	loose         // ignoring letter case, surrounding space, an audio extension and the kind of slash
 	anyDepth      // as loose, and either name may have more leading folders
 	Rules
 )
@@ -90,10 +90,10 @@ func tidy(name string) string { return path.Clean(norm.NFC.String(strings.Replac
 
 // looseKey drops what changes when recordings are converted or move between systems.
 func (x *Index) looseKey(name string) string {
-	if x.isAudio(name) {
+	if name = strings.TrimSpace(name); x.isAudio(name) {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
-	return strings.ToLower(strings.TrimPrefix(tidy(name), "/"))
+	return strings.ToLower(strings.TrimSpace(strings.TrimPrefix(tidy(name), "/")))
 }
 
 // tails yields a path, and what is left of it below each of its folders.
