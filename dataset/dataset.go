@@ -19,6 +19,7 @@ import (
 
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -59,6 +60,18 @@ type Clip struct {
 	Gain    float32 // Gain × Samples[i] is the signal, with full scale at 1
 	Events  []Event // frame-labelled parts only
 	Tags    []int   // the classes present, ascending; for frame-labelled clips, those of Events
+	Marks   []Mark  // the rest of its labels. A class is absent wherever it has no event, tag or mark.
+}
+
+// A Mark is a stretch in which a class is present to a fraction, or unknown. That of a clip label spans the clip's audio.
+type Mark struct {
+	Event
+	Value float32 // between 0 and 1, or [metrics.Unknown]
+}
+
+// HasUnknown reports whether any of the clip's labels is unknown.
+func (c Clip) HasUnknown() bool {
+	return slices.ContainsFunc(c.Marks, func(m Mark) bool { return m.Value == metrics.Unknown })
 }
 
 // An Event covers the samples from Onset up to, not including, Offset. It lies within its clip and is never empty.
@@ -168,7 +181,7 @@ func (o Options) validate() error {
 // fill cuts the clips of a survey without faults.
 func (s *Set) fill(from *survey, options Options) {
 	held := from.holdOut(s.Classes, options)
-	s.Validation = Validation{Truth: metrics.Events{}, Durations: map[string]float64{}, isHeldOut: len(held) > 0, rate: options.Rate}
+	s.Validation = Validation{Truth: metrics.Events{}, Marks: map[string][]metrics.Mark{}, Durations: map[string]float64{}, isHeldOut: len(held) > 0, rate: options.Rate}
 	clipsOf := [...]*[]Clip{synthetic: &s.Synthetic, strong: &s.Strong, weak: &s.Weak, unlabeled: &s.Unlabeled}
 	cutter := cutter{s.Classes, options.Rate, options.ClipSamples}
 	var long []string
@@ -186,9 +199,15 @@ func (s *Set) fill(from *survey, options Options) {
 		for _, m := range f.recording.montage {
 			long = append(long, f.name)
 			s.Unlabeled = append(s.Unlabeled, cutter.cut(f.recording, nil, true)...)
-			clips = []Clip{{Name: f.name, Samples: m.samples, Gain: m.gain, Tags: clips[0].Tags}}
+			clips = []Clip{{Name: f.name, Samples: m.samples, Gain: m.gain, Tags: clips[0].Tags, Marks: clips[0].Marks}}
 		}
-		*clipsOf[f.kind] = append(*clipsOf[f.kind], clips...)
+		for _, clip := range clips {
+			kind := f.kind
+			if cutter.isUnknown(clip, f.recording) {
+				kind, clip.Marks = unlabeled, nil
+			}
+			*clipsOf[kind] = append(*clipsOf[kind], clip)
+		}
 	}
 	s.Fingerprint, s.Notes, s.Warnings = fingerprint(from, s.Validation, options), from.notes, from.warnings()
 	s.Validation.data = s.Fingerprint
@@ -206,6 +225,9 @@ func fingerprint(s *survey, v Validation, options Options) string {
 		fmt.Fprintf(hash, "%s %q %d\n", f.kind, f.name, f.size)
 		for _, l := range f.labels {
 			fmt.Fprintf(hash, "%q %g %g\n", l.Label, l.Onset, l.Offset)
+			if l.value != labels.Present {
+				fmt.Fprintln(hash, l.value)
+			}
 		}
 	}
 	for _, r := range v.Recordings {

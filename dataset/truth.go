@@ -12,8 +12,8 @@ import (
 
 // A Truth is a folder's events, to score against.
 type Truth struct {
-	Events metrics.Events // by path within Audio, including recordings that are missing
-	Audio  string         // the folder of recordings
+	metrics.Truth        // by path within Audio, including recordings that are missing
+	Audio         string // the folder of recordings
 	// IsValidation says that the events come from a data set's validation part, which is not trained on.
 	IsValidation bool
 	Warnings     []string
@@ -26,9 +26,9 @@ func ReadTruth(ctx context.Context, dir string) (*Truth, error) {
 		return nil, err
 	}
 	source := cmp.Or(spec.Validation, spec.Strong, spec.Synthetic)
-	t := &Truth{Events: metrics.Events{}, Audio: source.Audio, IsValidation: spec.Validation != Source{}}
+	t := &Truth{Audio: source.Audio, IsValidation: spec.Validation != Source{}}
 	if source.Table != "" {
-		t.Events, err = labels.ReadEvents(source.Table)
+		t.Truth, err = labels.ReadTruth(source.Table)
 		return t, err
 	}
 	only := Spec{Strong: source}
@@ -49,9 +49,9 @@ func ReadTruth(ctx context.Context, dir string) (*Truth, error) {
 		return nil, s.errorWithWarnings(fmt.Sprintf("%s has no labels with times: put a label file beside each recording (yard.txt for yard.wav)", dir))
 	}
 	for _, f := range labelled {
-		t.Events[f.name] = nil
+		t.Add(f.name)
 		for _, l := range f.labels {
-			t.Events[f.name] = append(t.Events[f.name], l.Event)
+			t.Add(f.name, l.value.Mark(l.Event))
 		}
 	}
 	t.Warnings = s.warnings()

@@ -15,12 +15,18 @@ import (
 // Validation is the audio to score on, with its true events: a data set's validation part, or what was held out.
 type Validation struct {
 	Recordings []Recording
-	Truth      metrics.Events     // by Recording.Name
-	Durations  map[string]float64 // by Recording.Name, in seconds
+	Truth      metrics.Events            // by Recording.Name
+	Marks      map[string][]metrics.Mark // by Recording.Name: absences, fractions and what is unknown
+	Durations  map[string]float64        // by Recording.Name, in seconds
 
 	isHeldOut bool
 	data      string // the set's fingerprint
 	rate      int
+}
+
+// Reference returns all that the recordings are scored against.
+func (v Validation) Reference() metrics.Truth {
+	return metrics.Truth{Events: v.Truth, Marks: v.Marks, Durations: v.Durations}
 }
 
 func (v *Validation) add(p stretch, o Options) {
@@ -29,13 +35,14 @@ func (v *Validation) add(p stretch, o Options) {
 	if p.isLast() {
 		r.length, end = p.recording.length-p.from*o.ClipSamples, metrics.MaxSeconds
 	}
-	events := []metrics.Event{}
+	v.Truth[r.Name] = []metrics.Event{}
+	truth := v.Reference()
 	for _, l := range p.labels {
 		if l.Onset < end && (l.Offset > start || l.Onset >= start) {
-			events = append(events, metrics.Event{Onset: max(l.Onset-start, 0), Offset: min(l.Offset, end) - start, Label: l.Label})
+			truth.Add(r.Name, l.value.Mark(metrics.Event{Onset: max(l.Onset-start, 0), Offset: min(l.Offset, end) - start, Label: l.Label}))
 		}
 	}
-	v.Recordings, v.Truth[r.Name], v.Durations[r.Name] = append(v.Recordings, r), events, r.Duration
+	v.Recordings, v.Durations[r.Name] = append(v.Recordings, r), r.Duration
 }
 
 // originFile holds the fingerprint of the data that a [HeldOutFolder] was taken from.

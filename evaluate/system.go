@@ -57,7 +57,7 @@ func (s *System) score(truth metrics.Truth, options metrics.Options) (*metrics.R
 // own post-processing, not that of the options.
 func (t *TestSet) Score(options metrics.Options, systems ...*System) (reports []*metrics.Report, err error) {
 	var missing []string
-	common := metrics.Truth{Events: metrics.Events{}, Durations: t.Durations}
+	common := metrics.Truth{Events: metrics.Events{}, Marks: t.Marks, Durations: t.Durations}
 	for _, clip := range slices.Sorted(maps.Keys(t.Events)) {
 		lacksClip := func(s *System) bool {
 			if s.scores != nil {
@@ -97,7 +97,7 @@ func (t *TestSet) Score(options metrics.Options, systems ...*System) (reports []
 func (t *TestSet) Bootstrap(reports []*metrics.Report, resamples int) (result render.Result, err error) {
 	const seed, usualResamples = 1, 1000
 	result.Report = reports[0]
-	if clips := result.Coverage.Clips; clips < metrics.FewestToResample && (resamples > 0 || len(reports) > 1) {
+	if clips := result.Coverage.Clips - result.Coverage.UnknownClips; clips < metrics.FewestToResample && (resamples > 0 || len(reports) > 1) {
 		fmt.Fprintf(t.log, "Warning: intervals and p-values need at least %d clips, and there are %d.\n", metrics.FewestToResample, clips)
 	}
 	if resamples > 0 {

@@ -43,7 +43,7 @@ func ReadTruth(ctx context.Context, path string, log io.Writer) (_ *TestSet, err
 }
 
 func (t *TestSet) readTable() (err error) {
-	if t.Events, err = labels.ReadEvents(t.path); err != nil {
+	if t.Truth, err = labels.ReadTruth(t.path); err != nil {
 		if file, _ := labels.Read(t.path); file.IsRaven || len(file.Rows) > 0 && file.Rows[0].File == "" {
 			return usage.Errorf("%s is a label file: give the folder that holds it as --truth", t.path)
 		}
@@ -62,7 +62,7 @@ func (t *TestSet) readFolder(ctx context.Context) error {
 	for _, warning := range truth.Warnings {
 		fmt.Fprintf(t.log, "Warning: %s\n", warning)
 	}
-	t.Events, t.Audio = truth.Events, truth.Audio
+	t.Truth, t.Audio = truth.Truth, truth.Audio
 	return nil
 }
 

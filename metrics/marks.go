@@ -3,6 +3,7 @@ package metrics
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/resct/resct-gpu/internal/spelling"
 )
@@ -17,11 +18,8 @@ type Mark struct {
 // Unknown is the value of a mark that says neither that its class is present nor that it is absent.
 const Unknown = -1.0
 
-// presentAbove is the value above which a fraction is scored as present, as in DCASE's tasks on MAESTRO.
-const presentAbove = 0.5
-
-// IsPresent reports whether the mark is scored as an event.
-func (m Mark) IsPresent() bool { return m.Value > presentAbove }
+// PresentAbove is the value above which a fraction is scored as present, as in DCASE's tasks on MAESTRO.
+const PresentAbove = 0.5
 
 func (m Mark) isFraction() bool { return m.Value > 0 && m.Value < 1 }
 
@@ -65,7 +63,7 @@ func (t Truth) Labels(clip string) (labels []Mark) {
 func (t Truth) References(clip string) []Event {
 	events := slices.Clip(t.Events[clip])
 	for _, m := range t.Marks[clip] {
-		if m.IsPresent() {
+		if m.Value > PresentAbove {
 			events = append(events, m.Event)
 		}
 	}
@@ -152,4 +150,25 @@ func without(spans, holes []span) (left []span) {
 		}
 	}
 	return left
+}
+
+// Targets gives each frame the value that training would: the highest of the labels that touch it. That is [Unknown]
+// if one of them is, unless another is 1. The result is laid out as s.Values.
+func (s *Scores) Targets(labels []Mark) [][]float64 {
+	targets, frames := make([][]float64, len(s.Classes)), len(s.Edges)-1
+	for class := range targets {
+		targets[class] = make([]float64, frames)
+	}
+	for _, m := range Resolve(labels, s.Classes) {
+		class := findClass(s.Classes, m.Label)
+		frame := sort.Search(frames, func(i int) bool { return s.Edges[i+1] > m.Onset })
+		for ; class >= 0 && frame < frames && s.Edges[frame] < m.Offset; frame++ {
+			if y := &targets[class][frame]; *y != 1 && m.Value == Unknown {
+				*y = Unknown // these come last
+			} else {
+				*y = max(*y, m.Value)
+			}
+		}
+	}
+	return targets
 }

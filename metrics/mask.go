@@ -122,6 +122,26 @@ func (t track) splitAt(times []micros) track {
 	return split
 }
 
+// Detections returns the events that a clip's frame scores give, less those that scoring leaves out as unknown.
+func (t Truth) Detections(clip string, s *Scores, o Options) []Event {
+	events, references := []Event{}, ByClass(t.References(clip))
+	unknown := unknownStretches(t.Labels(clip), s.Classes)
+	for c, scores := range s.tracks() {
+		var m mask
+		if unknown != nil {
+			var own []span
+			for _, e := range references[s.Classes[c]] {
+				own = append(own, span{onset: toMicros(e.Onset), offset: toMicros(e.Offset)})
+			}
+			m = newMask(unknown[c], mergeOverlaps(own), toMicros(o.Collar.Seconds))
+		}
+		rule := o.PostProcessing.Rule(s.Classes[c])
+		events = m.cut(rule.filter(m.blank(scores))).appendEvents(events, s.Classes[c], rule.Threshold)
+	}
+	Sort(events, s.Classes)
+	return events
+}
+
 // maskClip gives a clip its masks, and takes their time out of the exposure. duration is 0 if it is not known.
 func (set *testSet) maskClip(clip *clipTruth, labels []Mark, duration, margin micros) {
 	var total micros

@@ -46,7 +46,7 @@ func rejoin(clips []dataset.Clip, classes []string, rate int) (metrics.Events, m
 	for _, clip := range clips {
 		at := func(sample int) float64 { return float64(clip.Start+sample) / float64(rate) }
 		events := truth[clip.Name]
-		for _, e := range clip.Events {
+		for _, e := range scoredEvents(clip) {
 			if e.Onset == 0 {
 				e.Onset-- // so that it overlaps, and is merged with, the event's part in the clip before
 			}
@@ -55,6 +55,17 @@ func rejoin(clips []dataset.Clip, classes []string, rate int) (metrics.Events, m
 		truth[clip.Name], durations[clip.Name] = events, max(durations[clip.Name], at(len(clip.Samples)))
 	}
 	return truth, durations
+}
+
+// scoredEvents returns a clip's events, and the fractions that scoring takes for events.
+func scoredEvents(clip dataset.Clip) []dataset.Event {
+	events := slices.Clone(clip.Events)
+	for _, m := range clip.Marks {
+		if m.Value > metrics.PresentAbove {
+			events = append(events, m.Event)
+		}
+	}
+	return events
 }
 
 func newBalance(r *run, set *dataset.Set) *balance {
@@ -70,7 +81,11 @@ func newBalance(r *run, set *dataset.Set) *balance {
 		}
 	}
 	if len(set.Validation.Recordings) > 0 {
-		tallies = append(tallies, newTally("Validation", set.Validation.Truth, set.Validation.Durations))
+		references := metrics.Events{}
+		for name := range set.Validation.Truth {
+			references[name] = set.Validation.Reference().References(name)
+		}
+		tallies = append(tallies, newTally("Validation", references, set.Validation.Durations))
 	}
 	var names []string
 	var seconds, events []map[string]float64
@@ -86,6 +101,9 @@ func newBalance(r *run, set *dataset.Set) *balance {
 		for _, clip := range set.Weak {
 			for _, class := range clip.Tags {
 				tags[set.Classes[class]]++
+			}
+			for _, e := range scoredEvents(clip) {
+				tags[set.Classes[e.Class]]++
 			}
 		}
 		b.Parts = append(b.Parts, "Clip-labelled: "+duration(clipSeconds(set.Weak, r.Features.Rate)))

@@ -7,26 +7,17 @@ import (
 
 const countedBins, shownBins = 500, 50
 
-// confidences counts raw frame scores, by whether their class is truly there.
+// confidences counts raw frame scores, by whether their class is truly there. Unknown frames are left out.
 type confidences struct{ absent, present [countedBins]int }
 
 func countConfidences(predictions []prediction) *confidences {
 	var c confidences
 	for _, h := range predictions {
-		truth, edges := metrics.ByClass(h.truth), h.scores.Edges
-		present := make([]bool, len(edges)-1)
-		for class, values := range h.scores.Values {
-			clear(present)
-			for _, e := range truth[h.scores.Classes[class]] {
-				from, to := framesOf(edges, e.Onset, e.Offset)
-				for frame := from; frame < to; frame++ {
-					present[frame] = true
-				}
-			}
-			for frame, score := range values {
-				if bin := min(int(score*countedBins), countedBins-1); present[frame] {
+		for class, targets := range h.scores.Targets(h.labels) {
+			for frame, y := range targets {
+				if bin := min(int(h.scores.Values[class][frame]*countedBins), countedBins-1); y > metrics.PresentAbove {
 					c.present[bin]++
-				} else {
+				} else if y != metrics.Unknown {
 					c.absent[bin]++
 				}
 			}

@@ -67,7 +67,7 @@ func digestLabels(v dataset.Validation) string {
 	if len(v.Recordings) == 0 {
 		return ""
 	}
-	return fmt.Sprint(sha256.Sum256(fmt.Append(nil, v.Truth)))
+	return fmt.Sprint(sha256.Sum256(fmt.Append(nil, v.Truth, v.Marks)))
 }
 
 func (r *run) sharesTestWith(other *run) bool {

@@ -77,11 +77,18 @@ func newSample(recordings []dataset.Recording, limit, excerptSeconds float64) sa
 	return s
 }
 
-// labels returns the name under which a piece is scored, and its true events.
-func (s sample) labels(p piece, v dataset.Validation) (string, []metrics.Event) {
+// labels returns the name under which a piece is scored, and its labels.
+func (s sample) labels(p piece, v dataset.Validation) (string, []metrics.Mark) {
 	name := v.Recordings[p.recording].Name
+	all := v.Reference().Labels(name)
 	if s.isWhole {
-		return name, v.Truth[name]
+		return name, all
 	}
-	return fmt.Sprint(name, " ", p.from), within(v.Truth[name], p.from, p.to)
+	var kept []metrics.Mark
+	for _, m := range all {
+		for _, e := range within([]metrics.Event{m.Event}, p.from, p.to) {
+			kept = append(kept, metrics.Mark{Event: e, Value: m.Value})
+		}
+	}
+	return fmt.Sprint(name, " ", p.from), kept
 }

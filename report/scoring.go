@@ -18,7 +18,8 @@ import (
 // A prediction is a model's output for one piece of the sample. Times count from the piece's start.
 type prediction struct {
 	piece
-	truth, found []metrics.Event
+	labels       []metrics.Mark
+	truth, found []metrics.Event // as they are scored
 	scores       *metrics.Scores
 }
 
@@ -30,14 +31,16 @@ func (p *page) score(ctx context.Context, r *run, m *model.Model, v dataset.Vali
 	if err != nil {
 		return err
 	}
-	truth, scores := metrics.Truth{Events: metrics.Events{}, Durations: map[string]float64{}}, map[string]*metrics.Scores{}
-	for i, pred := range predictions {
-		name, events := p.sample.labels(pred.piece, v)
-		truth.Events[name], truth.Durations[name], scores[name] = events, pred.seconds(), pred.scores
-		predictions[i].truth, predictions[i].found = events, m.PostProcessing.Events(pred.scores)
-	}
+	truth, scores := metrics.Truth{Durations: map[string]float64{}}, map[string]*metrics.Scores{}
 	options := metrics.DefaultOptions()
 	options.PostProcessing = m.PostProcessing
+	for i := range predictions {
+		pred := &predictions[i]
+		name, labels := p.sample.labels(pred.piece, v)
+		truth.Add(name, labels...)
+		truth.Durations[name], scores[name] = pred.seconds(), pred.scores
+		pred.labels, pred.truth, pred.found = labels, truth.References(name), truth.Detections(name, pred.scores, options)
+	}
 	all, err := metrics.EvaluateScores(truth, scores, options)
 	if err != nil {
 		r.note(fmt.Sprintf("The model could not be scored: %v.", err))
@@ -90,6 +93,10 @@ func (p *page) addCaveats(r *run, m *model.Model, coverage metrics.Coverage) {
 	}
 	if m.PostProcessing.Tuned != nil {
 		r.note("The model's post-processing was tuned, which the curves do not show. If that was on the validation set, its other scores here are optimistic.")
+	}
+	if coverage.Masked != nil {
+		r.note("The labels do not cover all of the validation recordings: " + render.LeftOut(coverage) + ". The examples show no detections there.")
+		coverage.Masked = nil // so that it is said once
 	}
 	for _, warning := range render.Warnings(coverage) {
 		r.note("In validation, there are " + warning + ".")

@@ -145,8 +145,8 @@ func describeStep(t *trainer) map[string]any {
 	update := graph.Fill[graph.AdamWRates](t.program, t.rates)[0]
 	return map[string]any{
 		"audio":        rowsOf(graph.Fill[int16](t.program, t.Audio), t.Spec.Features.ClipSamples),
-		"frame_labels": rowsOf(rowsOf(graph.Fill[float32](t.program, t.Labels.Frames), classes), t.Spec.Frames()),
-		"clip_labels":  rowsOf(graph.Fill[float32](t.program, t.Labels.Clips), classes),
+		"frame_labels": rowsOf(rowsOf(graph.Fill[float32](t.program, t.Labels.Frames.Values()), classes), t.Spec.Frames()),
+		"clip_labels":  rowsOf(graph.Fill[float32](t.program, t.Labels.Clips.Values()), classes),
 		"partners":     d.Blend.Partners, "share": d.Blend.Share,
 		"rates": rates, "windows": windows, "weak_rates": weakRates,
 		"learning_rate": update.LearningRate, "teacher_share": update.AverageShare,

@@ -72,6 +72,10 @@ func (s *sampler) layout() method.Layout {
 	return method.Layout{Strong: s.parts[0].perStep + s.parts[1].perStep, Weak: s.parts[2].perStep, Unlabeled: s.parts[3].perStep}
 }
 
+func (s *sampler) hasUnknown() bool {
+	return slices.ContainsFunc(s.parts[:], func(p part) bool { return p.perStep > 0 && slices.ContainsFunc(p.clips, dataset.Clip.HasUnknown) })
+}
+
 // epochSteps is one pass over the unlabelled clips or, without any, over the largest part.
 func (s *sampler) epochSteps() int {
 	pace := s.parts[len(s.parts)-1]

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"sort"
 	"time"
 
 	"github.com/resct/resct-gpu/dataset"
@@ -73,7 +72,7 @@ func (v *validator) score(ctx context.Context, m *model.Model) (*Scores, error) 
 	}
 	options := metrics.DefaultOptions()
 	options.PostProcessing = m.PostProcessing
-	report, err := metrics.EvaluateScores(metrics.Truth{Events: v.data.Truth, Durations: v.data.Durations}, scores, options)
+	report, err := metrics.EvaluateScores(v.data.Reference(), scores, options)
 	if err != nil {
 		return nil, err
 	}
@@ -83,30 +82,26 @@ func (v *validator) score(ctx context.Context, m *model.Model) (*Scores, error) 
 	}, nil
 }
 
-// loss marks the frames that an event touches, as training does.
+// loss is the mean cross entropy of the frames that are known.
 func (v *validator) loss(scores map[string]*metrics.Scores) float64 {
 	const floor = 1e-30 // keeps the logarithm finite
 	total, count := 0.0, 0
 	for _, r := range v.data.Recordings {
 		s := scores[r.Name]
-		for class, values := range s.Values {
-			present := make([]bool, len(values))
-			for _, e := range v.data.Truth[r.Name] {
-				if e.Label != s.Classes[class] {
+		for class, targets := range s.Targets(v.data.Reference().Labels(r.Name)) {
+			for frame, y := range targets {
+				if y == metrics.Unknown {
 					continue
 				}
-				frame := sort.Search(len(values), func(i int) bool { return s.Edges[i+1] > e.Onset })
-				for ; frame < len(values) && s.Edges[frame] < e.Offset; frame++ {
-					present[frame] = true
+				p := s.Values[class][frame]
+				if y > 0 {
+					total -= y * math.Log(max(p, floor))
 				}
-			}
-			for frame, p := range values {
-				if !present[frame] {
-					p = 1 - p
+				if y < 1 {
+					total -= (1 - y) * math.Log(max(1-p, floor))
 				}
-				total -= math.Log(max(p, floor))
+				count++
 			}
-			count += len(values)
 		}
 	}
 	return total / float64(max(count, 1))

@@ -66,32 +66,10 @@ func (s *Step) Feed(p *graph.Program, clips []dataset.Clip, d Draws, ramp float6
 		v.mix.Fill(p, d.Blend)
 		v.Distort(p, d.Random)
 	}
-	markClips(graph.Fill[float32](p, s.Labels.Clips), clips[:s.Labelled()], len(s.Spec.Classes))
+	s.markClips(s.Labels.Clips.cleared(p), clips[:s.Labelled()])
 	if s.Strong > 0 {
-		s.markFrames(graph.Fill[float32](p, s.Labels.Frames), clips[:s.Strong])
+		s.markFrames(s.Labels.Frames.cleared(p), clips[:s.Strong])
 	}
 	copy(graph.Fill[uint32](p, s.DropoutKey), d.DropoutKey[:])
 	graph.Fill[float32](p, s.Ramp)[0] = float32(ramp)
-}
-
-func markClips(labels []float32, clips []dataset.Clip, classes int) {
-	clear(labels)
-	for i, clip := range clips {
-		for _, class := range clip.Tags {
-			labels[i*classes+class] = 1
-		}
-	}
-}
-
-// markFrames marks every frame that an event touches. A network's frames may end before the clip does.
-func (s *Step) markFrames(labels []float32, clips []dataset.Clip) {
-	clear(labels)
-	frames, frameSamples, classes := s.Spec.Frames(), s.Spec.FrameSamples(), len(s.Spec.Classes)
-	for i, clip := range clips {
-		for _, e := range clip.Events {
-			for frame := e.Onset / frameSamples; frame < frames && frame*frameSamples < e.Offset; frame++ {
-				labels[(i*frames+frame)*classes+e.Class] = 1
-			}
-		}
-	}
 }

@@ -21,10 +21,10 @@ func ict(s *Step) {
 
 	var onStrong, onWeak nn.Tensor
 	if part := s.StrongPart(); part.Size() > 0 {
-		onStrong = BCE(Frames(part.Of(mixed)), m(y.Frames))
+		onStrong = y.Frames.Map(m).BCE(Frames(part.Of(mixed)))
 	}
 	if part := s.WeakPart(); part.Size() > 0 {
-		onWeak = BCE(Clips(part.Of(mixed)), part.RowsOf(m(y.Clips)))
+		onWeak = y.Clips.Map(m).Map(part.RowsOf).BCE(Clips(part.Of(mixed)))
 	}
 	s.Minimise("mixed_supervised", sum(onStrong, onWeak))
 

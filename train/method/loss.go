@@ -35,7 +35,7 @@ func (p Prediction) Entropy(y nn.Tensor) nn.Tensor {
 // A Loss compares a prediction with targets from 0 to 1, element by element.
 type Loss func(p Prediction, target nn.Tensor) nn.Tensor
 
-// BCE is the mean binary cross entropy.
+// BCE is the mean binary cross entropy against a network's output. For labels, see [Target.BCE].
 func BCE(p Prediction, y nn.Tensor) nn.Tensor { return p.Entropy(y).MeanAll() }
 
 // afl is the asymmetric focal loss. Its powers are taken from the logarithms, as a probability may round to 0 or 1:

@@ -78,6 +78,7 @@ func overlaid(samples []int16, sources []dataset.Clip) dataset.Clip {
 	for _, source := range sources {
 		clip.Gain += source.Gain
 		clip.Events, clip.Tags = append(clip.Events, source.Events...), append(clip.Tags, source.Tags...)
+		clip.Marks = append(clip.Marks, source.Marks...)
 	}
 	const fractionBits = 15
 	weight := func(k int) (int32, []int16) {
@@ -111,7 +112,7 @@ func (p *warpedPart) warp(batch *Batch, s *Step) {
 			by := strength * length / 10
 			copy(samples, clip.Samples[copy(samples[by:], clip.Samples):])
 			frames, frameSamples := by/s.Spec.FrameSamples(), s.Spec.FrameSamples()
-			shifts[i].frames, clip.Events = int32(frames), rotated(clip.Events, frames*frameSamples, s.Spec.Frames()*frameSamples)
+			shifts[i].frames, clip = int32(frames), rotated(clip, frames*frameSamples, s.Spec.Frames()*frameSamples)
 		case silence:
 			copy(samples, clip.Samples)
 			for range 5 * strength {
@@ -125,16 +126,31 @@ func (p *warpedPart) warp(batch *Batch, s *Step) {
 	}
 }
 
-// rotated moves events later, and brings what then passes the end back to the start.
-func rotated(events []dataset.Event, by, end int) (moved []dataset.Event) {
+// rotated moves a clip's labels later, and brings what then passes the end of its frames back to the start.
+func rotated(clip dataset.Clip, by, end int) dataset.Clip {
+	events, marks := clip.Events, clip.Marks
+	clip.Events, clip.Marks = nil, nil
 	for _, e := range events {
-		onset, offset := e.Onset+by, min(e.Offset, end)+by
-		if onset < end {
-			moved = append(moved, dataset.Event{Class: e.Class, Onset: onset, Offset: min(offset, end)})
-		}
-		if offset > max(onset, end) {
-			moved = append(moved, dataset.Event{Class: e.Class, Onset: max(onset-end, 0), Offset: offset - end})
+		clip.Events = append(clip.Events, rotatedEvent(e, by, end)...)
+	}
+	for _, m := range marks {
+		for _, e := range rotatedEvent(m.Event, by, end) {
+			clip.Marks = append(clip.Marks, dataset.Mark{Event: e, Value: m.Value})
 		}
 	}
-	return moved
+	return clip
+}
+
+func rotatedEvent(e dataset.Event, by, end int) (parts []dataset.Event) {
+	if e.Onset >= end { // it is on no frame, but still counts for the clip
+		return []dataset.Event{e}
+	}
+	onset, offset := e.Onset+by, min(e.Offset, end)+by
+	if onset < end {
+		parts = append(parts, dataset.Event{Class: e.Class, Onset: onset, Offset: min(offset, end)})
+	}
+	if offset > end {
+		parts = append(parts, dataset.Event{Class: e.Class, Onset: max(onset-end, 0), Offset: offset - end})
+	}
+	return parts
 }

@@ -18,11 +18,12 @@ func sct(s *Step) {
 
 	var onStrong, onWeak nn.Tensor
 	if part := s.StrongPart(); part.Size() > 0 {
-		a, b, tags := part.Of(later), part.Of(higher), part.RowsOf(y.Clips)
-		onStrong = sum(BCE(Frames(a), y.Frames.Roll(part.RowsOf(r.ofOutputs))), BCE(Clips(a), tags), BCE(Frames(b), y.Frames), BCE(Clips(b), tags))
+		a, b, tags := part.Of(later), part.Of(higher), y.Clips.Map(part.RowsOf)
+		rotated := y.Frames.Map(func(t nn.Tensor) nn.Tensor { return t.Roll(part.RowsOf(r.ofOutputs)) })
+		onStrong = sum(rotated.BCE(Frames(a)), tags.BCE(Clips(a)), y.Frames.BCE(Frames(b)), tags.BCE(Clips(b)))
 	}
 	if part := s.WeakPart(); part.Size() > 0 {
-		onWeak = BCE(Clips(part.Of(higher)), part.RowsOf(y.Clips))
+		onWeak = y.Clips.Map(part.RowsOf).BCE(Clips(part.Of(higher)))
 	}
 	s.Minimise("shifted_supervised", sum(onStrong, onWeak))
 	s.MinimiseRamped("shifted_consistency", kohShare/2, MSE(later.Frames, teacher.Frames.Roll(r.ofOutputs)))

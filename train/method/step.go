@@ -19,6 +19,9 @@ type Options struct {
 	WeakView, StrongView   Switches
 	Distortion             features.Distortion // of the strong and the plain view
 	Mixup                  features.Mixup
+
+	// HasUnknown is no setting: it says that the data has unknown labels. Only then does the step mask its losses.
+	HasUnknown bool
 }
 
 // Switches say what a view draws at random.
@@ -44,10 +47,10 @@ type Step struct {
 	preparations  []func(*Batch)
 }
 
-// Labels are the targets of the labelled clips, from 0 to 1.
+// Labels are the targets of the labelled clips.
 type Labels struct {
-	Frames nn.Tensor // [strong clip, frame, class]; nil if there are none
-	Clips  nn.Tensor // [labelled clip, 1, class]: frame-labelled clips have clip labels too
+	Frames Target // [strong clip, frame, class]; unset if there are none
+	Clips  Target // [labelled clip, 1, class]: frame-labelled clips have clip labels too
 }
 
 // A Term is a part of the loss, before its weight.
@@ -70,7 +73,7 @@ func newStep(o Options, spec model.Spec, drawn Layout) *Step {
 		Layout: l, Spec: spec, Graph: g, options: o, forward: (*model.Network).Forward,
 		Student:    spec.Declare(g, true),
 		Audio:      g.Input(graph.Int16, l.Clips(), spec.Features.ClipSamples),
-		Labels:     Labels{Clips: g.Input(graph.Float32, l.Labelled(), 1, classes)},
+		Labels:     Labels{Clips: newTarget(g, o.HasUnknown, l.Labelled(), 1, classes)},
 		DropoutKey: g.Input(graph.Int32, 2),
 		Ramp:       g.Input(graph.Float32, 1),
 	}
@@ -78,7 +81,7 @@ func newStep(o Options, spec model.Spec, drawn Layout) *Step {
 		s.forward = (*model.Network).ForwardLinear
 	}
 	if l.Strong > 0 {
-		s.Labels.Frames = g.Input(graph.Float32, l.Strong, spec.Frames(), classes)
+		s.Labels.Frames = newTarget(g, o.HasUnknown, l.Strong, spec.Frames(), classes)
 	}
 	return s
 }
@@ -118,9 +121,9 @@ func (s *Step) view(rows Span, mix features.Mix, draws Switches, d features.Dist
 
 // LabelsOf returns the labels after the view's mixup.
 func (s *Step) LabelsOf(v View) Labels {
-	y := Labels{Clips: v.mix.Labels(s.Labels.Clips)}
+	y := Labels{Clips: s.Labels.Clips.Map(v.mix.Labels)}
 	if s.Strong > 0 {
-		y.Frames = v.mix.Labels(s.Labels.Frames)
+		y.Frames = s.Labels.Frames.Map(v.mix.Labels)
 	}
 	return y
 }
@@ -155,12 +158,12 @@ func (s *Step) withDropout(statistics graph.Statistics) nn.Pass {
 	return nn.Pass{Statistics: statistics, DropoutRate: float32(s.options.Dropout), DropoutKey: s.DropoutKey}
 }
 
-// Supervise adds L_sup: the chosen loss's mean over the clip labels, plus its mean over the frame labels.
+// Supervise adds L_sup: the chosen loss's mean over the known clip labels, plus its mean over the known frame labels.
 func (s *Step) Supervise(student model.Output, y Labels) {
 	loss := losses[s.options.Loss]
-	total := loss(Clips(student.Slice(0, s.Labelled())), y.Clips).MeanAll()
+	total := y.Clips.Mean(loss, Clips(student.Slice(0, s.Labelled())))
 	if s.Strong > 0 {
-		total = total.Add(loss(Frames(student.Slice(0, s.Strong)), y.Frames).MeanAll())
+		total = total.Add(y.Frames.Mean(loss, Frames(student.Slice(0, s.Strong))))
 	}
 	s.Minimise("supervised", total)
 }

@@ -44,8 +44,8 @@ func length(values []float64) float64 { return math.Sqrt(f64.DotProduct(values, 
 
 func TestEventsMarkEveryFrameThatTheyTouch(t *testing.T) {
 	s := tiny("resct", "bce", Layout{Strong: 1})
-	got := slices.Repeat([]float32{9}, 16)
-	s.markFrames(got, []dataset.Clip{{Events: []dataset.Event{{Class: 0, Onset: 1023, Offset: 2048}, {Class: 1, Onset: 3072, Offset: 4097}, {Class: 1, Onset: 7999, Offset: 8000}}}})
+	got := make([]float32, 16)
+	s.markFrames(hostLabels{values: got}, []dataset.Clip{{Events: []dataset.Event{{Class: 0, Onset: 1023, Offset: 2048}, {Class: 1, Onset: 3072, Offset: 4097}, {Class: 1, Onset: 7999, Offset: 8000}}}})
 	if want := []float32{1, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0, 0, 1}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

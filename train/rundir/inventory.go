@@ -51,10 +51,16 @@ func takeInventory(set *dataset.Set) inventory {
 			for _, e := range clip.Events {
 				add(clip.Name, part, set.Classes[e.Class], e.Onset, e.Offset)
 			}
+			for _, m := range clip.Marks {
+				add(clip.Name, part, set.Classes[m.Class], m.Onset, m.Offset, m.Value)
+			}
 		}
 	}
 	for _, r := range set.Validation.Recordings {
 		add(r.Name, "validation", r.Len(), set.Validation.Truth[r.Name])
+		for _, m := range set.Validation.Marks[r.Name] {
+			add(r.Name, "validation", m)
+		}
 	}
 	return inventory{set.Classes, sums, set.Checksums}
 }
