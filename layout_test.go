@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"dataset"},
 	{"labels"},
 	{"features"},
-	{"audio"},
+	{"audio", "fingerprint"},
 	{"metrics/render"},
 	{"picture"},
 	{"metrics"},

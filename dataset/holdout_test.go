@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"fmt"
+	"os"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -144,7 +145,11 @@ func TestHoldOutSparesRareClassesAndCopies(t *testing.T) {
 func TestHeldOutFolderIsATruth(t *testing.T) {
 	f := newLabelledFolder(t, 1, 80)
 	set := f.load()
-	f.check(set.Validation.KeepHeldOut(f.path("run")))
+	f.check(os.MkdirAll(f.path("run"), 0o777))
+	run, err := os.OpenRoot(f.path("run"))
+	f.check(err)
+	defer run.Close()
+	f.check(set.Validation.KeepHeldOut(run))
 	truth, err := ReadTruth(t.Context(), f.path("run/"+HeldOutFolder))
 	f.check(err)
 	for _, r := range set.Validation.Recordings {
@@ -159,7 +164,7 @@ func TestHeldOutFolderIsATruth(t *testing.T) {
 	if len(truth.Events) != len(set.Validation.Recordings) || f.load().Fingerprint != set.Fingerprint {
 		t.Error("the truth has other recordings, or a run inside the data folder changed the data")
 	}
-	f.check(f.load().Validation.KeepHeldOut(f.path("run")))
+	f.check(f.load().Validation.KeepHeldOut(run))
 	f.options.HoldOut = 0
-	wantAll(t, fmt.Sprint(f.load().Validation.KeepHeldOut(f.path("run"))), "left from a run on other data")
+	wantAll(t, fmt.Sprint(f.load().Validation.KeepHeldOut(run)), "left from a run on other data")
 }

@@ -51,22 +51,21 @@ const originFile = ".data"
 // KeepHeldOut writes what was held out, if anything was, into a run's [HeldOutFolder]: the recordings as the model
 // hears them, and their labels, in a form that [ReadTruth] takes. It leaves an existing folder alone, and fails if
 // that comes from other data.
-func (v Validation) KeepHeldOut(run string) error {
-	folder := filepath.Join(run, HeldOutFolder)
-	if data, err := os.ReadFile(filepath.Join(folder, originFile)); err == nil && string(data) != v.data {
-		return fmt.Errorf("%s is left from a run on other data, and may now be trained on: remove it", folder)
+func (v Validation) KeepHeldOut(run *os.Root) error {
+	if data, err := run.ReadFile(filepath.Join(HeldOutFolder, originFile)); err == nil && string(data) != v.data {
+		return fmt.Errorf("%s is left from a run on other data, and may now be trained on: remove it", filepath.Join(run.Name(), HeldOutFolder))
 	}
-	if _, err := os.Lstat(folder); err == nil || !v.isHeldOut {
+	if _, err := run.Lstat(HeldOutFolder); err == nil || !v.isHeldOut {
 		return nil
 	}
-	pending := filepath.Join(run, "."+HeldOutFolder)
-	if err := errors.Join(os.RemoveAll(pending), v.write(pending)); err != nil {
+	const pending = "." + HeldOutFolder
+	if err := errors.Join(run.RemoveAll(pending), v.write(run, pending)); err != nil {
 		return fmt.Errorf("cannot keep the held-out recordings: %w", err)
 	}
-	return os.Rename(pending, folder)
+	return run.Rename(pending, HeldOutFolder)
 }
 
-func (v Validation) write(folder string) error {
+func (v Validation) write(run *os.Root, folder string) error {
 	var text strings.Builder
 	table := labels.TSV.NewWriter(&text, v.rate)
 	for _, r := range v.Recordings {
@@ -75,13 +74,17 @@ func (v Validation) write(folder string) error {
 			name += ".wav"
 		}
 		path := filepath.Join(folder, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		if err := run.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
-		if err := errors.Join(audio.WriteWAV(path, r.Samples(), v.rate), table.Write(name, v.Truth[r.Name], true)); err != nil {
+		file, err := run.Create(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(audio.EncodeWAV(file, r.Samples(), v.rate), file.Close(), table.Write(name, v.Truth[r.Name], true)); err != nil {
 			return err
 		}
 	}
-	return errors.Join(os.WriteFile(filepath.Join(folder, "labels.tsv"), []byte(text.String()), 0o666),
-		os.WriteFile(filepath.Join(folder, originFile), []byte(v.data), 0o666))
+	return errors.Join(run.WriteFile(filepath.Join(folder, "labels.tsv"), []byte(text.String()), 0o666),
+		run.WriteFile(filepath.Join(folder, originFile), []byte(v.data), 0o666))
 }

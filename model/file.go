@@ -39,14 +39,31 @@ func Path(path string) string {
 // Save writes the model to a file or into a run folder, wholly or not at all. Equal models give equal bytes.
 func (m *Model) Save(path string) error {
 	path = Path(path)
-	if err := m.Validate(); err != nil {
+	file, err := m.file()
+	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return m.format().Write(path, file)
+}
+
+// Encode returns the bytes that [Model.Save] writes.
+func (m *Model) Encode() ([]byte, error) {
+	file, err := m.file()
+	if err != nil {
+		return nil, err
+	}
+	return m.format().Encode(file)
+}
+
+func (m *Model) file() (safetensors.File, error) {
+	if err := m.Validate(); err != nil {
+		return safetensors.File{}, err
 	}
 	file := safetensors.File{Metadata: map[string]string{}, Tensors: maps.Clone(m.Weights)}
 	for key, value := range m.metadata() {
 		text, err := json.Marshal(value)
 		if err != nil {
-			return fmt.Errorf("cannot write %s: %w", path, err)
+			return file, err
 		}
 		file.Metadata[key] = string(text)
 	}
@@ -55,7 +72,7 @@ func (m *Model) Save(path string) error {
 			file.Tensors[norm+batchCounter] = tensor.New(tensor.FromScalar(int64(m.Steps)))
 		}
 	}
-	return m.format().Write(path, file)
+	return file, nil
 }
 
 // Load reads a model from a file or a run folder, and checks all of it. It allocates the tensors only once the

@@ -17,6 +17,7 @@ import (
 	"github.com/resct/resct-gpu/cuda"
 	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/pin"
 	"github.com/resct/resct-gpu/train"
 )
 
@@ -33,7 +34,7 @@ func (s *Sweep) TrainInProcesses(ctx context.Context, runs []Run, on device.Opti
 		return nil, err
 	}
 	failure := s.Train(ctx, runs, workers, l.log)
-	if ctx.Err() != nil || errors.Is(failure, ErrUnconfirmed) {
+	if ctx.Err() != nil || errors.Is(failure, ErrUnconfirmed) || errors.Is(failure, pin.ErrMoved) {
 		return nil, failure
 	}
 	table, err := s.Save()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/internal/pin"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/train"
 	"github.com/resct/resct-gpu/train/rundir"
@@ -42,8 +44,16 @@ func (s *Sweep) findData() error {
 }
 
 // Train hands the unfinished runs to the workers, each taking the next when it is free. A failed run is logged and the
-// others go on; the error then counts them.
+// others go on; the error then counts them. If the sweep's folder is moved, it starts no more runs.
 func (s *Sweep) Train(ctx context.Context, runs []Run, workers []Worker, log io.Writer) error {
+	if err := os.MkdirAll(s.out, 0o777); err != nil {
+		return err
+	}
+	out, err := pin.Open(s.out)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
 	var finished, pending []Run
 	for _, run := range runs {
 		delete(s.failures, run.Name)
@@ -60,7 +70,10 @@ func (s *Sweep) Train(ctx context.Context, runs []Run, workers []Worker, log io.
 	if err := s.confirmData(ctx, finished, workers[0], log); err != nil {
 		return err
 	}
-	s.work(ctx, pending, workers, log)
+	s.work(ctx, pending, workers, out, log)
+	if err := out.Check(); err != nil {
+		return fmt.Errorf("%w: repeat the command with the folder's new name as --out", err)
+	}
 	if ctx.Err() != nil {
 		return fmt.Errorf("%w: repeat the command to resume", context.Cause(ctx))
 	}
@@ -112,7 +125,7 @@ func dataPaths(c train.Config) string {
 	}), ", ")
 }
 
-func (s *Sweep) work(ctx context.Context, runs []Run, workers []Worker, log io.Writer) {
+func (s *Sweep) work(ctx context.Context, runs []Run, workers []Worker, out pin.Folder, log io.Writer) {
 	// Every row gets its first seed before any gets a second, so that an early table is of use.
 	slices.SortStableFunc(runs, func(a, b Run) int { return cmp.Compare(a.Config.Seed, b.Config.Seed) })
 	idle := make(chan Worker, len(workers))
@@ -126,7 +139,7 @@ func (s *Sweep) work(ctx context.Context, runs []Run, workers []Worker, log io.W
 	)
 	for _, run := range runs {
 		worker := <-idle
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || out.Check() != nil {
 			break
 		}
 		group.Go(func() error {

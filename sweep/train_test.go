@@ -145,3 +145,17 @@ func TestPublishedFiguresStandOnlyBesideDESED(t *testing.T) {
 		t.Error("published figures stand beside other data")
 	}
 }
+
+func TestAMovedSweepLeavesItsOldNameAlone(t *testing.T) {
+	options := small(t, synth.Builtin(), 12)
+	s, err := planText("[rows.base]", options)
+	check(t, err)
+	started := 0
+	err = s.Train(t.Context(), s.Runs(), []Worker{func(context.Context, Run) error {
+		started++
+		return errors.Join(os.Rename(options.Out, filepath.Join(t.TempDir(), "moved")), os.Mkdir(options.Out, 0o777))
+	}}, io.Discard)
+	if wantText(t, err, "was moved"); started != 1 {
+		t.Errorf("%d runs were started", started)
+	}
+}

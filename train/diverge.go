@@ -43,7 +43,7 @@ func (s *step) checkFinite(c *rundir.Checkpoint) error {
 func (r *run) diagnose(ctx context.Context, noticed error) error {
 	last := r.done
 	r.screen.printf("By step %d, %v. Looking for the step at which that began.", last, noticed)
-	saved, err := rundir.ReadCheckpoint(r.dir.Path)
+	saved, err := r.dir.Checkpoint()
 	if err == nil {
 		err = r.restore(saved)
 	}

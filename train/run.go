@@ -19,7 +19,7 @@ import (
 
 // Run trains into the run folder dir, from its checkpoint if it has one, and returns the run's last record. The model
 // is then there for [model.Load]. Progress and warnings go to log. When ctx ends, Run saves and returns an error that
-// wraps the context's.
+// wraps the context's. If the folder is moved, the run goes on in it, and ends with an error that says so.
 func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log io.Writer) (last Record, err error) {
 	if err := c.Validate(); err != nil {
 		return last, err
@@ -66,6 +66,9 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	if err = r.train(ctx); err == nil && r.meter.MeteredSteps > 0 {
 		r.screen.printf("Energy: %s", r.meter.describe(r.done))
 	}
+	if moved := r.dir.CheckPath(); moved != nil && (err == nil || ctx.Err() != nil) {
+		err = errors.Join(err, moved) // the caller would go on to use the old path
+	}
 	return r.dir.Last, r.dir.Explain(err)
 }
 
@@ -97,6 +100,9 @@ func (r *run) unload() {
 
 // begin restores the saved state, or saves the first, and updates the folder's other files to match.
 func (r *run) begin(saved *rundir.Checkpoint, set *dataset.Set, backend graph.Backend) (err error) {
+	if err := r.dir.CheckPath(); err != nil { // loading the data may have taken long
+		return err
+	}
 	r.dir.RemoveLeftovers()
 	if saved == nil {
 		if saved, err = r.checkpoint(); err == nil {
@@ -128,7 +134,7 @@ func (r *run) resume(saved *rundir.Checkpoint) error {
 		return nil
 	}
 	r.screen.warn(fmt.Sprintf("%v; going on from the checkpoint before it, of step %d", saved.Skipped, saved.Step))
-	return r.dir.DropSkipped(saved)
+	return r.dir.DropSkipped()
 }
 
 func (r *run) hasFinished() bool { return r.recorded == r.schedule.steps }
@@ -172,7 +178,7 @@ func (r *run) checkModel() error {
 		if m, err = r.model(); err != nil {
 			return err
 		}
-		return m.Save(r.dir.Path)
+		return r.dir.WriteModel(m)
 	}
 	if err != nil {
 		return fmt.Errorf("%w; remove it and repeat the command, to restore it from the checkpoint", err)

@@ -47,7 +47,7 @@ func (r *run) write(c *rundir.Checkpoint, withModel bool, used rundir.Usage) err
 		return err
 	}
 	if withModel {
-		if err := r.modelOf(r.keptWeights(c.State), c.Step).Save(r.dir.Path); err != nil {
+		if err := r.dir.WriteModel(r.modelOf(r.keptWeights(c.State), c.Step)); err != nil {
 			return err
 		}
 	}

@@ -71,8 +71,20 @@ func checksum(metadata map[string]string, tensors map[string]io.Reader) (string,
 	return fmt.Sprintf("%08x", sum.Sum32()), nil
 }
 
-// Write replaces the file at path, wholly or not at all. Equal contents give equal bytes.
+// Write replaces the file at path, wholly or not at all.
 func (format Format) Write(path string, f File) error {
+	data, err := format.Encode(f)
+	if err == nil {
+		err = renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path)))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err)) // without the temporary name
+	}
+	return nil
+}
+
+// Encode returns a file's bytes, which are equal for equal contents.
+func (format Format) Encode(f File) ([]byte, error) {
 	// The widest elements come first, which aligns them all.
 	names := slices.Sorted(maps.Keys(f.Tensors))
 	slices.SortStableFunc(names, func(a, b string) int { return int(f.Tensors[b].Dtype().Size()) - int(f.Tensors[a].Dtype().Size()) })
@@ -90,17 +102,14 @@ func (format Format) Write(path string, f File) error {
 
 	text, err := json.Marshal(header)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for len(text)%lengthBytes != 0 {
 		text = append(text, ' ')
 	}
 	if len(text) > maxHeaderBytes || hasTooManyItems(text) {
-		return fmt.Errorf("cannot write %s: its header would exceed %d MiB or %d entries", path, maxHeaderBytes>>20, maxHeaderItems)
+		return nil, fmt.Errorf("its header would exceed %d MiB or %d entries", maxHeaderBytes>>20, maxHeaderItems)
 	}
 	parts[0], parts[1] = binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text
-	if err := renameio.WriteFile(path, slices.Concat(parts...), 0o666, renameio.WithTempDir(filepath.Dir(path))); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err)) // without the temporary name
-	}
-	return nil
+	return slices.Concat(parts...), nil
 }

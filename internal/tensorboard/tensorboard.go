@@ -35,10 +35,10 @@ type Log struct {
 	step int // the last that it holds
 }
 
-// Open creates a log, or continues one without its events after a step and any that are damaged. The file is cut in
+// Open creates a folder's log, or continues one without its events after a step and any that are damaged. The file is cut in
 // place, so that a TensorBoard which is following it finds its position again.
-func Open(path string, step int) (*Log, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o666)
+func Open(dir *os.Root, step int) (*Log, error) {
+	file, err := dir.OpenFile(FileName, os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,10 @@ func check(t testing.TB, err error) {
 // resume continues a log after a step, offers it steps 1 to last, and returns the file.
 func resume(t testing.TB, path string, after, last int, loss float64) []byte {
 	t.Helper()
-	l, err := Open(path, after)
+	dir, err := os.OpenRoot(filepath.Dir(path))
+	check(t, err)
+	defer dir.Close()
+	l, err := Open(dir, after)
 	check(t, err)
 	for step := 1; step <= last; step++ {
 		check(t, l.Add(step, map[string]float64{"loss/möwe": loss, "half": float64(step) / 2}))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -65,22 +64,38 @@ func ReadCheckpoint(dir string) (*Checkpoint, error) {
 	return nil, nil
 }
 
+// Checkpoint returns the newest checkpoint of a run that has begun.
+func (d *Dir) Checkpoint() (*Checkpoint, error) {
+	saved, err := ReadCheckpoint(d.Path)
+	if !d.Has(CheckpointFile) && !d.Has(PreviousFile) || err == nil && saved == nil {
+		err = fmt.Errorf("the checkpoints in %s were deleted", d.Path)
+	}
+	if err = cmp.Or(d.CheckPath(), err); err != nil {
+		return nil, err
+	}
+	return saved, nil
+}
+
 // AddCheckpoint writes the new checkpoint in full before it renames the newest to the previous.
 func (d *Dir) AddCheckpoint(c *Checkpoint) error {
 	text, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
-	if err := checkpointFormat.Write(d.file(nextFile), safetensors.File{Metadata: map[string]string{"run": string(text)}, Tensors: c.State}); err != nil {
+	data, err := checkpointFormat.Encode(safetensors.File{Metadata: map[string]string{"run": string(text)}, Tensors: c.State})
+	if err != nil {
 		return err
 	}
-	if err := os.Rename(d.file(CheckpointFile), d.file(PreviousFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := d.write(nextFile, data); err != nil {
 		return err
 	}
-	if err := os.Rename(d.file(nextFile), d.file(CheckpointFile)); err != nil {
+	if err := d.folder.Rename(CheckpointFile, PreviousFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	dir, err := os.Open(d.Path)
+	if err := d.folder.Rename(nextFile, CheckpointFile); err != nil {
+		return err
+	}
+	dir, err := d.folder.Open(".")
 	if err != nil {
 		return err
 	}
@@ -88,8 +103,8 @@ func (d *Dir) AddCheckpoint(c *Checkpoint) error {
 	return dir.Close()
 }
 
-// DropSkipped moves c over the damaged checkpoint that was skipped, so that the next save keeps c as the previous one.
-func (d *Dir) DropSkipped(c *Checkpoint) error { return os.Rename(c.path, d.file(CheckpointFile)) }
+// DropSkipped moves the previous checkpoint over the damaged one that was skipped, so that the next save keeps it.
+func (d *Dir) DropSkipped() error { return d.folder.Rename(PreviousFile, CheckpointFile) }
 
 // readCheckpointFile verifies the whole file without keeping its tensors.
 func readCheckpointFile(path string) (*Checkpoint, error) {

@@ -3,6 +3,7 @@
 package rundir
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/internal/pin"
 	"github.com/resct/resct-gpu/internal/tensorboard"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/config"
@@ -45,7 +47,8 @@ type Dir struct {
 	Path string
 	Last Record // the newest in the metrics
 
-	made    []string // the folders that did not exist before, innermost first
+	made    []string   // the folders that did not exist before, innermost first
+	folder  pin.Folder // all writes go through it, so they follow the folder if it is moved
 	lock    *flock.Flock
 	metrics *os.File
 	events  *tensorboard.Log
@@ -63,7 +66,8 @@ func Lock(ctx context.Context, dir string) (*Dir, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	switch _, err := d.lock.TryLockContext(ctx, patience/100); {
+	_, err := d.lock.TryLockContext(ctx, patience/100)
+	switch {
 	case errors.Is(err, context.Canceled):
 		return nil, context.Cause(ctx)
 	case errors.Is(err, context.DeadlineExceeded):
@@ -71,7 +75,33 @@ func Lock(ctx context.Context, dir string) (*Dir, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot lock the run folder: %w", err)
 	}
+	if d.folder, err = pin.Open(dir); err != nil {
+		return nil, errors.Join(err, d.lock.Close())
+	}
+	if err := d.checkLock(); err != nil {
+		return nil, errors.Join(err, d.folder.Close(), d.lock.Close())
+	}
 	return d, nil
+}
+
+// checkLock comes before each change, since another process can lock a folder that has lost its lock file.
+func (d *Dir) checkLock() error {
+	held, _ := d.lock.Stat()
+	if present, _ := d.folder.Stat(lockFile); !os.SameFile(held, present) {
+		return fmt.Errorf("%s was deleted or emptied during the run, so nothing more is saved", d.Path)
+	}
+	return nil
+}
+
+// CheckPath returns an error if the folder was moved, so that its path may now lead to another run.
+func (d *Dir) CheckPath() error {
+	if err := d.checkLock(); err != nil {
+		return err
+	}
+	if err := d.folder.Check(); err != nil {
+		return fmt.Errorf("%w; the run is saved where the folder is now: repeat the command with that as --out", err)
+	}
+	return nil
 }
 
 func (d *Dir) file(name string) string { return filepath.Join(d.Path, name) }
@@ -90,14 +120,28 @@ func (d *Dir) WriteConfig(c config.Config) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(d.file(ConfigFile), []byte(text))
+	return d.write(ConfigFile, []byte(text))
 }
 
-func writeFile(path string, data []byte) error {
-	return renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path)))
+// WriteModel replaces the run's model.
+func (d *Dir) WriteModel(m *model.Model) error {
+	data, err := m.Encode()
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", d.file(model.FileName), err)
+	}
+	return d.write(model.FileName, data)
 }
 
-func writeJSON(path string, value any) error { return writeFile(path, jsonLine(value)) }
+// write replaces a file, wholly or not at all.
+func (d *Dir) write(name string, data []byte) error {
+	if err := d.checkLock(); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(name, data, 0o666, renameio.WithRoot(d.folder.Root)); err != nil {
+		return cmp.Or(d.checkLock(), fmt.Errorf("cannot write %s: %w", d.file(name), cmp.Or(errors.Unwrap(err), err))) // without the temporary name
+	}
+	return nil
+}
 
 // jsonLine ignores errors, since its callers pass plain data with finite numbers.
 func jsonLine(value any) []byte {
@@ -107,14 +151,17 @@ func jsonLine(value any) []byte {
 
 // RemoveLeftovers deletes what a kill or a failure left half written. Temporary files are named .TARGET123.
 func (d *Dir) RemoveLeftovers() {
-	_ = os.RemoveAll(d.file("." + dataset.HeldOutFolder)) // if this fails, it only wastes space
-	_ = os.Remove(d.file(nextFile))
-	entries, _ := os.ReadDir(d.Path)
+	if d.checkLock() != nil {
+		return
+	}
+	_ = d.folder.RemoveAll("." + dataset.HeldOutFolder) // if this fails, it only wastes space
+	_ = d.folder.Remove(nextFile)
+	entries, _ := fs.ReadDir(d.folder.FS(), ".")
 	for _, entry := range entries {
 		hidden := strings.TrimRight(entry.Name(), "0123456789")
 		target, ok := strings.CutPrefix(hidden, ".")
 		if ok && hidden != entry.Name() && (target == nextFile || target == CheckpointFile || slices.Contains(laterFiles, target)) {
-			_ = os.Remove(d.file(entry.Name()))
+			_ = d.folder.Remove(entry.Name())
 		}
 	}
 }
@@ -125,7 +172,7 @@ func (d *Dir) Explain(err error) error {
 		return err
 	}
 	d.RemoveLeftovers()
-	if saved, _ := ReadCheckpoint(d.Path); saved != nil {
+	if saved, _ := d.Checkpoint(); saved != nil {
 		return fmt.Errorf("%w; the run is saved after step %d: make room, and repeat the command to resume", err, saved.Step)
 	}
 	return fmt.Errorf("%w; make room, and repeat the command", err)
@@ -139,10 +186,10 @@ func (d *Dir) Close() (err error) {
 	if d.events != nil {
 		err = errors.Join(err, d.events.Close())
 	}
-	if !d.Has(CheckpointFile) && !d.Has(PreviousFile) { // the run never began; Remove spares folders that hold anything
+	if d.CheckPath() == nil && !d.Has(CheckpointFile) && !d.Has(PreviousFile) { // the run never began; Remove spares folders that hold anything
 		for _, path := range append([]string{d.lock.Path()}, d.made...) {
 			_ = os.Remove(path)
 		}
 	}
-	return errors.Join(err, d.lock.Close())
+	return errors.Join(err, d.folder.Close(), d.lock.Close())
 }

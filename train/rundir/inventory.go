@@ -120,7 +120,7 @@ func (d *Dir) CheckData(saved *Checkpoint, set *dataset.Set) error {
 // KeepData writes the inventory, if there is none, and copies the recordings that are held out.
 func (d *Dir) KeepData(set *dataset.Set) (err error) {
 	if !d.Has(InventoryFile) {
-		err = writeJSON(d.file(InventoryFile), takeInventory(set))
+		err = d.write(InventoryFile, jsonLine(takeInventory(set)))
 	}
-	return cmp.Or(err, set.Validation.KeepHeldOut(d.Path))
+	return cmp.Or(err, set.Validation.KeepHeldOut(d.folder.Root))
 }

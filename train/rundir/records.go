@@ -75,15 +75,15 @@ func (d *Dir) records(c *Checkpoint) (records []Record, text []byte, isClean boo
 func (d *Dir) OpenRecords(c *Checkpoint) error {
 	records, text, isClean, err := d.records(c)
 	if err == nil && !isClean {
-		err = writeFile(d.file(MetricsFile), text)
+		err = d.write(MetricsFile, text)
 	}
 	if err != nil {
 		return err
 	}
-	if d.metrics, err = os.OpenFile(d.file(MetricsFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o666); err != nil {
+	if d.metrics, err = d.folder.OpenFile(MetricsFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o666); err != nil {
 		return err
 	}
-	if d.events, err = tensorboard.Open(d.file(tensorboard.FileName), c.Recorded); err != nil {
+	if d.events, err = tensorboard.Open(d.folder.Root, c.Recorded); err != nil {
 		return err
 	}
 	for _, d.Last = range records { // restores any events that a crash lost, so they need no sync

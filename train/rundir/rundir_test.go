@@ -35,7 +35,11 @@ func TestSummaryThinsALongRunToItsEnd(t *testing.T) {
 }
 
 func TestEachBuildIsNotedOnce(t *testing.T) {
-	d := &Dir{Path: t.TempDir()}
+	d, err := Lock(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
 	for step, device := range []string{"a CPU", "a CPU", "a card", "a card"} {
 		if err := d.NoteBuild(device, step); err != nil {
 			t.Fatal(err)

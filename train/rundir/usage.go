@@ -39,4 +39,4 @@ func (d *Dir) ReadUsage() (u Usage, err error) {
 }
 
 // WriteUsage replaces the usage.
-func (d *Dir) WriteUsage(u Usage) error { return writeJSON(d.file(UsageFile), u) }
+func (d *Dir) WriteUsage(u Usage) error { return d.write(UsageFile, jsonLine(u)) }

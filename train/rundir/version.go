@@ -55,5 +55,5 @@ func (d *Dir) NoteBuild(device string, step int) error {
 		return nil
 	}
 	last.AfterStep, last.build = step, b
-	return writeFile(d.file(VersionsFile), append(lines, jsonLine(last)...))
+	return d.write(VersionsFile, append(lines, jsonLine(last)...))
 }
