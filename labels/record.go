@@ -45,7 +45,7 @@ func (r *record) cell(at int) string {
 func (r *record) text(of role) string { return cleanText(r.cell(r.table.positions[of])) }
 
 func (r *record) file() string {
-	name := r.text(fileRole)
+	name := strings.TrimPrefix(r.text(fileRole), "./")
 	switch {
 	case name == "":
 		r.failf("filename is empty")
