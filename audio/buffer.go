@@ -10,7 +10,7 @@ import (
 
 // OpenBuffer is Open for a recording held in memory. It leaves the buffer unchanged.
 func OpenBuffer(buffer goaudio.Buffer, rate int) (*Reader, error) {
-	return newReader("audio buffer", rate, func() (stream, error) { return bufferStream(buffer) })
+	return newReader("audio buffer", rate, func(func(string)) (stream, error) { return bufferStream(buffer) })
 }
 
 // Mono wraps samples at rate Hz in a buffer.
@@ -33,17 +33,12 @@ func bufferStream(buffer goaudio.Buffer) (stream, error) {
 	if len(rest)%format.NumChannels != 0 {
 		return stream{}, errTruncated
 	}
-	var scratch []float32
-	return stream{format, func() ([]float32, error) {
+	return stream{format: format, next: func() ([]float32, error) {
 		if len(rest) == 0 {
 			return nil, io.EOF
 		}
 		block := rest[:min(len(rest), max(blockSamples/format.NumChannels, 1)*format.NumChannels)]
 		rest = rest[len(block):]
-		if format.NumChannels == 1 {
-			return block, nil
-		}
-		scratch = append(scratch[:0], block...)
-		return mixDown(scratch, format.NumChannels), nil
+		return block, nil
 	}}, nil
 }

@@ -6,13 +6,14 @@ import (
 	"errors"
 	"io"
 	"log"
+	"slices"
 	"sync"
 
 	goaudio "github.com/go-audio/audio"
 	"github.com/mewkiz/flac"
 )
 
-func openFLAC(in *bufio.Reader) (stream, error) {
+func openFLAC(in *bufio.Reader, warn func(string)) (stream, error) {
 	decoder, err := flac.New(in)
 	if err != nil {
 		return stream{}, corruption(err)
@@ -25,17 +26,27 @@ func openFLAC(in *bufio.Reader) (stream, error) {
 		silenceFLAC()
 	}
 	format := goaudio.Format{NumChannels: int(info.NChannels), SampleRate: int(info.SampleRate)}
-	var mono []float32
+	scale := 1 / float32(int(1)<<(info.BitsPerSample-1))
+	var block []float32
 	var decoded uint64
-	return stream{format, func() ([]float32, error) {
-		declared := info.NSamples > 0 // an encoder that writes to a pipe leaves it at 0
-		if declared && decoded >= info.NSamples {
+	isFinished := false // the encoder has written its last frame, which is shorter than the others
+	return stream{format: format, next: func() ([]float32, error) {
+		if stated := info.NSamples; stated > 0 && decoded >= stated { // an encoder that writes to a pipe leaves it at 0
+			if !startsWith(in, "\xff\xf8", "\xff\xf9") { // only tags follow
+				return nil, io.EOF
+			}
+			warn(understated)
+		}
+		_, atEnd := in.Peek(1)
+		switch {
+		case !errors.Is(atEnd, io.EOF):
+		case info.NSamples == 0:
+			return nil, io.EOF
+		case isFinished || 2*decoded == info.NSamples: // some recorders state twice the length
+			warn(overstated)
 			return nil, io.EOF
 		}
 		frame, err := decoder.Next()
-		if errors.Is(err, io.EOF) && !declared {
-			return nil, io.EOF
-		}
 		if err == nil {
 			frame.BitsPerSample = info.BitsPerSample // A frame may leave it to the stream's header.
 			err = frame.Parse()
@@ -43,17 +54,19 @@ func openFLAC(in *bufio.Reader) (stream, error) {
 		if err != nil {
 			return nil, corruption(err)
 		}
-		scale := 1 / float32(len(frame.Subframes)<<(info.BitsPerSample-1))
-		mono = mono[:0]
-		for i := range int(frame.BlockSize) {
-			var sum int32
-			for _, channel := range frame.Subframes {
-				sum += channel.Samples[i]
-			}
-			mono = append(mono, float32(sum)*scale)
+		channels, frames := format.NumChannels, int(frame.BlockSize)
+		if len(frame.Subframes) != channels {
+			return nil, errors.New("damaged: its number of channels changes")
 		}
-		decoded += uint64(len(mono))
-		return mono, nil
+		block = slices.Grow(block[:0], frames*channels)[:frames*channels]
+		for c, channel := range frame.Subframes {
+			for i, sample := range channel.Samples[:frames] {
+				block[i*channels+c] = float32(sample) * scale
+			}
+		}
+		decoded += uint64(frames)
+		isFinished = frame.HasFixedBlockSize && frame.BlockSize < info.BlockSizeMin
+		return block, nil
 	}}, nil
 }
 

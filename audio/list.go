@@ -1,6 +1,7 @@
 package audio
 
 import (
+	"bufio"
 	"errors"
 	"io/fs"
 	"os"
@@ -13,12 +14,36 @@ import (
 // by name instead of being passed over in silence.
 var extensions = []string{
 	".wav", ".wave", ".bwf", ".rf64", ".flac", ".ogg", ".oga", ".mp3",
-	".aac", ".aif", ".aiff", ".m4a", ".opus", ".w64", ".wma",
+	".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".caf", ".dsf", ".m4a", ".m4b", ".mka", ".mp2", ".opus",
+	".sph", ".tta", ".w64", ".weba", ".wma", ".wv",
+	".3g2", ".3gp", ".3gpp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm", ".wmv",
+	".ds2", ".dss", ".pcm", ".sud", ".w4v", ".wac",
 }
+
+// Files with these extensions are so common beside recordings that they are not opened to see whether they hold audio.
+// WavPack's correction files start as its recordings do.
+var otherExtensions = []string{".txt", ".tsv", ".csv", ".json", ".png", ".jpg", ".wvc"}
 
 // HasExtension reports whether a file's name marks it as a recording.
 func HasExtension(name string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
+}
+
+// IsRecording reports whether a file is a recording by its name or, failing that, by its first bytes.
+func IsRecording(path string) bool {
+	if named := HasExtension(path); named || slices.Contains(otherExtensions, strings.ToLower(filepath.Ext(path))) {
+		return named
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // opening a pipe would wait for its writer
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	in := bufio.NewReader(file)
+	return startsWith(in, "ID3\x02", "ID3\x03", "ID3\x04") || containerOf(in) != nil || (&mp3Frames{in: in}).atThreeFrames()
 }
 
 // List returns, sorted and without repeats, the files named and the recordings at any depth in the
@@ -59,7 +84,7 @@ func appendFolder(files []string, folder string, inside []fs.FileInfo) ([]string
 		}
 		switch {
 		case info == nil || !info.IsDir():
-			if HasExtension(path) {
+			if IsRecording(path) {
 				files = append(files, path)
 			}
 		case !slices.ContainsFunc(inside, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }):

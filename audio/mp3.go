@@ -42,7 +42,7 @@ func openMP3(in *bufio.Reader) (stream, error) {
 	// The library always gives 16-bit stereo.
 	s.samples = make([]float32, 2*first.samples())
 	s.raw = make([]byte, 2*len(s.samples))
-	return stream{goaudio.Format{NumChannels: first.channels(), SampleRate: first.rate()}, s.next}, nil
+	return stream{format: goaudio.Format{NumChannels: first.channels(), SampleRate: first.rate()}, next: s.next}, nil
 }
 
 func (s *mp3Stream) next() ([]float32, error) {
@@ -67,14 +67,17 @@ func (s *mp3Stream) next() ([]float32, error) {
 		return nil, corruption(err)
 	}
 	fromInt16(s.samples, s.raw)
-	mono := mixDown(s.samples, 2)
-	at := s.position
-	s.position += len(mono)
-	if at >= s.extent.total { // there is no Xing frame, or more audio was appended after it was written
-		return mono, nil
+	channels, frames, at := s.frames.first.channels(), len(s.samples)/2, s.position
+	block := s.samples[:frames*channels]
+	if channels == 1 {
+		mixDown(block, s.samples, 2)
 	}
-	within := func(position int) int { return min(max(position-at, 0), len(mono)) }
-	return mono[within(s.extent.start):within(max(s.extent.start, s.extent.end))], nil
+	s.position += frames
+	if at >= s.extent.total { // there is no Xing frame, or more audio was appended after it was written
+		return block, nil
+	}
+	within := func(position int) int { return channels * min(max(position-at, 0), frames) }
+	return block[within(s.extent.start):within(max(s.extent.start, s.extent.end))], nil
 }
 
 // parseXing reads the silent first frame in which encoders record their delay and padding.

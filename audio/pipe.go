@@ -13,13 +13,13 @@ const maxRawChannels = 1024
 // OpenPipe is Open for bytes of unknown length, such as a live stream. If raw is set, they have no header, and are
 // 16-bit little-endian samples of that format. Errors carry the name.
 func OpenPipe(name string, in io.Reader, raw *goaudio.Format, rate int) (*Reader, error) {
-	return newReader(name, rate, func() (stream, error) {
+	return newReader(name, rate, func(warn func(string)) (stream, error) {
 		switch {
 		case raw == nil:
-			return recognise(bufio.NewReader(in), unknownSize)
+			return recognise(bufio.NewReader(in), unknownSize, warn)
 		case raw.NumChannels < 1 || raw.NumChannels > maxRawChannels:
 			return stream{}, fmt.Errorf("raw samples have 1 to %d channels, not %d", maxRawChannels, raw.NumChannels)
 		}
-		return wavHeader{format: *raw, encoding: encoding{tagInteger, 2, fromInt16}, dataSize: unknownSize}.samples(in), nil
+		return pcmStream(in, *raw, encoding{tagInteger, 2, fromInt16}), nil
 	})
 }

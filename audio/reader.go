@@ -1,5 +1,5 @@
-// Package audio turns WAV, FLAC, Ogg Vorbis and MP3 recordings into mono samples at a chosen rate.
-// Full scale is 1, and the mono mix is the mean of the channels.
+// Package audio turns recordings into mono samples at a chosen rate, with full scale at 1. It decodes WAV, FLAC, Ogg
+// Vorbis and MP3 itself, and other formats with ffmpeg if that is installed.
 package audio
 
 import (
@@ -11,8 +11,11 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/tphakala/simd/f32"
+
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // The sampling rates accepted, in Hz, for recordings and as targets.
@@ -35,14 +38,19 @@ var (
 	errNonFinite = errors.New("non-finite samples (NaN or infinity)")
 )
 
-// A Reader streams one recording in bounded memory. Its errors name the file.
+// A Reader streams one recording in bounded memory, as the mean of its channels or as one of them. Its errors name the file.
 type Reader struct {
 	name      string
 	file      *os.File
 	source    stream
+	channel   int        // counted from 1; 0 is the mean
+	rate      int        // of the samples given
 	resampler *resampler // nil when the rates agree
 	frames    int64
+	mono      []float32
 	pending   []float32
+	held      *heldFrames // nil unless the channels may be wanted apart
+	warnings  []string
 	err       error
 }
 
@@ -57,7 +65,13 @@ func Open(path string, rate int) (*Reader, error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 		size = info.Size()
 	}
-	r, err := newReader(path, rate, func() (stream, error) { return recognise(bufio.NewReader(file), size) })
+	r, err := newReader(path, rate, func(warn func(string)) (stream, error) {
+		s, err := recognise(bufio.NewReader(file), size, warn)
+		if refusal, ok := errors.AsType[*unsupportedError](err); ok && refusal.demuxer != "" && size != unknownSize {
+			return openWithFFmpeg(path, refusal)
+		}
+		return s, err
+	})
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
@@ -65,21 +79,35 @@ func Open(path string, rate int) (*Reader, error) {
 	return r, nil
 }
 
-func newReader(name string, rate int, open func() (stream, error)) (*Reader, error) {
-	source, err := open()
-	r, own := &Reader{name: name, source: source}, source.format.SampleRate
-	rate = cmp.Or(rate, own)
-	if err = cmp.Or(err, CheckRate(own), CheckRate(rate)); err == nil && rate != own {
-		r.resampler, err = newResampler(own, rate)
+func newReader(name string, rate int, open func(warn func(string)) (stream, error)) (_ *Reader, err error) {
+	r := &Reader{name: name}
+	r.source, err = open(func(warning string) {
+		if !slices.Contains(r.warnings, warning) {
+			r.warnings = append(r.warnings, warning)
+		}
+	})
+	r.rate = cmp.Or(rate, r.Rate())
+	if err = cmp.Or(err, CheckRate(r.Rate()), CheckRate(r.rate)); err == nil && r.rate != r.Rate() {
+		r.resampler, err = newResampler(r.Rate(), r.rate)
 	}
 	if err != nil {
+		r.Close()
 		return nil, withPath(name, err)
 	}
 	return r, nil
 }
 
-// Read fills dst and returns len(dst), unless the recording ends first: then it returns the
-// number of samples left with io.EOF. After any other error, what was read must be discarded.
+// Select, called before any reading, makes the reader give one channel, counted from 1. 0 keeps the mean.
+func (r *Reader) Select(channel int) error {
+	if channel < 0 || channel > r.Channels() {
+		return withPath(r.name, fmt.Errorf("it has %s, so there is no channel %d", wording.Count(r.Channels(), "channel"), channel))
+	}
+	r.channel = channel
+	return nil
+}
+
+// Read fills dst and returns len(dst), unless the recording ends first: then it returns the number of samples left with
+// io.EOF. Where the recording is cut off or damaged, it returns those before that place with another error.
 func (r *Reader) Read(dst []float32) (int, error) {
 	n := 0
 	for n < len(dst) {
@@ -111,31 +139,57 @@ func (r *Reader) Duration() float64 {
 	return float64(r.frames) / float64(r.source.format.SampleRate)
 }
 
+// Name returns the path or name that errors start with.
+func (r *Reader) Name() string { return r.name }
+
+// Rate returns the recording's own sampling rate, in Hz.
+func (r *Reader) Rate() int { return r.source.format.SampleRate }
+
 // Channels returns the number of channels before they are mixed down.
 func (r *Reader) Channels() int { return r.source.format.NumChannels }
 
+// Warnings returns what a user should know about the part that has been read, such as a header that was wrong.
+func (r *Reader) Warnings() []string { return r.warnings }
+
 // Close releases the file. As nothing was written to it, there is no failure worth reporting.
 func (r *Reader) Close() {
+	if r.source.close != nil {
+		r.source.close()
+	}
 	if r.file != nil {
 		_ = r.file.Close()
 	}
+	if r.held != nil {
+		heldPool.Put(r.held)
+		r.held = nil
+	}
 }
 
-// advance decodes one block into pending, or sets err.
+// advance decodes one block into pending. After the last, it sets err.
 func (r *Reader) advance() {
 	block, err := r.decode()
-	switch {
-	case errors.Is(err, io.EOF):
-		r.pending, r.err = nil, io.EOF
-		if r.resampler != nil {
-			r.pending = r.resampler.finish()
-		}
-	case err != nil:
+	if r.err = err; err != nil && !errors.Is(err, io.EOF) {
 		r.err = withPath(r.name, err)
-	case r.resampler != nil:
-		r.pending = r.resampler.push(block)
-	default:
+	}
+	if r.held != nil {
+		r.held.add(block)
+	}
+	if channels := r.Channels(); channels > 1 {
+		r.mono = slices.Grow(r.mono[:0], len(block)/channels)[:len(block)/channels]
+		if r.channel == 0 {
+			mixDown(r.mono, block, channels)
+		} else {
+			pick(r.mono, block, channels, r.channel-1)
+		}
+		block = r.mono
+	}
+	switch {
+	case r.resampler == nil:
 		r.pending = block
+	case err != nil:
+		r.pending = r.resampler.finish()
+	default:
+		r.pending = r.resampler.push(block)
 	}
 }
 
@@ -148,7 +202,7 @@ func (r *Reader) decode() (block []float32, err error) {
 	if sum := float64(f32.Sum(block)); math.IsNaN(sum) || math.IsInf(sum, 0) {
 		return nil, errNonFinite
 	}
-	r.frames += int64(len(block))
+	r.frames += int64(len(block) / r.Channels())
 	return block, err
 }
 

@@ -2,31 +2,33 @@ package audio
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 
 	goaudio "github.com/go-audio/audio"
+	"github.com/tphakala/simd/f32"
 )
 
 // blockSamples is how many samples a decoder takes at a time: few enough to stay in the processor's cache.
 const blockSamples = 1 << 14
 
 // Formats names the formats that can be read, for messages.
-const Formats = "WAV, FLAC, Ogg Vorbis or MP3"
+const Formats = "WAV, FLAC, Ogg Vorbis or MP3, and others through ffmpeg"
 
-var errNotAudio = errors.New("not audio in a known format (" + Formats + ")")
+var errNotAudio = errors.New("not audio in a known format (" + Formats + "): if it is a recording, convert it to PCM WAV")
 
 // A stream is a running decoder.
 type stream struct {
 	format goaudio.Format
-	// next returns the following mono samples, valid until the next call, or none and io.EOF.
-	next func() ([]float32, error)
+	// next returns the following frames with their channels interleaved, valid until the next call, or none and an error.
+	next  func() ([]float32, error)
+	close func() // may be nil
 }
 
-// recognise starts the decoder that the first bytes call for. No decoder seeks, so pipes work too.
-func recognise(in *bufio.Reader, size int64) (s stream, err error) {
+// recognise starts the decoder that the first bytes call for. No decoder seeks, so pipes work too. Oddities that do not
+// keep the recording from being read go to warn.
+func recognise(in *bufio.Reader, size int64, warn func(string)) (s stream, err error) {
 	defer recoverDamage(&err)
 	if _, err := in.Peek(1); errors.Is(err, io.EOF) {
 		return s, errEmpty
@@ -37,28 +39,27 @@ func recognise(in *bufio.Reader, size int64) (s stream, err error) {
 	if err != nil {
 		return s, err
 	}
+	found := containerOf(in)
 	switch {
-	case startsWith(in, "RIFF", "RF64", "BW64"):
-		return openWAV(in, size)
-	case startsWith(in, "fLaC"):
-		return openFLAC(in)
-	case startsWith(in, "OggS"):
-		return openVorbis(in)
-	case startsWith(in, "RIFX"):
-		return s, unsupported("big-endian WAV (RIFX)")
+	case found == flacContainer:
+		s, err = openFLAC(in, warn)
+	case found == oggContainer:
+		s, err = openVorbis(in)
+	case found == wavContainer, found == nil && startsWith(in, "RIFF"):
+		found = wavContainer
+		s, err = openWAV(in, size, warn)
+	case found != nil:
+		err = unsupported(found.name)
 	case tagged || startsWith(in, "\xff", "\x00\x00\x00\x00"):
-		return openMP3(in)
+		found = mp3Container
+		s, err = openMP3(in)
+	default:
+		err = errNotAudio
 	}
-	return s, errNotAudio
-}
-
-func startsWith(in *bufio.Reader, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if head, _ := in.Peek(len(prefix)); bytes.Equal(head, []byte(prefix)) {
-			return true
-		}
+	if refusal, ok := errors.AsType[*unsupportedError](err); ok {
+		refusal.demuxer = found.demuxer
 	}
-	return false
+	return s, err
 }
 
 // skipID3 passes over any ID3v2 tags, which taggers also put before FLAC.
@@ -83,29 +84,44 @@ func skipID3(in *bufio.Reader) (found bool, err error) {
 	return found, nil
 }
 
-// mixDown replaces interleaved frames by their means, in place.
-func mixDown(samples []float32, channels int) []float32 {
-	mono := samples[:len(samples)/channels]
-	switch channels {
-	case 1:
-	case 2:
-		for i := range mono {
-			mono[i] = (samples[2*i] + samples[2*i+1]) / 2
+// mixDown writes the means of interleaved frames to mono.
+func mixDown(mono, frames []float32, channels int) {
+	if channels == 2 {
+		var left, right [1024]float32
+		for at := 0; at < len(mono); at += len(left) {
+			n := min(len(mono)-at, len(left))
+			f32.Deinterleave2(left[:n], right[:n], frames[2*at:][:2*n])
+			f32.Add(left[:n], left[:n], right[:n])
+			f32.Scale(mono[at:][:n], left[:n], 0.5)
 		}
-	default:
-		for i := range mono {
-			var sum float32
-			for _, sample := range samples[i*channels:][:channels] {
-				sum += sample
-			}
-			mono[i] = sum / float32(channels)
-		}
+		return
 	}
-	return mono
+	for i := range mono {
+		var sum float32
+		for _, sample := range frames[i*channels:][:channels] {
+			sum += sample
+		}
+		mono[i] = sum / float32(channels)
+	}
 }
 
-func unsupported(encoding string) error {
-	return fmt.Errorf("%s is not supported: convert it to PCM WAV", encoding)
+// pick writes one channel of interleaved frames to mono.
+func pick(mono, frames []float32, channels, channel int) {
+	for i := range mono {
+		mono[i] = frames[i*channels+channel]
+	}
+}
+
+// An unsupportedError names audio that this package has no decoder for.
+type unsupportedError struct {
+	encoding string
+	demuxer  string // with which ffmpeg may read it
+}
+
+func unsupported(encoding string) error { return &unsupportedError{encoding: encoding} }
+
+func (e *unsupportedError) Error() string {
+	return e.encoding + " is not supported: convert it to PCM WAV"
 }
 
 // corruption reports an error from a point where more data was expected, as truncation or as damage.

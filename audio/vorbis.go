@@ -18,11 +18,11 @@ func openVorbis(in *bufio.Reader) (stream, error) {
 	}
 	format := vorbisFormat(decoder)
 	samples := make([]float32, blockSamples)
-	return stream{format, func() ([]float32, error) {
+	return stream{format: format, next: func() ([]float32, error) {
 		n, err := readVorbis(decoder, samples)
 		switch {
 		case err == nil, errors.Is(err, io.EOF) && n > 0:
-			return mixDown(samples[:n], format.NumChannels), nil
+			return samples[:n], nil
 		case !errors.Is(err, io.EOF), decoder.Length() == 0: // The last page gives the length.
 			return nil, corruption(err)
 		case !startsWith(in, "OggS"):

@@ -90,7 +90,7 @@ func TestWAVRefusals(t *testing.T) {
 		{"empty", nil},
 		{"empty", riff(mono16, chunk("data", nil), chunk("LIST", []byte("not samples")))},
 		{"not audio", []byte("filename\tonset\n")},
-		{"not audio", chunk("RIFF", []byte("AVI LIST"))},
+		{"not audio", chunk("RIFF", []byte("WEBPVP8 "))},
 		{"non-finite", plainWAV(tagFloat, 1, 32, []float32{0, float32(math.NaN())})},
 		{"non-finite", plainWAV(tagFloat, 1, 64, []float64{math.Inf(-1), 0})},
 		{"ADPCM", plainWAV(tagIMAADPCM, 1, 4, twoSamples)},
@@ -105,7 +105,7 @@ func TestWAVRefusals(t *testing.T) {
 
 func TestSizeThatWrappedAround(t *testing.T) {
 	content := riff(mono16, chunk("data", twoSamples))
-	h := must(readWAVHeader(bufio.NewReader(bytes.NewReader(content)), int64(len(content))+2<<32+100))
+	h := must(readWAVHeader(bufio.NewReader(bytes.NewReader(content)), int64(len(content))+2<<32+100, nil))
 	if want := int64(2<<32 + len(twoSamples)); h.dataSize != want {
 		t.Errorf("%d bytes of samples, want %d", h.dataSize, want)
 	}
@@ -133,7 +133,7 @@ func FuzzWAV(f *testing.F) {
 		if piped {
 			size = unknownSize
 		}
-		s, err := openWAV(bufio.NewReader(bytes.NewReader(content)), size)
+		s, err := openWAV(bufio.NewReader(bytes.NewReader(content)), size, func(string) {})
 		for frames := 0; err == nil; {
 			var block []float32
 			block, err = s.next()

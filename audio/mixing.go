@@ -1,0 +1,321 @@
+package audio
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/tphakala/simd/f32"
+)
+
+// This file judges whether the mean of the channels keeps their sounds. It compares coarse spectrograms, of levels in a
+// few bands and steps, and takes every sharp rise or fall in a channel's level for the edge of a sound.
+const (
+	probeHop       = 512 // samples between spectra, at the rate that is heard: 32 ms at 16 kHz
+	probeBins      = 64  // the fewest bins of a spectrum that lie in the band that is heard
+	probesPerStep  = 4
+	narrowestBand  = 3 // bins
+	dynamicRangeDB = 70
+
+	edgeDB      = 10 // the least change in a band that is part of an edge
+	wholeEdgeDB = 15 // the least sum of such changes that noise does not reach
+	maxLossDB   = 12 // a signal shows an edge if it has half of it, and loses no more than this
+
+	cancelledDB = 6 // the sum of the channels cancels if it is this much weaker than that of their powers
+	drownedDB   = 7 // a channel is drowned where it is this much weaker than that
+)
+
+// edgeLags are the steps over which changes are taken, for sudden and for gradual sounds.
+var edgeLags = []int{2, 6}
+
+// A stretch is a few seconds of a recording with several channels.
+type stretch struct {
+	*probe
+	frames   []float32 // interleaved
+	channels int
+	hop      int
+	steps    int
+
+	sounding []*channel // those that are not all zeros
+	live     []*channel // those that are not constant
+	sum      levels
+}
+
+type channel struct {
+	number int // from 0
+	levels
+}
+
+// levels are a signal's coarse spectrogram, as [step, band].
+type levels struct{ power, dB []float32 }
+
+// analyse returns nil for a stretch whose channels cannot harm each other, or that is too short to tell.
+func analyse(frames []float32, channels, ownRate, heardRate int) *stretch {
+	s := &stretch{frames: frames, channels: channels}
+	areEqual := true
+	for number := range channels {
+		isConstant := true
+		for i := number; i < len(frames) && isConstant; i += channels {
+			isConstant = frames[i] == frames[number]
+		}
+		for i := 0; i < len(frames) && areEqual && number > 0; i += channels {
+			areEqual = frames[i] == frames[i+number]
+		}
+		if c := (&channel{number: number}); !isConstant {
+			s.sounding, s.live = append(s.sounding, c), append(s.live, c)
+		} else if len(frames) > 0 && frames[number] != 0 {
+			s.sounding = append(s.sounding, c)
+		}
+	}
+	if areEqual || len(s.sounding) < 2 || len(s.live) == 0 {
+		return nil
+	}
+	s.probe = probeFor(ownRate, heardRate)
+	room := len(frames)/channels - len(s.window)
+	s.hop = min(max(probeHop*ownRate/heardRate, len(s.window)), room/(probesPerStep-1))
+	if s.hop < 1 {
+		return nil
+	}
+	s.steps = (room/s.hop + 1) / probesPerStep
+	s.measure()
+	return s
+}
+
+// A probe is the window and the bands for one pair of rates.
+type probe struct {
+	window []float32
+	edges  []int // of the bands, in bins
+	plans  sync.Pool
+}
+
+var probes sync.Map // [2]int{own rate, heard rate} → *probe
+
+func probeFor(ownRate, heardRate int) *probe {
+	key := [2]int{ownRate, heardRate}
+	if known, ok := probes.Load(key); ok {
+		return known.(*probe)
+	}
+	heardRate = min(heardRate, ownRate)
+	size := 1 << bits.Len(uint(2*probeBins*ownRate/heardRate-1))
+	p := &probe{window: Hann(size), edges: []int{0}}
+	p.plans.New = func() any {
+		plan, _ := f32.NewSTFTPlan(size) // the size is a power of two
+		return plan
+	}
+	bins := size / 2 * heardRate / ownRate
+	for edge := narrowestBand; edge+narrowestBand <= bins; edge += max(narrowestBand, edge/8) {
+		p.edges = append(p.edges, edge)
+	}
+	p.edges = append(p.edges, bins)
+	probes.Store(key, p)
+	return p
+}
+
+// Hann returns the periodic Hann window.
+func Hann(size int) []float32 {
+	window := make([]float32, size)
+	for i := range window {
+		window[i] = float32(0.5 - 0.5*math.Cos(2*math.Pi*float64(i)/float64(size)))
+	}
+	return window
+}
+
+func (p *probe) bands() int { return len(p.edges) - 1 }
+
+// measure sets the levels of the channels and of their sum.
+func (s *stretch) measure() {
+	all := s.levelsOf(len(s.sounding)+1, func(spectra [][]complex64) {
+		sum := spectra[len(s.sounding)]
+		for _, spectrum := range spectra[:len(s.sounding)] {
+			for bin, value := range spectrum {
+				sum[bin] += value
+			}
+		}
+	})
+	for i, c := range s.sounding {
+		c.levels = all[i]
+	}
+	s.sum = all[len(s.sounding)]
+}
+
+// levelsOf returns the levels of the sounding channels and then of further signals, whose spectra derive adds up from theirs.
+func (s *stretch) levelsOf(signals int, derive func(spectra [][]complex64)) []levels {
+	plan := s.plans.Get().(*f32.STFTPlan)
+	defer s.plans.Put(plan)
+	all, spectra, planes := make([]levels, signals), make([][]complex64, signals), make([][]float32, s.channels)
+	for i := range all {
+		all[i].power, spectra[i] = make([]float32, s.steps*s.bands()), make([]complex64, plan.NumBins())
+	}
+	for i := range planes {
+		planes[i] = make([]float32, len(s.window))
+	}
+	heard := make([][]complex64, signals)
+	for i := range heard {
+		heard[i] = spectra[i][:s.edges[s.bands()]]
+	}
+	for at := range s.steps * probesPerStep {
+		f32.DeinterleaveN(planes, s.frames[at*s.hop*s.channels:][:len(s.window)*s.channels])
+		for i := range spectra {
+			if i < len(s.sounding) {
+				plan.RFFT(spectra[i], planes[s.sounding[i].number], s.window)
+			} else {
+				clear(heard[i])
+			}
+		}
+		derive(heard)
+		for i, spectrum := range heard {
+			step := all[i].power[at/probesPerStep*s.bands():][:s.bands()]
+			for band := range step {
+				var power float32
+				for _, value := range spectrum[s.edges[band]:s.edges[band+1]] {
+					power += real(value)*real(value) + imag(value)*imag(value)
+				}
+				step[band] += power
+			}
+		}
+	}
+	for i := range all {
+		all[i].dB = decibels(all[i].power)
+	}
+	return all
+}
+
+func decibels(power []float32) []float32 {
+	dB := make([]float32, len(power))
+	f32.AddScalar(dB, power, f32.Mean(power)*ratio(-dynamicRangeDB)+1e-30)
+	f32.Log10(dB, dB)
+	f32.Scale(dB, dB, 10)
+	return dB
+}
+
+func ratio(dB float64) float32 { return float32(math.Pow(10, dB/10)) }
+
+func (s *stretch) meanLoses() bool {
+	total := make([]float32, len(s.sum.power))
+	for _, c := range s.sounding {
+		f32.Add(total, total, c.power)
+	}
+	return s.cancels(total) || s.hiddenEdges(s.sum) > 0 || s.holdsDifferentSounds() ||
+		slices.ContainsFunc(s.live, func(c *channel) bool { return s.drowns(c, total) })
+}
+
+// cancels reports whether opposite phases take away most of the power for four steps, or throughout a shorter stretch.
+// This also finds steady sounds, which have no edges.
+func (s *stretch) cancels(total []float32) bool {
+	span, least := min(4, s.steps)*s.bands(), ratio(-cancelledDB)
+	for at := 0; at+span <= len(total); at += s.bands() {
+		if f32.Sum(s.sum.power[at:][:span]) < least*f32.Sum(total[at:][:span]) {
+			return true
+		}
+	}
+	return false
+}
+
+// drowns reports whether a third of a channel lies under other noise. This also finds faint sounds, whose edges are too
+// low. A channel that is only a quieter copy is not drowned: the sum follows its every change.
+func (s *stretch) drowns(c *channel, total []float32) bool {
+	var cells int
+	var own, followed float32
+	least := ratio(-drownedDB)
+	for i := s.bands(); i < len(total); i++ {
+		if before := i - s.bands(); c.power[i]+c.power[before] < least*(total[i]+total[before]) {
+			change := c.dB[i] - c.dB[before]
+			cells, own, followed = cells+1, own+change*change, followed+change*(s.sum.dB[i]-s.sum.dB[before])
+		}
+	}
+	return 3*cells > len(total) && 2*followed < own
+}
+
+// holdsDifferentSounds reports whether two channels each have a sound of which the other has next to nothing. Microphones
+// in one place never do, and mixing would lay sounds over each other that were not heard together.
+func (s *stretch) holdsDifferentSounds() bool {
+	first := s.liveliest()
+	lacks := func(a, b *channel) bool {
+		return s.missed(a.levels, b.levels, func(edge float32) float32 { return 0.85 * edge }, 2*wholeEdgeDB) > 0
+	}
+	return slices.ContainsFunc(s.live, func(c *channel) bool { return c != first && lacks(c, first) && lacks(first, c) })
+}
+
+// hiddenEdges counts the channels' edges that a signal does not show.
+func (s *stretch) hiddenEdges(signal levels) (count int) {
+	for _, c := range s.live {
+		count += s.missed(signal, c.levels, func(edge float32) float32 { return min(edge/2, maxLossDB) }, wholeEdgeDB)
+	}
+	return count
+}
+
+// missed counts the edges of at least leastDB in source of which signal loses more than is allowed.
+func (s *stretch) missed(signal, source levels, allowed func(edge float32) float32, leastDB float32) (count int) {
+	for _, lag := range edgeLags {
+		for step := lag; step < s.steps; step++ {
+			var whole, excess float32
+			for i := step * s.bands(); i < (step+1)*s.bands(); i++ {
+				before := i - lag*s.bands()
+				edge, shown := source.dB[i]-source.dB[before], signal.dB[i]-signal.dB[before]
+				if edge <= -edgeDB {
+					edge, shown = -edge, -shown
+				}
+				if edge >= edgeDB {
+					whole, excess = whole+edge, excess+edge-shown-allowed(edge)
+				}
+			}
+			if whole >= leastDB && excess > 0 {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// liveliest returns the channel whose levels change most, which is not one that only hisses or hums.
+func (s *stretch) liveliest() *channel {
+	changes := make([]float32, len(s.live))
+	for i, c := range s.live {
+		lag := min(edgeLags[0], s.steps) * s.bands()
+		changes[i] = f32.EuclideanDistance(c.dB[lag:], c.dB[:len(c.dB)-lag])
+	}
+	return s.live[max(f32.MaxIdx(changes), 0)]
+}
+
+// bestWeights returns the weights of the channels in the signal that hides the fewest edges, or nil if that is the mean.
+func (s *stretch) bestWeights() []float32 {
+	type candidate struct {
+		weights []float32
+		hidden  int
+	}
+	var candidates []candidate // of equals, the first wins
+	lead := s.liveliest()
+	for _, c := range append([]*channel{lead}, s.live[:min(len(s.live), 8)]...) {
+		weights := make([]float32, s.channels)
+		weights[c.number] = 1
+		candidates = append(candidates, candidate{weights, s.hiddenEdges(c.levels)})
+	}
+	balanced := s.balance(lead)
+	all := s.levelsOf(len(s.sounding)+1, func(spectra [][]complex64) {
+		for i, c := range s.sounding {
+			for bin, value := range spectra[i] {
+				spectra[len(s.sounding)][bin] += complex(balanced[c.number], 0) * value
+			}
+		}
+	})
+	candidates = append(candidates, candidate{nil, s.hiddenEdges(s.sum)}, candidate{balanced, s.hiddenEdges(all[len(s.sounding)])})
+	return slices.MinFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.hidden, b.hidden) }).weights
+}
+
+// balance returns weights that give every channel the phase of the lead, and the same background level.
+func (s *stretch) balance(lead *channel) []float32 {
+	weights := make([]float32, s.channels)
+	var total float32
+	for _, c := range s.live {
+		var agreement float64
+		for frame := range slices.Chunk(s.frames, s.channels) {
+			agreement += float64(frame[c.number] * frame[lead.number])
+		}
+		size := ratio(float64(f32.Mean(lead.dB)-f32.Mean(c.dB)) / 2)
+		weights[c.number], total = float32(math.Copysign(float64(size), agreement)), total+size
+	}
+	f32.Scale(weights, weights, 1/total)
+	return weights
+}
