@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/metrics"
 )
 
 // MaxHoldOut is the largest share that may be held out.
@@ -34,6 +35,21 @@ func (p stretch) span(o Options) (start, end float64) {
 	}
 	return float64(p.from) * clip, float64(p.to) * clip
 }
+
+// labelledSeconds leaves out the time in which every class is unknown.
+func (p stretch) labelledSeconds(o Options) float64 {
+	start, end := p.span(o)
+	seconds := end - start
+	for _, l := range p.labels {
+		if l.Label == "" {
+			seconds -= max(min(l.Offset, end)-max(l.Onset, start), 0)
+		}
+	}
+	return max(seconds, 0)
+}
+
+// isScored reports whether scoring takes the label for an event.
+func (l label) isScored() bool { return l.value.Mark(l.Event).Value > metrics.PresentAbove }
 
 func (p stretch) title(o Options) string {
 	if p == whole(p.file) {
@@ -101,9 +117,11 @@ type splitter struct {
 func newSplitter(s *survey, pool []*file, o Options) *splitter {
 	h := &splitter{survey: s, Options: o, pool: pool, events: map[string]int{}, copies: map[uint64]int{}}
 	for _, f := range pool {
-		h.seconds += f.duration
+		h.seconds += whole(f).labelledSeconds(o)
 		for _, l := range f.labels {
-			h.events[l.Label]++
+			if l.isScored() {
+				h.events[l.Label]++
+			}
 		}
 	}
 	for _, f := range s.files() {
@@ -123,18 +141,19 @@ func (h *splitter) candidates(segments int) (all []candidate) {
 		step := cmp.Or(segments, n)
 		for from := 0; from < n; from += step {
 			p := stretch{f, from, min(from+step, n)}
-			start, end := p.span(h.Options)
-			all = append(all, candidate{p, end - start, map[string]int{}, sha256.Sum256(fmt.Append(nil, f.name, " ", from))})
+			all = append(all, candidate{p, p.labelledSeconds(h.Options), map[string]int{}, sha256.Sum256(fmt.Append(nil, f.name, " ", from))})
 		}
 		stretchAt := func(seconds float64) int {
 			return min(first+int(seconds*float64(h.Rate))/h.ClipSamples/step, len(all)-1)
 		}
 		for _, l := range f.labels {
-			for i := stretchAt(l.Onset); i <= stretchAt(max(l.Onset, l.Offset-1/float64(h.Rate))); i++ {
+			for i := stretchAt(l.Onset); l.isScored() && i <= stretchAt(max(l.Onset, l.Offset-1/float64(h.Rate))); i++ {
 				all[i].events[l.Label]++
 			}
 		}
 	}
+	const rounding = 0.001 // of the times in tables
+	all = slices.DeleteFunc(all, func(c candidate) bool { return c.seconds < rounding && len(c.events) == 0 && len(c.labels) > 0 })
 	slices.SortFunc(all, func(a, b candidate) int { return bytes.Compare(a.rank[:], b.rank[:]) })
 	return all
 }
@@ -198,9 +217,8 @@ func (h *splitter) mergeAndDescribe(chosen []stretch, unscored []string) map[*fi
 	isSplit := false
 	for _, f := range h.pool {
 		for _, p := range held[f] {
-			start, end := p.span(h.Options)
 			names = append(names, p.title(h.Options))
-			seconds += end - start
+			seconds += p.labelledSeconds(h.Options)
 			isSplit = isSplit || p != whole(f)
 		}
 	}

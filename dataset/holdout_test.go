@@ -2,9 +2,9 @@ package dataset
 
 import (
 	"fmt"
-	"os"
 	"math"
 	"math/rand/v2"
+	"os"
 	"reflect"
 	"slices"
 	"strings"

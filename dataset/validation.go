@@ -67,7 +67,11 @@ func (v Validation) KeepHeldOut(run *os.Root) error {
 
 func (v Validation) write(run *os.Root, folder string) error {
 	var text strings.Builder
-	table := labels.TSV.NewWriter(&text, v.rate)
+	format := labels.TSV
+	if len(v.Marks) > 0 {
+		format = labels.Values
+	}
+	table := format.NewWriter(&text, v.rate)
 	for _, r := range v.Recordings {
 		name := r.Name
 		if !strings.EqualFold(filepath.Ext(name), ".wav") {
@@ -77,11 +81,15 @@ func (v Validation) write(run *os.Root, folder string) error {
 		if err := run.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
+		var rows []labels.Row
+		for _, m := range v.Reference().Labels(r.Name) {
+			rows = append(rows, labels.RowOf(m))
+		}
 		file, err := run.Create(path)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(audio.EncodeWAV(file, r.Samples(), v.rate), file.Close(), table.Write(name, v.Truth[r.Name], true)); err != nil {
+		if err := errors.Join(audio.EncodeWAV(file, r.Samples(), v.rate), file.Close(), table.WriteRows(name, rows)); err != nil {
 			return err
 		}
 	}

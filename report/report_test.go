@@ -67,11 +67,15 @@ func TestClipsAreRankedByTheirOwnStretchOfTime(t *testing.T) {
 	}
 }
 
-func TestConfidencesCountEveryFrameOnce(t *testing.T) {
+func TestConfidencesCountEveryKnownFrameOnce(t *testing.T) {
 	scores := &metrics.Scores{Classes: []string{"cat", "dog"}, Edges: []float64{0, 1, 2, 3}, Values: [][]float64{{0, 0, 0.5}, {0, 1, 0.5}}}
 	var want confidences
-	want.absent[0], want.absent[countedBins/2], want.present[countedBins/2], want.present[countedBins-1] = 3, 1, 1, 1
-	if got := countConfidences([]prediction{{scores: scores, truth: []metrics.Event{event("dog", 1, 2.1), event("dog", 1.5, 2)}}}); *got != want {
+	want.absent[0], want.absent[countedBins/2], want.present[countedBins/2], want.present[countedBins-1] = 2, 1, 1, 1
+	labels := []metrics.Mark{
+		{Event: event("dog", 1, 2.1), Value: 0.6}, {Event: event("dog", 1.5, 2), Value: 1},
+		{Event: event("cat", 0.5, 1), Value: metrics.Unknown}, {Event: event("cat", 2, 3), Value: 0.5},
+	}
+	if got := countConfidences([]prediction{{scores: scores, labels: labels}}); *got != want {
 		t.Errorf("got %v", got)
 	}
 }

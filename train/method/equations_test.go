@@ -18,7 +18,7 @@ func (a answer) part(from, to int) answer { return answer{a.frames[from:to], a.c
 type scene struct {
 	Layout
 	passes, stopped []answer
-	y               answer // as mixup left them
+	y               answer // as mixup left them; NaN where they are unknown
 	supervised      func(p, y float64) float64
 	ramp            float64
 	classes         int
@@ -45,14 +45,25 @@ func indicator(holds bool) float64 {
 	return 0
 }
 
-// mean is 0 for an absent part.
-func mean(f func(a, b float64) float64, a, b rows) (total float64) {
+// mean leaves out unknown targets, and is 0 if there are no others.
+func mean(f func(a, b float64) float64, a, b rows) float64 {
+	var total, count float64
 	for i := range a {
 		for j := range a[i] {
-			total += f(a[i][j], b[i][j]) / float64(len(a)*len(a[i]))
+			if !math.IsNaN(b[i][j]) {
+				total, count = total+f(a[i][j], b[i][j]), count+1
+			}
 		}
 	}
-	return total
+	return total / max(count, 1)
+}
+
+// either is the label of two sounds together.
+func either(a, b float64) float64 {
+	if a == 1 || b == 1 {
+		return 1
+	}
+	return max(a, b)
 }
 
 func means(f func(a, b float64) float64, a, b answer) float64 {
@@ -80,7 +91,9 @@ func (s scene) interpolated(a rows) (mixed rows) {
 	for i := range a {
 		row := slices.Clone(a[i])
 		for j := range row {
-			row[j] = s.shares[i]*a[i][j] + (1-s.shares[i])*a[s.partners[i]][j]
+			if s.shares[i] < 1 {
+				row[j] = s.shares[i]*a[i][j] + (1-s.shares[i])*a[s.partners[i]][j]
+			}
 		}
 		mixed = append(mixed, row)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/nn"
+	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
 
@@ -21,27 +22,43 @@ func TestMethodsFollowTheirEquations(t *testing.T) { testMethods(t, cpu.New(), 6
 // testMethods holds the value and the gradient of each method with each loss to equations_test.go, over so many draws.
 func testMethods(t *testing.T, backend graph.Backend, steps int) {
 	for _, method := range Names() {
-		run := func(loss string, drawn Layout, steps int) {
-			t.Run(fmt.Sprintf("%s/%s/%v", method, loss, drawn), func(t *testing.T) {
-				r := newRig(t, method, loss, drawn, backend)
+		run := func(loss string, drawn Layout, labels labelling, steps int) {
+			t.Run(fmt.Sprintf("%s/%s/%v/%s", method, loss, drawn, labels), func(t *testing.T) {
+				r := newRig(t, method, loss, drawn, labels, backend)
 				for number := 1; number <= steps; number++ {
 					r.compare(r.play(number))
+				}
+				if labels != full {
+					r.checkUnknownValuesAreIgnored()
 				}
 			})
 		}
 		for _, loss := range Losses() {
-			run(loss, Layout{3, 2, 3}, steps)
+			run(loss, Layout{3, 2, 3}, full, steps)
+			run(loss, Layout{3, 2, 3}, partial, steps)
 		}
-		run("bce", Layout{Strong: 2}, 1)
-		run("bce", Layout{Weak: 2, Unlabeled: 1}, 1)
+		run("bce", Layout{Strong: 2}, full, 1)
+		run("bce", Layout{Weak: 2, Unlabeled: 1}, full, 1)
+		run("afl", Layout{1, 1, 1}, unknown, 1)
 	}
 }
+
+// A labelling is the kind of labels that a rig's clips get.
+type labelling string
+
+const (
+	full    labelling = "full"
+	partial labelling = "partial" // events, fractions and unknown stretches, which overlap
+	unknown labelling = "unknown"
+)
 
 // A rig is a step whose networks are replaced by free parameters, the logits of each pass.
 type rig struct {
 	*testing.T
 	*Step
 	drawn    Layout
+	labels   labelling
+	feed     func() // repeats the last step's inputs
 	program  *graph.Program
 	store    *graph.Store
 	gradient nn.Tensor
@@ -52,10 +69,12 @@ type rig struct {
 
 const rigClasses = 2
 
-func newRig(t *testing.T, method, loss string, drawn Layout, backend graph.Backend) *rig {
+func newRig(t *testing.T, method, loss string, drawn Layout, labels labelling, backend graph.Backend) *rig {
 	s := tiny(method, loss, drawn)
-	spec := s.Spec
-	r := &rig{T: t, Step: s, drawn: drawn, store: s.Graph.NewStore(true), random: rand.New(rand.NewPCG(1, 2))}
+	spec, options := s.Spec, s.options
+	options.HasUnknown = labels != full
+	s = newStep(options, spec, drawn)
+	r := &rig{T: t, Step: s, drawn: drawn, labels: labels, store: s.Graph.NewStore(true), random: rand.New(rand.NewPCG(1, 2))}
 	passes, updates := "", 0
 	s.forward = func(n *model.Network, x nn.Tensor, pass nn.Pass) model.Output {
 		r.inputs = append(r.inputs, x.Keep())
@@ -103,8 +122,7 @@ func widened[T int16 | float32](values []T) (wide []float64) {
 func (r *rig) play(number int) scene {
 	clips := make([]dataset.Clip, r.drawn.Clips())
 	for i := range clips {
-		class, onset := r.random.IntN(rigClasses), r.random.IntN(6000)
-		clips[i] = dataset.Clip{Gain: 1e-4, Tags: []int{class}, Events: []dataset.Event{{Class: class, Onset: onset, Offset: onset + 2000}}}
+		clips[i] = r.labelledClip()
 		for range r.Spec.Features.ClipSamples {
 			clips[i].Samples = append(clips[i].Samples, int16(1000*r.random.NormFloat64()))
 		}
@@ -115,8 +133,13 @@ func (r *rig) play(number int) scene {
 	}
 	check(r.T, r.program.Write(r.store.Flat(), r.logits))
 
-	d, ramp := r.Draw(r.random), float64(number)/10
-	r.Feed(r.program, clips, d, 2*ramp)
+	var d Draws
+	seed, ramp := r.random.Uint64(), float64(number)/10
+	r.feed = func() {
+		d = r.Draw(rand.New(rand.NewPCG(seed, 0)))
+		r.Feed(r.program, clips, d, 2*ramp)
+	}
+	r.feed()
 	var audio rows
 	for row := range slices.Chunk(graph.Fill[int16](r.program, r.Audio), r.Spec.Features.ClipSamples) {
 		audio = append(audio, widened(row))
@@ -143,11 +166,61 @@ func (r *rig) play(number int) scene {
 	return s
 }
 
+func (r *rig) labelledClip() dataset.Clip {
+	clip := dataset.Clip{Gain: 1e-4}
+	event := func() dataset.Event {
+		onset := r.random.IntN(6000)
+		return dataset.Event{Class: r.random.IntN(rigClasses), Onset: onset, Offset: onset + 2000}
+	}
+	if r.labels == unknown {
+		for class := range rigClasses {
+			clip.Marks = append(clip.Marks, dataset.Mark{Event: dataset.Event{Class: class, Offset: 8000}, Value: metrics.Unknown})
+		}
+		return clip
+	}
+	clip.Events = []dataset.Event{event()}
+	clip.Tags = []int{clip.Events[0].Class}
+	if r.labels == partial {
+		for _, value := range []float32{r.random.Float32(), metrics.Unknown, r.random.Float32()} {
+			clip.Marks = append(clip.Marks, dataset.Mark{Event: event(), Value: value})
+		}
+	}
+	return clip
+}
+
+// checkUnknownValuesAreIgnored repeats the last step with noise in place of the unknown labels.
+func (r *rig) checkUnknownValuesAreIgnored() {
+	want, changed := must(r.program.Read(r.gradient))(r.T), 0
+	r.feed()
+	for _, target := range []Target{r.Labels.Frames, r.Labels.Clips} {
+		values := graph.Fill[float32](r.program, target.values)
+		for i, isUnknown := range graph.Fill[float32](r.program, target.unknown) {
+			if isUnknown > 0 {
+				values[i], changed = r.random.Float32(), changed+1
+			}
+		}
+	}
+	check(r.T, r.program.Run())
+	if got := must(r.program.Read(r.gradient))(r.T); changed == 0 || !slices.Equal(got, want) {
+		r.Errorf("%d unknown labels were changed, and the gradient must not follow", changed)
+	}
+}
+
 func (r *rig) marks(clips []dataset.Clip) (y answer) {
 	for i, clip := range clips[:r.drawn.Labelled()] {
-		e, frames, tags := clip.Events[0], make([]float64, r.Spec.Frames()*rigClasses), make([]float64, rigClasses)
-		for sample := e.Onset; sample < e.Offset; sample++ {
-			frames[sample/r.Spec.FrameSamples()*rigClasses+e.Class], tags[e.Class] = 1, 1
+		marks, frames, tags := clip.Marks, make([]float64, r.Spec.Frames()*rigClasses), make([]float64, rigClasses)
+		for _, e := range clip.Events {
+			marks = append(slices.Clip(marks), dataset.Mark{Event: e, Value: 1})
+		}
+		for _, m := range marks {
+			value := float64(m.Value)
+			if value == metrics.Unknown {
+				value = math.NaN()
+			}
+			for sample := m.Onset; sample < m.Offset; sample++ {
+				frame := &frames[sample/r.Spec.FrameSamples()*rigClasses+m.Class]
+				*frame, tags[m.Class] = either(*frame, value), either(tags[m.Class], value)
+			}
 		}
 		if y.clips = append(y.clips, tags); i < r.drawn.Strong {
 			y.frames = append(y.frames, frames)
@@ -227,7 +300,7 @@ func (r *rig) findCopies(s *scene, audio rows) {
 			row := make([]float64, len(labels[0]))
 			for _, source := range sources {
 				for j, y := range labels[origin[source]] {
-					row[j] = max(row[j], y)
+					row[j] = either(row[j], y)
 				}
 			}
 			all = append(all, row)
@@ -261,7 +334,7 @@ func (r *rig) compare(s scene) {
 	var places map[int]*float64
 	s.stopped, _ = r.answers()
 	s.passes, places = r.answers()
-	if got, want := must(r.program.Read(r.Loss))(r.T)[0], loss(s); !(math.Abs(float64(got)/want-1) <= tolerance) {
+	if got, want := must(r.program.Read(r.Loss))(r.T)[0], loss(s); !(math.Abs(float64(got)-want) <= tolerance*want) {
 		r.Errorf("the loss is %g, want %g", got, want)
 	}
 	want := make([]float64, len(r.logits))
@@ -273,8 +346,8 @@ func (r *rig) compare(s scene) {
 		want[i] = (at(nudge) - at(-nudge)) / (2 * nudge)
 		at(0)
 	}
-	if e := length(minus(widened(must(r.program.Read(r.gradient))(r.T)), want)) / length(want); !(e <= tolerance) {
-		r.Errorf("the gradient is off by %g of its length", e)
+	if e := length(minus(widened(must(r.program.Read(r.gradient))(r.T)), want)); !(e <= tolerance*length(want)) {
+		r.Errorf("the gradient is off by %g of its length", e/length(want))
 	}
 }
 
