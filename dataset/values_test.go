@@ -80,7 +80,7 @@ func TestHeldOutAudioIsKnownAndKeepsItsValues(t *testing.T) {
 		}
 	}
 	f.text("strong.tsv", rows...)
-	f.options.HoldOut = 0.2
+	f.options.HoldOut = 0.15
 	v, run := f.load().Validation, t.TempDir()
 	root, err := os.OpenRoot(run)
 	f.check(err)
