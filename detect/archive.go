@@ -1,23 +1,25 @@
 package detect
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"slices"
 	"strings"
 
+	"github.com/resct/resct-gpu/internal/guess"
 	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/internal/usage"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
 
 // Archive finds the events in files and folders. It keeps a journal beside its output, so that repeating an interrupted
-// call skips the recordings that are done. It refuses, before any work, an output that would replace a user's file.
+// call skips the recordings that are done. It replaces no file that a user made or edited, and no other job's.
 // It skips the recordings that cannot be read, finishes the others, and then returns an error.
 func Archive(ctx context.Context, m *model.Model, paths []string, options Options) error {
 	o := options.withDefaults()
@@ -35,8 +37,8 @@ func Archive(ctx context.Context, m *model.Model, paths []string, options Option
 	case len(recordings) > 1:
 		return usage.Errorf("this format has a file for each recording: name a folder for them with --out")
 	}
-	a := &archive{Options: o, model: m, share: shard.Shard{Index: o.Shard, Count: o.Shards}}
-	if a.tasks, err = o.plan(recordings); err != nil {
+	a := &archive{Options: o, model: m, paths: paths, share: shard.Shard{Index: o.Shard, Count: o.Shards}}
+	if a.tasks, err = o.plan(recordings, m); err != nil {
 		return err
 	}
 	err = Use(m, o.Device, o.Log, func(detector *Detector) error { return a.run(ctx, detector) })
@@ -49,6 +51,7 @@ func Archive(ctx context.Context, m *model.Model, paths []string, options Option
 type archive struct {
 	Options
 	model   *model.Model
+	paths   []string
 	tasks   []task // of all shards
 	share   shard.Shard
 	journal *journal // nil if the output is a stream
@@ -56,48 +59,58 @@ type archive struct {
 }
 
 // An eventSink receives the events of a recording that is done.
-type eventSink func(name string, events []metrics.Event) error
+type eventSink func(name string, events []metrics.Detection) error
 
 func (a *archive) run(ctx context.Context, detector *Detector) (err error) {
 	if folder := a.journalFolder(); folder != "" {
-		if a.journal, err = openJournal(ctx, folder, a.share, fingerprint(a.model, a.Device)); err != nil {
+		if a.journal, err = openJournal(ctx, folder, a.share, fingerprint(a.model, a.Device), a.paths); err != nil {
 			return fmt.Errorf("cannot write %s: %w", a.Events, err)
 		}
 		defer func() {
 			finished := err == nil && a.skipped == 0 && !a.labelFolder
-			err = errors.Join(err, a.journal.close(a.share == shard.All && (finished || a.journal.isEmpty())))
+			err = errors.Join(err, a.journal.close(a.share == shard.All && (finished || a.journal.isEmpty() || errors.Is(err, output.ErrTaken) && a.journal.isNew())))
 		}()
 	}
-	work := func(to eventSink) error { return a.work(ctx, detector, to) }
+	work := func(to eventSink) error { return a.work(ctx, detector, shard.Take(a.share, a.tasks), to) }
 	switch {
 	case a.labelFolder:
 		return work(nil)
 	case a.journal == nil:
 		return a.writeTable(work)
 	case a.share == shard.All:
-		return a.journal.exclusively(ctx, func() error { return a.writeTable(work) })
+		return a.journal.exclusively(ctx, func() error {
+			if err := a.eventsTarget(a.Events).CheckUnfinished(); err != nil && a.journal.isNew() {
+				return err
+			}
+			return a.writeTable(work)
+		})
 	}
-	if err := work(nil); err != nil {
+	err = a.journal.exclusively(ctx, func() error {
+		_, err := a.openEarlierTable() // for a shard, it only refuses
+		return err
+	})
+	if err == nil {
+		err = work(nil)
+	}
+	if err != nil {
 		return err
 	}
-	return a.journal.exclusively(ctx, func() error { return a.writeTable(a.replayAll) })
-}
-
-func (a *archive) writeTable(fill func(eventSink) error) error {
-	return a.writeEvents(func(out io.Writer) error {
-		table := a.Format.NewWriter(out, a.model.Features.Rate)
-		if err := fill(func(name string, events []metrics.Event) error { return table.Write(name, events, true) }); err != nil {
-			return err
+	return a.journal.exclusively(ctx, func() error {
+		// Other shards may have ended under an earlier release, and the table must not lose their rows.
+		others := slices.DeleteFunc(slices.Clone(a.tasks), func(t task) bool {
+			return !a.journal.hasReleasedLines([]task{t}) || a.journal.find(t) != nil
+		})
+		if len(others) > 0 {
+			if err := cmp.Or(a.work(ctx, detector, others, nil), a.journal.load()); err != nil {
+				return err
+			}
 		}
-		return table.Close()
+		return a.writeTable(a.replayAll)
 	})
 }
 
 // replayAll passes on what all shards have done so far. So the last shard to end writes the whole table.
 func (a *archive) replayAll(to eventSink) error {
-	if err := a.journal.load(); err != nil {
-		return err
-	}
 	done := 0
 	for _, t := range a.tasks {
 		if r := a.journal.find(t); r != nil {
@@ -111,10 +124,9 @@ func (a *archive) replayAll(to eventSink) error {
 	return nil
 }
 
-// work does this shard's tasks that are not in the journal. If to is set, it gets the events of all the shard's tasks in
+// work does the tasks that are not in the journal. If to is set, it gets the events of all the tasks in
 // order, the old ones from the journal.
-func (a *archive) work(ctx context.Context, detector *Detector, to eventSink) error {
-	tasks := shard.Take(a.share, a.tasks)
+func (a *archive) work(ctx context.Context, detector *Detector, tasks []task, to eventSink) error {
 	records := make([]*record, len(tasks))
 	var pending []int
 	for i, t := range tasks {
@@ -139,7 +151,11 @@ func (a *archive) work(ctx context.Context, detector *Detector, to eventSink) er
 	for i, at := range pending {
 		sources[i] = func(rate int) (Stream, error) {
 			collectors[i] = newCollector(tasks[at], a.model)
+			collectors[i].journal = a.journal
 			collectors[i].journalKey = a.journal.key(tasks[at]) // taken first, so that a file that changes meanwhile is done again next time
+			if file := tasks[at].labelFile; a.labelFolder && !file.IsFree() && !file.HasOwnStart() && !guess.Is(output.FollowLinks(file.Path)) {
+				return nil, output.Refusal(file.Path)
+			}
 			return collectors[i].open(File(tasks[at].Path), rate)
 		}
 	}
@@ -179,7 +195,8 @@ func (a *archive) skip(c *collector, cause error) error {
 
 func (a *archive) finish(c *collector, to eventSink) error {
 	if a.labelFolder {
-		if err := a.saveLabels(c); errors.Is(err, errHasLabels) {
+		// An edited file costs only its recording. Another job's ends the work, or the folder would mix the two.
+		if err := a.saveLabels(c); errors.Is(err, output.ErrTaken) && !a.journal.lists(c.labelFile.Path) {
 			return a.skip(c, err)
 		} else if err != nil {
 			return errors.Join(err, c.discard())
@@ -194,22 +211,20 @@ func (a *archive) finish(c *collector, to eventSink) error {
 	return to(c.Name, c.events)
 }
 
-var errHasLabels = errors.New("has labels that detect did not write, and is left as it is: choose another --out")
-
 // saveLabels writes the file of one recording's events.
 func (a *archive) saveLabels(c *collector) error {
-	write := func(out io.Writer) error {
-		return a.Format.NewWriter(out, a.model.Features.Rate).Write(c.Name, c.events, true)
+	write := func(format labels.Format, out io.Writer) error {
+		return format.NewWriter(out, a.model.Features.Rate).WriteDetections(c.Name, c.events, true)
 	}
-	if !a.mayHoldLabels(c.eventsPath) {
-		if err := makeFolderFor(c.eventsPath); err != nil {
-			return err
-		}
-		return replaceEvents(c.eventsPath, write)
+	file, err := c.create(c.labelFile)
+	if err != nil {
+		return err
 	}
-	var text bytes.Buffer
-	if labels, err := os.ReadFile(c.eventsPath); err == nil && write(&text) == nil && bytes.Equal(labels, text.Bytes()) {
-		return nil // the user's labels equal the detections, so the file stays theirs and is not marked
+	path := output.FollowLinks(c.labelFile.Path)
+	isReleased := guess.Is(path)
+	file.IsOwn = file.IsOwn || isReleased && output.Holds(path, func(out io.Writer) error { return write(a.Format, out) })
+	if err = file.Finish(write(a.Format.Marked(), file)); err == nil && isReleased {
+		dropHiddenMark(path)
 	}
-	return fmt.Errorf("%s %w", c.eventsPath, errHasLabels)
+	return err
 }

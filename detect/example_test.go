@@ -66,12 +66,12 @@ func ExampleArchive() {
 		log.Fatal(err)
 	}
 
-	csv, _ := labels.FormatNamed("csv")
-	options := detect.Options{Format: csv, Device: device.Options{Device: device.CPU}}
+	dcase, _ := labels.FormatNamed("dcase")
+	options := detect.Options{Format: dcase, Device: device.Options{Device: device.CPU}}
 	if err := detect.Archive(context.Background(), anySound(), []string{folder}, options); err != nil {
 		log.Fatal(err)
 	}
 	// Output:
-	// filename,onset,offset,event_label
-	// beep.wav,0.960,2.048,sound
+	// filename	onset	offset	event_label
+	// beep.wav	0.960	2.048	sound
 }

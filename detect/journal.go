@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -28,22 +29,27 @@ import (
 // A journal remembers the recordings that are done. It is a folder in which each shard appends lines to a file of its
 // own, and reads those of all. A nil journal remembers nothing.
 type journal struct {
-	folder      string
-	fingerprint string
-	own         *os.File
-	lock        *flock.Flock
-	records     map[string][]*record // by key
+	folder        string
+	fingerprint   string
+	job           string // a digest of the fingerprint and of the paths that the job was given
+	own           *os.File
+	lock          *flock.Flock
+	records       map[string][]*record // by key
+	writers       map[string][]*record // by the stamps of their files
+	isFromRelease bool                 // some lines have no job
 }
 
-// A line of a journal is one recording.
+// A line of a journal is one recording, or the table.
 type line[Events any] struct {
 	Key    string   `json:"key"`
+	Job    string   `json:"job"`   // empty in the lines of releases whose events had no scores
 	Files  []string `json:"files"` // the stamps of the files written for it
 	Events Events   `json:"events"`
 }
 
 // A record points to a line. It does not hold the events, since those of a whole archive may not fit in memory.
 type record struct {
+	key, job       string
 	files          []string
 	path           string
 	offset, length int64
@@ -51,6 +57,7 @@ type record struct {
 
 const (
 	journalSuffix = ".done"
+	tableKey      = "table"
 	lockInterval  = 30 * time.Millisecond
 	lockTimeout   = 3 * time.Second // time for a process that was just killed to release its lock
 )
@@ -67,25 +74,36 @@ func (o *Options) journalFolder() string {
 	return filepath.Join(folder, "."+name+journalSuffix)
 }
 
-func openJournal(ctx context.Context, folder string, share shard.Shard, fingerprint string) (*journal, error) {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return nil, err
+func openJournal(ctx context.Context, folder string, share shard.Shard, fingerprint string, inputs []string) (*journal, error) {
+	job := []string{fingerprint}
+	for _, input := range inputs {
+		absolute, _ := filepath.Abs(input) // finding the recordings has done the same
+		job = append(job, absolute)
 	}
 	path := filepath.Join(folder, fmt.Sprintf("%d-of-%d", share.Index, share.Count))
-	j := &journal{folder: folder, fingerprint: fingerprint, lock: flock.New(path+".lock", flock.SetPermissions(0o666))}
-	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, errors.New("another process is doing the same work: give each its own --shard"))
+	j := &journal{folder: folder, fingerprint: fingerprint, job: digest(job...), lock: flock.New(path+".lock", flock.SetPermissions(0o666))}
+	busy := fmt.Errorf("%w: wait for that to end, choose another --out, or give each its own --shard", output.ErrBusy)
+	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, busy)
 	defer cancel()
-	err := acquire(ctx, j.lock)
-	if err == nil {
-		err = j.load()
+	for {
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return nil, err
+		}
+		err := acquire(ctx, j.lock)
+		if err == nil {
+			err = j.load()
+		}
+		if err == nil {
+			j.own, err = os.OpenFile(path+journalSuffix, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+		}
+		if err == nil {
+			return j, nil
+		}
+		// The job that was waited for removes the folder as it ends.
+		if err = errors.Join(err, j.lock.Close()); !errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {
+			return nil, err
+		}
 	}
-	if err == nil {
-		j.own, err = os.OpenFile(path+journalSuffix, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	}
-	if err != nil {
-		return nil, errors.Join(err, j.lock.Close())
-	}
-	return j, nil
 }
 
 func acquire(ctx context.Context, lock *flock.Flock) error {
@@ -96,30 +114,40 @@ func acquire(ctx context.Context, lock *flock.Flock) error {
 	return err
 }
 
-// exclusively runs work while no other shard does.
+// exclusively runs work while no other shard does, and with all that they have noted.
 func (j *journal) exclusively(ctx context.Context, work func() error) error {
 	lock := flock.New(filepath.Join(j.folder, "table.lock"), flock.SetPermissions(0o666))
 	if err := acquire(ctx, lock); err != nil {
 		return err
 	}
-	return errors.Join(work(), lock.Close())
+	err := j.load()
+	if err == nil {
+		err = work()
+	}
+	return errors.Join(err, lock.Close())
 }
+
+// isNew reports whether no job had noted anything when the journal was read.
+func (j *journal) isNew() bool { return len(j.records) == 0 }
 
 func (j *journal) isEmpty() bool {
 	info, err := j.own.Stat()
-	return err == nil && info.Size() == 0 && len(j.records) == 0
+	return err == nil && info.Size() == 0 && j.isNew()
 }
 
 func (j *journal) close(remove bool) error {
-	if err := errors.Join(j.own.Close(), j.lock.Close()); err != nil || !remove {
-		return err
+	err := j.own.Close()
+	if err != nil || !remove {
+		return errors.Join(err, j.lock.Close())
 	}
-	return os.RemoveAll(j.folder)
+	// A rename under the lock takes the folder away at once, so that a job that is waiting never finds half of it.
+	gone := fmt.Sprintf("%s.%d", j.folder, os.Getpid())
+	return errors.Join(os.Rename(j.folder, gone), j.lock.Close(), os.RemoveAll(gone))
 }
 
 func (j *journal) load() error {
 	entries, err := os.ReadDir(j.folder)
-	j.records = map[string][]*record{}
+	j.records, j.writers = map[string][]*record{}, map[string][]*record{}
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == journalSuffix {
 			err = errors.Join(err, j.loadFile(filepath.Join(j.folder, entry.Name())))
@@ -139,7 +167,11 @@ func (j *journal) loadFile(path string) error {
 		text, err := lines.ReadBytes('\n')
 		var l line[[0]struct{}] // the events are checked, but not kept
 		if json.Unmarshal(text, &l) == nil && l.Key != "" {
-			j.records[l.Key] = append(j.records[l.Key], &record{l.Files, path, offset, int64(len(text))})
+			r := &record{l.Key, l.Job, l.Files, path, offset, int64(len(text))}
+			j.records[l.Key], j.isFromRelease = append(j.records[l.Key], r), j.isFromRelease || l.Job == ""
+			for _, stamp := range l.Files {
+				j.writers[stamp] = append(j.writers[stamp], r)
+			}
 		}
 		offset += int64(len(text))
 		if errors.Is(err, io.EOF) {
@@ -151,14 +183,45 @@ func (j *journal) loadFile(path string) error {
 }
 
 // add records a task as done. Its files must be in place.
-func (j *journal) add(key string, t task, events []metrics.Event) error {
+func (j *journal) add(key string, t task, events []metrics.Detection) error {
 	if key == "" {
 		return nil
 	}
+	return j.note(key, t.stamps(), events)
+}
+
+// addTable records the table while it is still unfinished, so that no kill can leave it in place but unknown.
+func (j *journal) addTable(unfinished string) error {
+	if j == nil {
+		return nil
+	}
+	return j.note(tableKey, []string{stampAs(unfinished, tableKey)}, nil)
+}
+
+func (j *journal) note(key string, stamps []string, events []metrics.Detection) error {
 	if _, err := j.own.WriteString("\n"); err != nil { // ends a line that was cut short
 		return err
 	}
-	return json.NewEncoder(j.own).Encode(line[[]metrics.Event]{key, t.stamps(), events})
+	return json.NewEncoder(j.own).Encode(line[[]metrics.Detection]{key, j.job, stamps, events})
+}
+
+// wrote reports whether a file is unchanged since it was written by this job, or for the same recording and model.
+func (j *journal) wrote(key, path string) bool {
+	return j != nil && !j.isNew() && slices.ContainsFunc(j.writers[stamp(path)], func(r *record) bool { return r.job == j.job || r.key == key })
+}
+
+func (j *journal) wroteTable(path string) bool {
+	return j != nil && slices.ContainsFunc(j.writers[stampAs(path, tableKey)], func(r *record) bool { return r.job == j.job })
+}
+
+// lists reports whether a file is unchanged since any job wrote it.
+func (j *journal) lists(path string) bool { return j.writers[stamp(path)] != nil }
+
+// hasReleasedLines reports whether an earlier release did one of the tasks. It is done again, to get its scores.
+func (j *journal) hasReleasedLines(tasks []task) bool {
+	return j != nil && j.isFromRelease && slices.ContainsFunc(tasks, func(t task) bool {
+		return slices.ContainsFunc(j.records[j.key(t)], func(r *record) bool { return r.job == "" })
+	})
 }
 
 // find returns the record of a task whose recording, model and files are all as they were, or nil.
@@ -167,7 +230,7 @@ func (j *journal) find(t task) *record {
 		return nil
 	}
 	for _, r := range j.records[j.key(t)] {
-		if !slices.ContainsFunc(t.stamps(), func(s string) bool { return s == "" || !slices.Contains(r.files, s) }) {
+		if r.job != "" && !slices.ContainsFunc(t.stamps(), func(s string) bool { return s == "" || !slices.Contains(r.files, s) }) {
 			return r
 		}
 	}
@@ -184,7 +247,7 @@ func (r *record) replay(name string, to eventSink) error {
 		return err
 	}
 	defer file.Close()
-	var l line[[]metrics.Event]
+	var l line[[]metrics.Detection]
 	if err := json.NewDecoder(io.NewSectionReader(file, r.offset, r.length)).Decode(&l); err != nil {
 		return fmt.Errorf("%s is damaged, and can be deleted: %w", r.path, err)
 	}
@@ -203,7 +266,7 @@ func (j *journal) key(t task) string {
 }
 
 func (t task) stamps() (stamps []string) {
-	for _, path := range []string{t.eventsPath, t.scoresPath, t.picturePath} {
+	for _, path := range []string{t.labelFile.Path, t.scoreFile.Path, t.pictureFile.Path} {
 		if path != "" {
 			stamps = append(stamps, stamp(path))
 		}
@@ -215,15 +278,20 @@ func (t task) stamps() (stamps []string) {
 // because recorders that follow the same schedule write files with the same names, sizes and times.
 func stamp(path string) string {
 	absolute, _ := filepath.Abs(path)
-	info, err := os.Stat(absolute)
+	return stampAs(absolute, absolute)
+}
+
+// stampAs takes a name in place of the path.
+func stampAs(path, name string) string {
+	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	middle, err := excerpt.Middle(absolute, 4096)
+	middle, err := excerpt.Middle(path, 4096)
 	if err != nil {
 		return ""
 	}
-	return digest(absolute, fmt.Sprint(info.Size(), info.ModTime().UnixNano()), string(middle))
+	return digest(name, fmt.Sprint(info.Size(), info.ModTime().UnixNano()), string(middle))
 }
 
 // fingerprint changes with the model, its post-processing included, and with the device asked for.

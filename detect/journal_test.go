@@ -3,11 +3,15 @@ package detect
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/resct/resct-gpu/device"
+	"github.com/resct/resct-gpu/internal/output"
+	"github.com/resct/resct-gpu/internal/shard"
 )
 
 func FuzzJournal(f *testing.F) {
@@ -32,5 +36,26 @@ func TestReleasedJournalsStillMatchTheirModels(t *testing.T) {
 		if got := fingerprint(&fixtureOf(t, format).model, device.Options{Device: "auto", Precision: "auto"}); got != want {
 			t.Errorf("%s: got %s, want %s", format, got, want)
 		}
+	}
+}
+
+func TestASecondJobWaitsOrSaysThatTheOutputIsBusy(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), ".e.tsv.done")
+	open := func() (*journal, error) { return openJournal(t.Context(), folder, shard.All, "", nil) }
+	first, err := open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := open(); !errors.Is(err, output.ErrBusy) {
+		t.Errorf("got %v", err)
+	}
+	closed := make(chan error)
+	time.AfterFunc(3*lockInterval, func() { closed <- first.close(true) })
+	second, err := open()
+	if err = errors.Join(err, <-closed); err != nil {
+		t.Fatal(err)
+	}
+	if err := second.close(true); err != nil || output.IsFolder(folder) {
+		t.Errorf("the journal is left: %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	goaudio "github.com/go-audio/audio"
 
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 )
@@ -18,15 +19,27 @@ import (
 // cancellation.
 func Live(ctx context.Context, m *model.Model, name string, in io.Reader, raw *goaudio.Format, options Options) error {
 	o := options.withDefaults()
-	tasks, err := o.plan([]Recording{{Name: name}})
+	o.isLive = true
+	tasks, err := o.plan([]Recording{{Name: name}}, m)
 	if err != nil {
 		return err
 	}
+	events := o.eventsTarget(o.Events)
+	for _, file := range []output.Target{events, tasks[0].scoreFile, tasks[0].pictureFile} {
+		if !file.IsFree() {
+			fmt.Fprintf(o.Log, "Warning: %s exists. Unless this stream gives the same again, its results will be in %[1]s%s.\n", file.Path, output.Unfinished)
+		}
+	}
+	c := newCollector(tasks[0], m)
 	err = Use(m, o.Device, o.Log, func(detector *Detector) error {
-		return o.writeEvents(func(out io.Writer) error {
-			source, table := Pipe(name, untilDone(ctx, in), raw), o.Format.NewWriter(out, m.Features.Rate)
-			return newCollector(tasks[0], m).follow(context.WithoutCancel(ctx), detector, source, table)
-		})
+		write := func(out io.Writer) error {
+			source, table := Pipe(name, untilDone(ctx, in), raw), o.Format.Marked().NewWriter(out, m.Features.Rate)
+			return c.follow(context.WithoutCancel(ctx), detector, source, table)
+		}
+		if o.Events == "" {
+			return write(o.Stdout)
+		}
+		return events.Write(write)
 	})
 	return cmp.Or(err, context.Cause(ctx))
 }
@@ -38,16 +51,16 @@ func (c *collector) follow(ctx context.Context, detector *Detector, source Sourc
 			return p.Err
 		}
 		ended, err := c.add(p)
-		if c.picturePath == "" {
+		if c.pictureFile.Path == "" {
 			c.events = nil // only a picture needs them, and they would grow without end
 		}
-		return cmp.Or(err, out.Write(c.Name, ended, p.Last))
+		return cmp.Or(err, out.WriteDetections(c.Name, ended, p.Last))
 	})
 	switch {
 	case err == nil:
 		return cmp.Or(out.Close(), c.finish())
-	case c.scoreFile != nil: // the scores are kept, since a stream cannot be read again
-		return errors.Join(fmt.Errorf("%w; the scores so far are in %s", err, c.scoreFile.Name()), c.scoreFile.Close())
+	case c.scores != nil: // the scores are kept, since a stream cannot be read again
+		return errors.Join(fmt.Errorf("%w; the scores so far are in %s", err, c.scores.Name()), c.scores.Close())
 	}
 	return err
 }

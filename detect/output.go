@@ -8,11 +8,15 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/internal/guess"
 	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/labels"
+	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/picture"
 )
 
 // Options say what a job writes, and where. Files that are not named are not written.
@@ -25,6 +29,9 @@ type Options struct {
 	Pictures string    // a folder for each recording's spectrogram with its events
 	Stdout   io.Writer // os.Stdout unless set
 	Log      io.Writer // for the device, progress and skipped recordings; may be nil
+	// Overwrite replaces files that would otherwise be refused: those that were edited, or are not this job's.
+	Overwrite bool
+	Inputs    []string // files besides the recordings that are never replaced, such as the model
 
 	// Shard and Shards make an [Archive] job one of several that share the recordings and the output. Shard counts from 0.
 	Shard, Shards int
@@ -32,6 +39,7 @@ type Options struct {
 	Device device.Options
 
 	labelFolder bool // Events is a folder
+	isLive      bool
 }
 
 func (o Options) withDefaults() Options {
@@ -48,7 +56,7 @@ func ChooseFormat(name, out string) (labels.Format, error) {
 	if audio.HasExtension(out) || extension == "safetensors" {
 		return labels.Format{}, usage.Errorf("--out %s names a recording or a model, which the events would replace", out)
 	}
-	if format, ok := labels.FormatNamed(extension); ok && name == "" {
+	if format, ok := labels.FormatNamed(extension); ok && name == "" && format.HasRoomForMark() {
 		return format, nil
 	}
 	if format, ok := labels.FormatNamed(cmp.Or(name, "tsv")); ok {
@@ -57,64 +65,81 @@ func ChooseFormat(name, out string) (labels.Format, error) {
 	return labels.Format{}, usage.Errorf("--format is %s, not %q", labels.FormatNames(), name)
 }
 
-// writeEvents gives write the one file of events.
-func (o *Options) writeEvents(write func(io.Writer) error) error {
-	if o.Events == "" {
-		return write(o.Stdout)
-	}
-	return replaceEvents(o.Events, write)
+func (o *Options) target(path, starts string) output.Target {
+	return output.Target{Path: path, Starts: starts, Overwrite: o.Overwrite, IsUnrepeatable: o.isLive}
 }
 
-// replaceEvents also marks the file as detections, so that it is not mistaken for labels.
-func replaceEvents(path string, write func(io.Writer) error) error {
-	if output.IsStream(path) {
-		return output.Write(path, write)
-	}
-	return output.Write(path, func(out io.Writer) error { return guess.Write(output.FollowLinks(path), out, write) })
+func (o *Options) eventsTarget(path string) output.Target {
+	t := o.target(path, o.Format.Marked().Header())
+	t.EmptyMatters = o.Format.Suffix != ""
+	return t
 }
 
-// mayHoldLabels reports whether a person made or corrected the file. An empty label file counts, as it says that the
-// recording has no events.
-func (o *Options) mayHoldLabels(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !output.IsStream(path) && (info.Size() > 0 || o.Format.Suffix != "") && !guess.Is(output.FollowLinks(path))
-}
-
-// A task is a recording, with the paths of the files that are written for it alone. A path is empty if it is not wanted.
+// A task is a recording, with the files that are written for it alone. A path is empty if it is not wanted.
 type task struct {
 	Recording
-	eventsPath, scoresPath, picturePath string
+	labelFile, scoreFile, pictureFile output.Target
 }
 
-// plan names each recording's files. It refuses, before any work is done, to write over a recording or over labels.
-func (o *Options) plan(recordings []Recording) ([]task, error) {
-	existing, _ := os.Stat(o.Events)
+// plan names each recording's files. It refuses, before any work is done, those that cannot be this job's own.
+func (o *Options) plan(recordings []Recording, m *model.Model) ([]task, error) {
+	var scoresHeader strings.Builder
+	if err := labels.WriteScores(&scoresHeader, &metrics.Scores{Classes: m.Classes}); err != nil {
+		return nil, err
+	}
+	events := o.eventsTarget(o.Events)
 	tasks := make([]task, len(recordings))
 	for i, stem := range stems(recordings) {
-		in := func(folder, suffix string) string {
-			if folder == "" {
-				return ""
+		t := task{Recording: recordings[i]}
+		if o.Scores != "" {
+			t.scoreFile = o.target(filepath.Join(o.Scores, stem+".tsv"), scoresHeader.String())
+			if filepath.Clean(o.Events) == t.scoreFile.Path {
+				return nil, usage.Errorf("--out and --scores would both write %s", o.Events)
 			}
-			return filepath.Join(folder, stem+suffix)
 		}
-		t := task{Recording: recordings[i], scoresPath: in(o.Scores, ".tsv"), picturePath: in(o.Pictures, ".events.png")}
+		if o.Pictures != "" {
+			t.pictureFile = o.target(filepath.Join(o.Pictures, stem+".events.png"), picture.PNGStart)
+		}
 		if o.labelFolder {
-			t.eventsPath = in(o.Events, o.Format.Suffix)
+			t.labelFile = o.eventsTarget(filepath.Join(o.Events, stem+o.Format.Suffix))
 		}
-		if existing != nil {
-			if info, err := os.Stat(t.Path); err == nil && os.SameFile(info, existing) {
-				return nil, usage.Errorf("--out %s is one of the recordings, which the events would replace", o.Events)
+		for _, file := range []output.Target{t.scoreFile, t.pictureFile} {
+			if file.Inputs = []string{t.Path}; file.Path != "" {
+				if err := file.Check(); err != nil {
+					return nil, err
+				}
 			}
 		}
-		if t.scoresPath != "" && (holdsOtherThanScores(t.scoresPath) || filepath.Clean(o.Events) == t.scoresPath) {
-			return nil, usage.Errorf("--scores would replace %s, which is no table of scores: choose another folder", t.scoresPath)
-		}
-		tasks[i] = t
+		tasks[i], events.Inputs = t, append(events.Inputs, t.Path)
 	}
-	if o.mayHoldLabels(o.Events) {
-		return nil, usage.Errorf("--out %s is not as detect wrote it, and may hold labels: remove it, or choose another name", o.Events)
+	if err := o.checkUnmarked(recordings); err != nil || o.Events == "" {
+		return tasks, err
 	}
-	return tasks, nil
+	events.Inputs = append(events.Inputs, o.Inputs...)
+	if !o.isLive && guess.Is(output.FollowLinks(o.Events)) {
+		events.Starts = o.Format.Header()
+	}
+	return tasks, events.Check()
+}
+
+// checkUnmarked keeps detections that have no mark from getting a name under which training would read them.
+func (o *Options) checkUnmarked(recordings []Recording) error {
+	if o.Format.HasRoomForMark() {
+		return nil
+	}
+	path := o.Events
+	if path == "" && o.Stdout == os.Stdout {
+		path = "/dev/stdout" // where the system shows it, this leads to the file that the shell has opened
+	}
+	paths := make([]string, len(recordings))
+	for i, r := range recordings {
+		paths[i] = r.Path
+	}
+	if path = output.FollowLinks(path); path != "" && dataset.MayReadAsLabels(path, paths) {
+		return usage.Errorf("--format %s does not mark its rows as detections, and training would take %s for labels: "+
+			"choose a name such as submission.detections.tsv", o.Format.Name, path)
+	}
+	return nil
 }
 
 // stems drops each extension, as sed_scores_eval expects, unless two recordings would then share a name.
@@ -132,11 +157,6 @@ func stems(recordings []Recording) []string {
 		}
 	}
 	return names
-}
-
-func holdsOtherThanScores(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Size() > 0 && !labels.HoldsScores(path)
 }
 
 func makeFolderFor(path string) error { return os.MkdirAll(filepath.Dir(path), 0o777) }

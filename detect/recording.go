@@ -1,7 +1,7 @@
 package detect
 
 import (
-	"io"
+	"slices"
 
 	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/labels"
@@ -13,11 +13,12 @@ import (
 // A collector turns the parts of one recording into its events, its file of scores and its picture.
 type collector struct {
 	task
+	journal     *journal
 	journalKey  string // empty if the recording is not journalled
 	model       *model.Model
 	tracker     *metrics.Tracker
-	events      []metrics.Event
-	scoreFile   *output.File
+	events      []metrics.Detection
+	scores      *output.File
 	spectrogram *picture.Spectrogram
 }
 
@@ -28,7 +29,7 @@ func newCollector(t task, m *model.Model) *collector {
 // open opens the source. If a picture is wanted, its samples also go to the spectrogram.
 func (c *collector) open(source Source, rate int) (Stream, error) {
 	stream, err := source(rate)
-	if err != nil || c.picturePath == "" {
+	if err != nil || c.pictureFile.Path == "" {
 		return stream, err
 	}
 	c.spectrogram = picture.NewSpectrogram(rate)
@@ -47,54 +48,65 @@ func (s tappedStream) Read(samples []float32) (int, error) {
 }
 
 // add returns the events that have ended. After the last part, events has them all in order of onset.
-func (c *collector) add(p Part) ([]metrics.Event, error) {
-	ended := c.tracker.Add(p.Scores, p.Last)
+func (c *collector) add(p Part) ([]metrics.Detection, error) {
+	ended := c.tracker.AddScored(p.Scores, p.Last)
 	c.events = append(c.events, ended...)
 	if p.Last {
-		metrics.Sort(c.events, c.model.Classes)
+		slices.SortFunc(c.events, func(a, b metrics.Detection) int { return a.Compare(b.Event, c.model.Classes) })
 	}
-	if c.scoresPath == "" {
+	if c.scoreFile.Path == "" {
 		return ended, nil
 	}
 	return ended, c.writeScores(p.Scores)
 }
 
 func (c *collector) writeScores(scores *metrics.Scores) (err error) {
-	if c.scoreFile != nil {
-		return labels.AppendScores(c.scoreFile, scores)
+	if c.scores != nil {
+		return labels.AppendScores(c.scores, scores)
 	}
-	if err := makeFolderFor(c.scoresPath); err != nil {
+	if c.scores, err = c.create(c.scoreFile); err != nil {
 		return err
 	}
-	if c.scoreFile, err = output.Create(c.scoresPath); err != nil {
-		return err
+	return labels.WriteScores(c.scores, scores)
+}
+
+func (c *collector) create(target output.Target) (*output.File, error) {
+	if err := makeFolderFor(target.Path); err != nil {
+		return nil, err
 	}
-	return labels.WriteScores(c.scoreFile, scores)
+	file, err := target.Create()
+	if err == nil {
+		file.IsOwn = c.journal.wrote(c.journalKey, target.Path)
+	}
+	return file, err
 }
 
 // finish puts the files in place.
 func (c *collector) finish() error {
-	if file := c.scoreFile; file != nil {
-		c.scoreFile = nil
-		if err := file.Commit(); err != nil {
+	if file := c.scores; file != nil {
+		c.scores = nil
+		if err := file.Finish(nil); err != nil {
 			return err
 		}
 	}
-	if c.picturePath == "" {
+	if c.pictureFile.Path == "" {
 		return nil
 	}
-	if err := makeFolderFor(c.picturePath); err != nil {
+	events := make([]metrics.Event, len(c.events))
+	for i, d := range c.events {
+		events[i] = d.Event
+	}
+	file, err := c.create(c.pictureFile)
+	if err != nil {
 		return err
 	}
-	return output.Write(c.picturePath, func(out io.Writer) error {
-		return picture.WritePNG(out, c.Name, c.spectrogram, c.model.Classes, c.events)
-	})
+	return file.Finish(picture.WritePNG(file, c.Name, c.spectrogram, c.model.Classes, events))
 }
 
 // discard removes the unfinished file of scores.
 func (c *collector) discard() error {
-	if c == nil || c.scoreFile == nil {
+	if c == nil || c.scores == nil {
 		return nil
 	}
-	return c.scoreFile.Discard()
+	return c.scores.Discard()
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 
-	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
@@ -27,18 +27,23 @@ func (t *TestSet) Tune(s *System, metric string, grid []metrics.Rule, options me
 	return reports[0], after, err
 }
 
-// SavePostProcessing stores the system's post-processing in its model file or, without a model, as JSON at jsonPath.
-// It returns the path that it wrote.
-func (s *System) SavePostProcessing(jsonPath string) (string, error) {
-	if s.model != nil {
-		s.model.PostProcessing = s.PostProcessing
-		return model.Path(s.path), s.model.Save(s.path)
+// SaveInModel stores the post-processing of a system that is a model in its file, and returns that file's path.
+func (s *System) SaveInModel() (string, error) {
+	if s.model == nil {
+		return "", fmt.Errorf("%s is not a model", s.path)
 	}
-	text, err := json.MarshalIndent(s.PostProcessing, "", "  ")
-	if err != nil {
-		return "", err
-	}
-	return jsonPath, output.WriteFile(jsonPath, append(text, '\n'))
+	s.model.PostProcessing = s.PostProcessing
+	return model.Path(s.path), s.model.Save(s.path)
+}
+
+// PostProcessingStart is how the JSON of [System.WritePostProcessing] begins.
+const PostProcessingStart = "{\n  \"default\": {"
+
+// WritePostProcessing writes the system's post-processing as JSON.
+func (s *System) WritePostProcessing(out io.Writer) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(s.PostProcessing)
 }
 
 // ReadPostProcessing reads such JSON into post. What the file does not mention stays as it is.

@@ -15,17 +15,17 @@ const irVersion, opset = 8, 17
 
 // The numbers of fields and constants, from onnx.proto.
 const (
-	modelIRVersion, modelProducer, modelGraph, modelOpset, modelMetadata = 1, 2, 7, 8, 14
-	opsetVersion                                                         = 2
-	entryKey, entryValue                                                 = 1, 2
-	graphNode, graphName, graphInitializer, graphInput, graphOutput      = 1, 2, 5, 11, 12
-	nodeInput, nodeOutput, nodeType, nodeAttribute                       = 1, 2, 4, 5
-	attributeName, attributeInt, attributeString, attributeInts          = 1, 3, 4, 8
-	attributeType, isInt, isString, isInts                               = 20, 2, 3, 7
-	tensorDimension, tensorType, tensorName, tensorData                  = 1, 2, 8, 9
-	float32Type, int64Type                                               = 1, 7
-	valueName, valueType, typeTensor, typeElement, typeShape             = 1, 2, 1, 1, 2
-	shapeDimension, dimensionValue, dimensionName                        = 1, 1, 2
+	modelIRVersion, modelProducer, modelComment, modelGraph, modelOpset, modelMetadata = 1, 2, 6, 7, 8, 14
+	opsetVersion                                                                       = 2
+	entryKey, entryValue                                                               = 1, 2
+	graphNode, graphName, graphInitializer, graphInput, graphOutput                    = 1, 2, 5, 11, 12
+	nodeInput, nodeOutput, nodeType, nodeAttribute                                     = 1, 2, 4, 5
+	attributeName, attributeInt, attributeString, attributeInts                        = 1, 3, 4, 8
+	attributeType, isInt, isString, isInts                                             = 20, 2, 3, 7
+	tensorDimension, tensorType, tensorName, tensorData                                = 1, 2, 8, 9
+	float32Type, int64Type                                                             = 1, 7
+	valueName, valueType, typeTensor, typeElement, typeShape                           = 1, 2, 1, 1, 2
+	shapeDimension, dimensionValue, dimensionName                                      = 1, 1, 2
 )
 
 // A message is an encoded protocol buffer.
@@ -130,11 +130,19 @@ func (p port) encode() message {
 	return message{}.text(valueName, p.name).with(valueType, message{}.with(typeTensor, tensor))
 }
 
+// Start is how every file that [Write] writes begins.
+func Start() string {
+	return string(message{}.ints(modelIRVersion, irVersion).text(modelProducer, "resct-gpu"))
+}
+
+// Comment returns bytes that, appended to a file, become its doc_string.
+func Comment(text string) []byte { return message{}.text(modelComment, text) }
+
 // file ends the graph, with result as its output.
 func (b *builder) file(name string, in, out port, result string, metadata map[string]string) []byte {
 	last := message{}.text(nodeType, "Identity").text(nodeInput, result).text(nodeOutput, out.name)
 	whole := b.graph.with(graphNode, last).text(graphName, name).with(graphInput, in.encode()).with(graphOutput, out.encode())
-	file := message{}.ints(modelIRVersion, irVersion).text(modelProducer, "resct-gpu").with(modelOpset, message{}.ints(opsetVersion, opset))
+	file := message(Start()).with(modelOpset, message{}.ints(opsetVersion, opset))
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		file = file.with(modelMetadata, message{}.text(entryKey, key).text(entryValue, metadata[key]))
 	}

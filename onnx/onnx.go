@@ -3,9 +3,11 @@
 package onnx
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"gorgonia.org/tensor"
@@ -57,6 +59,15 @@ func Write(out io.Writer, m *model.Model) error {
 	}
 	_, err = out.Write(t.file(m.Design.Name, port{"waveform", waveform.Shape}, port{"scores", scores.Shape}, result, about))
 	return err
+}
+
+// NetworkDigest is equal for models that differ at most in their post-processing.
+func NetworkDigest(m *model.Model) string {
+	sum := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(m.Weights)) {
+		sum.Write(graph.Cast[byte](m.Weights[name].Materialize().(*tensor.Dense).Float32s()))
+	}
+	return fmt.Sprintf("%x %q", sum.Sum(nil), m.Classes)
 }
 
 // nonSilent is 1 for each frame of the waveform that has a sample other than 0, and 0 for the others.

@@ -40,6 +40,9 @@ type lane struct {
 	Events []metrics.Event
 }
 
+// PNGStart is how every PNG file begins.
+const PNGStart = "\x89PNG\r\n\x1a\n"
+
 // WritePNG draws the whole recording at one width, with a lane for each class that has events, or for the commonest.
 func WritePNG(out io.Writer, title string, s *Spectrogram, classes []string, events []metrics.Event) error {
 	lanes, summary := lanesOf(classes, events)

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/graph"
@@ -23,7 +22,8 @@ import (
 // FileName is the name of the report in a run folder.
 const FileName = "report.html"
 
-// Write scores the models of the run folders on the device, and writes their page to out. It replaces no file but a report.
+// Write scores the models of the run folders on the device, and writes their page to out. It replaces only an
+// unedited report on the same runs.
 func Write(ctx context.Context, out string, dirs []string, on device.Options, options Options) error {
 	if most := len(plot.Colours); len(dirs) == 0 || len(dirs) > most { // each run needs a colour
 		return usage.Errorf("a report tells at most %d runs apart, not %d; sweep makes tables of more", most, len(dirs))
@@ -33,21 +33,23 @@ func Write(ctx context.Context, out string, dirs []string, on device.Options, op
 			return fmt.Errorf("%s is not a run folder", dir)
 		}
 	}
-	if _, err := readStamp(out); err != nil {
-		return fmt.Errorf("%w: choose another --out", err)
-	}
 	options.Log = cmp.Or(options.Log, io.Discard)
+	options.settleAudio(out, dirs...)
+	target := options.target(out, dirs...)
+	if err := target.Check(); err != nil {
+		return err
+	}
 	return device.Use(on, options.Log, func(backend graph.Backend) error {
 		p, err := makePage(ctx, dirs, backend, options)
 		if err != nil {
 			return err
 		}
-		return p.save(out, options.Log)
+		return p.save(target)
 	})
 }
 
-// Update makes the report in a run's folder, unless it is up to date, and returns its path. If the old report has no
-// audio, the new one has none. Even a panic is returned as an error, so that it cannot fail the training before it.
+// Update makes the report in a run's folder, unless it is up to date, and returns its path. Even a panic is returned
+// as an error, so that it cannot fail the training before it.
 func Update(ctx context.Context, dir string, backend graph.Backend, options Options) (path string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -55,18 +57,32 @@ func Update(ctx context.Context, dir string, backend graph.Backend, options Opti
 		}
 	}()
 	path = filepath.Join(dir, FileName)
-	old, err := readStamp(path)
-	options.NoAudio = options.NoAudio || old.NoAudio
-	if err != nil || old == (stamp{modelDigest(dir), options.NoAudio}) {
+	options.Log = cmp.Or(options.Log, io.Discard)
+	if options.settleAudio(path, dir); readStamp(path) == (stamp{modelDigest(dir), options.NoAudio}) {
+		return path, nil
+	}
+	target := options.target(path, dir)
+	if err := target.Check(); err != nil {
 		return path, err
 	}
-	log := cmp.Or(options.Log, io.Discard)
 	options.Log = io.Discard // training has given the data's warnings already
 	p, err := makePage(ctx, []string{dir}, backend, options)
 	if err != nil {
 		return path, err
 	}
-	return path, p.save(path, log)
+	return path, p.save(target)
+}
+
+// settleAudio leaves the audio out if that was chosen for any of the runs, or for the page that is replaced.
+func (o *Options) settleAudio(out string, dirs ...string) {
+	o.NoAudio = o.NoAudio || !o.Audio && (readStamp(out).NoAudio || slices.ContainsFunc(dirs, keepsAudioOut))
+}
+
+func (o *Options) target(out string, dirs ...string) output.Target {
+	return output.Target{
+		Path: out, Overwrite: o.Overwrite, Log: o.Log,
+		Starts: pageStart, Seal: output.Comment, Job: output.JobOf(out, dirs...),
+	}
 }
 
 // A stamp at the top of a page says what it was made from.
@@ -75,28 +91,25 @@ type stamp struct {
 	NoAudio bool
 }
 
-var stampPattern = regexp.MustCompile(`^<!doctype html>\n<html lang="en" data-resct-gpu-report="(\w*)" data-no-audio="(true|false)">`)
+const pageStart = "<!doctype html>\n" + `<html lang="en" data-resct-gpu-report="`
 
-// readStamp returns the stamp of the report at path, or an empty one if there is no file. Any other file there is an error.
-func readStamp(path string) (stamp, error) {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
-		return stamp{}, nil
-	} else if err != nil {
-		return stamp{}, err
+var stampPattern = regexp.MustCompile(`^` + pageStart + `(\w*)" data-no-audio="(true|false)">`)
+
+// readStamp returns the stamp of the report at path, or an empty one if there is no report.
+func readStamp(path string) stamp {
+	if output.IsStream(path) {
+		return stamp{}
 	}
-	if info.Mode().IsRegular() {
-		file, err := os.Open(path)
-		if err != nil {
-			return stamp{}, err
-		}
-		defer file.Close()
-		head, _ := io.ReadAll(io.LimitReader(file, 200)) // what cannot be read is not known to be a report
-		if match := stampPattern.FindSubmatch(head); match != nil {
-			return stamp{string(match[1]), string(match[2]) == "true"}, nil
-		}
+	file, err := os.Open(path)
+	if err != nil {
+		return stamp{}
 	}
-	return stamp{}, fmt.Errorf("%s is not a report, and is left as it is", path)
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 200)) // what cannot be read is not known to be a report
+	if match := stampPattern.FindSubmatch(head); match != nil {
+		return stamp{string(match[1]), string(match[2]) == "true"}
+	}
+	return stamp{}
 }
 
 // modelDigest changes with a run's model, and is empty if there is none.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/resct/resct-gpu/dataset"
@@ -21,9 +22,11 @@ import (
 
 // Options say what a report holds, and where it finds the data.
 type Options struct {
-	NoAudio bool
-	Data    *train.Data // if set, the place of the data and its cache now
-	Log     io.Writer   // for progress and warnings; may be nil
+	NoAudio   bool        // leave the sound out; for a run's own page, the choice then stays with the run
+	Audio     bool        // put the sound in, though it was left out before
+	Overwrite bool        // replace a file that was edited, or is no report on these runs
+	Data      *train.Data // if set, the place of the data and its cache now
+	Log       io.Writer   // for progress and warnings; may be nil
 }
 
 var (
@@ -85,8 +88,9 @@ func makePage(ctx context.Context, dirs []string, backend graph.Backend, options
 	return p, nil
 }
 
-// save writes the page to a file. It tells log what the page lacks, and whether it holds audio.
-func (p *page) save(path string, log io.Writer) error {
+// save writes the page to a file. It tells the target's log what the page lacks, and whether it holds audio.
+func (p *page) save(target output.Target) error {
+	log := target.Log
 	for _, warning := range p.warnings {
 		fmt.Fprintln(log, "Warning:", warning)
 	}
@@ -95,7 +99,14 @@ func (p *page) save(path string, log io.Writer) error {
 	if err := template.Must(layout.Parse(pageText)).Execute(&html, p); err != nil {
 		return err
 	}
-	err := output.WriteFile(path, html.Bytes())
+	if run := p.Runs[0].dir; p.NoAudio && !p.Several() && filepath.Base(target.Path) == FileName && target.Job == output.JobOf(filepath.Join(run, FileName), run) {
+		if _, err := KeepAudioOut(run); err != nil {
+			return err
+		}
+		// Setting an earlier release's page aside would leave its sound in the folder.
+		target.Overwrite = target.Overwrite || !readStamp(target.Path).NoAudio && target.IsUnsealed()
+	}
+	err := target.WriteBytes(html.Bytes())
 	if err == nil && p.AudioClips() > 0 {
 		fmt.Fprintf(log, "The report holds the audio of %s; report --no-audio leaves it out.\n", wording.Count(p.AudioClips(), "validation clip"))
 	}

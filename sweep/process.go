@@ -28,6 +28,9 @@ func (s *Sweep) TrainInProcesses(ctx context.Context, runs []Run, on device.Opti
 	if err := s.findData(); err != nil {
 		return nil, err
 	}
+	if err := s.checkTables(); err != nil {
+		return nil, err
+	}
 	l := &launcher{command: command, log: &sharedLog{out: log}}
 	workers, err := l.workers(ctx, on)
 	if err != nil {
@@ -37,7 +40,7 @@ func (s *Sweep) TrainInProcesses(ctx context.Context, runs []Run, on device.Opti
 	if ctx.Err() != nil || errors.Is(failure, ErrUnconfirmed) || errors.Is(failure, pin.ErrMoved) {
 		return nil, failure
 	}
-	table, err := s.Save()
+	table, err := s.save(log)
 	if err != nil {
 		err = fmt.Errorf("cannot save the table: %w", err)
 	}

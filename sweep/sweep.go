@@ -24,15 +24,18 @@ type Options struct {
 	Fixed []string
 	Seeds []int  // replace the grid's
 	Out   string // holds the run folders, as ROW/seed-N
+	// Overwrite replaces tables that were edited, or are not the sweep's.
+	Overwrite bool
 }
 
 // A Sweep is a grid's rows, each with settings that have been checked.
 type Sweep struct {
-	grid     *grid
-	out      string
-	seeds    []int
-	rows     []row
-	failures map[string]error // by the run's name
+	grid      *grid
+	out       string
+	overwrite bool
+	seeds     []int
+	rows      []row
+	failures  map[string]error // by the run's name
 }
 
 type row struct {
@@ -104,7 +107,7 @@ func fixedKeys(request config.Request) (keys []string) {
 }
 
 func (g *grid) plan(options Options) (*Sweep, error) {
-	s := &Sweep{grid: g, out: options.Out, seeds: defaultSeeds, failures: map[string]error{}}
+	s := &Sweep{grid: g, out: options.Out, overwrite: options.Overwrite, seeds: defaultSeeds, failures: map[string]error{}}
 	for _, seeds := range [][]int{g.seeds, options.Seeds} {
 		if len(seeds) > 0 {
 			s.seeds = seeds

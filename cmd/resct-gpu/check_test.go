@@ -149,7 +149,7 @@ func TestSynth(t *testing.T) {
 		"bank": exitFailed, "new --clips 1": exitFailed, "new --background wind": exitFailed,
 		"new --snr 9": exitUsage, "new --snr 9,3": exitUsage, "new --seconds nan": exitUsage, "new --pitch 13": exitUsage, "new --rate 5": exitUsage,
 	} {
-		call(t, status, synth+flags)
+		call(t, status, "synth bank --background rain --out "+flags)
 	}
 	if _, err := os.Stat("new"); err == nil {
 		t.Error("a refused call made its folder")

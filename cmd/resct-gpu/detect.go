@@ -25,7 +25,7 @@ func detectCommand() *cli.Command {
 		Description: "A path is a WAV, FLAC, Ogg Vorbis or MP3 file, a folder of them, or - for standard input.\n" +
 			"With --out, repeating an interrupted command skips the recordings that are done.\n\n" +
 			"Examples:\n  resct-gpu detect --model runs/first recordings/ --out events.csv\n" +
-			"  resct-gpu detect --model runs/first recordings/ --format audacity --out labels/\n" +
+			"  resct-gpu detect --model runs/first recordings/ --format audacity --out guesses/\n" +
 			"  arecord -f S16_LE -r 16000 -t raw | resct-gpu detect --model runs/first --raw 16000 -",
 		Flags: []cli.Flag{
 			modelFlag(),
@@ -34,6 +34,7 @@ func detectCommand() *cli.Command {
 			&cli.StringFlag{Name: "scores", Usage: "also write each recording's raw frame probabilities into `DIR`"},
 			&cli.StringFlag{Name: "pictures", Usage: "also draw each recording's spectrogram and events into `DIR`"},
 			&cli.StringFlag{Name: "raw", Usage: "take standard input for 16-bit little-endian samples at `RATE[,CHANNELS]`"},
+			overwriteFlag(),
 			shardFlag("all"),
 			deviceFlag(),
 		},
@@ -57,7 +58,7 @@ func runDetect(c *cli.Context) (err error) {
 	}
 	options := detect.Options{
 		Events: c.String("out"), Scores: c.String("scores"), Pictures: c.String("pictures"), Stdout: c.App.Writer, Log: c.App.ErrWriter,
-		Device: deviceOptions(c),
+		Overwrite: c.Bool("overwrite"), Inputs: []string{model.Path(c.String("model"))}, Device: deviceOptions(c),
 	}
 	if options.Format, err = detect.ChooseFormat(c.String("format"), options.Events); err != nil {
 		return err

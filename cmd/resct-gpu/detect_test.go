@@ -104,24 +104,32 @@ func TestLabelFormats(t *testing.T) {
 	for format, file := range map[string]string{"audacity": "labels/b/x.txt", "raven": "labels/b/x.Table.1.selections.txt"} {
 		detected(t, 0, "site --out labels --pictures labels --format "+format, 0)
 		text, last := string(contents(t, file)), want[len(want)-1]
-		if requireText(t, text, fmt.Sprintf("%.6f\t%.6f\t", last.Onset, last.Offset), last.Label+"\n"); strings.Count(text, ".") < 2*len(want) {
+		if requireText(t, text, fmt.Sprintf("%.6f\t%.6f\t", last.Onset, last.Offset), last.Label); strings.Count(text, ".") < 2*len(want) {
 			t.Errorf("%s has\n%s\nwant %v", file, text, want)
 		}
 		stdout, _ = detected(t, 0, "site/b/x.wav --format "+format, 0)
 		requireFile(t, file, stdout)
 		call(t, exitUsage, detectWithFixture+"site --format "+format)
 	}
-	requireText(t, string(contents(t, "labels/b/x.Table.1.selections.txt")), "\t8000.0\t'=bark\n")
+	requireText(t, string(contents(t, "labels/b/x.Table.1.selections.txt")), "\t8000.0\t'=bark\t0.")
 	_, err := png.Decode(bytes.NewReader(contents(t, "labels/a/x.events.png")))
 	succeed(t, err)
 
 	const corrected = "1.0\t2.0\tmine\n"
 	succeed(t, os.WriteFile("labels/z.txt", []byte(corrected), 0o666))
+	edited := string(contents(t, "labels/a/y.txt")) + corrected // with its mark
+	succeed(t, os.WriteFile("labels/a/y.txt", []byte(edited), 0o666))
+	_, stderr := detected(t, exitFailed, "site --out labels --format audacity", 3)
+	requireText(t, stderr, "labels/z.txt is not this job's result, or was edited", "labels/a/y.txt is not", "2 of 5")
+	requireFile(t, "labels/z.txt", corrected)
+	requireFile(t, "labels/a/y.txt", edited)
+
+	before := string(contents(t, "labels/b/x.txt"))
 	m.PostProcessing = metrics.DefaultPostProcessing()
 	succeed(t, m.Save("m"))
-	_, stderr := detected(t, exitFailed, "site --out labels --format audacity", 0)
-	requireText(t, stderr, "labels/z.txt has labels that detect did not write", "1 of 5")
-	requireFile(t, "labels/z.txt", corrected)
+	detected(t, exitUsage, "site --out labels --format audacity", 0)
+	requireFile(t, "labels/b/x.txt", before)
+	detected(t, 0, "site --out labels --format audacity --overwrite", 0)
 	stdout, _ = detected(t, 0, "site/b/x.wav --format audacity", 0)
 	requireFile(t, "labels/b/x.txt", stdout)
 }
@@ -171,7 +179,7 @@ func TestOnlyWhatIsUnchangedIsSkipped(t *testing.T) {
 	again("", 5)
 
 	const journalFile = ".e.tsv.done/0-of-1.done"
-	succeed(t, os.Truncate(journalFile, int64(len(contents(t, journalFile))-20)))
+	succeed(t, os.Truncate(journalFile, int64(bytes.Index(contents(t, journalFile), []byte(`{"key":"table"`))-20)))
 	again("", 4)
 	again("--scores s", 0)
 	succeed(t, os.Remove("s/a/y.tsv"))
@@ -185,10 +193,11 @@ func TestOnlyWhatIsUnchangedIsSkipped(t *testing.T) {
 
 	m.PostProcessing = metrics.DefaultPostProcessing()
 	succeed(t, m.Save("m"))
-	again("", 0)
+	detected(t, exitUsage, "site --out e.tsv", 0)
+	again("--overwrite", 1) // the refusal came with the first recording
 	m.Weights["frame.bias"].Float32s()[0]++
 	succeed(t, m.Save("m"))
-	again("", 0)
+	again("--overwrite", 0)
 	if left, _ := filepath.Glob("s/*.unfinished"); left != nil {
 		t.Errorf("%v are left", left)
 	}
@@ -218,7 +227,7 @@ func TestStreamGivesTheEventsOfAFileAsTheyEnd(t *testing.T) {
 		printed, out := io.Pipe()
 		status := make(chan int, 1)
 		go func() {
-			status <- run(ctx, strings.Fields(detectWithFixture+"- --format json --scores live --pictures live "+options), out, io.Discard)
+			status <- run(ctx, strings.Fields(detectWithFixture+"- --format json --scores live --pictures live --overwrite "+options), out, io.Discard)
 			_ = out.Close()
 		}()
 		written := make(chan struct{})
@@ -284,26 +293,4 @@ func TestLabelsAreNeverReplaced(t *testing.T) {
 		requireText(t, stderr, file)
 		requireFile(t, file, c.labels)
 	}
-	detected(t, 0, "site --out events.csv", 0)
-	detected(t, 0, "site/a --out events.csv", 0)
-	succeed(t, os.WriteFile("events.csv", append(contents(t, "events.csv"), "x.wav,1,2,missed\n"...), 0o666))
-	call(t, exitUsage, detectWithFixture+"site --out events.csv")
-}
-
-func TestGuessesAreNotTakenForLabels(t *testing.T) {
-	m := inArchive(t)
-	m.Classes[0], m.PostProcessing = labels.Unnamed, metrics.PostProcessing{Default: metrics.Rule{Threshold: 1}}
-	succeed(t, m.Save("m"))
-	succeed(t, os.WriteFile("site/a/x.txt", nil, 0o666)) // a person's, though detect agrees
-	for _, arguments := range []string{"site --out site --format audacity --scores site", "site --out site/labels --format raven", "site/z.wav --out site/z.csv"} {
-		detected(t, 0, arguments, 0)
-	}
-	succeed(t, os.CopyFS("copy", os.DirFS("site")))
-	stdout, _ := call(t, 0, "check copy")
-	requireText(t, stdout, "1 of 5 recordings have labels (label files read: 1)", "copy/z.txt: it is as detect wrote it", "delete .z.txt.detected")
-
-	succeed(t, os.Remove("copy/.z.txt.detected"))
-	succeed(t, os.WriteFile("copy/b/y.txt", []byte("1\t2\towl\n"), 0o666))
-	stdout, _ = call(t, 0, "check copy")
-	requireText(t, stdout, "3 of 5 recordings have labels (label files read: 3)")
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -37,6 +38,7 @@ func evaluateCommand() *cli.Command {
 			&cli.BoolFlag{Name: "json", Usage: "print every figure as JSON"},
 			&cli.BoolFlag{Name: "per-class", Usage: "also print each class's counts, rates and best thresholds"},
 			&cli.StringFlag{Name: "roc", Usage: "draw the PSD-ROC into `FILE.svg`"},
+			overwriteFlag(),
 			wholeNumber(&resamples, 1, &cli.StringFlag{Name: "bootstrap", Usage: "give 95 % intervals from `N` resamples of the clips; 1000 is usual"}),
 			&cli.StringFlag{Name: "compare", Usage: "test against a second system at `PATH`, of the same kind as the first"},
 			wholeNumber(&rule.Median, 1, &cli.StringFlag{Name: "median", Usage: "filter frame scores with a median over an odd number of `FRAMES`"}),
@@ -70,6 +72,12 @@ func runEvaluate(c *cli.Context, options metrics.Options, resamples int) error {
 	if c.IsSet("compare") {
 		paths = append(paths, c.String("compare"))
 	}
+	roc := outputTarget(c, c.String("roc"))
+	settings, _ := json.Marshal(options) // they have been checked
+	roc.Starts, roc.Seal, roc.Job = render.PSDROCStart, output.Comment, output.JobOf(roc.Path, c.String("truth"), paths[0])+string(settings)
+	if err := roc.Check(); err != nil {
+		return err
+	}
 	set, systems, err := readSystems(c, kind, paths...)
 	if err != nil {
 		return err
@@ -83,8 +91,8 @@ func runEvaluate(c *cli.Context, options metrics.Options, resamples int) error {
 		}
 	}
 	reports, err := set.Score(options, systems...)
-	if path := c.String("roc"); err == nil && path != "" {
-		err = output.Write(path, func(out io.Writer) error { return render.PSDROC(out, reports[0]) })
+	if err == nil && roc.Path != "" {
+		err = roc.Write(func(out io.Writer) error { return render.PSDROC(out, reports[0]) })
 	}
 	if err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/onnx"
@@ -24,6 +23,7 @@ func exportCommand() *cli.Command {
 		Flags: []cli.Flag{
 			modelFlag(),
 			&cli.StringFlag{Name: "out", Usage: "write to `FILE`, which ends in .onnx", DefaultText: "beside the model file"},
+			overwriteFlag(),
 		},
 		Before: onlyFlags("model"),
 		Action: runExport,
@@ -41,7 +41,9 @@ func runExport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := output.Write(out, func(file io.Writer) error { return onnx.Write(file, m) }); err != nil {
+	target := outputTarget(c, out)
+	target.Starts, target.Seal, target.Job = onnx.Start(), onnx.Comment, onnx.NetworkDigest(m) // so it may be exported again after tune
+	if err := target.Write(func(file io.Writer) error { return onnx.Write(file, m) }); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintln(c.App.Writer, out)

@@ -13,7 +13,6 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/picture"
@@ -30,21 +29,30 @@ func featuresCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "out", Usage: "write a NumPy array or a picture to `FILE`, which ends in .npy or .png"},
 			&cli.StringFlag{Name: "model", Value: "efficrnn", Usage: "use the front end of `MODEL`: a network's name, a run folder or a model file"},
+			overwriteFlag(),
 			deviceFlag(),
 		},
 		Action: runFeatures,
 	}
 }
 
-var featureFormats = map[string]func(*tensor.Dense, io.Writer) error{
-	".npy": (*tensor.Dense).WriteNpy,
-	".png": picture.WriteFeatures,
+var featureFormats = map[string]struct {
+	starts string
+	write  func(*tensor.Dense, io.Writer) error
+}{
+	".npy": {"\x93NUMPY", (*tensor.Dense).WriteNpy},
+	".png": {picture.PNGStart, picture.WriteFeatures},
 }
 
 func runFeatures(c *cli.Context) error {
-	write := featureFormats[strings.ToLower(filepath.Ext(c.String("out")))]
-	if c.NArg() != 1 || write == nil {
+	format, ok := featureFormats[strings.ToLower(filepath.Ext(c.String("out")))]
+	if c.NArg() != 1 || !ok {
 		return wrongCall(c, "features needs one recording, and an --out that ends in .npy or .png")
+	}
+	target := outputTarget(c, c.String("out"))
+	target.Starts = format.starts
+	if err := target.Check(); err != nil {
+		return err
 	}
 	spec, err := namedOrTrained(c.String("model"))
 	if err != nil {
@@ -59,9 +67,9 @@ func runFeatures(c *cli.Context) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.Args().First(), err)
 		}
-		return output.Write(c.String("out"), func(file io.Writer) error {
+		return target.Write(func(file io.Writer) error {
 			out := bufio.NewWriter(file)
-			return cmp.Or(write(values, out), out.Flush())
+			return cmp.Or(format.write(values, out), out.Flush())
 		})
 	})
 }

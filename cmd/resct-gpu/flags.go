@@ -11,8 +11,10 @@ import (
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/internal/usage"
+	"github.com/resct/resct-gpu/model"
 )
 
 // wrongCall returns a usage error that points to the command's help.
@@ -54,6 +56,21 @@ func wholeNumber(n *int, least int, flag *cli.StringFlag) cli.Flag {
 
 func modelFlag() cli.Flag {
 	return &cli.StringFlag{Name: "model", Usage: "the trained model: a run folder or a model `FILE`"}
+}
+
+func overwriteFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "overwrite", Usage: "replace outputs that were edited, or that are not this job's", DisableDefaultText: true}
+}
+
+// outputTarget is a file that the command writes. The files that its arguments and other flags name are its inputs.
+func outputTarget(c *cli.Context, path string) output.Target {
+	t := output.Target{Path: path, Overwrite: c.Bool("overwrite"), Inputs: c.Args().Slice(), Log: c.App.ErrWriter}
+	for _, flag := range c.LocalFlagNames() {
+		if flag != "out" && flag != "roc" {
+			t.Inputs = append(t.Inputs, model.Path(c.String(flag)))
+		}
+	}
+	return t
 }
 
 func shardFlag(byDefault string) cli.Flag {

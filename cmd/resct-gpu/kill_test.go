@@ -135,7 +135,7 @@ func testKills(t *testing.T, took time.Duration) {
 func testSignals(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT} {
 		out := fmt.Sprint("signal", int(signal))
-		line := training(out) + " --steps 1000000" // so that it neither ends nor reaches a tenth
+		line := strings.Replace(training(out), "--steps 40", "--steps 1000000", 1) // so that it neither ends nor reaches a tenth
 		p := start(t, "", line)
 		p.awaitFile(t, filepath.Join(out, "model.safetensors"))
 		if signal == syscall.SIGTERM {

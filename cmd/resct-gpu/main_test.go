@@ -141,7 +141,7 @@ func TestFromRecordingsToEvents(t *testing.T) {
 
 	t.Run("formats agree", func(t *testing.T) {
 		call(t, 0, "detect new --device cpu --model run --out events.csv --scores scores")
-		requireText(t, string(contents(t, "events.csv")), "filename,onset,offset,event_label\na/x.wav,")
+		requireText(t, string(contents(t, "events.csv")), "filename,onset,offset,event_label,score\na/x.wav,")
 		events, err := labels.ReadEvents("events.csv")
 		succeed(t, err)
 		stdout, _ := call(t, 0, "detect --device=cpu --format json new/a new/b --model run/model.safetensors")
@@ -177,12 +177,12 @@ func TestFromRecordingsToEvents(t *testing.T) {
 		before := contents(t, "events.csv")
 		call(t, exitUsage, "detect --device cpu --model run new/b --scores new/b")
 		call(t, exitUsage, "detect --device cpu --model run take1 --out ./take1")
-		call(t, exitFailed, "detect --device cpu --model run new/a/broken.wav --out events.csv")
+		call(t, exitFailed, "detect --device cpu --model run new/a/broken.wav --out events.csv --overwrite")
 		if string(contents(t, "new/b/x.wav.tsv")) != labels || !bytes.Equal(contents(t, "take1"), contents(t, clips[0])) ||
 			!bytes.Equal(contents(t, "events.csv"), before) {
 			t.Error("a file was changed")
 		}
-		call(t, 0, "detect --device cpu --model run new/b --scores scores/b --out events.csv") // earlier results may go
+		call(t, 0, "detect --device cpu --model run new/b --scores scores/b --out events.csv --overwrite")
 	})
 	t.Run("a checkpoint is no model", func(t *testing.T) {
 		_, stderr := call(t, exitFailed, "detect --device cpu --model run/checkpoint.safetensors new")

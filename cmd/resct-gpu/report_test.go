@@ -84,8 +84,8 @@ func TestReport(t *testing.T) {
 	call(t, 0, trainBriefly+"--data data --method supervised --no-audio --out "+markupRun)
 
 	t.Run("in a browser", func(t *testing.T) {
-		call(t, 0, report+markupRun+" run --out both.html")
-		call(t, 0, report+markupRun+" --out one.html")
+		call(t, 0, report+markupRun+" run --audio --out both.html")
+		call(t, 0, report+markupRun+" --audio --out one.html")
 		requirePage(t, "both.html", reportSections, "2 runs compared", "method = &#34;supervised&#34;", "Weak view")
 		checkInBrowser(t, []string{markupClass, markupFile, markupRun}, "one.html", "both.html")
 	})
@@ -94,14 +94,46 @@ func TestReport(t *testing.T) {
 			t.Error("the page has audio")
 		}
 	})
+	t.Run("the choice of no audio stays", func(t *testing.T) {
+		silent := func(arguments, path string) {
+			t.Helper()
+			if call(t, 0, report+arguments); bytes.Contains(contents(t, path), []byte("data:audio")) {
+				t.Errorf("report %s has audio", arguments)
+			}
+		}
+		silent(markupRun, markupRun+"/report.html")
+		silent("run "+markupRun+" --out several.html", "several.html")
+		succeed(t, os.CopyFS("released", os.DirFS(markupRun)))
+		succeed(t, os.Remove("released/no-audio.txt"))
+		silent("released --out elsewhere.html", "elsewhere.html")
+		succeed(t, os.CopyFS("killed", os.DirFS(markupRun)))
+		succeed(t, os.Remove("killed/report.html"))
+		silent("killed", "killed/report.html")
+		copyRun(t, "swept/row/seed-1")
+		succeed(t, os.WriteFile("swept/no-audio.txt", nil, 0o666))
+		silent("swept/row/seed-1", "swept/row/seed-1/report.html")
+		call(t, 0, report+"killed --audio")
+		requirePage(t, "killed/report.html", reportSections, "data:audio")
+
+		call(t, exitFailed, trainBriefly+"--data absent --no-audio --out never/run")
+		if _, err := os.Stat("never"); err == nil {
+			t.Error("a run that never began left a folder")
+		}
+	})
 	t.Run("training again keeps a current report", func(t *testing.T) {
 		call(t, 0, report+"run --no-audio")
-		marked := append(contents(t, "run/report.html"), "kept"...)
+		page := contents(t, "run/report.html")
+		marked := append(bytes.Clone(page), "kept"...)
 		succeed(t, os.WriteFile("run/report.html", marked, 0o666))
 		if call(t, 0, training); !bytes.Equal(contents(t, "run/report.html"), marked) {
 			t.Error("the report was written again")
 		}
 		call(t, 0, "tune --device cpu --model run --truth data/validation.tsv --audio data/validation")
+		call(t, exitUsage, report+"run")
+		if _, warning := call(t, 0, training); !bytes.Equal(contents(t, "run/report.html"), marked) || !strings.Contains(warning, "report run --overwrite") {
+			t.Errorf("an edited report was not kept: %s", warning)
+		}
+		succeed(t, os.WriteFile("run/report.html", page, 0o666))
 		call(t, 0, training)
 		requirePage(t, "run/report.html", reportSections, "was tuned", "holds no audio")
 	})
@@ -109,9 +141,9 @@ func TestReport(t *testing.T) {
 		copyRun(t, "noted")
 		const mine = "<!doctype html>\n<html lang=\"en\">My notes"
 		succeed(t, os.WriteFile("noted/report.html", []byte(mine), 0o666))
-		_, refusal := call(t, exitFailed, report+"noted")
+		_, refusal := call(t, exitUsage, report+"noted")
 		stdout, warning := call(t, 0, trainBriefly+"--data data --out noted")
-		requireText(t, refusal, "noted/report.html is not a report")
+		requireText(t, refusal, "noted/report.html is not this job")
 		requireText(t, warning, "the model is saved, but no report was written")
 		if string(contents(t, "noted/report.html")) != mine || strings.Contains(stdout, "Report") {
 			t.Error("the file was taken for a report")

@@ -35,6 +35,8 @@ func sweepCommand() *cli.Command {
 			&cli.BoolFlag{Name: "table", Usage: "print the table as it stands, and train nothing", DisableDefaultText: true},
 			&cli.StringFlag{Name: "format", Value: "markdown", Usage: "print the table as `FORMAT`: markdown or csv"},
 			&cli.BoolFlag{Name: "print", Usage: "print a built-in grid, to start your own from", DisableDefaultText: true},
+			noAudioFlag(),
+			overwriteFlag(),
 			&cli.BoolFlag{Name: workerFlag, Hidden: true},
 		}, baseFlags...),
 		Action: runSweep,
@@ -63,7 +65,7 @@ func runSweep(c *cli.Context) (err error) {
 	if err := require(c, "out"); err != nil {
 		return err
 	}
-	options := sweep.Options{Out: c.String("out")}
+	options := sweep.Options{Out: c.String("out"), Overwrite: c.Bool("overwrite")}
 	if c.IsSet("seeds") {
 		if options.Seeds, err = sweep.ParseSeeds(c.String("seeds")); err != nil {
 			return usage.Errorf("--seeds %w", err)
@@ -86,7 +88,11 @@ func runSweep(c *cli.Context) (err error) {
 		return err
 	}
 	worker := []string{program, "sweep", "--" + workerFlag}
-	table, err := s.TrainInProcesses(c.Context, shard.Take(share, s.Runs()), deviceOptions(c), worker, c.App.ErrWriter)
+	var table *sweep.Table
+	err = withAudioChoice(c, func() (err error) {
+		table, err = s.TrainInProcesses(c.Context, shard.Take(share, s.Runs()), deviceOptions(c), worker, c.App.ErrWriter)
+		return err
+	})
 	if table == nil {
 		return err
 	}

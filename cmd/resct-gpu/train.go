@@ -25,7 +25,7 @@ func trainCommand() *cli.Command {
 			deviceFlag(),
 		),
 		Before: onlyFlags("out"),
-		Action: runTrain,
+		Action: func(c *cli.Context) error { return withAudioChoice(c, func() error { return runTrain(c) }) },
 	}
 }
 

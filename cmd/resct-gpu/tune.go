@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/resct/resct-gpu/evaluate"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/metrics/render"
@@ -26,6 +27,7 @@ func tuneCommand() *cli.Command {
 			"  resct-gpu tune --truth runs/first/held-out --model runs/first",
 		Flags: slices.Concat(inputFlags(), []cli.Flag{
 			&cli.StringFlag{Name: "out", Usage: "with --scores, write the choice to `FILE.json`, for evaluate --post-processing"},
+			overwriteFlag(),
 			&cli.StringFlag{Name: "metric", Value: metrics.EventF1, Usage: "maximise `METRIC`: " + strings.Join(options.TunableMetrics(), ", ")},
 			&cli.StringFlag{Name: "filter", Value: "any", Usage: "choose among filters of one `KIND`: median, csebb or any"},
 		}, metricFlags(&options)),
@@ -52,6 +54,11 @@ func runTune(c *cli.Context, options metrics.Options) error {
 	case kind == "scores" && !strings.EqualFold(filepath.Ext(c.String("out")), ".json"):
 		return usage.Errorf("--scores needs --out with a file that ends in .json")
 	}
+	target := outputTarget(c, c.String("out"))
+	target.Starts = evaluate.PostProcessingStart
+	if err := target.Check(); err != nil {
+		return err
+	}
 	set, systems, err := readSystems(c, kind, c.String(kind))
 	if err != nil {
 		return err
@@ -60,7 +67,12 @@ func runTune(c *cli.Context, options metrics.Options) error {
 	if err != nil {
 		return err
 	}
-	path, err := systems[0].SavePostProcessing(c.String("out"))
+	path := target.Path
+	if kind == "model" {
+		path, err = systems[0].SaveInModel()
+	} else {
+		err = target.Write(systems[0].WritePostProcessing)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,13 @@
-// Package output writes the files that a user asked for. Each is written as PATH.unfinished and renamed when it is
-// complete, so an old result survives a failure, and a long job's results so far can be read.
+// Package output writes the files that a user asked for, under one rule for what may be replaced: see [Target].
+// Each is written as PATH.unfinished and renamed when it is complete,
+// so an old result survives a failure, and a long job's results so far can be read.
 //
 // It does not use renameio, which hides the unfinished file under a random name, and waits for the disk once for each
 // file: that takes longer than detecting the events of a clip.
 package output
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,26 +15,40 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
-// Write replaces the file at path by what write gives. If write fails midway, the error says where its output is.
-func Write(path string, write func(io.Writer) error) error {
-	file, err := Create(path)
+// Unfinished follows the name of a file that is still being written.
+const Unfinished = ".unfinished"
+
+// Write writes the whole output, and seals it if the target has a Seal.
+func (t Target) Write(write func(io.Writer) error) error {
+	if err := t.Check(); err != nil {
+		return err
+	}
+	file, err := t.Create()
 	if err != nil {
 		return err
 	}
-	if err = write(file); err == nil {
-		return file.Commit()
+	if t.Seal == nil {
+		return file.Finish(write(file))
 	}
-	if info, _ := file.Stat(); file.target != "" && info != nil && info.Size() > 0 {
-		return errors.Join(fmt.Errorf("%w; what was written so far is in %s", err, file.Name()), file.Close())
+	var body bytes.Buffer
+	if err := write(&body); err != nil {
+		return file.Finish(err)
 	}
-	return errors.Join(err, file.Discard())
+	if _, err = file.Write(append(body.Bytes(), t.sealOf(body.Bytes())...)); err == nil && !t.IsFree() {
+		old, _ := os.ReadFile(t.Path)
+		if file.IsOwn = t.isSealed(old) || bytes.Equal(old, body.Bytes()); !file.IsOwn && !hasSeal(old) {
+			err = t.SetAside()
+		}
+	}
+	return file.Finish(err)
 }
 
-// WriteFile replaces the file at path by data.
-func WriteFile(path string, data []byte) error {
-	return Write(path, func(file io.Writer) error {
+// WriteBytes is [Target.Write] for an output that is at hand.
+func (t Target) WriteBytes(data []byte) error {
+	return t.Write(func(file io.Writer) error {
 		_, err := file.Write(data)
 		return err
 	})
@@ -41,51 +57,127 @@ func WriteFile(path string, data []byte) error {
 // A File is an output that is still being written.
 type File struct {
 	*os.File
-	target string // empty for a pipe, a device or standard output, which is written to directly
+	// IsOwn is set by a caller who knows that the old file, as it was at the start, is the job's own earlier result.
+	IsOwn bool
+
+	target Target
+	final  string // empty for a pipe, a device or standard output, which is written to directly
+	old    fs.FileInfo
 }
 
-// Create starts the file that will replace path. It follows links, and keeps the permissions of the old file.
-func Create(path string) (*File, error) {
+// Create starts the file, which no other process can write meanwhile. It follows links, and keeps the permissions of
+// the old file. The caller has called [Target.Check].
+func (t Target) Create() (*File, error) {
 	cannotWrite := func(err error) error {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err)) // unwrapped, or the path would be named twice
+		return fmt.Errorf("cannot write %s: %w", t.Path, cmp.Or(errors.Unwrap(err), err)) // unwrapped, or the path would be named twice
 	}
-	mode := fs.FileMode(0o666)
-	if existing, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
-		info, err := existing.Stat()
-		if err == nil && !info.Mode().IsRegular() {
-			return &File{File: existing}, nil
+	f, mode := &File{target: t, final: FollowLinks(t.Path)}, fs.FileMode(0o666)
+	old, err := os.OpenFile(t.Path, os.O_WRONLY, 0)
+	if err == nil {
+		if f.old, err = old.Stat(); err == nil && !f.old.Mode().IsRegular() {
+			return &File{File: old}, nil
 		}
-		if err = cmp.Or(err, existing.Close()); err != nil {
+		if err = cmp.Or(err, old.Close()); err != nil {
 			return nil, cannotWrite(err)
 		}
-		if isStdout(info) {
+		if isStdout(f.old) {
 			return &File{File: os.Stdout}, nil
 		}
-		path, mode = FollowLinks(path), info.Mode().Perm()
+		mode = f.old.Mode().Perm()
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, cannotWrite(err)
 	}
-	file, err := os.OpenFile(path+".unfinished", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
-	if err != nil {
+	if f.File, err = os.OpenFile(f.final+Unfinished, os.O_WRONLY|os.O_CREATE|syscall.O_NOFOLLOW, mode); err != nil {
 		return nil, cannotWrite(err)
 	}
-	return &File{file, path}, nil
+	if err := f.claim(); err != nil {
+		return nil, errors.Join(cannotWrite(err), f.Close())
+	}
+	return f, nil
 }
 
-// Commit closes the file and puts it in place.
-func (f *File) Commit() error {
-	if err := f.Close(); err != nil || f.target == "" {
+// ErrBusy says that an output is in use.
+var ErrBusy = errors.New("another process is writing it")
+
+// claim locks the unfinished file, and empties it of what a killed job left. A file system without locks gives no protection.
+func (f *File) claim() error {
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return ErrBusy
+	}
+	opened, err := f.Stat()
+	if err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), f.target)
+	if named, err := os.Lstat(f.Name()); err != nil || !os.SameFile(opened, named) { // the other has just put it in place
+		return ErrBusy
+	}
+	if opened.Size() == 0 {
+		return nil
+	}
+	return f.Truncate(0)
+}
+
+// Finish puts the file in place, if its writing gave no error and the rule allows it. Otherwise the error says
+// where the output so far is.
+func (f *File) Finish(err error) error {
+	if f.final == "" {
+		return cmp.Or(err, f.close())
+	}
+	if err == nil && !f.mayReplace() {
+		err = Refusal(f.target.Path)
+	}
+	if err == nil {
+		return f.putInPlace()
+	}
+	// A file that came in the way during the work must not cost the work.
+	if info, _ := f.Stat(); info != nil && info.Size() > 0 && (f.old == nil || f.target.IsUnrepeatable || !errors.Is(err, ErrTaken)) {
+		return errors.Join(fmt.Errorf("%w; what was written so far is in %s", err, f.Name()), f.Close())
+	}
+	return errors.Join(err, f.Discard())
+}
+
+// putInPlace closes the file first, since a network's file system may report a failed write only then. A second
+// descriptor holds the lock until the file is renamed.
+func (f *File) putInPlace() error {
+	if lock, err := syscall.Dup(int(f.Fd())); err == nil {
+		defer os.NewFile(uintptr(lock), f.Name()).Close()
+	}
+	if err := f.Close(); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), f.final)
+}
+
+func (f *File) mayReplace() bool {
+	now := existing(f.final)
+	if f.target.isFree(now) || f.IsOwn && f.old != nil && now.Size() == f.old.Size() && now.ModTime().Equal(f.old.ModTime()) {
+		return true
+	}
+	return Holds(f.final, func(out io.Writer) error {
+		fresh, err := os.Open(f.Name())
+		if err != nil {
+			return err
+		}
+		defer fresh.Close()
+		_, err = io.Copy(out, fresh)
+		return err
+	})
 }
 
 // Discard closes the file and removes it.
 func (f *File) Discard() error {
-	if err := f.Close(); f.target == "" {
-		return err
+	if f.final == "" {
+		return f.close()
 	}
-	return os.Remove(f.Name())
+	return errors.Join(os.Remove(f.Name()), f.Close())
+}
+
+// close leaves standard output open for the command's other results.
+func (f *File) close() error {
+	if f.File == os.Stdout {
+		return nil
+	}
+	return f.Close()
 }
 
 // isStdout recognises /dev/stdout also when the shell has sent it to a regular file.
@@ -106,10 +198,22 @@ func IsFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// FollowLinks returns the path of the file that writing to path replaces.
+// FollowLinks returns the path of the file that writing to path replaces or makes.
 func FollowLinks(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
+	const mostLinks = 40 // as in Linux; opening a loop then fails
+	for range mostLinks {
+		folder, name := filepath.Split(path)
+		if resolved, err := filepath.EvalSymlinks(folder); err == nil && folder != "" {
+			path = filepath.Join(resolved, name)
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Dir(path) + string(filepath.Separator) + target
+		}
+		path = target
 	}
 	return path
 }

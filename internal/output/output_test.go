@@ -2,6 +2,7 @@ package output
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -19,14 +20,14 @@ func TestWrite(t *testing.T) {
 	succeed(t, os.WriteFile("result", []byte("old"), 0o600))
 	succeed(t, os.Symlink("result", "link"))
 
-	requireError(t, Write("link", writing("half", io.ErrShortWrite)), "result.unfinished")
+	requireError(t, Target{Path: "link", Overwrite: true}.Write(writing("half", io.ErrShortWrite)), "result.unfinished")
 	if got := contents(t, "result") + " " + contents(t, "result.unfinished"); got != "old half" {
 		t.Errorf("a failure left %q", got)
 	}
-	requireError(t, Write("other", writing("", io.ErrShortWrite)), "short write")
-	requireError(t, Write("absent/result", writing("new", nil)), "cannot write absent/result: no such")
-	succeed(t, Write(os.DevNull, writing("new", nil)))
-	succeed(t, Write("link", writing("new", nil)))
+	requireError(t, Target{Path: "other"}.Write(writing("", io.ErrShortWrite)), "short write")
+	requireError(t, Target{Path: "absent/result"}.Write(writing("new", nil)), "cannot write absent/result: no such")
+	succeed(t, Target{Path: os.DevNull}.Write(writing("new", nil)))
+	succeed(t, Target{Path: "link", Overwrite: true}.Write(writing("new", nil)))
 
 	info, err := os.Stat("result")
 	succeed(t, err)
@@ -42,11 +43,68 @@ func TestALogOfStandardOutputIsNotReplaced(t *testing.T) {
 	succeed(t, err)
 	stdout := os.Stdout
 	os.Stdout = log
-	err = Write("log", func(out io.Writer) error { _, err := io.WriteString(out, "new"); return err })
+	err = Target{Path: "log"}.Write(func(out io.Writer) error { _, err := io.WriteString(out, "new"); return err })
 	os.Stdout = stdout
 	succeed(t, err)
 	if got := contents(t, "log"); got != "old new" {
 		t.Errorf("the log has %q", got)
+	}
+}
+
+func TestNothingIsLost(t *testing.T) {
+	sealed := func(job, body string) string {
+		return body + string(Target{Seal: Comment, Job: job}.sealOf([]byte(body)))
+	}
+	for name, c := range map[string]struct {
+		old                    string
+		seal                   func(string) []byte
+		early, refused, isKept bool
+	}{
+		"empty":                {old: ""},
+		"equal":                {old: "kind new"},
+		"another kind":         {old: "notes", early: true, refused: true},
+		"another result":       {old: "kind old", refused: true},
+		"longer":               {old: "kind new, and a remark", refused: true},
+		"the job's":            {old: sealed("job", "kind old"), seal: Comment},
+		"another job's":        {old: sealed("other", "kind old"), seal: Comment, early: true, refused: true},
+		"edited":               {old: strings.Replace(sealed("job", "kind old"), "old", "odd", 1), seal: Comment, early: true, refused: true},
+		"added to":             {old: sealed("job", "kind old") + "\n", seal: Comment, early: true, refused: true},
+		"released":             {old: "kind old", seal: Comment, isKept: true},
+		"released and current": {old: "kind new", seal: Comment},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			succeed(t, os.WriteFile("x.y", []byte(c.old), 0o666))
+			target := Target{Path: "x.y", Starts: "kind", Seal: c.seal, Job: "job"}
+			early, late := target.Check(), target.WriteBytes([]byte("kind new"))
+			if got := contents(t, "x.y"); errors.Is(early, ErrTaken) != c.early || errors.Is(late, ErrTaken) != c.refused ||
+				c.refused && got != c.old || !c.refused && (late != nil || !strings.HasPrefix(got, "kind new")) {
+				t.Errorf("got %v, then %v, and %q", early, late, got)
+			}
+			if files, _ := os.ReadDir("."); (len(files) == 2) != c.isKept || c.isKept && contents(t, "x.old-1.y") != c.old {
+				t.Errorf("the folder has %v", files)
+			}
+			target.Overwrite = true
+			succeed(t, target.WriteBytes([]byte("kind newer")))
+		})
+	}
+}
+
+func TestLinksInputsAndRivals(t *testing.T) {
+	t.Chdir(t.TempDir())
+	succeed(t, cmp.Or(os.Mkdir("a", 0o777), os.Symlink("../made", "a/link")))
+	succeed(t, Target{Path: "a/link"}.WriteBytes([]byte("through")))
+	requireError(t, Target{Path: "a/link", Overwrite: true, Inputs: []string{"made"}}.WriteBytes(nil), "also read")
+	succeed(t, os.Symlink("made", "trap.unfinished"))
+	requireError(t, Target{Path: "trap"}.WriteBytes(nil), "cannot write trap")
+
+	first, err := Target{Path: "made"}.Create()
+	succeed(t, err)
+	requireError(t, Target{Path: "made"}.WriteBytes(nil), "another process is writing")
+	first.IsOwn = true
+	succeed(t, os.WriteFile("made", []byte(contents(t, "made")+", edited meanwhile"), 0o666))
+	if err := first.Finish(nil); !errors.Is(err, ErrTaken) || contents(t, "a/link") != "through, edited meanwhile" {
+		t.Errorf("got %v and %q", err, contents(t, "a/link"))
 	}
 }
 

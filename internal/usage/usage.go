@@ -9,6 +9,8 @@ import (
 
 type wrongCall struct{ error }
 
+func (w wrongCall) Unwrap() error { return w.error }
+
 // Errorf formats the error of a wrong call.
 func Errorf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
 

@@ -21,12 +21,15 @@ const (
 	longestName           = 27
 )
 
+// PSDROCStart is how every picture of [PSDROC] begins.
+var PSDROCStart = fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%g" `, panelWidth)
+
 // PSDROC draws an SVG picture with one panel for each scenario: the classes' curves, and the effective curve whose
 // area is the PSDS. Of many classes, the weakest are named.
 func PSDROC(w io.Writer, r *metrics.Report) error {
 	var p page
 	height := panelHeight * float64(len(r.PSDS))
-	fmt.Fprintf(&p, `<svg xmlns="http://www.w3.org/2000/svg" width="%g" height="%g" viewBox="0 0 %[1]g %[2]g" font-family="sans-serif" font-size="13" color="#111">`+"\n", panelWidth, height)
+	fmt.Fprintf(&p, PSDROCStart+`height="%[2]g" viewBox="0 0 %[1]g %[2]g" font-family="sans-serif" font-size="13" color="#111">`+"\n", panelWidth, height)
 	fmt.Fprintf(&p, `<rect width="%g" height="%g" fill="white"/>`+"\n", panelWidth, height)
 	for i, psds := range r.PSDS {
 		fmt.Fprintf(&p, `<g transform="translate(0 %g)">`+"\n", panelHeight*float64(i))
