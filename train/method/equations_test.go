@@ -18,7 +18,7 @@ func (a answer) part(from, to int) answer { return answer{a.frames[from:to], a.c
 type scene struct {
 	Layout
 	passes, stopped []answer
-	y               answer // as mixup left them; NaN where they are unknown
+	y               answer // as mixup left them
 	supervised      func(p, y float64) float64
 	ramp            float64
 	classes         int
@@ -45,12 +45,17 @@ func indicator(holds bool) float64 {
 	return 0
 }
 
-// mean leaves out unknown targets, and is 0 if there are no others.
+// An unknown label is left out of a mean, but one that is derived from frames counts as a loss of 0.
+var unknown64, derivedUnknown64 = math.NaN(), math.Inf(1)
+
+// mean is 0 for an absent part.
 func mean(f func(a, b float64) float64, a, b rows) float64 {
 	var total, count float64
 	for i := range a {
 		for j := range a[i] {
-			if !math.IsNaN(b[i][j]) {
+			if b[i][j] == derivedUnknown64 {
+				count++
+			} else if !math.IsNaN(b[i][j]) {
 				total, count = total+f(a[i][j], b[i][j]), count+1
 			}
 		}

@@ -213,13 +213,16 @@ func (r *rig) marks(clips []dataset.Clip) (y answer) {
 			marks = append(slices.Clip(marks), dataset.Mark{Event: e, Value: 1})
 		}
 		for _, m := range marks {
-			value := float64(m.Value)
+			value, tag := float64(m.Value), float64(m.Value)
 			if value == metrics.Unknown {
-				value = math.NaN()
+				value, tag = unknown64, unknown64
+				if i < r.drawn.Strong {
+					tag = derivedUnknown64
+				}
 			}
 			for sample := m.Onset; sample < m.Offset; sample++ {
 				frame := &frames[sample/r.Spec.FrameSamples()*rigClasses+m.Class]
-				*frame, tags[m.Class] = either(*frame, value), either(tags[m.Class], value)
+				*frame, tags[m.Class] = either(*frame, value), either(tags[m.Class], tag)
 			}
 		}
 		if y.clips = append(y.clips, tags); i < r.drawn.Strong {

@@ -73,7 +73,7 @@ func newStep(o Options, spec model.Spec, drawn Layout) *Step {
 		Layout: l, Spec: spec, Graph: g, options: o, forward: (*model.Network).Forward,
 		Student:    spec.Declare(g, true),
 		Audio:      g.Input(graph.Int16, l.Clips(), spec.Features.ClipSamples),
-		Labels:     Labels{Clips: newTarget(g, o.HasUnknown, l.Labelled(), 1, classes)},
+		Labels:     Labels{Clips: newClipTarget(g, o.HasUnknown, l, classes)},
 		DropoutKey: g.Input(graph.Int32, 2),
 		Ramp:       g.Input(graph.Float32, 1),
 	}
