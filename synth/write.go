@@ -76,7 +76,7 @@ func (o Options) Validate() error {
 func checkEmpty(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if len(entries) > 0 {
-		return fmt.Errorf("soundscapes need an empty folder, but %s: %w", filepath.Join(dir, entries[0].Name()), fs.ErrExist)
+		return fmt.Errorf("soundscapes need an empty folder, but %s: %w; choose another --out", filepath.Join(dir, entries[0].Name()), fs.ErrExist)
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
