@@ -1,0 +1,123 @@
+package fingerprint
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"sort"
+)
+
+// A Print identifies a recording. It is empty if the recording is silent, unchanging, or shorter than about 0.3 s.
+type Print struct {
+	Scale  uint8   // a frame lasts 4 ms times two to this power
+	Frames []uint8 // four bits each
+}
+
+// Print takes the longest frames that give enough clear bits, so short recordings are as distinct as long ones.
+func (s *Sketch) Print() (p Print) {
+	const enough, mostFrames = 2 * fewestClear, 1024
+	hops := len(s.energies[0])
+	for scale := coarsest; scale == coarsest || scale >= 0 && hops>>scale <= mostFrames; scale-- {
+		for v := range s.views(func(other int) bool { return other == scale && bands*hops>>scale >= enough }) {
+			frames, evidence := make([]uint8, 0, hops>>scale), 0
+			for _, symbol := range v.symbols(0) {
+				frames, evidence = append(frames, symbol.bits), evidence+bits.OnesCount8(symbol.clear)
+			}
+			if evidence >= fewestClear {
+				p = Print{uint8(scale), frames}
+			}
+			if evidence >= enough {
+				return p
+			}
+			break
+		}
+	}
+	return p
+}
+
+// Between returns the print of a stretch, given in seconds.
+func (p Print) Between(start, end float64) Print {
+	const reach = 2 // a frame's bits also depend on the frames after it
+	frame := func(seconds float64) int { return int(seconds*hopsPerSecond) >> p.Scale }
+	to := min(max(frame(end)-reach, 0), len(p.Frames))
+	return Print{p.Scale, p.Frames[min(frame(start), to):to]}
+}
+
+// A Memory is the recordings that a model has learnt from, in an order that says nothing of their files.
+type Memory struct {
+	// Packed has for each print a varint, of eight times its number of frames plus its scale, and then two frames to a
+	// byte, the first in the low bits.
+	Packed []byte `json:"prints"`
+	// Checksums, sorted, stand in for prints of a run that did not take any. They identify only unchanged files.
+	Checksums []uint32 `json:"checksums,omitempty"`
+}
+
+// With returns a memory that also has other prints and checksums. It may be called on nil.
+func (m *Memory) With(prints []Print, checksums ...uint32) *Memory {
+	if m != nil {
+		checksums = slices.Concat(checksums, m.Checksums)
+	}
+	return &Memory{pack(slices.Concat(prints, m.Prints())), slices.Compact(slices.Sorted(slices.Values(checksums)))}
+}
+
+// HasFile reports whether a file's checksum is known. It takes that only if it is needed.
+func (m *Memory) HasFile(checksum func() uint32) (found bool) {
+	if m != nil && len(m.Checksums) > 0 {
+		_, found = slices.BinarySearch(m.Checksums, checksum())
+	}
+	return found
+}
+
+// maxMemory is the most bytes of packed prints: about 280 hours of audio.
+const maxMemory = 4 << 20
+
+// pack has a limit. Past that it keeps only the start of the longest prints, which still identifies a whole copy, and
+// then only the first prints.
+func pack(prints []Print) []byte {
+	const shortest, lengthBytes = 64, 2
+	size := func(p Print, most int) int { return lengthBytes + (min(len(p.Frames), most)+1)/2 }
+	most := shortest + sort.Search(2*maxMemory, func(more int) bool {
+		total := 0
+		for _, p := range prints {
+			total += size(p, shortest+more+1)
+		}
+		return total > maxMemory
+	})
+	kept, room := make([]Print, 0, len(prints)), maxMemory
+	for _, p := range prints {
+		if len(p.Frames) > 0 && size(p, most) <= room {
+			kept, room = append(kept, Print{p.Scale, p.Frames[:min(len(p.Frames), most)]}), room-size(p, most)
+		}
+	}
+	compare := func(a, b Print) int { return cmp.Or(bytes.Compare(a.Frames, b.Frames), cmp.Compare(a.Scale, b.Scale)) }
+	slices.SortFunc(kept, compare)
+	m := make([]byte, 0, maxMemory-room)
+	for _, p := range slices.CompactFunc(kept, func(a, b Print) bool { return compare(a, b) == 0 }) {
+		m = binary.AppendUvarint(m, uint64(len(p.Frames))<<3|uint64(p.Scale))
+		for pair := range slices.Chunk(p.Frames, 2) {
+			m = append(m, pair[0]|pair[len(pair)-1]<<bands)
+		}
+	}
+	return m
+}
+
+// Prints unpacks a memory, as far as it is undamaged.
+func (m *Memory) Prints() (prints []Print) {
+	if m == nil {
+		return nil
+	}
+	for rest := m.Packed; ; {
+		head, n := binary.Uvarint(rest)
+		frames, scale := head>>3, uint8(head&7)
+		if n <= 0 || frames == 0 || scale > coarsest || (frames+1)/2 > uint64(len(rest)-n) {
+			return prints
+		}
+		p := Print{scale, make([]uint8, frames)}
+		for i := range p.Frames {
+			p.Frames[i] = rest[n+i/2] >> (i % 2 * bands) & (1<<bands - 1)
+		}
+		prints, rest = append(prints, p), rest[n+(len(p.Frames)+1)/2:]
+	}
+}
