@@ -8,7 +8,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -20,8 +19,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/excerpt"
 	"github.com/resct/resct-gpu/internal/parallel"
 )
 
@@ -131,7 +130,7 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 		return e, err
 	}
 	defer reader.Close()
-	var m meter
+	m := meter{sketch: fingerprint.NewSketch(b.Rate)}
 	montage := newMontage(b.ClipSamples)
 	store := func(segment []float32) extent { return b.write(quantised[:len(segment)], quantise(quantised, segment)) }
 	for held := 0; err == nil; held = copy(signal, signal[b.ClipSamples:]) {
@@ -153,14 +152,11 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 	if montage.seen > 0 {
 		e.Montage = []extent{store(montage.join(b.ClipSamples))}
 	}
-	e.Checksum, err = checksumOf(f)
+	e.Checksum, err = fingerprint.Checksum(f.path)
+	if e.Print = m.sketch.Print(); e.Print.Frames == nil && e.Digest != silence {
+		e.Print.Checksum = e.Checksum
+	}
 	return e, err
-}
-
-// checksumOf uses the file's bytes, which are the same on every machine. Resampled audio is not.
-func checksumOf(f *file) (uint32, error) {
-	middle, err := excerpt.Middle(f.path, 64<<10)
-	return crc32.ChecksumIEEE(middle), err
 }
 
 // write stores one segment. A short one's padding is left as a hole, which reads as zeros.

@@ -14,12 +14,13 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
+	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/parallel"
 )
 
 // cacheVersion must change whenever the same files would give other bytes.
-const cacheVersion = 3
+const cacheVersion = 5
 
 // A cache is one part's file: samples in the machine's byte order, the index, and
 // in the last eight bytes the index's position.
@@ -52,6 +53,7 @@ type entry struct {
 	Checksum uint32
 	Extents  []extent
 	Montage  []extent // one or none
+	Print    fingerprint.Print
 }
 
 // An extent locates a segment, in samples from the start of the file.
@@ -95,6 +97,7 @@ func openCache(ctx context.Context, p *part, options Options) (mmap.MMap, error)
 		e := c.entries[keyOf(f)]
 		f.duration, f.digest, f.checksum = e.Duration, e.Digest, e.Checksum
 		f.recording = Recording{Name: f.name, Duration: e.Duration, length: e.Length, segments: c.segments(e.Extents), montage: c.segments(e.Montage)}
+		f.print = e.Print
 	}
 	return c.mapped, nil
 }

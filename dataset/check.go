@@ -65,6 +65,9 @@ func Check(ctx context.Context, paths []string, progress func(done, total int)) 
 	r, reported := &Report{Files: measured, Findings: []Finding{}, Sets: []Summary{}}, map[Finding]bool{}
 	for i, s := range surveys {
 		s.checkDecoded()
+		if err := s.checkLeaks(ctx); err != nil {
+			return nil, err
+		}
 		if len(s.checkClasses()) == 0 && len(s.filesOf(validation)) == 0 && !IsTable(paths[i]) && paths[i] != "" {
 			s.notef("As it is, %s.", noLabels)
 		}

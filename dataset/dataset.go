@@ -13,11 +13,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
@@ -32,6 +32,11 @@ type Options struct {
 	CacheDir    string // created if need be; data sets and simultaneous runs may share one
 	// HoldOut is the share of the frame-labelled audio to keep for validation, if the data has no such part. 0 keeps none.
 	HoldOut float64
+	// Learnt is what the model that training starts from has learnt. It is kept out of validation, as the training audio is.
+	Learnt *fingerprint.Memory
+	// Leaks, if set, is an earlier [Set.Leaks] of the same data, and replaces the search. KeepLeaks only counts them.
+	Leaks     *Leaks
+	KeepLeaks bool
 	// Progress, if set, is called after each recording is decoded into the cache. Calls never overlap.
 	Progress func(part string, done, total int)
 }
@@ -41,6 +46,9 @@ type Set struct {
 	Classes                            []string // sorted
 	Synthetic, Strong, Weak, Unlabeled []Clip
 	Validation                         Validation
+	Leaks                              Leaks
+	// These prints are of all that is trained on, for the model to remember.
+	LabelledPrints, UnlabeledPrints []fingerprint.Print
 	// Fingerprint changes with the files' names and sizes, the labels, the rate, the clip length and what is held
 	// out, but not when the data set is moved or copied.
 	Fingerprint string
@@ -97,7 +105,11 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 	if set.Classes, err = s.trainingClasses(); err != nil {
 		return nil, errors.Join(err, set.Close())
 	}
-	set.fill(s, options)
+	x, err := s.split(ctx, set.Classes, options)
+	if err != nil {
+		return nil, errors.Join(err, set.Close())
+	}
+	set.fill(s, x, options)
 	return set, nil
 }
 
@@ -179,14 +191,19 @@ func (o Options) validate() error {
 }
 
 // fill cuts the clips of a survey without faults.
-func (s *Set) fill(from *survey, options Options) {
-	held := from.holdOut(s.Classes, options)
+func (s *Set) fill(from *survey, x *split, options Options) {
+	x.describe(from)
+	s.Leaks, s.LabelledPrints, s.UnlabeledPrints = x.Leaks, x.prints(true, options), x.prints(false, options)
+	held := x.held
 	s.Validation = Validation{Truth: metrics.Events{}, Marks: map[string][]metrics.Mark{}, Durations: map[string]float64{}, isHeldOut: len(held) > 0, rate: options.Rate}
 	clipsOf := [...]*[]Clip{synthetic: &s.Synthetic, strong: &s.Strong, weak: &s.Weak, unlabeled: &s.Unlabeled}
 	cutter := cutter{s.Classes, options.Rate, options.ClipSamples}
 	var long []string
 	for _, f := range from.files() {
-		s.Checksums[fmt.Sprintf("%s (%s)", strings.ToValidUTF8(f.name, "?"), f.kind)] = f.checksum
+		s.Checksums[f.key()] = f.checksum
+		if x.omitted[f] {
+			continue
+		}
 		if f.kind == validation {
 			s.Validation.add(whole(f), options)
 			continue
@@ -209,7 +226,7 @@ func (s *Set) fill(from *survey, options Options) {
 			*clipsOf[kind] = append(*clipsOf[kind], clip)
 		}
 	}
-	s.Fingerprint, s.Notes, s.Warnings = fingerprint(from, s.Validation, options), from.notes, from.warnings()
+	s.Fingerprint, s.Notes, s.Warnings = s.identify(from, options), from.notes, from.warnings()
 	s.Validation.data = s.Fingerprint
 	if long != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("clip-labelled recordings that are longer than a clip: %d (%s). "+
@@ -218,10 +235,10 @@ func (s *Set) fill(from *survey, options Options) {
 	}
 }
 
-func fingerprint(s *survey, v Validation, options Options) string {
-	hash := sha256.New()
+func (s *Set) identify(from *survey, options Options) string {
+	hash, v := sha256.New(), s.Validation
 	fmt.Fprintln(hash, options.Rate, options.ClipSamples)
-	for _, f := range s.files() {
+	for _, f := range from.files() {
 		fmt.Fprintf(hash, "%s %q %d\n", f.kind, f.name, f.size)
 		for _, l := range f.labels {
 			fmt.Fprintf(hash, "%q %g %g\n", l.Label, l.Onset, l.Offset)
@@ -234,6 +251,9 @@ func fingerprint(s *survey, v Validation, options Options) string {
 		if v.isHeldOut {
 			fmt.Fprintf(hash, "held out %q\n", r.Name)
 		}
+	}
+	for _, key := range slices.Concat(s.Leaks.NotScored, s.Leaks.NotTrained) {
+		fmt.Fprintf(hash, "leaked %q\n", key)
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }

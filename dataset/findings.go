@@ -32,7 +32,7 @@ var (
 	unknownLabel   = &Category{"unknown_label", true, ""}
 	missing        = &Category{"missing", true, "recordings that are missing, and left out"}
 	unreadable     = &Category{"unreadable", true, "recordings that cannot be read, and are skipped"}
-	leaked         = &Category{"same_audio", true, "validation recordings that are also trained on, which makes the scores optimistic"}
+	leaked         = &Category{"same_audio", true, "validation recordings that are also in the training data"}
 	unused         = &Category{"unused", false, "files and folders that are not used"}
 	detected       = &Category{"detected", false, "files that are as detect wrote them, and are not taken for labels"}
 	respelled      = &Category{"respelled", false, "labels that are read as a class spelled alike"}

@@ -70,15 +70,12 @@ type candidate struct {
 // holdOut chooses validation audio among the frame-labelled recordings. The choice follows from their names, and not
 // from a seed. It prefers whole recordings, so that none is both trained on and scored, and takes stretches only if the
 // recordings are too few.
-func (s *survey) holdOut(classes []string, o Options) map[*file][]stretch {
+func (s *survey) holdOut(classes []string, leaked map[*file]bool, o Options) map[*file][]stretch {
 	if o.HoldOut == 0 || len(s.filesOf(validation)) > 0 {
 		return nil
 	}
-	files := s.filesOf(strong)
-	if !slices.ContainsFunc(files, hasLabels) {
-		files = s.filesOf(synthetic)
-	}
-	h := newSplitter(s, files, o)
+	h := newSplitter(s, s.pool(), o)
+	h.leaked = leaked
 	if len(h.events) == 0 {
 		s.notef("There is no validation, since scoring needs labels with times.")
 		return nil
@@ -98,10 +95,22 @@ func (s *survey) holdOut(classes []string, o Options) map[*file][]stretch {
 		try(max(int(clips/wantedStretches), 1))
 	}
 	if len(scored) == 0 {
-		s.notef("There is no validation, since there are too few events to hold any out.")
+		if len(h.candidates(0)) == 0 {
+			s.notef("There is no validation, since every labelled recording has an exact copy in the data.")
+		} else {
+			s.notef("There is no validation, since there are too few events to hold any out.")
+		}
 		return nil
 	}
 	return h.mergeAndDescribe(chosen, slices.DeleteFunc(slices.Clone(classes), func(class string) bool { return scored[class] > 0 }))
+}
+
+// pool returns the recordings among which some are held out.
+func (s *survey) pool() []*file {
+	if files := s.filesOf(strong); slices.ContainsFunc(files, hasLabels) {
+		return files
+	}
+	return s.filesOf(synthetic)
 }
 
 // A splitter chooses what to hold out from a pool of frame-labelled recordings.
@@ -112,6 +121,7 @@ type splitter struct {
 	seconds float64
 	events  map[string]int // by class
 	copies  map[uint64]int // by digest
+	leaked  map[*file]bool
 }
 
 func newSplitter(s *survey, pool []*file, o Options) *splitter {
@@ -175,7 +185,7 @@ func (h *splitter) choose(segments int, firstShare float64) (chosen []stretch, h
 		if chosen == nil {
 			room = max(room, firstShare*h.seconds)
 		}
-		if taken[i] || seconds+all[i].seconds > room {
+		if taken[i] || h.leaked[all[i].file] || seconds+all[i].seconds > room {
 			return
 		}
 		for class, n := range all[i].events {
@@ -201,6 +211,8 @@ func (h *splitter) choose(segments int, firstShare float64) (chosen []stretch, h
 	return chosen, held
 }
 
+const neverTrainedOn = ", and never trained on,"
+
 // mergeAndDescribe joins stretches that touch, and adds notes that say what was chosen.
 func (h *splitter) mergeAndDescribe(chosen []stretch, unscored []string) map[*file][]stretch {
 	slices.SortFunc(chosen, func(a, b stretch) int { return cmp.Or(strings.Compare(a.name, b.name), a.from-b.from) })
@@ -222,7 +234,7 @@ func (h *splitter) mergeAndDescribe(chosen []stretch, unscored []string) map[*fi
 			isSplit = isSplit || p != whole(f)
 		}
 	}
-	h.notef("Held out for validation, and never trained on, are %s of the %s with events labelled: %s.", wording.Duration(seconds), wording.Duration(h.seconds), wording.Abridge(names))
+	h.notef("Held out for validation"+neverTrainedOn+" are %s of the %s with events labelled: %s.", wording.Duration(seconds), wording.Duration(h.seconds), wording.Abridge(names))
 	if isSplit {
 		h.notef("There are too few recordings to hold out whole ones, so the scores will be higher than on new recordings.")
 	} else if h.pool[0].kind == synthetic {

@@ -118,17 +118,6 @@ func TestHoldOutPrefersRecordingsThatFitTheShare(t *testing.T) {
 	}
 }
 
-func TestSpecKnowsWhatItTrainsOn(t *testing.T) {
-	f := newTree(t, nil, "site/a.wav", "validation/a.wav", "site/test/a.wav", "run/held-out/a.wav")
-	spec, err := Discover(f.path("."))
-	f.check(err)
-	for folder, want := range map[string]bool{".": true, "site": true, "validation": false, "site/test": false, "run/held-out": false, "..": false} {
-		if spec.TrainsOn(f.path(folder)) != want {
-			t.Errorf("%s: want %v", folder, want)
-		}
-	}
-}
-
 func TestHoldOutSparesRareClassesAndCopies(t *testing.T) {
 	f := newLabelledFolder(t, 10, 1)
 	first := f.load().Validation.Recordings[0]

@@ -14,6 +14,7 @@ import (
 	"github.com/tphakala/simd/f32"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/parallel"
 )
@@ -29,9 +30,13 @@ type meter struct {
 	samples int
 	energy  float64
 	crcs    [2]uint32
+	sketch  *fingerprint.Sketch // may be nil
 }
 
 func (m *meter) add(signal []float32) {
+	if m.sketch != nil {
+		m.sketch.Add(signal)
+	}
 	raw := graph.Cast[byte](signal)
 	m.samples, m.energy = m.samples+len(signal), m.energy+float64(f32.SumOfSquares(signal))
 	m.crcs = [2]uint32{crc32.Update(m.crcs[0], crc32.IEEETable, raw), crc32.Update(m.crcs[1], castagnoli, raw)}
@@ -70,14 +75,21 @@ func measureAll(ctx context.Context, files []*file, rate int, progress func(done
 	}
 	delete(byPath, "") // recordings that only a table names
 	paths, measured := slices.Sorted(maps.Keys(byPath)), make([]Measurement, len(byPath))
+	needsPrints := slices.ContainsFunc(files, isValidation) // to find leaks
 	return measured, parallel.For(ctx, len(paths), progress, func(i int) error {
-		signal, err := measure(ctx, paths[i], rate)
+		var m meter
+		signal, err := measure(ctx, paths[i], rate, &m, needsPrints)
 		measured[i] = Measurement{Path: paths[i], Signal: signal}
 		for _, f := range byPath[paths[i]] {
 			if err != nil {
 				f.failure, measured[i].Error = err, causeOf(err, f.path)
 			} else {
 				f.duration, f.digest = float64(signal.Frames)/float64(signal.Rate), signal.digest
+			}
+			if err == nil && needsPrints && isValidation(f) {
+				f.sketch = m.sketch
+			} else if err == nil && needsPrints {
+				f.print = m.sketch.Print()
 			}
 		}
 		return nil
@@ -88,7 +100,7 @@ type block = [1 << 14]float32
 
 var blocks = sync.Pool{New: func() any { return new(block) }}
 
-func measure(ctx context.Context, path string, rate int) (*Signal, error) {
+func measure(ctx context.Context, path string, rate int, m *meter, withSketch bool) (*Signal, error) {
 	reader, err := audio.Open(path, rate)
 	if err != nil {
 		return nil, err
@@ -96,7 +108,9 @@ func measure(ctx context.Context, path string, rate int) (*Signal, error) {
 	defer reader.Close()
 	buffer := blocks.Get().(*block)
 	defer blocks.Put(buffer)
-	var m meter
+	if withSketch {
+		m.sketch = fingerprint.NewSketch(cmp.Or(rate, reader.Rate()))
+	}
 	for err == nil {
 		var n int
 		n, err = reader.Read(buffer[:])

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 )
@@ -40,6 +41,8 @@ type file struct {
 	digest    uint64
 	checksum  uint32
 	recording Recording
+	print     fingerprint.Print
+	sketch    *fingerprint.Sketch // of a validation recording that is not cached
 }
 
 // A label is an event, or a clip label if its file's kind is weak. One with the value unknown may have no class:

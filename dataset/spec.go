@@ -52,29 +52,6 @@ func (s Spec) With(other Spec) Spec {
 	return s
 }
 
-// TrainsOn reports whether a folder or table belongs to a part with labels to train on, and is not in a test
-// or held-out folder there.
-func (s Spec) TrainsOn(path string) bool {
-	holdsPath := func(part Source) bool {
-		_, isTable := within(part.Table, path)
-		name, ok := within(part.Audio, path)
-		return isTable || ok && (part.Table != "" || !isSetAside(name))
-	}
-	return !holdsPath(s.Validation) && slices.ContainsFunc([]Source{s.Synthetic, s.Strong, s.Weak}, holdsPath)
-}
-
-// within returns a path relative to a folder that contains it or equals it, also by way of links.
-func within(folder, path string) (name string, ok bool) {
-	outer, err := os.Stat(folder)
-	for path, _ = filepath.Abs(path); err == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
-		if info, _ := os.Stat(path); os.SameFile(outer, info) {
-			return name, true
-		}
-		name = filepath.Base(path) + "/" + name
-	}
-	return "", false
-}
-
 // A kind is one of the five parts.
 type kind int
 

@@ -86,7 +86,6 @@ func (s *survey) checkDecoded() {
 		s.checkTimes(f)
 	}
 	s.findPointEvents()
-	s.findLeaks()
 }
 
 func (p *part) dropUnreadable() {
@@ -134,20 +133,6 @@ func (s *survey) findPointEvents() {
 			if f.kind != weak && l.Onset == l.Offset {
 				s.add(doubtful, l.place, "%s at %g s is a point, so it marks one frame; give a longer sound its start and end", l.Label, l.Onset)
 			}
-		}
-	}
-}
-
-func (s *survey) findLeaks() {
-	trained := map[uint64]*file{}
-	for _, f := range s.files() {
-		if f.kind != validation && f.digest != silence {
-			trained[f.digest] = f
-		}
-	}
-	for _, f := range s.filesOf(validation) {
-		if same := trained[f.digest]; same != nil {
-			s.add(leaked, place{path: f.path}, "this validation recording is the same audio as %s", same.path)
 		}
 	}
 }

@@ -33,17 +33,28 @@ func (c *collector) open(source Source, rate int) (Stream, error) {
 		return stream, err
 	}
 	c.spectrogram = picture.NewSpectrogram(rate)
-	return tappedStream{stream, c.spectrogram}, nil
+	return tappedStream{stream, c.spectrogram.Add}, nil
+}
+
+// Tap also passes the samples to a listener, which start gives when the recording is opened.
+func (s Source) Tap(start func(rate int) (listen func([]float32))) Source {
+	return func(rate int) (Stream, error) {
+		stream, err := s(rate)
+		if err != nil {
+			return nil, err
+		}
+		return tappedStream{stream, start(rate)}, nil
+	}
 }
 
 type tappedStream struct {
 	Stream
-	spectrogram *picture.Spectrogram
+	listen func([]float32)
 }
 
 func (s tappedStream) Read(samples []float32) (int, error) {
 	n, err := s.Stream.Read(samples)
-	s.spectrogram.Add(samples[:n])
+	s.listen(samples[:n])
 	return n, err
 }
 

@@ -23,6 +23,8 @@ type System struct {
 	named    map[string]string // the name in its tables of detections for each of the truth's clips that they have
 	unlisted []string          // its clips that the truth does not have
 
+	trainedOn map[string]bool // the clips that its model has learnt from
+
 	// One of these is set, with the truth's names for the clips.
 	scores map[string]*metrics.Scores
 	points []metrics.OperatingPoint
@@ -46,7 +48,13 @@ func (s *System) score(truth metrics.Truth, options metrics.Options) (*metrics.R
 	options.PostProcessing = s.PostProcessing
 	switch {
 	case s.scores != nil:
-		return metrics.EvaluateScores(truth, s.scores, options)
+		r, err := metrics.EvaluateScores(truth, s.scores, options)
+		for _, clip := range slices.Sorted(maps.Keys(s.trainedOn)) {
+			if _, isScored := truth.Events[clip]; isScored && err == nil {
+				r.Coverage.TrainedOn = append(r.Coverage.TrainedOn, clip)
+			}
+		}
+		return r, err
 	case s.points != nil:
 		return metrics.EvaluateOperatingPoints(truth, s.points, options)
 	}

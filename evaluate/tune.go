@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+
+	"gorgonia.org/tensor"
 
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
@@ -32,8 +35,15 @@ func (s *System) SaveInModel() (string, error) {
 	if s.model == nil {
 		return "", fmt.Errorf("%s is not a model", s.path)
 	}
-	s.model.PostProcessing = s.PostProcessing
-	return model.Path(s.path), s.model.Save(s.path)
+	now, err := model.Load(s.path) // training may have gone on, or another run may have taken the name
+	if err != nil {
+		return "", err
+	}
+	if !maps.EqualFunc(now.Weights, s.model.Weights, func(a, b *tensor.Dense) bool { return bytes.Equal(a.Raw, b.Raw) }) {
+		return "", fmt.Errorf("%s was replaced while it was being tuned, and is left as it is: tune again once training has ended", model.Path(s.path))
+	}
+	now.PostProcessing = s.PostProcessing
+	return model.Path(s.path), now.Save(s.path)
 }
 
 // PostProcessingStart is how the JSON of [System.WritePostProcessing] begins.

@@ -65,8 +65,8 @@ func TestCopiesAreFoundEitherWay(t *testing.T) {
 			t.Errorf("%s: found %t, and the other way %t", name, knows(original, other), knows(other, original))
 		}
 	}
-	if !knows(sketch(samples[40_040:][:rate], rate), original) {
-		t.Error("a second that was learnt is not found in its recording")
+	if !knows(sketch(samples[40_040:][:3*rate], rate), original) {
+		t.Error("a piece that was learnt is not found in its recording")
 	}
 }
 
@@ -107,7 +107,7 @@ func TestAPrintDoesNotDependOnTheBlocks(t *testing.T) {
 }
 
 func TestAFullMemoryKeepsTheStartOfEachRecording(t *testing.T) {
-	s, long := sketch(noise(1, 30*rate), rate), Print{coarsest, make([]uint8, 3*maxMemory)}
+	s, long := sketch(noise(1, 30*rate), rate), Print{Scale: coarsest, Frames: make([]uint8, 3*maxMemory)}
 	m := new(Memory).With([]Print{long, s.Print()})
 	if len(m.Packed) > maxMemory+8 || !NewIndex(m.Prints()).Has(s) {
 		t.Errorf("%d bytes hold %d prints", len(m.Packed), len(m.Prints()))
@@ -116,7 +116,7 @@ func TestAFullMemoryKeepsTheStartOfEachRecording(t *testing.T) {
 
 func FuzzMemory(f *testing.F) {
 	s := sketch(noise(1, rate), rate)
-	f.Add(pack([]Print{s.Print(), {1, []uint8{1, 2, 3}}}))
+	f.Add(pack([]Print{s.Print(), {Scale: 1, Frames: []uint8{1, 2, 3}}}))
 	f.Fuzz(func(t *testing.T, packed []byte) {
 		once := (&Memory{Packed: packed}).With(nil)
 		if NewIndex(once.Prints()).Has(s); !reflect.DeepEqual(once, once.With(nil)) {

@@ -63,7 +63,7 @@ func (x *Index) Find(s *Sketch) iter.Seq[int] {
 					if tries[i] >= mostTries {
 						continue
 					}
-					switch same, compared := matches(symbols, x.prints[i].Frames, shift); {
+					switch same, compared := matches(symbols, x.prints[i], shift); {
 					case same && !yield(i):
 						return
 					case same:
@@ -112,24 +112,26 @@ func (x *Index) candidates(symbols []symbol, scale int) iter.Seq2[int, int] {
 
 const (
 	fewestClear = 56  // bits that two recordings must share
-	longOverlap = 160 // frames, which are 20 s of a long recording
+	longOverlap = 160 // of the longest frames: 20 s
 )
 
 // matches reports whether a print, whose first frame lies at shift, has the same sound, and how many frames it compared.
 // Soundscapes can share all but one event. So the shorter must lie within the longer, unless they overlap for long, and a
 // few clear bits that differ close together tell them apart.
-func matches(symbols []symbol, frames []uint8, shift int) (same bool, compared int) {
+func matches(symbols []symbol, p Print, shift int) (same bool, compared int) {
 	const overhang = 2                    // frames, for a codec's delay
 	const bitsPerError, slack = 64, 12    // the errors that a copy may have, and how far they may run ahead
 	const burst, framesPerBurst = 4, 1000 // the errors in four frames that show another sound, and how often a codec makes them
-	from, to := max(shift, 0), min(len(symbols), shift+len(frames))
-	if to-from < min(len(symbols)-overhang, len(frames)-overhang, longOverlap) {
-		return false, 0
+	from, to, needed := max(shift, 0), min(len(symbols), shift+len(p.Frames)), fewestClear
+	if to-from < min(len(symbols), len(p.Frames))-overhang {
+		if needed *= 4; (to-from)<<p.Scale < longOverlap<<coarsest {
+			return false, 0
+		}
 	}
 	var evidence, errors, bursts int
 	var recent uint16
 	for i, s := range symbols[from:to] {
-		differing := s.bits ^ frames[from-shift+i]
+		differing := s.bits ^ p.Frames[from-shift+i]
 		if !s.isSilent {
 			differing &= s.clear
 		}
@@ -141,5 +143,5 @@ func matches(symbols []symbol, frames []uint8, shift int) (same bool, compared i
 			return false, i
 		}
 	}
-	return evidence >= fewestClear && errors <= evidence/bitsPerError && bursts <= (to-from)/framesPerBurst, to - from
+	return evidence >= needed && errors <= evidence/bitsPerError && bursts <= (to-from)/framesPerBurst, to - from
 }

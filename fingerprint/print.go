@@ -4,15 +4,20 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"hash/crc32"
 	"math/bits"
 	"slices"
 	"sort"
+
+	"github.com/resct/resct-gpu/internal/excerpt"
 )
 
-// A Print identifies a recording. It is empty if the recording is silent, unchanging, or shorter than about 0.3 s.
+// A Print identifies a recording. It has no frames if the recording is silent, unchanging, or shorter than about 0.3 s.
 type Print struct {
 	Scale  uint8   // a frame lasts 4 ms times two to this power
 	Frames []uint8 // four bits each
+	// Checksum, if not 0, is that of the file. It stands in for frames, and identifies only an unchanged copy.
+	Checksum uint32
 }
 
 // Print takes the longest frames that give enough clear bits, so short recordings are as distinct as long ones.
@@ -26,7 +31,7 @@ func (s *Sketch) Print() (p Print) {
 				frames, evidence = append(frames, symbol.bits), evidence+bits.OnesCount8(symbol.clear)
 			}
 			if evidence >= fewestClear {
-				p = Print{uint8(scale), frames}
+				p = Print{Scale: uint8(scale), Frames: frames}
 			}
 			if evidence >= enough {
 				return p
@@ -42,32 +47,49 @@ func (p Print) Between(start, end float64) Print {
 	const reach = 2 // a frame's bits also depend on the frames after it
 	frame := func(seconds float64) int { return int(seconds*hopsPerSecond) >> p.Scale }
 	to := min(max(frame(end)-reach, 0), len(p.Frames))
-	return Print{p.Scale, p.Frames[min(frame(start), to):to]}
+	return Print{Scale: p.Scale, Frames: p.Frames[min(frame(start), to):to]}
 }
 
 // A Memory is the recordings that a model has learnt from, in an order that says nothing of their files.
 type Memory struct {
 	// Packed has for each print a varint, of eight times its number of frames plus its scale, and then two frames to a
 	// byte, the first in the low bits.
-	Packed []byte `json:"prints"`
-	// Checksums, sorted, stand in for prints of a run that did not take any. They identify only unchanged files.
-	Checksums []uint32 `json:"checksums,omitempty"`
+	Packed    []byte   `json:"prints"`
+	Checksums []uint32 `json:"checksums,omitempty"` // sorted
 }
 
-// With returns a memory that also has other prints and checksums. It may be called on nil.
-func (m *Memory) With(prints []Print, checksums ...uint32) *Memory {
+// With returns a memory that also has other prints. Like the other methods, it may be called on nil.
+func (m *Memory) With(prints []Print) *Memory {
+	var checksums []uint32
 	if m != nil {
-		checksums = slices.Concat(checksums, m.Checksums)
+		checksums = slices.Clone(m.Checksums)
 	}
-	return &Memory{pack(slices.Concat(prints, m.Prints())), slices.Compact(slices.Sorted(slices.Values(checksums)))}
+	silent := crc32.ChecksumIEEE(make([]byte, checksumBytes)) // of any WAV file with a long silence in its middle
+	for _, p := range prints {
+		if p.Checksum != 0 && p.Checksum != silent {
+			checksums = append(checksums, p.Checksum)
+		}
+	}
+	slices.Sort(checksums)
+	return &Memory{pack(slices.Concat(prints, m.Prints())), slices.Compact(checksums)}
 }
 
-// HasFile reports whether a file's checksum is known. It takes that only if it is needed.
-func (m *Memory) HasFile(checksum func() uint32) (found bool) {
-	if m != nil && len(m.Checksums) > 0 {
-		_, found = slices.BinarySearch(m.Checksums, checksum())
+// HasFile reports whether the checksum of the file at path is known.
+func (m *Memory) HasFile(path string) bool {
+	if m == nil || len(m.Checksums) == 0 {
+		return false
 	}
-	return found
+	sum, err := Checksum(path)
+	_, found := slices.BinarySearch(m.Checksums, sum)
+	return found && err == nil
+}
+
+const checksumBytes = 64 << 10
+
+// Checksum uses the bytes in a file's middle, which are the same on every machine. Resampled audio is not.
+func Checksum(path string) (uint32, error) {
+	middle, err := excerpt.Middle(path, checksumBytes)
+	return crc32.ChecksumIEEE(middle), err
 }
 
 // maxMemory is the most bytes of packed prints: about 280 hours of audio.
@@ -88,7 +110,7 @@ func pack(prints []Print) []byte {
 	kept, room := make([]Print, 0, len(prints)), maxMemory
 	for _, p := range prints {
 		if len(p.Frames) > 0 && size(p, most) <= room {
-			kept, room = append(kept, Print{p.Scale, p.Frames[:min(len(p.Frames), most)]}), room-size(p, most)
+			kept, room = append(kept, Print{Scale: p.Scale, Frames: p.Frames[:min(len(p.Frames), most)]}), room-size(p, most)
 		}
 	}
 	compare := func(a, b Print) int { return cmp.Or(bytes.Compare(a.Frames, b.Frames), cmp.Compare(a.Scale, b.Scale)) }
@@ -114,7 +136,7 @@ func (m *Memory) Prints() (prints []Print) {
 		if n <= 0 || frames == 0 || scale > coarsest || (frames+1)/2 > uint64(len(rest)-n) {
 			return prints
 		}
-		p := Print{scale, make([]uint8, frames)}
+		p := Print{Scale: scale, Frames: make([]uint8, frames)}
 		for i := range p.Frames {
 			p.Frames[i] = rest[n+i/2] >> (i % 2 * bands) & (1<<bands - 1)
 		}

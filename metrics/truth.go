@@ -39,6 +39,8 @@ type Coverage struct {
 	UnknownSeconds float64
 	// TunedOn counts the scored clips on which the post-processing was chosen. Any makes the figures optimistic.
 	TunedOn int
+	// TrainedOn are the scored clips that the model has learnt from, if the caller knows.
+	TrainedOn []string
 
 	MergedReferences int // fewer references after joining those of one class that overlap
 	LateReferences   int // references that start after their clip's end

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -26,6 +27,11 @@ func (m *Model) metadata() map[string]any {
 		"classes": &m.Classes, "features": &m.Features, "network": &m.Design,
 		"post_processing": &m.PostProcessing, "steps": &m.Steps,
 	}
+}
+
+// optionalMetadata is left out where it is zero. Releases that do not know a key ignore it, so adding one needs no new format.
+func (m *Model) optionalMetadata() map[string]any {
+	return map[string]any{"planned_steps": &m.PlannedSteps, "learnt_from": &m.Learnt}
 }
 
 // Path returns the model file that a user means by path: the file itself, or the one in a run folder.
@@ -60,7 +66,10 @@ func (m *Model) file() (safetensors.File, error) {
 		return safetensors.File{}, err
 	}
 	file := safetensors.File{Metadata: map[string]string{}, Tensors: maps.Clone(m.Weights)}
-	for key, value := range m.metadata() {
+	fields := m.optionalMetadata()
+	maps.DeleteFunc(fields, func(_ string, field any) bool { return reflect.ValueOf(field).Elem().IsZero() })
+	maps.Copy(fields, m.metadata())
+	for key, value := range fields {
 		text, err := json.Marshal(value)
 		if err != nil {
 			return file, err
@@ -102,7 +111,9 @@ func Load(path string) (*Model, error) {
 
 // readMetadata sets all but the weights, and checks that the network could have tensors of so many bytes.
 func (m *Model) readMetadata(metadata map[string]string, tensorBytes int64) error {
-	fields := m.metadata()
+	fields := m.optionalMetadata()
+	maps.DeleteFunc(fields, func(key string, _ any) bool { return metadata[key] == "" })
+	maps.Copy(fields, m.metadata())
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		if err := json.Unmarshal([]byte(metadata[key]), fields[key]); err != nil {
 			return fmt.Errorf("the metadata %q: %w", key, err)

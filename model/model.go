@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/resct/resct-gpu/features"
+	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/metrics"
@@ -33,7 +34,9 @@ type Spec struct {
 type Model struct {
 	Spec
 	Weights        nn.State
-	Steps          int // of training
+	Steps          int                 // of training
+	PlannedSteps   int                 // of the whole run; 0 if it is not known
+	Learnt         *fingerprint.Memory // the recordings of its run, and of those that it was fine-tuned from; nil if not known
 	PostProcessing metrics.PostProcessing
 }
 

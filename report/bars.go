@@ -30,13 +30,13 @@ type barRow struct {
 
 type bar struct {
 	series
-	Share        float64
-	Text         string
-	HasOtherData bool
+	Share                  float64
+	Text                   string
+	HasOtherData, IsLeaked bool
 }
 
 func scoreBar(r *run, score float64) bar {
-	b := bar{series{r.Name, r.Colour}, score, decimal(score), r.HasOtherData}
+	b := bar{series{r.Name, r.Colour}, score, decimal(score), r.HasOtherData, r.leaked > 0}
 	if math.IsNaN(score) {
 		b.Share = 0
 	}

@@ -3,6 +3,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/output"
+	"github.com/resct/resct-gpu/internal/pin"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/picture/plot"
 	"github.com/resct/resct-gpu/train"
@@ -66,7 +68,12 @@ func makePage(ctx context.Context, dirs []string, backend graph.Backend, options
 	if err != nil {
 		return nil, err
 	}
+	folders := make([]pin.Folder, len(dirs))
 	for i, dir := range dirs {
+		if folders[i], err = pin.Open(dir); err != nil {
+			return nil, err
+		}
+		defer folders[i].Close()
 		inspection, err := train.Inspect(dir)
 		if err != nil {
 			return nil, err
@@ -79,13 +86,17 @@ func makePage(ctx context.Context, dirs []string, backend graph.Backend, options
 		}
 	}
 	p.compareData()
+	p.noteLeaks()
 	p.gatherNotes()
 	p.sortSettings()
 	p.Headlines, p.Curves = p.headlines(), p.curves()
 	if scored := slices.DeleteFunc(slices.Clone(p.Runs), func(r *run) bool { return !r.IsScored() }); len(scored) > 0 {
 		p.Classes, p.ROC, p.Confidences = classScores(scored), rocCharts(scored), confidenceCharts(scored)
 	}
-	return p, nil
+	for _, folder := range folders { // another run may have taken the name, and must not get this page
+		err = cmp.Or(err, folder.Check())
+	}
+	return p, err
 }
 
 // save writes the page to a file. It tells the target's log what the page lacks, and whether it holds audio.
@@ -133,7 +144,7 @@ func (p *page) addRun(ctx context.Context, r *run) error {
 			return err
 		}
 	}
-	r.testSet = digestLabels(set.Validation)
+	r.testSet, r.leaked = digestLabels(set.Validation), max(r.leaked, set.Leaks.Remaining)
 	switch {
 	case len(set.Validation.Recordings) == 0:
 		r.note("The data has no validation recordings, so there are no scores and no clips. They need recordings whose labels have times.")

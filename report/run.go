@@ -26,6 +26,7 @@ type run struct {
 
 	dir     string
 	notes   []string
+	leaked  int    // validation recordings
 	testSet string // equal for equal validation labels; empty if they are not known
 
 	// From scoring its model, if that could be done.
@@ -81,6 +82,17 @@ func (p *page) compareData() {
 		if r.HasOtherData = !r.sharesTestWith(first); r.HasOtherData && r.lastValidation() != nil {
 			r.note(fmt.Sprintf("Its data is not known to be that of %s, so their scores cannot be compared. "+
 				"Only what it logged is shown; a report of its own has the rest.", first.Name))
+		}
+	}
+}
+
+func (p *page) noteLeaks() {
+	for _, r := range p.Runs {
+		if last := r.lastValidation(); last != nil {
+			r.leaked = max(r.leaked, last.Validation.Leaked)
+		}
+		if r.leaked > 0 {
+			r.note("The scores are " + train.Scores{Leaked: r.leaked}.Caveat() + ".")
 		}
 	}
 }

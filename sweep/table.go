@@ -84,6 +84,9 @@ func (s *Sweep) summarise(r row, counted func(Run)) summary {
 		if err == nil {
 			sum.scores = append(sum.scores, figuresOf(scores))
 			counted(run)
+			if scores.Leaked > 0 {
+				sum.notes = append(sum.notes, fmt.Sprintf("seed %d: %s", seed, scores.Caveat()))
+			}
 			continue
 		}
 		sum.missing = append(sum.missing, seed)

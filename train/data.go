@@ -12,6 +12,7 @@ import (
 
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/fingerprint"
 )
 
 // locate finds the parts and the cache, without reading a recording.
@@ -32,10 +33,18 @@ func locate(d Data) (_ Data, err error) {
 	return d, nil
 }
 
-func loadData(ctx context.Context, c Config, located Data, screen *display) (*dataset.Set, error) {
+// A history is what decides a run's split, beside its data and settings.
+type history struct {
+	learnt   *fingerprint.Memory // by the model that it starts from
+	hasBegun bool
+	leaks    *dataset.Leaks // from its checkpoint
+}
+
+func loadData(ctx context.Context, c Config, located Data, past history, screen *display) (*dataset.Set, error) {
 	settings := c.Spec().Features
 	set, err := dataset.Load(ctx, located.Parts, dataset.Options{
 		Rate: settings.Rate, ClipSamples: settings.ClipSamples, CacheDir: located.Cache, HoldOut: located.HoldOut, Progress: screen.decoded,
+		Learnt: past.learnt, Leaks: past.leaks, KeepLeaks: past.hasBegun,
 	})
 	if err != nil {
 		return nil, err
@@ -45,6 +54,9 @@ func loadData(ctx context.Context, c Config, located Data, screen *display) (*da
 	}
 	for _, warning := range set.Warnings {
 		screen.warn(warning)
+	}
+	if set.Leaks.Remaining > 0 {
+		screen.warn("the scores will be " + Scores{Leaked: set.Leaks.Remaining}.Caveat() + ". To score fairly, start a run with new recordings in validation/")
 	}
 	return set, nil
 }

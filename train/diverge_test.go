@@ -76,7 +76,7 @@ func TestDivergenceNamesItsStep(t *testing.T) { testDivergence(t, cpu.New()) }
 
 func testDivergence(t *testing.T, backend graph.Backend) {
 	c := longerRun(t)
-	set := must(loadData(t.Context(), c, must(locate(c.Data))(t), newDisplay(io.Discard)))(t)
+	set := must(loadData(t.Context(), c, must(locate(c.Data))(t), history{}, newDisplay(io.Discard)))(t)
 	defer set.Close()
 	clips := must(newSampler(c, set, func(string) {}))(t)
 	for _, test := range []struct {

@@ -90,7 +90,7 @@ func startIdle(b *testing.B, c Config) (*trainer, *dataset.Set) {
 	located, err := locate(c.Data)
 	orFail(b, err)
 	r := &run{screen: newDisplay(io.Discard)}
-	set, err := loadData(b.Context(), c, located, r.screen)
+	set, err := loadData(b.Context(), c, located, history{}, r.screen)
 	orFail(b, err)
 	orFail(b, r.load(c, set, &idleDevice{}))
 	orFail(b, r.advance())

@@ -10,6 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/fingerprint"
+	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/rundir"
 )
@@ -23,6 +26,8 @@ type run struct {
 	screen    *display
 	meter     *meter
 	data      rundir.DataIdentity
+	leaks     dataset.Leaks
+	learnt    *fingerprint.Memory
 	recorded  int // the step of the last record
 
 	saving     errgroup.Group // at most one save, which is written while training goes on
@@ -153,6 +158,7 @@ func (r *run) validate(ctx context.Context) (*Scores, error) {
 		r.screen.warn(fmt.Sprintf("a validation takes %s, and starts anew if the run is stopped during it; validate_every makes it rarer",
 			r.validator.took.Round(time.Second)))
 	}
+	scores.Leaked = r.leaks.Remaining
 	return scores, nil
 }
 
@@ -167,4 +173,11 @@ func (r *run) model() (*model.Model, error) {
 		return nil, divergence{err}
 	}
 	return r.modelOf(weights, r.done), nil
+}
+
+// modelOf adds to the weights where they come from.
+func (r *run) modelOf(weights nn.State, steps int) *model.Model {
+	m := r.trainer.modelOf(weights, steps)
+	m.PlannedSteps, m.Learnt = r.schedule.steps, r.learnt
+	return m
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/resct/resct-gpu/dataset"
@@ -45,7 +46,15 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	if saved != nil && !saved.Data.Validates {
 		c.Data.HoldOut, located.HoldOut = 0, 0 // a run that began without validation goes on without
 	}
-	set, err := loadData(ctx, c, located, r.screen)
+	past := history{hasBegun: saved != nil}
+	if saved != nil {
+		past.leaks = saved.Leaks
+	}
+	if path, init := c.Init(); init != nil {
+		rundir.WarnIfUnfinished(path, init, log)
+		past.learnt = Recall(ctx, path, init, log)
+	}
+	set, err := loadData(ctx, c, located, past, r.screen)
 	if err != nil {
 		return last, err
 	}
@@ -60,6 +69,11 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	if err := r.load(c, set, backend); err != nil {
 		return last, err
 	}
+	prints := set.LabelledPrints
+	if r.Unlabeled > 0 {
+		prints = slices.Concat(prints, set.UnlabeledPrints)
+	}
+	r.leaks, r.learnt = set.Leaks, past.learnt.With(prints)
 	if err := r.begin(saved, set, backend); err != nil {
 		return last, r.dir.Explain(err)
 	}
@@ -69,7 +83,10 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	if moved := r.dir.CheckPath(); moved != nil && (err == nil || ctx.Err() != nil) {
 		err = errors.Join(err, moved) // the caller would go on to use the old path
 	}
-	return r.dir.Last, r.dir.Explain(err)
+	if last = r.dir.Last; last.Validation != nil {
+		last.Validation.Leaked = r.leaks.Remaining // an earlier release did not record it
+	}
+	return last, r.dir.Explain(err)
 }
 
 // load takes all the device memory that the run needs, so that a lack of it shows before training starts.

@@ -61,7 +61,7 @@ func (r *run) position() rundir.Position { return rundir.Position{Step: r.done, 
 
 // checkpoint copies the device's state, unchecked.
 func (r *run) checkpoint() (c *rundir.Checkpoint, err error) {
-	c = &rundir.Checkpoint{Settings: r.config.Identity(), Data: r.data, Steps: r.schedule.steps, Position: r.position(), Last: r.dir.Last}
+	c = &rundir.Checkpoint{Settings: r.config.Identity(), Data: r.data, Leaks: &r.leaks, Steps: r.schedule.steps, Position: r.position(), Last: r.dir.Last}
 	if c.Sums, err = r.program.Read(r.sums); err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 func detectCommand() *cli.Command {
@@ -78,7 +79,7 @@ func runDetect(c *cli.Context) (err error) {
 		}
 		options.Shard, options.Shards = share.Index, share.Count
 	}
-	m, err := model.Load(c.String("model"))
+	m, err := rundir.OpenModel(c.String("model"), c.App.ErrWriter)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +14,7 @@ import (
 	"github.com/resct/resct-gpu/evaluate"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/metrics"
-	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train"
 	"github.com/resct/resct-gpu/train/rundir"
 )
 
@@ -61,7 +60,12 @@ func readSystems(c *cli.Context, kind string, paths ...string) (set *evaluate.Te
 		return nil, nil, require(c, "audio")
 	}
 	runModel := func(path string) (*evaluate.System, error) {
-		return set.RunModel(c.Context, path, rundir.TrainingData(filepath.Dir(model.Path(path))), deviceOptions(c))
+		m, err := rundir.OpenModel(path, c.App.ErrWriter)
+		if err != nil {
+			return nil, err
+		}
+		m.Learnt = train.Recall(c.Context, path, m, c.App.ErrWriter)
+		return set.RunModel(c.Context, path, m, deviceOptions(c))
 	}
 	read := map[string]func(string) (*evaluate.System, error){
 		"events": set.ReadEvents, "operating-points": set.ReadOperatingPoints, "scores": set.ReadScores, "model": runModel,

@@ -11,6 +11,7 @@ import (
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/onnx"
+	"github.com/resct/resct-gpu/train/rundir"
 )
 
 func exportCommand() *cli.Command {
@@ -37,7 +38,7 @@ func runExport(c *cli.Context) error {
 	} else if !strings.EqualFold(filepath.Ext(out), ".onnx") {
 		return usage.Errorf("--out needs a file that ends in .onnx, not %q", out)
 	}
-	m, err := model.Load(c.String("model"))
+	m, err := rundir.OpenModel(c.String("model"), c.App.ErrWriter)
 	if err != nil {
 		return err
 	}

@@ -47,6 +47,9 @@ func runTrain(c *cli.Context) error {
 			fmt.Fprintf(c.App.Writer, "Validation: %s\n", last.Validation)
 		}
 		reportOnTraining(c, c.String("out"), config.Data, backend)
+		if s := last.Validation; s != nil && s.Leaked > 0 {
+			fmt.Fprintf(c.App.Writer, "The validation scores are %s.\n", s.Caveat())
+		}
 		return nil
 	})
 }

@@ -54,7 +54,8 @@ func summary(r *metrics.Report) object {
 		"missing_clips": list(c.Missing), "unmentioned_clips": list(c.Unmentioned), "unlisted_clips": list(c.Unlisted),
 		"unannotated_classes": list(c.Unannotated), "undetected_classes": list(c.Undetected), "respelled_labels": list(c.Respelled),
 		"cut_short_clips": list(c.CutShort), "merged_references": c.MergedReferences, "late_references": c.LateReferences,
-		"masked_clips": list(c.Masked), "unknown_seconds": c.UnknownSeconds,
+		"trained_on_clips": list(c.TrainedOn),
+		"masked_clips":     list(c.Masked), "unknown_seconds": c.UnknownSeconds,
 	}}
 	for _, f := range r.Summary() {
 		o[f.Name] = number(f.Value)

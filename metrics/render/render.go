@@ -75,6 +75,9 @@ func clipsOf(c metrics.Coverage) string {
 	if c.Masked != nil {
 		text += ", " + LeftOut(c)
 	}
+	if n := len(c.TrainedOn); n > 0 {
+		text += fmt.Sprintf(", %d trained on", n)
+	}
 	if c.TunedOn > 0 {
 		text += fmt.Sprintf(", %d tuned on", c.TunedOn)
 	}

@@ -26,6 +26,9 @@ func (c Config) FirstModel(classes []string) (*model.Model, error) {
 	return m, nil
 }
 
+// Init returns the model to fine-tune, or nil, and its path.
+func (c Config) Init() (path string, m *model.Model) { return c.initPath, c.init }
+
 // InitKey is the setting that names a trained model to fine-tune.
 const InitKey = "init"
 

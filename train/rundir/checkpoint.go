@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/internal/safetensors"
 	"github.com/resct/resct-gpu/train/config"
@@ -20,6 +21,7 @@ var checkpointFormat = safetensors.Format{Name: "resct-gpu checkpoint", Version:
 type Checkpoint struct {
 	Settings map[string]string `json:"settings"` // from [config.Config.Identity]
 	Data     DataIdentity      `json:"data"`
+	Leaks    *dataset.Leaks    `json:"leaks,omitempty"` // nil if the run began in a release that did not look for them
 	Steps    int               `json:"steps,omitempty"` // of the whole run; 0 if it is not known
 	Position
 	Sums []float32 `json:"sums"` // of each term of the loss, since the last record

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/internal/wording"
 )
 
@@ -65,6 +66,26 @@ func takeInventory(set *dataset.Set) inventory {
 	return inventory{set.Classes, sums, set.Checksums}
 }
 
+// inventory is empty if it cannot be read.
+func (d *Dir) inventory() (stored inventory) {
+	if text, _ := os.ReadFile(d.file(InventoryFile)); json.Unmarshal(text, &stored) != nil {
+		return inventory{}
+	}
+	return stored
+}
+
+// TrainedChecksums returns a print with the checksum of each file that the run in dir was trained on.
+func TrainedChecksums(dir string) (prints []fingerprint.Print) {
+	stored := (&Dir{Path: dir}).inventory()
+	for key := range stored.Recordings {
+		sum, ok := stored.Audio[strings.Replace(key, " (unlabelled)", " (unlabeled)", 1)]
+		if ok && !strings.HasSuffix(key, " (validation)") {
+			prints = append(prints, fingerprint.Print{Checksum: sum})
+		}
+	}
+	return prints
+}
+
 // compare returns the sorted names that are only in now, only in then, and in both with different checksums.
 func compare(then, now map[string]uint32) (added, missing, changed []string) {
 	for _, name := range slices.Sorted(maps.Keys(now)) {
@@ -80,12 +101,7 @@ func compare(then, now map[string]uint32) (added, missing, changed []string) {
 
 // CheckData reports how the data differs from that of the checkpoint.
 func (d *Dir) CheckData(saved *Checkpoint, set *dataset.Set) error {
-	var then inventory
-	text, _ := os.ReadFile(d.file(InventoryFile)) // without it, the error says less
-	if json.Unmarshal(text, &then) != nil {
-		then = inventory{}
-	}
-	now := Identify(set)
+	then, now := d.inventory(), Identify(set)            // without an inventory, the error says less
 	_, _, replaced := compare(then.Audio, set.Checksums) // the fingerprint misses other audio of the same size
 	if saved.Data.Fingerprint == now.Fingerprint && replaced == nil {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/resct/resct-gpu/internal/tensorboard"
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // Record is one line of a run's metrics.
@@ -28,10 +29,21 @@ type Scores struct {
 	EventF1        float64 `json:"event_f1"`
 	IntersectionF1 float64 `json:"intersection_f1"`
 	Loss           float64 `json:"loss"` // binary cross entropy of the frames
+	// Leaked counts the validation recordings that the model has learnt from.
+	Leaked int `json:"leaked_recordings,omitempty"`
 }
 
 func (s Scores) String() string {
-	return fmt.Sprintf("PSDS1 %.3f  PSDS2 %.3f  event F1 %.3f", s.PSDS1, s.PSDS2, s.EventF1)
+	text := fmt.Sprintf("PSDS1 %.3f  PSDS2 %.3f  event F1 %.3f", s.PSDS1, s.PSDS2, s.EventF1)
+	if s.Leaked > 0 {
+		text += "  (" + s.Caveat() + ")"
+	}
+	return text
+}
+
+// Caveat is for scores with leaks.
+func (s Scores) Caveat() string {
+	return "too high: the model has learnt from the sound of " + wording.Count(s.Leaked, "validation recording")
 }
 
 func (r Record) scalars() map[string]float64 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/internal/tomlfile"
+	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/config"
 )
 
@@ -26,20 +27,25 @@ type Summary struct {
 	Steps   int // of the whole run; 0 if it is not known
 	// Fingerprint is equal for runs on the same clips. It is empty if the run has no checkpoint that can be read.
 	Fingerprint string
+	Leaks       *dataset.Leaks // as in its checkpoint
+
+	dir, initIdentity string
+	initPath          any
 }
 
 // Summarise reads the run in dir. Like the other functions of this file it needs no data, device or lock, so the run
 // may still be training.
 func Summarise(dir string) (run Summary, err error) {
-	if run.Config, run.FineTuned, err = readConfig(dir); err != nil {
+	if run.Config, run.initPath, err = readConfig(dir); err != nil {
 		return run, err
 	}
-	run.Steps = run.Config.Steps
+	run.dir, run.Steps, run.FineTuned = dir, run.Config.Steps, run.initPath != nil
 	if isAbsent(run.Config.Data.Cache) { // it was temporary, or on another machine
 		run.Config.Data.Cache = ""
 	}
 	if saved, _ := ReadCheckpoint(dir); saved != nil { // a finished run may be kept without it
 		run.Steps, run.Fingerprint = cmp.Or(saved.Steps, run.Steps), saved.Data.Fingerprint
+		run.Leaks, run.initIdentity = saved.Leaks, saved.Settings[config.InitKey]
 	}
 	lines, err := os.ReadFile(filepath.Join(dir, MetricsFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -50,28 +56,29 @@ func Summarise(dir string) (run Summary, err error) {
 }
 
 // readConfig does not open the model that the run started from, since the settings that it gave are in the file too.
-func readConfig(dir string) (c config.Config, fineTuned bool, err error) {
+func readConfig(dir string) (c config.Config, initPath any, err error) {
 	c, path := unstatedSettings(), filepath.Join(dir, ConfigFile)
 	text, err := tomlfile.Read(path)
 	if err != nil {
-		return c, false, fmt.Errorf("%s is not a run folder: %w", dir, err)
+		return c, nil, fmt.Errorf("%s is not a run folder: %w", dir, err)
 	}
 	err = tomlfile.Walk(path, text, func(key toml.Key, value any) error {
 		if key.String() == config.InitKey {
-			fineTuned = true
+			initPath = value
 			return nil
 		}
 		return c.SetValue(key.String(), value, dir)
 	})
-	return c, fineTuned, err
+	return c, initPath, err
 }
 
-// TrainingData returns the parts that the run in dir was trained on, as far as they can be found.
-func TrainingData(dir string) (found dataset.Spec) {
-	if c, _, err := readConfig(dir); err == nil {
-		found, _ = c.Data.Find()
+// Init returns the model that the run started from, and its path. It is nil unless that model is still there.
+func (run Summary) Init() (path string, m *model.Model) {
+	var c config.Config
+	if c.SetValue(config.InitKey, run.initPath, run.dir) != nil || c.Identity()[config.InitKey] != run.initIdentity {
+		return "", nil
 	}
-	return found
+	return c.Init()
 }
 
 // selectRecords keeps every n-th record, counting back from the last, and parses only those. Records with scores are

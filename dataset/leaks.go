@@ -1,0 +1,250 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/resct/resct-gpu/fingerprint"
+	"github.com/resct/resct-gpu/internal/parallel"
+	"github.com/resct/resct-gpu/internal/wording"
+)
+
+// Leaks says what was done about validation audio that a model also learns from. The lists have the keys of
+// [Set.Checksums]. A run stores it, so that its split stays the same.
+type Leaks struct {
+	NotScored  []string `json:"not_scored,omitempty"`  // kept out of validation
+	NotTrained []string `json:"not_trained,omitempty"` // copies that are kept out of training, if there was no other way
+	Remaining  int      `json:"remaining,omitempty"`   // validation recordings that are still leaked
+}
+
+func (f *file) key() string { return fmt.Sprintf("%s (%s)", strings.ToValidUTF8(f.name, "?"), f.kind) }
+
+// A split divides the recordings between training and validation.
+type split struct {
+	Leaks
+	held    map[*file][]stretch
+	scored  []stretch
+	trained []stretch
+	omitted map[*file]bool // neither scored nor trained on
+	notes   []string
+}
+
+// splitBy holds out recordings, if there is no validation part, and leaves out those that leaks names.
+func (s *survey) splitBy(leaks Leaks, classes []string, o Options) *split {
+	notScored, notTrained := s.filesCalled(leaks.NotScored), s.filesCalled(leaks.NotTrained)
+	trial := &survey{parts: s.parts} // takes the notes, which count only if this split is chosen
+	x := &split{Leaks: leaks, held: trial.holdOut(classes, notScored, o), omitted: map[*file]bool{}}
+	x.notes = trial.notes
+	for _, f := range s.files() {
+		switch {
+		case notTrained[f] || notScored[f] && f.kind == validation:
+			x.omitted[f] = true
+		case f.kind == validation:
+			x.scored = append(x.scored, whole(f))
+		default:
+			from := 0
+			for _, p := range append(slices.Clip(x.held[f]), stretch{f, whole(f).to, 0}) {
+				if from < p.from {
+					x.trained = append(x.trained, stretch{f, from, p.from})
+				}
+				from = p.to
+			}
+			x.scored = append(x.scored, x.held[f]...)
+		}
+	}
+	return x
+}
+
+func (s *survey) filesCalled(keys []string) map[*file]bool {
+	files := map[*file]bool{}
+	for _, f := range s.files() {
+		if len(keys) > 0 {
+			_, files[f] = slices.BinarySearch(keys, f.key())
+		}
+	}
+	return files
+}
+
+// split keeps leaks out of validation. It prefers to score other recordings. If there are none, it leaves the copies out
+// of training, and if those are most of it, or an earlier model has learnt them, it can only count the leaks.
+func (s *survey) split(ctx context.Context, classes []string, o Options) (*split, error) {
+	if o.Leaks != nil {
+		return s.splitBy(*o.Leaks, classes, o), nil
+	}
+	search := func(leaks Leaks) (*split, copies, error) {
+		x := s.splitBy(leaks, classes, o)
+		found, err := findCopies(ctx, x.scored, x.trained, o)
+		x.Remaining = len(found)
+		return x, found, err
+	}
+	usual, found, err := search(Leaks{})
+	if err != nil || len(found) == 0 || o.KeepLeaks {
+		return usual, err
+	}
+	suspects := found
+	if len(usual.held) == 0 {
+		s.reportCopies(usual.scored, found)
+	} else if suspects, err = findCopies(ctx, wholes(s.pool()), wholes(s.files()), o); err != nil {
+		return nil, err
+	}
+	attempts := []Leaks{{NotScored: keysOf(found.files(), suspects.files())}}
+	if originals := found.originals(); s.canSpare(originals) {
+		attempts = append(attempts, Leaks{NotTrained: keysOf(originals)})
+	}
+	for _, leaks := range attempts {
+		x, _, err := search(leaks)
+		if err != nil || x.Remaining == 0 && slices.ContainsFunc(x.scored, func(p stretch) bool { return slices.ContainsFunc(p.labels, label.isScored) }) {
+			return x, err
+		}
+	}
+	return usual, nil
+}
+
+// canSpare reports whether the files are at most half of the training audio, and leave examples of every class.
+func (s *survey) canSpare(files []*file) bool {
+	spared, isKept, balance := s.filesCalled(keysOf(files)), map[string]bool{}, 0.0
+	for _, f := range s.files() {
+		if f.kind == validation {
+			continue
+		}
+		if balance += f.duration; spared[f] {
+			balance -= 2 * f.duration
+		}
+		for _, l := range f.labels {
+			isKept[l.Label] = isKept[l.Label] || !spared[f]
+		}
+	}
+	return balance >= 0 && !slices.Contains(slices.Collect(maps.Values(isKept)), false)
+}
+
+func keysOf(lists ...[]*file) (keys []string) {
+	for _, f := range slices.Concat(lists...) {
+		keys = append(keys, f.key())
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func wholes(files []*file) (all []stretch) {
+	for _, f := range files {
+		all = append(all, whole(f))
+	}
+	return all
+}
+
+// describe adds the split's notes to the survey's.
+func (x *split) describe(s *survey) {
+	for _, note := range x.notes {
+		if x.Remaining > 0 {
+			note = strings.Replace(note, neverTrainedOn, "", 1)
+		}
+		s.notef("%s", note)
+	}
+	if x.NotScored != nil {
+		s.notef("Kept out of validation, since the model also learns or has learnt their sound: %s.", wording.Abridge(x.NotScored))
+	}
+	if x.NotTrained != nil {
+		s.notef("Kept out of training, since they are copies of validation audio: %s.", wording.Abridge(x.NotTrained))
+	}
+}
+
+func (x *split) prints(areLabelled bool, o Options) (prints []fingerprint.Print) {
+	for _, p := range x.trained {
+		if areLabelled == (p.kind != unlabeled) {
+			prints = append(prints, p.ownPrint(o))
+		}
+	}
+	return prints
+}
+
+// copies has for each leaked stretch the files with its sound. There are none if only an earlier model has heard it.
+type copies map[stretch][]*file
+
+func (c copies) files() (files []*file) {
+	for p := range c {
+		files = append(files, p.file)
+	}
+	return files
+}
+
+func (c copies) originals() []*file { return slices.Concat(slices.Collect(maps.Values(c))...) }
+
+// findCopies looks for the sound of each stretch in the others, and in [Options.Learnt].
+func findCopies(ctx context.Context, stretches, others []stretch, o Options) (copies, error) {
+	if len(stretches) == 0 {
+		return nil, nil
+	}
+	prints, byDigest := make([]fingerprint.Print, len(others)), map[uint64]*file{}
+	for i, p := range others {
+		if prints[i] = p.ownPrint(o); p.digest != silence {
+			byDigest[p.digest] = p.file // also finds exact copies of what is too short for a print
+		}
+	}
+	index := fingerprint.NewIndex(append(prints, o.Learnt.Prints()...))
+	originals, isLeaked := make([][]*file, len(stretches)), make([]bool, len(stretches))
+	err := parallel.For(ctx, len(stretches), nil, func(i int) error {
+		p := stretches[i]
+		isLeaked[i] = o.Learnt.HasFile(p.path)
+		if same := byDigest[p.digest]; same != nil && same != p.file {
+			originals[i] = append(originals[i], same)
+		}
+		for j := range index.Find(p.ownSketch(o)) {
+			if j >= len(others) {
+				isLeaked[i] = true
+			} else if others[j].file != p.file {
+				originals[i] = append(originals[i], others[j].file)
+			}
+		}
+		return nil
+	})
+	found := copies{}
+	for i, p := range stretches {
+		if isLeaked[i] || originals[i] != nil {
+			found[p] = originals[i]
+		}
+	}
+	return found, err
+}
+
+func (p stretch) ownPrint(o Options) fingerprint.Print {
+	if p == whole(p.file) {
+		return p.print
+	}
+	return p.print.Between(p.span(o))
+}
+
+func (p stretch) ownSketch(o Options) *fingerprint.Sketch {
+	if p.sketch != nil {
+		return p.sketch
+	}
+	sketch, end := fingerprint.NewSketch(o.Rate), p.to*o.ClipSamples
+	if p.isLast() {
+		end = p.recording.length
+	}
+	const block = 1 << 13
+	for at := p.from * o.ClipSamples; at < end; at += block {
+		sketch.Add(p.recording.Excerpt(at, min(at+block, end)))
+	}
+	return sketch
+}
+
+// checkLeaks is the search of [Check], which has no cache and holds nothing out.
+func (s *survey) checkLeaks(ctx context.Context) error {
+	scored := wholes(s.filesOf(validation))
+	found, err := findCopies(ctx, scored, wholes(slices.DeleteFunc(s.files(), isValidation)), Options{})
+	s.reportCopies(scored, found)
+	return err
+}
+
+func isValidation(f *file) bool { return f.kind == validation }
+
+func (s *survey) reportCopies(scored []stretch, found copies) {
+	for _, p := range scored {
+		if len(found[p]) > 0 {
+			s.add(leaked, place{path: p.path}, "this validation recording is the same audio as %s", found[p][0].path)
+		}
+	}
+}

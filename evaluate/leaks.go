@@ -1,0 +1,75 @@
+package evaluate
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/detect"
+	"github.com/resct/resct-gpu/fingerprint"
+	"github.com/resct/resct-gpu/internal/output"
+	"github.com/resct/resct-gpu/model"
+)
+
+// A leakFinder compares recordings with those that a model has learnt from, as they are scored.
+type leakFinder struct {
+	learnt   *fingerprint.Memory
+	index    *fingerprint.Index
+	searches errgroup.Group
+	sketches []*fingerprint.Sketch // of the recordings that are being read
+	isLeaked []bool
+}
+
+func newLeakFinder(m *model.Model, recordings int) *leakFinder {
+	f := &leakFinder{
+		learnt: m.Learnt, index: fingerprint.NewIndex(m.Learnt.Prints()),
+		sketches: make([]*fingerprint.Sketch, recordings), isLeaked: make([]bool, recordings),
+	}
+	f.searches.SetLimit(runtime.GOMAXPROCS(0))
+	return f
+}
+
+// listen lets the finder hear a recording's source.
+func (f *leakFinder) listen(recording int, source detect.Source) detect.Source {
+	return source.Tap(func(rate int) func([]float32) {
+		f.sketches[recording] = fingerprint.NewSketch(rate)
+		return f.sketches[recording].Add
+	})
+}
+
+// search starts on a recording that has been read.
+func (f *leakFinder) search(recording int, path string) {
+	sketch := f.sketches[recording]
+	f.sketches[recording] = nil
+	f.searches.Go(func() error {
+		f.isLeaked[recording] = sketch != nil && (f.index.Has(sketch) || f.learnt.HasFile(path))
+		return nil
+	})
+}
+
+// leaked waits for the searches, and picks the leaked ones among the recordings' names.
+func (f *leakFinder) leaked(names []string) map[string]bool {
+	_ = f.searches.Wait() // they return nil
+	leaked := map[string]bool{}
+	for i, name := range names {
+		if f.isLeaked[i] {
+			leaked[name] = true
+		}
+	}
+	return leaked
+}
+
+func (t *TestSet) warnOfLeaks(s *System) {
+	if len(s.trainedOn) == 0 {
+		return
+	}
+	advice := ""
+	if heldOut := filepath.Join(filepath.Dir(model.Path(s.path)), dataset.HeldOutFolder); output.IsFolder(heldOut) && filepath.Base(t.Audio) != dataset.HeldOutFolder {
+		advice = " What it held out is in --truth " + heldOut
+	}
+	fmt.Fprintf(t.log, "Warning: %s was trained on %s, or on copies: on %d of its %d recordings. Its scores there are too high.%s\n",
+		s.path, t.Audio, len(s.trainedOn), len(s.scores), advice)
+}
