@@ -146,9 +146,9 @@ func writeEvents(separator rune, file string, events ...metrics.Event) string {
 func TestWrittenTextIsNoFormula(t *testing.T) {
 	e := metrics.Event{Onset: 1, Offset: 1.06375, Label: "=1+1"}
 	for want, got := range map[string]string{
-		"./-x_1.wav,1.000,1.06375,'=1+1\n":   writeEvents(',', "-x_1.wav", e),
+		"./-x_1.wav,1.000,1.06375,'=1+1\n":  writeEvents(',', "-x_1.wav", e),
 		"-x_1.wav\t1.000\t1.06375\t'=1+1\n": writeEvents('\t', "-x_1.wav", e),
-		"./-f(1).wav\t\t\t\n":                writeEvents('\t', "-f(1).wav"),
+		"./-f(1).wav\t\t\t\n":               writeEvents('\t', "-f(1).wav"),
 	} {
 		if _, row, _ := strings.Cut(got, "\n"); row != want {
 			t.Errorf("got %q, want %q", row, want)

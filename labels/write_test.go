@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/resct/resct-gpu/metrics"
 )
@@ -53,4 +54,58 @@ func TestClipLabelsListEachClassOnce(t *testing.T) {
 	if want := "filename\tevent_labels\na\tfox,owl\nb\t\n"; err != nil || got.String() != want {
 		t.Errorf("got %q, %v", &got, err)
 	}
+}
+
+func TestDetectionsAreMarkedWithAndWithoutEvents(t *testing.T) {
+	for name, want := range map[string]struct{ mark, event string }{
+		"tsv":      {"event_label\tscore\n", "owl\t0.7500\n"},
+		"csv":      {"event_label,score\n", "owl,0.7500\n"},
+		"dcase":    {"event_label\n", "\towl\n"},
+		"json":     {`"detected":true`, `"label":"owl","score":0.7500}`},
+		"audacity": {"0.000000\t0.000000\t" + DetectionsMark + "\n", "1.250000\towl\n"},
+		"raven":    {"Annotation\tScore\n", "owl\t0.7500\n"},
+	} {
+		format, _ := FormatNamed(name)
+		for _, found := range [][]metrics.Detection{nil, {{Event: owl, Score: 0.75}}} {
+			var got strings.Builder
+			w := format.Marked().NewWriter(&got, 8000)
+			err := errors.Join(w.WriteDetections("a", found, true), w.Close())
+			if err != nil || !strings.Contains(got.String(), want.mark) || strings.Contains(got.String(), want.event) != (found != nil) {
+				t.Errorf("%s: got %q, %v", name, &got, err)
+			}
+		}
+	}
+}
+
+func TestRowsKeepTheirValuesOrAreRefused(t *testing.T) {
+	rows := []Row{{Event: owl, Value: Fraction(0.25)}, {Event: fox, Value: Absent}, {Value: Unknown, IsClipLabel: true}}
+	var got strings.Builder
+	err := Values.NewWriter(&got, 0).WriteRows("a", rows)
+	if want := "filename\tonset\toffset\tevent_label\tvalue\na\t0.500\t1.250\towl\t0.25\na\t2.000\t3.000\tfox\t0\na\t\t\t\t?\n"; err != nil || got.String() != want {
+		t.Errorf("got %q, %v", &got, err)
+	}
+	audacity, _ := FormatNamed("audacity")
+	if err := audacity.WithValues().NewWriter(&got, 0).WriteRows("a", rows); err == nil {
+		t.Error("a fraction was written as an event")
+	}
+}
+
+func FuzzRecordingsAreReadBackFromTables(f *testing.F) {
+	for _, name := range []string{" a.wav", "=a.wav", "-a\t\"b\".wav", "'+a, b "} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		for _, format := range formats[:4] {
+			_, _ = format.Recordings(strings.NewReader(name)) // must not panic
+			if !utf8.ValidString(name) || strings.HasPrefix(name, "./") || strings.Contains(name, "\r\n") {
+				continue
+			}
+			var text strings.Builder
+			w := format.Marked().NewWriter(&text, 0)
+			written := errors.Join(w.WriteDetections(name, nil, true), w.Close())
+			if names, err := format.Recordings(strings.NewReader(text.String())); written != nil || err != nil || len(names) != 1 || !names[name] {
+				t.Errorf("%q gives %v, %v", &text, names, err)
+			}
+		}
+	})
 }

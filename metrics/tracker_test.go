@@ -48,7 +48,11 @@ func TestTrackerFindsTheEventsOfTheWhole(t *testing.T) {
 		for from, longest, last := 0, 2<<random.IntN(6), false; !last; {
 			to := min(from+random.IntN(longest), frames)
 			last = to == frames && random.IntN(2) == 0
-			got, from = append(got, tracker.Add(s.frames(from, to), last)...), to
+			for _, d := range tracker.AddScored(s.frames(from, to), last) {
+				got = append(got, d.Event)
+				requireHighestScore(t, d, s, rules.Rule(d.Label))
+			}
+			from = to
 		}
 		if Sort(got, s.Classes); !slices.Equal(got, rules.Events(s)) {
 			t.Fatalf("%v on %v gave\n%v, not\n%v", rules.Classes, s.Values, got, rules.Events(s))
@@ -57,6 +61,20 @@ func TestTrackerFindsTheEventsOfTheWhole(t *testing.T) {
 	}
 	if found < 3000 {
 		t.Errorf("only %d events were compared", found)
+	}
+}
+
+// requireHighestScore holds a detection's score to the threshold at which the last of the event disappears.
+func requireHighestScore(t *testing.T, d Detection, s *Scores, rule Rule) {
+	t.Helper()
+	remains := func(threshold float64) bool {
+		rule.Threshold = threshold
+		return slices.ContainsFunc(PostProcessing{Default: rule}.Events(s), func(e Event) bool {
+			return e.Label == d.Label && e.Onset < d.Offset && e.Offset > d.Onset
+		})
+	}
+	if !remains(d.Score-1e-9) || remains(d.Score+1e-9) {
+		t.Fatalf("%+v under %+v has another score in %v", d, rule, s.Values)
 	}
 }
 

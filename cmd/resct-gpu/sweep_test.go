@@ -81,6 +81,13 @@ func TestShardsShareAFolderWithTrain(t *testing.T) {
 		t.Error("the sweep trained another model than train does")
 	}
 
+	put(t, "runs/losses-results.csv", string(contents(t, "runs/losses-results.csv"))+"a remark\n")
+	refused(t, losses, "runs/losses-results.csv")
+	succeed(t, os.Remove("runs/losses-results.sha256")) // as in a sweep of commit 1ccbee1
+	call(t, 0, losses+" --no-audio")
+	requireText(t, string(contents(t, "runs/losses-results.old-1.csv")), "a remark")
+	requireText(t, string(contents(t, "runs/no-audio.txt")), "leave out the sound")
+
 	succeed(t, os.RemoveAll("data"))
 	for format, file := range map[string]string{"markdown": "runs/losses-results.md", "csv": "runs/losses-results.csv"} {
 		if stdout, _ = call(t, 0, losses+" --table --format "+format); stdout != string(contents(t, file)) || strings.Contains(stdout, "not finished") {
