@@ -9,7 +9,6 @@ import (
 
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/output"
-	"github.com/resct/resct-gpu/labels"
 )
 
 // A Report is what [Check] found.
@@ -51,9 +50,13 @@ type ClassCount struct {
 	Seconds    float64 `json:"seconds"`
 }
 
-// Check reads data folders as training would, tables, and recordings. It writes nothing, and fails only if ctx ends.
-func Check(ctx context.Context, paths []string, progress func(done, total int)) (*Report, error) {
-	paths, surveys := surveyAll(paths)
+// Check reads data folders as training would, tables, and recordings. It writes nothing, and fails only if ctx ends or
+// the rules are invalid.
+func Check(ctx context.Context, paths []string, rules Rules, progress func(done, total int)) (*Report, error) {
+	if err := rules.Validate(); err != nil {
+		return nil, err
+	}
+	paths, surveys := surveyAll(paths, rules)
 	var recordings []*file
 	for _, s := range surveys {
 		recordings = append(recordings, s.files()...)
@@ -68,10 +71,10 @@ func Check(ctx context.Context, paths []string, progress func(done, total int)) 
 		if err := s.checkLeaks(ctx); err != nil {
 			return nil, err
 		}
-		if len(s.checkClasses()) == 0 && len(s.filesOf(validation)) == 0 && !IsTable(paths[i]) && paths[i] != "" {
-			s.notef("As it is, %s.", noLabels)
+		if isRefused := s.fatalError() != nil; len(s.checkClasses()) == 0 && !isRefused && output.IsFolder(paths[i]) {
+			s.add(invalid, place{path: paths[i]}, noLabels)
 		}
-		for _, f := range s.findings {
+		for _, f := range s.merged() {
 			if !reported[f] {
 				reported[f] = true
 				r.Findings = append(r.Findings, f)
@@ -86,9 +89,9 @@ func Check(ctx context.Context, paths []string, progress func(done, total int)) 
 
 // surveyAll makes a survey for each folder and table, and one without a name for all the other files. A folder that
 // holds a table's recordings is part of that table's survey.
-func surveyAll(paths []string) (names []string, surveys []*survey) {
+func surveyAll(paths []string, rules Rules) (names []string, surveys []*survey) {
 	var folders, tables []string
-	loose := &part{kind: unlabeled, survey: &survey{}}
+	loose := &part{kind: unlabeled, survey: emptySurvey(Rules{})}
 	for _, path := range paths {
 		switch path = filepath.Clean(path); {
 		case output.IsFolder(path):
@@ -109,18 +112,18 @@ func surveyAll(paths []string) (names []string, surveys []*survey) {
 			folder = folders[0]
 		}
 		hasTable[folder] = true
-		names, surveys = append(names, path), append(surveys, surveyTable(path, folder))
+		names, surveys = append(names, path), append(surveys, surveyTable(path, folder, rules))
 	}
 	for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return hasTable[folder] }) {
-		names, surveys = append(names, folder), append(surveys, surveyFolder(folder))
+		names, surveys = append(names, folder), append(surveys, surveyFolder(folder, rules))
 	}
 	loose.parts = []*part{loose}
 	return append(names, ""), append(surveys, loose.survey)
 }
 
-func surveyFolder(folder string) *survey {
+func surveyFolder(folder string, rules Rules) *survey {
 	spec, err := Discover(folder)
-	s := newSurvey(spec)
+	s := newSurvey(spec, rules)
 	if err != nil {
 		s.addFailure(invalid, folder, err)
 	} else if len(s.findings) == 0 && !slices.ContainsFunc(s.parts, func(p *part) bool { return len(p.files) > 0 }) {
@@ -131,8 +134,8 @@ func surveyFolder(folder string) *survey {
 
 // surveyTable checks a table against a folder. Without a folder, it uses the recordings beside the table, and if the
 // table names none of those, it checks the table alone.
-func surveyTable(path, folder string) *survey {
-	p := &part{Source: Source{Audio: cmp.Or(folder, filepath.Dir(path))}, kind: strong, survey: &survey{}}
+func surveyTable(path, folder string, rules Rules) *survey {
+	p := &part{Source: Source{Audio: cmp.Or(folder, filepath.Dir(path))}, kind: strong, survey: emptySurvey(rules)}
 	p.parts = []*part{p}
 	paths := recordingsIn(p.Audio)
 	if folder != "" {
@@ -142,13 +145,16 @@ func surveyTable(path, folder string) *survey {
 		}
 	}
 	p.setFiles(paths)
-	table, err := labels.Read(path)
-	p.addTableFaults(err)
-	if len(namedIn(table)) > 0 {
-		newJoiner(p).join(path, table, "")
-	} else if err == nil || table.HasEvents() {
-		newJoiner(p).join(path, table, labelSuffix.ReplaceAllString(filepath.Base(path), ""))
+	j, table := newJoiner(p), &labelFile{path: path, site: inLabels}
+	j.name(table)
+	j.read(table, "")
+	if table.Detections != nil {
+		p.add(detected, place{path: path}, "%v", table.Detections)
 	}
+	if len(namedIn(table.File)) == 0 {
+		table.owner = cmp.Or(table.owner, filepath.Base(table.stem))
+	}
+	j.joinFile(table)
 	if p.files = slices.DeleteFunc(p.files, func(f *file) bool { return !isListed(f) }); folder == "" && len(p.files) == 0 {
 		p.files, p.absent = p.absent, nil
 		p.notef("Its recordings were not checked. For that, also give their folder.")
@@ -176,6 +182,9 @@ func (p *PartSummary) add(f *file) {
 	p.Recordings, p.Seconds = p.Recordings+1, p.Seconds+f.duration
 	heard := map[*ClassCount]bool{}
 	for _, l := range f.labels {
+		if !l.value.IsHeard() {
+			continue
+		}
 		if p.Classes[l.Label] == nil {
 			p.Classes[l.Label] = &ClassCount{}
 		}

@@ -24,14 +24,21 @@ func (s *survey) labels() iter.Seq2[kind, *label] {
 	}
 }
 
-// unifyLabels gives every label its class's name. Labels that are spelled alike are one class, named by its commonest
-// spelling in training.
+// unifyLabels gives every label its class's name.
 func (s *survey) unifyLabels() {
+	s.reportIdleRules(s.applyRules())
+	s.unifySpellings()
+}
+
+// unifySpellings makes one class of labels that are spelled alike, named by its commonest spelling in training.
+func (s *survey) unifySpellings() {
 	uses, first := map[string]int{}, map[string]*label{}
 	for k, l := range s.labels() {
 		if first[l.Label] == nil {
 			first[l.Label], uses[l.Label] = l, 0
-			s.checkLabel(l, k)
+			if strings.ContainsFunc(l.Label, unicode.IsControl) {
+				s.add(invalid, l.place, "the label %.80q has a line break, tab or other control character in it", l.Label)
+			}
 		}
 		if k != validation {
 			uses[l.Label]++
@@ -54,9 +61,6 @@ func (s *survey) unifyLabels() {
 	}
 	for _, l := range s.labels() {
 		l.Label = classOf[l.Label]
-		if l.isUnnamed && len(classes) > 1 {
-			s.add(invalid, l.place, "the event from %g to %g s has no label, though others have: name it or remove it", l.Onset, l.Offset)
-		}
 	}
 	for _, f := range s.files() {
 		f.sortLabels()
@@ -67,37 +71,41 @@ func rarestFirst(counts map[string]int) []string {
 	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[a]-counts[b], strings.Compare(a, b)) })
 }
 
-func (s *survey) checkLabel(l *label, k kind) {
-	switch name := l.Label; {
-	case strings.ContainsFunc(name, unicode.IsControl):
-		s.add(invalid, l.place, "the label %.80q has a line break, tab or other control character in it", name)
-	case k == weak && (strings.ContainsAny(name, ";|") || strings.HasPrefix(name, "['") || strings.HasPrefix(name, `["`)):
-		s.add(invalid, l.place, "the label %.80q looks like a list: join a recording's labels by commas alone, as in dog,cat", name)
-	}
-}
-
 // sortLabels makes the result independent of the order of the rows.
-func (f *file) sortLabels() {
-	slices.SortStableFunc(f.labels, func(a, b label) int {
-		return cmp.Or(cmp.Compare(a.Onset, b.Onset), cmp.Compare(a.Offset, b.Offset), strings.Compare(a.Label, b.Label))
-	})
+func (f *file) sortLabels() { slices.SortStableFunc(f.labels, byTime) }
+
+func byTime(a, b label) int {
+	if order := cmp.Or(cmp.Compare(a.Onset, b.Onset), cmp.Compare(a.Offset, b.Offset), strings.Compare(a.Label, b.Label)); order != 0 || a.value == b.value {
+		return order
+	}
+	return strings.Compare(a.value.String(), b.value.String())
 }
 
 // checkClasses returns the sorted classes of the training recordings, and reports validation labels that cannot be scored.
 func (s *survey) checkClasses() []string {
 	isTrained := map[string]bool{}
 	for k, l := range s.labels() {
-		if k != validation {
+		if k != validation && l.value.IsHeard() {
 			isTrained[l.Label] = true
 		}
 	}
 	for _, l := range s.labels() {
-		if !isTrained[l.Label] && len(isTrained) > 0 {
+		if !isTrained[l.Label] && l.value.IsHeard() && len(isTrained) > 0 {
 			s.add(unknownLabel, l.place, "the label %.80q is on no training recording, so it cannot be learnt", l.Label)
 		}
 	}
-	if scored := s.filesOf(validation); len(scored) > 0 && !slices.ContainsFunc(scored, hasLabels) {
+	if scored := s.filesOf(validation); len(scored) > 0 && !slices.ContainsFunc(scored, func(f *file) bool { return slices.ContainsFunc(f.labels, label.isScored) }) {
 		s.add(invalid, place{path: scored[0].listed.path}, "there are no events on the validation recordings present, so there is nothing to score")
 	}
 	return slices.Sorted(maps.Keys(isTrained))
+}
+
+// keepClasses drops the labels of classes that are only ever absent or unknown.
+func (s *survey) keepClasses(classes []string) {
+	for _, f := range s.files() {
+		f.labels = slices.DeleteFunc(f.labels, func(l label) bool {
+			_, isClass := slices.BinarySearch(classes, l.Label)
+			return l.Label != "" && !isClass
+		})
+	}
 }

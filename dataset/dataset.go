@@ -32,6 +32,7 @@ type Options struct {
 	CacheDir    string // created if need be; data sets and simultaneous runs may share one
 	// HoldOut is the share of the frame-labelled audio to keep for validation, if the data has no such part. 0 keeps none.
 	HoldOut float64
+	Rules   Rules
 	// Learnt is what the model that training starts from has learnt. It is kept out of validation, as the training audio is.
 	Learnt *fingerprint.Memory
 	// Leaks, if set, is an earlier [Set.Leaks] of the same data, and replaces the search. KeepLeaks only counts them.
@@ -94,7 +95,7 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 		return nil, err
 	}
 	// Faults in the labels are reported before the slow decoding starts.
-	s := newSurvey(spec)
+	s := newSurvey(spec, options.Rules)
 	if _, err := s.trainingClasses(); err != nil {
 		return nil, err
 	}
@@ -105,6 +106,7 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 	if set.Classes, err = s.trainingClasses(); err != nil {
 		return nil, errors.Join(err, set.Close())
 	}
+	s.keepClasses(set.Classes)
 	x, err := s.split(ctx, set.Classes, options)
 	if err != nil {
 		return nil, errors.Join(err, set.Close())
@@ -152,7 +154,7 @@ func (s *survey) trainingClasses() ([]string, error) {
 // Decode puts a folder's recordings into the cache, without labels, and returns those that can be read. The set holds
 // only warnings. Closing it makes the recordings invalid.
 func Decode(ctx context.Context, folder string, options Options) (recordings []Recording, set *Set, err error) {
-	s := newSurvey(Spec{Unlabeled: Source{Audio: folder}})
+	s := newSurvey(Spec{Unlabeled: Source{Audio: folder}}, Rules{})
 	if err := cmp.Or(options.validate(), s.fatalError()); err != nil {
 		return nil, nil, err
 	}
@@ -187,7 +189,7 @@ func (o Options) validate() error {
 	case o.CacheDir == "":
 		return errors.New("no folder is named for the clip cache")
 	}
-	return nil
+	return o.Rules.Validate()
 }
 
 // fill cuts the clips of a survey without faults.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/labels"
 )
 
@@ -14,6 +15,8 @@ type Finding struct {
 	Path    string `json:"path"`
 	Line    int    `json:"line,omitempty"`
 	Message string `json:"message"`
+
+	cause string // the message without its particulars
 }
 
 func (f Finding) String() string { return labels.Place(f.Path, f.Line) + ": " + f.Message }
@@ -34,10 +37,12 @@ var (
 	unreadable     = &Category{"unreadable", true, "recordings that cannot be read, and are skipped"}
 	leaked         = &Category{"same_audio", true, "validation recordings that are also in the training data"}
 	unused         = &Category{"unused", false, "files and folders that are not used"}
-	detected       = &Category{"detected", false, "files that are as detect wrote them, and are not taken for labels"}
+	detected       = &Category{"detected", false, "files that hold a detector's output, and are not taken for labels"}
 	respelled      = &Category{"respelled", false, "labels that are read as a class spelled alike"}
 	similar        = &Category{"similar_labels", false, "classes that may be one, mistyped"}
 	doubtful       = &Category{"doubtful_labels", false, "labels that may teach something else than was meant"}
+	partial        = &Category{"partly_labelled", false, "places where the labels leave unknown what is heard"}
+	idleRule       = &Category{"unused_setting", false, "items of the settings that fit no label or column"}
 )
 
 // A place is a line of a file, or the whole file at line 0.
@@ -50,7 +55,27 @@ type place struct {
 type findings []Finding
 
 func (all *findings) add(c *Category, at place, format string, args ...any) {
-	*all = append(*all, Finding{c, at.path, at.line, fmt.Sprintf(format, args...)})
+	*all = append(*all, Finding{c, at.path, at.line, fmt.Sprintf(format, args...), format})
+}
+
+// merged says once what many rows of one file share. Faults of reading come merged, and each missing recording counts.
+func (all findings) merged() (merged findings) {
+	first, others := map[Finding]int{}, map[int]int{}
+	for _, f := range all {
+		key := Finding{Category: f.Category, Path: f.Path, cause: f.cause}
+		if f.Category == unknownLabel {
+			key.Message = f.Message
+		}
+		if at, ok := first[key]; ok && f.Line > 0 && f.cause != "%v" && (f.heading == "" || f.Category == doubtful || f.cause == unnamedEvent) {
+			others[at]++
+		} else {
+			first[key], merged = len(merged), append(merged, f)
+		}
+	}
+	for at, n := range others {
+		merged[at].Message += fmt.Sprintf(" (and %s like it)", wording.Count(n, "more row"))
+	}
+	return merged
 }
 
 func (all *findings) addTableFaults(err error) {
@@ -70,7 +95,7 @@ func causeOf(err error, path string) string { return strings.TrimPrefix(err.Erro
 // fatalError lists the findings that stop training. It is nil if there are none.
 func (all findings) fatalError() error {
 	var faults labels.Faults
-	for _, f := range all {
+	for _, f := range all.merged() {
 		if f.heading == "" {
 			faults = append(faults, labels.Fault{Path: f.Path, Line: f.Line, Cause: errors.New(f.Message)})
 		}

@@ -31,6 +31,7 @@ func TestHoldOutLosesAndSharesNothing(t *testing.T) {
 			f.audio(name, signals[name])
 			f.text(name+".txt", text)
 		}
+		f.options.Rules.Rest = RestAbsent // the events lie in the first 15 s alone
 		set := f.load()
 		found, heard, trained := map[string]map[string]bool{}, map[string][]bool{}, map[int]bool{}
 		for name, signal := range signals {
@@ -139,7 +140,7 @@ func TestHeldOutFolderIsATruth(t *testing.T) {
 	f.check(err)
 	defer run.Close()
 	f.check(set.Validation.KeepHeldOut(run))
-	truth, err := ReadTruth(t.Context(), f.path("run/"+HeldOutFolder))
+	truth, err := ReadTruth(t.Context(), f.path("run/"+HeldOutFolder), Rules{})
 	f.check(err)
 	for _, r := range set.Validation.Recordings {
 		reader, err := audio.Open(truth.Audio+"/"+r.Name+".wav", 0)

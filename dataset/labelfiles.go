@@ -1,7 +1,11 @@
 package dataset
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path"
@@ -10,120 +14,59 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/guess"
-	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/labels"
-	"github.com/resct/resct-gpu/metrics"
 )
 
-var (
-	// labelSuffix matches what follows a recording's name in that of its label file.
-	labelSuffix = regexp.MustCompile(`(?i)(\.Table\.\d+)?([ ._-](labels?|annotations?|selections?))?\.(txt|tsv|csv)$`)
-	// labelsName matches the name of a folder of label files, or of one table for many recordings.
-	labelsName = regexp.MustCompile(`(?i)^(labels?|annotations?|selections?|selection[ _-]tables)$`)
-	splitName  = regexp.MustCompile(`(?i)^(train(ing)?|val(id)?|dev(elopment)?|eval(uation)?|testing)$`)
-)
+// A search goes through a part's other files for its labels.
+type search struct {
+	*joiner
+	used   int // label files, with those that are refused
+	unread int // files that seem to hold labels or detections, and are not used
 
-// IsTable reports whether a file's name marks it as a table or a label file.
-func IsTable(name string) bool {
-	return slices.Contains([]string{".txt", ".tsv", ".csv"}, strings.ToLower(filepath.Ext(name)))
+	// Files whose names say that they are labels are chosen. The spare ones serve only where those leave a gap.
+	chosen, spare []*labelFile
+	reported      map[string]bool // folders
 }
 
-// IsBackground reports whether a folder's name, among folders named for classes, means sounds of no class.
-func IsBackground(folder string) bool {
-	return slices.Contains([]string{"background", "backgrounds"}, strings.ToLower(folder))
-}
-
-// findLabels labels a part that has no table.
-func (p *part) findLabels() {
-	used, sawEvents := 0, false
-	if p.kind != weak {
-		used, sawEvents = p.readLabelFiles()
+// readLabelFiles joins the part's label files with its recordings, and reports those that it cannot use.
+func (p *part) readLabelFiles() search {
+	s := search{joiner: newJoiner(p), reported: map[string]bool{}}
+	for _, l := range p.otherFiles() {
+		s.sort(l)
 	}
-	if used > 0 {
-		if p.kind == validation {
-			p.keep(func(f *file) bool { return f.kind == validation }, "it has no label file with events (an empty one says that nothing is heard)")
-		}
-		return
-	}
-	// Events that could not be used show that the folders are not meant as classes.
-	switch classes := p.classFolders(); {
-	case p.kind == weak && len(classes) > 0, p.origin == plainFolder && len(classes) > 1 && !sawEvents && !areSplits(classes):
-		p.labelByFolder()
-		p.notef("In %s, each folder is taken as a class: %s.", p.Audio, wording.Abridge(slices.DeleteFunc(classes, IsBackground)))
-	case p.origin != plainFolder:
-		other := "label files beside the recordings"
-		if p.kind == weak {
-			other = "a folder for each class"
-		}
-		p.add(invalid, place{path: p.Audio}, "there are no labels: the table %s.tsv is missing, and so is the other choice, %s", filepath.Clean(p.Audio), other)
-	}
-}
-
-func (p *part) classFolders() (classes []string) {
-	for _, f := range p.files {
-		if class, _, ok := strings.Cut(f.name, "/"); ok {
-			classes = append(classes, class)
+	s.chooseSpares()
+	s.shareClassColumn()
+	s.nameClassesByFile()
+	columns := map[string]bool{}
+	for _, l := range s.chosen {
+		s.joinFile(l)
+		if l.IsRaven || l.IsClassGuessed && l.ClassColumns != nil {
+			columns[l.Columns.Class] = true
 		}
 	}
-	return slices.Compact(classes)
-}
-
-// areSplits reports whether at least half the folders have names like train and val. One such name among many
-// may be a class, such as the sound of a train.
-func areSplits(folders []string) bool {
-	others := slices.DeleteFunc(slices.Clone(folders), splitName.MatchString)
-	return 2*len(others) <= len(folders)
-}
-
-func (p *part) labelByFolder() {
-	for _, f := range p.files {
-		if class, _, ok := strings.Cut(f.name, "/"); ok && f.acceptKind(weak) && !IsBackground(class) {
-			f.labels = []label{{Event: metrics.Event{Label: class}, place: place{path: filepath.Join(p.Audio, class)}}}
-		}
-	}
-}
-
-// readLabelFiles joins the part's label files with its recordings. sawEvents includes files that could not be used.
-func (p *part) readLabelFiles() (used int, sawEvents bool) {
-	j, columns := newJoiner(p), map[string]bool{}
-	sources, elsewhere := p.textFiles()
-	for _, source := range sources {
-		read, ok := j.joinFile(source)
-		sawEvents = sawEvents || read.IsRaven || read.HasEvents()
-		if ok {
-			used, columns[read.ClassColumn] = used+1, true
-		}
-	}
-	for _, source := range elsewhere {
-		if read, _ := labels.Read(source); read.HasEvents() {
-			sawEvents = true
-			p.add(unused, place{path: filepath.Dir(source)}, "the folder has events but no recordings; if they are labels, name it labels")
-		}
-	}
-	if used == 0 {
-		return 0, sawEvents
-	}
+	s.used = len(s.chosen)
 	labelled, silent := 0, 0
 	for _, f := range p.files {
 		if f.kind == unlabeled {
 			continue
 		}
-		labelled++
-		if !hasLabels(f) {
+		if labelled++; len(f.labels) == 0 {
 			silent++
 		}
 		f.dropRepeats()
 	}
-	p.notef("In %s, %d of %d recordings have labels (label files read: %d).", p.Audio, labelled, len(p.files), used)
+	if labelled > 0 {
+		p.notef("In %s, %d of %d recordings have labels (label files read: %d).", p.Audio, labelled, len(p.files), s.used)
+	}
 	if silent > 0 {
 		p.notef("The labels of %d of them are empty, which says that none of the sounds is heard.", silent)
 	}
-	delete(columns, "")
-	if len(columns) > 0 {
-		p.notef("The classes in Raven's tables come from the column %s.", strings.Join(slices.Sorted(maps.Keys(columns)), " or "))
+	if delete(columns, ""); len(columns) > 0 {
+		p.notef("The classes come from the column %s.", strings.Join(slices.Sorted(maps.Keys(columns)), " or "))
 	}
-	return used, sawEvents
+	return s
 }
 
 // dropRepeats removes labels that were saved twice, in two files.
@@ -132,37 +75,238 @@ func (f *file) dropRepeats() {
 	f.labels = slices.CompactFunc(f.labels, func(a, b label) bool { return a.Event == b.Event && a.value == b.value })
 }
 
-// joinFile reads one text file, and uses it if its name or its content says whose labels it holds.
-func (j *joiner) joinFile(source string) (read labels.File, used bool) {
-	read, err := labels.Read(source)
-	stem := labelSuffix.ReplaceAllString(j.nameOf(source), "")
-	isGeneral, names := labelsName.MatchString(path.Base(stem)), namedIn(read)
-	isEmpty := err == nil && len(read.Rows) == 0
-	switch owner, hasOwner := j.owner(stem, source); {
-	case hasOwner && !read.IsList:
-		if read.IsRaven && !read.InSequence && len(names) == 1 && j.matches(read.Rows[0].File, source, true) == nil { // the recording was renamed after labelling
-			for i := range read.Rows {
-				read.Rows[i].File = ""
+func (s *search) skip(c *Category, path, format string, args ...any) {
+	s.unread++
+	s.add(c, place{path: path}, format, args...)
+}
+
+// sort reads a file, and decides from its name, its site and its content what it is.
+func (s *search) sort(l *labelFile) {
+	if l.site == elsewhere && s.reported[filepath.Dir(l.path)] || filepath.Ext(l.path) == ".tsv" && labels.HoldsScores(l.path) {
+		return
+	}
+	s.name(l)
+	isGeneral := l.owner == "" && labelsName.MatchString(strings.TrimSuffix(filepath.Base(l.path), filepath.Ext(l.path)))
+	if !IsTable(l.path) {
+		if s.seemsToHoldLabels(l, isGeneral) {
+			l.err = errOtherForm
+			s.spare = append(s.spare, l)
+		}
+		return
+	}
+	s.read(l, "")
+	names, isNotLabels := namedIn(l.File), errors.Is(l.err, labels.ErrNotLabels)
+	hasRows := len(l.Rows) > 0 && !l.IsList || l.err != nil && !isNotLabels
+	switch {
+	case l.site == elsewhere:
+		if l.Detections == nil && hasRows && (l.HasTimes || l.owner != "" || s.namesAnyRecording(l)) {
+			s.reported[filepath.Dir(l.path)] = true
+			s.skip(unused, filepath.Dir(l.path), "the folder has events but no recordings; if they are labels, name it labels")
+		}
+	case l.Detections != nil:
+		s.skip(detected, l.path, "%v", l.Detections)
+	case isGeneral && l.IsList && l.Columns.Duration == "":
+		l.err = labels.Faults{{Path: l.path, Cause: errors.New("the table names recordings, but has no column event_label or event_labels")}}
+		fallthrough
+	case l.owner != "" && l.suffix == "" && !l.IsList && (l.site != inMetadata || hasRows), l.IsRaven && l.owner == "" && hasRows && (len(names) > 0 || l.err != nil):
+		s.chosen = append(s.chosen, l)
+	case l.IsList, l.owner == "" && !isGeneral && isNotLabels, len(l.Rows) == 0 && l.err == nil && len(s.files) > 0:
+	case l.owner == "" && (len(names) > 0 || l.err != nil) && scoringName.MatchString(path.Base(l.stem)):
+		s.skip(unused, l.path, "by its name it is for scoring; to train on it, name it labels%s", filepath.Ext(l.path))
+	case isGeneral && (len(names) > 0 || l.err != nil):
+		s.chosen = append(s.chosen, l)
+	case l.owner != "" || len(names) > 0 || l.err != nil && len(l.Rows) == 0:
+		s.spare = append(s.spare, l)
+	default: // its recording is missing
+		l.owner = l.stem
+		s.chosen = append(s.chosen, l)
+	}
+}
+
+var errOtherForm = errors.New("it may hold labels, in a form that is not read: export them as a table with the columns onset, offset and label")
+
+// recordingName finds the names of files in JSON, XML and the like.
+var recordingName = regexp.MustCompile(`[^"'<>/\\=\s]+\.\w{3,4}\b`)
+
+// seemsToHoldLabels reports whether a file that is no table is a spreadsheet or text for the recordings.
+func (s *search) seemsToHoldLabels(l *labelFile, isGeneral bool) bool {
+	if hasExtension(l.path, ".xlsx .xls .ods .numbers .mat .aup3 .parquet") {
+		return l.owner != "" || isGeneral || l.site == inLabels
+	}
+	mayName := l.site != elsewhere && hasExtension(l.path, ".json .jsonl .xml .yaml .yml .eaf")
+	if info, err := os.Stat(l.path); err != nil || !info.Mode().IsRegular() || l.owner == "" && !isGeneral && !mayName ||
+		hasExtension(l.path, ".md5 .sha1 .sha256 .svg .html .md .py .r .m .sh .ipynb .log") {
+		return false
+	}
+	file, err := os.Open(l.path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 16<<10))
+	if len(start) == 0 || bytes.IndexByte(start, 0) >= 0 || bytes.Contains(start, []byte(`"detected":true`)) {
+		return false
+	}
+	return l.owner != "" || isGeneral || slices.ContainsFunc(recordingName.FindAll(start, -1), func(name []byte) bool {
+		return audio.HasExtension(string(name)) && s.matches(string(name), l.path, true) != nil
+	})
+}
+
+// read reads a label file, and adds what its name and its recordings show.
+func (j *joiner) read(l *labelFile, classColumn string) {
+	reader := labels.Reader{ClassColumn: classColumn, Rate: func(name string) int { return j.rateOf(cmp.Or(name, l.owner), l.path) }}
+	reader.Columns, _ = labels.ParseColumns(j.rules.Columns) // the rules have been validated
+	if l.owner == "" && len(j.files) > 0 {
+		reader.IsRecording = func(name string) bool { return j.matches(name, l.path, false) != nil }
+	}
+	l.File, l.err = reader.Read(l.path)
+	for _, item := range l.Columns.Items() {
+		j.columnsUsed[strings.ToLower(item)] = true
+	}
+	ownName := l.suffix
+	if l.owner == "" {
+		ownName = path.Base(l.stem)
+	}
+	switch {
+	case guess.Is(l.path):
+		l.Detections = fmt.Errorf("it is as detect wrote it; to use it as labels, correct it or delete %s", filepath.Base(guess.Mark(l.path)))
+	case l.Detections == nil && l.HasTimes && l.Columns.Value == "" && reader.Columns.Score != labels.NoColumn && labels.IsDetectorName(ownName):
+		l.Detections = errors.New("by its name it looks like a detector's output, and is not used as labels. Once you have checked it, rename it")
+	}
+}
+
+func (s *search) namesAnyRecording(l *labelFile) bool {
+	for name := range namedIn(l.File) {
+		if s.matches(name, l.path, l.HasForeignPaths) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// chooseSpares takes a file with any suffix if its recording has no other, and a table with any name if the part has no
+// other labels. It reports the rest.
+func (s *search) chooseSpares() {
+	hasOwn, hasAny := map[string]bool{}, len(s.chosen) > 0
+	key := func(l *labelFile) string { return strings.Join(s.matches(l.owner, l.path, false), "\n") }
+	for _, l := range s.chosen {
+		hasOwn[key(l)] = true
+	}
+	for _, l := range s.spare {
+		hasAny = hasAny || l.owner != "" && l.HasTimes
+	}
+	// DCASE's four columns are also those of a submission, and of detect's older tables.
+	submission := labels.Columns{File: "filename", Onset: "onset", Offset: "offset", Class: "event_label"}
+	for _, l := range s.spare {
+		rename := "if it holds labels, name it labels" + filepath.Ext(l.path)
+		switch isUnread := errors.Is(l.err, labels.ErrNotLabels) || errors.Is(l.err, errOtherForm); {
+		case isUnread && l.owner != "" && hasOwn[key(l)]:
+		case isUnread:
+			s.skip(unused, l.path, "%v", errOtherForm)
+		case l.owner != "" && hasOwn[key(l)]:
+			s.skip(unused, l.path, "its recording has a label file with a plainer name; to add these labels, name it after the recording with _labels")
+		case l.owner != "":
+			s.chosen = append(s.chosen, l)
+		case l.err != nil && l.Columns.File == "" && !l.HasTimes:
+			s.add(unused, place{path: l.path}, "it is named after no recording, and cannot be read as labels")
+		case l.err != nil:
+			s.skip(unused, l.path, "it cannot be read as labels: %v", firstCause(l.err))
+		case !s.namesAnyRecording(l):
+			s.add(unused, place{path: l.path}, "it names none of the recordings")
+		case l.HasTimes && (l.site == amongRecordings && (hasAny || l.Columns == submission)):
+			s.skip(unused, l.path, "it may be a detector's output; %s", rename)
+		case l.site != inLabels && (hasAny || l.IsClassGuessed && !l.HasTimes):
+			s.skip(unused, l.path, "it may say other things about the recordings than what is heard; %s", rename)
+		default:
+			s.chosen = append(s.chosen, l)
+			s.notef("The labels come from %s.", l.path)
+		}
+	}
+}
+
+func firstCause(err error) error {
+	if faults, ok := errors.AsType[labels.Faults](err); ok {
+		return faults[0].Cause
+	}
+	return err
+}
+
+// shareClassColumn makes all tables take their classes from one column, if there is one that all of them could use.
+func (s *search) shareClassColumn() {
+	tables := slices.DeleteFunc(slices.Clone(s.chosen), func(l *labelFile) bool { return l.ClassColumns == nil })
+	if len(tables) == 0 {
+		return
+	}
+	shared := slices.Clone(tables[0].ClassColumns)
+	for _, l := range tables {
+		shared = slices.DeleteFunc(shared, func(name string) bool {
+			return !slices.ContainsFunc(l.ClassColumns, func(other string) bool { return strings.EqualFold(name, other) })
+		})
+	}
+	for _, l := range tables {
+		if (len(shared) == 1 || len(shared) > 1 && !l.IsClassGuessed) && !strings.EqualFold(l.Columns.Class, shared[0]) {
+			s.read(l, shared[0])
+		}
+	}
+}
+
+// nameClassesByFile serves sets that have a table without classes for each class, as Bay.Upcall.txt and Bay.Downsweep.txt.
+// They show themselves by covering the same recordings.
+func (s *search) nameClassesByFile() {
+	tables := slices.DeleteFunc(slices.Clone(s.chosen), func(l *labelFile) bool {
+		return len(l.Rows) == 0 || slices.ContainsFunc(l.Rows, func(row labels.Row) bool { return !row.IsUnnamed })
+	})
+	// A class is what a name has beyond its recording's, or beyond the start that it shares with its neighbours.
+	classes, starts := map[*labelFile]string{}, map[string]string{}
+	for _, l := range tables {
+		folder, name := path.Split(l.stem)
+		start, ok := starts[folder]
+		if !ok {
+			start = name + "."
+		}
+		for !strings.HasPrefix(name, start) {
+			start = start[:strings.LastIndexAny(start[:len(start)-1], " ._-")+1]
+		}
+		starts[folder] = start
+	}
+	classOf, overlap := map[string]string{}, false
+	for _, l := range tables {
+		folder, name := path.Split(l.stem)
+		recordings := namedIn(l.File)
+		if classes[l] = strings.TrimPrefix(name, starts[folder]); l.owner != "" {
+			classes[l], recordings = l.suffix, map[string]bool{l.owner: true}
+		}
+		for name := range recordings {
+			key := strings.Join(s.matches(name, l.path, true), "\n")
+			overlap = overlap || key != "" && classOf[key] != "" && classes[l] != "" && classOf[key] != classes[l]
+			classOf[key] = cmp.Or(classes[l], classOf[key])
+		}
+	}
+	if !overlap {
+		return
+	}
+	s.notef("Tables without a column of classes cover the same recordings, so each is a class, named as its file.")
+	for _, l := range tables {
+		for i := range l.Rows {
+			if classes[l] != "" {
+				l.Rows[i].Label, l.Rows[i].IsUnnamed = classes[l], false
 			}
 		}
-		j.join(source, read, owner)
-	case isGeneral && read.IsList:
-		j.add(invalid, place{path: source}, "the table names recordings, but has no column event_label or event_labels")
-	case read.IsList, !isGeneral && errors.Is(err, labels.ErrNotLabels), isEmpty && len(j.files) > 0:
-		return read, false
-	case (isGeneral || read.IsRaven && !read.HasScores) && (len(names) > 0 || err != nil):
-		j.join(source, read, "")
-	case len(names) > 0:
-		j.add(unused, place{path: source}, "it may be a detector's output; if it holds labels, name it labels%s", filepath.Ext(source))
-		return read, false
-	case err != nil && !read.HasEvents():
-		j.add(unused, place{path: source}, "it is named after no recording, and cannot be read as labels")
-		return read, false
-	default: // its recording is missing
-		j.join(source, read, owner)
 	}
-	j.addTableFaults(err)
-	return read, true
+}
+
+func (j *joiner) joinFile(l *labelFile) {
+	j.addTableFaults(l.err)
+	if l.err != nil && (len(l.Rows) == 0 || l.IsList) {
+		return
+	}
+	if l.owner != "" && l.IsRaven && !l.InSequence && len(namedIn(l.File)) == 1 && j.matches(l.Rows[0].File, l.path, true) == nil { // the recording was renamed after labelling
+		for i := range l.Rows {
+			l.Rows[i].File = ""
+		}
+	}
+	j.dropSourceTimes(l)
+	j.join(l.path, l.File, l.owner)
 }
 
 // namedIn returns the recordings that the rows name.
@@ -173,60 +317,4 @@ func namedIn(l labels.File) map[string]bool {
 	}
 	delete(names, "")
 	return names
-}
-
-// owner returns the recording that a label file is named after: beside it or, from a folder of label files, at any depth.
-// If there is none, it returns the name that was looked for.
-func (j *joiner) owner(stem, source string) (name string, ok bool) {
-	whole := strings.TrimSuffix(j.nameOf(source), filepath.Ext(source)) // a recording's name may itself end in "_labels"
-	folders := strings.Split(path.Dir(stem), "/")
-	for _, name := range []string{whole, stem} {
-		if j.index.Near(path.Dir(name), path.Base(name)) != nil {
-			return path.Base(name), true
-		}
-	}
-	if at := slices.IndexFunc(folders, labelsName.MatchString); at >= 0 {
-		for _, above := range [][]string{folders[:at], nil} {
-			if name := path.Join(slices.Concat(above, folders[at+1:], []string{path.Base(stem)})...); j.index.Find(name) != nil {
-				return name, true
-			}
-		}
-	}
-	return stem, false
-}
-
-// textFiles lists the files that may hold labels: among the recordings, above them, or in a folder named for labels.
-// In elsewhere, it returns one text file from each other folder, so that misplaced labels can be reported.
-func (p *part) textFiles() (sources, elsewhere []string) {
-	hasAudio := map[string]bool{filepath.Clean(p.Audio): true}
-	for _, f := range p.files {
-		for dir := filepath.Dir(f.path); !hasAudio[dir]; dir = filepath.Dir(dir) {
-			hasAudio[dir] = true
-		}
-	}
-	isExcluded := p.exclusion()
-	var visit func(dir string, inLabels bool)
-	visit = func(dir string, inLabels bool) {
-		entries, _ := os.ReadDir(dir) // listing the recordings has reported such faults
-		sampled := false
-		for _, entry := range entries {
-			switch child := filepath.Join(dir, entry.Name()); {
-			case strings.HasPrefix(entry.Name(), "."):
-			case entry.IsDir() || hasAudio[child] || !inLabels && labelsName.MatchString(entry.Name()):
-				visit(child, inLabels || labelsName.MatchString(entry.Name()))
-			case !IsTable(child) || isExcluded(child) || slices.ContainsFunc(p.parts, func(other *part) bool { return other.Table == child }):
-			case guess.Is(child):
-				if inLabels || hasAudio[dir] {
-					p.add(detected, place{path: child}, "it is as detect wrote it; to use it as labels, correct it or delete %s", filepath.Base(guess.Mark(child)))
-				}
-			case filepath.Ext(child) == ".tsv" && labels.HoldsScores(child):
-			case inLabels || hasAudio[dir]:
-				sources = append(sources, child)
-			case !sampled:
-				sampled, elsewhere = true, append(elsewhere, child)
-			}
-		}
-	}
-	visit(filepath.Clean(p.Audio), len(p.files) == 0)
-	return sources, elsewhere
 }

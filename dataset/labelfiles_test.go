@@ -71,7 +71,7 @@ func TestFoldersAsUsersKeepThem(t *testing.T) {
 		{texts{"labels.csv": "File;Start;End;Species\na;0,1;0,2;owl\nb", "events.csv": "file,onset,offset,label\nc,0,1,owl"}, "a.wav b.wav c.wav",
 			"strong a.wav owl 100-200; strong b.wav; unlabeled c.wav", "events.csv: it may be a detector's output"},
 		{texts{"a.txt": owl, "b.BirdNET.selection.table.txt": "Begin Time (s)\tEnd Time (s)\tCommon Name\tConfidence\tBegin Path\n0\t1\tjay\t0.3\tb.wav"}, "a.wav b.wav",
-			"strong a.wav owl 100-200; unlabeled b.wav", "it may be a detector's output"},
+			"strong a.wav owl 100-200; unlabeled b.wav", "it looks like a detector's output"},
 		{texts{"labels.tsv": tagHeader + "\na\tfox\nb\tfox,owl", "a.txt": owl}, "a.wav b.wav", "strong a.wav owl 100-200; weak b.wav fox owl", ""},
 		{nil, "dog/a.wav owl/far/a.wav Background/a.wav loose.wav", "weak Background/a.wav; weak dog/a.wav dog; weak owl/far/a.wav owl; unlabeled loose.wav", ""},
 		{nil, "bus/a.wav car/a.wav train/a.wav", "weak bus/a.wav bus; weak car/a.wav car; weak train/a.wav train", ""},
@@ -97,14 +97,13 @@ func TestDoubtfulFoldersAreRefused(t *testing.T) {
 		recordings, want string
 	}{
 		{texts{"a.txt": "Windy."}, "a.wav", "a.txt: this is not an Audacity label track"},
-		{texts{"a.txt": "0\t1\towl\n0.2\t0.3\t"}, "a.wav", "a.txt:2: the event from 0.2 to 0.3 s has no label"},
 		{texts{"a.txt": "0\t1\towl\n7\t8\towl"}, "a.wav", "a.txt:2: owl from 7 to 8 s does not fit"},
 		{texts{"a.txt": "0\t1\towl"}, "a.wav a.flac", "could be a.flac or a.wav"},
-		{texts{"labels.csv": "file,lable\na,owl"}, "a.wav", "labels.csv: the table names recordings, but has no column"},
+		{texts{"labels.csv": "file,notes\na,owl"}, "a.wav", "labels.csv: the table names recordings, but has no column"},
 		{texts{"all.txt": sequenceHeader + "0\t1\t/n/a.wav\t0\towl\n0\t1\t/s/a.wav\t0\tfox"}, "a.wav", "all.txt:3: \"/s/a.wav\" and the recording on line 2"},
 		{texts{"n/Label Track.txt": "0\t1\towl"}, "n/a.wav s/b.wav", "no labels to train on"},
 		{texts{"a.txt": "0\t1\towl", "all.txt": "Begin Time (s)\tEnd Time (s)\tBegin File\n0\t1\ta\n1\t2\tb"}, "a.wav b.wav", "all.txt:3: the table covers several"},
-		{texts{"a.txt": "#VALUE!\t0.5\towl\n0.6\t0.7\towl"}, "a.wav", `a.txt:1: start is "#VALUE!"`},
+		{texts{"a.txt": "#VALUE!\t0.5\towl\n0.6\t0.7\towl"}, "a.wav", `a.txt:1: column 1 is "#VALUE!"`},
 		{nil, "Training/a.wav Eval/b.wav", "no labels to train on"},
 		{nil, "audio/a.wav", "no labels to train on"},
 		{nil, "train/dog/a.wav val/dog/b.wav", "no labels to train on"},
@@ -112,16 +111,6 @@ func TestDoubtfulFoldersAreRefused(t *testing.T) {
 		_, err := newTree(t, c.texts, strings.Fields(c.recordings)...).tryLoad()
 		wantAll(t, fmt.Sprint(err), c.want)
 	}
-}
-
-func TestLabelsThatStopEarlyAreQuestioned(t *testing.T) {
-	f, text := newFolder(t), ""
-	f.audio("a.wav", noise(100*testRate))
-	for i := range 10 {
-		text += fmt.Sprintf("%d\t%d.5\towl\n", i, i)
-	}
-	f.text("a.txt", text)
-	wantAll(t, fmt.Sprint(f.load().Warnings), "a.txt:10: the labels of a.wav stop at 9.5 s of 100.0 s")
 }
 
 func TestLongClipLabelledRecordingKeepsItsSounds(t *testing.T) {

@@ -81,7 +81,7 @@ func TestLeakedValidationRecordingsAreNotScored(t *testing.T) {
 	if got := scoredNames(set); !slices.Equal(got, []string{"new.wav"}) || set.Leaks.Remaining != 0 || len(set.Strong) != 10*4 {
 		t.Errorf("%v is scored: %+v", got, set.Leaks)
 	}
-	report, err := Check(t.Context(), []string{f.dir}, nil)
+	report, err := Check(t.Context(), []string{f.dir}, Rules{}, nil)
 	f.check(err)
 	wantAll(t, fmt.Sprint(set.Warnings), "copy.wav: this validation recording is the same audio as", "3.wav")
 	wantAll(t, fmt.Sprint(report.Findings), "copy.wav: this validation recording is the same audio as", "3.wav")

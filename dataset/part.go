@@ -31,9 +31,11 @@ type file struct {
 	name, path     string
 	size, modified int64
 	// kind is the part's, unless the file's labels are of another kind, or it has none.
-	kind   kind
-	listed place // where a label file first names it
-	labels []label
+	kind    kind
+	listed  place // where a label file first names it
+	labels  []label
+	reach   reach
+	isBlank bool // a table names it, but leaves unknown what it holds
 
 	// Set by decoding.
 	failure   error
@@ -70,7 +72,7 @@ func (p *part) read() {
 	case len(p.files) == 0 && p.origin == explicit:
 		p.add(invalid, place{path: p.Audio}, noRecordings)
 	case p.Table != "":
-		p.joinTable(readTable(p.Table, p.kind))
+		p.joinTable()
 	case p.kind != unlabeled:
 		p.findLabels()
 	}
@@ -136,25 +138,40 @@ func (p *part) exclusion() func(path string) bool {
 	}
 }
 
-func readTable(path string, k kind) (l labels.File, err error) {
-	switch k {
-	case unlabeled:
-		l, err = labels.Read(path)
-		l.IsList = true
-	case weak:
-		l.Rows, err = labels.ReadClipRows(path)
-	default:
-		l.Rows, err = labels.ReadEventRows(path)
+// readTable reads the part's own table. A part with events must not lose them to a table without times.
+func (j *joiner) readTable() *labelFile {
+	l := &labelFile{path: j.Table}
+	j.read(l, "")
+	refuse := func(cause error) {
+		l.Rows, l.err = nil, labels.Faults{{Path: l.path, Cause: cause}}
 	}
-	return l, err
+	switch {
+	case j.kind == unlabeled:
+		l.IsList = true
+	case l.Detections != nil:
+		refuse(l.Detections)
+	case l.err != nil || len(l.Rows) == 0:
+	case l.Columns.File == "":
+		refuse(errNamesNoRecordings)
+	case j.kind == weak && l.IsList:
+		refuse(errors.New("the table has no column event_labels"))
+	case j.kind == weak:
+		j.dropSourceTimes(l)
+	case !l.HasTimes && (j.kind == validation || l.Columns.Onset == ""):
+		refuse(errors.New("the table has no columns onset and offset, which frame-labelled recordings need"))
+	}
+	j.addTableFaults(l.err)
+	j.join(l.path, l.File, "")
+	return l
 }
 
+var errNamesNoRecordings = errors.New("the table has no column filename")
+
 // joinTable gives the files their labels, and keeps those that the table names.
-func (p *part) joinTable(table labels.File, err error) {
-	p.addTableFaults(err)
-	newJoiner(p).join(p.Table, table, "")
+func (p *part) joinTable() {
+	table := newJoiner(p).readTable()
 	switch {
-	case p.kind == unlabeled || err != nil:
+	case p.kind == unlabeled || table.err != nil:
 	case len(table.Rows) == 0:
 		p.add(invalid, place{path: p.Table}, "the table has no rows")
 	case len(p.files) > 0 && len(p.absent) > 0 && !slices.ContainsFunc(p.files, isListed):

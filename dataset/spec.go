@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/resct/resct-gpu/audio"
 )
 
 // A Source says where one part of a data set lies. The zero Source is an absent part.
@@ -142,7 +144,7 @@ func findDESED(dir string) Spec {
 func (l layout) find(dir string) (spec Spec) {
 	listings := listings{}
 	for k, source := range spec.sources() {
-		*source = Source{Audio: listings.firstPresent(dir, l[k].folders), Table: listings.firstPresent(dir, l[k].tables)}
+		*source = Source{Audio: fullest(listings.present(dir, l[k].folders)), Table: cmp.Or(listings.present(dir, l[k].tables)...)}
 	}
 	return spec
 }
@@ -150,8 +152,8 @@ func (l layout) find(dir string) (spec Spec) {
 // listings caches the entries of folders, since one may hold thousands of recordings.
 type listings map[string][]os.DirEntry
 
-// firstPresent ignores the letter case of a candidate's last element, as Windows and macOS do.
-func (l listings) firstPresent(dir string, candidates []string) string {
+// present ignores the letter case of a candidate's last element, as Windows and macOS do.
+func (l listings) present(dir string, candidates []string) (found []string) {
 	for _, candidate := range candidates {
 		parent, name := filepath.Split(filepath.Join(dir, candidate))
 		if l[parent] == nil {
@@ -159,9 +161,25 @@ func (l listings) firstPresent(dir string, candidates []string) string {
 		}
 		for _, entry := range slices.Backward(l[parent]) { // lower case first
 			if strings.EqualFold(entry.Name(), name) {
-				return filepath.Join(parent, entry.Name())
+				found = append(found, filepath.Join(parent, entry.Name()))
 			}
 		}
 	}
-	return ""
+	return found
+}
+
+// fullest returns the first of the folders with the most recordings. People empty DESED's originals to save space.
+func fullest(folders []string) string {
+	if len(folders) < 2 {
+		return cmp.Or(folders...)
+	}
+	best, most := folders[0], 0
+	for _, folder := range folders {
+		paths, _ := audio.List(folder) // it is reported if it is chosen
+		paths = slices.DeleteFunc(paths, func(path string) bool { info, err := os.Stat(path); return err != nil || info.Size() == 0 })
+		if len(paths) > most {
+			best, most = folder, len(paths)
+		}
+	}
+	return best
 }

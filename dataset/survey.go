@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,19 +10,25 @@ import (
 
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/labels"
 )
 
 // A survey is a data set's files, their labels, and the problems found in them. Load and Check both build one, so they
 // cannot disagree.
 type survey struct {
 	parts []*part
+	rules Rules
 	findings
 	notes []string // how the folder was understood
+
+	columnsUsed map[string]bool // as items of the rules, in lower case
 }
 
+func emptySurvey(rules Rules) *survey { return &survey{rules: rules, columnsUsed: map[string]bool{}} }
+
 // newSurvey lists the folders and reads the labels. It decodes no audio.
-func newSurvey(spec Spec) *survey {
-	s := &survey{}
+func newSurvey(spec Spec, rules Rules) *survey {
+	s := emptySurvey(rules)
 	for k, source := range spec.sources() {
 		if *source != (Source{}) {
 			s.parts = append(s.parts, &part{Source: *source, kind: kind(k), origin: spec.found[k], survey: s})
@@ -85,6 +92,9 @@ func (s *survey) checkDecoded() {
 	for _, f := range s.files() {
 		s.checkTimes(f)
 	}
+	for _, p := range s.parts {
+		p.findStops()
+	}
 	s.findPointEvents()
 }
 
@@ -108,29 +118,22 @@ func (s *survey) checkTimes(f *file) {
 	if f.kind == weak || f.path == "" {
 		return
 	}
-	end := 0.0
 	for i := range f.labels {
 		l := &f.labels[i]
-		if l.mayRunOn && l.Onset < f.duration {
+		if (l.mayRunOn || l.value == labels.Unknown) && l.Onset < f.duration {
 			l.Offset = min(l.Offset, f.duration)
 		}
-		end = max(end, l.Offset)
-		if l.Onset >= f.duration || l.Offset > f.duration+overhangSeconds {
-			s.add(impossibleTime, l.place, "%s from %g to %g s does not fit in %s, which lasts %.3f s", l.Label, l.Onset, l.Offset, f.name, f.duration)
+		// Tables that rate every segment often have one more than the recording, which does no harm if it is empty.
+		if l.value != labels.Absent && (l.Onset >= f.duration || l.Offset > f.duration+overhangSeconds) {
+			s.add(impossibleTime, l.place, "%s from %g to %g s does not fit in %s, which lasts %.3f s", cmp.Or(l.Label, unknownClass), l.Onset, l.Offset, f.name, f.duration)
 		}
-	}
-	// Ten events would hardly ever all lie in the first third by chance, so the labelling probably stopped there.
-	const enoughToTell, longSeconds = 10, 60
-	if len(f.labels) >= enoughToTell && f.duration > longSeconds && end < f.duration/3 {
-		s.add(doubtful, f.labels[len(f.labels)-1].place, "the labels of %s stop at %s of %s, and the rest counts as free of events; "+
-			"if it was never listened to, cut it off into a recording of its own", f.name, wording.Duration(end), wording.Duration(f.duration))
 	}
 }
 
 func (s *survey) findPointEvents() {
 	for _, f := range s.files() {
 		for _, l := range f.labels {
-			if f.kind != weak && l.Onset == l.Offset {
+			if f.kind != weak && l.Onset == l.Offset && l.value.IsHeard() {
 				s.add(doubtful, l.place, "%s at %g s is a point, so it marks one frame; give a longer sound its start and end", l.Label, l.Onset)
 			}
 		}

@@ -3,10 +3,11 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/resct/resct-gpu/labels"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -19,36 +20,54 @@ type Truth struct {
 	Warnings     []string
 }
 
-// ReadTruth takes the validation part of a data folder or, if it has none, its frame-labelled recordings.
-func ReadTruth(ctx context.Context, dir string) (*Truth, error) {
-	spec, err := Discover(dir)
-	if err != nil {
+// ErrLabelFile is the cause when a truth is one recording's label file, which can only be read with its folder.
+var ErrLabelFile = errors.New("this is a label file: give the folder that holds it")
+
+// ReadTruth reads a table of events, or a data folder: its validation part or, if it has none, its frame-labelled
+// recordings. It never guesses that labels stop early.
+func ReadTruth(ctx context.Context, path string, rules Rules) (*Truth, error) {
+	if err := rules.Validate(); err != nil {
 		return nil, err
 	}
-	source := cmp.Or(spec.Validation, spec.Strong, spec.Synthetic)
-	t := &Truth{Audio: source.Audio, IsValidation: spec.Validation != Source{}}
-	if source.Table != "" {
-		t.Truth, err = labels.ReadTruth(source.Table)
-		return t, err
+	if rules.Rest != RestUnknown {
+		rules.Rest = RestAbsent
 	}
-	only := Spec{Strong: source}
-	only.found[strong] = plainFolder
-	s := newSurvey(only)
-	var labelled []*file
-	for _, p := range s.parts {
-		labelled = slices.DeleteFunc(slices.Concat(p.files, p.absent), func(f *file) bool { return f.kind != strong })
+	t, source := &Truth{}, Source{Table: path}
+	if output.IsFolder(path) {
+		spec, err := Discover(path)
+		if err != nil {
+			return nil, err
+		}
+		source = cmp.Or(spec.Validation, spec.Strong, spec.Synthetic)
+		t.Audio, t.IsValidation = source.Audio, spec.Validation != Source{}
 	}
-	if err := s.trimSequenceEvents(ctx, labelled); err != nil {
+	s := emptySurvey(rules)
+	p := &part{Source: source, kind: strong, origin: plainFolder, survey: s}
+	s.parts = []*part{p}
+	if source.Table == "" {
+		p.read()
+	} else if table := newJoiner(p).readTable(); table.IsRaven || errors.Is(table.err, errNamesNoRecordings) {
+		return nil, fmt.Errorf("%s: %w", source.Table, ErrLabelFile)
+	}
+	// Scoring matches the names with a system's, and reports those that are missing.
+	p.files = slices.DeleteFunc(slices.Concat(p.files, p.absent), func(f *file) bool { return f.kind != strong })
+	s.findings = slices.DeleteFunc(s.findings, func(f Finding) bool { return f.Category == missing })
+	if s.applyRules(); source.Table == "" {
+		s.unifySpellings()
+	}
+	if err := s.trimSequenceEvents(ctx, p.files); err != nil {
 		return nil, err
 	}
-	s.findings = slices.DeleteFunc(s.findings, func(f Finding) bool { return f.Category == missing }) // scoring reports them
 	if err := s.fatalError(); err != nil {
 		return nil, err
 	}
-	if len(labelled) == 0 {
-		return nil, s.errorWithWarnings(fmt.Sprintf("%s has no labels with times: put a label file beside each recording (yard.txt for yard.wav)", dir))
+	if len(p.files) == 0 && source.Table == "" {
+		return nil, s.errorWithWarnings(fmt.Sprintf("%s has no labels with times: put a label file beside each recording (yard.txt for yard.wav)", path))
 	}
-	for _, f := range labelled {
+	if rules.Rest == RestUnknown {
+		p.findStops()
+	}
+	for _, f := range p.files {
 		t.Add(f.name)
 		for _, l := range f.labels {
 			t.Add(f.name, l.value.Mark(l.Event))

@@ -86,7 +86,7 @@ func TestHeldOutAudioIsKnownAndKeepsItsValues(t *testing.T) {
 	f.check(err)
 	defer root.Close()
 	f.check(v.KeepHeldOut(root))
-	kept, err := ReadTruth(t.Context(), filepath.Join(run, HeldOutFolder))
+	kept, err := ReadTruth(t.Context(), filepath.Join(run, HeldOutFolder), Rules{})
 	f.check(err)
 	if len(v.Recordings) != 2 || len(v.Marks[v.Recordings[0].Name]) != 3 || !reflect.DeepEqual(kept.Marks, v.Marks) {
 		t.Errorf("held out %v, and read back %v", v.Marks, kept.Marks)

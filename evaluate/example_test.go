@@ -6,13 +6,14 @@ import (
 	"log"
 	"os"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/evaluate"
 	"github.com/resct/resct-gpu/metrics"
 )
 
 // One of the three detections matches one of the two true events.
 func Example() {
-	set, err := evaluate.ReadTruth(context.Background(), "testdata/truth.tsv", os.Stderr)
+	set, err := evaluate.ReadTruth(context.Background(), "testdata/truth.tsv", dataset.Rules{}, os.Stderr)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -31,7 +32,7 @@ func Example() {
 
 // One of the two events scores only 0.4, so tuning lowers the threshold.
 func ExampleTestSet_Tune() {
-	set, err := evaluate.ReadTruth(context.Background(), "testdata/truth.tsv", os.Stderr)
+	set, err := evaluate.ReadTruth(context.Background(), "testdata/truth.tsv", dataset.Rules{}, os.Stderr)
 	if err != nil {
 		log.Fatal(err)
 	}

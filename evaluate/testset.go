@@ -5,11 +5,11 @@ package evaluate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/resct/resct-gpu/dataset"
-	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
@@ -28,42 +28,25 @@ type TestSet struct {
 }
 
 // ReadTruth reads a table of events, or a folder of recordings with label files. All warnings about the test set and
-// its systems go to log, which may be nil.
-func ReadTruth(ctx context.Context, path string, log io.Writer) (_ *TestSet, err error) {
+// its systems go to log, which may be nil. The rules apply to the truth alone.
+func ReadTruth(ctx context.Context, path string, rules dataset.Rules, log io.Writer) (*TestSet, error) {
 	t := &TestSet{path: path, log: cmp.Or(log, io.Discard)}
-	if output.IsFolder(path) {
-		err = t.readFolder(ctx)
-	} else {
-		err = t.readTable()
-	}
-	if err == nil && len(t.Events) == 0 {
-		err = fmt.Errorf("%s has a header but no rows", path)
-	}
-	return t, err
-}
-
-func (t *TestSet) readTable() (err error) {
-	if t.Truth, err = labels.ReadTruth(t.path); err != nil {
-		if file, _ := labels.Read(t.path); file.IsRaven || len(file.Rows) > 0 && file.Rows[0].File == "" {
-			return usage.Errorf("%s is a label file: give the folder that holds it as --truth", t.path)
-		}
-	}
-	return err
-}
-
-func (t *TestSet) readFolder(ctx context.Context) error {
-	truth, err := dataset.ReadTruth(ctx, t.path)
-	if err != nil {
-		return err
-	}
-	if truth.IsValidation {
+	truth, err := dataset.ReadTruth(ctx, path, rules)
+	switch {
+	case errors.Is(err, dataset.ErrLabelFile):
+		return nil, usage.Errorf("%s is a label file: give the folder that holds it as --truth", path)
+	case err != nil:
+		return nil, err
+	case len(truth.Events) == 0:
+		return nil, fmt.Errorf("%s has a header but no rows", path)
+	case truth.IsValidation:
 		fmt.Fprintf(t.log, "The truth is the validation part, %s.\n", truth.Audio)
 	}
 	for _, warning := range truth.Warnings {
 		fmt.Fprintf(t.log, "Warning: %s\n", warning)
 	}
 	t.Truth, t.Audio = truth.Truth, truth.Audio
-	return nil
+	return t, nil
 }
 
 // ReadDurations takes the clips' lengths from a table. Without one, a clip ends with its last frame.

@@ -2,7 +2,10 @@ package labels
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
+
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // A Fault is what is wrong at one place in a table.
@@ -25,6 +28,26 @@ func Place(path string, line int) string {
 		return path
 	}
 	return fmt.Sprintf("%s:%d", path, line)
+}
+
+// particulars are the parts of a message that differ among rows with one cause: cells in quotes, and numbers.
+var particulars = regexp.MustCompile(`"(?:[^"\\]|\\.)*"| [-+]?\d[\d.e+-]*`)
+
+// Merged says each cause once for each file, at its first line, with the count of the other rows that share it.
+func (faults Faults) Merged() (merged Faults) {
+	first, others := map[[2]string]int{}, map[int]int{}
+	for _, f := range faults {
+		cause := [2]string{f.Path, particulars.ReplaceAllString(f.Cause.Error(), "")}
+		if at, ok := first[cause]; ok {
+			others[at]++
+		} else {
+			first[cause], merged = len(merged), append(merged, f)
+		}
+	}
+	for at, n := range others {
+		merged[at].Cause = fmt.Errorf("%w (and %s like it)", merged[at].Cause, wording.Count(n, "more row"))
+	}
+	return merged
 }
 
 // Error lists the first ten faults, one on each line.

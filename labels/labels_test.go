@@ -60,11 +60,10 @@ func TestReadsEveryFormOfLabels(t *testing.T) {
 
 func TestDoubtfulLabelsAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"time,length,what\n1,2,owl\n":                                          "t.tsv: this is not an Audacity",
+		"site,weather\nnorth,dry\n":                                            "t.tsv: this is not an Audacity",
 		"Recorded at dawn.\n":                                                  "t.tsv: this is not an Audacity",
 		"1\t2\towl\n4\t3\towl\n":                                               "t.tsv:2: offset 3 is before onset 4",
-		"filename,start (ms),end (ms),label\na,1,2,owl\n":                      "t.tsv:1: the header has no column onset or offset",
-		"onset\toffset\towl\n0\t1\t0.5\n":                                      "t.tsv:1: the header has no column event_label",
+		"filename,start (min),end (min),label\na,1,2,owl\n":                    "t.tsv:1: the header has no column onset",
 		"start,end,label\n1:75,2:00,owl\n":                                     `t.tsv:2: start is "1:75"`,
 		"filename,duration\na,-1\n":                                            "t.tsv:2: duration -1",
 		ravenHeader + "Who\tSex\n" + ravenRow + "owl\tf\n":                     `t.tsv:1: any of the columns ["Who" "Sex"]`,

@@ -1,9 +1,9 @@
 package labels
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,8 +25,9 @@ func (r *record) failf(format string, args ...any) {
 }
 
 func (r *record) isSkipped() bool {
-	isComment := len(r.cells) == 1 && len(r.table.header) > 1 && (strings.HasPrefix(r.cells[0], "#") || r.cells[0] == "```")
-	return isComment || isBlank(r.cells) || slices.EqualFunc(r.cells, r.table.header, func(cell, name string) bool {
+	isComment := len(r.cells) == 1 && len(r.table.header) > 1 && (strings.HasPrefix(r.cells[0], "#") && !isTime(r.cells[0]) || r.cells[0] == "```")
+	isBand := r.table.isBare && r.cells[0] == `\` // Audacity follows a spectral label with a line of two frequencies
+	return isComment || isBand || isBlank(r.cells) || slices.EqualFunc(r.cells, r.table.header, func(cell, name string) bool {
 		return strings.TrimPrefix(cell, "\ufeff") == name
 	})
 }
@@ -35,45 +36,35 @@ func isBlank(cells []string) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
 }
 
-func (r *record) cell(at int) string {
-	if uint(at) >= uint(len(r.cells)) {
+func (r *record) cell(at int) string { return cellAt(r.cells, at) }
+
+func (r *record) text(of role) string { return cleanText(r.cell(r.table.position(of))) }
+
+// seconds reads a time in its column's unit, or as a clock shows it.
+func (r *record) seconds(of role) float64 {
+	if seconds, ok := parseClock(r.text(of)); ok {
+		return seconds
+	}
+	switch c := r.table.roles[of]; {
+	case c.unit == milliseconds:
+		return toMicrosecond(r.number(of) / 1000)
+	case c.unit == samples && r.table.Rate == nil:
+		r.failf("%s counts samples, so it can only be read along with the recordings", c.name)
+	case c.unit == samples:
+		const anyRate = 48000 // serves for a missing recording, which is reported and left out
+		return toMicrosecond(r.number(of) / float64(cmp.Or(r.table.Rate(r.recording()), anyRate)))
+	}
+	return r.number(of)
+}
+
+func (r *record) recording() string {
+	if r.text(fileRole) == "" {
 		return ""
 	}
-	return r.cells[at]
+	return r.file()
 }
 
-func (r *record) text(of role) string { return cleanText(r.cell(r.table.positions[of])) }
-
-func (r *record) file() string {
-	name := strings.TrimPrefix(r.text(fileRole), "./")
-	switch {
-	case name == "":
-		r.failf("filename is empty")
-	case len(r.cells) == 1 && len(r.table.header) > 1 && strings.ContainsAny(name, "\t,; "):
-		r.failf("the row %.60q is not separated by %q as the header is", name, r.table.separator)
-	}
-	return name
-}
-
-// clockTime is minutes and seconds, with or without hours before them, as players and spreadsheets show a time.
-var clockTime = regexp.MustCompile(`^(?:(\d{1,3}):([0-5]?\d)|(\d{1,4})):([0-5]\d)(?:[.,](\d+))?$`)
-
-func (r *record) seconds(of role) float64 {
-	cell := r.text(of)
-	if !strings.Contains(cell, ":") || !clockTime.MatchString(cell) {
-		return r.number(of)
-	}
-	parts := clockTime.FindStringSubmatch(cell)
-	whole := 0
-	for _, digits := range []string{parts[1], parts[2] + parts[3], parts[4]} {
-		n, _ := strconv.Atoi(digits) // absent hours count as 0
-		whole = 60*whole + n
-	}
-	seconds, _ := strconv.ParseFloat(fmt.Sprintf("%d.%s0", whole, parts[5]), 64) // the pattern lets only digits through
-	return seconds
-}
-
-func (r *record) number(of role) float64 { return r.numberAt(r.table.positions[of]) }
+func (r *record) number(of role) float64 { return r.numberAt(r.table.position(of)) }
 
 // numberAt lets a table use decimal points or decimal commas, but not both.
 func (r *record) numberAt(at int) float64 {
@@ -102,9 +93,4 @@ func (r *record) numberAt(at int) float64 {
 		r.failf("%s is %q, but earlier numbers have %q as their decimal mark; use one mark and no thousands separator", t.header[at], cell, t.decimalMark)
 	}
 	return value
-}
-
-func isNumber(cell string) bool {
-	_, err := strconv.ParseFloat(strings.Replace(strings.Trim(cell, "\" \n"), ",", ".", 1), 64)
-	return err == nil
 }

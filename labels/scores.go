@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,7 +22,7 @@ const edgeTolerance = 1e-6
 
 // ReadScores reads one recording's frame scores: the columns onset and offset, and one column for each class.
 func ReadScores(path string) (*metrics.Scores, error) {
-	t, err := openTable(path, onsetColumn, offsetColumn)
+	t, err := openTable(path, onsetRole, offsetRole)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +30,7 @@ func ReadScores(path string) (*metrics.Scores, error) {
 	s := &metrics.Scores{Edges: make([]float64, 1, maxRows+1)}
 	var positions []int
 	for at, name := range t.header {
-		if name != "" && !t.hasRole(at) {
+		if name != "" && t.isFree(t.columns[at]) {
 			s.Classes, positions = append(s.Classes, norm.NFC.String(name)), append(positions, at)
 		}
 	}
@@ -115,7 +116,7 @@ func HoldsScores(path string) bool {
 	if !lines.Scan() || !strings.HasPrefix(lines.Text(), "onset\toffset\t") {
 		return false
 	}
-	isCertain := classColumn.find(strings.Split(lines.Text(), "\t")) < 0
+	isCertain := !slices.ContainsFunc(strings.Split(lines.Text(), "\t"), func(name string) bool { return meanings[fold(name)].role == classRole })
 	for rows, end := 0, 0.0; (rows < 2 || !isCertain) && lines.Scan(); rows++ {
 		for at, cell := range strings.Split(lines.Text(), "\t") {
 			switch value, err := strconv.ParseFloat(cell, 64); {

@@ -15,89 +15,64 @@ import (
 )
 
 const (
-	maxFileBytes    = 4 << 30
-	maxLeadingLines = 100 // titles, comments and empty lines above the header
-	maxRowErrors    = 1000
+	maxFileBytes = 4 << 30
+	maxRowErrors = 1000
 )
 
-// A table is delimited text whose header has been found.
+// A table is delimited text whose start has been found, and the File that is read from it.
 type table struct {
+	Reader
+	File
 	path        string
 	header      []string
-	positions   [roles]int // of each role's column, or -1
-	linesAbove  int        // how many lines of the file come before the body
+	isBare      bool // it has no header, so its columns are named by their numbers
+	linesAbove  int  // how many lines of the file come before the body
 	body        []byte
 	separator   rune
 	decimalMark byte // of the numbers read so far
+
+	columns    []*column
+	roles      [roles]*column
+	classes    []*column // if each class has a column
+	hasRegions bool      // the column of classes holds events in JSON
+
+	isCounted bool
+	rows      int
+	sample    [][]string // the first rows
+	quoted    map[string]bool
 }
 
-func newTable(header []string, separator rune, columns ...column) *table {
-	t := &table{header: header, separator: separator}
-	for role := range roles {
-		t.positions[role] = -1
+// position returns the place of a role's column, or -1.
+func (t *table) position(r role) int {
+	if t.roles[r] == nil {
+		return -1
 	}
-	for _, c := range columns {
-		t.locate(c)
-	}
-	return t
+	return t.roles[r].at
 }
 
-// locate looks for a column in the header. If it is absent, its cells read as empty.
-func (t *table) locate(c column) (present bool) {
-	t.positions[c.role] = c.find(t.header)
-	return t.positions[c.role] >= 0
+// faultf is a fault of the table as a whole, placed at its header.
+func (t *table) faultf(format string, args ...any) error {
+	if t.isBare {
+		return faultf(t.path, 0, format, args...)
+	}
+	return faultf(t.path, t.linesAbove, format, args...)
 }
 
-func (t *table) hasRole(position int) bool { return slices.Contains(t.positions[:], position) }
+var spacedInQuotes = regexp.MustCompile(`"( [^"\n]*|[^"\n]* )"`)
 
-// openTable reads a UTF-8 or UTF-16 file separated by tabs, commas or semicolons. Its header is the first line that has
-// all the columns.
-func openTable(path string, columns ...column) (*table, error) {
-	text, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
-	return findHeader(path, text, columns...)
-}
-
-// findHeader returns both the table and an error if the header names a column twice.
-func findHeader(path string, text []byte, columns ...column) (*table, error) {
-	closest := newTable(nil, 0)
-	for line := 1; line <= maxLeadingLines && len(text) > 0; line++ {
-		first, rest, _ := bytes.Cut(text, []byte("\n"))
-		for _, separator := range "\t,;" {
-			cells, err := newReader(first, separator).Read()
-			if err != nil {
-				continue
-			}
-			for i := range cells {
-				cells[i] = cleanText(cells[i])
-			}
-			t := newTable(cells, separator, columns...)
-			t.path, t.linesAbove, t.body = path, line, rest
-			if missing := len(t.missing(columns)); missing == 0 {
-				return t, t.checkDistinct()
-			} else if missing < len(closest.missing(columns)) {
-				closest = t
-			}
-		}
-		text = rest
-	}
-	missing := closest.missing(columns)
-	if closest.header == nil {
-		return nil, faultf(path, 0, "found no header row with the columns %s, separated by tabs, commas or semicolons", strings.Join(missing, ", "))
-	}
-	return nil, faultf(path, closest.linesAbove, "the header has no column %s; it has %.40q", strings.Join(missing, " or "), closest.header)
-}
-
-func (t *table) missing(columns []column) (missing []string) {
-	for _, c := range columns {
-		if t.positions[c.role] < 0 {
-			missing = append(missing, c.names[0])
+// isQuoted reports whether the spaces around a cell are meant, since the table has it in quotes.
+func (t *table) isQuoted(cell string) bool {
+	if t.quoted == nil {
+		t.quoted = map[string]bool{}
+		for _, match := range spacedInQuotes.FindAllSubmatch(t.body, -1) {
+			t.quoted[string(match[1])] = true
 		}
 	}
-	return missing
+	return t.quoted[cell]
 }
+
+var errNotUTF8 = errors.New(`this is not UTF-8 text. Save it again with the encoding UTF-8 (in Excel, as "CSV UTF-8"), ` +
+	"or convert a file from Windows with: iconv -f WINDOWS-1252 -t UTF-8")
 
 func readText(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
@@ -117,7 +92,7 @@ func readText(path string) ([]byte, error) {
 	}
 	if !isText(text) {
 		line := slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !isText(line) })
-		return nil, faultf(path, line+1, "this is not UTF-8 text; save the table as TSV or CSV in UTF-8")
+		return nil, faultf(path, line+1, "%w", errNotUTF8)
 	}
 	return text, nil
 }
@@ -129,15 +104,6 @@ func newReader(text []byte, separator rune) *csv.Reader {
 	r.Comma, r.FieldsPerRecord, r.ReuseRecord = separator, -1, true
 	r.TrimLeadingSpace = separator != '\t'
 	return r
-}
-
-func (t *table) checkDistinct() error {
-	for _, at := range t.positions {
-		if at >= 0 && (names{t.header[at]}).find(t.header[at+1:]) >= 0 {
-			return faultf(t.path, t.linesAbove, "the header has two columns named %s", t.header[at])
-		}
-	}
-	return nil
 }
 
 var wellQuoted = regexp.MustCompile(`^"([^"]|"")*"$`)
@@ -187,6 +153,9 @@ func (t *table) each(read func(*record)) error {
 	var faults Faults
 	r := &record{table: t}
 	quoting := t.split(func(line int, cells []string) bool {
+		if t.isBare {
+			cells = withOffset(cells)
+		}
 		r.line, r.cells, r.fault = t.linesAbove+line, cells, nil
 		switch {
 		case r.isSkipped():
@@ -201,20 +170,10 @@ func (t *table) each(read func(*record)) error {
 		return len(faults) < maxRowErrors
 	})
 	if len(faults) == maxRowErrors {
-		faults = append(faults, faultf(t.path, 0, "stopped after %d errors", maxRowErrors)...)
+		faults = append(faults, faultf(t.path, 0, "stopped after %d faulty rows", maxRowErrors)...)
 	}
 	if faults = append(faults, quoting...); faults != nil {
-		return faults
+		return faults.Merged()
 	}
 	return nil
-}
-
-// collect returns the rows that can be read, and the faults of the others.
-func collect[T any](t *table, read func(*record) T) (rows []T, err error) {
-	err = t.each(func(r *record) {
-		if row := read(r); r.fault == nil {
-			rows = append(rows, row)
-		}
-	})
-	return rows, err
 }

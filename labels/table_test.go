@@ -76,8 +76,8 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		read       func(string) error
 		text, want string
 	}{
-		{events, "", "t.tsv: found no header row"},
-		{events, "a.wav\t1\t2\tDog\n", "t.tsv: found no header row"},
+		{events, "", "t.tsv: this is not a table with the columns"},
+		{durations, "a.wav\t1\n", "t.tsv: found no header row"},
 		{events, "title\nfilename,onset,event_label\n", "t.tsv:2: the header has no column offset"},
 		{events, "filename,onset,offset,label,Onset\n", "t.tsv:1: the header has two columns named onset"},
 		{events, "\n" + eventHeader + "\na\t1\t2 s\tDog\n", `t.tsv:4: offset is "2 s"`},
@@ -91,8 +91,8 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		{events, eventHeader + "a 1 2 Dog\n", "t.tsv:2: the row \"a 1 2 Dog\" is not separated"},
 		{events, eventHeader + "a\t1\t2\t\"Dog\nb\t1\t2\tCat\n", "t.tsv:2: stray quotation mark"},
 		{events, eventHeader + "a\t1\t2\tCaf\xe9\n", "t.tsv:2: this is not UTF-8"},
-		{events, eventHeader + strings.Repeat("a\tx\n", 99), "and 89 more"},
-		{errorOf(ReadClipRows), "filename,event_labels\na,Dog,Cat\n", "t.tsv:2: the row has 3 cells"},
+		{events, eventHeader + strings.Repeat("a\tx\n", 99), `t.tsv:2: onset is "x", which is not a plain number such as 1234.5 (and 98 more rows like it)`},
+		{errorOf(Read), "filename,event_labels\na,Dog,Cat\n", "t.tsv:2: the row has 3 cells"},
 		{durations, "filename,duration\na,1\na,1.0\na,2\n", "t.tsv:4: a lasts 2 s here but 1 s"},
 		{durations, "filename,duration\na,0\n", "t.tsv:2: duration 0"},
 		{scores, "onset,offset\n", "t.tsv:1: the header names no class"},
@@ -108,8 +108,8 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 }
 
 func TestClipRowsKeepTheirLines(t *testing.T) {
-	got, err := ReadClipRows(save(t, "filename\tevent_labels\n\na.wav\tDog, Cat,Dog\nb.wav\t\n"))
-	if want := []string{"3 a.wav [Dog] false", "3 a.wav [Cat] false", "4 b.wav [] false"}; err != nil || !slices.Equal(describe(File{Rows: got}), want) {
+	got, err := Read(save(t, "filename\tevent_labels\n\na.wav\tDog, Cat,Dog\nb.wav\t\n"))
+	if want := []string{"3 a.wav [Dog] false", "3 a.wav [Cat] false", "4 b.wav [] false"}; err != nil || !slices.Equal(describe(got), want) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
@@ -125,9 +125,9 @@ func TestReadsDESEDMetadata(t *testing.T) {
 		events, err := ReadEventRows(path)
 		rows := len(events)
 		if name == "weak" {
-			var clips []Row
-			clips, err = ReadClipRows(path)
-			rows = len(slices.CompactFunc(clips, func(a, b Row) bool { return a.Line == b.Line }))
+			var clips File
+			clips, err = Read(path)
+			rows = len(slices.CompactFunc(clips.Rows, func(a, b Row) bool { return a.Line == b.Line }))
 		}
 		if want := bytes.Count(bytes.TrimSpace(text), []byte("\n")); err != nil || rows != want {
 			t.Errorf("%s: %d rows, want %d: %v", name, rows, want, err)
@@ -189,7 +189,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		path := save(t, text)
-		for _, read := range []func(string) error{errorOf(ReadEvents), errorOf(ReadClipRows), errorOf(ReadDurations), errorOf(ReadScores)} {
+		for _, read := range []func(string) error{errorOf(ReadEvents), errorOf(Read), errorOf(ReadDurations), errorOf(ReadScores)} {
 			if err := read(path); err != nil && !strings.HasPrefix(err.Error(), path+":") {
 				t.Errorf("the error does not name the file: %v", err)
 			}

@@ -17,22 +17,3 @@ func RowOf(m metrics.Mark) Row {
 	}
 	return Row{Event: m.Event, Value: Fraction(m.Value)}
 }
-
-// ReadTruth reads a table of events to score against, with its absences, fractions and unknown stretches.
-func ReadTruth(path string) (truth metrics.Truth, err error) {
-	rows, err := ReadEventRows(path)
-	for _, row := range rows {
-		if row.IsClipLabel {
-			row.Offset = metrics.MaxSeconds
-			if row.Value.IsHeard() {
-				row.Value = Unknown // it does not say where
-			}
-		}
-		if row.Label != "" || row.Value == Unknown {
-			truth.Add(row.File, row.Value.Mark(row.Event))
-		} else {
-			truth.Add(row.File)
-		}
-	}
-	return truth, err
-}

@@ -49,12 +49,15 @@ func (v Value) String() string {
 var valueWords = map[string]Value{
 	"present": Present, "pos": Present, "positive": Present, "true": Present, "yes": Present, "y": Present, "x": Present,
 	"absent": Absent, "notpresent": Absent, "neg": Absent, "negative": Absent, "false": Absent, "no": Absent, "n": Absent,
-	"?": Unknown, "unk": Unknown, "unknown": Unknown, "uncertain": Unknown, "unsure": Unknown, "maybe": Unknown,
+	"unk": Unknown, "unknown": Unknown, "uncertain": Unknown, "unsure": Unknown, "maybe": Unknown,
 }
 
 func parseValue(cell string) (v Value, ok bool) {
-	if f, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64); err == nil {
+	if f, ok := parseTime(cell); ok && !strings.ContainsAny(cell, "#:") {
 		return Fraction(f), f >= 0 && f <= 1
+	}
+	if cell == "?" || len(cell) > len("not present") {
+		return Unknown, cell == "?"
 	}
 	v, ok = valueWords[fold(cell)]
 	return v, ok

@@ -20,11 +20,11 @@ func checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "check",
 		Usage:     "find faults in recordings and labels, and count each class",
-		UsageText: "resct-gpu check PATH... [--json]",
+		UsageText: "resct-gpu check PATH... [--json] [options]",
 		Description: "A path is a data folder as train takes it, a recording, or a table or label file. Every recording is decoded\n" +
-			"to its end, and nothing is written. The exit status is 1 if there are faults; warnings do not count.\n\n" +
+			"to its end, and nothing is written. The exit status is 1 if there are faults, or a folder has no labels.\n\n" +
 			"Example:\n  resct-gpu check birds/",
-		Flags:  []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "print all as JSON, with each recording's rate, channels, length and level"}},
+		Flags:  append(ruleFlags(), &cli.BoolFlag{Name: "json", Usage: "print all as JSON, with each recording's rate, channels, length and level"}),
 		Action: runCheck,
 	}
 }
@@ -33,7 +33,11 @@ func runCheck(c *cli.Context) error {
 	if !c.Args().Present() {
 		return wrongCall(c, "check needs a folder, a recording or a table")
 	}
-	report, err := dataset.Check(c.Context, c.Args().Slice(), progressLines(c.App.ErrWriter, "recordings decoded"))
+	rules, err := labelRules(c, dataset.Rules{})
+	if err != nil {
+		return err
+	}
+	report, err := dataset.Check(c.Context, c.Args().Slice(), rules, progressLines(c.App.ErrWriter, "recordings decoded"))
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func TestCheckTakesFilesAndTables(t *testing.T) {
 		"r/a.txt": "0\t1\towl\n5\t6\towl\n", "alone/tags.csv": "filename,labels\na.wav,owl\nz.wav,fox\n", "notes.txt": "Windy.",
 	}, map[string]float32{"r/a.wav": 0.5, "x/a.wav": 0.25})
 	for paths, want := range map[string][]string{
-		"x/a.wav": nil, "x": nil, "alone/tags.csv": nil,
+		"x/a.wav": nil, "x": {"invalid x:0"}, "alone/tags.csv": nil,
 		"r/a.txt":          {"impossible_time r/a.txt:2"},
 		"x alone/tags.csv": {"missing alone/tags.csv:3"},
 		"notes.txt no.wav": {"invalid notes.txt:0", "unreadable no.wav:0"},

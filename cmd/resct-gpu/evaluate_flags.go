@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/resct/resct-gpu/evaluate"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train"
 	"github.com/resct/resct-gpu/train/rundir"
 )
@@ -21,14 +23,14 @@ import (
 // The flags that evaluate and tune share.
 
 func inputFlags() []cli.Flag {
-	return []cli.Flag{
+	return append([]cli.Flag{
 		&cli.StringFlag{Name: "truth", Usage: "the true events at `PATH`: a table (filename, onset, offset, event_label), or a folder with label files"},
 		&cli.StringFlag{Name: "durations", Usage: "the clips' lengths, as a table in `FILE`: filename, duration", DefaultText: "to the last frame"},
 		modelFlag(),
 		&cli.StringFlag{Name: "audio", Usage: "the recordings for the model, at any depth in `DIR`", DefaultText: "a folder given as --truth"},
 		deviceFlag(),
 		&cli.StringFlag{Name: "scores", Usage: "a table of frame scores for each clip in `DIR`"},
-	}
+	}, ruleFlags()...)
 }
 
 // chooseInput returns the name of the one flag, among those that name a system, that was given.
@@ -47,7 +49,11 @@ func chooseInput(c *cli.Context, flags ...string) (string, error) {
 
 // readSystems reads the test set, and the systems at the paths. kind is the flag that named the first.
 func readSystems(c *cli.Context, kind string, paths ...string) (set *evaluate.TestSet, systems []*evaluate.System, err error) {
-	if set, err = evaluate.ReadTruth(c.Context, c.String("truth"), c.App.ErrWriter); err != nil {
+	rules, err := truthRules(c, kind, paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	if set, err = evaluate.ReadTruth(c.Context, c.String("truth"), rules, c.App.ErrWriter); err != nil {
 		return nil, nil, err
 	}
 	if c.IsSet("durations") {
@@ -78,6 +84,29 @@ func readSystems(c *cli.Context, kind string, paths ...string) (set *evaluate.Te
 		systems = append(systems, s)
 	}
 	return set, systems, nil
+}
+
+// truthRules reads the truth as a model's run read its labels, unless the flags say otherwise.
+func truthRules(c *cli.Context, kind string, paths []string) (rules dataset.Rules, err error) {
+	for i, path := range paths {
+		var stored dataset.Rules
+		if kind == "model" {
+			stored = rundir.LabelRules(filepath.Dir(model.Path(path)))
+		}
+		own, err := labelRules(c, stored)
+		switch {
+		case err != nil:
+			return rules, err
+		case i > 0 && !(slices.Equal(own.Rename, rules.Rename) && slices.Equal(own.Classes, rules.Classes)):
+			return rules, usage.Errorf("%s and %s renamed or selected their classes differently: set labels.rename and labels.classes for both", paths[0], path)
+		case i == 0 && len(stored.Columns)+len(stored.Rename)+len(stored.Classes) > 0:
+			fmt.Fprintf(c.App.ErrWriter, "The truth is read with the settings labels.* of %s.\n", path)
+		}
+		if i == 0 {
+			rules = own
+		}
+	}
+	return rules, nil
 }
 
 // metricFlags write into o, whose values are their defaults.

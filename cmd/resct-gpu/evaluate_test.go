@@ -145,7 +145,7 @@ func TestEvaluateAndTuneRefuse(t *testing.T) {
 		{exitFailed, "evaluate --scores points", "none of the truth's clips"},
 		{exitFailed, "evaluate --scores twice", `both "x/b" and "y/b"`},
 		{exitFailed, "evaluate --scores scores --post-processing mistyped.json", "treshold"},
-		{exitFailed, "evaluate --events durations.csv", "durations.csv:1: the header has no column onset"},
+		{exitFailed, "evaluate --events durations.csv", "durations.csv: this is not a table with the columns filename, onset"},
 	} {
 		if stdout, stderr := call(t, c.status, c.line+" --truth truth.csv"); stdout != "" || !strings.Contains(stderr, c.want) {
 			t.Errorf("%s: got %q and %q, want %q", c.line, stdout, stderr, c.want)

@@ -35,6 +35,7 @@ func commands() []*cli.Command {
 		exportCommand(),
 		sweepCommand(),
 		checkCommand(),
+		labelsCommand(),
 		synthCommand(),
 		featuresCommand(),
 		benchCommand(),

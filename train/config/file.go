@@ -69,7 +69,11 @@ func (c *Config) SetValue(key string, value any, dir string) error {
 		return err
 	}
 	path, isText := value.(string)
+	_, isList := s.field.(*textList)
 	switch {
+	case isList && !isText: // its texts may hold commas
+		text, _ := toml.Marshal(value) // it came from TOML
+		return s.set(string(text))
 	case s.isPath && !isText:
 		return fmt.Errorf("%s must be a path in quotes", s.key)
 	case s.isPath && strings.ContainsFunc(path, unicode.IsControl):
@@ -109,7 +113,7 @@ func asText(value any) string {
 
 // inStoredOrder returns the settings in the order of a run's config.toml: init, the other plain keys, and then by table.
 func (c *Config) inStoredOrder() []setting {
-	order := []string{"features.", "network.", "optimiser.", "teacher.", "resolution.", "weak_view.", "strong_view.", "mixup.", "data.folder", "data.cache", "data."}
+	order := []string{"features.", "network.", "optimiser.", "teacher.", "resolution.", "weak_view.", "strong_view.", "mixup.", "data.folder", "data.cache", "data.", "labels."}
 	rank := func(s setting) int {
 		if s.key == InitKey {
 			return -2

@@ -69,12 +69,9 @@ type Workload struct {
 // Resolve returns the configuration. Unless the request or its file names a preset, runs that have begun keep theirs, and
 // the note tells the user if that is not the fallback. With a named preset, workload may be nil.
 func (r Request) Resolve(workload func(Config) Workload) (c Config, note string, err error) {
-	var path, text string
-	if r.File != nil { // read once, since it may be a pipe
-		path = *r.File
-		if text, err = tomlfile.Read(path); err != nil {
-			return c, "", fmt.Errorf("cannot read the configuration: %w", err)
-		}
+	path, text, err := r.readFile()
+	if err != nil {
+		return c, "", err
 	}
 	from := func(preset string) (c Config, err error) {
 		if c, err = Preset(preset); err != nil {
@@ -103,6 +100,39 @@ func (r Request) Resolve(workload func(Config) Workload) (c Config, note string,
 		}
 	}
 	return c, "", nil
+}
+
+// Rules returns the request's settings for labels, on top of some rules, for a command that trains nothing.
+func (r Request) Rules(base dataset.Rules) (_ dataset.Rules, err error) {
+	path, text, err := r.readFile()
+	if err != nil {
+		return base, err
+	}
+	c := Config{Data: Data{Rules: base}}
+	for _, assignment := range r.Assignments {
+		if key, _, _ := strings.Cut(assignment, "="); !strings.HasPrefix(strings.ToLower(strings.TrimSpace(key)), "labels.") {
+			return base, fmt.Errorf("--set takes only the settings labels.* here, not %.80q", key)
+		}
+	}
+	err = tomlfile.Walk(path, text, func(key toml.Key, value any) error {
+		if !strings.EqualFold(key[0], "labels") {
+			return nil
+		}
+		return c.SetValue(key.String(), value, "")
+	})
+	err = cmp.Or(err, r.apply(&c, "", ""))
+	return c.Data.Rules, err
+}
+
+// readFile reads the file once, since it may be a pipe.
+func (r Request) readFile() (path, text string, err error) {
+	if r.File == nil {
+		return "", "", nil
+	}
+	if text, err = tomlfile.Read(*r.File); err != nil {
+		return "", "", fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	return *r.File, text, nil
 }
 
 func (r Request) apply(c *Config, path, text string) error {

@@ -6,6 +6,7 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/method"
 )
@@ -26,7 +27,7 @@ type setting struct {
 
 // settings declares every setting, in the order of the commented file.
 func (c *Config) settings() []setting {
-	parts, distributions := &c.Data.Parts, []string{features.LogGaussian, features.LogBeta, features.LogUniform}
+	parts, rules, distributions := &c.Data.Parts, &c.Data.Rules, []string{features.LogGaussian, features.LogBeta, features.LogUniform}
 	return []setting{
 		{key: "model", value: choice(&c.Model, model.Names()), paper: "efficrnn",
 			help: "The network: efficrnn, efficrnn-tiny (for CPUs), crnn, grouped-crnn or awam-crnn."},
@@ -121,5 +122,21 @@ func (c *Config) settings() []setting {
 		{key: "data.validation.audio", value: location(&parts.Validation.Audio), example: "validation",
 			help: "Frame-labelled recordings that are scored and never trained on."},
 		{key: "data.validation.table", value: location(&parts.Validation.Table), example: "validation.tsv"},
+
+		{key: labels.ColumnsKey, value: list(&rules.Columns, checkColumns), heading: "\n# Labels\n\n",
+			help: "Names columns by hand, such as [\"class=Call\", \"score=none\"], or by number in a table without a header. The roles are file,\n" +
+				"folder, onset, offset, duration, file_offset, class, value and score."},
+		{key: "labels.rename", value: list(&rules.Rename, dataset.CheckRenames),
+			help: "Renames and merges classes, such as [\"wren=bird\", \"*warbler=bird\"]. The first that fits counts. With no new name\n" +
+				"the sound is background, and with ? it is unknown."},
+		{key: "labels.classes", value: list(&rules.Classes, nil), help: "If not empty, the classes to keep after that. The other sounds are background."},
+		{key: "labels.rest", value: rest(&rules.Rest),
+			help: "Whether sounds are absent or unknown after a recording's last label, and in a blank row. With auto they are unknown\n" +
+				"where the labelling seems to have stopped."},
 	}
+}
+
+func checkColumns(items []string) error {
+	_, err := labels.ParseColumns(items)
+	return err
 }

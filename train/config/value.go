@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/resct/resct-gpu/dataset"
 )
 
 // A value is the field behind a setting. Its errors continue a sentence that starts with the setting's key.
@@ -39,6 +42,26 @@ func choice(field *string, choices []string) value {
 		return nil
 	}}
 }
+
+// rest keeps auto as an empty field, so that a Go program need not set it.
+func rest(field *string) value {
+	v := choice(field, []string{dataset.RestAuto, dataset.RestAbsent, dataset.RestUnknown})
+	return value{field: (*restChoice)(field), parse: func(text string) error {
+		if *field = text; text == dataset.RestAuto {
+			*field = ""
+		}
+		return nil
+	}, check: func() error {
+		if *field == "" {
+			return nil
+		}
+		return v.check()
+	}}
+}
+
+type restChoice string
+
+func (r restChoice) String() string { return strconv.Quote(cmp.Or(string(r), dataset.RestAuto)) }
 
 func toggle(field *bool) value {
 	return value{field: field, parse: func(text string) (err error) {
@@ -73,6 +96,34 @@ func ranged[T int | float64](field *T, low, high T, kind string, parse func(stri
 		return refuse(fmt.Sprint(*field))
 	}}
 }
+
+// list takes texts as a TOML array or, on a command line, joined by commas.
+func list(field *[]string, check func([]string) error) value {
+	v := value{field: (*textList)(field), parse: func(text string) error {
+		var file struct{ Items []string }
+		if text = strings.TrimSpace(text); !strings.HasPrefix(text, "[") {
+			file.Items = strings.Split(text, ",")
+		} else if _, err := toml.Decode("items = "+text, &file); err != nil {
+			return fmt.Errorf(`must list texts as a,b or as ["a", "b"], not %.80q`, text)
+		}
+		*field = nil
+		for _, item := range file.Items {
+			if item = strings.TrimSpace(item); item != "" {
+				*field = append(*field, item)
+			}
+		}
+		return nil
+	}}
+	if check != nil {
+		v.check = func() error { return check(*field) }
+	}
+	return v
+}
+
+// A textList is written even when it is empty.
+type textList []string
+
+func (l textList) String() string { return value{field: append([]string{}, l...)}.String() }
 
 func batch(field *[]int) value {
 	malformed := errors.New("must count the clips of a step as STRONG,WEAK,UNLABELED or SYNTHETIC,STRONG,WEAK,UNLABELED, such as 6,2,8")

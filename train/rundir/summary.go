@@ -81,6 +81,14 @@ func (run Summary) Init() (path string, m *model.Model) {
 	return c.Init()
 }
 
+// LabelRules returns how the run in dir read its labels, to read a truth alike. Whether they were complete says nothing
+// about other labels, so that is left out.
+func LabelRules(dir string) dataset.Rules {
+	c, _, _ := readConfig(dir) // a model file may lie anywhere
+	c.Data.Rules.Rest = ""
+	return c.Data.Rules
+}
+
 // selectRecords keeps every n-th record, counting back from the last, and parses only those. Records with scores are
 // rarer, so they get their own n.
 func selectRecords(lines []byte) (records []Record) {

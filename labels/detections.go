@@ -1,0 +1,82 @@
+package labels
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// detectorName matches the names that detectors give their files.
+	detectorName = regexp.MustCompile(`(?i)birdnet|(^|[ ._-])(detections?|detected|predictions?|predicted|preds?|results?|guesses|submission)([ ._-]|$)`)
+	// birdNETClass is a scientific name and a common one, as BirdNET joins them.
+	birdNETClass = regexp.MustCompile(`^\p{Lu}\p{Ll}+ \p{Ll}+(, |_)\p{Lu}`)
+)
+
+// IsDetectorName reports whether a file's name, or what it adds to its recording's, is one that detectors give.
+func IsDetectorName(name string) bool { return detectorName.MatchString(name) }
+
+// detectionsMarkStart is enough to know the label that detect adds to an Audacity track.
+const detectionsMarkStart = "resct-gpu detections"
+
+// segments returns how many different stretches the sampled rows cover, or 0 unless nearly all are of one length.
+func (t *table) segments() int {
+	onset, offset := t.roles[onsetRole], t.roles[offsetRole]
+	if onset == nil || offset == nil {
+		return 0
+	}
+	lengths, stretches, rows, most := map[float64]int{}, map[string]bool{}, 0, 0
+	t.numbers(onset, offset, func(row []string, from, to float64) {
+		length := math.Round((to - from) / timeTolerance)
+		lengths[length]++
+		rows, most, stretches[fmt.Sprint(cellAt(row, t.position(fileRole)), " ", from)] = rows+1, max(most, lengths[length]), true
+	})
+	if 3*most < 2*rows {
+		return 0
+	}
+	return len(stretches)
+}
+
+// settleSoftLabels tells soft labels from a detector's scores, which have the same columns. People give soft labels to
+// segments of one length, and publish them as MAESTRO does, or with every class in every segment.
+func (t *table) settleSoftLabels() {
+	c, class := t.roles[scoreRole], t.roles[classRole]
+	if c == nil || class == nil || !c.isValues() || t.IsRaven || t.byHand(scoreRole) != nil || !t.isBare && !strings.HasPrefix(c.key, "conf") && !strings.HasPrefix(c.key, "prob") {
+		return
+	}
+	classes, isBirdNET := map[string]bool{}, false
+	for _, row := range t.sample {
+		name := strings.TrimSpace(cellAt(row, class.at))
+		classes[name], isBirdNET = true, isBirdNET || birdNETClass.MatchString(name)
+	}
+	segments := t.segments()
+	isComplete := len(classes) > 1 && segments > 1 && len(t.sample) > (segments-1)*len(classes)
+	isSoft := segments > 0 && (t.isBare || class.key == "eventlabel" || isComplete && class.key != "commonname")
+	if (isSoft || !c.isSoft()) && !isBirdNET && !detectorName.MatchString(filepath.Base(t.path)) && t.roles[valueRole] == nil {
+		t.roles[scoreRole] = nil
+		t.take(valueRole, c)
+	}
+}
+
+// markDetections looks for the signs of a detector's output that no person has reviewed.
+func (t *table) markDetections() {
+	const looksLike = "it looks like a detector's output (%s), and is not used as labels. Once you have checked it, %s"
+	byHand := "delete that column, or give " + t.setting("score="+NoColumn)
+	isMark := func(row Row) bool { return strings.HasPrefix(row.Label, detectionsMarkStart) }
+	switch score, class := t.roles[scoreRole], t.roles[classRole]; {
+	case slices.ContainsFunc(t.Rows, isMark):
+		t.Rows = slices.DeleteFunc(t.Rows, isMark)
+		t.Detections = fmt.Errorf(looksLike, "it has the label \""+detectionsMarkStart+"\"", "delete that label")
+	case t.isRuledOut(scoreRole) || t.roles[valueRole] != nil && score != nil:
+	case score != nil && class != nil && class.key == "manualid" && class.filled > 0: // Kaleidoscope's, after a review
+	case score != nil:
+		scores := filter(t.columns, func(c *column) bool { return c == score || meanings[c.key].role == scoreRole })
+		t.Detections = fmt.Errorf(looksLike, "it has scores in "+strings.Join(namesOf(scores), " and "), byHand)
+	case slices.ContainsFunc(t.classes, (*column).isSoft) ||
+		t.HasTimes && class == nil && !t.IsRaven && t.segments() > 1 && t.unexplained(func(c *column) bool { return c.isDecimal() && !hasUnit(c) && !c.isValues() }) != nil:
+		t.Detections = fmt.Errorf(looksLike, "it has a column of scores for each class", "give "+t.setting("score="+NoColumn))
+	}
+}
