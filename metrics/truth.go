@@ -52,6 +52,14 @@ type Coverage struct {
 	Respelled []string
 }
 
+// UnknownShare is the part of the scored time that was left out, or 0 if the durations are not known.
+func (c Coverage) UnknownShare() float64 {
+	if c.Seconds == 0 {
+		return 0
+	}
+	return c.UnknownSeconds / c.Seconds
+}
+
 // clipTruth holds one clip's references, ready for counting.
 type clipTruth struct {
 	name       string

@@ -77,7 +77,8 @@ func (v *validator) score(ctx context.Context, m *model.Model) (*Scores, error) 
 		return nil, err
 	}
 	return &Scores{
-		PSDS1: report.Value("psds1"), PSDS2: report.Value("psds2"),
+		Unknown: report.Coverage.UnknownShare(),
+		PSDS1:   report.Value("psds1"), PSDS2: report.Value("psds2"),
 		EventF1: report.Value(metrics.EventF1), IntersectionF1: report.Value(metrics.IntersectionF1), Loss: v.loss(scores),
 	}, nil
 }

@@ -89,5 +89,5 @@ func LeftOut(c metrics.Coverage) string {
 	if c.Seconds == 0 {
 		return fmt.Sprintf("%d partly unknown", len(c.Masked))
 	}
-	return fmt.Sprintf("%.3g %% left out as unknown", 100*c.UnknownSeconds/c.Seconds)
+	return fmt.Sprintf("%.3g %% left out as unknown", 100*c.UnknownShare())
 }

@@ -29,12 +29,17 @@ type Scores struct {
 	EventF1        float64 `json:"event_f1"`
 	IntersectionF1 float64 `json:"intersection_f1"`
 	Loss           float64 `json:"loss"` // binary cross entropy of the frames
+	// Unknown is the share of the validation audio that its labels leave unknown, and the scores leave out.
+	Unknown float64 `json:"unknown_share,omitempty"`
 	// Leaked counts the validation recordings that the model has learnt from.
 	Leaked int `json:"leaked_recordings,omitempty"`
 }
 
 func (s Scores) String() string {
 	text := fmt.Sprintf("PSDS1 %.3f  PSDS2 %.3f  event F1 %.3f", s.PSDS1, s.PSDS2, s.EventF1)
+	if s.Unknown > 0 {
+		text += fmt.Sprintf("  (%.3g %% left out as unknown)", 100*s.Unknown)
+	}
 	if s.Leaked > 0 {
 		text += "  (" + s.Caveat() + ")"
 	}
