@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -37,6 +38,10 @@ func TestSharedCases(t *testing.T) {
 			case "-":
 				checkCase(t, path, row[1:6])
 			case "unsupported":
+				if _, err := exec.LookPath("ffmpeg"); err == nil && row[0] != "s16_rifx.wav" && row[0] != "vorbis_48k_6ch.ogg" {
+					checkCase(t, path, row[1:6])
+				}
+				t.Setenv("PATH", "")
 				wantRefusal(t, path, encodingNames[row[0]])
 			default:
 				wantRefusal(t, path, strings.Replace(refusal, "not-audio", "not audio", 1))
@@ -61,7 +66,7 @@ func checkCase(t *testing.T, path string, fields []string) {
 		t.Errorf("%d frames, want %v", len(samples), want[2])
 	}
 	tolerance, slack := 1e-5, 0.0
-	if ext := filepath.Ext(path); ext == ".mp3" || ext == ".ogg" {
+	if ext := filepath.Ext(path); ext == ".mp3" || ext == ".ogg" || strings.Contains(path, "adpcm") {
 		tolerance, slack = 1e-4, 1
 	}
 	if got := rms(samples); !(math.Abs(got-want[3]) <= tolerance) {

@@ -16,7 +16,7 @@ func (r *Reader) KeepChannels() {
 
 // Split returns each channel of a stretch that has been read, if the mean of the channels loses a sound that one of them
 // holds. Otherwise it returns nil. The stretch is length samples from the position start, which must never go back.
-// Dead channels are left out. The result depends on the stretch's audio alone.
+// Channels that are dead or only hiss are left out. The result depends on the stretch's audio alone.
 func (r *Reader) Split(start, length int) (channels [][]float32) {
 	if s := r.lossyStretch(start, length); s != nil {
 		for _, c := range s.live {
@@ -58,10 +58,14 @@ func (r *Reader) lossyStretch(start, length int) *stretch {
 	if r.resampler != nil {
 		r.held.needed -= r.resampler.history()
 	}
-	if s := analyse(r.held.between(from, to), r.Channels(), r.Rate(), r.rate); s != nil && s.meanLoses() {
-		return s
+	s := analyse(r.held.between(from, to), r.Channels(), r.Rate(), r.rate)
+	if s == nil || !s.meanLoses() {
+		return nil
 	}
-	return nil
+	if s.dropEmpty(); len(s.live) == 0 {
+		return nil
+	}
+	return s
 }
 
 // frameAt converts a position in the samples given to one in the recording's own frames.
@@ -81,7 +85,7 @@ func (r *Reader) resampled(channel, start, length int) []float32 {
 		return own
 	}
 	f := r.resampler.filter
-	return (&resampler{filter: f, in: own, out: make([]float32, 0, length+f.taps), phase: start * f.down % f.up}).push(nil)[:length]
+	return (&resampler{filter: f, in: own, phase: start * f.down % f.up}).push(nil)[:length]
 }
 
 // heldFrames are the latest frames of a recording, interleaved and at its own rate.

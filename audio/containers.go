@@ -8,7 +8,7 @@ import (
 // A container is a kind of file that may hold audio. It is known by its first bytes, since names often lie.
 type container struct {
 	name       string
-	demuxer    string   // ffmpeg's name for it; empty if only its maker's software reads it
+	demuxer    string   // ffmpeg's name for it; empty if ffmpeg cannot read it
 	signatures []string // "?" stands for any byte
 }
 
@@ -22,7 +22,7 @@ var (
 // containers has no playlist or other format that refers to further files, so ffmpeg never reads one.
 var containers = []*container{
 	wavContainer, flacContainer, oggContainer,
-	{"big-endian WAV (RIFX)", "wav", []string{"RIFX????WAVE"}},
+	{"big-endian WAV (RIFX)", "", []string{"RIFX????WAVE"}}, // ffmpeg takes its samples for little-endian
 	{"Wave64", "w64", []string{"riff\x2e\x91\xcf\x11"}},
 	{"AIFF", "aiff", []string{"FORM????AIF"}},
 	{"CAF", "caf", []string{"caff\x00\x01"}},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -13,12 +14,13 @@ import (
 )
 
 // openWithFFmpeg decodes the first audio track of a file that this package has no decoder for.
-func openWithFFmpeg(path string, refusal *unsupportedError) (stream, error) {
+func openWithFFmpeg(file *os.File, size int64, refusal *unsupportedError) (stream, error) {
 	program, err := exec.LookPath("ffmpeg")
 	if err != nil {
 		return stream{}, fmt.Errorf("%s needs ffmpeg, which is not installed: install it, or convert the file to PCM WAV", refusal.encoding)
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err := filepath.Abs(file.Name())
+	if err != nil {
 		return stream{}, err
 	}
 	// With the demuxer fixed and "file:" before the path, neither the content nor the name can make ffmpeg read anything
@@ -47,6 +49,8 @@ func openWithFFmpeg(path string, refusal *unsupportedError) (stream, error) {
 			return fmt.Errorf("damaged, truncated or unknown to ffmpeg: as %s, it gives %q", refusal.encoding, complaint)
 		case err != nil:
 			return fmt.Errorf("ffmpeg failed: %w", err)
+		case refusal.demuxer == oggContainer.demuxer && endsWithinOggPage(file, size):
+			return errTruncated
 		}
 		return end
 	}

@@ -15,10 +15,13 @@ func TestList(t *testing.T) {
 	for _, name := range []string{"in/b.WAV", "in/a/z.flac", "in/._b.wav", "in/.git/c.wav", "in/notes.txt", "in/voice.m4a", "out/d.mp3", "raw"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, nil, 0o666))
 	}
+	for name, content := range map[string]string{"in/data": "fLaC", "in/x.001": "RIFF1234WAVE", "in/photo.heic": "1234ftypheic", "in/README": "Read me"} {
+		err = errors.Join(err, os.WriteFile(name, []byte(content), 0o666))
+	}
 	if err := errors.Join(err, os.Symlink("../out", "in/link"), os.Symlink("..", "in/a/loop")); err != nil {
 		t.Fatal(err)
 	}
-	want := []string{"in/a/z.flac", "in/b.WAV", "in/link/d.mp3", "in/voice.m4a", "raw"}
+	want := []string{"in/a/z.flac", "in/b.WAV", "in/data", "in/link/d.mp3", "in/voice.m4a", "in/x.001", "raw"}
 	if got := must(List("raw", "in/", "./in/b.WAV")); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -3,9 +3,7 @@ package audio
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"slices"
-	"sync"
 
 	"github.com/tphakala/simd/f32"
 )
@@ -13,15 +11,9 @@ import (
 // This file judges whether the mean of the channels keeps their sounds. It compares coarse spectrograms, of levels in a
 // few bands and steps, and takes every sharp rise or fall in a channel's level for the edge of a sound.
 const (
-	probeHop       = 512 // samples between spectra, at the rate that is heard: 32 ms at 16 kHz
-	probeBins      = 64  // the fewest bins of a spectrum that lie in the band that is heard
-	probesPerStep  = 4
-	narrowestBand  = 3 // bins
-	dynamicRangeDB = 70
-
 	edgeDB      = 10 // the least change in a band that is part of an edge
 	wholeEdgeDB = 15 // the least sum of such changes that noise does not reach
-	maxLossDB   = 12 // a signal shows an edge if it has half of it, and loses no more than this
+	maxLossDB   = 9  // a signal shows an edge if it has half of it, and loses no more than this
 
 	cancelledDB = 6 // the sum of the channels cancels if it is this much weaker than that of their powers
 	drownedDB   = 7 // a channel is drowned where it is this much weaker than that
@@ -47,9 +39,6 @@ type channel struct {
 	number int // from 0
 	levels
 }
-
-// levels are a signal's coarse spectrogram, as [step, band].
-type levels struct{ power, dB []float32 }
 
 // analyse returns nil for a stretch whose channels cannot harm each other, or that is too short to tell.
 func analyse(frames []float32, channels, ownRate, heardRate int) *stretch {
@@ -79,131 +68,30 @@ func analyse(frames []float32, channels, ownRate, heardRate int) *stretch {
 		return nil
 	}
 	s.steps = (room/s.hop + 1) / probesPerStep
-	s.measure()
-	return s
-}
-
-// A probe is the window and the bands for one pair of rates.
-type probe struct {
-	window []float32
-	edges  []int // of the bands, in bins
-	plans  sync.Pool
-}
-
-var probes sync.Map // [2]int{own rate, heard rate} → *probe
-
-func probeFor(ownRate, heardRate int) *probe {
-	key := [2]int{ownRate, heardRate}
-	if known, ok := probes.Load(key); ok {
-		return known.(*probe)
-	}
-	heardRate = min(heardRate, ownRate)
-	size := 1 << bits.Len(uint(2*probeBins*ownRate/heardRate-1))
-	p := &probe{window: Hann(size), edges: []int{0}}
-	p.plans.New = func() any {
-		plan, _ := f32.NewSTFTPlan(size) // the size is a power of two
-		return plan
-	}
-	bins := size / 2 * heardRate / ownRate
-	for edge := narrowestBand; edge+narrowestBand <= bins; edge += max(narrowestBand, edge/8) {
-		p.edges = append(p.edges, edge)
-	}
-	p.edges = append(p.edges, bins)
-	probes.Store(key, p)
-	return p
-}
-
-// Hann returns the periodic Hann window.
-func Hann(size int) []float32 {
-	window := make([]float32, size)
-	for i := range window {
-		window[i] = float32(0.5 - 0.5*math.Cos(2*math.Pi*float64(i)/float64(size)))
-	}
-	return window
-}
-
-func (p *probe) bands() int { return len(p.edges) - 1 }
-
-// measure sets the levels of the channels and of their sum.
-func (s *stretch) measure() {
-	all := s.levelsOf(len(s.sounding)+1, func(spectra [][]complex64) {
-		sum := spectra[len(s.sounding)]
-		for _, spectrum := range spectra[:len(s.sounding)] {
-			for bin, value := range spectrum {
-				sum[bin] += value
-			}
-		}
-	})
+	all := s.levelsOf(func(*channel) float32 { return 1 })
 	for i, c := range s.sounding {
 		c.levels = all[i]
 	}
 	s.sum = all[len(s.sounding)]
+	return s
 }
-
-// levelsOf returns the levels of the sounding channels and then of further signals, whose spectra derive adds up from theirs.
-func (s *stretch) levelsOf(signals int, derive func(spectra [][]complex64)) []levels {
-	plan := s.plans.Get().(*f32.STFTPlan)
-	defer s.plans.Put(plan)
-	all, spectra, planes := make([]levels, signals), make([][]complex64, signals), make([][]float32, s.channels)
-	for i := range all {
-		all[i].power, spectra[i] = make([]float32, s.steps*s.bands()), make([]complex64, plan.NumBins())
-	}
-	for i := range planes {
-		planes[i] = make([]float32, len(s.window))
-	}
-	heard := make([][]complex64, signals)
-	for i := range heard {
-		heard[i] = spectra[i][:s.edges[s.bands()]]
-	}
-	for at := range s.steps * probesPerStep {
-		f32.DeinterleaveN(planes, s.frames[at*s.hop*s.channels:][:len(s.window)*s.channels])
-		for i := range spectra {
-			if i < len(s.sounding) {
-				plan.RFFT(spectra[i], planes[s.sounding[i].number], s.window)
-			} else {
-				clear(heard[i])
-			}
-		}
-		derive(heard)
-		for i, spectrum := range heard {
-			step := all[i].power[at/probesPerStep*s.bands():][:s.bands()]
-			for band := range step {
-				var power float32
-				for _, value := range spectrum[s.edges[band]:s.edges[band+1]] {
-					power += real(value)*real(value) + imag(value)*imag(value)
-				}
-				step[band] += power
-			}
-		}
-	}
-	for i := range all {
-		all[i].dB = decibels(all[i].power)
-	}
-	return all
-}
-
-func decibels(power []float32) []float32 {
-	dB := make([]float32, len(power))
-	f32.AddScalar(dB, power, f32.Mean(power)*ratio(-dynamicRangeDB)+1e-30)
-	f32.Log10(dB, dB)
-	f32.Scale(dB, dB, 10)
-	return dB
-}
-
-func ratio(dB float64) float32 { return float32(math.Pow(10, dB/10)) }
 
 func (s *stretch) meanLoses() bool {
 	total := make([]float32, len(s.sum.power))
 	for _, c := range s.sounding {
 		f32.Add(total, total, c.power)
 	}
-	return s.cancels(total) || s.hiddenEdges(s.sum) > 0 || s.holdsDifferentSounds() ||
+	return len(s.live) < len(s.sounding) || s.cancels(total) || s.hiddenEdges(s.sum) > 0 || s.holdsDifferentSounds() ||
 		slices.ContainsFunc(s.live, func(c *channel) bool { return s.drowns(c, total) })
 }
 
-// cancels reports whether opposite phases take away most of the power for four steps, or throughout a shorter stretch.
-// This also finds steady sounds, which have no edges.
+// cancels reports whether opposite phases take away most of the power, for four steps or throughout in one band, as a
+// delay between the channels does. This also finds steady sounds, which have no edges.
 func (s *stretch) cancels(total []float32) bool {
+	lost := decibels(total)
+	if f32.Sub(lost, lost, s.sum.dB); f32.Max(s.bandMeans(lost)) > cancelledDB {
+		return true
+	}
 	span, least := min(4, s.steps)*s.bands(), ratio(-cancelledDB)
 	for at := 0; at+span <= len(total); at += s.bands() {
 		if f32.Sum(s.sum.power[at:][:span]) < least*f32.Sum(total[at:][:span]) {
@@ -269,6 +157,39 @@ func (s *stretch) missed(signal, source levels, allowed func(edge float32) float
 	return count
 }
 
+// dropEmpty takes out of the live channels those that only hiss, or that are all but dead. A model would hear their noise
+// as loud as any other, and may take it for a sound.
+func (s *stretch) dropEmpty() {
+	const flatDB, faintDB = 1.2, 20
+	s.live = slices.DeleteFunc(s.live, func(c *channel) bool {
+		spectrum := s.bandMeans(c.dB)
+		return f32.StdDev(spectrum[1:len(spectrum)-1]) < flatDB && s.isSteady(c) // recorders filter the outer bands
+	})
+	loudest := float32(math.Inf(-1))
+	for _, c := range s.live {
+		loudest = max(loudest, f32.Mean(c.dB))
+	}
+	s.live = slices.DeleteFunc(s.live, func(c *channel) bool { return f32.Mean(c.dB) < loudest-faintDB && s.isSteady(c) })
+}
+
+// isSteady reports whether a channel's power never rises further over its mean than that of noise does.
+func (s *stretch) isSteady(c *channel) bool {
+	const inOneStep, inThreeSteps, inAllBands = 4.5, 2.7, 1.5
+	means, bands := s.bandMeans(c.power), s.bands()
+	relative, run := make([]float32, len(c.power)), make([]float32, bands)
+	for at := 0; at < len(relative); at += bands {
+		step := relative[at:][:bands]
+		f32.Div(step, c.power[at:][:bands], means)
+		if f32.Add(run, run, step); at >= 3*bands {
+			f32.Sub(run, run, relative[at-3*bands:][:bands])
+		}
+		if f32.Max(step) > inOneStep || f32.Max(run) > 3*inThreeSteps || f32.Mean(step) > inAllBands {
+			return false
+		}
+	}
+	return true
+}
+
 // liveliest returns the channel whose levels change most, which is not one that only hisses or hums.
 func (s *stretch) liveliest() *channel {
 	changes := make([]float32, len(s.live))
@@ -293,13 +214,7 @@ func (s *stretch) bestWeights() []float32 {
 		candidates = append(candidates, candidate{weights, s.hiddenEdges(c.levels)})
 	}
 	balanced := s.balance(lead)
-	all := s.levelsOf(len(s.sounding)+1, func(spectra [][]complex64) {
-		for i, c := range s.sounding {
-			for bin, value := range spectra[i] {
-				spectra[len(s.sounding)][bin] += complex(balanced[c.number], 0) * value
-			}
-		}
-	})
+	all := s.levelsOf(func(c *channel) float32 { return balanced[c.number] })
 	candidates = append(candidates, candidate{nil, s.hiddenEdges(s.sum)}, candidate{balanced, s.hiddenEdges(all[len(s.sounding)])})
 	return slices.MinFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.hidden, b.hidden) }).weights
 }

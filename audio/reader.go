@@ -68,7 +68,7 @@ func Open(path string, rate int) (*Reader, error) {
 	r, err := newReader(path, rate, func(warn func(string)) (stream, error) {
 		s, err := recognise(bufio.NewReader(file), size, warn)
 		if refusal, ok := errors.AsType[*unsupportedError](err); ok && refusal.demuxer != "" && size != unknownSize {
-			return openWithFFmpeg(path, refusal)
+			return openWithFFmpeg(file, size, refusal)
 		}
 		return s, err
 	})

@@ -3,6 +3,7 @@ package audio
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/tphakala/simd/f32"
@@ -79,17 +80,25 @@ func newResampler(from, to int) (*resampler, error) {
 
 // push returns the outputs that block completes, valid until the next call.
 func (r *resampler) push(block []float32) []float32 {
-	in, out := append(r.in, block...), r.out[:0]
-	stride, phaseStride := r.down/r.up, r.down%r.up
-	at, phase := 0, r.phase
-	for at+r.taps <= len(in) {
-		out = append(out, f32.DotProductUnsafe(in[at:][:r.taps], r.phases[phase*r.taps:][:r.taps]))
-		at += stride
-		if phase += phaseStride; phase >= r.up {
-			at, phase = at+1, phase-r.up
+	in, count := append(r.in, block...), 0
+	if last := len(in) - r.taps; last >= 0 { // the last place for a first tap
+		count = ((last+1)*r.up - r.phase + r.down - 1) / r.down
+	}
+	out := slices.Grow(r.out[:0], count)[:count]
+	// Every up-th output has the same phase. Taking a few of them together keeps their coefficients in the fastest cache.
+	const together = 16
+	for first := 0; first < count; first += together * r.up {
+		some := out[first:min(first+together*r.up, count)]
+		for i := range min(r.up, len(some)) {
+			position := r.phase + (first+i)*r.down
+			at, coefficients := position/r.up, r.phases[position%r.up*r.taps:][:r.taps]
+			for ; i < len(some); i, at = i+r.up, at+r.down {
+				some[i] = f32.DotProductUnsafe(in[at:][:r.taps], coefficients)
+			}
 		}
 	}
-	r.in, r.out, r.phase = append(in[:0], in[at:]...), out, phase
+	next := r.phase + count*r.down
+	r.in, r.out, r.phase = append(in[:0], in[next/r.up:]...), out, next%r.up
 	return out
 }
 

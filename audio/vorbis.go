@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	goaudio "github.com/go-audio/audio"
 	"github.com/jfreymuth/oggvorbis"
@@ -68,9 +69,26 @@ func startVorbis(in *bufio.Reader) (*oggvorbis.Reader, error) {
 	decoder, err := oggvorbis.NewReader(in)
 	switch {
 	case err != nil && channels > 2:
-		return nil, unsupported(fmt.Sprintf("this %d-channel Vorbis", channels))
+		// This is not left to ffmpeg, which shifts or shortens it.
+		return nil, fmt.Errorf("this %d-channel Vorbis is not supported: convert it to PCM WAV", channels)
 	case err != nil:
 		return nil, corruption(err)
 	}
 	return decoder, nil
+}
+
+// endsWithinOggPage reports whether a file is cut off, which ffmpeg does not tell of Ogg.
+func endsWithinOggPage(file *os.File, size int64) bool {
+	const largestPage, headerSize = 65307, 27
+	tail := make([]byte, min(size, largestPage))
+	n, _ := file.ReadAt(tail, size-int64(len(tail))) // ffmpeg reports a file that cannot be read
+	page := tail[max(bytes.LastIndex(tail[:n], []byte("OggS\x00")), 0):n]
+	if len(page) < headerSize || len(page) < headerSize+int(page[headerSize-1]) {
+		return true
+	}
+	length := headerSize
+	for _, segment := range page[headerSize:][:page[headerSize-1]] {
+		length += 1 + int(segment)
+	}
+	return len(page) < length
 }

@@ -79,6 +79,7 @@ func TestG711Extremes(t *testing.T) {
 }
 
 func TestWAVRefusals(t *testing.T) {
+	t.Setenv("PATH", "") // without ffmpeg
 	whole := riff(mono16, chunk("data", twoSamples))
 	for size := 4; size < len(whole); size++ {
 		wantRefusal(t, saved(t, whole[:size]), "truncated")
@@ -138,7 +139,10 @@ func FuzzWAV(f *testing.F) {
 			var block []float32
 			block, err = s.next()
 			frames += len(block)
-			if frames*s.format.NumChannels > len(content) || (len(block) == 0) == (err == nil) {
+			if bytes.Contains(content, []byte("AudioMoth")) && frames > mostSamples {
+				return // its silences are restored
+			}
+			if frames*s.format.NumChannels > len(content) && !bytes.Contains(content, []byte("AudioMoth")) || (len(block) == 0) == (err == nil) {
 				t.Fatalf("%d frames from %d bytes, then %d with error %v", frames, len(content), len(block), err)
 			}
 		}

@@ -18,7 +18,6 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/parallel"
@@ -125,12 +124,14 @@ func (b *builder) carryOver(extents []extent, length int, buffer []int16) (moved
 // decode stores one recording. It reads two clips ahead, to know which segment is the last.
 func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantised []int16) (entry, error) {
 	e := entry{Key: keyOf(f)}
-	reader, err := audio.Open(f.path, b.Rate)
+	reader, err := b.open(f.path)
 	if err != nil {
 		return e, err
 	}
 	defer reader.Close()
+	reader.KeepChannels()
 	m := meter{sketch: fingerprint.NewSketch(b.Rate)}
+	isMended := false
 	montage := newMontage(b.ClipSamples)
 	store := func(segment []float32) extent { return b.write(quantised[:len(segment)], quantise(quantised, segment)) }
 	for held := 0; err == nil; held = copy(signal, signal[b.ClipSamples:]) {
@@ -142,6 +143,7 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 		} else if err = cmp.Or(err, ctx.Err()); err != nil {
 			return e, err
 		}
+		isMended = reader.Mend(segment, m.samples) || isMended
 		m.add(segment)
 		e.Extents = append(e.Extents, store(segment))
 		if isLong := err == nil || m.samples > b.ClipSamples+b.ClipSamples/remainderRatio; isLong && e.Key.IsTagged {
@@ -149,6 +151,9 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 		}
 	}
 	e.Duration, e.Length, e.Digest = reader.Duration(), m.samples, m.digest()
+	if e.Warnings = reader.Warnings(); isMended {
+		e.Warnings = append(e.Warnings, "the mean of its channels would lose sounds, so there the channel or mix that loses least is used")
+	}
 	if montage.seen > 0 {
 		e.Montage = []extent{store(montage.join(b.ClipSamples))}
 	}

@@ -17,10 +17,11 @@ import (
 	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/parallel"
+	"github.com/resct/resct-gpu/internal/version"
 )
 
 // cacheVersion must change whenever the same files would give other bytes.
-const cacheVersion = 5
+const cacheVersion = 6
 
 // A cache is one part's file: samples in the machine's byte order, the index, and
 // in the last eight bytes the index's position.
@@ -37,12 +38,12 @@ type index struct {
 
 // A key identifies one version of a recording. Its field names, and those of index, entry and extent, are stored.
 type key struct {
-	Name           string
-	Size, Modified int64
-	IsTagged       bool // it has clip labels, so it needs a montage if it is long
+	Name     string
+	Stamp    version.Stamp
+	IsTagged bool // it has clip labels, so it needs a montage if it is long
 }
 
-func keyOf(f *file) key { return key{f.name, f.size, f.modified, f.kind == weak && hasLabels(f)} }
+func keyOf(f *file) key { return key{f.name, f.stamp, f.kind == weak && hasLabels(f)} }
 
 // An entry without extents is a recording that could not be read.
 type entry struct {
@@ -51,6 +52,7 @@ type entry struct {
 	Length   int
 	Digest   uint64
 	Checksum uint32
+	Warnings []string
 	Extents  []extent
 	Montage  []extent // one or none
 	Print    fingerprint.Print
@@ -74,9 +76,13 @@ func openCache(ctx context.Context, p *part, options Options) (mmap.MMap, error)
 		return nil, err
 	}
 	// The name does not depend on the recordings, so that a rebuilt cache replaces the stale one.
-	name := sha256.Sum256(fmt.Append(nil, folder, options.Rate, options.ClipSamples))
+	form := fmt.Append(nil, folder, options.Rate, options.ClipSamples)
+	if options.Channel != 0 {
+		form = fmt.Append(form, " channel ", options.Channel)
+	}
+	name := sha256.Sum256(form)
 	path := filepath.Join(options.CacheDir, fmt.Sprintf("%s-%x.clips", p.kind, name[:8]))
-	if err := parallel.For(ctx, len(p.files), nil, func(i int) error { p.files[i].stat(); return nil }); err != nil {
+	if err := parallel.For(ctx, len(p.files), nil, func(i int) error { p.files[i].stamp = version.Of(p.files[i].path); return nil }); err != nil {
 		return nil, err
 	}
 	c := &cache{}
@@ -86,7 +92,7 @@ func openCache(ctx context.Context, p *part, options Options) (mmap.MMap, error)
 			c = found
 		}
 	}
-	if !c.isCurrent(ctx, p.files, options.Rate) {
+	if !c.isCurrent(ctx, p.files, options) {
 		stale := c
 		defer func() { _ = stale.mapped.Unmap() }() // it was only read, or there was none
 		if c, err = buildCache(ctx, path, p, options, stale); err != nil {
@@ -96,6 +102,7 @@ func openCache(ctx context.Context, p *part, options Options) (mmap.MMap, error)
 	for _, f := range p.files {
 		e := c.entries[keyOf(f)]
 		f.duration, f.digest, f.checksum = e.Duration, e.Digest, e.Checksum
+		f.warnings = e.Warnings
 		f.recording = Recording{Name: f.name, Duration: e.Duration, length: e.Length, segments: c.segments(e.Extents), montage: c.segments(e.Montage)}
 		f.print = e.Print
 	}
@@ -104,7 +111,7 @@ func openCache(ctx context.Context, p *part, options Options) (mmap.MMap, error)
 
 // isCurrent reports whether the cache can be used as it is. It retries the recordings that could not be read before,
 // since the cause may have been a disk or a permission.
-func (c *cache) isCurrent(ctx context.Context, files []*file, rate int) bool {
+func (c *cache) isCurrent(ctx context.Context, files []*file, options Options) bool {
 	var failed []*file
 	for _, f := range files {
 		if e := c.entries[keyOf(f)]; e == nil {
@@ -113,7 +120,7 @@ func (c *cache) isCurrent(ctx context.Context, files []*file, rate int) bool {
 			failed = append(failed, f)
 		}
 	}
-	_, err := measureAll(ctx, failed, rate, nil)
+	_, err := measureAll(ctx, failed, options, nil)
 	return err == nil && !slices.ContainsFunc(failed, func(f *file) bool { return f.failure == nil })
 }
 

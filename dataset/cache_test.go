@@ -74,16 +74,49 @@ func TestUnchangedRecordingsAreNotDecodedAgain(t *testing.T) {
 	f.audio("short.wav", noise(300))
 	f.text("long.txt", "0\t1\tdog")
 	f.load()
-	for _, name := range []string{"long.wav", "short.wav"} { // spoilt so that only a decoder would notice
-		info, err := os.Stat(f.path(name))
-		f.check(err)
-		f.check(errors.Join(os.WriteFile(f.path(name), make([]byte, info.Size()), 0o666), os.Chtimes(f.path(name), info.ModTime(), info.ModTime())))
-	}
+	file, err := os.OpenFile(f.cacheFiles("*")[0], os.O_WRONLY, 0)
+	f.check(err)
+	_, err = file.Write(make([]byte, (2500+testRate)*sampleBytes)) // spoilt so that only decoding would mend it
+	f.check(errors.Join(err, file.Close()))
 	f.audio("added.wav", noise(700))
 	set := f.load()
-	if len(set.Strong) != 3 || !set.Strong[2].holds(noise(2500)) || !set.Unlabeled[0].holds(noise(700)) || !set.Unlabeled[1].holds(noise(300)) {
+	if len(set.Strong) != 3 || !set.Strong[2].holds(make([]float32, 2500)) || !set.Unlabeled[0].holds(noise(700)) || !set.Unlabeled[1].holds(nil) {
 		t.Errorf("%d strong and %d unlabelled clips, or wrong samples; %q", len(set.Strong), len(set.Unlabeled), set.Warnings)
 	}
+	f.check(os.Remove(f.cacheFiles("*")[0]))
+	f.load()
+	f.check(os.Remove(f.path("added.wav")))
+	f.audio("other.wav", noise(600))
+	if set := f.load(); !set.Strong[2].holds(noise(2500)) || !set.Unlabeled[1].holds(noise(300)) {
+		t.Error("the samples that were carried over are wrong")
+	}
+}
+
+func TestEqualSizesAndTimesHideNoChange(t *testing.T) {
+	f, then := newFolder(t), time.Now().Add(-time.Hour)
+	sounds := [][]float32{noise(testRate), noise(testRate + 1)[1:], noise(testRate + 2)[2:]}
+	write := func(name string, sound int) {
+		f.audio(name, sounds[sound])
+		f.check(os.Chtimes(f.path(name), then, then))
+	}
+	swap := func(a, b string) {
+		f.check(errors.Join(os.Rename(f.path(a), f.path("spare")), os.Rename(f.path(b), f.path(a)), os.Rename(f.path("spare"), f.path(b))))
+	}
+	expect := func(when string, first, second int) {
+		if set := f.load(); !set.Weak[0].holds(sounds[first]) || !set.Weak[1].holds(sounds[second]) {
+			t.Errorf("%s, the cache serves the wrong audio", when)
+		}
+		time.Sleep(20 * time.Millisecond) // the file system's clock is coarse
+	}
+	write("cat/x.wav", 0)
+	write("dog/x.wav", 1)
+	expect("at first", 0, 1)
+	swap("cat", "dog")
+	expect("after folders swapped names", 1, 0)
+	swap("cat/x.wav", "dog/x.wav")
+	expect("after files swapped names", 0, 1)
+	write("dog/x.wav", 2)
+	expect("after an edit", 0, 2)
 }
 
 func TestDamagedRecordingsAreSkipped(t *testing.T) {

@@ -61,7 +61,7 @@ func Check(ctx context.Context, paths []string, rules Rules, progress func(done,
 	for _, s := range surveys {
 		recordings = append(recordings, s.files()...)
 	}
-	measured, err := measureAll(ctx, recordings, 0, progress)
+	measured, err := measureAll(ctx, recordings, Options{}, progress)
 	if err != nil {
 		return nil, err
 	}

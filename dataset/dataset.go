@@ -29,6 +29,7 @@ const maxClipSamples = 1 << 26
 type Options struct {
 	Rate        int // in Hz
 	ClipSamples int
+	Channel     int    // the only one to use, counted from 1; 0 mixes them so that no sound is lost
 	CacheDir    string // created if need be; data sets and simultaneous runs may share one
 	// HoldOut is the share of the frame-labelled audio to keep for validation, if the data has no such part. 0 keeps none.
 	HoldOut float64
@@ -241,7 +242,7 @@ func (s *Set) identify(from *survey, options Options) string {
 	hash, v := sha256.New(), s.Validation
 	fmt.Fprintln(hash, options.Rate, options.ClipSamples)
 	for _, f := range from.files() {
-		fmt.Fprintf(hash, "%s %q %d\n", f.kind, f.name, f.size)
+		fmt.Fprintf(hash, "%s %q %d\n", f.kind, f.name, f.stamp.Size)
 		for _, l := range f.labels {
 			fmt.Fprintf(hash, "%q %g %g\n", l.Label, l.Onset, l.Offset)
 			if l.value != labels.Present {

@@ -36,6 +36,7 @@ var (
 	missing        = &Category{"missing", true, "recordings that are missing, and left out"}
 	unreadable     = &Category{"unreadable", true, "recordings that cannot be read, and are skipped"}
 	leaked         = &Category{"same_audio", true, "validation recordings that are also in the training data"}
+	unusualAudio   = &Category{"unusual_audio", false, "recordings that are used, but are not as usual"}
 	unused         = &Category{"unused", false, "files and folders that are not used"}
 	detected       = &Category{"detected", false, "files that hold a detector's output, and are not taken for labels"}
 	respelled      = &Category{"respelled", false, "labels that are read as a class spelled alike"}

@@ -63,12 +63,13 @@ type Signal struct {
 	Frames   int     `json:"frames"`
 	RMS      float64 `json:"rms"` // of the mean of the channels, with full scale at 1
 
-	digest uint64
+	digest   uint64
+	warnings []string
 }
 
 // measureAll decodes each path once, keeps none of the samples, and sets the files' lengths or failures.
-// Rate 0 means no resampling.
-func measureAll(ctx context.Context, files []*file, rate int, progress func(done, total int)) ([]Measurement, error) {
+// It takes the rate, where 0 means no resampling, and the channel from the options.
+func measureAll(ctx context.Context, files []*file, o Options, progress func(done, total int)) ([]Measurement, error) {
 	byPath := map[string][]*file{}
 	for _, f := range files {
 		byPath[f.path] = append(byPath[f.path], f)
@@ -78,13 +79,14 @@ func measureAll(ctx context.Context, files []*file, rate int, progress func(done
 	needsPrints := slices.ContainsFunc(files, isValidation) // to find leaks
 	return measured, parallel.For(ctx, len(paths), progress, func(i int) error {
 		var m meter
-		signal, err := measure(ctx, paths[i], rate, &m, needsPrints)
+		signal, err := measure(ctx, paths[i], o, &m, needsPrints)
 		measured[i] = Measurement{Path: paths[i], Signal: signal}
 		for _, f := range byPath[paths[i]] {
 			if err != nil {
 				f.failure, measured[i].Error = err, causeOf(err, f.path)
 			} else {
 				f.duration, f.digest = float64(signal.Frames)/float64(signal.Rate), signal.digest
+				f.warnings = signal.warnings
 			}
 			if err == nil && needsPrints && isValidation(f) {
 				f.sketch = m.sketch
@@ -100,8 +102,20 @@ type block = [1 << 14]float32
 
 var blocks = sync.Pool{New: func() any { return new(block) }}
 
-func measure(ctx context.Context, path string, rate int, m *meter, withSketch bool) (*Signal, error) {
-	reader, err := audio.Open(path, rate)
+func (o Options) open(path string) (*audio.Reader, error) {
+	reader, err := audio.Open(path, o.Rate)
+	if err != nil {
+		return nil, err
+	}
+	if err := reader.Select(o.Channel); err != nil {
+		reader.Close()
+		return nil, err
+	}
+	return reader, nil
+}
+
+func measure(ctx context.Context, path string, o Options, m *meter, withSketch bool) (*Signal, error) {
+	reader, err := o.open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +123,7 @@ func measure(ctx context.Context, path string, rate int, m *meter, withSketch bo
 	buffer := blocks.Get().(*block)
 	defer blocks.Put(buffer)
 	if withSketch {
-		m.sketch = fingerprint.NewSketch(cmp.Or(rate, reader.Rate()))
+		m.sketch = fingerprint.NewSketch(cmp.Or(o.Rate, reader.Rate()))
 	}
 	for err == nil {
 		var n int
@@ -125,7 +139,7 @@ func measure(ctx context.Context, path string, rate int, m *meter, withSketch bo
 	}
 	frames := float64(m.samples)
 	return &Signal{
-		Rate: int(math.Round(frames / reader.Duration())), Channels: reader.Channels(),
-		Frames: m.samples, RMS: math.Sqrt(m.energy / frames), digest: m.digest(),
+		Rate: cmp.Or(o.Rate, reader.Rate()), Channels: reader.Channels(),
+		Frames: m.samples, RMS: math.Sqrt(m.energy / frames), digest: m.digest(), warnings: reader.Warnings(),
 	}, nil
 }

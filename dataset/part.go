@@ -3,7 +3,6 @@ package dataset
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/fingerprint"
+	"github.com/resct/resct-gpu/internal/version"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 )
@@ -28,8 +28,8 @@ type part struct {
 
 // A file is one recording and its labels.
 type file struct {
-	name, path     string
-	size, modified int64
+	name, path string
+	stamp      version.Stamp
 	// kind is the part's, unless the file's labels are of another kind, or it has none.
 	kind    kind
 	listed  place // where a label file first names it
@@ -38,6 +38,7 @@ type file struct {
 	isBlank bool // a table names it, but leaves unknown what it holds
 
 	// Set by decoding.
+	warnings  []string
 	failure   error
 	duration  float64
 	digest    uint64
@@ -204,12 +205,5 @@ func (p *part) keep(wanted func(*file) bool, whyNot string) {
 func (p *part) reportAbsent() {
 	for _, f := range p.absent {
 		p.add(missing, f.listed, "there is no recording %q in %s", f.name, p.Audio)
-	}
-}
-
-// stat ignores errors, since the decoder will report them.
-func (f *file) stat() {
-	if info, err := os.Stat(f.path); err == nil {
-		f.size, f.modified = info.Size(), info.ModTime().UnixNano()
 	}
 }

@@ -67,7 +67,7 @@ func (s *survey) findStrayRecordings(root string) {
 		if strings.HasPrefix(entry.Name(), ".") || isForScoring(entry.Name()) || slices.ContainsFunc(s.parts, func(p *part) bool { return p.Audio == path }) {
 			continue
 		}
-		if audio.HasExtension(path) || len(recordingsIn(path)) > 0 {
+		if audio.IsRecording(path) || len(recordingsIn(path)) > 0 {
 			s.add(unused, place{path: path}, "it lies outside the parts; to train on it, move it into strong/, weak/ or unlabeled/")
 		}
 	}
@@ -77,7 +77,7 @@ func (s *survey) findStrayRecordings(root string) {
 func recordingsIn(folder string) (paths []string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		if audio.HasExtension(entry.Name()) && !strings.HasPrefix(entry.Name(), ".") {
+		if !strings.HasPrefix(entry.Name(), ".") && audio.IsRecording(filepath.Join(folder, entry.Name())) {
 			paths = append(paths, filepath.Join(folder, entry.Name()))
 		}
 	}
@@ -90,6 +90,9 @@ func (s *survey) checkDecoded() {
 		p.dropUnreadable()
 	}
 	for _, f := range s.files() {
+		for _, warning := range f.warnings {
+			s.add(unusualAudio, place{path: f.path}, "%s", warning)
+		}
 		s.checkTimes(f)
 	}
 	for _, p := range s.parts {

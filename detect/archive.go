@@ -13,6 +13,7 @@ import (
 	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/shard"
 	"github.com/resct/resct-gpu/internal/usage"
+	"github.com/resct/resct-gpu/internal/version"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
@@ -20,10 +21,13 @@ import (
 
 // Archive finds the events in files and folders. It keeps a journal beside its output, so that repeating an interrupted
 // call skips the recordings that are done. It replaces no file that a user made or edited, and no other job's.
-// It skips the recordings that cannot be read, finishes the others, and then returns an error.
+// It skips the recordings that cannot be read, takes what it can of those that are cut off, and then returns an error.
 func Archive(ctx context.Context, m *model.Model, paths []string, options Options) error {
 	o := options.withDefaults()
 	recordings, err := Find(paths...)
+	if err == nil {
+		recordings, err = byChannel(ctx, recordings, o.Channel)
+	}
 	if err != nil {
 		return err
 	}
@@ -33,29 +37,36 @@ func Archive(ctx context.Context, m *model.Model, paths []string, options Option
 	case o.Format.Suffix == "":
 	case o.Events != "":
 		// This depends on the paths and not on the number of recordings, so that a script always gets the same layout.
-		o.labelFolder = len(paths) > 1 || output.IsFolder(paths[0]) || output.IsFolder(o.Events) || strings.HasSuffix(o.Events, "/")
+		o.labelFolder = len(paths) > 1 || o.Channel == EachChannel || output.IsFolder(paths[0]) || output.IsFolder(o.Events) || strings.HasSuffix(o.Events, "/")
 	case len(recordings) > 1:
 		return usage.Errorf("this format has a file for each recording: name a folder for them with --out")
 	}
-	a := &archive{Options: o, model: m, paths: paths, share: shard.Shard{Index: o.Shard, Count: o.Shards}}
+	a := &archive{Options: o, model: m, paths: paths, share: shard.Shard{Index: o.Shard, Count: o.Shards}, warnings: WarningLog{Out: o.Log}}
 	if a.tasks, err = o.plan(recordings, m); err != nil {
 		return err
 	}
 	err = Use(m, o.Device, o.Log, func(detector *Detector) error { return a.run(ctx, detector) })
-	if err == nil && a.skipped > 0 {
-		return fmt.Errorf("%d of %d recordings were skipped", a.skipped, len(shard.Take(a.share, a.tasks)))
+	switch total := len(shard.Take(a.share, a.tasks)); {
+	case err != nil:
+	case a.damaged > 0 && a.skipped > 0:
+		return fmt.Errorf("%d of %d recordings were skipped, and %d more read only in part", a.skipped, total, a.damaged)
+	case a.damaged > 0:
+		return fmt.Errorf("%d of %d recordings were read only in part", a.damaged, total)
+	case a.skipped > 0:
+		return fmt.Errorf("%d of %d recordings were skipped", a.skipped, total)
 	}
 	return err
 }
 
 type archive struct {
 	Options
-	model   *model.Model
-	paths   []string
-	tasks   []task // of all shards
-	share   shard.Shard
-	journal *journal // nil if the output is a stream
-	skipped int
+	model            *model.Model
+	paths            []string
+	tasks            []task // of all shards
+	share            shard.Shard
+	journal          *journal // nil if the output is a stream
+	warnings         WarningLog
+	skipped, damaged int
 }
 
 // An eventSink receives the events of a recording that is done.
@@ -63,11 +74,11 @@ type eventSink func(name string, events []metrics.Detection) error
 
 func (a *archive) run(ctx context.Context, detector *Detector) (err error) {
 	if folder := a.journalFolder(); folder != "" {
-		if a.journal, err = openJournal(ctx, folder, a.share, fingerprint(a.model, a.Device), a.paths); err != nil {
+		if a.journal, err = openJournal(ctx, folder, a.share, fingerprint(a.model, a.Options), a.paths); err != nil {
 			return fmt.Errorf("cannot write %s: %w", a.Events, err)
 		}
 		defer func() {
-			finished := err == nil && a.skipped == 0 && !a.labelFolder
+			finished := err == nil && a.skipped+a.damaged == 0 && !a.labelFolder
 			err = errors.Join(err, a.journal.close(a.share == shard.All && (finished || a.journal.isEmpty() || errors.Is(err, output.ErrTaken) && a.journal.isNew())))
 		}()
 	}
@@ -130,8 +141,10 @@ func (a *archive) work(ctx context.Context, detector *Detector, tasks []task, to
 	records := make([]*record, len(tasks))
 	var pending []int
 	for i, t := range tasks {
-		if records[i] = a.journal.find(t); records[i] == nil {
+		if records[i] = a.journal.findDone(t); records[i] == nil {
 			pending = append(pending, i)
+		} else {
+			a.warnings.Add(t.Path, records[i].Warnings)
 		}
 	}
 	if len(pending) < len(tasks) {
@@ -152,11 +165,12 @@ func (a *archive) work(ctx context.Context, detector *Detector, tasks []task, to
 		sources[i] = func(rate int) (Stream, error) {
 			collectors[i] = newCollector(tasks[at], a.model)
 			collectors[i].journal = a.journal
-			collectors[i].journalKey = a.journal.key(tasks[at]) // taken first, so that a file that changes meanwhile is done again next time
+			// These are taken first, so that a file that changes meanwhile is done again next time.
+			collectors[i].journalKey, collectors[i].Changed = a.journal.key(tasks[at]), version.Of(tasks[at].Path).Changed
 			if file := tasks[at].labelFile; a.labelFolder && !file.IsFree() && !file.HasOwnStart() && !guess.Is(output.FollowLinks(file.Path)) {
 				return nil, output.Refusal(file.Path)
 			}
-			return collectors[i].open(File(tasks[at].Path), rate)
+			return collectors[i].open(File(tasks[at].Path).Channel(tasks[at].Channel), rate)
 		}
 	}
 	err := detector.ScoreParts(ctx, sources, func(p Part) error {
@@ -172,6 +186,11 @@ func (a *archive) work(ctx context.Context, detector *Detector, tasks []task, to
 		collectors[p.Index] = nil
 		if p.Err != nil {
 			return a.skip(c, p.Err)
+		}
+		a.warnings.Add(c.Path, c.Warnings)
+		if p.Damage != nil {
+			a.damaged, c.IsPartial = a.damaged+1, true
+			fmt.Fprintf(a.Log, "Incomplete %v\n", p.Damage)
 		}
 		return a.finish(c, to)
 	})
@@ -205,7 +224,7 @@ func (a *archive) finish(c *collector, to eventSink) error {
 	if err := c.finish(); err != nil {
 		return err
 	}
-	if err := a.journal.add(c.journalKey, c.task, c.events); err != nil || to == nil {
+	if err := a.journal.add(c.journalKey, c.task, c.events, c.outcome); err != nil || to == nil {
 		return err
 	}
 	return to(c.Name, c.events)

@@ -29,7 +29,7 @@ func New(m *model.Model, backend graph.Backend) (*Detector, error) {
 	if err := m.Validate(); err != nil {
 		return nil, err
 	}
-	return &Detector{*m, backend, newCutter(m.Spec), graph.InferenceOn(backend).Batches, map[int]*scorer{}}, nil
+	return &Detector{*m, backend, newCutter(new(*m)), graph.InferenceOn(backend).Batches, map[int]*scorer{}}, nil
 }
 
 // Use runs work with a detector on a device, which it opens and closes as [device.Use] does.
@@ -85,14 +85,20 @@ type Result struct {
 	Index  int // among the sources
 	Scores *metrics.Scores
 	Err    error
+	// Warnings tell the user of a header that was wrong, or of classes that the recording cannot hold.
+	Warnings []string
 }
 
 // ScoreAll passes each source's result to use, in order, and stops if that returns an error. Windows of different
 // recordings share batches, and decoding overlaps the device's work.
 func (d *Detector) ScoreAll(ctx context.Context, sources []Source, use func(Result) error) error {
 	var whole *metrics.Scores
+	var warnings []string
 	return d.ScoreParts(ctx, sources, func(p Part) error {
+		warnings = append(warnings, p.Warnings...)
 		switch {
+		case p.Damage != nil:
+			whole, p.Err = nil, p.Damage
 		case whole == nil || p.Err != nil:
 			whole = p.Scores
 		default:
@@ -104,7 +110,7 @@ func (d *Detector) ScoreAll(ctx context.Context, sources []Source, use func(Resu
 		if !p.Last {
 			return nil
 		}
-		p.Scores, whole = whole, nil
+		p.Scores, p.Warnings, whole, warnings = whole, warnings, nil, nil
 		return use(p.Result)
 	})
 }
@@ -113,6 +119,8 @@ func (d *Detector) ScoreAll(ctx context.Context, sources []Source, use func(Resu
 type Part struct {
 	Result
 	Last bool
+	// Damage says why the last part ends before the recording should. Its scores, and those before it, are right.
+	Damage error
 }
 
 // Follow passes on each part of a live stream as soon as its window has arrived. The scores equal those of a file.

@@ -113,7 +113,7 @@ func TestWindowsCoverEveryLength(t *testing.T) {
 			spec, _ := model.Named(name)
 			spec.Classes, spec.Features.ClipSamples = []string{"place"}, rate
 			spec.Features.Hop = cmp.Or(hop, spec.Features.Hop)
-			d := &Detector{model: model.Model{Spec: spec}, cutter: newCutter(spec)}
+			d := &Detector{model: model.Model{Spec: spec}, cutter: newCutter(&model.Model{Spec: spec})}
 			lengths := []int{1}
 			for _, edge := range []int{rate, d.cutter.span, d.cutter.span + d.cutter.stride*spec.FrameSamples()} {
 				lengths = append(lengths, edge-1, edge, edge+1)

@@ -12,7 +12,10 @@ import (
 )
 
 // Recording is an audio file, and its name in results.
-type Recording struct{ Path, Name string }
+type Recording struct {
+	Path, Name string
+	Channel    int // counted from 1; 0 is all
+}
 
 // Find lists the files named and the recordings at any depth in the folders named. A name is the path from the
 // deepest folder that holds them all, so equal file names in different folders stay apart.
@@ -38,7 +41,7 @@ func Find(paths ...string) ([]Recording, error) {
 		if !seen[absolute] {
 			seen[absolute] = true
 			// macOS stores accents apart from their letters; tables have them composed.
-			recordings = append(recordings, Recording{file, norm.NFC.String(filepath.ToSlash(absolute[len(root):]))})
+			recordings = append(recordings, Recording{Path: file, Name: norm.NFC.String(filepath.ToSlash(absolute[len(root):]))})
 		}
 	}
 	return recordings, nil

@@ -17,11 +17,11 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/resct/resct-gpu/device"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/excerpt"
 	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/shard"
+	"github.com/resct/resct-gpu/internal/version"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
@@ -45,6 +45,16 @@ type line[Events any] struct {
 	Job    string   `json:"job"`   // empty in the lines of releases whose events had no scores
 	Files  []string `json:"files"` // the stamps of the files written for it
 	Events Events   `json:"events"`
+	outcome
+}
+
+// An outcome is what a job must know of a recording, besides its events, to take it for done.
+type outcome struct {
+	// Changed notices the edits that the key misses. It is apart from the key because mounting a disk can change it, and
+	// the table must then still get the rows of other shards.
+	Changed   int64    `json:"changed,omitempty"`
+	IsPartial bool     `json:"partial,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
 }
 
 // A record points to a line. It does not hold the events, since those of a whole archive may not fit in memory.
@@ -53,6 +63,7 @@ type record struct {
 	files          []string
 	path           string
 	offset, length int64
+	outcome
 }
 
 const (
@@ -167,7 +178,7 @@ func (j *journal) loadFile(path string) error {
 		text, err := lines.ReadBytes('\n')
 		var l line[[0]struct{}] // the events are checked, but not kept
 		if json.Unmarshal(text, &l) == nil && l.Key != "" {
-			r := &record{l.Key, l.Job, l.Files, path, offset, int64(len(text))}
+			r := &record{l.Key, l.Job, l.Files, path, offset, int64(len(text)), l.outcome}
 			j.records[l.Key], j.isFromRelease = append(j.records[l.Key], r), j.isFromRelease || l.Job == ""
 			for _, stamp := range l.Files {
 				j.writers[stamp] = append(j.writers[stamp], r)
@@ -183,11 +194,11 @@ func (j *journal) loadFile(path string) error {
 }
 
 // add records a task as done. Its files must be in place.
-func (j *journal) add(key string, t task, events []metrics.Detection) error {
+func (j *journal) add(key string, t task, events []metrics.Detection, o outcome) error {
 	if key == "" {
 		return nil
 	}
-	return j.note(key, t.stamps(), events)
+	return j.note(key, t.stamps(), events, o)
 }
 
 // addTable records the table while it is still unfinished, so that no kill can leave it in place but unknown.
@@ -195,14 +206,14 @@ func (j *journal) addTable(unfinished string) error {
 	if j == nil {
 		return nil
 	}
-	return j.note(tableKey, []string{stampAs(unfinished, tableKey)}, nil)
+	return j.note(tableKey, []string{stampAs(unfinished, tableKey)}, nil, outcome{})
 }
 
-func (j *journal) note(key string, stamps []string, events []metrics.Detection) error {
+func (j *journal) note(key string, stamps []string, events []metrics.Detection, o outcome) error {
 	if _, err := j.own.WriteString("\n"); err != nil { // ends a line that was cut short
 		return err
 	}
-	return json.NewEncoder(j.own).Encode(line[[]metrics.Detection]{key, j.job, stamps, events})
+	return json.NewEncoder(j.own).Encode(line[[]metrics.Detection]{key, j.job, stamps, events, o})
 }
 
 // wrote reports whether a file is unchanged since it was written by this job, or for the same recording and model.
@@ -224,17 +235,28 @@ func (j *journal) hasReleasedLines(tasks []task) bool {
 	})
 }
 
-// find returns the record of a task whose recording, model and files are all as they were, or nil.
-func (j *journal) find(t task) *record {
+// findDone returns the record of a task that need not be done again, or nil.
+func (j *journal) findDone(t task) *record {
+	if r := j.find(t); r != nil && !r.IsPartial && r.Changed == version.Of(t.Path).Changed {
+		return r
+	}
+	return nil
+}
+
+// find returns the newest record of a task whose key and files are as they were, or nil.
+func (j *journal) find(t task) (newest *record) {
 	if j == nil || len(j.records) == 0 {
 		return nil
 	}
 	for _, r := range j.records[j.key(t)] {
+		if newest != nil && r.Changed < newest.Changed {
+			continue
+		}
 		if r.job != "" && !slices.ContainsFunc(t.stamps(), func(s string) bool { return s == "" || !slices.Contains(r.files, s) }) {
-			return r
+			newest = r
 		}
 	}
-	return nil
+	return newest
 }
 
 // replay reads the record's events and passes them on. A nil record, as of a skipped recording, passes on nothing.
@@ -260,6 +282,9 @@ func (j *journal) key(t task) string {
 		return ""
 	}
 	if recording := stamp(t.Path); recording != "" {
+		if t.Channel != 0 {
+			recording += channelSuffix(t.Channel)
+		}
 		return digest(j.fingerprint, recording)
 	}
 	return ""
@@ -294,10 +319,13 @@ func stampAs(path, name string) string {
 	return digest(name, fmt.Sprint(info.Size(), info.ModTime().UnixNano()), string(middle))
 }
 
-// fingerprint changes with the model, its post-processing included, and with the device asked for.
-func fingerprint(m *model.Model, on device.Options) string {
+// fingerprint changes with the model, its post-processing included, and with the device and channel asked for.
+func fingerprint(m *model.Model, o Options) string {
 	settings, _ := json.Marshal([]any{m.Spec, m.PostProcessing}) // cannot fail: they were read from JSON
-	parts := []string{fmt.Sprintf("%s %s", on.Device, on.Precision), string(settings)}
+	parts := []string{fmt.Sprintf("%s %s", o.Device.Device, o.Device.Precision), string(settings)}
+	if m.LowestHz != nil || o.Channel != 0 { // so that the journals of earlier releases still match
+		parts = append(parts, fmt.Sprint(m.LowestHz, o.Channel))
+	}
 	for _, name := range slices.Sorted(maps.Keys(m.Weights)) {
 		parts = append(parts, string(graph.Cast[byte](m.Weights[name].Float32s())))
 	}

@@ -33,7 +33,7 @@ func FuzzJournal(f *testing.F) {
 // The fingerprints are those of commit 1ccbee1. If they change, the archives that users have begun start again.
 func TestReleasedJournalsStillMatchTheirModels(t *testing.T) {
 	for format, want := range map[string]string{"format1": "d0b35ec9fb2455ba6947f475a692ff0d", "format2": "9285811780506181b50d446b18860635"} {
-		if got := fingerprint(&fixtureOf(t, format).model, device.Options{Device: "auto", Precision: "auto"}); got != want {
+		if got := fingerprint(&fixtureOf(t, format).model, Options{Device: device.Options{Device: "auto", Precision: "auto"}}); got != want {
 			t.Errorf("%s: got %s, want %s", format, got, want)
 		}
 	}

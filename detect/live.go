@@ -10,16 +10,20 @@ import (
 	goaudio "github.com/go-audio/audio"
 
 	"github.com/resct/resct-gpu/internal/output"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/model"
 )
 
 // Live reads a stream as [Pipe] does, and writes its events as they end. The stream has the name in tables and file
 // names. Cancelling ctx ends the stream: the output is completed with what has arrived, and the error is the cause of the
-// cancellation.
+// cancellation. A stream that is cut off ends in the same way.
 func Live(ctx context.Context, m *model.Model, name string, in io.Reader, raw *goaudio.Format, options Options) error {
 	o := options.withDefaults()
 	o.isLive = true
+	if o.Channel == EachChannel {
+		return usage.Errorf("a live stream gives the events of one channel, or of all together: give --channel a number, or leave it out")
+	}
 	tasks, err := o.plan([]Recording{{Name: name}}, m)
 	if err != nil {
 		return err
@@ -33,23 +37,25 @@ func Live(ctx context.Context, m *model.Model, name string, in io.Reader, raw *g
 	c := newCollector(tasks[0], m)
 	err = Use(m, o.Device, o.Log, func(detector *Detector) error {
 		write := func(out io.Writer) error {
-			source, table := Pipe(name, untilDone(ctx, in), raw), o.Format.Marked().NewWriter(out, m.Features.Rate)
-			return c.follow(context.WithoutCancel(ctx), detector, source, table)
+			source, table := Pipe(name, untilDone(ctx, in), raw).Channel(o.Channel), o.Format.Marked().NewWriter(out, m.Features.Rate)
+			return c.follow(context.WithoutCancel(ctx), detector, source, table, o.Log)
 		}
 		if o.Events == "" {
 			return write(o.Stdout)
 		}
 		return events.Write(write)
 	})
-	return cmp.Or(err, context.Cause(ctx))
+	return cmp.Or(err, context.Cause(ctx), c.damage)
 }
 
-func (c *collector) follow(ctx context.Context, detector *Detector, source Source, out *labels.Writer) error {
+func (c *collector) follow(ctx context.Context, detector *Detector, source Source, out *labels.Writer, log io.Writer) error {
 	open := func(rate int) (Stream, error) { return c.open(source, rate) }
 	err := detector.Follow(ctx, open, func(p Part) error {
 		if p.Err != nil {
 			return p.Err
 		}
+		(&WarningLog{Out: log}).Add(c.Name, p.Warnings)
+		c.damage = p.Damage
 		ended, err := c.add(p)
 		if c.pictureFile.Path == "" {
 			c.events = nil // only a picture needs them, and they would grow without end

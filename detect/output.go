@@ -33,6 +33,8 @@ type Options struct {
 	Overwrite bool
 	Inputs    []string // files besides the recordings that are never replaced, such as the model
 
+	// Channel is the only one to listen to, counted from 1, or [EachChannel]. 0 finds the events of all channels together.
+	Channel int
 	// Shard and Shards make an [Archive] job one of several that share the recordings and the output. Shard counts from 0.
 	Shard, Shards int
 	// Device is where to compute. An archive resumes only work that was done with the same.
@@ -144,15 +146,20 @@ func (o *Options) checkUnmarked(recordings []Recording) error {
 
 // stems drops each extension, as sed_scores_eval expects, unless two recordings would then share a name.
 func stems(recordings []Recording) []string {
-	withoutExtension := func(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
+	withoutExtension := func(r Recording) string {
+		if name, isChannel := strings.CutSuffix(r.Name, channelSuffix(r.Channel)); isChannel {
+			return strings.TrimSuffix(name, filepath.Ext(name)) + channelSuffix(r.Channel)
+		}
+		return strings.TrimSuffix(r.Name, filepath.Ext(r.Name))
+	}
 	claims := map[string]int{}
 	for _, r := range recordings {
-		claims[strings.ToLower(withoutExtension(r.Name))]++
+		claims[strings.ToLower(withoutExtension(r))]++
 		claims[strings.ToLower(r.Name)]++
 	}
 	names := make([]string, len(recordings))
 	for i, r := range recordings {
-		if names[i] = withoutExtension(r.Name); claims[strings.ToLower(names[i])] > 1 {
+		if names[i] = withoutExtension(r); claims[strings.ToLower(names[i])] > 1 {
 			names[i] = r.Name
 		}
 	}

@@ -13,11 +13,13 @@ import (
 // A collector turns the parts of one recording into its events, its file of scores and its picture.
 type collector struct {
 	task
+	outcome
 	journal     *journal
 	journalKey  string // empty if the recording is not journalled
 	model       *model.Model
 	tracker     *metrics.Tracker
 	events      []metrics.Detection
+	damage      error // that ended a live stream
 	scores      *output.File
 	spectrogram *picture.Spectrogram
 }
@@ -60,6 +62,7 @@ func (s tappedStream) Read(samples []float32) (int, error) {
 
 // add returns the events that have ended. After the last part, events has them all in order of onset.
 func (c *collector) add(p Part) ([]metrics.Detection, error) {
+	c.Warnings = append(c.Warnings, p.Warnings...)
 	ended := c.tracker.AddScored(p.Scores, p.Last)
 	c.events = append(c.events, ended...)
 	if p.Last {

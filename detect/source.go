@@ -8,7 +8,8 @@ import (
 	"github.com/resct/resct-gpu/audio"
 )
 
-// Source opens a recording as mono at a rate in Hz. Several sources are opened and read at once.
+// Source opens a recording as mono at a rate in Hz. Several sources are opened and read at once. Where the mean of the
+// channels of a [File], [Buffer] or [Pipe] loses a sound, a detector scores each channel and takes the highest scores.
 type Source func(rate int) (Stream, error)
 
 // Stream is an open recording.
@@ -20,7 +21,29 @@ type Stream interface {
 	Close()
 }
 
-// File is a WAV, FLAC, Ogg Vorbis or MP3 file, at any rate and with any number of channels.
+// readerOf returns nil for a stream that does not come from package audio.
+func readerOf(stream Stream) *audio.Reader {
+	if tapped, ok := stream.(tappedStream); ok {
+		return readerOf(tapped.Stream)
+	}
+	reader, _ := stream.(*audio.Reader)
+	return reader
+}
+
+// Channel is one channel, counted from 1, of a [File], [Buffer] or [Pipe]. 0 is all of them.
+func (s Source) Channel(number int) Source {
+	return func(rate int) (Stream, error) {
+		stream, err := s(rate)
+		if reader := readerOf(stream); err == nil && reader != nil {
+			if err = reader.Select(number); err != nil {
+				reader.Close()
+			}
+		}
+		return stream, err
+	}
+}
+
+// File is a recording on disk, at any rate and with any number of channels.
 func File(path string) Source {
 	return func(rate int) (Stream, error) { return audio.Open(path, rate) }
 }

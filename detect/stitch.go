@@ -20,6 +20,8 @@ type stitcher struct {
 	index  int       // of the recording
 	frame  int       // the recording's first frame that has not been passed on
 	fading []float32 // [frame, class]: the previous window's scores from that frame on
+	best   []float32 // [frame, class]: the highest scores of a window's channels so far
+	silent []int     // the frames that are muted in all of those
 	failed bool      // an error has ended the recording, so its remaining windows are dropped
 }
 
@@ -30,11 +32,17 @@ func (d *Detector) newStitcher(use func(Part) error) *stitcher {
 // add takes the scores of the windows that have samples, as [window, frame, class].
 func (s *stitcher) add(windows []window, scores []float32) error {
 	for _, w := range windows {
-		part := Part{Result{Index: s.index, Err: w.err}, w.last}
+		part := Part{Result{Index: s.index, Err: w.err, Warnings: w.warnings}, w.last, w.damage}
 		if w.samples != nil {
 			size := s.frames * len(s.classes)
-			part.Scores, part.Err = s.join(w, scores[:size])
-			scores = scores[size:]
+			own := scores[:size]
+			if scores = scores[size:]; w.isChannel {
+				if w.muted = s.addChannel(w, own); w.more {
+					continue
+				}
+				own, s.best = s.best, s.best[:0]
+			}
+			part.Scores, part.Err = s.join(w, own)
 		}
 		if !s.failed {
 			s.failed = part.Err != nil
@@ -48,6 +56,21 @@ func (s *stitcher) add(windows []window, scores []float32) error {
 		}
 	}
 	return nil
+}
+
+// addChannel raises best to one channel's scores, and returns the frames that are muted in all channels so far.
+func (s *stitcher) addChannel(w window, scores []float32) []int {
+	for _, frame := range w.muted {
+		clear(scores[(w.from+frame)*len(s.classes):][:len(s.classes)])
+	}
+	if len(s.best) == 0 {
+		s.best, s.silent = append(s.best, scores...), w.muted
+	}
+	for i, score := range scores {
+		s.best[i] = max(s.best[i], score)
+	}
+	s.silent = slices.DeleteFunc(slices.Clone(s.silent), func(frame int) bool { return !slices.Contains(w.muted, frame) })
+	return s.silent
 }
 
 func (s *stitcher) join(w window, scores []float32) (*metrics.Scores, error) {
@@ -73,6 +96,9 @@ func (s *stitcher) join(w window, scores []float32) (*metrics.Scores, error) {
 	}
 	for c := range part.Values {
 		part.Values[c] = make([]float64, frames)
+		if slices.Contains(w.unheard, c) {
+			continue
+		}
 		for frame := range frames {
 			part.Values[c][frame] = float64(scores[frame*classes+c])
 		}

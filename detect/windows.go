@@ -3,11 +3,13 @@ package detect
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"slices"
 	"sync"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/model"
 )
 
@@ -21,10 +23,15 @@ type window struct {
 	// The window's frames in [from, to) are the recording's next ones.
 	from, to int
 	muted    []int // those of them that are digital silence and score 0, counted from the first
+	// A window whose channels are scored apart is sent once for each, and all but the last have more set.
+	isChannel, more bool
+	unheard         []int    // classes that the recording's rate cannot hold, and that score 0
+	warnings        []string // that earlier windows did not have
 
 	last     bool
 	duration float64 // of the recording; known in the last window
-	err      error   // why the recording ends here
+	err      error   // why the recording ends here, and has no scores
+	damage   error   // why it ends early, after scores that are right
 }
 
 // A cutter turns recordings into windows.
@@ -33,13 +40,14 @@ type cutter struct {
 	frames, overlap, stride         int // of a window
 	span                            int // the samples of a window: its frames may end before or after the clip
 	mutes                           bool
+	hears                           func(rate int) (unheard []int, warning string, err error)
 	spans                           sync.Pool
 }
 
-func newCutter(s model.Spec) *cutter {
+func newCutter(s *model.Model) *cutter {
 	c := &cutter{
 		rate: s.Features.Rate, clipSamples: s.Features.ClipSamples, frameSamples: s.FrameSamples(),
-		frames: s.Frames(), overlap: s.Frames() / overlapRatio, mutes: s.MutesSilence(),
+		frames: s.Frames(), overlap: s.Frames() / overlapRatio, mutes: s.MutesSilence(), hears: s.Hears,
 	}
 	c.stride, c.span = c.frames-c.overlap, max(c.clipSamples, c.frames*c.frameSamples)
 	c.spans.New = func() any { return new(make([]float32, c.stride*c.frameSamples+c.span+1)) }
@@ -94,47 +102,109 @@ func (c *cutter) cut(source Source, yield func(window) bool) error {
 		return err
 	}
 	defer stream.Close()
+	r := &reading{cutter: c, reader: readerOf(stream), yield: yield}
+	if err := r.begin(); err != nil {
+		return err
+	}
 
 	// The first `held` samples of memory are the previous window, if there is one. The next window starts `ahead` frames
-	// after its start.
-	memory, held, ahead := c.spans.Get().(*[]float32), 0, 0
+	// after its start. Memory starts `position` samples into the recording.
+	memory, held, ahead, position := c.spans.Get().(*[]float32), 0, 0, 0
 	for {
 		start := ahead * c.frameSamples
 		n, err := stream.Read((*memory)[held : start+c.span+1])
-		if errors.Is(err, io.EOF) {
-			yield(c.lastWindow(memory, held+n, ahead, stream.Duration()))
+		if err != nil {
+			// The last window is moved back to end with the recording. It gives only the frames that earlier windows have
+			// not given, so that a live stream's scores are final before its end is known.
+			shift := c.framesOf(max(held+n-c.span, 0))
+			start = shift * c.frameSamples
+			w := window{samples: new((*memory)[start:]), memory: memory, last: true, duration: stream.Duration()}
+			w.from, w.to = ahead-shift, min(c.framesOf(held+n-start), c.frames)
+			switch {
+			case errors.Is(err, io.EOF):
+			case held+n == 0:
+				return err
+			default:
+				w.damage = fmt.Errorf("%w; only its first %.3f s can be read", err, w.duration)
+			}
+			r.send(w, position+start, held+n-start)
 			return nil
-		} else if err != nil {
-			return err
 		}
 		w := window{samples: new((*memory)[start:]), memory: memory, to: c.stride}
-		w.muted = c.mutedFrames((*w.samples)[:c.stride*c.frameSamples])
 		memory = c.spans.Get().(*[]float32)
-		held, ahead = copy(*memory, (*w.samples)[:c.span+1]), c.stride
-		if !yield(w) {
+		held, ahead, position = copy(*memory, (*w.samples)[:c.span+1]), c.stride, position+start
+		if !r.send(w, position, c.span) {
 			return nil
 		}
 	}
 }
 
-// lastWindow is moved back to end with the recording. It gives only the frames that earlier windows have not given, so
-// that a live stream's scores are final before its end is known.
-func (c *cutter) lastWindow(memory *[]float32, samples, ahead int, duration float64) window {
-	framesOf := func(samples int) int { return (samples + c.frameSamples - 1) / c.frameSamples }
-	shift := framesOf(max(samples-c.span, 0))
-	clip, filled := (*memory)[shift*c.frameSamples:], samples-shift*c.frameSamples
+func (c *cutter) framesOf(samples int) int { return (samples + c.frameSamples - 1) / c.frameSamples }
+
+// A reading completes the windows of one recording with what its reader knows.
+type reading struct {
+	*cutter
+	reader   *audio.Reader // may be nil
+	yield    func(window) bool
+	unheard  []int
+	warnings []string // for the next window
+	warned   int      // of the reader's warnings
+}
+
+func (r *reading) begin() error {
+	if r.reader == nil {
+		return nil
+	}
+	unheard, warning, err := r.hears(r.reader.Rate())
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.reader.Name(), err)
+	}
+	if r.unheard = unheard; warning != "" {
+		r.warnings = []string{warning}
+	}
+	r.reader.KeepChannels()
+	return nil
+}
+
+// send yields a window of which so many samples are filled, or its channels in its place.
+func (r *reading) send(w window, position, filled int) bool {
+	var channels [][]float32
+	if r.reader != nil {
+		w.unheard, w.warnings = r.unheard, append(r.warnings, r.reader.Warnings()[r.warned:]...)
+		r.warnings, r.warned = nil, len(r.reader.Warnings())
+		channels = r.reader.Split(position, filled)
+	}
+	if channels == nil {
+		r.pad(*w.samples, filled, position)
+		w.muted = r.mutedFrames((*w.samples)[w.from*r.frameSamples : min(w.to*r.frameSamples, filled)])
+		return r.yield(w)
+	}
+	r.spans.Put(w.memory)
+	for i, channel := range channels {
+		own := w
+		own.memory, own.isChannel, own.more = r.spans.Get().(*[]float32), true, i < len(channels)-1
+		own.samples = own.memory
+		copy(*own.samples, channel)
+		r.pad(*own.samples, filled, position)
+		own.muted = r.mutedFrames(channel[w.from*r.frameSamples : min(r.frames*r.frameSamples, filled)])
+		if !r.yield(own) {
+			return false
+		}
+	}
+	return true
+}
+
+// pad completes the last window of a recording.
+func (c *cutter) pad(clip []float32, filled, position int) {
 	missing := clip[min(filled, c.clipSamples):c.clipSamples]
 	clear(missing) // a short recording is padded with silence, as in training
-	if shift > 0 {
+	if position > 0 {
 		// Less than a frame is missing. It is filled by reflection: silence would be the window's minimum, and so
 		// change the papers' scaling of all its frames.
 		for i := range min(len(missing), filled) {
 			missing[i] = clip[filled-1-i]
 		}
 	}
-	w := window{samples: &clip, memory: memory, from: ahead - shift, to: min(framesOf(filled), c.frames), last: true, duration: duration}
-	w.muted = c.mutedFrames(clip[w.from*c.frameSamples : min(w.to*c.frameSamples, filled)])
-	return w
 }
 
 func (c *cutter) mutedFrames(samples []float32) (muted []int) {

@@ -17,6 +17,10 @@ func (t *TestSet) RunModel(ctx context.Context, path string, m *model.Model, on 
 	s := newSystem(path)
 	s.model = m
 	s.PostProcessing = s.model.PostProcessing
+	listener := *s.model // a copy, since tuning saves the model
+	if t.AnyRate {
+		listener.AcceptAnyRate()
+	}
 	recordings, err := detect.Find(t.Audio)
 	if err != nil {
 		return nil, err
@@ -32,12 +36,13 @@ func (t *TestSet) RunModel(ctx context.Context, path string, m *model.Model, on 
 	var sources []detect.Source
 	finder := newLeakFinder(m, len(clips))
 	for i, clip := range clips {
-		sources = append(sources, finder.listen(i, detect.File(files[clip])))
+		sources = append(sources, finder.listen(i, detect.File(files[clip]).Channel(t.Channel)))
 	}
 	s.scores = map[string]*metrics.Scores{}
-	err = detect.Use(s.model, on, t.log, func(detector *detect.Detector) error {
+	warnings := detect.WarningLog{Out: t.log}
+	err = detect.Use(&listener, on, t.log, func(detector *detect.Detector) error {
 		return detector.ScoreAll(ctx, sources, func(r detect.Result) error {
-			if r.Err != nil {
+			if warnings.Add(files[clips[r.Index]], r.Warnings); r.Err != nil {
 				fmt.Fprintf(t.log, "Skipped %v\n", r.Err)
 			} else {
 				s.scores[clips[r.Index]] = r.Scores

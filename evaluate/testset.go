@@ -20,6 +20,10 @@ type TestSet struct {
 	metrics.Truth
 	// Audio is the folder of the recordings, which only a model needs. It is already set if the truth is a folder.
 	Audio string
+	// Channel is the only one that a model hears, counted from 1. 0 is all.
+	Channel int
+	// AnyRate also scores the recordings whose rate seems too low for a model's classes.
+	AnyRate bool
 	// OnlyListed leaves out the clips that tables of detections never name. Otherwise they count as silent.
 	OnlyListed bool
 

@@ -38,6 +38,8 @@ type Model struct {
 	PlannedSteps   int                 // of the whole run; 0 if it is not known
 	Learnt         *fingerprint.Memory // the recordings of its run, and of those that it was fine-tuned from; nil if not known
 	PostProcessing metrics.PostProcessing
+	// LowestHz has the frequency above which most of each class lay in training, where that is known. See [Model.Hears].
+	LowestHz map[string]int
 }
 
 // Names lists the built-in networks.

@@ -44,7 +44,7 @@ func loadData(ctx context.Context, c Config, located Data, past history, screen 
 	settings := c.Spec().Features
 	set, err := dataset.Load(ctx, located.Parts, dataset.Options{
 		Rate: settings.Rate, ClipSamples: settings.ClipSamples, CacheDir: located.Cache, HoldOut: located.HoldOut, Progress: screen.decoded,
-		Rules: located.Rules, Learnt: past.learnt, Leaks: past.leaks, KeepLeaks: past.hasBegun,
+		Rules: located.Rules, Channel: located.Channel, Learnt: past.learnt, Leaks: past.leaks, KeepLeaks: past.hasBegun,
 	})
 	if err != nil {
 		return nil, err

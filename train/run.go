@@ -95,8 +95,12 @@ func (r *run) load(c Config, set *dataset.Set, backend graph.Backend) error {
 	if err != nil {
 		return err
 	}
-	if r.trainer, err = newTrainer(c, set.Classes, clips, backend); err != nil || len(set.Validation.Recordings) == 0 {
+	if r.trainer, err = newTrainer(c, set.Classes, clips, backend); err != nil {
 		return err
+	}
+	r.lowestHz = set.LowestHz(r.Spec.Features.Rate)
+	if len(set.Validation.Recordings) == 0 {
+		return nil
 	}
 	m, err := r.model()
 	if err != nil {

@@ -24,9 +24,10 @@ const studentPrefix, teacherPrefix, meanPrefix, variancePrefix = "student.", "te
 type step struct {
 	*method.Step
 	config          Config
-	rates, gradient nn.Tensor  // AdamW's inputs
-	sums            nn.Tensor  // of each term since the last record; on the device, so that the host need not wait for each step
-	state           nn.Buffers // all that the next step depends on
+	lowestHz        map[string]int // of the classes, for the model file
+	rates, gradient nn.Tensor      // AdamW's inputs
+	sums            nn.Tensor      // of each term since the last record; on the device, so that the host need not wait for each step
+	state           nn.Buffers     // all that the next step depends on
 }
 
 func recordStep(c Config, spec model.Spec, drawn method.Layout) *step {
@@ -90,7 +91,7 @@ func (s *step) keptWeights(state nn.State) nn.State {
 }
 
 func (s *step) modelOf(weights nn.State, steps int) *model.Model {
-	return &model.Model{Spec: s.Spec, Weights: weights, Steps: steps, PostProcessing: metrics.DefaultPostProcessing()}
+	return &model.Model{Spec: s.Spec, Weights: weights, Steps: steps, LowestHz: s.lowestHz, PostProcessing: metrics.DefaultPostProcessing()}
 }
 
 func sizeOf(spec model.Spec) (size rundir.Size) {

@@ -23,7 +23,7 @@ func detectCommand() *cli.Command {
 		Name:      "detect",
 		Usage:     "find events in recordings of any length, or in a live stream",
 		UsageText: "resct-gpu detect --model RUN|FILE PATH... [options]",
-		Description: "A path is a WAV, FLAC, Ogg Vorbis or MP3 file, a folder of them, or - for standard input.\n" +
+		Description: "A path is a recording, a folder of them, or - for standard input.\n" +
 			"With --out, repeating an interrupted command skips the recordings that are done.\n\n" +
 			"Examples:\n  resct-gpu detect --model runs/first recordings/ --out events.csv\n" +
 			"  resct-gpu detect --model runs/first recordings/ --format audacity --out guesses/\n" +
@@ -35,6 +35,8 @@ func detectCommand() *cli.Command {
 			&cli.StringFlag{Name: "scores", Usage: "also write each recording's raw frame probabilities into `DIR`"},
 			&cli.StringFlag{Name: "pictures", Usage: "also draw each recording's spectrogram and events into `DIR`"},
 			&cli.StringFlag{Name: "raw", Usage: "take standard input for 16-bit little-endian samples at `RATE[,CHANNELS]`"},
+			&cli.StringFlag{Name: "channel", Usage: "listen only to channel `N`, from 1, or give each as a recording of its own", DefaultText: "all together"},
+			anyRateFlag(),
 			overwriteFlag(),
 			shardFlag("all"),
 			deviceFlag(),
@@ -64,6 +66,9 @@ func runDetect(c *cli.Context) (err error) {
 	if options.Format, err = detect.ChooseFormat(c.String("format"), options.Events); err != nil {
 		return err
 	}
+	if options.Channel, err = chooseChannel(c.String("channel")); err != nil {
+		return err
+	}
 	raw, err := rawFormat(c.String("raw"))
 	if err != nil {
 		return err
@@ -83,10 +88,23 @@ func runDetect(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if c.Bool("any-rate") {
+		m.AcceptAnyRate()
+	}
 	if live {
 		return detect.Live(c.Context, m, "stdin", os.Stdin, raw, options)
 	}
 	return detect.Archive(c.Context, m, paths, options)
+}
+
+func chooseChannel(flag string) (int, error) {
+	switch number, err := strconv.Atoi(flag); {
+	case flag == "each":
+		return detect.EachChannel, nil
+	case flag == "" || err == nil && number > 0:
+		return number, nil
+	}
+	return 0, usage.Errorf("--channel needs a number from 1, or each, not %q", flag)
 }
 
 func rawFormat(flag string) (*goaudio.Format, error) {

@@ -167,7 +167,7 @@ func TestShardsFillOneTable(t *testing.T) {
 
 func TestOnlyWhatIsUnchangedIsSkipped(t *testing.T) {
 	m := inArchive(t)
-	succeed(t, os.WriteFile("site/broken.wav", contents(t, "site/z.wav")[:150_000], 0o666)) // keeps the job unfinished
+	succeed(t, os.WriteFile("site/broken.wav", contents(t, "site/z.wav")[:44], 0o666)) // keeps the job unfinished
 	again := func(options string, doneBefore int) {
 		t.Helper()
 		want, _ := detected(t, exitFailed, "site", 0)

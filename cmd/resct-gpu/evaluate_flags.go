@@ -28,6 +28,8 @@ func inputFlags() []cli.Flag {
 		&cli.StringFlag{Name: "durations", Usage: "the clips' lengths, as a table in `FILE`: filename, duration", DefaultText: "to the last frame"},
 		modelFlag(),
 		&cli.StringFlag{Name: "audio", Usage: "the recordings for the model, at any depth in `DIR`", DefaultText: "a folder given as --truth"},
+		wholeNumber(new(int), 1, &cli.StringFlag{Name: "channel", Usage: "let the model listen only to channel `N`, from 1", DefaultText: "all together"}),
+		anyRateFlag(),
 		deviceFlag(),
 		&cli.StringFlag{Name: "scores", Usage: "a table of frame scores for each clip in `DIR`"},
 	}, ruleFlags()...)
@@ -62,6 +64,8 @@ func readSystems(c *cli.Context, kind string, paths ...string) (set *evaluate.Te
 		}
 	}
 	set.Audio, set.OnlyListed = cmp.Or(c.String("audio"), set.Audio), c.Bool("only-listed")
+	set.Channel, _ = strconv.Atoi(c.String("channel")) // the flag has checked it
+	set.AnyRate = c.Bool("any-rate")
 	if kind == "model" && set.Audio == "" {
 		return nil, nil, require(c, "audio")
 	}

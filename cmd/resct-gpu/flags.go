@@ -73,6 +73,10 @@ func outputTarget(c *cli.Context, path string) output.Target {
 	return t
 }
 
+func anyRateFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "any-rate", Usage: "also take recordings whose sampling rate seems too low to hold the model's classes"}
+}
+
 func shardFlag(byDefault string) cli.Flag {
 	const text = "take share `I/N` of the work; auto/N takes I from a Slurm job array or a Kubernetes indexed job"
 	return &cli.StringFlag{Name: "shard", Usage: text, DefaultText: byDefault}

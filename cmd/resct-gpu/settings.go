@@ -19,6 +19,7 @@ import (
 func settingFlags(except ...string) []cli.Flag {
 	return slices.DeleteFunc([]cli.Flag{
 		&cli.StringFlag{Name: "data", Usage: "train on the recordings in `DIR`"},
+		&cli.StringFlag{Name: "channel", Usage: "train only on channel `N`, from 1", DefaultText: "a mix that keeps the sounds of all"},
 		&cli.StringFlag{Name: "config", Usage: "read settings from a TOML `FILE`"},
 		presetFlag("the file's, or best"),
 		&cli.StringFlag{Name: "init", Usage: "fine-tune a trained `MODEL`, a run folder or a file, also on new classes"},
@@ -62,6 +63,9 @@ func settingsRequest(c *cli.Context) config.Request {
 	request := config.Request{
 		Preset: c.String("preset"), Assignments: c.StringSlice("set"),
 		Flags: givenFlags(c, "init", "model", "method", "loss", "batch", "steps", "seed"),
+	}
+	if c.IsSet("channel") {
+		request.Assignments = append(request.Assignments, "data.channel="+c.String("channel"))
 	}
 	if c.IsSet("config") {
 		request.File = new(c.String("config"))

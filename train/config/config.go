@@ -41,6 +41,7 @@ type Data struct {
 	Parts         dataset.Spec // each that is set replaces the folder's
 	HoldOut       float64
 	Rules         dataset.Rules
+	Channel       int
 }
 
 // Find returns the folder's parts, with those that are named in their place. After an error it has only the latter.

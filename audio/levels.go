@@ -1,0 +1,124 @@
+package audio
+
+import (
+	"math"
+	"math/bits"
+	"sync"
+
+	"github.com/tphakala/simd/f32"
+)
+
+const (
+	probeHop       = 512 // samples between spectra, at the rate that is heard: 32 ms at 16 kHz
+	probeBins      = 64  // the fewest bins of a spectrum that lie in the band that is heard
+	probesPerStep  = 4
+	narrowestBand  = 3 // bins
+	dynamicRangeDB = 70
+)
+
+// levels are a signal's coarse spectrogram, as [step, band].
+type levels struct{ power, dB []float32 }
+
+// A probe is the window and the bands for one pair of rates.
+type probe struct {
+	window []float32
+	edges  []int // of the bands, in bins
+	plans  sync.Pool
+}
+
+var probes sync.Map // [2]int{own rate, heard rate} → *probe
+
+func probeFor(ownRate, heardRate int) *probe {
+	key := [2]int{ownRate, heardRate}
+	if known, ok := probes.Load(key); ok {
+		return known.(*probe)
+	}
+	heardRate = min(heardRate, ownRate)
+	size := 1 << bits.Len(uint(2*probeBins*ownRate/heardRate-1))
+	p := &probe{window: Hann(size), edges: []int{0}}
+	p.plans.New = func() any {
+		plan, _ := f32.NewSTFTPlan(size) // the size is a power of two
+		return plan
+	}
+	bins := size / 2 * heardRate / ownRate
+	for edge := narrowestBand; edge+narrowestBand <= bins; edge += max(narrowestBand, edge/8) {
+		p.edges = append(p.edges, edge)
+	}
+	p.edges = append(p.edges, bins)
+	probes.Store(key, p)
+	return p
+}
+
+// Hann returns the periodic Hann window.
+func Hann(size int) []float32 {
+	window := make([]float32, size)
+	for i := range window {
+		window[i] = float32(0.5 - 0.5*math.Cos(2*math.Pi*float64(i)/float64(size)))
+	}
+	return window
+}
+
+func (p *probe) bands() int { return len(p.edges) - 1 }
+
+// levelsOf returns the levels of the sounding channels and, last, of their sum with the weights.
+func (s *stretch) levelsOf(weight func(*channel) float32) []levels {
+	plan := s.plans.Get().(*f32.STFTPlan)
+	defer s.plans.Put(plan)
+	all, planes := make([]levels, len(s.sounding)+1), make([][]float32, s.channels)
+	for i := range all {
+		all[i].power = make([]float32, s.steps*s.bands())
+	}
+	for i := range planes {
+		planes[i] = make([]float32, len(s.window))
+	}
+	spectrum, sum := make([]complex64, plan.NumBins()), make([]complex64, s.edges[s.bands()])
+	for at := range s.steps * probesPerStep {
+		f32.DeinterleaveN(planes, s.frames[at*s.hop*s.channels:][:len(s.window)*s.channels])
+		step := at / probesPerStep * s.bands()
+		clear(sum)
+		for i, c := range s.sounding {
+			plan.RFFT(spectrum, planes[c.number], s.window)
+			s.addPower(all[i].power[step:], spectrum)
+			w := weight(c)
+			for bin, value := range spectrum[:len(sum)] {
+				sum[bin] += complex(w*real(value), w*imag(value))
+			}
+		}
+		s.addPower(all[len(s.sounding)].power[step:], sum)
+	}
+	for i := range all {
+		all[i].dB = decibels(all[i].power)
+	}
+	return all
+}
+
+// addPower adds each band's mean power.
+func (p *probe) addPower(bands []float32, spectrum []complex64) {
+	for band := range p.bands() {
+		var power float32
+		bins := spectrum[p.edges[band]:p.edges[band+1]]
+		for _, value := range bins {
+			power += real(value)*real(value) + imag(value)*imag(value)
+		}
+		bands[band] += power / float32(len(bins))
+	}
+}
+
+// bandMeans averages a spectrogram over its steps.
+func (p *probe) bandMeans(cells []float32) []float32 {
+	means := make([]float32, p.bands())
+	for at := 0; at < len(cells); at += len(means) {
+		f32.AddScaled(means, float32(len(means))/float32(len(cells)), cells[at:][:len(means)])
+	}
+	return means
+}
+
+func decibels(power []float32) []float32 {
+	dB := make([]float32, len(power))
+	f32.AddScalar(dB, power, f32.Mean(power)*ratio(-dynamicRangeDB)+1e-30)
+	f32.Log10(dB, dB)
+	f32.Scale(dB, dB, 10)
+	return dB
+}
+
+func ratio(dB float64) float32 { return float32(math.Pow(10, dB/10)) }

@@ -1,0 +1,32 @@
+package dataset
+
+import (
+	"math"
+	"testing"
+
+	"github.com/tphakala/simd/f32"
+)
+
+func TestLowestHz(t *testing.T) {
+	f := newFolder(t)
+	f.options.ClipSamples = 10 * testRate
+	withTone := func(hz float64) []float32 {
+		samples := noise(8 * testRate) // shorter than a clip, whose padding is no background
+		f32.Scale(samples, samples, 0.01)
+		for i := range samples {
+			samples[i] += float32(0.4 * math.Sin(2*math.Pi*20*float64(i)/testRate)) // a louder hum
+			if i/testRate == 3 {
+				samples[i] += float32(0.1 * math.Sin(2*math.Pi*hz*float64(i)/testRate))
+			}
+		}
+		return samples
+	}
+	f.audio("strong/high.wav", withTone(400))
+	f.audio("weak/low.wav", withTone(100))
+	f.text("strong.tsv", eventHeader, "high.wav\t3\t4\thigh", "high.wav\t5\t7\tunheard")
+	f.text("weak.tsv", tagHeader, "low.wav\tlow")
+	got := f.load().LowestHz(testRate)
+	if _, has := got["unheard"]; has || got["high"] < 380 || got["high"] > 400 || got["low"] < 80 || got["low"] > 100 {
+		t.Errorf("got %v, want just below 400 and 100 Hz, and nothing for the class that does not stand out", got)
+	}
+}
