@@ -2,10 +2,16 @@ package dataset
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/internal/parallel"
@@ -68,35 +74,72 @@ func (s *survey) filesCalled(keys []string) map[*file]bool {
 	return files
 }
 
-// split keeps leaks out of validation. It prefers to score other recordings. If there are none, it leaves the copies out
-// of training, and if those are most of it, or an earlier model has learnt them, it can only count the leaks.
+// Searches in less audio than this take no time worth saving.
+var leastCachedSeconds = 3600.0
+
+// split takes the outcome of an earlier search if there is one: the run's own, or that of the cache.
 func (s *survey) split(ctx context.Context, classes []string, o Options) (*split, error) {
 	if o.Leaks != nil {
 		return s.splitBy(*o.Leaks, classes, o), nil
 	}
+	hash, seconds := sha256.New(), 0.0
+	_ = json.NewEncoder(hash).Encode([]any{cacheVersion, o.Rate, o.ClipSamples, o.HoldOut, o.KeepLeaks, o.Learnt}) // plain data
+	for _, f := range s.files() {
+		seconds += f.duration
+		fmt.Fprintln(hash, f.key(), f.digest, f.checksum)
+		for _, l := range f.labels {
+			fmt.Fprintln(hash, l.Event, l.value)
+		}
+	}
+	path := filepath.Join(o.CacheDir, fmt.Sprintf("leaks-%.12x.json", hash.Sum(nil)))
+	var known Leaks
+	if text, _ := os.ReadFile(path); json.Unmarshal(text, &known) == nil {
+		return s.splitBy(known, classes, o), nil
+	}
+	x, err := s.avoidLeaks(ctx, classes, o)
+	if err == nil && seconds >= leastCachedSeconds {
+		text, _ := json.Marshal(x.Leaks)
+		_ = renameio.WriteFile(path, text, 0o666, renameio.WithTempDir(o.CacheDir)) // a failure only costs another search
+	}
+	return x, err
+}
+
+// avoidLeaks prefers to score other recordings. If there are none, it leaves the copies out of training. If those are
+// most of it, or an earlier model has learnt them, it can only count the leaks.
+func (s *survey) avoidLeaks(ctx context.Context, classes []string, o Options) (*split, error) {
 	search := func(leaks Leaks) (*split, copies, error) {
 		x := s.splitBy(leaks, classes, o)
 		found, err := findCopies(ctx, x.scored, x.trained, o)
 		x.Remaining = len(found)
 		return x, found, err
 	}
-	usual, found, err := search(Leaks{})
-	if err != nil || len(found) == 0 || o.KeepLeaks {
+	isClean := func(x *split) bool {
+		return x.Remaining == 0 && slices.ContainsFunc(x.scored, func(p stretch) bool { return slices.ContainsFunc(p.labels, label.isScored) })
+	}
+	usual, first, err := search(Leaks{})
+	if err != nil || len(first) == 0 || o.KeepLeaks {
 		return usual, err
 	}
-	suspects := found
 	if len(usual.held) == 0 {
-		s.reportCopies(usual.scored, found)
-	} else if suspects, err = findCopies(ctx, wholes(s.pool()), wholes(s.files()), o); err != nil {
-		return nil, err
+		s.reportCopies(usual.scored, first)
 	}
-	attempts := []Leaks{{NotScored: keysOf(found.files(), suspects.files())}}
-	if originals := found.originals(); s.canSpare(originals) {
-		attempts = append(attempts, Leaks{NotTrained: keysOf(originals)})
+	// Replacements may be leaked too. If that goes on, it is quicker to search all that might be held out.
+	const quickRounds, mostRounds = 4, 8
+	var barred []*file
+	x, found := usual, first
+	for round := 0; round < mostRounds && len(found) > 0; round++ {
+		if barred = append(barred, found.files()...); round == quickRounds && len(x.held) > 0 {
+			if found, err = findCopies(ctx, wholes(s.pool()), wholes(s.files()), o); err != nil {
+				return nil, err
+			}
+			barred = append(barred, found.files()...)
+		}
+		if x, found, err = search(Leaks{NotScored: keysOf(barred)}); err != nil || isClean(x) {
+			return x, err
+		}
 	}
-	for _, leaks := range attempts {
-		x, _, err := search(leaks)
-		if err != nil || x.Remaining == 0 && slices.ContainsFunc(x.scored, func(p stretch) bool { return slices.ContainsFunc(p.labels, label.isScored) }) {
+	if originals := first.originals(); s.canSpare(originals) {
+		if x, _, err = search(Leaks{NotTrained: keysOf(originals)}); err != nil || isClean(x) {
 			return x, err
 		}
 	}
@@ -120,8 +163,8 @@ func (s *survey) canSpare(files []*file) bool {
 	return balance >= 0 && !slices.Contains(slices.Collect(maps.Values(isKept)), false)
 }
 
-func keysOf(lists ...[]*file) (keys []string) {
-	for _, f := range slices.Concat(lists...) {
+func keysOf(files []*file) (keys []string) {
+	for _, f := range files {
 		keys = append(keys, f.key())
 	}
 	slices.Sort(keys)

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -118,5 +119,18 @@ func TestHeldOutStretchesAreNotRemembered(t *testing.T) {
 	f.options.Learnt = learntFrom(first)
 	if again := f.load(); len(scoredNames(first)) == 0 || again.Fingerprint != first.Fingerprint || again.Leaks.Remaining != 0 {
 		t.Errorf("%v were held out, and then %v: %+v", scoredNames(first), scoredNames(again), again.Leaks)
+	}
+}
+
+func TestACachedSearchFollowsTheData(t *testing.T) {
+	defer func(was float64) { leastCachedSeconds = was }(leastCachedSeconds)
+	leastCachedSeconds = 0
+	f := tenTakes(t)
+	f.audio("unlabeled/other.wav", take(20, 0.3))
+	usual := scoredNames(f.load())
+	f.audio("unlabeled/other.wav", take(int(usual[0][0]-'0'), 0.3)[1:])
+	searched, cached := f.load(), f.load()
+	if stored, _ := filepath.Glob(filepath.Join(f.options.CacheDir, "leaks-*")); len(stored) != 2 || slices.Equal(scoredNames(searched), usual) || cached.Fingerprint != searched.Fingerprint {
+		t.Errorf("%v, %v and %v are held out, with %v", usual, scoredNames(searched), scoredNames(cached), stored)
 	}
 }
