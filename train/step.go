@@ -30,8 +30,8 @@ type step struct {
 	state           nn.Buffers     // all that the next step depends on
 }
 
-func recordStep(c Config, spec model.Spec, drawn method.Layout) *step {
-	s := &step{Step: method.Record(c.Options, spec, drawn), config: c}
+func recordStep(c Config, spec model.Spec, drawn method.Layout, hasUnknown bool) *step {
+	s := &step{Step: method.Record(c.Options, spec, drawn, hasUnknown), config: c}
 	s.rates, s.sums = s.Graph.Input(graph.Float32, graph.AdamWRatesSize), s.Graph.State(graph.Float32, len(s.Terms))
 	for i, t := range s.Terms {
 		sum := s.sums.Slice(i, i+1)

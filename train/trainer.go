@@ -27,8 +27,7 @@ func newTrainer(c Config, classes []string, clips *sampler, backend graph.Backen
 	if err != nil {
 		return nil, err
 	}
-	c.HasUnknown = clips.hasUnknown()
-	t := &trainer{step: recordStep(c, initial.Spec, clips.layout()), sampler: clips, ahead: *clips, schedule: newSchedule(c, clips.epochSteps())}
+	t := &trainer{step: recordStep(c, initial.Spec, clips.layout(), clips.hasUnknown()), sampler: clips, ahead: *clips, schedule: newSchedule(c, clips.epochSteps())}
 	if t.program, err = t.Graph.Load(backend); err != nil {
 		return nil, t.explain(err, backend)
 	}

@@ -23,7 +23,7 @@ func (t Target) cleared(p *graph.Program) hostLabels {
 // highest, unless another is 1.
 func (y hostLabels) add(i int, value float32) {
 	if value == metrics.Unknown && y.unknown == nil {
-		panic("method: a clip has unknown labels, but the step was recorded without Options.HasUnknown")
+		panic("method: a clip has unknown labels, but the step was recorded for data without them")
 	}
 	if y.values[i] = max(y.values[i], value); y.values[i] == 1 && y.unknown != nil {
 		y.unknown[i] = 0

@@ -19,9 +19,6 @@ type Options struct {
 	WeakView, StrongView   Switches
 	Distortion             features.Distortion // of the strong and the plain view
 	Mixup                  features.Mixup
-
-	// HasUnknown is no setting: it says that the data has unknown labels. Only then does the step mask its losses.
-	HasUnknown bool
 }
 
 // Switches say what a view draws at random.
@@ -60,20 +57,21 @@ type Term struct {
 }
 
 // Record builds the step of the method that the options name, for batches that are drawn in the given layout.
-func Record(o Options, spec model.Spec, drawn Layout) *Step {
-	s := newStep(o, spec, drawn)
+// The losses are masked only if hasUnknown says that some clips have unknown labels.
+func Record(o Options, spec model.Spec, drawn Layout, hasUnknown bool) *Step {
+	s := newStep(o, spec, drawn, hasUnknown)
 	methods[o.Method].Record(s)
 	return s
 }
 
-func newStep(o Options, spec model.Spec, drawn Layout) *Step {
+func newStep(o Options, spec model.Spec, drawn Layout, hasUnknown bool) *Step {
 	g, classes, copies := graph.New(), len(spec.Classes), cmp.Or(methods[o.Method].Copies, Layout{1, 1, 1})
 	l := Layout{drawn.Strong * copies.Strong, drawn.Weak * copies.Weak, drawn.Unlabeled * copies.Unlabeled}
 	s := &Step{
 		Layout: l, Spec: spec, Graph: g, options: o, forward: (*model.Network).Forward,
 		Student:    spec.Declare(g, true),
 		Audio:      g.Input(graph.Int16, l.Clips(), spec.Features.ClipSamples),
-		Labels:     Labels{Clips: newClipTarget(g, o.HasUnknown, l, classes)},
+		Labels:     Labels{Clips: newClipTarget(g, hasUnknown, l, classes)},
 		DropoutKey: g.Input(graph.Int32, 2),
 		Ramp:       g.Input(graph.Float32, 1),
 	}
@@ -81,7 +79,7 @@ func newStep(o Options, spec model.Spec, drawn Layout) *Step {
 		s.forward = (*model.Network).ForwardLinear
 	}
 	if l.Strong > 0 {
-		s.Labels.Frames = newTarget(g, o.HasUnknown, l.Strong, spec.Frames(), classes)
+		s.Labels.Frames = newTarget(g, hasUnknown, l.Strong, spec.Frames(), classes)
 	}
 	return s
 }
