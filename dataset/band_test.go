@@ -15,6 +15,9 @@ func TestLowestHz(t *testing.T) {
 		f32.Scale(samples, samples, 0.01)
 		for i := range samples {
 			samples[i] += float32(0.4 * math.Sin(2*math.Pi*20*float64(i)/testRate)) // a louder hum
+			if i/testRate >= 2 && i/testRate < 5 {                                  // another sound, around the class's
+				samples[i] += float32(0.2 * math.Sin(2*math.Pi*50*float64(i)/testRate))
+			}
 			if i/testRate == 3 {
 				samples[i] += float32(0.1 * math.Sin(2*math.Pi*hz*float64(i)/testRate))
 			}
@@ -23,7 +26,7 @@ func TestLowestHz(t *testing.T) {
 	}
 	f.audio("strong/high.wav", withTone(400))
 	f.audio("weak/low.wav", withTone(100))
-	f.text("strong.tsv", eventHeader, "high.wav\t3\t4\thigh", "high.wav\t5\t7\tunheard")
+	f.text("strong.tsv", eventHeader, "high.wav\t3\t4\thigh", "high.wav\t6\t7\tunheard")
 	f.text("weak.tsv", tagHeader, "low.wav\tlow")
 	got := f.load().LowestHz(testRate)
 	if _, has := got["unheard"]; has || got["high"] < 380 || got["high"] > 400 || got["low"] < 80 || got["low"] > 100 {

@@ -90,6 +90,9 @@ func (s *survey) checkDecoded() {
 		p.dropUnreadable()
 	}
 	for _, f := range s.files() {
+		if f.path != "" && !audio.HasExtension(f.path) {
+			s.add(unusualAudio, place{path: f.path}, "it holds audio, though its name does not say so, and is read as a recording")
+		}
 		for _, warning := range f.warnings {
 			s.add(unusualAudio, place{path: f.path}, "%s", warning)
 		}

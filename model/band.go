@@ -12,7 +12,7 @@ func (m *Model) Hears(rate int) (unheard []int, warning string, err error) {
 	if rate >= m.Features.Rate {
 		return nil, "", nil
 	}
-	var names []string
+	var names, nearTop []string
 	lowest, isGuess := m.Features.Rate, false
 	for i, class := range m.Classes {
 		hz, isKnown := m.LowestHz[class]
@@ -21,6 +21,8 @@ func (m *Model) Hears(rate int) (unheard []int, warning string, err error) {
 		}
 		if 2*hz >= rate {
 			unheard, names, lowest = append(unheard, i), append(names, class), min(lowest, hz)
+		} else if isKnown && 3*hz >= rate {
+			nearTop = append(nearTop, class)
 		}
 	}
 	holds := fmt.Sprintf("at %d Hz it holds nothing above %d Hz", rate, rate/2)
@@ -32,6 +34,8 @@ func (m *Model) Hears(rate int) (unheard []int, warning string, err error) {
 		err = fmt.Errorf("%s, and the model's classes lie above %d Hz"+remedy, holds, lowest)
 	case unheard != nil:
 		warning = fmt.Sprintf("%s, so these classes cannot be heard in it, and are not looked for: %s", holds, wording.Abridge(names))
+	case nearTop != nil:
+		warning = fmt.Sprintf("%s, so some events of these classes may be missed: %s", holds, wording.Abridge(nearTop))
 	case isGuess:
 		warning = holds + ", and the model does not say whether its classes lie below that"
 	}

@@ -16,6 +16,7 @@ func TestHears(t *testing.T) {
 		{192000, 110000, map[string]int{"a": 50000, "b": 60000}, []int{1}, true},
 		{192000, 44100, map[string]int{"a": 2000, "b": 9000}, nil, false},
 		{16000, 2000, map[string]int{"a": 0, "b": 62}, nil, false},
+		{16000, 8000, map[string]int{"a": 300, "b": 3500}, nil, true},
 		{16000, 2000, nil, nil, true},
 		{16000, 44100, nil, nil, false},
 		{192000, 48000, nil, []int{0, 1}, false},
