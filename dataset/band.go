@@ -23,7 +23,8 @@ const (
 )
 
 // LowestHz says where each class lies: in three quarters of its examples, nine tenths of the sound are above this
-// frequency. It leaves out a class that seldom stands out from its clips. rate is that of the set.
+// frequency. It leaves out a class that seldom stands out from its clips, unless their rate gives a bound.
+// rate is that of the set.
 func (s *Set) LowestHz(rate int) map[string]int {
 	clips, examples := s.examples()
 	lowest, a := map[string]int{}, newAnalyser()
@@ -59,6 +60,8 @@ func (s *Set) LowestHz(rate int) map[string]int {
 		}
 		if slices.Sort(bins); 3*len(bins) > min(len(all), bandExamples) {
 			lowest[s.Classes[class]] = bins[len(bins)/4] * rate / spectrumSize
+		} else if s.lowestRate < rate { // the model's rate would mislead, and recordings like these must pass
+			lowest[s.Classes[class]] = s.lowestRate / 8
 		}
 	}
 	return lowest

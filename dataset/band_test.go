@@ -32,4 +32,8 @@ func TestLowestHz(t *testing.T) {
 	if _, has := got["unheard"]; has || got["high"] < 380 || got["high"] > 400 || got["low"] < 80 || got["low"] > 100 {
 		t.Errorf("got %v, want just below 400 and 100 Hz, and nothing for the class that does not stand out", got)
 	}
+	f.options.Rate, f.options.ClipSamples = 4*testRate, 40*testRate
+	if got := f.load().LowestHz(4 * testRate); len(got) != 3 || got["unheard"] >= testRate/2 {
+		t.Errorf("at a higher rate than the recordings', got %v", got)
+	}
 }

@@ -151,7 +151,7 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 		}
 	}
 	e.Duration, e.Length, e.Digest = reader.Duration(), m.samples, m.digest()
-	if e.Warnings = reader.Warnings(); isMended {
+	if e.Rate, e.Warnings = reader.Rate(), reader.Warnings(); isMended {
 		e.Warnings = append(e.Warnings, "the mean of its channels would lose sounds, so there the channel or mix that loses least is used")
 	}
 	if montage.seen > 0 {

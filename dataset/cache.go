@@ -21,7 +21,7 @@ import (
 )
 
 // cacheVersion must change whenever the same files would give other bytes.
-const cacheVersion = 6
+const cacheVersion = 7
 
 // A cache is one part's file: samples in the machine's byte order, the index, and
 // in the last eight bytes the index's position.
@@ -50,6 +50,7 @@ type entry struct {
 	Key      key
 	Duration float64
 	Length   int
+	Rate     int // the recording's own
 	Digest   uint64
 	Checksum uint32
 	Warnings []string
@@ -102,7 +103,7 @@ func openCache(ctx context.Context, p *part, options Options) (mmap.MMap, error)
 	for _, f := range p.files {
 		e := c.entries[keyOf(f)]
 		f.duration, f.digest, f.checksum = e.Duration, e.Digest, e.Checksum
-		f.warnings = e.Warnings
+		f.ownRate, f.warnings = e.Rate, e.Warnings
 		f.recording = Recording{Name: f.name, Duration: e.Duration, length: e.Length, segments: c.segments(e.Extents), montage: c.segments(e.Montage)}
 		f.print = e.Print
 	}

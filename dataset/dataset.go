@@ -59,7 +59,8 @@ type Set struct {
 	Notes     []string // for the user: how the data was understood
 	Warnings  []string // for the user: what was left out or is doubtful, and why
 
-	caches []mmap.MMap
+	lowestRate int // of the labelled recordings
+	caches     []mmap.MMap
 }
 
 // A Clip is one training example.
@@ -210,6 +211,9 @@ func (s *Set) fill(from *survey, x *split, options Options) {
 		if f.kind == validation {
 			s.Validation.add(whole(f), options)
 			continue
+		}
+		if hasLabels(f) {
+			s.lowestRate = min(cmp.Or(s.lowestRate, f.ownRate), f.ownRate)
 		}
 		clips := cutter.cut(f.recording, f.labels, f.kind == weak)
 		for _, stretch := range held[f] {

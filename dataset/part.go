@@ -38,6 +38,7 @@ type file struct {
 	isBlank bool // a table names it, but leaves unknown what it holds
 
 	// Set by decoding.
+	ownRate   int
 	warnings  []string
 	failure   error
 	duration  float64
