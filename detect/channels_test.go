@@ -47,7 +47,7 @@ func TestOppositePhasesScoreAsOneChannel(t *testing.T) {
 		t.Fatalf("the first channel has no muted frame: %v", err)
 	}
 	err = d.ScoreAll(t.Context(), []Source{stream(), stream(), stream()}, func(r Result) error {
-		if r.Err == nil && !(near(r.Scores.Values[0], want.Values[0]) && slices.Equal(r.Scores.Edges, want.Edges)) {
+		if r.Err == nil && (!near(r.Scores.Values[0], want.Values[0]) || !slices.Equal(r.Scores.Edges, want.Edges)) {
 			t.Errorf("recording %d scores %v, want %v", r.Index, r.Scores.Values[0], want.Values[0])
 		}
 		return r.Err
