@@ -104,7 +104,8 @@ func ReadEventRows(path string) ([]Row, error) {
 	return slices.Clip(f.Rows), err
 }
 
-// ReadEvents groups the events of [ReadEventRows] by recording, keeping the order of the rows.
+// ReadEvents groups the events of [ReadEventRows] by recording, keeping the order of the rows. As in a truth, a soft label
+// is an event if it is above a half. A detector's score is no soft label.
 func ReadEvents(path string) (metrics.Events, error) {
 	rows, err := ReadEventRows(path)
 	if err != nil {
@@ -113,7 +114,7 @@ func ReadEvents(path string) (metrics.Events, error) {
 	events := metrics.Events{}
 	for _, row := range rows {
 		clip := events[row.File]
-		if row.Label != "" && row.Value.IsHeard() {
+		if row.Label != "" && row.Value.Mark(row.Event).Value > metrics.PresentAbove {
 			clip = append(clip, row.Event)
 		}
 		events[row.File] = clip

@@ -192,11 +192,12 @@ func TestDetectUsesWhatTuneStored(t *testing.T) {
 func TestEvaluateTakesFractionsAndLeavesOutTheUnknown(t *testing.T) {
 	writeTree(t, map[string]string{
 		"truth.csv": "filename,onset,offset,event_label,value\na.wav,0,1,dog,0.2\na.wav,1,2,dog,0.9\na.wav,2,3,dog,0.6\na.wav,3,4,dog,0\n" +
-			"a.wav,4,5,,?\nb.wav,,,dog,?\n",
+			"a.wav,4,5,,?\nb.wav,0,5,dog,?\n",
 		"scores/a.csv": "onset,offset,dog\n0,1,.1\n1,3,.8\n3,4,.1\n4,5,.9\n",
 		"scores/b.csv": "onset,offset,dog\n0,5,.9\n",
 	}, nil)
 	checkFigures(t, "--scores scores", map[string]float64{"event_f1": 1, "segment_f1": 1, "psds1": 1, "mpauc": 1, "coverage.unknown_seconds": 6})
+	checkFigures(t, "--events truth.csv", map[string]float64{"event_f1": 1, "segment_f1": 1})
 	stdout, _ := call(t, 0, "evaluate --truth truth.csv --scores scores")
 	requireText(t, stdout, "2 of 2 clips, 60 % left out as unknown")
 }
