@@ -50,7 +50,6 @@ func outline(set *Set) string {
 
 func TestFoldersAsUsersKeepThem(t *testing.T) {
 	const owl = "0.1\t0.2\towl"
-	type texts = map[string]string
 	for _, c := range []struct {
 		texts            texts
 		recordings, want string
@@ -91,7 +90,6 @@ func TestFoldersAsUsersKeepThem(t *testing.T) {
 }
 
 func TestDoubtfulFoldersAreRefused(t *testing.T) {
-	type texts = map[string]string
 	for _, c := range []struct {
 		texts            texts
 		recordings, want string
