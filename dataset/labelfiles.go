@@ -105,6 +105,9 @@ func (s *search) sort(l *labelFile) {
 		}
 	case l.Detections != nil:
 		s.skip(detected, l.path, "%v", l.Detections)
+	case l.owner != "" && l.IsClassGuessed && !l.HasTimes && l.err == nil: // a recorder's notes may look so
+		l.err = errOtherForm
+		s.spare = append(s.spare, l)
 	case isGeneral && l.IsList && l.Columns.Duration == "":
 		l.err = labels.Faults{{Path: l.path, Cause: errors.New("the table names recordings, but has no column event_label or event_labels")}}
 		fallthrough
@@ -198,6 +201,7 @@ func (s *search) chooseSpares() {
 	// DCASE's four columns are also those of a submission, and of detect's older tables.
 	submission := labels.Columns{File: "filename", Onset: "onset", Offset: "offset", Class: "event_label"}
 	for _, l := range s.spare {
+		isGuess := l.IsClassGuessed && !l.HasTimes
 		rename := "if it holds labels, name it labels" + filepath.Ext(l.path)
 		switch isUnread := errors.Is(l.err, labels.ErrNotLabels) || errors.Is(l.err, errOtherForm); {
 		case isUnread && l.owner != "" && hasOwn[key(l)]:
@@ -215,7 +219,7 @@ func (s *search) chooseSpares() {
 			s.add(unused, place{path: l.path}, "it names none of the recordings")
 		case l.HasTimes && (l.site == amongRecordings && (hasAny || l.Columns == submission)):
 			s.skip(unused, l.path, "it may be a detector's output; %s", rename)
-		case l.site != inLabels && (hasAny || l.IsClassGuessed && !l.HasTimes):
+		case isGuess && hasAny, l.site != inLabels && (isGuess || hasAny):
 			s.skip(unused, l.path, "it may say other things about the recordings than what is heard; %s", rename)
 		default:
 			s.chosen = append(s.chosen, l)

@@ -74,7 +74,7 @@ func reachOf(f *file) (r reach) {
 // isLongRest reports whether a stretch without labels is long in itself, in its recording, and beside the other gaps.
 func isLongRest(rest, duration, longestGap float64) bool {
 	const shortest = 15 // seconds, so that sets of short clips are never in question
-	return rest >= shortest && rest >= duration/4 && rest > 2*longestGap
+	return rest >= shortest && rest >= duration/10 && rest > 2*longestGap
 }
 
 // findStops marks the rest of a recording as unknown where its labels stop. Sounds that come in bouts also leave long

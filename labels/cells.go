@@ -21,8 +21,7 @@ type column struct {
 // cells counts a column's cells by what they look like.
 type cells struct {
 	filled, times, decimals int // times are any numbers, and decimals those written with a point, comma or colon
-	values, valueWords      int // of which a Value can be read; those in words, such as POS
-	present, absent         int
+	values, present, absent int // of which a Value can be read
 	audio, recordings       int // with an audio extension; known to name a recording, among the first rows
 	links                   int
 	largest                 float64
@@ -63,16 +62,21 @@ func (t *table) count() {
 }
 
 func (c *cells) add(cell string) {
-	c.filled++
-	number, isNumber := parseTime(cell)
-	value, isValue := parseValue(cell)
-	for counter, applies := range [...]bool{isNumber, isNumber && strings.ContainsAny(cell, ".,:"), isValue, isValue && !isNumber,
-		isValue && value == Present, isValue && value == Absent, !isNumber && audio.HasExtension(cell), strings.Contains(cell, "://")} {
+	tally := func(count *int, applies bool) {
 		if applies {
-			*[...]*int{&c.times, &c.decimals, &c.values, &c.valueWords, &c.present, &c.absent, &c.audio, &c.links}[counter]++
+			*count++
 		}
 	}
-	c.largest = max(c.largest, number)
+	number, isNumber := parseTime(cell)
+	value, isValue := parseValue(cell)
+	c.filled, c.largest = c.filled+1, max(c.largest, number)
+	tally(&c.times, isNumber)
+	tally(&c.decimals, isNumber && strings.ContainsAny(cell, ".,:"))
+	tally(&c.values, isValue)
+	tally(&c.present, isValue && value == Present)
+	tally(&c.absent, isValue && value == Absent)
+	tally(&c.audio, !isNumber && audio.HasExtension(cell))
+	tally(&c.links, !isNumber && strings.Contains(cell, "://"))
 }
 
 // numbers yields two columns' numbers, in the sampled rows that have both.

@@ -73,6 +73,9 @@ func (t *table) markDetections() {
 	case t.isRuledOut(scoreRole) || t.roles[valueRole] != nil && score != nil:
 	case score != nil && class != nil && class.key == "manualid" && class.filled > 0: // Kaleidoscope's, after a review
 	case score != nil:
+		if score.isValues() && strings.HasPrefix(score.key, "conf") {
+			byHand += ". If a person gave these values, give " + t.setting("value="+t.File.Columns.Score)
+		}
 		scores := filter(t.columns, func(c *column) bool { return c == score || meanings[c.key].role == scoreRole })
 		t.Detections = fmt.Errorf(looksLike, "it has scores in "+strings.Join(namesOf(scores), " and "), byHand)
 	case slices.ContainsFunc(t.classes, (*column).isSoft) ||

@@ -64,6 +64,7 @@ func TestDoubtfulLabelsAreRefused(t *testing.T) {
 		"Recorded at dawn.\n":                                                  "t.tsv: this is not an Audacity",
 		"1\t2\towl\n4\t3\towl\n":                                               "t.tsv:2: offset 3 is before onset 4",
 		"filename,start (min),end (min),label\na,1,2,owl\n":                    "t.tsv:1: the header has no column onset",
+		"file,owl,fox\na,1,0\nb,one,1\nc,0,1":                                  `t.tsv:3: owl is "one"`,
 		"start,end,label\n1:75,2:00,owl\n":                                     `t.tsv:2: start is "1:75"`,
 		"filename,duration\na,-1\n":                                            "t.tsv:2: duration -1",
 		ravenHeader + "Who\tSex\n" + ravenRow + "owl\tf\n":                     `t.tsv:1: any of the columns ["Who" "Sex"]`,
@@ -86,7 +87,9 @@ func TestGoodRowsOutliveFaultyOnes(t *testing.T) {
 func FuzzReadLabels(f *testing.F) {
 	for _, seed := range []string{
 		cleanEvents, "1\t2\t\"a\n\\\t1\t2\n", "start;end;label\n1:02,5;1:00:00;x\n", ravenHeader + "Who\n" + ravenRow + "owl\n",
-		sequenceHeader + "1\t58\t61.5\ta\t58\towl\n2\t70\t71\tb\t10\t\n",
+		sequenceHeader + "1\t58\t61.5\ta\t58\towl\n2\t70\t71\tb\t10\t\n", shortTextGrid, "00000000\t00000\t.wav    ", "a.wav 1 2 x y 0.5\n", "0.5,0,1.0,owl\n",
+		"file,owl,fox\na,1,\n", "f;x;y;z\na;0,5;1,5;['o']\na;2;3;?\n", "audio,label\na,\"[{\"\"start\"\":1,\"\"end\"\":2}]\"", "start,dur,class,prob,valid\n0,1,a,0.5,1\n",
+		"Begin Time (s)\tEnd Time (s)\tBegin File\tBeg File Samp (samples)\n1\t2\ta\t5\n",
 	} {
 		f.Add(seed)
 	}
@@ -95,12 +98,12 @@ func FuzzReadLabels(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		l, err := Read(path)
+		l, err := withRecordings(t, [][]string{nil, nil, {"onset=1", "duration=3"}, {"class=2", "offset=none"}, {"onset=none", "file=1"}, {"offset=2", "value=x"}}[len(text)%6]...).Read(path)
 		if faults, ok := errors.AsType[Faults](err); err != nil && (!ok || faults[0].Path != path) {
 			t.Errorf("the error does not name the file: %v", err)
 		}
 		for _, row := range l.Rows {
-			if row.Line < 1 || row.Label == "" && row.File == "" || row.Label != "" && !row.IsClipLabel && row.Validate() != nil {
+			if row.Line < 1 || row.Label == "" && row.File == "" && row.Value != Unknown || row.Label != "" && !row.IsClipLabel && row.Validate() != nil {
 				t.Errorf("accepted %+v", row)
 			}
 		}

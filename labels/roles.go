@@ -40,6 +40,11 @@ func (t *table) settle() (err error) {
 			err = cmp.Or(err, t.settleClass())
 		}
 	}
+	if t.roles[onsetRole] == nil && err == nil {
+		t.roles[offsetRole], t.roles[fileOffsetRole] = nil, nil
+	} else if err == nil && t.roles[durationRole] == nil {
+		t.roles[offsetRole] = cmp.Or(t.roles[offsetRole], t.roles[onsetRole])
+	}
 	for r, name := range t.File.Columns.byRole() {
 		if c := t.roles[r]; c != nil {
 			*name = strings.TrimPrefix(c.name, "column ")
@@ -172,7 +177,6 @@ func (t *table) hasOnsets() bool { return t.roles[onsetRole] != nil && t.roles[o
 // settleTimes leaves a table without times only if no column looks like one.
 func (t *table) settleTimes() error {
 	if t.isRuledOut(onsetRole) {
-		t.roles[offsetRole] = nil
 		return nil
 	}
 	for _, r := range []role{onsetRole, offsetRole} {
@@ -227,9 +231,10 @@ func (t *table) suspects() []*column {
 	})
 }
 
-// mayBeTimes reports whether two columns are in the order of an onset and an offset. Whole numbers must also be neighbours.
+// mayBeTimes reports whether two columns are in the order of an onset and an offset. They are neighbours, or have a
+// frequency between them, as the corners of a box do.
 func (t *table) mayBeTimes(a, b *column) bool {
-	return (a.at+1 == b.at || a.at < b.at && a.isDecimal() && b.isDecimal()) && t.isOrdered(a, b)
+	return (a.at+1 == b.at || a.at < b.at && b.at <= a.at+2 && a.isDecimal() && b.isDecimal()) && t.isOrdered(a, b)
 }
 
 // areTimes reports whether two columns with unknown names can only be an onset and an offset in seconds.
@@ -249,18 +254,18 @@ func (t *table) settleClass() error {
 		candidates = filter(candidates, (*column).isWords)
 	}
 	if t.roles[classRole] == nil && (candidates == nil || t.isRuledOut(classRole)) {
-		words := t.unexplained(func(c *column) bool { return c.isWords() && !(c.isValues() && !t.IsRaven) })
+		words := t.unexplained(func(c *column) bool { return c.isWords() && (t.IsRaven || 2*c.values <= c.filled) })
 		perClass := t.unexplained(func(c *column) bool {
-			return !t.IsRaven && c.values == c.filled && (c.filled > 0 || t.named(classRole) == nil)
+			return !t.IsRaven && (2*c.values > c.filled || c.filled == 0 && t.named(classRole) == nil)
 		})
 		for _, isLikelier := range []func(string) bool{classWords.MatchString, func(key string) bool { return key == "type" }} {
 			if likelier := filter(words, func(c *column) bool { return isLikelier(c.key) }); likelier != nil {
 				words = likelier
 			}
 		}
-		switch filled := filter(perClass, (*column).isValues); {
+		switch filled := filter(perClass, func(c *column) bool { return c.filled > 0 }); {
 		case len(filled) > 1 || len(filled) == 1 && (words == nil || t.isStatement(filled[0]) || t.isRuledOut(classRole)):
-			t.classes = perClass
+			t.classes, t.IsClassGuessed = perClass, !t.isRuledOut(classRole)
 			return nil
 		case words != nil && !t.IsRaven:
 			words = append(words, filled...)
@@ -295,8 +300,8 @@ func (t *table) settleBare() error {
 		if !t.settleBareTimes(numbers, words) {
 			return t.bareDoubt(numbers, words)
 		}
-	} else if t.roles[onsetRole] != nil && t.roles[durationRole] == nil && !t.take(offsetRole, numbers...) {
-		t.roles[offsetRole] = t.roles[onsetRole]
+	} else if t.roles[onsetRole] != nil && t.roles[durationRole] == nil {
+		t.take(offsetRole, numbers...)
 	}
 	if after := filter(words, func(c *column) bool { return c.at > t.position(onsetRole) }); after != nil {
 		words = after

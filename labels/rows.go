@@ -54,6 +54,8 @@ func (r *record) appendRows(rows []Row, starts map[string]float64) []Row {
 	}
 	hasTimes := !isMissing(r.text(onsetRole)) || !isMissing(r.text(offsetRole))
 	switch {
+	case r.fault != nil:
+		return rows
 	case t.hasRegions:
 		return r.appendRegions(rows, row)
 	case t.roles[fileRole] == nil && isMissing(r.text(onsetRole)) && t.roles[classRole] != nil && t.roles[classRole].key == "name":
@@ -112,16 +114,16 @@ func SplitClasses(list string) (classes []string) {
 	return classes
 }
 
-// appendPerClass reads a row with a column for each class. Where a column states its absences, a blank is unknown.
+// appendPerClass reads a row with a column for each class. Where the table states its absences, a blank is unknown.
 func (r *record) appendPerClass(rows []Row, row Row) []Row {
 	if !slices.ContainsFunc(r.table.classes, func(c *column) bool { return !isMissing(cleanText(r.cell(c.at))) }) && row.IsClipLabel {
 		return append(rows, row)
 	}
+	blank := Absent
+	if slices.ContainsFunc(r.table.classes, func(c *column) bool { return c.absent > 0 }) {
+		blank = Unknown
+	}
 	for _, c := range r.table.classes {
-		blank := Absent
-		if c.absent > 0 {
-			blank = Unknown
-		}
 		row.Label, row.Value = norm.NFC.String(c.name), r.value(c, blank)
 		rows = append(rows, row)
 	}
@@ -142,7 +144,11 @@ func (r *record) value(c *column, blank Value) Value {
 	}
 	value, ok := parseValue(cleanText(r.cell(c.at)))
 	if !ok {
-		r.failf("%s is %.40q, which is not 1, 0, a fraction or ?; if it does not say whether the class is present, give %s", c.name, r.cell(c.at), r.table.setting("value="+NoColumn))
+		advice := ""
+		if c == r.table.roles[valueRole] {
+			advice = "; if it does not say whether the class is present, give " + r.table.setting("value="+NoColumn)
+		}
+		r.failf("%s is %.40q, which is not 1, 0, a fraction or ?%s", c.name, r.cell(c.at), advice)
 	}
 	return value
 }

@@ -46,6 +46,9 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	if saved != nil && !saved.Data.Validates {
 		c.Data.HoldOut, located.HoldOut = 0, 0 // a run that began without validation goes on without
 	}
+	if saved != nil && !saved.Data.FindsStops && c.Data.Rules.Rest == "" {
+		c.Data.Rules.Rest, located.Rules.Rest = dataset.RestAbsent, dataset.RestAbsent
+	}
 	past := history{hasBegun: saved != nil}
 	if saved != nil {
 		past.leaks = saved.Leaks
@@ -59,7 +62,8 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 		return last, err
 	}
 	defer set.Close()
-	if r.data = rundir.Identify(set); saved != nil {
+	r.data = rundir.Identify(set)
+	if r.data.FindsStops = c.Data.Rules.Rest == ""; saved != nil {
 		if err := r.dir.CheckData(saved, set); err != nil {
 			return last, err
 		}

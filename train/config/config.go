@@ -128,7 +128,8 @@ func (c Config) Values() map[string]string {
 func (c Config) Identity() map[string]string {
 	values := c.Values()
 	values[InitKey] = c.initIdentity()
-	delete(values, "data.hold_out") // the data's fingerprint covers what is held out
+	delete(values, "data.hold_out") // the data's fingerprint covers what is held out, and what is unknown
+	delete(values, "labels.rest")
 	return values
 }
 

@@ -20,6 +20,8 @@ type DataIdentity struct {
 	Summary     string `json:"summary"`
 	Fingerprint string `json:"fingerprint"`
 	Validates   bool   `json:"-"` // whether there are validation recordings
+	// FindsStops says that labels which stop early left the rest unknown. Runs from before that rule go on without it.
+	FindsStops bool `json:"findsStops,omitempty"`
 }
 
 // Identify describes a data set for a checkpoint.

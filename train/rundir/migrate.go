@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/train/config"
 )
 
@@ -28,10 +29,11 @@ func (c *Checkpoint) migrate(version string) {
 	}
 }
 
-// unstatedSettings are the values of settings that are newer than a stored run: the paper's, with nothing held out.
+// unstatedSettings are the values of settings that are newer than a stored run: the paper's, with nothing held out
+// and all labels complete.
 func unstatedSettings() config.Config {
 	c, _ := config.Preset(config.PaperPreset)
-	c.Data.HoldOut = 0
+	c.Data.HoldOut, c.Data.Rules.Rest = 0, dataset.RestAbsent
 	return c
 }
 
