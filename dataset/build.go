@@ -131,7 +131,6 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 	defer reader.Close()
 	reader.KeepChannels()
 	m := meter{sketch: fingerprint.NewSketch(b.Rate)}
-	isMended := false
 	montage := newMontage(b.ClipSamples)
 	store := func(segment []float32) extent { return b.write(quantised[:len(segment)], quantise(quantised, segment)) }
 	for held := 0; err == nil; held = copy(signal, signal[b.ClipSamples:]) {
@@ -143,7 +142,7 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 		} else if err = cmp.Or(err, ctx.Err()); err != nil {
 			return e, err
 		}
-		isMended = reader.Mend(segment, m.samples) || isMended
+		e.IsMended = reader.Mend(segment, m.samples) || e.IsMended
 		m.add(segment)
 		e.Extents = append(e.Extents, store(segment))
 		if isLong := err == nil || m.samples > b.ClipSamples+b.ClipSamples/remainderRatio; isLong && e.Key.IsTagged {
@@ -151,9 +150,7 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 		}
 	}
 	e.Duration, e.Length, e.Digest = reader.Duration(), m.samples, m.digest()
-	if e.Rate, e.Warnings = reader.Rate(), reader.Warnings(); isMended {
-		e.Warnings = append(e.Warnings, "the mean of its channels would lose sounds, so there the channel or mix that loses least is used")
-	}
+	e.Rate, e.Warnings = reader.Rate(), reader.Warnings()
 	if montage.seen > 0 {
 		e.Montage = []extent{store(montage.join(b.ClipSamples))}
 	}

@@ -18,10 +18,11 @@ import (
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/parallel"
 	"github.com/resct/resct-gpu/internal/version"
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // cacheVersion must change whenever the same files would give other bytes.
-const cacheVersion = 7
+const cacheVersion = 8
 
 // A cache is one part's file: samples in the machine's byte order, the index, and
 // in the last eight bytes the index's position.
@@ -54,6 +55,7 @@ type entry struct {
 	Digest   uint64
 	Checksum uint32
 	Warnings []string
+	IsMended bool // the mean of its channels was replaced somewhere
 	Extents  []extent
 	Montage  []extent // one or none
 	Print    fingerprint.Print
@@ -100,12 +102,20 @@ func openCache(ctx context.Context, p *part, options Options) (mmap.MMap, error)
 			return nil, err
 		}
 	}
+	var mended []string
 	for _, f := range p.files {
 		e := c.entries[keyOf(f)]
+		if e.IsMended {
+			mended = append(mended, f.name)
+		}
 		f.duration, f.digest, f.checksum = e.Duration, e.Digest, e.Checksum
 		f.ownRate, f.warnings = e.Rate, e.Warnings
 		f.recording = Recording{Name: f.name, Duration: e.Duration, length: e.Length, segments: c.segments(e.Extents), montage: c.segments(e.Montage)}
 		f.print = e.Print
+	}
+	if mended != nil {
+		p.notef("The mean of the channels would lose sounds in %s (%s), so there the channel or mix that loses least is used.",
+			wording.Count(len(mended), "recording"), wording.Abridge(mended))
 	}
 	return c.mapped, nil
 }

@@ -2,14 +2,18 @@ package dataset
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/tphakala/simd/f32"
 )
 
 func TestQuantise(t *testing.T) {
@@ -117,6 +121,29 @@ func TestEqualSizesAndTimesHideNoChange(t *testing.T) {
 	expect("after files swapped names", 0, 1)
 	write("dog/x.wav", 2)
 	expect("after an edit", 0, 2)
+}
+
+func TestOppositePhasesAreTrainedOn(t *testing.T) {
+	f, sound := newFolder(t), noise(2500)
+	frames := make([]int16, 2*len(sound))
+	for i := range sound {
+		level := int16(sound[i]*1000) * int16(1+i/300%2*20)
+		sound[i], frames[2*i], frames[2*i+1] = float32(level)/(1<<15), level, -level
+	}
+	content, _ := binary.Append([]byte("RIFF\x00\x00\x00\x00WAVEfmt "), binary.LittleEndian, []uint32{16, 2<<16 | 1, testRate, 4 * testRate, 16<<16 | 4})
+	content, _ = binary.Append(append(content, "data\xff\xff\xff\xff"...), binary.LittleEndian, frames)
+	f.check(os.WriteFile(f.path("x.wav"), content, 0o666))
+	f.text("x.txt", "0\t1\tdog")
+	for _, f.options.Channel = range []int{0, 2} {
+		set := f.load()
+		if len(set.Strong) != 3 || slices.ContainsFunc(set.Strong, func(c Clip) bool { return !c.holds(sound) }) {
+			t.Errorf("with channel %d, the clips do not hold the sound", f.options.Channel)
+		}
+		if isNoted := strings.Contains(fmt.Sprint(set.Notes), "would lose sounds"); isNoted != (f.options.Channel == 0) {
+			t.Errorf("with channel %d, the notes are %q", f.options.Channel, set.Notes)
+		}
+		f32.Neg(sound, sound)
+	}
 }
 
 func TestDamagedRecordingsAreSkipped(t *testing.T) {
