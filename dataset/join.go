@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/resct/resct-gpu/audio"
@@ -53,8 +54,10 @@ func (j *joiner) join(source string, l labels.File, owner string) {
 		fileOf("", 0).acceptKind(eventKind)
 	}
 	hasTimes := map[string]bool{}
-	for _, row := range l.Rows {
-		hasTimes[row.File] = hasTimes[row.File] || !row.IsClipLabel
+	if slices.ContainsFunc(l.Rows, func(row labels.Row) bool { return row.IsClipLabel }) {
+		for _, row := range l.Rows {
+			hasTimes[row.File] = hasTimes[row.File] || !row.IsClipLabel
+		}
 	}
 	var blanks []blank
 	labelled, lastLine := map[*file]bool{}, 0

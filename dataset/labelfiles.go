@@ -316,8 +316,10 @@ func (j *joiner) joinFile(l *labelFile) {
 // namedIn returns the recordings that the rows name.
 func namedIn(l labels.File) map[string]bool {
 	names := map[string]bool{}
-	for _, row := range l.Rows {
-		names[row.File] = true
+	for i, row := range l.Rows {
+		if i == 0 || row.File != l.Rows[i-1].File {
+			names[row.File] = true
+		}
 	}
 	delete(names, "")
 	return names

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -36,7 +37,8 @@ func (s *survey) settleBlanks(blanks []blank, labelled, lastLabelledLine int, ha
 		chance *= float64(i+1) / float64(labelled+i+1)
 	}
 	areMost, comeLast := 2*len(blanks) > all, blanks[0].line > lastLabelledLine && 4*len(blanks) >= all && chance < byChance
-	if s.rules.Rest != RestUnknown && (labelled == 0 || !areMost && !comeLast || hasTimes && !(areMost && comeLast)) {
+	seemUnfilled := labelled > 0 && (areMost && comeLast || !hasTimes && (areMost || comeLast))
+	if s.rules.Rest != RestUnknown && !seemUnfilled {
 		return
 	}
 	for _, b := range blanks {
@@ -54,15 +56,16 @@ type reach struct {
 }
 
 func reachOf(f *file) (r reach) {
-	sorted := slices.SortedStableFunc(slices.Values(f.labels), byTime)
+	sorted := make([]*label, len(f.labels)) // a truth keeps the order of its rows
+	for i := range sorted {
+		sorted[i] = &f.labels[i]
+	}
+	slices.SortFunc(sorted, func(a, b *label) int { return cmp.Compare(a.Onset, b.Onset) })
 	for i, l := range sorted {
-		if i == 0 || l.Onset > sorted[i-1].Onset {
-			r.onsets++
-		}
 		if i == 0 {
-			r.first = l.Onset
-		} else {
-			r.gap = max(r.gap, l.Onset-r.end)
+			r.first, r.onsets = l.Onset, 1
+		} else if l.Onset > sorted[i-1].Onset {
+			r.gap, r.onsets = max(r.gap, l.Onset-r.end), r.onsets+1
 		}
 		if l.Offset >= r.end {
 			r.end, r.last = l.Offset, l.place

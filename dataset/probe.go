@@ -49,10 +49,10 @@ func (j *joiner) isWholeClip(row labels.Row, source string) bool {
 // UrbanSound8K and AudioSet. Such rows last as long as their clips, but start later.
 func (j *joiner) dropSourceTimes(l *labelFile) {
 	const probed = 10
-	late := slices.DeleteFunc(slices.Clone(l.Rows), func(row labels.Row) bool { return row.Onset <= overhangSeconds })
-	if len(late) == 0 || len(namedIn(l.File)) != len(l.Rows) {
+	if !l.HasTimes || len(namedIn(l.File)) != len(l.Rows) {
 		return
 	}
+	late := slices.DeleteFunc(slices.Clone(l.Rows), func(row labels.Row) bool { return row.Onset <= overhangSeconds })
 	slices.SortStableFunc(late, func(a, b labels.Row) int { return cmp.Compare(b.Onset, a.Onset) })
 	whole, others := 0, 0
 	for _, row := range late {
@@ -64,7 +64,7 @@ func (j *joiner) dropSourceTimes(l *labelFile) {
 			others++
 		}
 	}
-	if whole <= others || whole < min(2, len(l.Rows)) {
+	if whole <= others {
 		return
 	}
 	j.notef("The times in %s say where each clip was cut from, so its rows are clip labels.", l.path)

@@ -138,7 +138,7 @@ const unnamedEvent = "the event from %g to %g s has no class, though others have
 // applyRules renames and selects the classes. An event without a class, among others with one, is a sound of unknown class.
 func (s *survey) applyRules() *renamer {
 	for _, f := range s.files() {
-		if f.kind != weak {
+		if f.kind != weak && s.rules.Rest != RestAbsent {
 			f.reach = reachOf(f)
 		}
 	}
@@ -147,6 +147,9 @@ func (s *survey) applyRules() *renamer {
 		hasNames = hasNames || l.Label != labels.Unnamed
 	}
 	for _, l := range s.labels() {
+		if len(r.olds)+len(r.kept) == 0 && !l.isUnnamed {
+			continue
+		}
 		name := r.class(l.Label)
 		if l.isUnnamed && hasNames && firstMatch(r.olds, l.Label, false) < 0 {
 			name = unknownClass

@@ -72,12 +72,17 @@ var unitWords = map[string]unit{
 	"samp": samples, "sample": samples, "samples": samples,
 }
 
-var camelCase = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
-
 // parseName reduces a column's name to lower-case letters and digits, without the words that only give a unit of time:
 // "Start Time (ms)" and "startMs" are both "start".
 func parseName(name string) (key string, u unit) {
-	words := strings.FieldsFunc(strings.ToLower(camelCase.ReplaceAllString(name, "$1 $2")), isFiller)
+	var spaced []rune
+	for _, r := range name {
+		if unicode.IsUpper(r) && spaced != nil && unicode.IsLower(spaced[len(spaced)-1]) {
+			spaced = append(spaced, ' ')
+		}
+		spaced = append(spaced, r)
+	}
+	words := strings.FieldsFunc(strings.ToLower(string(spaced)), isFiller)
 	if len(words) > 1 && words[0] == "time" {
 		words[0], words[1] = words[1], words[0]
 	}

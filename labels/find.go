@@ -39,12 +39,15 @@ func openTable(path string, needed ...role) (*table, error) {
 
 // findTable finds a header by its names or, failing that, the first row by its cells. It returns nil for other text.
 func (r Reader) findTable(path string, text []byte) *table {
-	named, plain := r.findHeader(path, text), r.findRows(path, text)
-	// One usual name is little evidence, since a title may be just "Recording" or "Labels".
-	if named != nil && (plain == nil || named.namedRoles() > 1 || named.linesAbove == plain.linesAbove && named.separator == plain.separator) {
+	named := r.findHeader(path, text)
+	if named != nil && named.namedRoles() > 1 {
 		return named
 	}
-	return plain
+	// One usual name is little evidence, since a title may be just "Recording" or "Labels".
+	if plain := r.findRows(path, text); plain != nil && (named == nil || named.linesAbove != plain.linesAbove || named.separator != plain.separator) {
+		return plain
+	}
+	return named
 }
 
 // findHeader takes the first of the lines that name the most roles.
@@ -158,9 +161,15 @@ func firstLine(text []byte) []byte { line, _, _ := bytes.Cut(text, []byte("\n"))
 
 // splitLine is lenient, since it only serves to recognise a line.
 func splitLine(line []byte, separator rune) []string {
-	reader := newReader(line, separator)
-	reader.LazyQuotes = true
-	cells, _ := reader.Read()
+	cells := strings.Split(string(line), string(separator))
+	if separator == ' ' {
+		cells = slices.DeleteFunc(cells, func(cell string) bool { return cell == "" })
+	}
+	if bytes.ContainsRune(line, '"') {
+		reader := newReader(line, separator)
+		reader.LazyQuotes = true
+		cells, _ = reader.Read()
+	}
 	for i := range cells {
 		cells[i] = cleanText(cells[i])
 	}

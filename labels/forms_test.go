@@ -2,8 +2,11 @@ package labels
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/resct/resct-gpu/metrics"
 )
@@ -186,4 +189,33 @@ func TestATierCanBeChosen(t *testing.T) {
 	if _, err := Read(save(t, shortTextGrid[:110])); err == nil {
 		t.Error("a TextGrid that is cut short was read")
 	}
+}
+
+// Random bytes seldom make a table, so this draws tables from the names and cells that decide the roles.
+func TestAnyTableIsReadOrRefused(t *testing.T) {
+	names := rapid.SampledFrom(strings.Split("file,folder,start,end,offset,duration,time,label,name,value,valid,score,confidence,x,owl,,"+
+		"Begin Time (s),End Time (s),Begin File,File Offset,start_sample,MANUAL ID,date", ","))
+	cells := rapid.SampledFrom(strings.Split(`a.wav b 7 0 1 2 0.5 1.5 -1 0:01 owl fox? ? POS NA  [] [{}] ['x'] #REF! \ ./`, " "))
+	byHand := rapid.SampledFrom(strings.Fields("onset=1 offset=2 duration=x class=3 file=1 value=owl score=2 onset=none offset=none class=none file=none file_offset=start"))
+	path := save(t, "")
+	rapid.Check(t, func(rt *rapid.T) {
+		width, separator := rapid.IntRange(1, 6).Draw(rt, "width"), rapid.SampledFrom([]string{"\t", ",", " "}).Draw(rt, "separator")
+		lines := rapid.SliceOfN(rapid.SliceOfN(names, width, width), 0, 1).Draw(rt, "header")
+		var text string
+		for _, line := range append(lines, rapid.SliceOfN(rapid.SliceOfN(cells, max(width-1, 1), width), 0, 4).Draw(rt, "rows")...) {
+			text += strings.Join(line, separator) + "\n"
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			rt.Fatal(err)
+		}
+		f, err := withRecordings(t, rapid.SliceOfN(byHand, 0, 1).Draw(rt, "columns")...).Read(path)
+		if err != nil && !strings.HasPrefix(err.Error(), path) {
+			rt.Fatalf("the error does not name the file: %v", err)
+		}
+		for _, row := range f.Rows {
+			if row.Label != "" && row.Validate() != nil || row.IsClipLabel && row.File == "" {
+				rt.Fatalf("accepted %+v", row)
+			}
+		}
+	})
 }

@@ -2,7 +2,6 @@ package labels
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,9 +25,9 @@ func (t *table) settle() (err error) {
 	for _, r := range []role{fileRole, folderRole, onsetRole, offsetRole, durationRole, fileOffsetRole} {
 		t.take(r, t.named(r)...)
 	}
-	// The usual table has nothing else to settle, and may have millions of rows.
-	if classes := t.named(classRole); len(t.columns) == 4 && len(classes) == 1 && t.roles[fileRole] != nil && t.roles[onsetRole] != nil && t.roles[offsetRole] != nil && !t.IsRaven {
-		t.take(classRole, classes...)
+	if t.isStandard() {
+		t.take(classRole, t.named(classRole)...)
+		t.take(scoreRole, t.named(scoreRole)...)
 	} else {
 		t.count()
 		t.settleFile()
@@ -41,7 +40,7 @@ func (t *table) settle() (err error) {
 		}
 	}
 	if t.roles[onsetRole] == nil && err == nil {
-		t.roles[offsetRole], t.roles[fileOffsetRole] = nil, nil
+		t.roles[offsetRole], t.roles[fileOffsetRole], t.IsRaven = nil, nil, false
 	} else if err == nil && t.roles[durationRole] == nil {
 		t.roles[offsetRole] = cmp.Or(t.roles[offsetRole], t.roles[onsetRole])
 	}
@@ -60,9 +59,18 @@ func (t *table) settle() (err error) {
 	return cmp.Or(t.checkDistinct(), err)
 }
 
+// isStandard reports whether the table is DCASE's or detect's. Those leave nothing to settle, and may have millions of rows.
+func (t *table) isStandard() bool {
+	header := strings.Join(t.header, "\t") + "\n"
+	return header == TSV.Header() || header == TSV.Marked().Header()
+}
+
 // byHand returns the column that the user named for a role, if the table has it.
 func (t *table) byHand(r role) *column {
 	name := *t.Reader.Columns.byRole()[r]
+	if name == "" {
+		return nil
+	}
 	if number, err := strconv.Atoi(name); t.isBare && err == nil && number >= 1 && number <= len(t.columns) {
 		return t.columns[number-1]
 	}
@@ -108,7 +116,7 @@ func (t *table) free(test func(*column) bool) []*column {
 func (t *table) unexplained(test func(*column) bool) []*column {
 	return t.free(func(c *column) bool {
 		m, isUsual := meanings[c.key]
-		return c.key != "" && (!isUsual || m.role == classRole || c.key == "value") && !otherWords.MatchString(c.key) && test(c)
+		return c.key != "" && (!isUsual || m.role == classRole || c.key == "value") && test(c) && !otherWords.MatchString(c.key)
 	})
 }
 
@@ -174,79 +182,6 @@ func (t *table) isStatement(c *column) bool {
 
 func (t *table) hasOnsets() bool { return t.roles[onsetRole] != nil && t.roles[onsetRole].filled > 0 }
 
-// settleTimes leaves a table without times only if no column looks like one.
-func (t *table) settleTimes() error {
-	if t.isRuledOut(onsetRole) {
-		return nil
-	}
-	for _, r := range []role{onsetRole, offsetRole} {
-		if found := t.free(func(c *column) bool {
-			return c.isNumbers() && timeWords[r].MatchString(c.key) && !notSeconds.MatchString(c.key)
-		}); len(found) == 1 {
-			t.take(r, found...)
-		}
-	}
-	if t.roles[onsetRole] == nil && t.roles[durationRole] != nil {
-		if c := t.roles[offsetRole]; c != nil && c.key == "offset" && t.byHand(offsetRole) == nil { // the offset into the file, as Kaleidoscope has it
-			t.roles[onsetRole], t.roles[offsetRole] = c, nil
-		}
-		t.take(onsetRole, t.free(func(c *column) bool { return c.key == "time" && slices.Contains(t.suspects(), c) })...)
-	}
-	suspects := t.suspects()
-	if pair := filter(slices.Concat(t.roles[onsetRole:][:1], suspects, t.roles[offsetRole:][:1]), func(c *column) bool { return c != nil }); len(pair) == 2 &&
-		suspects != nil && t.roles[durationRole] == nil && t.areTimes(pair[0], pair[1]) {
-		t.roles[onsetRole], t.roles[offsetRole] = pair[0], pair[1]
-	}
-	switch onset, offset := t.roles[onsetRole], t.roles[offsetRole]; {
-	case onset != nil && (offset != nil || t.roles[durationRole] != nil):
-		return nil
-	case onset != nil:
-		end := cmp.Or(append(suspects, onset)...)
-		return t.faultf("the header has no column offset or duration; it has %.40q. Name it, or the onset again for points, as in %s", t.header, t.setting("onset="+onset.name, "offset="+end.name))
-	case offset != nil:
-		suspects = append(suspects, offset)
-	case suspects == nil:
-		return nil
-	}
-	return t.faultf("the header has no column onset, but %.40q may hold times. If they are in seconds, name them, as in %s. If these are clip labels, give %s",
-		namesOf(suspects), t.setting("onset="+suspects[0].name, "offset="+suspects[min(1, len(suspects)-1)].name), t.setting("onset="+NoColumn))
-}
-
-// suspects returns the columns without a role that may hold times.
-func (t *table) suspects() []*column {
-	hasDate := slices.ContainsFunc(t.columns, func(c *column) bool { return strings.Contains(c.key, "date") })
-	numbers := t.unexplained(func(c *column) bool {
-		return c.isNumbers() && !(c.isValues() && !c.isSoft()) && !classWords.MatchString(c.key)
-	})
-	return t.free(func(c *column) bool {
-		switch {
-		case c.key == "time" || c.key == "timestamp":
-			return c.isNumbers() && !hasDate
-		case timeWords[onsetRole].MatchString(c.key):
-			return c.isNumbers() && !strings.Contains(c.key, "freq") && !hasDate
-		}
-		return slices.Contains(numbers, c) && (t.variesInRecording(c) || slices.ContainsFunc(numbers, func(other *column) bool {
-			return t.mayBeTimes(c, other) || t.mayBeTimes(other, c)
-		}))
-	})
-}
-
-// mayBeTimes reports whether two columns are in the order of an onset and an offset. They are neighbours, or have a
-// frequency between them, as the corners of a box do.
-func (t *table) mayBeTimes(a, b *column) bool {
-	return (a.at+1 == b.at || a.at < b.at && b.at <= a.at+2 && a.isDecimal() && b.isDecimal()) && t.isOrdered(a, b)
-}
-
-// areTimes reports whether two columns with unknown names can only be an onset and an offset in seconds.
-func (t *table) areTimes(a, b *column) bool {
-	return a.isDecimal() && b.isDecimal() && t.isOrdered(a, b) && t.variesInRecording(a) && !notSeconds.MatchString(a.key) && !hasUnit(a) &&
-		(t.named(classRole) != nil || t.unexplained((*column).isWords) != nil)
-}
-
-func hasUnit(c *column) bool {
-	return strings.ContainsAny(c.name, "([") && !strings.Contains(c.name, "(s)")
-}
-
 // settleClass prefers a column with a usual name, then a column for each class, and then the only one with words.
 func (t *table) settleClass() error {
 	candidates := filter(t.named(classRole), func(c *column) bool { return t.isFree(c) && c.filled > 0 })
@@ -289,77 +224,6 @@ func (t *table) settleClass() error {
 		t.hasRegions = t.roles[onsetRole] == nil && slices.ContainsFunc(t.sample, func(row []string) bool { return isRegions(cellAt(row, t.position(classRole))) })
 	}
 	return nil
-}
-
-var errNoHeader = errors.New("there is no header")
-
-// settleBare reads a table without a header by the order of its numbers and words.
-func (t *table) settleBare() error {
-	numbers, words := t.free((*column).isNumbers), t.free((*column).isWords)
-	if t.roles[onsetRole] == nil && numbers != nil && !t.isRuledOut(onsetRole) {
-		if !t.settleBareTimes(numbers, words) {
-			return t.bareDoubt(numbers, words)
-		}
-	} else if t.roles[onsetRole] != nil && t.roles[durationRole] == nil {
-		t.take(offsetRole, numbers...)
-	}
-	if after := filter(words, func(c *column) bool { return c.at > t.position(onsetRole) }); after != nil {
-		words = after
-	}
-	if t.roles[classRole] == nil && len(words) > 1 && (t.roles[fileRole] == nil || t.roles[onsetRole] == nil) && !t.isRuledOut(classRole) {
-		return t.faultf("%w, and any of %q could hold the classes: add a header, or name the right one, as in %s",
-			errNoHeader, namesOf(words), t.setting("class="+strconv.Itoa(words[0].at+1)))
-	}
-	t.IsClassGuessed = t.roles[classRole] == nil
-	t.take(classRole, words...)
-	return nil
-}
-
-func (t *table) settleBareTimes(numbers, words []*column) bool {
-	if last := numbers[len(numbers)-1]; len(numbers) == 3 && words != nil && last.at > words[0].at && numbers[1].at < words[0].at && (last.isValues() || last.isDecimal()) {
-		t.take(scoreRole, last) // or a soft label, as the rows will show
-		numbers = numbers[:2]
-	}
-	switch len(numbers) {
-	case 1: // with a recording, a whole number is a class
-		if t.roles[fileRole] != nil && !numbers[0].isDecimal() {
-			return words == nil && t.take(classRole, numbers[0])
-		}
-		t.roles[onsetRole], t.roles[offsetRole] = numbers[0], numbers[0]
-		return numbers[0].isDecimal() && t.roles[fileRole] == nil
-	case 2:
-		t.roles[onsetRole] = numbers[0]
-		return t.roles[durationRole] != nil || t.take(offsetRole, numbers[1])
-	case 3:
-		switch a, b, c := numbers[0], numbers[1], numbers[2]; {
-		case words != nil && t.isDifference(c, a, b):
-			t.roles[onsetRole], t.roles[offsetRole] = a, b
-		case words != nil && a.isDecimal() && !b.isDecimal() && c.isDecimal(): // Sonic Visualiser's time, value and duration
-			t.roles[onsetRole], t.roles[durationRole] = a, c
-		case words != nil && !a.isDecimal() && b.isDecimal() && t.isOrdered(b, c): // after a counter
-			t.roles[onsetRole], t.roles[offsetRole] = b, c
-		case !c.isDecimal() && c.at == len(t.columns)-1 && c.at == b.at+1 && words == nil: // the classes are numbered
-			t.roles[onsetRole], t.roles[offsetRole] = a, b
-			t.take(classRole, c)
-		}
-	}
-	return t.roles[onsetRole] != nil
-}
-
-func (t *table) bareDoubt(numbers, words []*column) error {
-	number := func(i int) string { return strconv.Itoa(numbers[min(i, len(numbers)-1)].at + 1) }
-	count := strconv.Itoa(len(numbers))
-	if len(numbers) < 10 {
-		count = strings.Fields("no one two three four five six seven eight nine")[len(numbers)]
-	}
-	t.roles[onsetRole], t.roles[offsetRole] = numbers[0], nil
-	usual := t.setting("onset="+number(0), "offset="+number(1))
-	if len(numbers) == 3 && numbers[0].at == 0 {
-		all := map[bool]string{true: "its three columns are all numbers", false: "it has three columns of numbers"}[words == nil]
-		return t.faultf("%w, and %s. They may be time, value and duration, as Sonic Visualiser exports regions: then give %s. "+
-			"For a start and an end give %s, or add a header", errNoHeader, all, t.setting("onset=1", "duration="+number(2)), usual)
-	}
-	return t.faultf("%w, and the meaning of its %s columns of numbers is unknown: add a header, or name the times in seconds, as in %s", errNoHeader, count, usual)
 }
 
 func (t *table) checkDistinct() error {

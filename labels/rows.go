@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"math"
@@ -23,6 +24,7 @@ func (t *table) readRows() error {
 	}
 	t.settleSoftLabels()
 	starts := map[string]float64{}
+	t.Rows = make([]Row, 0, min(bytes.Count(t.body, []byte("\n"))+1, len(t.body)/8))
 	err := t.each(func(r *record) {
 		before := len(t.Rows)
 		if t.Rows = r.appendRows(t.Rows, starts); r.fault != nil {
