@@ -1,12 +1,17 @@
 package dataset
 
 import (
+	"cmp"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/resct/resct-gpu/internal/spelling"
 	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
 )
 
@@ -31,6 +36,9 @@ func (p *part) findLabels() {
 	}
 	classes := p.classFolders()
 	areClasses := p.origin == plainFolder && len(classes) > 1 && !areSplits(classes)
+	if areClasses && found.unread == 0 {
+		found.lookBeside()
+	}
 	switch {
 	case areClasses && found.unread > 0: // labels that could not be used show that the folders are not meant as classes
 		p.add(unused, place{path: p.Audio}, "its folders are not taken as classes while those files are there; if they are classes, move them into a folder weak")
@@ -44,6 +52,39 @@ func (p *part) findLabels() {
 		}
 		p.add(invalid, place{path: p.Audio}, "there are no labels: the table %s.tsv is missing, and so is the other choice, %s", filepath.Clean(p.Audio), other)
 	}
+}
+
+// lookBeside looks for labels next to the data folder, since data sets often keep audio/ and annotations/ side by side.
+func (s *search) lookBeside() {
+	const mostFiles = 200
+	own, _ := filepath.Abs(s.Audio)
+	entries, _ := os.ReadDir(filepath.Dir(own))
+	for _, entry := range entries {
+		folder, files := filepath.Join(filepath.Dir(own), entry.Name()), 0
+		if siteOf(entry.Name()) == elsewhere || folder == own {
+			continue
+		}
+		_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error { // what cannot be read shows nothing
+			if files++; err == nil && entry.Type().IsRegular() && IsTable(path) && s.contradictsFolders(path) {
+				s.skip(unused, path, "it has labels for these recordings; to use them, give the folder %s", filepath.Dir(own))
+			}
+			if s.unread > 0 || files > mostFiles {
+				return fs.SkipAll
+			}
+			return nil
+		})
+	}
+}
+
+// contradictsFolders reports whether a label file gives a recording another class than its folder.
+func (s *search) contradictsFolders(path string) bool {
+	read, _ := labels.Read(path)
+	return read.Detections == nil && slices.ContainsFunc(read.Rows, func(row labels.Row) bool {
+		names := s.index.Find(cmp.Or(row.File, usualAffix.ReplaceAllString(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "")))
+		folder, _, _ := strings.Cut(cmp.Or(names...), "/")
+		return len(names) == 1 && row.Label != "" && row.Value.IsHeard() && (read.HasTimes || !read.IsClassGuessed) &&
+			spelling.Loose(folder) != spelling.Loose(row.Label)
+	})
 }
 
 func (p *part) classFolders() (classes []string) {

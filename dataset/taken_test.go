@@ -69,6 +69,15 @@ func TestLabelsAreFoundOrReported(t *testing.T) {
 	}
 }
 
+func TestLabelsBesideTheFolderAreNoticed(t *testing.T) {
+	for text, want := range map[string]string{"file,class\na.wav,owl": "give the folder", "file,class\na.wav,May": "each folder is taken as a class"} {
+		f := newTree(t, texts{"meta/all.csv": text}, "audio/may/a.wav", "audio/june/b.wav")
+		f.dir = f.path("audio")
+		_, said := f.taken(Rules{})
+		wantAll(t, said, want)
+	}
+}
+
 func TestRulesRenameMergeAndSelect(t *testing.T) {
 	f := newTree(t, texts{"a.txt": "0\t0.1\tWren\n0.1\t0.2\treed warbler\n0.2\t0.3\tcar\n0.3\t0.4\tunsure\n0.4\t0.5\tbird", "b.txt": "0\t1\tcar"}, "a.wav", "b.wav")
 	const birds = "a.wav 0 0.1 bird 1; a.wav 0.1 0.2 bird 1; a.wav 0.3 0.4 ?; a.wav 0.4 0.5 bird 1; b.wav"

@@ -77,7 +77,7 @@ func (t *table) markDetections() {
 			byHand += ". If a person gave these values, give " + t.setting("value="+t.File.Columns.Score)
 		}
 		scores := filter(t.columns, func(c *column) bool { return c == score || meanings[c.key].role == scoreRole })
-		t.Detections = fmt.Errorf(looksLike, "it has scores in "+strings.Join(namesOf(scores), " and "), byHand)
+		t.Detections = fmt.Errorf(looksLike, `it has scores in "`+strings.Join(namesOf(scores), `" and "`)+`"`, byHand)
 	case slices.ContainsFunc(t.classes, (*column).isSoft) ||
 		t.HasTimes && class == nil && !t.IsRaven && t.segments() > 1 && t.unexplained(func(c *column) bool { return c.isDecimal() && !hasUnit(c) && !c.isValues() }) != nil:
 		t.Detections = fmt.Errorf(looksLike, "it has a column of scores for each class", "give "+t.setting("score="+NoColumn))
