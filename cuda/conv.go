@@ -14,7 +14,7 @@ var (
 	convGradKernel = &kernel{family: "conv", name: "convGrad", threads: threads, resident: 2, largeShared: true}
 )
 
-// What it costs to store a panel of outputs, of gradients, and of gradients that pass through SiLU.
+// The instructions that it takes a warp to store a panel of outputs, of gradients, and of gradients that pass through SiLU.
 const storeCost, gradientStoreCost, activatedStoreCost = 145, 280, 450
 
 const unsupportedConv = "a convolution with kernel %v and stride %v from shape %v"

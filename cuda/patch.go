@@ -83,8 +83,8 @@ func (s stencil) patch(t tiling, octets int, forMatrices bool) patchPlan {
 	}, columns, pieces, s.padding, fetched}
 }
 
-// bankOrder keeps eight neighbouring threads in different banks. Neighbours take so many octets at each of so many
-// positions, and a plane has to be `skew` slots longer than a multiple of eight.
+// bankOrder keeps eight neighbouring threads in different banks. They take `octets` planes at each of `positions`
+// positions, and a plane's length in slots has to leave the remainder `skew` modulo eight.
 func bankOrder(planes int) (octets, positions, skew int) {
 	if planes%2 == 1 {
 		return planes, 1, planes % bankSlots
@@ -135,7 +135,7 @@ var stagingCosts = [...]struct{ step, octet int }{
 	activatedSumSource: {110, 86}, floatSource: {65, 22}, raggedSource: {85, 30}, unfoldedSource: {85, 30},
 }
 
-// Memory is slower in short pieces, which this cost for each piece keeps tiles from having.
+// Memory is slower in short pieces. A cost for each contiguous piece makes the planner prefer wide tiles.
 const pieceCost = 2
 
 // cost is that of staging the patch once.

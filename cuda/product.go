@@ -13,7 +13,7 @@ import (
 // their weights.
 
 const (
-	maxDepth   = 36 // a 3×3 kernel on eight octets, and few enough for four gradients to share a launch
+	maxDepth   = 36 // a 3×3 kernel on eight octets; more would leave room for fewer jobs in a launch's arguments
 	warpWidth  = 32 // channels, and rows of a panel
 	stepLength = 16 // of the inner dimension
 	maxOctets  = 16
@@ -49,7 +49,7 @@ func (s stencil) chunkings(d diagonal) iter.Seq[chunking] {
 	return func(yield func(chunking) bool) {
 		for octets := min(all, maxOctets); octets >= 1; octets-- {
 			c := chunking{s, d, octets, ceilDiv(all, octets), ceilDiv(s.kernel.Area()*octets, 2)}
-			even := ceilDiv(all, c.chunks) == octets
+			even := ceilDiv(all, c.chunks) == octets // else smaller chunks would be as few
 			if even && c.depth <= maxDepth && !yield(c) {
 				return
 			}
@@ -126,7 +126,7 @@ func (s stencil) shapes(tile func(c chunking, columns int) iter.Seq[tiling]) ite
 	return func(yield func(shape) bool) {
 		for columns := 1; columns <= warps; columns++ {
 			slices := ceilDiv(all, columns)
-			if ceilDiv(all, slices) != columns {
+			if ceilDiv(all, slices) != columns { // fewer columns would need no more slices
 				continue
 			}
 			for c := range s.chunkings(s.diagonal(warpWidth * columns)) {

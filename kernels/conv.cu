@@ -46,7 +46,7 @@ DEVICE void differentiateInput(const InputGradient& job, int block) {
   const Epilogue& epilogue = job.epilogue;
   Lane me(job.product, block);
   NormSums sums;
-  // Each of the four lanes that share a panel's rows asks for one of them.
+  // Prefetches what `store` will read. Four lanes have results in the same four rows, and each prefetches one row.
   auto approach = [&](Tile tile) {
     int row = me.warp.lane % kRowsPerLane;
     me.forEachPanel(tile, [&](int, const Rows& rows) {

@@ -36,7 +36,7 @@ struct Patch {
 
   DEVICE int slotOf(int time, int frequency) const { return time * timePitch + frequency * frequencyPitch; }
 
-  // Clears both stages before their first use, for the margin's sake. All threads call it.
+  // Zeroes both stages before their first use, since nothing else writes the margin. All threads call it.
   DEVICE void clear(int stages) const {
     if (hasMargin) clearShared(stages, 2 * stageSize);
   }
@@ -80,6 +80,7 @@ struct Patch {
     return octets;
   }
 
+  // Zeroes this thread's slots from `first` to before `last`, stepping on from `slot`.
   DEVICE void clearFrom(int slot, int first, int last) const {
 #pragma unroll 1
     for (; slot < last; slot += slotsPerRound)

@@ -14,6 +14,7 @@ struct Terms {
   unsigned offsetPairs[kMaxDepth];  // in bytes
   int depth;
 
+  // The pair's lower 16 bits for octet 0, and its upper 16 for octet 1.
   DEVICE static int offset(unsigned pair, int octet) { return __byte_perm(pair, 0, 0x4410 + 0x22 * octet); }
 };
 
@@ -109,7 +110,7 @@ struct Lane {
       result.add(upper, upper + lowerHalf, loadShared(weights), loadShared(weights + kStepBytes / 2));
       weights += kStepBytes;
     };
-    if (isFirst) result = {}, addStep();  // on its own, this step needs no registers cleared
+    if (isFirst) result = {}, addStep();  // outside the loop, mma takes the zeros as constants
 #pragma unroll 2
     while (weights < end) addStep();
   }

@@ -16,6 +16,7 @@ DEVICE void convolveAfterStem(const AfterStemJob& job, int block) {
   NormSums sums;
   int staged = sharedAddress(), weights = staged + patch.stageSize, stemWeights = weights + me.chunkBytes();
   auto featuresOf = [&](const Step& s) { return stemWeights + stem.chunkBytes() + s.stage * features.stageSize; };
+  // The stem's tile that starts where a tile's patch does. endTime − times is minus the padding.
   auto under = [&](Tile tile) {
     return Tile{tile.clip, tile.time * patch.timeStride + patch.endTime - patch.times, 0};
   };
