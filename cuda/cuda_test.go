@@ -45,6 +45,7 @@ func TestOperations(t *testing.T) { verify(t, open(t), graphtest.Cases()) }
 func TestOperationsOnASmallDevice(t *testing.T) {
 	b := open(t)
 	b.device.Multiprocessors, b.device.SharedPerMultiprocessor = 2, 64<<10
+	b.device.SharedPerBlock = 99 << 10 // the least of any supported card
 	verify(t, b, graphtest.Cases())
 }
 

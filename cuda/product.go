@@ -172,7 +172,15 @@ func (s stencil) panelTilings(c chunking, columns int) iter.Seq[tiling] {
 	if c.chunks > 1 {
 		panelsPerWarp = []int{1}
 	}
-	return s.tilings(warpRows*warpWidth, panelsPerWarp, func(bits int) int { return panelTimes(bits, warpRows) })
+	var panels []int
+	for _, each := range panelsPerWarp {
+		panels = append(panels, each*warpRows)
+	}
+	// A sum stages two maps. With a stride, those under eight panels may not fit in shared memory.
+	if isSum := s.source.raw != 0; isSum && s.stride.Time > 1 && warpRows == warps {
+		panels = append(panels, warps/2)
+	}
+	return s.tilings(warpWidth, panels, func(bits int) int { return panelTimes(bits, warpRows) })
 }
 
 func (c shape) chunkBytes() int { return 2 * c.weightsPerChunk() }

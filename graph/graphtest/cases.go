@@ -140,6 +140,10 @@ func blockCases() []Case {
 			r.graph.WithoutGradient(func() { r.keep(pass()) })
 			r.differentiate(pass())
 		}},
+		{"sum before a narrow strided convolution", func(r *recorder) {
+			x := r.activated(2, 511, 1, 8)
+			r.differentiate(r.convNorm(x.Add(r.convNorm(x, 8, graph.Pointwise, graph.Batch).SiLU()), 8, filter(3, 3, 2, 2), graph.Batch))
+		}},
 		{"inverted residual block", func(r *recorder) {
 			r.differentiate(inverted(r, r.activations(3, 29, 5, 48), 12, graph.BatchUpdating))
 		}},
