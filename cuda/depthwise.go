@@ -14,8 +14,8 @@ const (
 )
 
 type depthwiseKernels struct {
-	byTaps    [2]*kernel // up to fewTaps, and up to maxTaps
-	companion bool       // a map like the target is staged beside the patch
+	byTaps      [2]*kernel // up to fewTaps, and up to maxTaps
+	stagesInput bool       // the layer's input is staged beside the patch
 }
 
 var (
@@ -26,16 +26,16 @@ var (
 	depthwiseBackward = depthwiseKernels{byTaps: [2]*kernel{
 		{family: "depthwise", name: "depthwiseGrad3", threads: threads, resident: 1, largeShared: true},
 		{family: "depthwise", name: "depthwiseGrad9", threads: threads, resident: 1, largeShared: true},
-	}, companion: true}
+	}, stagesInput: true}
 )
 
 type depthwise struct {
-	patch                                patch
-	out                                  target
-	weights                              pointer
-	tiling                               tiling
-	taps, slices, workers, companionSize int32
-	tapSlots, tapPhases                  [maxTaps]int32
+	patch                            patch
+	out                              target
+	weights                          pointer
+	tiling                           tiling
+	taps, slices, workers, inputSize int32
+	tapSlots, tapPhases              [maxTaps]int32
 }
 
 type depthwisePlan struct {
@@ -44,7 +44,7 @@ type depthwisePlan struct {
 	patch  patchPlan
 }
 
-func depthwisePlans(s stencil, taps int, companion bool) iter.Seq[depthwisePlan] {
+func depthwisePlans(s stencil, taps int, stagesInput bool) iter.Seq[depthwisePlan] {
 	const phaseCost, outputCost, tapCost = 40, 45, 18
 	octets := min(octetsPerLine, 1<<log2Ceil(s.octets()))
 	rowsPerRound := threads / octets
@@ -52,7 +52,7 @@ func depthwisePlans(s stencil, taps int, companion bool) iter.Seq[depthwisePlan]
 		for t := range s.tilings(rowsPerRound, []int{1, 2, 3, 4, 6, 8, 12, 16}, func(bits int) int { return rowsPerRound >> bits }) {
 			p, rounds, phases := s.patch(t, octets, false), t.rows()/rowsPerRound, s.target.phases()
 			arithmetic, stages := phases*phaseCost+rounds*(taps*tapCost+phases*outputCost), p.bytes()
-			if companion {
+			if stagesInput {
 				arithmetic, stages = 2*arithmetic, stages+2*slotBytes*threads*rounds*phases
 			}
 			f := footprint{stages, ceilDiv(s.octets(), octets), int(t.tiles), stepCost + p.cost() + arithmetic, stages / 2}
@@ -67,7 +67,7 @@ func depthwisePlans(s stencil, taps int, companion bool) iter.Seq[depthwisePlan]
 func (l *lowering) planDepthwise(kernels depthwiseKernels, s stencil, f graph.Filter, weight *graph.Tensor) (depthwise, job) {
 	taps := f.Kernel.Area()
 	k := kernels.byTaps[flag(taps > fewTaps)]
-	plan, found := cheapest(l, k, depthwisePlans(s, taps, kernels.companion))
+	plan, found := cheapest(l, k, depthwisePlans(s, taps, kernels.stagesInput))
 	if !found || taps > maxTaps {
 		l.refuse("a depthwise convolution with kernel %v and stride %v", f.Kernel, f.Stride)
 		return depthwise{}, job{}
@@ -75,7 +75,7 @@ func (l *lowering) planDepthwise(kernels depthwiseKernels, s stencil, f graph.Fi
 	workers := plan.workers(l.capacity(k, plan.sharedBytes))
 	d := depthwise{
 		patch: l.patch(plan.patch), out: s.target, weights: l.address(weight), tiling: plan.tiling,
-		taps: int32(taps), slices: int32(plan.parts), workers: int32(workers), companionSize: int32(plan.sharedBytes-plan.patch.bytes()) / 2,
+		taps: int32(taps), slices: int32(plan.parts), workers: int32(workers), inputSize: int32(plan.sharedBytes-plan.patch.bytes()) / 2,
 	}
 	for i := range d.tapPhases {
 		d.tapPhases[i] = padding
@@ -103,22 +103,22 @@ func (l *lowering) depthwise(op *graph.Conv) []job {
 	return []job{newJob(size.kernel, j, j.blocks, size.shared)}
 }
 
-type behindGate struct{ gate, offset, shift pointer }
+type gateGradient struct{ gate, offset, shift pointer }
 
 type depthwiseGradJob struct {
 	conv                depthwise
-	behind              behindGate
+	gate                gateGradient
 	epilogue            epilogue
 	add, weightPartials pointer
 	blocks              int32
 }
 
 func (l *lowering) depthwiseGrad(op *graph.ConvGrad) []job {
-	dOut, behind := op.Out, behindGate{}
+	dOut, gate := op.Out, gateGradient{}
 	if pass, ok := l.fused[op].(*graph.OperandGrad); ok {
-		dOut.D, behind = pass.D, behindGate{l.address(pass.In.Gate), l.address(pass.Offset), l.address(pass.In.Shift)}
+		dOut.D, gate = pass.D, gateGradient{l.address(pass.In.Gate), l.address(pass.Offset), l.address(pass.In.Shift)}
 	}
-	c := newConvolution(op.Filter, op.In.Raw, dOut.D, op.In.Gate != nil || behind.gate != 0)
+	c := newConvolution(op.Filter, op.In.Raw, dOut.D, op.In.Gate != nil || gate.gate != 0)
 	conv, size := l.planDepthwise(depthwiseBackward, l.transposed(c, dOut, op.DIn), op.Filter, op.Weight)
 	workers, channels := int(conv.workers), c.in[3]
 	indices := make([]int32, op.Weight.Size())
@@ -126,7 +126,7 @@ func (l *lowering) depthwiseGrad(op *graph.ConvGrad) []job {
 		indices[i] = int32(i%channels*op.Kernel.Area() + i/channels)
 	}
 	j := depthwiseGradJob{
-		conv, behind, l.epilogue(op.BackwardEpilogue, op.In, c.in, workers, size.blocks),
+		conv, gate, l.epilogue(op.BackwardEpilogue, op.In, c.in, workers, size.blocks),
 		l.address(op.Add), l.partials(op.DWeight, workers, len(indices), indices), int32(size.blocks),
 	}
 	return []job{newJob(size.kernel, j, j.blocks, size.shared)}

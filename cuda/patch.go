@@ -147,5 +147,5 @@ func (p patchPlan) cost() int {
 	if p.source.gate != 0 {
 		costs.step, costs.octet = costs.step+10, costs.octet+graph.Octet
 	}
-	return among(active, costs.step+costs.octet*ceilDiv(int(p.times), int(p.timesPerRound))) + p.pieces*pieceCost
+	return costWithIdleWarps(active, costs.step+costs.octet*ceilDiv(int(p.times), int(p.timesPerRound))) + p.pieces*pieceCost
 }

@@ -190,7 +190,7 @@ func (c shape) productCost(storeCost int) int {
 	const panelCost, multiplyCost = 45, 21
 	panels := c.tiling.rows() / warpWidth
 	warpRows := min(warps/c.columns, panels)
-	return among(warpRows*c.columns, ceilDiv(panels, warpRows)*(c.chunks*(panelCost+c.depth*multiplyCost)+storeCost))
+	return costWithIdleWarps(warpRows*c.columns, ceilDiv(panels, warpRows)*(c.chunks*(panelCost+c.depth*multiplyCost)+storeCost))
 }
 
 func productPlans(s stencil, storeCost int) iter.Seq[productPlan] {

@@ -18,11 +18,11 @@ type tiling struct {
 func (t tiling) rows() int { return int(t.times << t.frequencyBits) }
 
 // tilings lists the ways to cover each clip's grid with tiles of up to so many rows, whose width is a power of two. For
-// each width, granule gives the number of times that a tile has a multiple of, or 0 to rule the width out.
-func tilings(clips int, grid extent, rows int, granule func(frequencyBits int) int) iter.Seq[tiling] {
+// each width, timeMultiple gives the number of times that a tile has a multiple of, or 0 to rule the width out.
+func tilings(clips int, grid extent, rows int, timeMultiple func(frequencyBits int) int) iter.Seq[tiling] {
 	return func(yield func(tiling) bool) {
 		for bits := log2Ceil(grid.Frequency); bits >= 0; bits-- {
-			unit := granule(bits)
+			unit := timeMultiple(bits)
 			if unit == 0 || rows>>bits < unit {
 				continue
 			}
@@ -37,10 +37,10 @@ func tilings(clips int, grid extent, rows int, granule func(frequencyBits int) i
 }
 
 // tilings lists the stencil's tilings with up to each of some multiples of a number of rows.
-func (s stencil) tilings(rows int, multiples []int, granule func(frequencyBits int) int) iter.Seq[tiling] {
+func (s stencil) tilings(rows int, multiples []int, timeMultiple func(frequencyBits int) int) iter.Seq[tiling] {
 	var all []tiling
 	for _, multiple := range multiples {
-		all = slices.AppendSeq(all, tilings(s.clips, s.grid(), multiple*rows, granule))
+		all = slices.AppendSeq(all, tilings(s.clips, s.grid(), multiple*rows, timeMultiple))
 	}
 	return slices.Values(all)
 }
@@ -54,9 +54,9 @@ const (
 	impossible = math.MaxInt32
 )
 
-// among is the cost of work that only so many of a block's warps do. The others wait for them, but another block can
+// costWithIdleWarps is the cost of work that only so many of a block's warps do. The others wait for them, but another block can
 // use some of that time.
-func among(active, cost int) int { return cost * (warps + active) / (2 * warps) }
+func costWithIdleWarps(active, cost int) int { return cost * (warps + active) / (2 * warps) }
 
 // footprint is what one choice of shapes needs.
 type footprint struct {

@@ -51,7 +51,7 @@ func weightGradientPlans(s stencil, dOut source) iter.Seq[weightGradientPlan] {
 			size, steps := c.team()
 			teams := warps / size
 			arithmetic := tileCost + ceilDiv(c.tiling.rows()/stepLength, teams)*(rowsCost+steps*multiplyCost)
-			cost := stepCost + c.patch.cost() + staged.cost() + among(teams*size, arithmetic)
+			cost := stepCost + c.patch.cost() + staged.cost() + costWithIdleWarps(teams*size, arithmetic)
 			stages := c.patch.bytes() + staged.bytes()
 			// Nothing hides the writing of a block's partial, nor the reading of it later.
 			f := footprint{max(stages, teamsShared), c.chunks * c.slices, int(c.tiling.tiles), cost, stages/2 + 2*4*c.weightsPerChunk()}

@@ -47,7 +47,7 @@ DEVICE void differentiateInput(const InputGradient& job, int block) {
   Lane me(job.product, block);
   NormSums sums;
   // Prefetches what `store` will read. Four lanes have results in the same four rows, and each prefetches one row.
-  auto approach = [&](Tile tile) {
+  auto prefetchTile = [&](Tile tile) {
     int row = me.warp.lane % kRowsPerLane;
     me.forEachPanel(tile, [&](int, const Rows& rows) {
       if (rows.has(row) && epilogue.readsRaw) prefetch(rows.in(epilogue.in.data, row));
@@ -72,7 +72,7 @@ DEVICE void differentiateInput(const InputGradient& job, int block) {
     });
   };
   auto transform = [&](const Step& s, const Fetched& octets) { job.product.patch.transform(octets, s.tile.clip); };
-  multiplyTiles(me, approach, transform, store);
+  multiplyTiles(me, prefetchTile, transform, store);
   me.finish(sums, epilogue.norm);
 }
 

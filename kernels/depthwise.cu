@@ -12,13 +12,13 @@ struct Depthwise {
   const float* weights;  // [channel, tap]
   Tiling tiling;
   int taps, slices, workers;
-  int companionSize;  // of one stage
+  int inputSize;  // of one stage
   int tapSlots[kMaxTaps];
   int tapPhases[kMaxTaps];  // the phase of the target that each tap feeds; negative past the last tap
 };
 
 // Set if the gradient by the output has yet to come back through a squeeze-excite gate and SiLU (graph.OperandGrad).
-struct BehindGate {
+struct GateGradient {
   const float *gate, *offset;  // [clip, channel]
   const float* shift;          // of the normalisation
 
@@ -37,9 +37,10 @@ struct BehindGate {
   }
 };
 
-// One output of a thread: where its taps start in the patch, its element in the target, and its slot in the companion.
+// One output of a thread: where its taps start in the patch, its element in the target, and the slot of the layer's
+// input there, which the backward pass needs.
 struct Output {
-  int patch, element, companion;
+  int patch, element, input;
 };
 
 template <int Taps>
@@ -83,34 +84,34 @@ struct Worker {
     int timesPerRound = job.tiling.timeOf(seat.rows), slotStep = job.patch.slotOf(timesPerRound, 0);
     Target::Stride stride = out.stride(timesPerRound);
     int firstSlot = patchOf(s.stage) + seat.column * job.patch.planeSize + job.patch.slotOf(time, frequency);
-    int companion = patchOf(2) + s.stage * job.companionSize + 16 * threadIdx.x, phase = 0;
+    int input = patchOf(2) + s.stage * job.inputSize + 16 * threadIdx.x, phase = 0;
 #pragma unroll 1
     for (int t = 0; t < out.timePhases; t++) {
 #pragma unroll 1
       for (int f = 0; f < out.frequencyPhases; f++, phase++) {
         Target::Column column =
             out.column(s.tile, {time * out.timePhases + t, frequency * out.frequencyPhases + f, channel});
-        Output output{firstSlot, column.element, companion};
+        Output output{firstSlot, column.element, input};
 #pragma unroll 1
         for (int left = min(column.times, job.tiling.times * out.timePhases); left > 0; left -= stride.times) {
           visit(output, phase);
-          output = {output.patch + slotStep, output.element + stride.elements, output.companion + 16 * kThreads};
+          output = {output.patch + slotStep, output.element + stride.elements, output.input + 16 * kThreads};
         }
-        companion = output.companion;
+        input = output.input;
       }
     }
   }
 
-  // Calls compute(step) for each tile. The companion, a map like the target, is fetched along with the patch if it is
-  // not null.
+  // Calls compute(step) for each tile. The layer's input, a map like the target, is fetched along with the patch if it
+  // is not null.
   template <class Compute>
-  DEVICE void run(const bf16* companion, const BehindGate& behind, Compute compute) const {
+  DEVICE void run(const bf16* input, const GateGradient& gateGradient, Compute compute) const {
     auto fetch = [&](const Step& s) {
-      if (companion) forEachOutput(s, [&](Output o, int) { copyAsync(o.companion, companion + o.element); });
+      if (input) forEachOutput(s, [&](Output o, int) { copyAsync(o.input, input + o.element); });
       return job.patch.fetch(patchOf(s.stage), s.tile, firstChannel);
     };
     auto transform = [&](const Step& s, const Fetched& octets) {
-      if (behind.gate) return behind.transform(job.patch, octets, s.tile.clip);
+      if (gateGradient.gate) return gateGradient.transform(job.patch, octets, s.tile.clip);
       job.patch.transform(octets, s.tile.clip);
     };
     pipeline(job.tiling, index, job.workers, 1, fetch, transform, compute);
@@ -147,7 +148,7 @@ DEVICE void convolve(const DepthwiseJob& job, int block) {
 // The patch holds the gradient by the output, and the target is that by the input.
 struct DepthwiseGradJob {
   Depthwise conv;
-  BehindGate behind;
+  GateGradient gateGradient;
   Epilogue epilogue;
   const bf16* add;
   float* weightPartials;  // [worker, tap, channel]
@@ -163,9 +164,9 @@ DEVICE void differentiate(const DepthwiseGradJob& job, int block) {
   Octet dWeights[Taps];
   NormSums sums;
 
-  me.run(in.data, job.behind, [&](const Step& s) {
+  me.run(in.data, job.gateGradient, [&](const Step& s) {
     me.forEachOutput(s, [&](Output output, int phase) {
-      Octet raw = unpack(loadShared(output.companion)), value, slope, d;
+      Octet raw = unpack(loadShared(output.input)), value, slope, d;
       activation.valueAndSlope(raw, value, slope);
       if (in.gate) value = value * loadGate(in, s.tile.clip, me.channel);
       if (job.add) d = unpack(loadBits(job.add + output.element));

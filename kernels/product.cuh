@@ -146,10 +146,10 @@ DEVICE void storeAndCount(const Lane& me, const Rows& rows, Accumulator& result,
   }
 }
 
-// Calls approach(tile) a step before the block starts on a tile, transform(step, octets) for what a thread has fetched,
-// and store(rows, result) for each finished panel.
+// Calls prefetchTile(tile) a step before the block starts on a tile, transform(step, octets) for what a thread has
+// fetched, and store(rows, result) for each finished panel.
 template <class Approach, class Transform, class Store>
-DEVICE void multiplyTiles(const Lane& me, Approach approach, Transform transform, Store store) {
+DEVICE void multiplyTiles(const Lane& me, Approach prefetchTile, Transform transform, Store store) {
   const Product& p = me.p;
   auto patchOf = [&](const Step& s) { return sharedAddress() + s.stage * p.patch.stageSize; };
   auto weightsOf = [&](const Step& s) {
@@ -160,7 +160,7 @@ DEVICE void multiplyTiles(const Lane& me, Approach approach, Transform transform
 
   auto fetch = [&](const Step& s) {
     if (!p.weightsStay || s.index == me.worker) me.fetchWeights(weightsOf(s), s.chunk);
-    if (s.chunk == 0) approach(s.tile);
+    if (s.chunk == 0) prefetchTile(s.tile);
     return p.patch.fetch(patchOf(s), s.tile, firstInput + 8 * p.patch.octets * s.chunk);
   };
   auto compute = [&](const Step& s) {
