@@ -40,6 +40,8 @@ type Model struct {
 	PostProcessing metrics.PostProcessing
 	// LowestHz has the frequency above which most of each class lay in training, where that is known. See [Model.Hears].
 	LowestHz map[string]int
+	// Rename and Selected are its run's settings labels.rename and labels.classes, by which a truth gets the model's classes.
+	Rename, Selected []string
 }
 
 // Names lists the built-in networks.

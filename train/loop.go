@@ -23,6 +23,7 @@ type run struct {
 	*trainer
 	validator *validator // nil without validation recordings
 	dir       *rundir.Dir
+	rules     dataset.Rules
 	screen    *display
 	meter     *meter
 	data      rundir.DataIdentity
@@ -179,5 +180,6 @@ func (r *run) model() (*model.Model, error) {
 func (r *run) modelOf(weights nn.State, steps int) *model.Model {
 	m := r.trainer.modelOf(weights, steps)
 	m.PlannedSteps, m.Learnt = r.schedule.steps, r.learnt
+	m.Rename, m.Selected = r.rules.Rename, r.rules.Classes
 	return m
 }

@@ -29,7 +29,7 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	if err != nil {
 		return last, err
 	}
-	r := &run{screen: newDisplay(log)}
+	r := &run{screen: newDisplay(log), rules: c.Data.Rules}
 	defer r.screen.clear()
 	if r.dir, err = rundir.Lock(ctx, dir); err != nil {
 		return last, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"github.com/resct/resct-gpu/evaluate"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/metrics"
-	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train"
 	"github.com/resct/resct-gpu/train/rundir"
 )
@@ -95,7 +93,7 @@ func truthRules(c *cli.Context, kind string, paths []string) (rules dataset.Rule
 	for i, path := range paths {
 		var stored dataset.Rules
 		if kind == "model" {
-			stored = rundir.LabelRules(filepath.Dir(model.Path(path)))
+			stored = rundir.LabelRules(path)
 		}
 		own, err := labelRules(c, stored)
 		switch {

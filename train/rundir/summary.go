@@ -81,12 +81,15 @@ func (run Summary) Init() (path string, m *model.Model) {
 	return c.Init()
 }
 
-// LabelRules returns how the run in dir read its labels, to read a truth alike. Whether they were complete says nothing
-// about other labels, so that is left out.
-func LabelRules(dir string) dataset.Rules {
-	c, _, _ := readConfig(dir) // a model file may lie anywhere
-	c.Data.Rules.Rest = ""
-	return c.Data.Rules
+// LabelRules returns how the model at path got its labels, to read a truth alike. The model itself has the rules for
+// classes, so that a copy of it keeps them. Whether its labels were complete says nothing about others, so that is left out.
+func LabelRules(path string) dataset.Rules {
+	m, err := model.Load(path)
+	if err != nil { // it is reported when the model is used
+		return dataset.Rules{}
+	}
+	c, _, _ := readConfig(filepath.Dir(model.Path(path))) // a model file may lie anywhere
+	return dataset.Rules{Columns: c.Data.Rules.Columns, Rename: m.Rename, Classes: m.Selected}
 }
 
 // selectRecords keeps every n-th record, counting back from the last, and parses only those. Records with scores are
