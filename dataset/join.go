@@ -88,7 +88,7 @@ func (j *joiner) join(source string, l labels.File, owner string) {
 			f.kind, f.labels, f.isBlank = unlabeled, nil, true
 		}
 	}
-	j.settleBlanks(blanks, len(labelled), lastLine, l.HasTimes)
+	j.settleBlanks(blanks, labelled, lastLine, l.HasTimes)
 }
 
 // acceptKind prepares the file for labels of a kind, and reports whether it takes them. Events replace clip labels,

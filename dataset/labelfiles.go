@@ -25,7 +25,7 @@ type search struct {
 	used   int // label files, with those that are refused
 	unread int // files that seem to hold labels or detections, and are not used
 
-	// Files whose names say that they are labels are chosen. The spare ones serve only where those leave a gap.
+	// Files whose names say that they are labels are chosen. A spare file is used only for recordings without a chosen one.
 	chosen, spare []*labelFile
 	reported      map[string]bool // folders
 }
@@ -95,6 +95,7 @@ func (s *search) sort(l *labelFile) {
 		return
 	}
 	s.read(l, "")
+	s.dropLeadingFolders(l)
 	names, isNotLabels := namedIn(l.File), errors.Is(l.err, labels.ErrNotLabels)
 	hasRows := len(l.Rows) > 0 && !l.IsList || l.err != nil && !isNotLabels
 	switch {
@@ -105,7 +106,7 @@ func (s *search) sort(l *labelFile) {
 		}
 	case l.Detections != nil:
 		s.skip(detected, l.path, "%v", l.Detections)
-	case l.owner != "" && l.IsClassGuessed && !l.HasTimes && l.err == nil: // a recorder's notes may look so
+	case l.owner != "" && l.IsClassGuessed && !l.HasTimes && l.err == nil: // it may be a recorder's notes
 		l.err = errOtherForm
 		s.spare = append(s.spare, l)
 	case isGeneral && l.IsList && l.Columns.Duration == "":
@@ -178,9 +179,9 @@ func (j *joiner) read(l *labelFile, classColumn string) {
 	}
 }
 
-func (s *search) namesAnyRecording(l *labelFile) bool {
+func (j *joiner) namesAnyRecording(l *labelFile) bool {
 	for name := range namedIn(l.File) {
-		if s.matches(name, l.path, l.HasForeignPaths) != nil {
+		if j.matches(name, l.path, l.HasForeignPaths) != nil {
 			return true
 		}
 	}
@@ -250,6 +251,7 @@ func (s *search) shareClassColumn() {
 	for _, l := range tables {
 		if (len(shared) == 1 || len(shared) > 1 && !l.IsClassGuessed) && !strings.EqualFold(l.Columns.Class, shared[0]) {
 			s.read(l, shared[0])
+			s.dropLeadingFolders(l)
 		}
 	}
 }
@@ -309,8 +311,36 @@ func (j *joiner) joinFile(l *labelFile) {
 			l.Rows[i].File = ""
 		}
 	}
+	if l.owner == "" && l.Columns.Value == "" && mistakesName.MatchString(path.Base(l.stem)) {
+		j.notef("By its name, %s lists false positives, so its classes are absent there.", l.path)
+		for i := range l.Rows {
+			l.Rows[i].Value = labels.Absent
+		}
+	}
 	j.dropSourceTimes(l)
 	j.join(l.path, l.File, l.owner)
+}
+
+// dropLeadingFolders serves a table whose paths start from a project's folder, as data/raw/yard.wav. It drops the folders
+// that they all start with, but only if each path then names a recording exactly, and none does as it stands.
+func (j *joiner) dropLeadingFolders(l *labelFile) {
+	names := slices.Collect(maps.Keys(namedIn(l.File)))
+	if names == nil || j.namesAnyRecording(l) {
+		return
+	}
+	for at, r := range names[0] {
+		folders := names[0][:at+1]
+		if r != '/' || slices.ContainsFunc(names, func(name string) bool {
+			rest, ok := strings.CutPrefix(name, folders)
+			return !ok || j.byName[rest] == nil
+		}) {
+			continue
+		}
+		for i := range l.Rows {
+			l.Rows[i].File = strings.TrimPrefix(l.Rows[i].File, folders)
+		}
+		return
+	}
 }
 
 // namedIn returns the recordings that the rows name.

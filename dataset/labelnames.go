@@ -25,10 +25,12 @@ var (
 	metadataName = anyWord(`meta|metadata`)
 	// scoringName matches a table that must not be trained on.
 	scoringName = anyWord(`test(ing)?|eval(uation)?|val(id(ation)?)?`)
+	// mistakesName matches a table of what a detector found and a person rejected.
+	mistakesName = anyWord(`fp|false[ _-]?positives?`)
 	// usualAffix matches what tools put around a recording's name in that of its label file.
 	usualAffix = regexp.MustCompile(`(?i)(\.Table\.\d+)?([ ._-](` + labelWords + `))?$`)
 	usualStart = regexp.MustCompile(`(?i)^(` + labelWords + `)[ _-]`)
-	// lastWord may be any other suffix. One with a digit might be the name of a missing recording, unless a dot sets it off.
+	// lastWord matches any other suffix: a word, or anything after a dot. yard_2.txt has none, since yard_2.wav may be missing.
 	lastWord = regexp.MustCompile(`([ _-]\pL+|\.\pL[^.]*)$`)
 )
 
@@ -37,7 +39,9 @@ func hasExtension(name string, extensions string) bool {
 }
 
 // IsTable reports whether a file's name marks it as a table or a label file.
-func IsTable(name string) bool { return hasExtension(name, ".txt .tsv .csv .tab .ann .lab .textgrid") }
+func IsTable(name string) bool {
+	return hasExtension(name, ".txt .tsv .csv .tab .ann .lab .rttm .textgrid")
+}
 
 // A site says where a file lies.
 type site int

@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/resct/resct-gpu/internal/wording"
@@ -18,6 +19,9 @@ const byChance = 0.01
 
 const stateTheRest = "give --set labels.rest=absent"
 
+// negativeName matches the name or folder of a recording that was included because none of the sounds is heard in it.
+var negativeName = regexp.MustCompile(`(?i)(^|\PL)(noises?|backgrounds?|neg(atives?)?|silen(ce|t)|quiet|empty|absent|ambient)(\PL|$)`)
+
 // A blank is a row that names a recording and says nothing else.
 type blank struct {
 	*file
@@ -27,8 +31,19 @@ type blank struct {
 // settleBlanks decides whether a table's blank rows say that nothing is heard, or were not filled in. In a table of clip
 // labels either sign is enough: that most rows are blank, or that the blanks all come last. Tables of events list
 // their silent recordings on purpose, and need both.
-func (s *survey) settleBlanks(blanks []blank, labelled, lastLabelledLine int, hasTimes bool) {
-	blanks = slices.DeleteFunc(blanks, func(b blank) bool { return len(b.labels) > 0 || b.kind == validation })
+func (s *survey) settleBlanks(blanks []blank, labelledFiles map[*file]bool, lastLabelledLine int, hasTimes bool) {
+	if blanks == nil {
+		return
+	}
+	// Names tell the blanks apart only if the labelled recordings are not named so too.
+	namesTell := s.rules.Rest != RestUnknown
+	for f := range labelledFiles {
+		namesTell = namesTell && !negativeName.MatchString(f.name)
+	}
+	labelled := len(labelledFiles)
+	blanks = slices.DeleteFunc(blanks, func(b blank) bool {
+		return len(b.labels) > 0 || b.kind == validation || namesTell && negativeName.MatchString(b.name)
+	})
 	if len(blanks) == 0 || s.rules.Rest == RestAbsent {
 		return
 	}
@@ -94,6 +109,11 @@ func (p *part) findStops() {
 		} else if isUnlikely(f, f.reach.first, f.duration-f.reach.end) {
 			lateStarts++
 		}
+	}
+	// A recorder that is triggered by a sound has it in the first seconds of every recording.
+	const triggerSeconds = 5
+	if p.rules.Rest != RestUnknown && len(files) > 1 && latest < triggerSeconds {
+		return
 	}
 	if p.rules.Rest != RestUnknown && 2*lateStarts >= len(stops) {
 		clear(stops)

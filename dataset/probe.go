@@ -49,10 +49,20 @@ func (j *joiner) isWholeClip(row labels.Row, source string) bool {
 // UrbanSound8K and AudioSet. Such rows last as long as their clips, but start later.
 func (j *joiner) dropSourceTimes(l *labelFile) {
 	const probed = 10
-	if !l.HasTimes || len(namedIn(l.File)) != len(l.Rows) {
+	if !l.HasTimes {
 		return
 	}
-	late := slices.DeleteFunc(slices.Clone(l.Rows), func(row labels.Row) bool { return row.Onset <= overhangSeconds })
+	var late []labels.Row // one for each recording
+	first := map[string]labels.Row{}
+	for _, row := range l.Rows {
+		earlier, ok := first[row.File]
+		if row.File == "" || ok && (earlier.Onset != row.Onset || earlier.Offset != row.Offset) {
+			return
+		}
+		if first[row.File] = row; !ok && row.Onset > overhangSeconds {
+			late = append(late, row)
+		}
+	}
 	slices.SortStableFunc(late, func(a, b labels.Row) int { return cmp.Compare(b.Onset, a.Onset) })
 	whole, others := 0, 0
 	for _, row := range late {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/wording"
@@ -124,6 +125,7 @@ func (s *survey) checkTimes(f *file) {
 	if f.kind == weak || f.path == "" {
 		return
 	}
+	advice := sync.OnceValue(func() string { return s.unitAdvice(f) })
 	for i := range f.labels {
 		l := &f.labels[i]
 		if (l.mayRunOn || l.value == labels.Unknown) && l.Onset < f.duration {
@@ -131,9 +133,20 @@ func (s *survey) checkTimes(f *file) {
 		}
 		// Tables that rate every segment often have one more than the recording, which does no harm if it is empty.
 		if l.value != labels.Absent && (l.Onset >= f.duration || l.Offset > f.duration+overhangSeconds) {
-			s.add(impossibleTime, l.place, "%s from %g to %g s does not fit in %s, which lasts %.3f s", cmp.Or(l.Label, unknownClass), l.Onset, l.Offset, f.name, f.duration)
+			s.add(impossibleTime, l.place, "%s from %g to %g s does not fit in %s, which lasts %.3f s%s",
+				cmp.Or(l.Label, unknownClass), l.Onset, l.Offset, f.name, f.duration, advice())
 		}
 	}
+}
+
+// unitAdvice is for a recording whose labels run so far past its end that they seem not to count seconds.
+func (s *survey) unitAdvice(f *file) string {
+	const times = 20
+	columns, _ := labels.ParseColumns(s.rules.Columns) // the rules have been validated
+	if !slices.ContainsFunc(f.labels, func(l label) bool { return l.Offset > times*f.duration && l.value.IsHeard() }) {
+		return ""
+	}
+	return "; " + columns.UnitAdvice()
 }
 
 func (s *survey) findPointEvents() {

@@ -38,6 +38,13 @@ func TestLabelsAreFoundOrReported(t *testing.T) {
 		{texts{"annotation_a.lab": "0.1 0.2 owl"}, "a.wav", owlInA, ""},
 		{texts{"a.txt": owl, "a_old.txt": "0\t1\tfox"}, "a.wav", owlInA, "a_old.txt: its recording has a label file"},
 		{texts{"a.txt": owl, "a_2.txt": "0\t1\tfox"}, "a.wav", owlInA, `no recording "a_2"`},
+		{texts{"a.lab": "1000000 2000000 owl"}, "a.wav", owlInA, ""},
+		{texts{"a.txt": "100\t200\towl"}, "a.wav", "", "--set 'labels.columns=unit=ms'"},
+		{texts{"labels.csv": "path,start,end,label\ndata/raw/a.wav,0.1,0.2,owl"}, "a.wav", owlInA, ""},
+		{texts{"labels.csv": "path,label\njune/a.wav,owl"}, "may/a.wav", "", `no recording "june/a.wav"`},
+		{texts{"train_tp.csv": "file,t_min,t_max,label\na,0.1,0.2,owl", "train_fp.csv": "file,t_min,t_max,label\nb,0.1,0.2,owl"}, "a.wav b.wav",
+			owlInA + "; b.wav 0.1 0.2 owl 0", "lists false positives"},
+		{texts{"labels.csv": "file,start,end,owl,fox\na,7,8,1,0"}, "a.wav", "a.wav fox 0; a.wav owl 1", "where each clip was cut from"},
 		{texts{"dev_annotation/soft_may/a.txt": owl}, "audio/may/a.wav", "audio/may/" + owlInA, ""},
 		{texts{"labels/may/a.txt": owl, "labels/june/b.txt": owl}, "may/a.wav may/b.wav june/c.wav", "may/" + owlInA, `no recording "labels/june/b"`},
 		{texts{"meta/x/a.ann": "audio/a.wav\tpark\t0.1\t0.2\towl\tmix"}, "audio/a.wav", "audio/" + owlInA, ""},
@@ -112,6 +119,7 @@ func TestLabelsThatStopLeaveTheRestUnknown(t *testing.T) {
 		"sparse":           {[]string{every(10, 60, 40), every(150, 190, 30), ""}, "", ""},
 		"stated partial":   {[]string{every(10, 60, 40)}, RestUnknown, "0.wav 51"},
 		"bouts":            {[]string{every(5, 40, 2), every(160, 195, 2)}, "", ""},
+		"triggered":        {[]string{every(0, 2, 1), every(1, 3, 1), every(0, 4, 1)}, "", ""},
 		"two bouts":        {[]string{every(0, 20, 2) + every(90, 110, 2)}, "", ""},
 		"the first minute": {[]string{every(5, 60, 20), every(9, 60, 25), every(1, 60, 19), ""}, "", "0.wav 60 1.wav 60 2.wav 60 3.wav 60"},
 	} {
@@ -164,6 +172,15 @@ func TestBlankRowsAreUnknownUnlessTheyLookMeant(t *testing.T) {
 		f.options.Rules.Rest = c.rest
 		if set := f.load(); len(set.Unlabeled) != c.unknown || len(set.Unlabeled)+len(set.Weak)+len(set.Strong) != 20 {
 			t.Errorf("%+v: %d unlabelled clips", c, len(set.Unlabeled))
+		}
+	}
+}
+
+func TestBlankRowsOfRecordingsNamedAsNoiseAreAbsent(t *testing.T) {
+	for labelled, unknown := range map[string]int{"calls/a.wav": 0, "noise/a.wav": 3} {
+		table := tagHeader + "\n" + labelled + "\towl\nnoise/1.wav\nnoise/2.wav\nnoise/3.wav"
+		if set := newTree(t, texts{"labels.tsv": table}, labelled, "noise/1.wav", "noise/2.wav", "noise/3.wav").load(); len(set.Unlabeled) != unknown {
+			t.Errorf("beside %s, %d clips are unlabelled", labelled, len(set.Unlabeled))
 		}
 	}
 }

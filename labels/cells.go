@@ -15,6 +15,7 @@ type column struct {
 	at        int
 	name, key string
 	unit      unit
+	class     string // if the table has a column for each class
 	cells
 }
 
@@ -23,15 +24,17 @@ type cells struct {
 	filled, times, decimals int // times are any numbers, and decimals those written with a point, comma or colon
 	values, present, absent int // of which a Value can be read
 	audio, recordings       int // with an audio extension; known to name a recording, among the first rows
-	links                   int
-	largest                 float64
+	links, dates            int
+	smallest, largest       float64 // counting 0
 }
 
-// Faulty cells must not hide what a column is, since their rows are then reported. So most of them decide.
-func (c cells) isNumbers() bool { return c.filled > 0 && 2*c.times >= c.filled }
-func (c cells) isDecimal() bool { return c.isNumbers() && c.decimals > 0 }
+// The majority of its cells decides what a column is, so that a faulty cell is reported and does not change the roles.
+func (c cells) isNumbers() bool      { return c.filled > 0 && 2*c.times >= c.filled }
+func (c cells) isDecimal() bool      { return c.isNumbers() && c.decimals > 0 }
+func (c cells) isWhole() bool        { return c.isNumbers() && c.decimals == 0 }
+func (c cells) isMostlyValues() bool { return 2*c.values > c.filled }
 func (c cells) isWords() bool {
-	return c.filled > 0 && !c.isNumbers() && 2*(c.audio+c.links) < c.filled
+	return c.filled > 0 && !c.isNumbers() && 2*(c.audio+c.links+c.dates) < c.filled
 }
 func (c cells) isValues() bool { return c.filled > 0 && c.values == c.filled }
 func (c cells) isSoft() bool   { return c.isValues() && c.times > 0 && c.present+c.absent < c.times }
@@ -69,7 +72,7 @@ func (c *cells) add(cell string) {
 	}
 	number, isNumber := parseTime(cell)
 	value, isValue := parseValue(cell)
-	c.filled, c.largest = c.filled+1, max(c.largest, number)
+	c.filled, c.smallest, c.largest = c.filled+1, min(c.smallest, number), max(c.largest, number)
 	tally(&c.times, isNumber)
 	tally(&c.decimals, isNumber && strings.ContainsAny(cell, ".,:"))
 	tally(&c.values, isValue)
@@ -77,7 +80,10 @@ func (c *cells) add(cell string) {
 	tally(&c.absent, isValue && value == Absent)
 	tally(&c.audio, !isNumber && audio.HasExtension(cell))
 	tally(&c.links, !isNumber && strings.Contains(cell, "://"))
+	tally(&c.dates, !isNumber && cell[0] <= '9' && date.MatchString(cell))
 }
+
+var date = regexp.MustCompile(`^(\d{4}[-/]\d\d?[-/]\d|\d\d?[-/.]\d\d?[-/.]\d{4})`)
 
 // numbers yields two columns' numbers, in the sampled rows that have both.
 func (t *table) numbers(a, b *column, use func(row []string, a, b float64)) {
@@ -109,21 +115,21 @@ func (t *table) isDifference(length, from, to *column) bool {
 	return fits
 }
 
-// variesInRecording reports whether a column differs among the rows of one recording, as times do. A counter of the
-// rows does not count.
-func (t *table) variesInRecording(c *column) bool {
+// variesWithin reports whether a column differs among rows that agree in a role, as times do within a recording.
+// A counter of the rows does not count.
+func (t *table) variesWithin(r role, c *column) bool {
 	seen, varies, isCounter, first := map[string]string{}, false, true, 0
 	for i, row := range t.sample {
-		file, cell := cellAt(row, t.position(fileRole)), cellAt(row, c.at)
-		earlier, ok := seen[file]
-		seen[file], varies = cell, varies || ok && earlier != cell
+		group, cell := cellAt(row, t.position(r)), cellAt(row, c.at)
+		earlier, ok := seen[group]
+		seen[group], varies = cell, varies || ok && earlier != cell
 		n, err := strconv.Atoi(cell)
 		if i == 0 {
 			first = n
 		}
 		isCounter = isCounter && err == nil && n == first+i && first <= 1
 	}
-	return varies && !isCounter
+	return varies && (!isCounter || c.isValues())
 }
 
 // clockTime is minutes and seconds, with or without hours before them, as players and spreadsheets show a time.

@@ -12,6 +12,8 @@ import (
 var (
 	// detectorName matches the names that detectors give their files.
 	detectorName = regexp.MustCompile(`(?i)birdnet|(^|[ ._-])(detections?|detected|predictions?|predicted|preds?|results?|guesses|submission)([ ._-]|$)`)
+	// scoredClass ends a label that carries its score, as in "owl;0.91" and "owl (91%)".
+	scoredClass = regexp.MustCompile(`[;:,(\[] ?([01]\.\d\d+|\d+(\.\d+)? ?%)[)\]]?$`)
 	// birdNETClass is a scientific name and a common one, as BirdNET joins them.
 	birdNETClass = regexp.MustCompile(`^\p{Lu}\p{Ll}+ \p{Ll}+(, |_)\p{Lu}`)
 )
@@ -47,18 +49,21 @@ func (t *table) settleSoftLabels() {
 	if c == nil || class == nil || !c.isValues() || t.IsRaven || t.byHand(scoreRole) != nil || !t.isBare && !strings.HasPrefix(c.key, "conf") && !strings.HasPrefix(c.key, "prob") {
 		return
 	}
-	classes, isBirdNET := map[string]bool{}, false
-	for _, row := range t.sample {
-		name := strings.TrimSpace(cellAt(row, class.at))
-		classes[name], isBirdNET = true, isBirdNET || birdNETClass.MatchString(name)
-	}
-	segments := t.segments()
-	isComplete := len(classes) > 1 && segments > 1 && len(t.sample) > (segments-1)*len(classes)
-	isSoft := segments > 0 && (t.isBare || class.key == "eventlabel" || isComplete && class.key != "commonname")
+	isBirdNET := slices.ContainsFunc(t.sample, func(row []string) bool { return birdNETClass.MatchString(strings.TrimSpace(cellAt(row, class.at))) })
+	isSoft := t.segments() > 0 && (t.isBare || class.key == "eventlabel" || t.isComplete() && class.key != "commonname")
 	if (isSoft || !c.isSoft()) && !isBirdNET && !detectorName.MatchString(filepath.Base(t.path)) && t.roles[valueRole] == nil {
 		t.roles[scoreRole] = nil
 		t.take(valueRole, c)
 	}
+}
+
+// isReviewed reports whether a person has judged a detector's rows, or named their classes by hand.
+func (t *table) isReviewed() bool {
+	if c := t.roles[valueRole]; c != nil {
+		return c.key != "accepted" || c.absent > 0 // DeepSqueak accepts every call until a person rejects it
+	}
+	c := t.roles[classRole]
+	return c != nil && strings.HasSuffix(c.key, "manualid") && c.filled > 0
 }
 
 // markDetections looks for the signs of a detector's output that no person has reviewed.
@@ -70,8 +75,9 @@ func (t *table) markDetections() {
 	case slices.ContainsFunc(t.Rows, isMark):
 		t.Rows = slices.DeleteFunc(t.Rows, isMark)
 		t.Detections = fmt.Errorf(looksLike, "it has the label \""+detectionsMarkStart+"\"", "delete that label")
-	case t.isRuledOut(scoreRole) || t.roles[valueRole] != nil && score != nil:
-	case score != nil && class != nil && class.key == "manualid" && class.filled > 0: // Kaleidoscope's, after a review
+	case t.isRuledOut(scoreRole), score != nil && t.isReviewed():
+	case len(t.Rows) > 0 && !slices.ContainsFunc(t.Rows, func(row Row) bool { return !scoredClass.MatchString(row.Label) }):
+		t.Detections = fmt.Errorf(looksLike, "its labels end in scores", "take the scores out of the labels")
 	case score != nil:
 		if score.isValues() && strings.HasPrefix(score.key, "conf") {
 			byHand += ". If a person gave these values, give " + t.setting("value="+t.File.Columns.Score)
@@ -79,7 +85,7 @@ func (t *table) markDetections() {
 		scores := filter(t.columns, func(c *column) bool { return c == score || meanings[c.key].role == scoreRole })
 		t.Detections = fmt.Errorf(looksLike, `it has scores in "`+strings.Join(namesOf(scores), `" and "`)+`"`, byHand)
 	case slices.ContainsFunc(t.classes, (*column).isSoft) ||
-		t.HasTimes && class == nil && !t.IsRaven && t.segments() > 1 && t.unexplained(func(c *column) bool { return c.isDecimal() && !hasUnit(c) && !c.isValues() }) != nil:
+		t.HasTimes && class == nil && !t.IsRaven && t.segments() > 1 && t.unexplained(func(c *column) bool { return c.isDecimal() && !hasUnit(c) && c.unit == 0 && !c.isValues() }) != nil:
 		t.Detections = fmt.Errorf(looksLike, "it has a column of scores for each class", "give "+t.setting("score="+NoColumn))
 	}
 }

@@ -3,6 +3,7 @@ package labels
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,6 +16,9 @@ const (
 	maxLeadingLines = 100     // titles, comments and empty lines above the table
 )
 
+// rttmHeader names the columns of NIST's RTTM files, which have no header.
+var rttmHeader = []string{"", "file", "", "onset", "duration", "", "", "label", "", ""}
+
 // openTable reads a table whose header has usual names for some roles.
 func openTable(path string, needed ...role) (*table, error) {
 	text, err := readText(path)
@@ -25,7 +29,7 @@ func openTable(path string, needed ...role) (*table, error) {
 	t := Reader{}.findHeader(path, text)
 	for _, r := range needed {
 		if t == nil || !t.take(r, t.named(r)...) {
-			missing = append(missing, strings.Replace(roleNames[r], "file", "filename", 1))
+			missing = append(missing, strings.Replace(itemNames[r], "file", "filename", 1))
 		}
 	}
 	switch {
@@ -39,6 +43,9 @@ func openTable(path string, needed ...role) (*table, error) {
 
 // findTable finds a header by its names or, failing that, the first row by its cells. It returns nil for other text.
 func (r Reader) findTable(path string, text []byte) *table {
+	if bytes.HasPrefix(text, []byte("SPEAKER ")) && bytes.Contains(firstLine(text), []byte("<NA>")) {
+		return r.newTable(path, rttmHeader, ' ', 0, text)
+	}
 	named := r.findHeader(path, text)
 	if named != nil && named.namedRoles() > 1 {
 		return named
@@ -103,7 +110,7 @@ func (t *table) namedRoles() (n int) {
 
 func (t *table) has(r role) bool { return t.named(r) != nil || t.byHand(r) != nil }
 
-// findRows finds the first line with times or a recording. The line above it is a header if it has as many words.
+// findRows finds the first line with times or a recording. The line above it is a header if it has as many cells, all words.
 func (r Reader) findRows(path string, text []byte) *table {
 	var above [][]byte // the text from each earlier line on
 	for rest := text; len(above) < maxLeadingLines && len(rest) > 0; _, rest, _ = bytes.Cut(rest, []byte("\n")) {
@@ -150,8 +157,8 @@ func (r Reader) evidence(cells []string, separator rune) (n int) {
 			n++
 		case len(cells) > 1 && (audio.HasExtension(cell) || at == 0 && separator != ' ' && r.IsRecording != nil && r.IsRecording(cell)):
 			n += 2
-		case at == 0 && separator == ' ':
-			return 0 // a sentence
+		case at == 0 && separator == ' ' && (len(cells) != 3 || !isDecimal(cells[1]) || !isDecimal(cells[2])):
+			return 0 // a sentence, unlike a class and its two times
 		}
 	}
 	return n
@@ -176,8 +183,14 @@ func splitLine(line []byte, separator rune) []string {
 	return cells
 }
 
+// rowName starts a row from R's write.table, which leaves that column out of the header.
+var rowName = regexp.MustCompile(`^"\d+"`)
+
 func (r Reader) newTable(path string, header []string, separator rune, linesAbove int, body []byte) *table {
 	t := &table{Reader: r, path: path, separator: separator, linesAbove: linesAbove, body: body}
+	if rowName.Match(body) && len(splitLine(firstLine(body), separator)) == len(header)+1 {
+		header = append([]string{""}, header...)
+	}
 	t.setHeader(header)
 	return t
 }
@@ -210,7 +223,8 @@ func (r Reader) newBareTable(path string, separator rune, linesAbove int, body [
 	return t
 }
 
-// spacesToTabs keeps the spaces within a label: those after the first word that follows a time, but for a last number.
+// spacesToTabs separates cells by tabs. A label keeps its spaces: it runs from the first word after a time to the end of
+// the line, or to a final decimal number.
 func spacesToTabs(body []byte) (tabbed []byte) {
 	for line := range bytes.Lines(body) {
 		fields, inLabel := strings.Fields(string(line)), false

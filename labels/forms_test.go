@@ -76,26 +76,57 @@ func TestColumnsFindTheirRoles(t *testing.T) {
 		`"","sound.files","selec","start","end","top.freq"` + "\n" + `"1","a.wav",1,0.5,1.5,0.8`:                                                                  "a.wav 0.5-1.5 event",
 		"audio,label,lead_time\na.wav,\"[{\"\"start\"\":0.5,\"\"end\"\":1.5,\"\"labels\"\":[\"\"owl\"\"]}]\",2.5":                                                 "a.wav 0.5-1.5 owl",
 
+		"file,start (min),end (min),label\na,0.5,1.5,owl":                                                     "a 30-90 owl",
+		"fname,min_t,max_t,species_number,owl,fox\na,0,3,1,1,0":                                               "a 0-3 owl; a 0-3 fox=0",
+		"file,FileEndSec,FileBeginSec,ClassSpecies,KW,KW_certain\na.wav,1.5,0.5,owl,0,1\na.wav,3,2.5,fox,1,1": twoInA,
+		"file,start_timestamp,stop_timestamp,start_sample,stop_sample,class\na.wav,0:00.5,0:01.5,1,2,owl":     "a.wav 0.5-1.5 owl",
+		"recording_id,species_id,songtype_id,t_min,t_max\na,14,1,0.5,1.5":                                     "a 0.5-1.5 14",
+		"file,start,end,call_type,ebird_code\na.wav,0.5,1.5,song,owl":                                         "a.wav 0.5-1.5 owl",
+		"dataset,file,start,end\nspring,a,0.5,1.5":                                                            "a 0.5-1.5 event",
+		"file,start,end,label\na,0,5,owl;fox\na,5,10,owl":                                                     "a 0-5 owl; a 0-5 fox; a 5-10 owl",
+		`"file" "start" "end" "species"` + "\n" + `"1" "a.wav" 0.5 1.5 "owl"`:                                 "a.wav 0.5-1.5 owl",
+		"file,start,end,duration,label\na.wav,0.5,1.5,1,owl\na.wav,2.5,3,0.5,fox\nTotal,,,1.5,":               twoInA,
+		"label,start,end\ntotal,0.5,1.5":                                                                      "0.5-1.5 total",
+		"SPEAKER a.wav 1 0.5 1.0 <NA> <NA> owl <NA> <NA>\nSPEAKER a.wav 1 2.5 0.5 <NA> <NA> fox <NA> <NA>":    twoInA,
+
+		"file,t1,t2,f1,f2,species\na,0.5,1.5,100.5,900.5,owl":           "a 0.5-1.5 owl",
+		"file,t0,t1,species\na,0.5,1.5,owl":                             "a 0.5-1.5 owl",
+		"file,position,length,label\na,0.5,1,owl":                       "a 0.5-1.5 owl",
+		"file,start,end,class,class_name\na,0.5,1.5,0,owl\nb,1,2,1,fox": "a 0.5-1.5 owl; b 1-2 fox",
+		"UID,UTC,startSeconds,duration\n9,2020-01-01 06:00:00,0.5,1.0":  "0.5-1.5 event",
+
 		// Values.
-		"filename\tonset\toffset\tevent_label\tvalue\na\t1\t2\t\t?\na\t2\t3\towl\t0.25\nb\t\t\tfox\t0": "a 1-2 =?; a 2-3 owl=0.25; b fox=0",
-		"filename,onset,offset,event_label,confidence\na,0,1,owl,0.9\na,1,2,owl,0":                     "a 0-1 owl=0.9; a 1-2 owl=0",
-		"start,end,class,prob\n0,1,owl,0.9\n0,1,fox,0.1\n1,2,owl,0.2\n1,2,fox,1":                       "0-1 owl=0.9; 0-1 fox=0.1; 1-2 owl=0.2; 1-2 fox",
-		"file,start,end,label,state\na,0,1,owl,PRESENT\na,1,2,owl,NOT_PRESENT":                         "a 0-1 owl; a 1-2 owl=0",
-		"Audiofilename,Starttime,Endtime,Q\na.wav,1,2,POS\na.wav,3,4,UNK":                              "a.wav 1-2 Q; a.wav 3-4 Q=?",
-		"file,owl,fox\na,TRUE,FALSE\nb,,TRUE\n7,,":                                                     "a owl; a fox=0; b owl=?; b fox; 7",
-		"file,owl,fox\na,x,\nb,,x":                   "a owl; a fox=0; b owl=0; b fox",
-		"itemid,datasetid,hasbird\n7,1.5,1\na,1.5,0": "7 hasbird; a hasbird=0",
+		"file,species,y\na,owl,1\na,fox,0\nb,owl,0\nb,fox,1":                                                           "a owl; a fox=0; b owl=0; b fox",
+		"file,species,label\na,owl,1\nb,owl,0":                                                                         "a owl; b owl=0",
+		"file,species,annotation\na,owl,yes\nb,fox,no":                                                                 "a owl; b fox=0",
+		"file,label,manually_verified\na,owl,1\nb,owl,0\n7,fox,0":                                                      "a owl; b owl; 7 fox",
+		"file,start,end,species,check\na,1,2,owl,TP\na,3,4,owl,FP":                                                     "a 1-2 owl; a 3-4 owl=0",
+		"file,start,end,label,score,accepted\na,1,2,owl,0.9,1\na,3,4,owl,0.6,0":                                        "a 1-2 owl; a 3-4 owl=0",
+		"file,owl,fox\na,3,0\nb,0,1\nTotal,3,1":                                                                        "a owl; a fox=0; b owl=0; b fox",
+		"file,sensor_id,owl_presence,fox_presence,owl_proximity,fox_proximity\na,1,1,0,near,-1\nb,1,-1,1,-1,far":       "a owl; a fox=0; b owl=?; b fox",
+		"filename\tonset\toffset\tevent_label\tvalue\na\t1\t2\t\t?\na\t2\t3\towl\t0.25\nb\t\t\tfox\t0":                 "a 1-2 =?; a 2-3 owl=0.25; b fox=0",
+		"filename,onset,offset,event_label,confidence\na,0,1,owl,0.9\na,1,2,owl,0":                                     "a 0-1 owl=0.9; a 1-2 owl=0",
+		"start,end,class,prob\n0,1,owl,0.9\n0,1,fox,0.1\n1,2,owl,0.2\n1,2,fox,1":                                       "0-1 owl=0.9; 0-1 fox=0.1; 1-2 owl=0.2; 1-2 fox",
+		"file,start,end,label,state\na,0,1,owl,PRESENT\na,1,2,owl,NOT_PRESENT":                                         "a 0-1 owl; a 1-2 owl=0",
+		"Audiofilename,Starttime,Endtime,Q\na.wav,1,2,POS\na.wav,3,4,UNK":                                              "a.wav 1-2 Q; a.wav 3-4 Q=?",
+		"file,owl,fox\na,TRUE,FALSE\nb,,TRUE\n7,,":                                                                     "a owl; a fox=0; b owl=?; b fox; 7",
+		"file,owl,fox\na,x,\nb,,x":                                                                                     "a owl; a fox=0; b owl=0; b fox",
+		"itemid,datasetid,hasbird\n7,1.5,1\na,1.5,0":                                                                   "7 hasbird; a hasbird=0",
 		raven + "Species\tConfidence\tValid\n1\tS\t1\t2\towl\t0.9\t1\n2\tS\t3\t4\towl\t0.8\t0\n3\tS\t5\t6\towl\t0.7\t": "1-2 owl; 3-4 owl=0; 5-6 owl=?",
 		raven + "Species\tValid\n1\tS\t1\t2\towl\t\n2\tS\t3\t4\towl\t0":                                                "1-2 owl; 3-4 owl=0",
 		"1\t2\t?\n3\t4\towl?": "1-2 =?; 3-4 owl=?",
 
 		// Clip labels.
-		"filename,fold,target,category,esc10,src_file,take\na.wav,1,0,owl,True,100,A\nb.wav,1,14,fox,False,101,A": "a.wav owl; b.wav fox",
-		"filename,date,time,lat,lon,species\na.wav,2024-05-01,06:30,10.5,50.5,owl":                                "a.wav owl",
-		"fname,labels,split\n7,\"owl,fox\",train\na,owl;fox,train\nb,\"['owl', 'fox']\",val":                      "7 owl; 7 fox; a owl; a fox; b owl; b fox",
+		"file,species,species2\na,owl,fox\nb,owl,": "a owl; a fox; b owl",
+		"primary_label,secondary_labels,latitude,time,filename\nowl,['fox'],1.5,07:30,a.wav\nfox,[],2.5,14:00,b.wav": "a.wav owl; a.wav fox; b.wav fox",
+		"Filename,SppAccp,Prob,Species Manual ID\na.wav,fox,0.9,owl":                                                 "a.wav owl",
+		"filename,fold,target,category,esc10,src_file,take\na.wav,1,0,owl,True,100,A\nb.wav,1,14,fox,False,101,A":    "a.wav owl; b.wav fox",
+		"filename,date,time,lat,lon,species\na.wav,2024-05-01,06:30,10.5,50.5,owl":                                   "a.wav owl",
+		"fname,labels,split\n7,\"owl,fox\",train\na,owl;fox,train\nb,\"['owl', 'fox']\",val":                         "7 owl; 7 fox; a owl; a fox; b owl; b fox",
 		"a.wav,owl\nb.wav,\n": "a.wav owl; b.wav",
 
 		// No header.
+		"owl 00:00:00.500 00:00:01.500\nfox 00:00:02.500 00:00:03.000":   two,
 		"0.5 1.5 barn owl\n2.5 3 call 2":                                 "0.5-1.5 barn owl; 2.5-3 call 2",
 		"0.5\ttap\n1.5\t2\thum\n2.5\n":                                   "0.5-0.5 tap; 1.5-2 hum; 2.5-2.5 event",
 		"a.wav;0.5;1.5;owl\na.wav;2.5;3;fox":                             twoInA,
@@ -128,6 +159,8 @@ func TestDetectionsAreKnown(t *testing.T) {
 		"filename,onset,offset,event_label,confidence\na,0.12,0.5,owl,0.8\na,1.3,2.9,owl,0.4",
 		"file,start_time,end_time,owl,fox\na.wav,0,3,0.9,0.1\na.wav,3,6,0.2,0.4",
 		"file,start_time,end_time,owl,fox\na.wav,0,3,-4.2,1.7\na.wav,3,6,2.5,-8.1",
+		"0.00\t3.00\tOWL;0.912\n1.50\t4.50\tFOX;0.781",
+		"start,end,label,score,accepted\n1,2,owl,0.9,1",
 		"filename,label,probability\na.wav,owl,0.93",
 		"IN FILE,OFFSET,DURATION,AUTO ID,MATCH RATIO,MANUAL ID\na.wav,0,5,PIPPIP,0.9,",
 	}
@@ -151,20 +184,23 @@ func TestDetectionsAreKnown(t *testing.T) {
 // Each doubt is refused with a setting, which must then work as it is printed.
 func TestADoubtComesWithItsSetting(t *testing.T) {
 	for text, want := range map[string]string{
-		raven + "Vogel\tLaut\n1\tS\t1\t2\towl\thoot":      "1-2 owl",
-		raven + "Art, Name\tKim's\n1\tS\t1\t2\towl\thoot": "1-2 owl",
-		"0.5,1,0.25\n":              "0.5-0.75 event",
-		"0.1,0.6,owl\n1.5,0.25,fox": "0.1-0.7 owl; 1.5-1.75 fox",
-		"0.5,1.5,owl,hoot":          "0.5-1.5 owl",
-		"3,4,1,-30,5":               "3-4 event",
-		"file,von,bis,label\na.wav,1,2,owl\na.wav,5,7,fox":           "a.wav 1-2 owl; a.wav 5-7 fox",
-		"file,von,bis,label\na.wav,1,2,owl\nb.wav,5,7,fox":           "a.wav 1-2 owl; b.wav 5-7 fox",
-		"file,x1,x2,label\na.wav,0.5,1.5,owl\nb.wav,2.5,3,fox":       "a.wav 0.5-1.5 owl; b.wav 2.5-3 fox",
-		"file,time,label\na.wav,0.5,owl":                             "a.wav 0.5-0.5 owl",
-		"file,start,label\na.wav,0.5,owl":                            "a.wav 0.5-0.5 owl",
-		"start,end,label,valid\n1,2,owl,2024":                        "1-2 owl",
-		"start,end,label,score\n0.5,1.5,owl,0.9":                     "0.5-1.5 owl",
-		"Begin Time (s)\tEnd Time (s)\tBegin File\n1\t2\ta\n1\t3\tb": "a 1-2 event; b 1-3 event",
+		raven + "Vogel\tLaut\n1\tS\t1\t2\towl\thoot":                                            "1-2 owl",
+		raven + "Art, Name\tKim's\n1\tS\t1\t2\towl\thoot":                                       "1-2 owl",
+		"file,start_datetime,end_datetime,label\na,2020-01-01T03:00:01,2020-01-01T03:00:03,owl": "a owl",
+		"file,start,end,label,votes\na,0,1,owl,0.8\na,1,2,owl,0":                                "a 0-1 owl=0.8; a 1-2 owl=0",
+		"2000000\t2001500\towl":                                                                 "2000-2001.5 owl",
+		"0.5,1,0.25\n":                                                                          "0.5-0.75 event",
+		"0.1,0.6,owl\n1.5,0.25,fox":                                                             "0.1-0.7 owl; 1.5-1.75 fox",
+		"0.5,1.5,owl,hoot":                                                                      "0.5-1.5 owl",
+		"3,4,1,-30,5":                                                                           "3-4 event",
+		"file,von,bis,label\na.wav,1,2,owl\na.wav,5,7,fox":                                      "a.wav 1-2 owl; a.wav 5-7 fox",
+		"file,von,bis,label\na.wav,1,2,owl\nb.wav,5,7,fox":                                      "a.wav 1-2 owl; b.wav 5-7 fox",
+		"file,x1,x2,label\na.wav,0.5,1.5,owl\nb.wav,2.5,3,fox":                                  "a.wav 0.5-1.5 owl; b.wav 2.5-3 fox",
+		"file,time,label\na.wav,0.5,owl":                                                        "a.wav 0.5-0.5 owl",
+		"file,start,label\na.wav,0.5,owl":                                                       "a.wav 0.5-0.5 owl",
+		"start,end,label,valid\n1,2,owl,2024":                                                   "1-2 owl",
+		"start,end,label,score\n0.5,1.5,owl,0.9":                                                "0.5-1.5 owl",
+		"Begin Time (s)\tEnd Time (s)\tBegin File\n1\t2\ta\n1\t3\tb":                            "a 1-2 event; b 1-3 event",
 	} {
 		path := save(t, text)
 		f, err := withRecordings(t).Read(path)
@@ -196,7 +232,7 @@ func TestAnyTableIsReadOrRefused(t *testing.T) {
 	names := rapid.SampledFrom(strings.Split("file,folder,start,end,offset,duration,time,label,name,value,valid,score,confidence,x,owl,,"+
 		"Begin Time (s),End Time (s),Begin File,File Offset,start_sample,MANUAL ID,date", ","))
 	cells := rapid.SampledFrom(strings.Split(`a.wav b 7 0 1 2 0.5 1.5 -1 0:01 owl fox? ? POS NA  [] [{}] ['x'] #REF! \ ./`, " "))
-	byHand := rapid.SampledFrom(strings.Fields("onset=1 offset=2 duration=x class=3 file=1 value=owl score=2 onset=none offset=none class=none file=none file_offset=start"))
+	byHand := rapid.SampledFrom(strings.Fields("onset=1 offset=2 duration=x class=3 file=1 value=owl score=2 onset=none offset=none class=none file=none file_offset=start unit=samples unit=100ms"))
 	path := save(t, "")
 	rapid.Check(t, func(rt *rapid.T) {
 		width, separator := rapid.IntRange(1, 6).Draw(rt, "width"), rapid.SampledFrom([]string{"\t", ",", " "}).Draw(rt, "separator")

@@ -63,7 +63,7 @@ func TestDoubtfulLabelsAreRefused(t *testing.T) {
 		"site,weather\nnorth,dry\n":                                            "t.tsv: this is not an Audacity",
 		"Recorded at dawn.\n":                                                  "t.tsv: this is not an Audacity",
 		"1\t2\towl\n4\t3\towl\n":                                               "t.tsv:2: offset 3 is before onset 4",
-		"filename,start (min),end (min),label\na,1,2,owl\n":                    "t.tsv:1: the header has no column onset",
+		"filename,start (frames),end (frames),label\na,1,2,owl\n":              "t.tsv:1: the header has no column onset",
 		"file,owl,fox\na,1,0\nb,one,1\nc,0,1":                                  `t.tsv:3: owl is "one"`,
 		"start,end,label\n1:75,2:00,owl\n":                                     `t.tsv:2: start is "1:75"`,
 		"filename,duration\na,-1\n":                                            "t.tsv:2: duration -1",

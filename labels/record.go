@@ -27,9 +27,20 @@ func (r *record) failf(format string, args ...any) {
 func (r *record) isSkipped() bool {
 	isComment := len(r.cells) == 1 && len(r.table.header) > 1 && (strings.HasPrefix(r.cells[0], "#") && !isTime(r.cells[0]) || r.cells[0] == "```")
 	isBand := r.table.isBare && r.cells[0] == `\` // Audacity follows a spectral label with a line of two frequencies
-	return isComment || isBand || isBlank(r.cells) || slices.EqualFunc(r.cells, r.table.header, func(cell, name string) bool {
+	return isComment || isBand || isBlank(r.cells) || r.isTotal() || slices.EqualFunc(r.cells, r.table.header, func(cell, name string) bool {
 		return strings.TrimPrefix(cell, "\ufeff") == name
 	})
+}
+
+var totalWords = []string{"total", "totals", "subtotal", "grand total", "sum"}
+
+// isTotal reports whether the row is a spreadsheet's sum of the others: a word such as Total, and then only numbers.
+func (r *record) isTotal() bool {
+	t, at := r.table, slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
+	word := strings.TrimRight(r.cells[at], ": ")
+	return slices.ContainsFunc(totalWords, func(total string) bool { return len(word) == len(total) && strings.EqualFold(word, total) }) &&
+		!slices.ContainsFunc(r.cells[at+1:], func(cell string) bool { return cell != "" && !isTime(cell) }) &&
+		at != t.position(classRole) && (t.IsRecording == nil || !t.IsRecording(word))
 }
 
 func isBlank(cells []string) bool {
@@ -46,13 +57,14 @@ func (r *record) seconds(of role) float64 {
 		return seconds
 	}
 	switch c := r.table.roles[of]; {
-	case c.unit == milliseconds:
-		return toMicrosecond(r.number(of) / 1000)
+	case c.unit.isSeconds():
 	case c.unit == samples && r.table.Rate == nil:
 		r.failf("%s counts samples, so it can only be read along with the recordings", c.name)
 	case c.unit == samples:
 		const anyRate = 48000 // serves for a missing recording, which is reported and left out
 		return toMicrosecond(r.number(of) / float64(cmp.Or(r.table.Rate(r.recording()), anyRate)))
+	default:
+		return toMicrosecond(r.number(of) * float64(c.unit))
 	}
 	return r.number(of)
 }

@@ -44,9 +44,11 @@ func (t *table) settle() (err error) {
 	} else if err == nil && t.roles[durationRole] == nil {
 		t.roles[offsetRole] = cmp.Or(t.roles[offsetRole], t.roles[onsetRole])
 	}
-	for r, name := range t.File.Columns.byRole() {
-		if c := t.roles[r]; c != nil {
-			*name = strings.TrimPrefix(c.name, "column ")
+	t.settleUnit()
+	t.File.Columns.Unit = t.Reader.Columns.Unit
+	for r, c := range t.roles {
+		if c != nil {
+			*t.File.Columns.byRole()[r] = strings.TrimPrefix(c.name, "column ")
 		}
 	}
 	t.HasTimes = t.roles[onsetRole] != nil || t.hasRegions
@@ -93,8 +95,9 @@ func (t *table) named(r role) (found []*column) {
 			found = append(found, c)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b *column) int { return cmp.Or(int(a.unit-b.unit), meanings[a.key].rank-meanings[b.key].rank) })
-	return found
+	slices.SortStableFunc(found, func(a, b *column) int { return meanings[a.key].rank - meanings[b.key].rank })
+	inSeconds := filter(found, func(c *column) bool { return c.unit.isSeconds() })
+	return append(inSeconds, filter(found, func(c *column) bool { return !c.unit.isSeconds() })...)
 }
 
 // take gives a role that is still open to the first of the columns that has none, and reports whether the role is filled.
@@ -164,7 +167,9 @@ func (t *table) settleValue() {
 		return c.filled > 0
 	})...)
 	if t.named(classRole) != nil {
-		t.take(valueRole, t.unexplained(func(c *column) bool { return c.isValues() && t.isStatement(c) })...)
+		t.take(valueRole, t.free(func(c *column) bool {
+			return c.isValues() && t.isStatement(c) && !slices.Contains(t.named(classRole), c)
+		})...)
 	}
 	t.take(scoreRole, filter(t.named(scoreRole), func(c *column) bool {
 		const topGrade = 10 // a person grades in words or small whole numbers
@@ -176,55 +181,11 @@ func (t *table) settleValue() {
 // isStatement reports whether a column is in words such as POS and NOT_PRESENT, which can be about nothing but the class.
 func (t *table) isStatement(c *column) bool {
 	return slices.ContainsFunc(t.sample, func(row []string) bool {
-		return slices.Contains([]string{"pos", "neg", "unk", "present", "notpresent", "absent"}, fold(cellAt(row, c.at)))
+		return slices.Contains(statementWords, fold(cellAt(row, c.at)))
 	})
 }
 
 func (t *table) hasOnsets() bool { return t.roles[onsetRole] != nil && t.roles[onsetRole].filled > 0 }
-
-// settleClass prefers a column with a usual name, then a column for each class, and then the only one with words.
-func (t *table) settleClass() error {
-	candidates := filter(t.named(classRole), func(c *column) bool { return t.isFree(c) && c.filled > 0 })
-	if slices.ContainsFunc(candidates, (*column).isWords) && t.IsRaven {
-		candidates = filter(candidates, (*column).isWords)
-	}
-	if t.roles[classRole] == nil && (candidates == nil || t.isRuledOut(classRole)) {
-		words := t.unexplained(func(c *column) bool { return c.isWords() && (t.IsRaven || 2*c.values <= c.filled) })
-		perClass := t.unexplained(func(c *column) bool {
-			return !t.IsRaven && (2*c.values > c.filled || c.filled == 0 && t.named(classRole) == nil)
-		})
-		for _, isLikelier := range []func(string) bool{classWords.MatchString, func(key string) bool { return key == "type" }} {
-			if likelier := filter(words, func(c *column) bool { return isLikelier(c.key) }); likelier != nil {
-				words = likelier
-			}
-		}
-		switch filled := filter(perClass, func(c *column) bool { return c.filled > 0 }); {
-		case len(filled) > 1 || len(filled) == 1 && (words == nil || t.isStatement(filled[0]) || t.isRuledOut(classRole)):
-			t.classes, t.IsClassGuessed = perClass, !t.isRuledOut(classRole)
-			return nil
-		case words != nil && !t.IsRaven:
-			words = append(words, filled...)
-		case words == nil: // classes may be numbered
-			words = t.unexplained(func(c *column) bool {
-				return c.isNumbers() && !c.isDecimal() && !strings.ContainsAny(c.name, "([") && (t.IsRaven || classWords.MatchString(c.key))
-			})
-		}
-		candidates, t.IsClassGuessed = words, words != nil
-	}
-	if t.roles[classRole] == nil && !t.isRuledOut(classRole) {
-		t.ClassColumns = namesOf(candidates)
-		if at := slices.IndexFunc(candidates, func(c *column) bool { return fold(c.name) == fold(t.ClassColumn) }); at >= 0 {
-			candidates = candidates[at:][:1]
-		}
-		if len(candidates) > 1 && t.IsClassGuessed {
-			return t.faultf("any of the columns %.40q could hold the classes: name the right one, as in %s", t.ClassColumns, t.setting("class="+candidates[0].name))
-		}
-	}
-	if t.take(classRole, candidates...) || !t.IsRaven && t.take(classRole, t.named(classRole)...) {
-		t.hasRegions = t.roles[onsetRole] == nil && slices.ContainsFunc(t.sample, func(row []string) bool { return isRegions(cellAt(row, t.position(classRole))) })
-	}
-	return nil
-}
 
 func (t *table) checkDistinct() error {
 	for _, c := range t.roles {

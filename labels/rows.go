@@ -23,6 +23,7 @@ func (t *table) readRows() error {
 		}
 	}
 	t.settleSoftLabels()
+	t.hasLists = !t.isBare && !t.IsRaven && t.File.Columns.Class != "event_label" && t.segments() > 1
 	starts := map[string]float64{}
 	t.Rows = make([]Row, 0, min(bytes.Count(t.body, []byte("\n"))+1, len(t.body)/8))
 	err := t.each(func(r *record) {
@@ -61,7 +62,7 @@ func (r *record) appendRows(rows []Row, starts map[string]float64) []Row {
 	case t.hasRegions:
 		return r.appendRegions(rows, row)
 	case t.roles[fileRole] == nil && isMissing(r.text(onsetRole)) && t.roles[classRole] != nil && t.roles[classRole].key == "name":
-		return rows // DAS declares its classes so
+		return rows // DAS declares a class by a row without times
 	case !hasTimes && t.classes == nil && isMissing(class) && row.File != "":
 		if r.text(valueRole) == "" {
 			row.Value = Present
@@ -76,8 +77,12 @@ func (r *record) appendRows(rows []Row, starts map[string]float64) []Row {
 	switch {
 	case t.classes != nil:
 		return r.appendPerClass(rows, row)
-	case row.IsClipLabel && !t.HasTimes:
-		for _, class := range SplitClasses(class) {
+	case row.IsClipLabel && !t.HasTimes, t.hasLists && (strings.ContainsAny(class, ";|") || strings.HasPrefix(class, "[")):
+		classes := SplitClasses(class)
+		for _, c := range t.secondary {
+			classes = append(classes, slices.DeleteFunc(SplitClasses(norm.NFC.String(cleanText(r.cell(c.at)))), isMissing)...)
+		}
+		for _, class := range classes {
 			rows = append(rows, row.named(class))
 		}
 		return rows
@@ -116,23 +121,7 @@ func SplitClasses(list string) (classes []string) {
 	return classes
 }
 
-// appendPerClass reads a row with a column for each class. Where the table states its absences, a blank is unknown.
-func (r *record) appendPerClass(rows []Row, row Row) []Row {
-	if !slices.ContainsFunc(r.table.classes, func(c *column) bool { return !isMissing(cleanText(r.cell(c.at))) }) && row.IsClipLabel {
-		return append(rows, row)
-	}
-	blank := Absent
-	if slices.ContainsFunc(r.table.classes, func(c *column) bool { return c.absent > 0 }) {
-		blank = Unknown
-	}
-	for _, c := range r.table.classes {
-		row.Label, row.Value = norm.NFC.String(c.name), r.value(c, blank)
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-// blankValue is the value of a row that has none. Among rows that a person has confirmed, it has not been looked at.
+// blankValue is the value of a row whose value cell is empty. If a person confirmed other rows, this one was not reviewed.
 func (t *table) blankValue() Value {
 	if c := t.roles[valueRole]; c != nil && (t.roles[scoreRole] != nil || c.present > 0 && c.key != "value") {
 		return Unknown
@@ -177,6 +166,9 @@ func (r *record) times(starts map[string]float64, file string) (onset, offset fl
 		if r.fault == nil {
 			starts[file] = start
 		}
+	}
+	if offset > metrics.MaxSeconds && t.roles[onsetRole].unit == 0 && !t.roles[onsetRole].isDecimal() && t.isCounted {
+		r.failf("offset %g is not between 0 and %.0f seconds; %s", offset, metrics.MaxSeconds, t.Reader.Columns.UnitAdvice())
 	}
 	r.fault = cmp.Or(r.fault, metrics.Event{Onset: onset, Offset: offset, Label: Unnamed}.Validate())
 	return onset, offset

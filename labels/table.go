@@ -34,6 +34,8 @@ type table struct {
 	columns    []*column
 	roles      [roles]*column
 	classes    []*column // if each class has a column
+	secondary  []*column // with more clip labels, as BirdCLEF lists the birds in the background
+	hasLists   bool      // its rows are segments of one length, each of which may list several classes
 	hasRegions bool      // the column of classes holds events in JSON
 
 	isCounted bool

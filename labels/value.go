@@ -48,15 +48,21 @@ func (v Value) String() string {
 // valueWords are the words that tables use for values, folded.
 var valueWords = map[string]Value{
 	"present": Present, "pos": Present, "positive": Present, "true": Present, "yes": Present, "y": Present, "x": Present,
+	"tp": Present, "truepositive": Present, "correct": Present, "confirmed": Present, "accepted": Present,
 	"absent": Absent, "notpresent": Absent, "neg": Absent, "negative": Absent, "false": Absent, "no": Absent, "n": Absent,
+	"fp": Absent, "falsepositive": Absent, "incorrect": Absent, "wrong": Absent, "rejected": Absent,
 	"unk": Unknown, "unknown": Unknown, "uncertain": Unknown, "unsure": Unknown, "maybe": Unknown,
+	"notvalidated": Unknown, "unverified": Unknown, "unreviewed": Unknown,
 }
+
+// statementWords are the value words that speak of a label whatever their column is called. Yes and no may answer anything.
+var statementWords = strings.Fields("pos neg unk positive negative present notpresent absent tp fp truepositive falsepositive incorrect wrong rejected")
 
 func parseValue(cell string) (v Value, ok bool) {
 	if f, ok := parseTime(cell); ok && !strings.ContainsAny(cell, "#:") {
 		return Fraction(f), f >= 0 && f <= 1
 	}
-	if cell == "?" || len(cell) > len("not present") {
+	if cell == "?" || len(cell) > len("(not validated)") {
 		return Unknown, cell == "?"
 	}
 	v, ok = valueWords[fold(cell)]

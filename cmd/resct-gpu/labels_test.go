@@ -21,6 +21,16 @@ func TestLabelsOfTheSharedCases(t *testing.T) {
 			t.Errorf("%s:\n%s", answer, got)
 		}
 	}
+	// The right words for a refusal are prose, so this holds only that there is one, and that it names a file of the case.
+	messages, _ := filepath.Glob("../../../shared/file-cases/*/expected-message.txt")
+	for _, message := range messages {
+		data := filepath.Join(filepath.Dir(message), "data")
+		if strings.Contains(data, "harp") { // it has no labels, and the audio package tests it
+			continue
+		}
+		_, stderr := call(t, exitFailed, "labels "+data)
+		requireText(t, stderr, data+string(filepath.Separator))
+	}
 }
 
 func TestLabelsConvertsAndLosesNothing(t *testing.T) {
@@ -54,5 +64,9 @@ func TestARunIsScoredByItsOwnNames(t *testing.T) {
 	renamed, _ := call(t, 0, "evaluate --device cpu --model run --per-class --truth n")
 	if old != renamed || !strings.Contains(old, "bird") || strings.Contains(old, "car") {
 		t.Errorf("with the old names:\n%s\nwith the new:\n%s", old, renamed)
+	}
+	succeed(t, os.Rename("run/model.safetensors", "moved.safetensors"))
+	if moved, _ := call(t, 0, "evaluate --device cpu --model moved.safetensors --per-class --truth t"); strings.ReplaceAll(moved, "moved.safetensors", "run") != old {
+		t.Errorf("out of its run's folder:\n%s\nin it:\n%s", moved, old)
 	}
 }
