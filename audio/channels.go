@@ -48,6 +48,15 @@ func (r *Reader) Mend(samples []float32, start int) bool {
 	return true
 }
 
+// ReadMended is [Reader.Read], followed by [Reader.Mend] on what was read.
+func (r *Reader) ReadMended(dst []float32) (int, error) {
+	n, err := r.Read(dst)
+	if n > 0 {
+		r.Mend(dst[:n], r.given-n)
+	}
+	return n, err
+}
+
 // lossyStretch returns nil if the mean will do.
 func (r *Reader) lossyStretch(start, length int) *stretch {
 	if r.held == nil {

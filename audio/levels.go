@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 	"sync"
+	"unsafe"
 
 	"github.com/tphakala/simd/f32"
 )
@@ -71,20 +72,29 @@ func (s *stretch) levelsOf(weight func(*channel) float32) []levels {
 	for i := range planes {
 		planes[i] = make([]float32, len(s.window))
 	}
-	spectrum, sum := make([]complex64, plan.NumBins()), make([]complex64, s.edges[s.bands()])
-	for at := range s.steps * probesPerStep {
-		f32.DeinterleaveN(planes, s.frames[at*s.hop*s.channels:][:len(s.window)*s.channels])
-		step := at / probesPerStep * s.bands()
-		clear(sum)
-		for i, c := range s.sounding {
-			plan.RFFT(spectrum, planes[c.number], s.window)
-			s.addPower(all[i].power[step:], spectrum)
-			w := weight(c)
-			for bin, value := range spectrum[:len(sum)] {
-				sum[bin] += complex(w*real(value), w*imag(value))
+	// As real and imaginary parts in turn, spectra can be summed and squared as vectors.
+	spectrum, size := make([]complex64, plan.NumBins()), 2*s.edges[s.bands()]
+	parts := unsafe.Slice((*float32)(unsafe.Pointer(&spectrum[0])), size)
+	sum, squares := make([]float32, size), make([]float32, len(all)*size)
+	addSquares := func(signal int, values []float32) {
+		own := squares[signal*size:][:size]
+		f32.FMA(own, values, values, own)
+	}
+	for step := range s.steps {
+		clear(squares)
+		for at := step * probesPerStep; at < (step+1)*probesPerStep; at++ {
+			f32.DeinterleaveN(planes, s.frames[at*s.hop*s.channels:][:len(s.window)*s.channels])
+			clear(sum)
+			for i, c := range s.sounding {
+				plan.RFFT(spectrum, planes[c.number], s.window)
+				addSquares(i, parts)
+				f32.AddScaled(sum, weight(c), parts)
 			}
+			addSquares(len(s.sounding), sum)
 		}
-		s.addPower(all[len(s.sounding)].power[step:], sum)
+		for i := range all {
+			s.bandPowers(all[i].power[step*s.bands():], squares[i*size:])
+		}
 	}
 	for i := range all {
 		all[i].dB = decibels(all[i].power)
@@ -92,15 +102,15 @@ func (s *stretch) levelsOf(weight func(*channel) float32) []levels {
 	return all
 }
 
-// addPower adds each band's mean power.
-func (p *probe) addPower(bands []float32, spectrum []complex64) {
+// bandPowers writes each band's mean power, from the squares of its bins' real and imaginary parts.
+func (p *probe) bandPowers(bands, squares []float32) {
 	for band := range p.bands() {
+		from, to := p.edges[band], p.edges[band+1]
 		var power float32
-		bins := spectrum[p.edges[band]:p.edges[band+1]]
-		for _, value := range bins {
-			power += real(value)*real(value) + imag(value)*imag(value)
+		for bin := from; bin < to; bin++ {
+			power += squares[2*bin] + squares[2*bin+1]
 		}
-		bands[band] += power / float32(len(bins))
+		bands[band] = power / float32(to-from)
 	}
 }
 

@@ -47,6 +47,7 @@ type Reader struct {
 	rate      int        // of the samples given
 	resampler *resampler // nil when the rates agree
 	frames    int64
+	given     int // samples
 	mono      []float32
 	pending   []float32
 	held      *heldFrames // nil unless the channels may be wanted apart
@@ -119,7 +120,7 @@ func (r *Reader) Read(dst []float32) (int, error) {
 		}
 		copied := copy(dst[n:], r.pending)
 		r.pending = r.pending[copied:]
-		n += copied
+		n, r.given = n+copied, r.given+copied
 	}
 	return n, nil
 }

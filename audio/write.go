@@ -23,7 +23,8 @@ func EncodeWAV(file io.WriteSeeker, samples []float32, rate int) (err error) {
 	rounded := make([]int16, len(samples))
 	f32.Float32ToInt16Scale(rounded, samples, 1<<15)
 	// The wrapper hides the *os.File, on which the encoder would call Sync for every clip.
-	encoder := wav.NewEncoder(struct{ io.WriteSeeker }{file}, rate, 16, 1, tagInteger)
+	encoder := wav.NewEncoder(struct{ io.WriteSeeker }{file}, 1, 16, 1, tagInteger)
+	encoder.SampleRate = rate // NewEncoder would have allocated a minute of audio at this rate
 	// The encoder's Write allocates for every sample, so all samples go in as one frame. Close then computes the data's
 	// size from NumChans.
 	if err = encoder.WriteFrame(rounded); err == nil {

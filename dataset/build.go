@@ -82,6 +82,13 @@ func removeAbandoned(path string) {
 	}
 }
 
+// buffers serve one recording after another.
+type buffers struct {
+	signal    []float32
+	quantised []int16
+	sketch    *fingerprint.Sketch
+}
+
 // decodeAll goes on after an unreadable recording, and stores the error in its file's failure.
 func (b *builder) decodeAll(ctx context.Context, p *part) ([]entry, error) {
 	entries := make([]entry, len(p.files))
@@ -90,11 +97,9 @@ func (b *builder) decodeAll(ctx context.Context, p *part) ([]entry, error) {
 			b.Progress(p.kind.String(), done, total)
 		}
 	}
-	type buffers struct {
-		signal    []float32
-		quantised []int16
-	}
-	pool := sync.Pool{New: func() any { return &buffers{make([]float32, 2*b.ClipSamples), make([]int16, 2*b.ClipSamples)} }}
+	pool := sync.Pool{New: func() any {
+		return &buffers{make([]float32, 2*b.ClipSamples), make([]int16, 2*b.ClipSamples), fingerprint.NewSketch(b.Rate)}
+	}}
 	return entries, parallel.For(ctx, len(p.files), progress, func(i int) error {
 		f, own := p.files[i], pool.Get().(*buffers)
 		defer pool.Put(own)
@@ -102,7 +107,7 @@ func (b *builder) decodeAll(ctx context.Context, p *part) ([]entry, error) {
 			entries[i] = *known
 			entries[i].Extents = b.carryOver(known.Extents, known.Length, own.quantised)
 			entries[i].Montage = b.carryOver(known.Montage, known.Length, own.quantised)
-		} else if entries[i], f.failure = b.decode(ctx, f, own.signal, own.quantised); f.failure != nil {
+		} else if entries[i], f.failure = b.decode(ctx, f, own); f.failure != nil {
 			entries[i] = entry{Key: keyOf(f)}
 		}
 		return nil
@@ -122,7 +127,7 @@ func (b *builder) carryOver(extents []extent, length int, buffer []int16) (moved
 }
 
 // decode stores one recording. It reads two clips ahead, to know which segment is the last.
-func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantised []int16) (entry, error) {
+func (b *builder) decode(ctx context.Context, f *file, own *buffers) (entry, error) {
 	e := entry{Key: keyOf(f)}
 	reader, err := b.open(f.path)
 	if err != nil {
@@ -130,7 +135,8 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 	}
 	defer reader.Close()
 	reader.KeepChannels()
-	m := meter{sketch: fingerprint.NewSketch(b.Rate)}
+	own.sketch.Reset()
+	m, signal, quantised := meter{}, own.signal, own.quantised
 	montage := newMontage(b.ClipSamples)
 	store := func(segment []float32) extent { return b.write(quantised[:len(segment)], quantise(quantised, segment)) }
 	for held := 0; err == nil; held = copy(signal, signal[b.ClipSamples:]) {
@@ -144,6 +150,7 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 		}
 		e.IsMended = reader.Mend(segment, m.samples) || e.IsMended
 		m.add(segment)
+		own.sketch.Add(segment)
 		e.Extents = append(e.Extents, store(segment))
 		if isLong := err == nil || m.samples > b.ClipSamples+b.ClipSamples/remainderRatio; isLong && e.Key.IsTagged {
 			montage.add(segment)
@@ -155,7 +162,7 @@ func (b *builder) decode(ctx context.Context, f *file, signal []float32, quantis
 		e.Montage = []extent{store(montage.join(b.ClipSamples))}
 	}
 	e.Checksum, err = fingerprint.Checksum(f.path)
-	if e.Print = m.sketch.Print(); e.Print.Frames == nil && e.Digest != silence {
+	if e.Print = own.sketch.Print(); e.Print.Frames == nil && e.Digest != silence {
 		e.Print.Checksum = e.Checksum
 	}
 	return e, err

@@ -30,13 +30,9 @@ type meter struct {
 	samples int
 	energy  float64
 	crcs    [2]uint32
-	sketch  *fingerprint.Sketch // may be nil
 }
 
 func (m *meter) add(signal []float32) {
-	if m.sketch != nil {
-		m.sketch.Add(signal)
-	}
 	raw := graph.Cast[byte](signal)
 	m.samples, m.energy = m.samples+len(signal), m.energy+float64(f32.SumOfSquares(signal))
 	m.crcs = [2]uint32{crc32.Update(m.crcs[0], crc32.IEEETable, raw), crc32.Update(m.crcs[1], castagnoli, raw)}
@@ -78,8 +74,7 @@ func measureAll(ctx context.Context, files []*file, o Options, progress func(don
 	paths, measured := slices.Sorted(maps.Keys(byPath)), make([]Measurement, len(byPath))
 	needsPrints := slices.ContainsFunc(files, isValidation) // to find leaks
 	return measured, parallel.For(ctx, len(paths), progress, func(i int) error {
-		var m meter
-		signal, err := measure(ctx, paths[i], o, &m, needsPrints)
+		signal, sketch, err := measure(ctx, paths[i], o, needsPrints)
 		measured[i] = Measurement{Path: paths[i], Signal: signal}
 		for _, f := range byPath[paths[i]] {
 			if err != nil {
@@ -89,9 +84,9 @@ func measureAll(ctx context.Context, files []*file, o Options, progress func(don
 				f.warnings = signal.warnings
 			}
 			if err == nil && needsPrints && isValidation(f) {
-				f.sketch = m.sketch
+				f.sketch = sketch
 			} else if err == nil && needsPrints {
-				f.print = m.sketch.Print()
+				f.print = sketch.Print()
 			}
 		}
 		return nil
@@ -114,32 +109,37 @@ func (o Options) open(path string) (*audio.Reader, error) {
 	return reader, nil
 }
 
-func measure(ctx context.Context, path string, o Options, m *meter, withSketch bool) (*Signal, error) {
+func measure(ctx context.Context, path string, o Options, withSketch bool) (_ *Signal, sketch *fingerprint.Sketch, err error) {
 	reader, err := o.open(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer reader.Close()
 	buffer := blocks.Get().(*block)
 	defer blocks.Put(buffer)
 	if withSketch {
-		m.sketch = fingerprint.NewSketch(cmp.Or(o.Rate, reader.Rate()))
+		sketch = fingerprint.NewSketch(cmp.Or(o.Rate, reader.Rate()))
+		reader.KeepChannels()
 	}
+	var m meter
 	for err == nil {
 		var n int
 		n, err = reader.Read(buffer[:])
-		m.add(buffer[:n])
+		if m.add(buffer[:n]); withSketch && n > 0 {
+			reader.Mend(buffer[:n], m.samples-n)
+			sketch.Add(buffer[:n])
+		}
 		err = cmp.Or(ctx.Err(), err)
 	}
 	if !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, nil, err
 	}
 	if math.IsInf(m.energy, 0) {
-		return nil, errors.New(path + ": damaged: its samples are far beyond full scale")
+		return nil, nil, errors.New(path + ": damaged: its samples are far beyond full scale")
 	}
 	frames := float64(m.samples)
 	return &Signal{
 		Rate: cmp.Or(o.Rate, reader.Rate()), Channels: reader.Channels(),
 		Frames: m.samples, RMS: math.Sqrt(m.energy / frames), digest: m.digest(), warnings: reader.Warnings(),
-	}, nil
+	}, sketch, nil
 }

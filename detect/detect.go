@@ -87,6 +87,7 @@ type Result struct {
 	Err    error
 	// Warnings tell the user of a header that was wrong, or of classes that the recording cannot hold.
 	Warnings []string
+	IsSplit  bool // its channels were scored apart somewhere
 }
 
 // ScoreAll passes each source's result to use, in order, and stops if that returns an error. Windows of different
@@ -94,8 +95,9 @@ type Result struct {
 func (d *Detector) ScoreAll(ctx context.Context, sources []Source, use func(Result) error) error {
 	var whole *metrics.Scores
 	var warnings []string
+	var isSplit bool
 	return d.ScoreParts(ctx, sources, func(p Part) error {
-		warnings = append(warnings, p.Warnings...)
+		warnings, isSplit = append(warnings, p.Warnings...), isSplit || p.IsSplit
 		switch {
 		case p.Damage != nil:
 			whole, p.Err = nil, p.Damage
@@ -110,7 +112,8 @@ func (d *Detector) ScoreAll(ctx context.Context, sources []Source, use func(Resu
 		if !p.Last {
 			return nil
 		}
-		p.Scores, p.Warnings, whole, warnings = whole, warnings, nil, nil
+		p.Scores, p.Warnings, p.IsSplit = whole, warnings, isSplit
+		whole, warnings, isSplit = nil, nil, false
 		return use(p.Result)
 	})
 }

@@ -312,7 +312,7 @@ func stampAs(path, name string) string {
 	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	middle, err := excerpt.Middle(path, 4096)
+	middle, err := excerpt.Middle(path, make([]byte, 4096))
 	if err != nil {
 		return ""
 	}

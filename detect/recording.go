@@ -38,28 +38,6 @@ func (c *collector) open(source Source, rate int) (Stream, error) {
 	return tappedStream{stream, c.spectrogram.Add}, nil
 }
 
-// Tap also passes the samples to a listener, which start gives when the recording is opened.
-func (s Source) Tap(start func(rate int) (listen func([]float32))) Source {
-	return func(rate int) (Stream, error) {
-		stream, err := s(rate)
-		if err != nil {
-			return nil, err
-		}
-		return tappedStream{stream, start(rate)}, nil
-	}
-}
-
-type tappedStream struct {
-	Stream
-	listen func([]float32)
-}
-
-func (s tappedStream) Read(samples []float32) (int, error) {
-	n, err := s.Stream.Read(samples)
-	s.listen(samples[:n])
-	return n, err
-}
-
 // add returns the events that have ended. After the last part, events has them all in order of onset.
 func (c *collector) add(p Part) ([]metrics.Detection, error) {
 	c.Warnings = append(c.Warnings, p.Warnings...)

@@ -30,6 +30,23 @@ func readerOf(stream Stream) *audio.Reader {
 	return reader
 }
 
+// Tap also passes the samples to a listener, which start gives when the recording is opened. Where the channels are scored
+// apart, it hears the mix that loses least.
+func (s Source) Tap(start func(rate int) (listen func([]float32))) Source {
+	return func(rate int) (Stream, error) {
+		stream, err := s(rate)
+		if err != nil {
+			return nil, err
+		}
+		return tappedStream{stream, start(rate)}, nil
+	}
+}
+
+type tappedStream struct {
+	Stream
+	listen func([]float32)
+}
+
 // Channel is one channel, counted from 1, of a [File], [Buffer] or [Pipe]. 0 is all of them.
 func (s Source) Channel(number int) Source {
 	return func(rate int) (Stream, error) {

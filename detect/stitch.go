@@ -32,7 +32,7 @@ func (d *Detector) newStitcher(use func(Part) error) *stitcher {
 // add takes the scores of the windows that have samples, as [window, frame, class].
 func (s *stitcher) add(windows []window, scores []float32) error {
 	for _, w := range windows {
-		part := Part{Result{Index: s.index, Err: w.err, Warnings: w.warnings}, w.last, w.damage}
+		part := Part{Result{Index: s.index, Err: w.err, Warnings: w.warnings, IsSplit: w.isChannel}, w.last, w.damage}
 		if w.samples != nil {
 			size := s.frames * len(s.classes)
 			own := scores[:size]

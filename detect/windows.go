@@ -103,6 +103,9 @@ func (c *cutter) cut(source Source, yield func(window) bool) error {
 	}
 	defer stream.Close()
 	r := &reading{cutter: c, reader: readerOf(stream), yield: yield}
+	for tap, ok := stream.(tappedStream); ok; tap, ok = tap.Stream.(tappedStream) {
+		r.listeners = append(r.listeners, tap.listen)
+	}
 	if err := r.begin(); err != nil {
 		return err
 	}
@@ -149,6 +152,9 @@ type reading struct {
 	unheard  []int
 	warnings []string // for the next window
 	warned   int      // of the reader's warnings
+
+	listeners []func([]float32)
+	heard     int // the samples that they have been given
 }
 
 func (r *reading) begin() error {
@@ -174,7 +180,13 @@ func (r *reading) send(w window, position, filled int) bool {
 		r.warnings, r.warned = nil, len(r.reader.Warnings())
 		channels = r.reader.Split(position, filled)
 	}
-	if channels == nil {
+	if r.listeners != nil && channels != nil {
+		r.reader.Mend((*w.samples)[:filled], position)
+	}
+	for _, listen := range r.listeners {
+		listen((*w.samples)[r.heard-position : filled])
+	}
+	if r.heard = position + filled; channels == nil {
 		r.pad(*w.samples, filled, position)
 		w.muted = r.mutedFrames((*w.samples)[w.from*r.frameSamples : min(w.to*r.frameSamples, filled)])
 		return r.yield(w)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/detect"
 	"github.com/resct/resct-gpu/fingerprint"
@@ -16,7 +17,7 @@ import (
 
 // A leakFinder compares recordings with those that a model has learnt from, as they are scored.
 type leakFinder struct {
-	learnt   *fingerprint.Memory
+	model    *model.Model
 	index    *fingerprint.Index
 	searches errgroup.Group
 	sketches []*fingerprint.Sketch // of the recordings that are being read
@@ -25,7 +26,7 @@ type leakFinder struct {
 
 func newLeakFinder(m *model.Model, recordings int) *leakFinder {
 	f := &leakFinder{
-		learnt: m.Learnt, index: fingerprint.NewIndex(m.Learnt.Prints()),
+		model: m, index: fingerprint.NewIndex(m.Learnt.Prints()),
 		sketches: make([]*fingerprint.Sketch, recordings), isLeaked: make([]bool, recordings),
 	}
 	f.searches.SetLimit(runtime.GOMAXPROCS(0))
@@ -41,13 +42,39 @@ func (f *leakFinder) listen(recording int, source detect.Source) detect.Source {
 }
 
 // search starts on a recording that has been read.
-func (f *leakFinder) search(recording int, path string) {
+func (f *leakFinder) search(recording int, path string, isSplit bool) {
 	sketch := f.sketches[recording]
 	f.sketches[recording] = nil
 	f.searches.Go(func() error {
-		f.isLeaked[recording] = sketch != nil && (f.index.Has(sketch) || f.learnt.HasFile(path))
+		f.isLeaked[recording] = sketch != nil && (f.index.Has(sketch) || f.model.Learnt.HasFile(path) || isSplit && f.hasChannelOf(path))
 		return nil
 	})
+}
+
+// hasChannelOf searches for a recording whose channels differ, in each way that training may have heard it: mended clip by
+// clip, as their mean, or as one of them.
+func (f *leakFinder) hasChannelOf(path string) bool {
+	const mended, mostChannels = -1, 8
+	clip := make([]float32, f.model.Features.ClipSamples)
+	for way, channels := mended, 0; way <= min(channels, mostChannels); way++ {
+		reader, err := audio.Open(path, f.model.Features.Rate)
+		if err != nil {
+			return false // it has gone since it was scored
+		}
+		if channels = reader.Channels(); way == mended {
+			reader.KeepChannels()
+		} else {
+			err = reader.Select(way)
+		}
+		sketch := fingerprint.NewSketch(f.model.Features.Rate)
+		for n := 0; err == nil; sketch.Add(clip[:n]) {
+			n, err = reader.ReadMended(clip)
+		}
+		if reader.Close(); f.index.Has(sketch) {
+			return true
+		}
+	}
+	return false
 }
 
 // leaked waits for the searches, and picks the leaked ones among the recordings' names.

@@ -46,7 +46,7 @@ func (t *TestSet) RunModel(ctx context.Context, path string, m *model.Model, on 
 				fmt.Fprintf(t.log, "Skipped %v\n", r.Err)
 			} else {
 				s.scores[clips[r.Index]] = r.Scores
-				finder.search(r.Index, files[clips[r.Index]])
+				finder.search(r.Index, files[clips[r.Index]], r.IsSplit)
 			}
 			return nil
 		})

@@ -33,7 +33,7 @@ func (s Settings) ComputeDistorted(recording goaudio.Buffer, r Resolution, d Dis
 	if seconds > MaxComputeSeconds {
 		return nil, fmt.Errorf("features take a recording of at most %d s", MaxComputeSeconds)
 	}
-	mono, err := reader.ReadAtMost(int(seconds+1) * s.Rate)
+	mono, err := s.readMono(reader, int(seconds+1)*s.Rate)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/resct/resct-gpu/internal/excerpt"
 )
@@ -86,9 +87,13 @@ func (m *Memory) HasFile(path string) bool {
 
 const checksumBytes = 64 << 10
 
+var checksumBuffers = sync.Pool{New: func() any { return new([checksumBytes]byte) }}
+
 // Checksum uses the bytes in a file's middle, which are the same on every machine. Resampled audio is not.
 func Checksum(path string) (uint32, error) {
-	middle, err := excerpt.Middle(path, checksumBytes)
+	buffer := checksumBuffers.Get().(*[checksumBytes]byte)
+	defer checksumBuffers.Put(buffer)
+	middle, err := excerpt.Middle(path, buffer[:])
 	return crc32.ChecksumIEEE(middle), err
 }
 

@@ -12,6 +12,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/tphakala/simd/f32"
 )
@@ -28,8 +29,16 @@ type Sketch struct {
 
 	rate            int
 	smoothing, gaps []int // in samples
-	pending, detail []float32
+	pending         []float32
 }
+
+// A workspace is memory that is needed only during a call, and is shared so that many short recordings make no garbage.
+type workspace struct {
+	low, detail []float32
+	view
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // NewSketch starts on mono audio at a rate in Hz.
 func NewSketch(rate int) *Sketch {
@@ -47,18 +56,30 @@ func NewSketch(rate int) *Sketch {
 	return s
 }
 
-// Add takes the recording's next samples.
-func (s *Sketch) Add(samples []float32) {
-	const cached = 4096
-	for block := range slices.Chunk(samples, cached) {
-		s.pending = append(s.pending, block...)
-		s.measure()
+// Reset starts on another recording at the same rate, and keeps the memory.
+func (s *Sketch) Reset() {
+	s.pending = s.pending[:0]
+	for band, e := range s.energies {
+		s.energies[band] = e[:0]
 	}
 }
 
-// measure takes the whole hops that are pending through an undecimated Haar transform, whose filters are vector sums.
-func (s *Sketch) measure() {
-	usable := len(s.pending)
+// Add takes the recording's next samples.
+func (s *Sketch) Add(samples []float32) {
+	const cached = 4096
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	for block := range slices.Chunk(samples, cached) {
+		w.low = append(append(w.low[:0], s.pending...), block...)
+		w.detail = slices.Grow(w.detail[:0], len(w.low))[:len(w.low)]
+		s.measure(w.low, w.detail)
+	}
+}
+
+// measure takes the whole hops in low through an undecimated Haar transform, whose filters are vector sums. It leaves
+// the rest pending, and overwrites both slices.
+func (s *Sketch) measure(low, detail []float32) {
+	usable := len(low)
 	for _, gaps := range [][]int{s.smoothing, s.gaps} {
 		for _, gap := range gaps {
 			usable -= gap
@@ -68,27 +89,26 @@ func (s *Sketch) measure() {
 	start := func(hop int) int {
 		return int(int64(hop)*int64(s.rate)/hopsPerSecond - int64(first)*int64(s.rate)/hopsPerSecond)
 	}
-	edges := make([]int, 0, 128)
-	for hop := first; start(hop) <= usable; hop++ {
+	edges := make([]int, 1, 128)
+	for hop := first + 1; start(hop) <= usable; hop++ {
 		edges = append(edges, start(hop))
 	}
-	if len(edges) < 2 {
+	if s.pending = append(s.pending[:0], low[edges[len(edges)-1]:]...); len(edges) < 2 {
 		return
 	}
-	used := edges[len(edges)-1]
-	s.detail = slices.Grow(s.detail[:0], len(s.pending))[:len(s.pending)]
-	low, rest := s.pending, slices.Clone(s.pending[used:])
 	for _, gap := range s.smoothing {
 		low = addShifted(low, gap)
 	}
 	for band, gap := range s.gaps {
-		f32.Sub(s.detail, low, low[gap:])
+		f32.Sub(detail, low, low[gap:])
+		energies := slices.Grow(s.energies[band], len(edges))
 		for i, end := range edges[1:] {
-			s.energies[band] = append(s.energies[band], f32.SumOfSquares(s.detail[edges[i]:end]))
+			energies = append(energies, f32.SumOfSquares(detail[edges[i]:end]))
 		}
-		low = addShifted(low, gap)
+		if s.energies[band] = energies; band < bands-1 {
+			low = addShifted(low, gap)
+		}
 	}
-	s.pending = append(s.pending[:0], rest...)
 }
 
 // addShifted adds to each value the one that is gap later, in place, and drops those that have none.
@@ -105,17 +125,20 @@ type view struct {
 	scale    int
 	energies [bands][]float32 // by hop
 	peak     float64
-	usual    [bands]float64 // the median size of each change
+	usual    [bands]float64   // the median size of each change
+	sizes    [bands][]float64 // of which those are the medians
 }
 
 // views goes through the scales for which wanted is true, from the finest. Each is valid until the next.
 func (s *Sketch) views(wanted func(scale int) bool) iter.Seq[*view] {
 	return func(yield func(*view) bool) {
-		var v view
+		w := workspaces.Get().(*workspace)
+		defer workspaces.Put(w)
+		v := &w.view
 		for band, e := range s.energies {
-			v.energies[band] = slices.Clone(e)
+			v.energies[band] = append(v.energies[band][:0], e...)
 		}
-		for ; v.scale <= coarsest && len(v.energies[0]) > 0; v.scale++ {
+		for v.scale = 0; v.scale <= coarsest && len(v.energies[0]) > 0; v.scale++ {
 			if wanted(v.scale) && !yield(v.calibrate()) {
 				return
 			}
@@ -136,7 +159,10 @@ func (v *view) calibrate() *view {
 	for hop := 0; hop < hops; hop += frame {
 		v.peak = max(v.peak, v.level(hop))
 	}
-	var sizes [bands][]float64
+	sizes := &v.sizes
+	for i := range sizes {
+		sizes[i] = sizes[i][:0]
+	}
 	for hop := 0; hop+frame < hops; hop += max(frame, hops/samples) {
 		if changes, level := v.changes(hop); level > clearLevel {
 			for i, change := range changes {
@@ -153,11 +179,10 @@ func (v *view) calibrate() *view {
 	return v
 }
 
-func (v *view) level(hop int) (sum float64) {
-	for band := range bands {
-		sum += float64(v.energies[band][hop]) / float64(int(1)<<band) // which gives each filter the same gain on white noise
-	}
-	return sum
+// level weighs the bands so that each filter has the same gain on white noise.
+func (v *view) level(hop int) float64 {
+	e := &v.energies
+	return float64(e[0][hop]) + float64(e[1][hop])/2 + float64(e[2][hop])/4 + float64(e[3][hop])/8
 }
 
 // changes compares a frame with the next, from -1 to 1: in level, and in the balance of each two neighbouring bands. It

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"encoding/binary"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,6 +64,53 @@ func TestAnEarlierModelIsKnownByItsRunFolder(t *testing.T) {
 		stdout, stderr := call(t, 0, "evaluate --device cpu --model tuned --truth copy")
 		requireText(t, stdout+stderr, "12 trained on", "step 1 of 2")
 	}
+}
+
+// oppose rewrites a folder's mono WAV files with a second channel in opposite phase, so that their mean is silence.
+func oppose(t *testing.T, folder string) {
+	paths, err := filepath.Glob(folder + "/*.wav")
+	succeed(t, err)
+	for _, path := range paths {
+		const headerSize = 44
+		mono, le := contents(t, path), binary.LittleEndian
+		stereo := slices.Clone(mono[:headerSize])
+		for _, field := range []int{28, 40} { // the bytes in a second, and in all
+			le.PutUint32(stereo[field:], 2*le.Uint32(mono[field:]))
+		}
+		stereo[22], stereo[32] = 2, 4 // the channels, and the bytes in a frame
+		for sample := range slices.Chunk(mono[headerSize:], 2) {
+			stereo = le.AppendUint16(append(stereo, sample...), -le.Uint16(sample))
+		}
+		succeed(t, os.WriteFile(path, stereo, 0o666))
+	}
+}
+
+func TestChannelsThatCancelAreHeardByEveryCommand(t *testing.T) {
+	inLeakFolder(t)
+	oppose(t, "copy/strong")
+	stdout, _ := call(t, 0, "evaluate --device cpu --model run --truth copy")
+	requireText(t, stdout, "12 of 12 clips, 12 trained on")
+	stdout, _ = call(t, 1, "check --json "+withValidation(t, "first", "copy"))
+	requireText(t, stdout, "same_audio")
+	for _, folder := range []string{"first", "copy"} {
+		paths, _ := filepath.Glob(folder + "/strong/*.wav")
+		succeed(t, os.Rename(paths[0], folder+"/x.wav"))
+		call(t, 0, "features --device cpu --model run "+folder+"/x.wav --out "+folder+"/x.npy")
+		call(t, 0, "detect --device cpu --model run "+folder+"/x.wav --pictures "+folder)
+	}
+	for _, name := range []string{"/x.npy", "/x.events.png"} {
+		if !slices.Equal(contents(t, "first"+name), contents(t, "copy"+name)) {
+			t.Errorf("%s differs from that of one channel", name)
+		}
+	}
+}
+
+// withValidation makes a data folder of one folder's strong part, with that of another as validation.
+func withValidation(t *testing.T, training, validation string) string {
+	succeed(t, os.CopyFS("both", os.DirFS(training)))
+	succeed(t, os.CopyFS("both/validation", os.DirFS(validation+"/strong")))
+	succeed(t, os.WriteFile("both/validation.tsv", contents(t, validation+"/strong.tsv"), 0o666))
+	return "both"
 }
 
 func TestAnUnfinishedModelSaysSo(t *testing.T) {

@@ -3,9 +3,9 @@ package excerpt
 
 import "os"
 
-// Middle returns length bytes from the middle of a file, or all of a shorter one. The middle is used because recordings
+// Middle fills a buffer from the middle of a file, or gives all of a shorter one. The middle is used because recordings
 // from one device often start and end alike. Caches and journals store checksums of it, so its position must not change.
-func Middle(path string, length int) ([]byte, error) {
+func Middle(path string, buffer []byte) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -15,7 +15,7 @@ func Middle(path string, length int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	middle := make([]byte, min(int64(length), info.Size()))
+	middle := buffer[:min(int64(len(buffer)), info.Size())]
 	_, err = file.ReadAt(middle, (info.Size()-int64(len(middle)))/2)
 	return middle, err
 }
