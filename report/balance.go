@@ -22,15 +22,30 @@ type balance struct {
 type tally struct {
 	name            string
 	seconds, events map[string]float64 // by class
-	total, active   float64            // in seconds: all, and with an event of any class
+	// In seconds: all, with an event of any class, and with none but some class unknown.
+	total, active, unknown float64
 }
 
-func newTally(name string, truth metrics.Events, durations map[string]float64) tally {
+func newTally(name string, truth metrics.Truth, classes []string) tally {
+	const hair = 1e-6 // seconds by which a fraction is widened, so that rows of one second each make one event
 	t := tally{name: name, seconds: map[string]float64{}, events: map[string]float64{}}
-	for _, recording := range slices.Sorted(maps.Keys(truth)) {
-		events := within(truth[recording], 0, durations[recording])
+	for _, recording := range slices.Sorted(maps.Keys(truth.Events)) {
+		var events, unknown []metrics.Event
+		for _, m := range metrics.Resolve(truth.Labels(recording), classes) {
+			if m.Value == metrics.Unknown {
+				unknown = append(unknown, m.Event)
+			} else if m.Value > metrics.PresentAbove {
+				if m.Value < 1 {
+					m.Onset, m.Offset = m.Onset-hair, m.Offset+hair
+				}
+				events = append(events, m.Event)
+			}
+		}
+		length := truth.Durations[recording]
+		events = within(events, 0, length)
 		active, _ := union(events)
-		t.total, t.active = t.total+durations[recording], t.active+active
+		either, _ := union(append(within(unknown, 0, length), events...))
+		t.total, t.active, t.unknown = t.total+length, t.active+active, t.unknown+either-active
 		for class, events := range metrics.ByClass(events) {
 			seconds, spans := union(events)
 			t.seconds[class] += seconds
@@ -41,31 +56,35 @@ func newTally(name string, truth metrics.Events, durations map[string]float64) t
 }
 
 // rejoin puts clips back into their recordings, so that an event that was cut counts once.
-func rejoin(clips []dataset.Clip, classes []string, rate int) (metrics.Events, map[string]float64) {
-	truth, durations := metrics.Events{}, map[string]float64{}
+func rejoin(clips []dataset.Clip, classes []string, rate int) metrics.Truth {
+	truth := metrics.Truth{Durations: map[string]float64{}}
 	for _, clip := range clips {
 		at := func(sample int) float64 { return float64(clip.Start+sample) / float64(rate) }
-		events := truth[clip.Name]
-		for _, e := range scoredEvents(clip) {
+		add := func(e dataset.Event, value float32) {
 			if e.Onset == 0 {
 				e.Onset-- // so that it overlaps, and is merged with, the event's part in the clip before
 			}
-			events = append(events, metrics.Event{Onset: at(e.Onset), Offset: at(e.Offset), Label: classes[e.Class]})
+			event := metrics.Event{Onset: at(e.Onset), Offset: at(e.Offset), Label: classes[e.Class]}
+			truth.Add(clip.Name, metrics.Mark{Event: event, Value: float64(value)})
 		}
-		truth[clip.Name], durations[clip.Name] = events, max(durations[clip.Name], at(len(clip.Samples)))
+		truth.Add(clip.Name)
+		for _, e := range clip.Events {
+			add(e, 1)
+		}
+		for _, m := range clip.Marks {
+			add(m.Event, m.Value)
+		}
+		truth.Durations[clip.Name] = max(truth.Durations[clip.Name], at(len(clip.Samples)))
 	}
-	return truth, durations
+	return truth
 }
 
-// scoredEvents returns a clip's events, and the fractions that scoring takes for events.
-func scoredEvents(clip dataset.Clip) []dataset.Event {
-	events := slices.Clone(clip.Events)
-	for _, m := range clip.Marks {
-		if m.Value > metrics.PresentAbove {
-			events = append(events, m.Event)
-		}
+func (t tally) String() string {
+	text := fmt.Sprintf("%s: %s, %.0f%% without events", t.name, duration(t.total), 100*max(1-(t.active+t.unknown)/t.total, 0))
+	if percent := 100 * t.unknown / t.total; percent > 0.5 {
+		text += fmt.Sprintf(", %.0f%% unknown", percent)
 	}
-	return events
+	return text
 }
 
 func newBalance(r *run, set *dataset.Set) *balance {
@@ -75,22 +94,18 @@ func newBalance(r *run, set *dataset.Set) *balance {
 		name  string
 		clips []dataset.Clip
 	}{{"Synthetic", set.Synthetic}, {"Frame-labelled", set.Strong}} {
-		if truth, durations := rejoin(part.clips, set.Classes, r.Features.Rate); len(truth) > 0 {
-			tallies = append(tallies, newTally(part.name, truth, durations))
+		if len(part.clips) > 0 {
+			tallies = append(tallies, newTally(part.name, rejoin(part.clips, set.Classes, r.Features.Rate), set.Classes))
 			tallies[len(tallies)-1].total = clipSeconds(part.clips, r.Features.Rate)
 		}
 	}
 	if len(set.Validation.Recordings) > 0 {
-		references := metrics.Events{}
-		for name := range set.Validation.Truth {
-			references[name] = set.Validation.Reference().References(name)
-		}
-		tallies = append(tallies, newTally("Validation", references, set.Validation.Durations))
+		tallies = append(tallies, newTally("Validation", set.Validation.Reference(), set.Classes))
 	}
 	var names []string
 	var seconds, events []map[string]float64
 	for _, t := range tallies {
-		b.Parts = append(b.Parts, fmt.Sprintf("%s: %s, %.0f%% without events", t.name, duration(t.total), 100*max(1-t.active/t.total, 0)))
+		b.Parts = append(b.Parts, t.String())
 		names, seconds, events = append(names, t.name), append(seconds, t.seconds), append(events, t.events)
 	}
 	if tallies != nil {
@@ -102,8 +117,10 @@ func newBalance(r *run, set *dataset.Set) *balance {
 			for _, class := range clip.Tags {
 				tags[set.Classes[class]]++
 			}
-			for _, e := range scoredEvents(clip) {
-				tags[set.Classes[e.Class]]++
+			for _, m := range clip.Marks {
+				if m.Value > metrics.PresentAbove {
+					tags[set.Classes[m.Class]]++
+				}
 			}
 		}
 		b.Parts = append(b.Parts, "Clip-labelled: "+duration(clipSeconds(set.Weak, r.Features.Rate)))

@@ -91,9 +91,21 @@ func TestAnEventCutIntoClipsCountsOnce(t *testing.T) {
 		clip("a", 3, dataset.Event{Offset: rate}), // the last overlaps the one before
 		clip("b", 0, dataset.Event{Offset: rate}, dataset.Event{Onset: rate, Offset: 2 * rate}),
 	}
-	truth, durations := rejoin(clips, []string{"dog"}, rate)
-	if got := newTally("", truth, durations); got.events["dog"] != 3 || !near(got.seconds["dog"], 5) || !near(clipSeconds(clips, rate), 7) {
+	classes := []string{"dog"}
+	if got := newTally("", rejoin(clips, classes, rate), classes); got.events["dog"] != 3 || !near(got.seconds["dog"], 5) || !near(clipSeconds(clips, rate), 7) {
 		t.Errorf("got %+v in %g s", got, clipSeconds(clips, rate))
+	}
+}
+
+func TestTheBalanceJoinsFractionsAndTellsUnknownTimeApart(t *testing.T) {
+	truth := metrics.Truth{Durations: map[string]float64{"a": 10}}
+	for second, value := range []float64{0.9, 0.6, 1, 0.2, 0.8} {
+		truth.Add("a", metrics.Mark{Event: event("dog", float64(second), float64(second+1)), Value: value})
+	}
+	truth.Add("a", metrics.Mark{Event: event("", 4, metrics.MaxSeconds), Value: metrics.Unknown})
+	got := newTally("All", truth, []string{"dog"})
+	if got.events["dog"] != 2 || !strings.HasSuffix(got.String(), "10% without events, 50% unknown") {
+		t.Errorf("got %v in %v", got.events, got)
 	}
 }
 
