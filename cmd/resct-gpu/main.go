@@ -129,7 +129,11 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 			i++
 			flags, value = append(flags, arg, args[i]), args[i]
 		}
-		if first, ok := given[name]; ok && first != value && takesValue[name] && !takesMany[name] {
+		isSingle := takesValue[name] && !takesMany[name]
+		if key, assigned, ok := strings.Cut(value, "="); ok && name == "set" {
+			name, value, isSingle = "set "+strings.ToLower(strings.TrimSpace(key)), assigned, true
+		}
+		if first, ok := given[name]; ok && first != value && isSingle {
 			return nil, usage.Errorf("--%s takes one value, but has %q and %q", name, first, value)
 		}
 		given[name] = value

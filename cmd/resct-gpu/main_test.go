@@ -59,6 +59,7 @@ func TestWrongCalls(t *testing.T) {
 		"trian":                                    `no command "trian"`,
 		"help trian":                               "trian",
 		"--verbose":                                "not defined",
+		"config --set seed=1 --set=Seed=2":         `--set seed takes one value, but has "1" and "2"`,
 		"train --data d":                           "needs --out",
 		"train --out r":                            "needs --data",
 		"train d --out r":                          `only flags, not "d"`,
