@@ -12,7 +12,7 @@ func TestMiddle(t *testing.T) {
 		t.Fatal(err)
 	}
 	for length, want := range map[int]string{2: "cd", 3: "cde", 7: "abcdefg", 100: "abcdefg"} {
-		if got, err := Middle(path, length); err != nil || string(got) != want {
+		if got, err := Middle(path, make([]byte, length)); err != nil || string(got) != want {
 			t.Errorf("%d bytes: got %q, %v; want %q", length, got, err, want)
 		}
 	}
