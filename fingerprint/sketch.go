@@ -172,11 +172,37 @@ func (v *view) calibrate() *view {
 	}
 	for i, all := range sizes {
 		if v.usual[i] = leastChange; len(all) > 0 {
-			slices.Sort(all)
-			v.usual[i] = max(all[len(all)/2], leastChange)
+			v.usual[i] = max(median(all), leastChange)
 		}
 	}
 	return v
+}
+
+// median gives the upper of two middle values, and reorders them all. It is a quickselect without branches to mispredict,
+// as sorting took much of a print's time.
+func median(values []float64) float64 {
+	for rank := len(values) / 2; ; {
+		pivot, below, equal := values[len(values)/2], 0, 0
+		for i, value := range values {
+			values[i], values[below] = values[below], value
+			below, equal = below+int(oneIf(value < pivot)), equal+int(oneIf(value == pivot))
+		}
+		switch {
+		case rank < below:
+			values = values[:below]
+		case rank < below+equal || math.IsNaN(pivot):
+			return pivot
+		default:
+			values, rank = slices.DeleteFunc(values[below:], func(value float64) bool { return value == pivot }), rank-below-equal
+		}
+	}
+}
+
+func oneIf(condition bool) uint8 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // level weighs the bands so that each filter has the same gain on white noise.
@@ -215,12 +241,8 @@ func (v *view) symbols(hop int) []symbol {
 		changes, level := v.changes(hop)
 		s := symbol{isSilent: level < silentLevel}
 		for i, change := range changes {
-			if level > faintLevel && change > 0 {
-				s.bits |= 1 << i
-			}
-			if level > clearLevel && math.Abs(change) > v.usual[i] {
-				s.clear |= 1 << i
-			}
+			s.bits |= oneIf(level > faintLevel) & oneIf(change > 0) << i
+			s.clear |= oneIf(level > clearLevel) & oneIf(math.Abs(change) > v.usual[i]) << i
 		}
 		symbols = append(symbols, s)
 	}
