@@ -67,8 +67,10 @@ func (f *leakFinder) hasChannelOf(path string) bool {
 			err = reader.Select(way)
 		}
 		sketch := fingerprint.NewSketch(f.model.Features.Rate)
-		for n := 0; err == nil; sketch.Add(clip[:n]) {
+		for err == nil {
+			var n int
 			n, err = reader.ReadMended(clip)
+			sketch.Add(clip[:n])
 		}
 		if reader.Close(); f.index.Has(sketch) {
 			return true

@@ -27,8 +27,10 @@ func (s Settings) ReadFile(path string) (goaudio.Buffer, error) {
 func (s Settings) readMono(reader *audio.Reader, limit int) (_ []float32, err error) {
 	reader.KeepChannels()
 	samples, read := make([]float32, limit), 0 // pages that are never written cost no memory
-	for n := 0; err == nil && read < limit; read += n {
+	for err == nil && read < limit {
+		var n int
 		n, err = reader.ReadMended(samples[read:min(read+s.ClipSamples, limit)])
+		read += n
 	}
 	if errors.Is(err, io.EOF) {
 		err = nil
