@@ -27,7 +27,7 @@ const (
 // rate is that of the set.
 func (s *Set) LowestHz(rate int) map[string]int {
 	clips, examples := s.examples()
-	lowest, a := map[string]int{}, newAnalyser()
+	lowest, a := map[string]int{}, newAnalyser(spectrumSize)
 	contrasts := map[*Clip][]float32{} // of whole clips
 	for class, all := range examples {
 		// A sound without times is compared with the clips that lack it.
@@ -40,22 +40,18 @@ func (s *Set) LowestHz(rate int) map[string]int {
 				}
 				others = append(others, contrasts[clip])
 			}
-			return quantiles(others, 2)
+			return a.quantiles(others, 2)
 		})
 		var bins []int
 		for _, e := range spread(all, bandExamples) {
-			samples, length := e.clip.Samples, e.Offset-e.Onset+spectrumSize/2
-			background, control := a.background(samples), make([]float32, spectrumBins)
-			if length > len(samples) {
+			samples := e.clip.Samples
+			background, control := a.background(samples), a.around(samples, e.Event)
+			if control == nil {
+				control = make([]float32, spectrumBins)
 				f32.Mul(control, background, usual())
-			} else { // one with times is compared with the moments around it
-				before, after := a.power(samples, e.Onset-length, e.Onset-spectrumSize/2), a.power(samples, e.Offset+spectrumSize/2, e.Offset+length)
-				for bin := range control {
-					control[bin] = max(before[bin], after[bin])
-				}
 			}
-			if bin, ok := lowestBin(a.power(samples, e.Onset, e.Offset), background, control); ok {
-				bins = append(bins, bin)
+			if excess := excessOver(a.power(samples, e.Onset, e.Offset), background, control); excess != nil {
+				bins = append(bins, excess.bin(0.1))
 			}
 		}
 		if slices.Sort(bins); 3*len(bins) > min(len(all), bandExamples) {
@@ -99,13 +95,14 @@ func (s *Set) examples() (clips []*Clip, examples [][]example) {
 }
 
 type analyser struct {
+	size, bins    int
 	plan          *f32.STFTPlan
 	window, frame []float32
 }
 
-func newAnalyser() analyser {
-	plan, _ := f32.NewSTFTPlan(spectrumSize) // the size is a power of two
-	return analyser{plan, audio.Hann(spectrumSize), make([]float32, spectrumSize)}
+func newAnalyser(size int) analyser {
+	plan, _ := f32.NewSTFTPlan(size) // the size is a power of two
+	return analyser{size, size/2 + 1, plan, audio.Hann(size), make([]float32, size)}
 }
 
 // spread picks up to so many items, evenly.
@@ -119,15 +116,15 @@ func spread[T any](all []T, most int) (some []T) {
 // spectra returns the power spectra of up to so many frames, spread evenly over a stretch. It passes over padding.
 func (a analyser) spectra(clip []int16, from, to, most int) (spectra [][]float32) {
 	end := len(clip)
-	for end > spectrumSize && clip[end-1] == 0 {
+	for end > a.size && clip[end-1] == 0 {
 		end--
 	}
 	from, to = max(from, 0), min(to, end)
-	for i, n := 0, min((to-from)/spectrumSize+1, most); i < n && from <= to && end >= spectrumSize; i++ {
-		start := min(max(from+(2*i+1)*(to-from)/(2*n)-spectrumSize/2, 0), end-spectrumSize)
-		if f32.Int16ToFloat32Scale(a.frame, clip[start:][:spectrumSize], 1); f32.MaxAbs(a.frame) > 0 {
-			power := make([]float32, spectrumBins)
-			a.plan.STFTPowerInto(power, a.frame, a.window, spectrumSize, f32.NoPad)
+	for i, n := 0, min((to-from)/a.size+1, most); i < n && from <= to && end >= a.size; i++ {
+		start := min(max(from+(2*i+1)*(to-from)/(2*n)-a.size/2, 0), end-a.size)
+		if f32.Int16ToFloat32Scale(a.frame, clip[start:][:a.size], 1); f32.MaxAbs(a.frame) > 0 {
+			power := make([]float32, a.bins)
+			a.plan.STFTPowerInto(power, a.frame, a.window, a.size, f32.NoPad)
 			spectra = append(spectra, power)
 		}
 	}
@@ -136,7 +133,7 @@ func (a analyser) spectra(clip []int16, from, to, most int) (spectra [][]float32
 
 // power returns the mean spectrum of a stretch.
 func (a analyser) power(clip []int16, from, to int) []float32 {
-	mean, spectra := make([]float32, spectrumBins), a.spectra(clip, from, to, soundFrames)
+	mean, spectra := make([]float32, a.bins), a.spectra(clip, from, to, soundFrames)
 	for _, spectrum := range spectra {
 		f32.AddScaled(mean, 1/float32(len(spectra)), spectrum)
 	}
@@ -145,15 +142,15 @@ func (a analyser) power(clip []int16, from, to int) []float32 {
 
 // background returns the power of the quietest fifth of a clip, in each bin. Rounding to 16 bits sets the least.
 func (a analyser) background(clip []int16) []float32 {
-	power := quantiles(a.spectra(clip, 0, len(clip), clipFrames), 5)
+	power := a.quantiles(a.spectra(clip, 0, len(clip), clipFrames), 5)
 	f32.Clamp(power, power, 1, math.MaxFloat32)
 	return power
 }
 
 // quantiles returns for each bin the value that one in so many spectra lies below.
-func quantiles(spectra [][]float32, oneIn int) []float32 {
-	values, column := make([]float32, spectrumBins), make([]float32, len(spectra))
-	for bin := 0; bin < spectrumBins && len(spectra) > 0; bin++ {
+func (a analyser) quantiles(spectra [][]float32, oneIn int) []float32 {
+	values, column := make([]float32, a.bins), make([]float32, len(spectra))
+	for bin := 0; bin < a.bins && len(spectra) > 0; bin++ {
 		for i := range column {
 			column[i] = spectra[i][bin]
 		}
@@ -163,21 +160,45 @@ func quantiles(spectra [][]float32, oneIn int) []float32 {
 	return values
 }
 
-// lowestBin returns the bin below which lies a tenth of what a sound adds to its clip, in decibels.
-func lowestBin(power, background, control []float32) (bin int, standsOut bool) {
+// around returns the louder of the moments before and after an event, in each bin. It is nil if the event fills its clip.
+func (a analyser) around(clip []int16, e Event) []float32 {
+	length := e.Offset - e.Onset + a.size/2
+	if length > len(clip) {
+		return nil
+	}
+	louder, after := a.power(clip, e.Onset-length, e.Onset-a.size/2), a.power(clip, e.Offset+a.size/2, e.Offset+length)
+	for bin := range louder {
+		louder[bin] = max(louder[bin], after[bin])
+	}
+	return louder
+}
+
+// An excess is what a sound adds to its clip in decibels, summed up to each bin.
+type excess []float64
+
+// bin returns the bin below which a share of it lies.
+func (e excess) bin(share float64) int {
+	bin, _ := slices.BinarySearch(e, share*e[len(e)-1])
+	return bin
+}
+
+// excessOver is nil if the sound does not stand out.
+func excessOver(power, background, control []float32) excess {
 	least := func(bin int) float32 { return max(overBackground*background[bin], overControl*control[bin]) }
 	var peak float32
-	for bin := 1; bin < spectrumBins-1; bin++ { // the outer bins are real, so that noise varies more in them
+	for bin := 1; bin < len(power)-1; bin++ { // the outer bins are real, so that noise varies more in them
 		if power[bin] > least(bin) {
 			peak = max(peak, power[bin])
 		}
 	}
 	var total float64
-	sums := make([]float64, spectrumBins-1)
+	sums := make([]float64, len(power)-1)
 	for bin := 1; bin < len(sums); bin++ {
 		total += max(math.Log(float64(power[bin]/max(least(bin), peak/underPeak))), 0)
 		sums[bin] = total
 	}
-	bin, _ = slices.BinarySearch(sums, total/10)
-	return bin, total > leastExcess
+	if total <= leastExcess {
+		return nil
+	}
+	return sums
 }

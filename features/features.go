@@ -2,6 +2,7 @@
 package features
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -15,10 +16,16 @@ type Settings struct {
 	Hop         int `json:"hop"`          // in samples
 	Window      int `json:"window"`       // in samples
 	Bands       int `json:"bands"`
+	// MelCorner is the frequency in Hz below which the bands are evenly spaced, and above which they widen. 0 is the mel
+	// scale's own 700 Hz, which suits sounds in the range of speech.
+	MelCorner int `json:"mel_corner,omitzero"`
 	// RobustScaling gives levels relative to the clip's mean, in units of 60 dB. The papers map the clip's extremes to
 	// −1 and 1 instead, so one silent frame or empty band changes all its features.
 	RobustScaling bool `json:"robust_scaling,omitzero"`
 }
+
+// MinHop is the fewest samples between feature frames, and SpeechCorner the mel scale's usual corner in Hz.
+const MinHop, SpeechCorner = 4, 700
 
 // Default returns the settings of the DCASE task 4 baseline, with the given number of mel bands.
 func Default(bands int) Settings {
@@ -33,8 +40,9 @@ func (s Settings) Validate() error {
 	}{
 		{"sampling rate", s.Rate, 1000, 1_000_000},
 		{"clip length in samples", s.ClipSamples, graph.MaxWindow, 1 << 22},
-		{"hop", s.Hop, 16, graph.MaxWindow},
+		{"hop", s.Hop, MinHop, graph.MaxWindow},
 		{"window", s.Window, graph.MinWindow, graph.MaxWindow},
+		{"mel scale's corner", s.MelCorner, 0, 1_000_000},
 		{"number of mel bands", s.Bands, 1, graph.MaxBands},
 	} {
 		if limit.value < limit.low || limit.value > limit.high {
@@ -50,8 +58,10 @@ func (s Settings) Frames() int { return s.ClipSamples/s.Hop + 1 }
 // Row describes the features of one clip of the audio, whose samples are multiplied by gain.
 func (s Settings) Row(clip int, gain float32, r Resolution) graph.MelRow {
 	window := 2 * math.RoundToEven(r.Window/2)
+	// Another corner is the same as the usual one on audio that is played faster or slower.
+	speed := SpeechCorner / float64(cmp.Or(s.MelCorner, SpeechCorner))
 	return graph.MelRow{
-		Clip: float32(clip), Gain: gain, Rate: float32(r.Rate), Octaves: float32(r.Semitones / 12),
+		Clip: float32(clip), Gain: gain / float32(speed), Rate: float32(r.Rate * speed), Octaves: float32(r.Semitones/12 + math.Log2(speed)),
 		Window: float32(min(max(window, graph.MinWindow), graph.MaxWindow)),
 	}
 }

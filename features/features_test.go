@@ -71,6 +71,26 @@ func TestLabelsMixWithinTheirRun(t *testing.T) {
 	}
 }
 
+func TestMovingTheCornerWithTheRateIsLikeSlowingTheAudio(t *testing.T) {
+	random, noise := rand.New(rand.NewPCG(1, 2)), make([]float32, 8000)
+	for i := range noise {
+		noise[i] = float32(0.1 * random.NormFloat64())
+	}
+	var got [2][]float32
+	for i, speed := range []int{1, 16} {
+		s := Default(64)
+		s.Rate, s.MelCorner = speed*s.Rate, speed*SpeechCorner
+		levels, err := s.Compute(&goaudio.Float32Buffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: s.Rate}, Data: noise}, cpu.New())
+		if err != nil {
+			t.Fatal(err)
+		}
+		got[i] = levels.Float32s()
+	}
+	for i := range got[0] {
+		near(t, "a feature", float64(got[1][i]), float64(got[0][i]), 1e-4)
+	}
+}
+
 func TestToneLandsInItsBandAndFrames(t *testing.T) {
 	const rate, hertz, bands = 44100, 1000, 64
 	tone := &goaudio.Float32Buffer{Format: &goaudio.Format{NumChannels: 1, SampleRate: rate}, Data: make([]float32, 2*rate)}

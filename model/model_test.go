@@ -160,13 +160,14 @@ func TestSavedBytesDependOnTheModelAlone(t *testing.T) {
 }
 
 func TestReleasedFormatsOpen(t *testing.T) {
-	for path, robust := range map[string]bool{fixture: false, "testdata/format2.safetensors": true} {
+	for path, version := range map[string]int{fixture: 1, "testdata/format2.safetensors": 2, "testdata/format3.safetensors": 3} {
+		robust, corner := version >= 2, map[int]int{3: 350}[version]
 		m, err := Load(path)
 		if err != nil {
 			t.Fatal(err)
 		}
 		if !slices.Equal(m.Classes, []string{"bell", "Möwe"}) || m.Steps != 3 || m.Features.Window != 512 || m.Frames() != 16 ||
-			m.PostProcessing.Rule("bell") != (metrics.Rule{Median: 3, Threshold: 0.4}) || m.Features.RobustScaling != robust {
+			m.PostProcessing.Rule("bell") != (metrics.Rule{Median: 3, Threshold: 0.4}) || m.Features.RobustScaling != robust || m.Features.MelCorner != corner {
 			t.Errorf("got %+v and %+v", m.Spec, m.PostProcessing)
 		}
 
@@ -174,9 +175,11 @@ func TestReleasedFormatsOpen(t *testing.T) {
 		if err := m.Save(saved); err != nil {
 			t.Fatal(err)
 		}
-		_, err = safetensors.Format{Name: fileFormat.Name, Version: 1}.Read(saved)
-		if errors.Is(err, safetensors.ErrNewer) != robust {
-			t.Errorf("saved again, %s gives a reader of format 1 the error %v", path, err)
+		for reader := 1; reader <= fileFormat.Version; reader++ {
+			_, err = safetensors.Format{Name: fileFormat.Name, Version: reader}.Read(saved)
+			if errors.Is(err, safetensors.ErrNewer) != (reader < version) {
+				t.Errorf("saved again, %s gives a reader of format %d the error %v", path, reader, err)
+			}
 		}
 	}
 }

@@ -11,14 +11,20 @@ import (
 //
 //	1  An EffiCRNN's description stands directly in the network's object, and not under its family's key.
 //	2  Adds features.robust_scaling, which a reader of version 1 would ignore. Where it is absent, it is false.
-var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 2}
+//	3  Adds features.mel_corner, likewise. Where it is absent, it is 700 Hz.
+var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 3}
 
 // format is the oldest version that holds the model, so that as many releases as possible can read it.
 func (m *Model) format() safetensors.Format {
-	if m.Features.RobustScaling {
-		return fileFormat
+	format := fileFormat
+	switch {
+	case m.Features.MelCorner != 0:
+	case m.Features.RobustScaling:
+		format.Version = 2
+	default:
+		format.Version = 1
 	}
-	return safetensors.Format{Name: fileFormat.Name, Version: 1}
+	return format
 }
 
 // keyed returns the members that a family's description adds to the network's object.

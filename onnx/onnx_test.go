@@ -49,7 +49,9 @@ func specs() map[string]model.Spec {
 	birds.Features = features.Settings{Rate: 32000, ClipSamples: 16384, Hop: 128, Window: 1000, Bands: 64}
 	narrow.Features = features.Settings{Rate: 8000, ClipSamples: 4500, Hop: 100, Window: 512, Bands: 131}
 	narrow.Classes = []string{"one"}
-	all["birds"], all["narrow"] = birds, narrow
+	bats := birds
+	bats.Features = features.Settings{Rate: 256000, ClipSamples: 8192, Hop: 64, Window: 512, Bands: 64, MelCorner: 11200}
+	all["birds"], all["narrow"], all["bats"] = birds, narrow, bats
 	for _, name := range []string{"birds", "crnn"} { // whose frames end after the clip, and before it
 		robust := all[name]
 		robust.Features.RobustScaling = true

@@ -60,7 +60,8 @@ func (t *translator) windowed(op *graph.Mel) string {
 func (t *translator) bandWeights(rate, bands int) func(band, bin int) float64 {
 	size, edges := float64(t.row.FFTSize()), make([]float64, bands+2)
 	for i := range edges {
-		edges[i] = 700 * math.Expm1(math.Log1p(float64(rate)/2/700)*float64(i)/float64(bands+1)) * size / float64(rate)
+		hertz := 700 * math.Expm1(math.Log1p(float64(t.row.Rate)/2/700)*float64(i)/float64(bands+1)) * math.Exp2(-float64(t.row.Octaves))
+		edges[i] = hertz * size / float64(rate)
 	}
 	return func(band, bin int) float64 {
 		low, peak, high, at := edges[band], edges[band+1], edges[band+2], float64(bin)

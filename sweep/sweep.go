@@ -161,6 +161,10 @@ func (g *grid) row(base train.Config, choices []choice) (r row, err error) {
 	for _, c := range choices {
 		names, r.labels, own = append(names, c.name), append(r.labels, c.label), append(own, c.changes...)
 	}
+	if base.NeedsPlan() {
+		return r, fmt.Errorf("the preset %s plans each run, so the rows would differ in more than the grid: "+
+			"save one plan with `resct-gpu config --data DIR`, and give that to --config", config.AutoPreset)
+	}
 	r.name, r.config = slug(strings.Join(names, "_")), base
 	for _, isInit := range []bool{true, false} { // init first, since it sets other keys
 		for _, c := range slices.Concat(g.common, own) {

@@ -24,7 +24,7 @@ func testCombinations(t *testing.T, backend graph.Backend) {
 				set := noise(c)
 				clips := must(newSampler(c, set, nil))(t)
 				if i%len(model.Names()) != j {
-					recordStep(c, must(c.FirstModel(set.Classes))(t).Spec, clips.layout(), false)
+					recordStep(c, must(c.FirstModel(set.Classes))(t).Spec, clips.layout(), method.Labelling{})
 					return
 				}
 				trainer := must(newTrainer(c, set.Classes, clips, backend))(t)

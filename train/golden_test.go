@@ -53,7 +53,7 @@ func verifyStep(t *testing.T, c Config, backend graph.Backend) {
 	set := noise(c)
 	clips, spec := must(newSampler(c, set, func(string) {}))(t), c.Spec()
 	spec.Classes = set.Classes
-	s := recordStep(c, spec, clips.layout(), false)
+	s := recordStep(c, spec, clips.layout(), method.Labelling{})
 	program := must(s.Graph.LoadIsolated(backend))(t)
 	defer program.Close()
 	for seed, network := range []*model.Network{s.Student, s.Teacher} {
@@ -158,7 +158,7 @@ func (g golden) compare(c Config, audio []float64, blend features.Blend, backend
 	spec := c.Spec(strings.Split("abcdefghij", "")...)
 	clips, unlabeled := g.clips(spec, audio), len(g.values("weak_rates"))
 	perPart := (len(clips) - unlabeled) / 2
-	s := recordStep(c, spec, method.Layout{Strong: perPart, Weak: perPart, Unlabeled: unlabeled}, false)
+	s := recordStep(c, spec, method.Layout{Strong: perPart, Weak: perPart, Unlabeled: unlabeled}, method.Labelling{})
 	strong, weak := s.Views[0].Features.Keep(), s.Views[1].Features.Keep()
 	for _, term := range s.Terms {
 		term.Value.Keep()

@@ -66,7 +66,7 @@ func (run *Inspection) Views(set *dataset.Set, clip dataset.Clip, draws int, bac
 		return nil, err
 	}
 	spec := run.Config.Spec(set.Classes...)
-	s := method.Record(run.Config.Options, spec, clips.layout(), false) // only to learn its views
+	s := method.Record(run.Config.Options, spec, clips.layout(), method.Labelling{}) // only to learn its views
 
 	reference, random := spec.Features.Reference(), randomFor(run.Config.Seed, forSteps, 0)
 	distance := func(r features.Resolution) float64 {

@@ -13,6 +13,7 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/graph/nn"
+	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/rundir"
 )
@@ -126,6 +127,10 @@ func (r *run) record(ctx context.Context) error {
 			return err
 		}
 		r.screen.printf("Epoch %d: loss %s  %s", line.Epoch, formatLosses(means), line.Validation)
+		if missed := r.validator.missed; missed != nil {
+			r.screen.warn("the model finds no validation event of these classes: " + wording.Abridge(missed) +
+				". They may have too few examples, or lie above half of features.rate: label more of them, raise --steps, or try `tune`")
+		}
 	}
 	r.recorded = r.done
 	if err := r.program.Write(r.sums, make([]float32, len(means))); err != nil {

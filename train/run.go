@@ -13,7 +13,6 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/wording"
-	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/rundir"
 )
@@ -38,6 +37,9 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	saved, err := rundir.ReadCheckpoint(r.dir.Path)
 	if err == nil && saved != nil {
 		err = saved.CheckSettings(dir, c)
+	}
+	if err == nil {
+		c, err = r.plan(ctx, c, saved, backend)
 	}
 	if err != nil {
 		return last, err
@@ -93,6 +95,18 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	return last, r.dir.Explain(err)
 }
 
+// plan chooses the open settings. A run that has begun keeps those that it began with.
+func (r *run) plan(ctx context.Context, c Config, saved *rundir.Checkpoint, backend graph.Backend) (Config, error) {
+	if saved != nil {
+		return c.Resume(saved.Settings)
+	}
+	c, choices, err := Plan(ctx, c, IsGPU(backend))
+	for _, choice := range choices {
+		r.screen.printf("Plan: %s", choice)
+	}
+	return c, err
+}
+
 // load takes all the device memory that the run needs, so that a lack of it shows before training starts.
 func (r *run) load(c Config, set *dataset.Set, backend graph.Backend) error {
 	clips, err := newSampler(c, set, r.screen.warn)
@@ -103,6 +117,9 @@ func (r *run) load(c Config, set *dataset.Set, backend graph.Backend) error {
 		return err
 	}
 	r.lowestHz = set.LowestHz(r.Spec.Features.Rate)
+	if c.FitFilters {
+		r.filters = fitFilters(r.Spec, set)
+	}
 	if len(set.Validation.Recordings) == 0 {
 		return nil
 	}
@@ -188,7 +205,7 @@ func (r *run) describe(saved *rundir.Checkpoint, set *dataset.Set, backend graph
 func (r *run) checkModel() error {
 	m, err := model.Load(r.dir.Path)
 	if r.done < r.schedule.steps {
-		if err != nil || reflect.DeepEqual(m.PostProcessing, metrics.DefaultPostProcessing()) {
+		if err != nil || reflect.DeepEqual(m.PostProcessing, r.filters) {
 			return nil
 		}
 		if r.keepsModel = m.Steps == r.schedule.steps; r.keepsModel {

@@ -17,6 +17,8 @@ type purpose uint64
 const (
 	forSteps  purpose = iota
 	forPasses         // shuffles the first part; part i uses forPasses+i
+
+	forClasses = forPasses + 4
 )
 
 // randomFor returns the index-th generator of a purpose. Since no state is carried along, a resumed run draws
@@ -34,6 +36,7 @@ type part struct {
 	name    string
 	clips   []dataset.Clip
 	perStep int
+	byClass [][]int // the clips that have each class, for the classes that occur
 
 	pass  int
 	order []int // of that pass
@@ -41,8 +44,9 @@ type part struct {
 
 // A sampler picks the clips of each step.
 type sampler struct {
-	seed  int
-	parts [4]part // synthetic, strong, weak, unlabelled
+	seed       int
+	classShare float64
+	parts      [4]part // synthetic, strong, weak, unlabelled
 }
 
 func newSampler(c Config, set *dataset.Set, warn func(string)) (*sampler, error) {
@@ -50,7 +54,7 @@ func newSampler(c Config, set *dataset.Set, warn func(string)) (*sampler, error)
 	if len(counts) == 3 {
 		counts, synthetic, strong = append([]int{0}, counts...), nil, slices.Concat(synthetic, strong)
 	}
-	s := &sampler{seed: c.Seed, parts: [...]part{
+	s := &sampler{seed: c.Seed, classShare: c.ClassShare, parts: [...]part{
 		{name: "synthetic", clips: synthetic}, {name: "strong", clips: strong},
 		{name: "weak", clips: set.Weak}, {name: "unlabelled", clips: set.Unlabeled},
 	}}
@@ -58,6 +62,7 @@ func newSampler(c Config, set *dataset.Set, warn func(string)) (*sampler, error)
 		if len(p.clips) == 0 {
 			continue
 		}
+		s.parts[i].byClass = indexByClass(p.clips, len(set.Classes))
 		if s.parts[i].perStep = counts[i]; counts[i] == 0 {
 			warn(fmt.Sprintf("the batch takes no %s clips, so all %d are left out", p.name, len(p.clips)))
 		}
@@ -68,12 +73,43 @@ func newSampler(c Config, set *dataset.Set, warn func(string)) (*sampler, error)
 	return s, nil
 }
 
+func indexByClass(clips []dataset.Clip, classes int) [][]int {
+	index := make([][]int, classes)
+	for i, clip := range clips {
+		for _, class := range clip.Tags {
+			index[class] = append(index[class], i)
+		}
+	}
+	return slices.DeleteFunc(index, func(clips []int) bool { return clips == nil })
+}
+
 func (s *sampler) layout() method.Layout {
 	return method.Layout{Strong: s.parts[0].perStep + s.parts[1].perStep, Weak: s.parts[2].perStep, Unlabeled: s.parts[3].perStep}
 }
 
 func (s *sampler) hasUnknown() bool {
 	return slices.ContainsFunc(s.parts[:], func(p part) bool { return p.perStep > 0 && slices.ContainsFunc(p.clips, dataset.Clip.HasUnknown) })
+}
+
+// eventShares returns the share of the frame-labelled audio in a batch that each class fills, on average.
+func (s *sampler) eventShares(classes int) []float64 {
+	shares := make([]float64, classes)
+	for _, p := range s.parts[:2] {
+		add := func(clip dataset.Clip, chance float64) {
+			for _, e := range clip.Events {
+				shares[e.Class] += chance * float64(p.perStep*(e.Offset-e.Onset)) / float64(s.layout().Strong*len(clip.Samples))
+			}
+		}
+		for _, clip := range p.clips {
+			add(clip, (1-s.classShare)/float64(len(p.clips)))
+		}
+		for _, withClass := range p.byClass {
+			for _, i := range withClass {
+				add(p.clips[i], s.classShare/float64(len(p.byClass)*len(withClass)))
+			}
+		}
+	}
+	return shares
 }
 
 // epochSteps is one pass over the unlabelled clips or, without any, over the largest part.
@@ -88,13 +124,19 @@ func (s *sampler) epochSteps() int {
 
 // clips returns the batch of a step, counted from 1.
 func (s *sampler) clips(step int) (clips []dataset.Clip) {
+	random := randomFor(s.seed, forClasses, step)
 	for i := range s.parts {
 		p := &s.parts[i]
 		for position := (step - 1) * p.perStep; position < step*p.perStep; position++ {
 			if pass := position / len(p.clips); p.order == nil || pass != p.pass {
 				p.pass, p.order = pass, randomFor(s.seed, forPasses+purpose(i), pass).Perm(len(p.clips))
 			}
-			clips = append(clips, p.clips[p.order[position%len(p.clips)]])
+			clip := p.order[position%len(p.clips)]
+			if len(p.byClass) > 0 && random.Float64() < s.classShare {
+				withClass := p.byClass[random.IntN(len(p.byClass))]
+				clip = withClass[random.IntN(len(withClass))]
+			}
+			clips = append(clips, p.clips[clip])
 		}
 	}
 	return clips

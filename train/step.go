@@ -24,14 +24,15 @@ const studentPrefix, teacherPrefix, meanPrefix, variancePrefix = "student.", "te
 type step struct {
 	*method.Step
 	config          Config
-	lowestHz        map[string]int // of the classes, for the model file
-	rates, gradient nn.Tensor      // AdamW's inputs
-	sums            nn.Tensor      // of each term since the last record; on the device, so that the host need not wait for each step
-	state           nn.Buffers     // all that the next step depends on
+	filters         metrics.PostProcessing // of the model
+	lowestHz        map[string]int         // of the classes, for the model file
+	rates, gradient nn.Tensor              // AdamW's inputs
+	sums            nn.Tensor              // of each term since the last record; on the device, so that the host need not wait for each step
+	state           nn.Buffers             // all that the next step depends on
 }
 
-func recordStep(c Config, spec model.Spec, drawn method.Layout, hasUnknown bool) *step {
-	s := &step{Step: method.Record(c.Options, spec, drawn, hasUnknown), config: c}
+func recordStep(c Config, spec model.Spec, drawn method.Layout, labelling method.Labelling) *step {
+	s := &step{Step: method.Record(c.Options, spec, drawn, labelling), config: c, filters: metrics.DefaultPostProcessing()}
 	s.rates, s.sums = s.Graph.Input(graph.Float32, graph.AdamWRatesSize), s.Graph.State(graph.Float32, len(s.Terms))
 	for i, t := range s.Terms {
 		sum := s.sums.Slice(i, i+1)
@@ -91,7 +92,7 @@ func (s *step) keptWeights(state nn.State) nn.State {
 }
 
 func (s *step) modelOf(weights nn.State, steps int) *model.Model {
-	return &model.Model{Spec: s.Spec, Weights: weights, Steps: steps, LowestHz: s.lowestHz, PostProcessing: metrics.DefaultPostProcessing()}
+	return &model.Model{Spec: s.Spec, Weights: weights, Steps: steps, LowestHz: s.lowestHz, PostProcessing: s.filters}
 }
 
 func sizeOf(spec model.Spec) (size rundir.Size) {

@@ -82,7 +82,7 @@ func tinyStep(t *testing.T, l method.Layout) *step {
 	c.Model, c.ClipSeconds = "efficrnn-tiny", 0.5
 	spec := c.Spec()
 	spec.Classes = []string{"a", "b"}
-	return recordStep(c, spec, l, false)
+	return recordStep(c, spec, l, method.Labelling{})
 }
 
 // With none of a clip's own share, a batch must give what its partners give unmixed: in both views and all labels.

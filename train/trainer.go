@@ -8,6 +8,7 @@ import (
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/method"
 	"github.com/resct/resct-gpu/train/rundir"
 )
 
@@ -27,7 +28,8 @@ func newTrainer(c Config, classes []string, clips *sampler, backend graph.Backen
 	if err != nil {
 		return nil, err
 	}
-	t := &trainer{step: recordStep(c, initial.Spec, clips.layout(), clips.hasUnknown()), sampler: clips, ahead: *clips, schedule: newSchedule(c, clips.epochSteps())}
+	labelling := method.Labelling{HasUnknown: clips.hasUnknown(), EventWeights: eventWeights(clips.eventShares(len(classes)), c.EventShare)}
+	t := &trainer{step: recordStep(c, initial.Spec, clips.layout(), labelling), sampler: clips, ahead: *clips, schedule: newSchedule(c, clips.epochSteps())}
 	if t.program, err = t.Graph.Load(backend); err != nil {
 		return nil, t.explain(err, backend)
 	}

@@ -17,8 +17,9 @@ import (
 // A validator scores each epoch's model with one loaded program.
 type validator struct {
 	*detect.Detector
-	data dataset.Validation
-	took time.Duration // the longest so far
+	data   dataset.Validation
+	took   time.Duration // the longest so far
+	missed []string      // the classes that the finished model never finds where they occur
 }
 
 func newValidator(m *model.Model, data dataset.Validation, backend graph.Backend) (*validator, error) {
@@ -75,6 +76,11 @@ func (v *validator) score(ctx context.Context, m *model.Model) (*Scores, error) 
 	report, err := metrics.EvaluateScores(v.data.Reference(), scores, options)
 	if err != nil {
 		return nil, err
+	}
+	for _, class := range report.Intersection.PerClass {
+		if class.F1 == 0 && m.Steps == m.PlannedSteps {
+			v.missed = append(v.missed, class.Class)
+		}
 	}
 	return &Scores{
 		Unknown: report.Coverage.UnknownShare(),

@@ -13,7 +13,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/train"
+	"github.com/resct/resct-gpu/train/config"
 )
 
 func checkCommand() *cli.Command {
@@ -46,12 +49,32 @@ func runCheck(c *cli.Context) error {
 		out.SetIndent("", "  ")
 		err = out.Encode(report)
 	} else {
-		err = printCheck(c.App.Writer, report)
+		err = cmp.Or(printCheck(c.App.Writer, report), printPlans(c, report, rules))
 	}
 	if faults := report.Faults(); err == nil && faults > 0 {
 		err = fmt.Errorf("the check found faults: %d", faults)
 	}
 	return err
+}
+
+// printPlans says what train would choose for each folder that it could train on.
+func printPlans(c *cli.Context, r *dataset.Report, rules dataset.Rules) error {
+	for _, set := range r.Sets {
+		if !output.IsFolder(set.Path) || r.Faults() > 0 {
+			continue
+		}
+		settings, _ := train.Preset(config.AutoPreset)
+		settings.Data.Folder, settings.Data.Rules = set.Path, rules
+		_, choices, err := train.Plan(c.Context, settings, false)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(c.App.Writer, "\nThe plan for %s on a CPU:\n", wording.Printable(set.Path))
+		for _, choice := range choices {
+			fmt.Fprintf(c.App.Writer, "  %s\n", choice)
+		}
+	}
+	return nil
 }
 
 func printCheck(w io.Writer, r *dataset.Report) error {

@@ -4,6 +4,9 @@ import (
 	"fmt"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/train"
 )
 
 func configCommand() *cli.Command {
@@ -11,12 +14,21 @@ func configCommand() *cli.Command {
 		Name:      "config",
 		Usage:     "print a commented file with every setting",
 		UsageText: "resct-gpu config [options]",
-		Description: "The values are those that train would use with the same flags.\n\n" +
-			"Example:\n  resct-gpu config --data birds --model efficrnn-tiny > birds.toml",
-		Flags:  settingFlags(),
+		Description: "The values are those that train would use with the same flags. With data, they include the plan for it.\n\n" +
+			"Example:\n  resct-gpu config --data birds > birds.toml",
+		Flags:  append(settingFlags(), deviceFlag()),
 		Before: onlyFlags(),
 		Action: func(c *cli.Context) error {
 			config, err := trainConfig(c)
+			if err != nil {
+				return err
+			}
+			if hasData := config.Data.Folder != "" || config.Data.Parts != (train.Parts{}); hasData && config.NeedsPlan() {
+				err = onDevice(c, func(backend graph.Backend) (err error) {
+					config, _, err = train.Plan(c.Context, config, train.IsGPU(backend))
+					return err
+				})
+			}
 			if err != nil {
 				return err
 			}

@@ -33,3 +33,18 @@ func TestBashCompletes(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckAndConfigShowThePlanThatTrainFollows(t *testing.T) {
+	inSweepFolder(t)
+	stdout, _ := call(t, 0, "check data")
+	requireText(t, stdout, "The plan for data on a CPU:", "model=efficrnn-tiny", "a few minutes on a CPU")
+	const flags = " --data data --device cpu --steps 1 --batch 1,1,1 --set data.cache=cache"
+	printed, _ := call(t, 0, "config"+flags)
+	_, stderr := call(t, 0, "train --out run"+flags)
+	requireText(t, stderr, "Plan: model=efficrnn-tiny")
+	for line := range strings.Lines(string(contents(t, "run/config.toml"))) {
+		requireText(t, printed, line)
+	}
+	_, stderr = call(t, exitUsage, "sweep losses --preset auto --out runs"+flags)
+	requireText(t, stderr, "resct-gpu config --data")
+}

@@ -131,7 +131,7 @@ func TestFromRecordingsToEvents(t *testing.T) {
 	requireText(t, stderr, "absent", "no such file")
 	stdout, _ := call(t, 0, "train --device cpu --config run.toml --out run --steps 03 --set batch=1,1,2")
 	requireText(t, stdout, "run/model.safetensors", "PSDS1")
-	requireText(t, string(contents(t, "run/config.toml")), "steps = 3\n", "batch = [1, 1, 2]\n", "clip_seconds = 1.0\n", "dropout = 0.5\n")
+	requireText(t, string(contents(t, "run/config.toml")), "steps = 3\n", "batch = [1, 1, 2]\n", "clip_seconds = 1.0\n", "optimiser.warm_up = 0.2\n", "fit_filters = true\n")
 
 	clips, err := filepath.Glob("data/validation/*.wav")
 	succeed(t, err)

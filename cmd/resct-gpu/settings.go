@@ -21,7 +21,7 @@ func settingFlags(except ...string) []cli.Flag {
 		&cli.StringFlag{Name: "data", Usage: "train on the recordings in `DIR`"},
 		&cli.StringFlag{Name: "channel", Usage: "train only on channel `N`, from 1", DefaultText: "a mix that keeps the sounds of all"},
 		&cli.StringFlag{Name: "config", Usage: "read settings from a TOML `FILE`"},
-		presetFlag("the file's, or best"),
+		presetFlag("the file's, or auto; in a sweep, best"),
 		&cli.StringFlag{Name: "init", Usage: "fine-tune a trained `MODEL`, a run folder or a file, also on new classes"},
 		networkFlag(),
 		&cli.StringFlag{Name: "method", Usage: "the training method's `NAME`: " + strings.Join(method.Names(), ", ")},
@@ -34,7 +34,7 @@ func settingFlags(except ...string) []cli.Flag {
 }
 
 func presetFlag(byDefault string) cli.Flag {
-	return &cli.StringFlag{Name: "preset", Usage: "start from the settings called `NAME`: best or paper", DefaultText: byDefault}
+	return &cli.StringFlag{Name: "preset", Usage: "start from the settings called `NAME`: auto, best or paper", DefaultText: byDefault}
 }
 
 func networkFlag() cli.Flag {
@@ -47,7 +47,9 @@ func batchFlag() cli.Flag {
 
 // trainConfig returns the settings of the run in --out, or of a new one.
 func trainConfig(c *cli.Context) (train.Config, error) {
-	settings, note, err := settingsRequest(c).Resolve(func(base train.Config) (w config.Workload) {
+	request := settingsRequest(c)
+	request.Fallback = config.AutoPreset
+	settings, note, err := request.Resolve(func(base train.Config) (w config.Workload) {
 		if c.IsSet("out") {
 			w = config.Workload{Dir: c.String("out"), Differences: rundir.Differences(base, c.String("out"))}
 		}

@@ -59,7 +59,7 @@ func TestWrongSweeps(t *testing.T) {
 func TestShardsShareAFolderWithTrain(t *testing.T) {
 	inSweepFolder(t)
 	const losses = "sweep losses --seeds 1,2" + smallSweep
-	call(t, 0, "train --config base.toml --device cpu --loss afl --seed 2 --out runs/afl/seed-2")
+	call(t, 0, "train --preset best --config base.toml --device cpu --loss afl --seed 2 --out runs/afl/seed-2")
 	stdout, _ := call(t, 0, losses+" --table")
 	requireText(t, stdout, "| afl  | 1 of 2 | 0.", "| bce  | 0 of 2 | missing")
 
@@ -76,7 +76,7 @@ func TestShardsShareAFolderWithTrain(t *testing.T) {
 	requireText(t, logs[0].String(), "Shard: 0/2", "0 finished, 3 to train", "[cre/seed-1] Training", "Finished: cre/seed-1")
 	requireText(t, logs[1].String(), "Shard: 1/2", "1 finished, 2 to train")
 
-	call(t, 0, "train --config base.toml --device cpu --loss cre --seed 2 --out alone")
+	call(t, 0, "train --preset best --config base.toml --device cpu --loss cre --seed 2 --out alone")
 	if !slices.Equal(contents(t, "alone/model.safetensors"), contents(t, "runs/cre/seed-2/model.safetensors")) {
 		t.Error("the sweep trained another model than train does")
 	}

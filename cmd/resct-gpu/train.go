@@ -17,8 +17,9 @@ func trainCommand() *cli.Command {
 		UsageText: "resct-gpu train (--data DIR | --config FILE) --out RUN [options]",
 		Description: "The data folder has recordings with Audacity or Raven labels beside some of them, or a folder for each class,\n" +
 			"or the parts strong/, weak/, unlabeled/ and validation/, or is a DESED download.\n" +
+			"Settings that are not given are planned from the recordings, the labels and the device.\n" +
 			"Flags override the file, which overrides the preset. Repeating a command resumes its run.\n\n" +
-			"Example:\n  resct-gpu train --data birds --out runs/first --model efficrnn-tiny --batch 6,2,8 --steps 2000",
+			"Example:\n  resct-gpu train --data birds --out runs/first",
 		Flags: append(settingFlags(),
 			&cli.StringFlag{Name: "out", Usage: "keep the model, its checkpoint, its metrics and a report in the folder `RUN`"},
 			noAudioFlag(),

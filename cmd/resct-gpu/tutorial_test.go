@@ -39,7 +39,10 @@ func TestTutorial(t *testing.T) {
 
 	const hurried = "--steps 200 --set clip_seconds=3"
 	for _, command := range regexp.MustCompile(`(?m)^resct-gpu (.*)$`).FindAllSubmatch(page, -1) {
-		line := strings.Replace(string(command[1]), "--steps 2000", hurried, 1)
+		line := string(command[1])
+		if strings.HasPrefix(line, "train") {
+			line += " " + hurried
+		}
 		if !strings.HasPrefix(line, "check") && !strings.HasPrefix(line, "export") {
 			line += " --device cpu" // a simulated GPU would take many minutes
 		}

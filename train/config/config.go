@@ -22,12 +22,15 @@ type Config struct {
 
 	init     *model.Model // to fine-tune, if any
 	initPath string
+	open     []string // the settings that nobody has given, and a plan will choose; shared by copies
 
-	Model         string
-	Network       Network
-	Features      Features
-	RobustScaling bool
-	ClipSeconds   float64
+	Model                  string
+	Network                Network
+	Features               Features
+	RobustScaling          bool
+	ClipSeconds            float64
+	FitFilters             bool
+	ClassShare, EventShare float64
 
 	Seed, Epochs, Steps, ShortestEpoch, LogEvery, ValidateEvery int
 	Batch                                                       []int
@@ -64,7 +67,7 @@ func (c Config) Validate() error {
 
 // Set changes one setting, given its key and value as on the command line.
 func (c *Config) Set(key, value string) error {
-	s, err := c.lookUp(key)
+	s, err := c.give(key)
 	if err != nil {
 		return err
 	}
@@ -137,7 +140,7 @@ func (c Config) Identity() map[string]string {
 func (c Config) Changes(was map[string]string) (toModel, toLogs []string) {
 	is := c.Identity()
 	for _, key := range slices.Sorted(maps.Keys(was)) {
-		if was[key] == is[key] {
+		if was[key] == is[key] || c.isOpen(key) {
 			continue
 		}
 		change := fmt.Sprintf("%s was %s and is now %s", key, was[key], is[key])

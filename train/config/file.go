@@ -64,7 +64,7 @@ func (c *Config) decodeSettings(path, text string) error {
 
 // SetValue changes one setting to a value decoded from TOML. A path is relative to dir.
 func (c *Config) SetValue(key string, value any, dir string) error {
-	s, err := c.lookUp(key)
+	s, err := c.give(key)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (c Config) TOML() (string, error) { return format(c.inStoredOrder(), false)
 func (c Config) Commented() (string, error) {
 	text, err := format(c.settings(), true)
 	return "# Settings for `resct-gpu train --config FILE`. Paths are relative to this file. A line that is left out takes the\n" +
-		"# value of the preset best, unless --preset or a line such as preset = \"paper\" names another.\n\n" + text, err
+		"# value of the preset auto, which plans some from the data, unless --preset or a line such as preset = \"paper\" names another.\n\n" + text, err
 }
 
 // format makes the paths absolute, so the settings must be those of a copy.

@@ -22,7 +22,7 @@ type Network struct {
 }
 
 // Features changes what the named model hears. Zero keeps its own.
-type Features struct{ Rate, Hop, Window, Bands int }
+type Features struct{ Rate, Hop, Window, Bands, MelCorner int }
 
 // Spec returns the network that the settings describe.
 func (c Config) Spec(classes ...string) model.Spec {
@@ -38,7 +38,7 @@ func (c Config) Spec(classes ...string) model.Spec {
 		f.Hop, f.Window = c.Features.Hop, min(hopsInWindow*c.Features.Hop, graph.MaxWindow)
 	}
 	for field, value := range map[*int]int{
-		&f.Rate: c.Features.Rate, &f.Window: c.Features.Window, &f.Bands: c.Features.Bands,
+		&f.Rate: c.Features.Rate, &f.Window: c.Features.Window, &f.Bands: c.Features.Bands, &f.MelCorner: c.Features.MelCorner,
 		&e.Stem: c.Network.Stem, &e.StemStride.Time: c.Network.StemStride.Time, &e.StemStride.Frequency: c.Network.StemStride.Frequency,
 		&e.Head: c.Network.Head, &d.GRUUnits: c.Network.GRUUnits, &d.GRULayers: c.Network.GRULayers,
 	} {

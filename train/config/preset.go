@@ -11,17 +11,21 @@ import (
 	"github.com/resct/resct-gpu/internal/tomlfile"
 )
 
-// The presets: the ResCT paper's recipe, and the one to use when the user names none.
-const PaperPreset, DefaultPreset = "paper", "best"
+// The presets. AutoPreset, which the command takes if the user names none, is DefaultPreset with settings that are left
+// open for [Config.Plan] unless [Config.Set] gives them.
+const PaperPreset, DefaultPreset, AutoPreset = "paper", "best", "auto"
 
 // Preset returns a named configuration, still without data.
 func Preset(name string) (c Config, err error) {
-	if name != PaperPreset && name != DefaultPreset {
-		return c, fmt.Errorf("there is no preset %q: choose %s or %s", name, DefaultPreset, PaperPreset)
+	if name != PaperPreset && name != DefaultPreset && name != AutoPreset {
+		return c, fmt.Errorf("there is no preset %q: choose %s, %s or %s", name, AutoPreset, DefaultPreset, PaperPreset)
+	}
+	if name == AutoPreset {
+		c.open = plannedKeys
 	}
 	for _, s := range c.settings() {
 		initial := s.paper
-		if name == DefaultPreset {
+		if name != PaperPreset {
 			initial = cmp.Or(s.best, s.paper)
 		}
 		if initial != nil {

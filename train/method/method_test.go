@@ -72,7 +72,7 @@ const rigClasses = 2
 func newRig(t *testing.T, method, loss string, drawn Layout, labels labelling, backend graph.Backend) *rig {
 	s := tiny(method, loss, drawn)
 	spec := s.Spec
-	s = newStep(s.options, spec, drawn, labels != full)
+	s = newStep(s.options, spec, drawn, Labelling{HasUnknown: labels != full})
 	r := &rig{T: t, Step: s, drawn: drawn, labels: labels, store: s.Graph.NewStore(true), random: rand.New(rand.NewPCG(1, 2))}
 	passes, updates := "", 0
 	s.forward = func(n *model.Network, x nn.Tensor, pass nn.Pass) model.Output {

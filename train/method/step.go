@@ -39,6 +39,7 @@ type Step struct {
 	Labels                  Labels
 
 	options       Options
+	eventWeights  []float32
 	forward       func(*model.Network, nn.Tensor, nn.Pass) model.Output // with the chosen pooling
 	studentHasRun bool
 	preparations  []func(*Batch)
@@ -56,22 +57,27 @@ type Term struct {
 	Value nn.Tensor
 }
 
+// Labelling is what a step has to know of the data's labels.
+type Labelling struct {
+	HasUnknown   bool      // without any unknown label, the losses need no masks
+	EventWeights []float32 // how many times a frame counts where it has each class; nil for once
+}
+
 // Record builds the step of the method that the options name, for batches that are drawn in the given layout.
-// The losses are masked only if hasUnknown says that some clips have unknown labels.
-func Record(o Options, spec model.Spec, drawn Layout, hasUnknown bool) *Step {
-	s := newStep(o, spec, drawn, hasUnknown)
+func Record(o Options, spec model.Spec, drawn Layout, labelling Labelling) *Step {
+	s := newStep(o, spec, drawn, labelling)
 	methods[o.Method].Record(s)
 	return s
 }
 
-func newStep(o Options, spec model.Spec, drawn Layout, hasUnknown bool) *Step {
+func newStep(o Options, spec model.Spec, drawn Layout, labelling Labelling) *Step {
 	g, classes, copies := graph.New(), len(spec.Classes), cmp.Or(methods[o.Method].Copies, Layout{1, 1, 1})
 	l := Layout{drawn.Strong * copies.Strong, drawn.Weak * copies.Weak, drawn.Unlabeled * copies.Unlabeled}
 	s := &Step{
-		Layout: l, Spec: spec, Graph: g, options: o, forward: (*model.Network).Forward,
+		Layout: l, Spec: spec, Graph: g, options: o, eventWeights: labelling.EventWeights, forward: (*model.Network).Forward,
 		Student:    spec.Declare(g, true),
 		Audio:      g.Input(graph.Int16, l.Clips(), spec.Features.ClipSamples),
-		Labels:     Labels{Clips: newClipTarget(g, hasUnknown, l, classes)},
+		Labels:     Labels{Clips: newClipTarget(g, labelling.HasUnknown, l, classes)},
 		DropoutKey: g.Input(graph.Int32, 2),
 		Ramp:       g.Input(graph.Float32, 1),
 	}
@@ -79,7 +85,7 @@ func newStep(o Options, spec model.Spec, drawn Layout, hasUnknown bool) *Step {
 		s.forward = (*model.Network).ForwardLinear
 	}
 	if l.Strong > 0 {
-		s.Labels.Frames = newTarget(g, hasUnknown, l.Strong, spec.Frames(), classes)
+		s.Labels.Frames = newTarget(g, labelling.HasUnknown, l.Strong, spec.Frames(), classes)
 	}
 	return s
 }
@@ -161,9 +167,18 @@ func (s *Step) Supervise(student model.Output, y Labels) {
 	loss := losses[s.options.Loss]
 	total := y.Clips.Mean(loss, Clips(student.Slice(0, s.Labelled())))
 	if s.Strong > 0 {
-		total = total.Add(y.Frames.Mean(loss, Frames(student.Slice(0, s.Strong))))
+		total = total.Add(y.Frames.Mean(s.weighted(loss), Frames(student.Slice(0, s.Strong))))
 	}
 	s.Minimise("supervised", total)
+}
+
+// weighted makes the frames of rare classes count for more, since the others would drown them out.
+func (s *Step) weighted(loss Loss) Loss {
+	if s.eventWeights == nil {
+		return loss
+	}
+	weights := s.Graph.Constant(graph.Float32, s.eventWeights, 1, 1, len(s.eventWeights))
+	return func(p Prediction, y nn.Tensor) nn.Tensor { return loss(p, y).Mul(y.Mul(weights).Add(y.Complement())) }
 }
 
 // Minimise adds a term to the loss. The run's records show it under its name.

@@ -37,7 +37,7 @@ func tiny(method, loss string, drawn Layout) *Step {
 	return newStep(Options{
 		Method: method, Loss: loss, Dropout: 0.5, Mixup: features.Mixup{Probability: 0.5, Alpha: 1},
 		ResolutionRatio: 1.25, ResolutionDistribution: features.LogGaussian, WeakView: Switches{Rate: true}, StrongView: Switches{true, true},
-	}, spec, drawn, false)
+	}, spec, drawn, Labelling{})
 }
 
 func length(values []float64) float64 { return math.Sqrt(f64.DotProduct(values, values)) }
@@ -65,7 +65,7 @@ func TestLinearPoolingWeighsEachFrameByItsScore(t *testing.T) {
 	for i := range m.Weights["frame.weight"].Float32s() {
 		m.Weights["frame.weight"].Float32s()[i] *= 100 // so that the frames differ
 	}
-	s := newStep(Options{LinearPooling: true}, m.Spec, Layout{Weak: 1}, false)
+	s := newStep(Options{LinearPooling: true}, m.Spec, Layout{Weak: 1}, Labelling{})
 	x := s.Graph.Constant(graph.Float32, make([]float32, m.Features.Frames()*m.Features.Bands), 1, m.Features.Frames(), m.Features.Bands)
 	out := s.forward(s.Student, x, nn.Pass{})
 	frames, clip := out.Frames.Keep(), out.Clips.Keep()

@@ -37,6 +37,9 @@ type Scores struct {
 
 func (s Scores) String() string {
 	text := fmt.Sprintf("PSDS1 %.3f  PSDS2 %.3f  event F1 %.3f", s.PSDS1, s.PSDS2, s.EventF1)
+	if !s.IsPartial() { // the one that also suits events far shorter than the collar
+		text += fmt.Sprintf("  intersection F1 %.3f", s.IntersectionF1)
+	}
 	if s.Unknown > 0 {
 		text += fmt.Sprintf("  (%.3g %% left out as unknown)", 100*s.Unknown)
 	}

@@ -1,0 +1,162 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math/bits"
+	"slices"
+
+	"github.com/resct/resct-gpu/internal/parallel"
+)
+
+// A Profile says what a class's labelled sounds are typically like. What could not be measured is 0.
+type Profile struct {
+	Class               string
+	Seconds, GapSeconds float64 // the median length of an event, and of the time to the next
+	ShortSeconds        float64 // a quarter of the events are shorter
+	Rate                int     // of its recordings
+	// A quarter of what an event adds to its background, in decibels, lies below LowHz, and nearly all below HighHz.
+	LowHz, HighHz float64
+}
+
+const (
+	profileExamples = 400     // in all, shared among the classes
+	excerptSamples  = 1 << 19 // the most that are kept of an example and its surroundings
+)
+
+// A sound is one labelled event, and what was measured of it.
+type sound struct {
+	label
+	rate          int
+	lowHz, highHz float64
+}
+
+// Profiles measures each class from the labels and a sample of the recordings, at their own rates. Validation
+// recordings are not used, and of the options only Rules and Channel are.
+// It passes over faults in the data, which [Load] and [Check] report.
+func Profiles(ctx context.Context, spec Spec, options Options) ([]Profile, error) {
+	files := slices.DeleteFunc(newSurvey(spec, options.Rules).files(), func(f *file) bool { return f.kind == validation || f.path == "" })
+	events := map[string][][]*sound{} // by class and recording
+	owners := map[*sound]*file{}
+	for _, f := range files {
+		byClass := map[string][]*sound{}
+		for _, l := range f.labels {
+			if l.value.IsHeard() {
+				e := &sound{label: l}
+				byClass[l.Label], owners[e] = append(byClass[l.Label], e), f
+			}
+		}
+		for class, examples := range byClass {
+			slices.SortFunc(examples, byOnset)
+			events[class] = append(events[class], examples)
+		}
+	}
+
+	chosen := map[*file][]*sound{}
+	for _, recordings := range events {
+		for _, e := range earliest(recordings, min(max(profileExamples/len(events), 3), 40)) {
+			chosen[owners[e]] = append(chosen[owners[e]], e)
+		}
+	}
+	files = slices.DeleteFunc(files, func(f *file) bool { return chosen[f] == nil })
+	err := parallel.For(ctx, len(files), nil, func(i int) error {
+		measureExamples(files[i], chosen[files[i]], Options{Channel: options.Channel})
+		return nil
+	})
+
+	var profiles []Profile
+	for class, recordings := range events {
+		profiles = append(profiles, profileOf(class, recordings))
+	}
+	slices.SortFunc(profiles, func(a, b Profile) int { return cmp.Compare(a.Class, b.Class) })
+	return profiles, err
+}
+
+func byOnset(a, b *sound) int { return cmp.Compare(a.Onset, b.Onset) }
+
+// earliest picks up to so many examples from as many recordings as it can. It takes a recording's earliest, so that a
+// long one need not be decoded to its end.
+func earliest(recordings [][]*sound, most int) (picked []*sound) {
+	for _, examples := range spread(recordings, most) {
+		picked = append(picked, examples[:min(len(examples), max(most/len(recordings), 1))]...)
+	}
+	return picked
+}
+
+func profileOf(class string, recordings [][]*sound) Profile {
+	var lengths, gaps, rates, lows, highs []float64
+	for _, examples := range recordings {
+		for i, e := range examples {
+			lengths, rates = append(lengths, e.Offset-e.Onset), append(rates, float64(e.rate))
+			lows, highs = append(lows, e.lowHz), append(highs, e.highHz)
+			if i > 0 {
+				gaps = append(gaps, e.Onset-examples[i-1].Offset)
+			}
+		}
+	}
+	return Profile{class, Quantile(lengths, 0.5), Quantile(gaps, 0.5), Quantile(lengths, 0.25), int(Quantile(rates, 0.5)), Quantile(lows, 0.5), Quantile(highs, 0.75)}
+}
+
+// Quantile returns the value below which a share of the positive values lie, or 0 if there are none. It reorders them.
+func Quantile(values []float64, share float64) float64 {
+	values = slices.DeleteFunc(values, func(x float64) bool { return x <= 0 })
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[int(share*float64(len(values)-1))]
+}
+
+// measureExamples reads a recording as far as its last example. It stops at a fault.
+func measureExamples(f *file, examples []*sound, options Options) {
+	reader, err := options.open(f.path)
+	if err != nil {
+		return
+	}
+	defer reader.Close()
+	slices.SortFunc(examples, byOnset)
+	var held []float32 // the samples from first on
+	first, rate := 0, float64(reader.Rate())
+	for _, e := range examples {
+		onset, length := int(e.Onset*rate), int((e.Offset-e.Onset)*rate)
+		if f.kind == weak {
+			onset, length = 0, excerptSamples
+		}
+		length = min(max(length, shortestSpectrum), excerptSamples)
+		from, to := max(onset-excerptSamples/2, 0), onset+max(length, excerptSamples/2)
+		for first+len(held) < to && err == nil {
+			if unwanted := min(from-first, len(held)); unwanted > 0 {
+				held, first = slices.Delete(held, 0, unwanted), first+unwanted
+			}
+			held = slices.Grow(held, excerptSamples)
+			var n int
+			n, err = reader.Read(held[len(held):][:min(excerptSamples, to-first-len(held))])
+			held = held[:len(held)+n]
+		}
+		if err != nil && !errors.Is(err, io.EOF) || onset >= first+len(held) {
+			return
+		}
+		e.rate = reader.Rate()
+		e.measure(held[max(from-first, 0):], onset-max(from, first), length)
+	}
+}
+
+// The lengths of the spectra, which follow that of the event.
+const shortestSpectrum, longestSpectrum = 64, 8192
+
+func (e *sound) measure(excerpt []float32, onset, length int) {
+	size := min(1<<(bits.Len(uint(length))-1), longestSpectrum)
+	samples := make([]int16, len(excerpt))
+	quantise(samples, excerpt)
+	a, event := newAnalyser(size), Event{Onset: onset, Offset: min(onset+length, len(samples))}
+	background, control := a.background(samples), a.around(samples, event)
+	if control == nil {
+		control = background
+	}
+	if excess := excessOver(a.power(samples, event.Onset, event.Offset), background, control); excess != nil {
+		hz := func(share float64) float64 { return float64((excess.bin(share)+1)*e.rate) / float64(size) }
+		e.lowHz, e.highHz = hz(0.25), hz(0.95)
+	}
+}

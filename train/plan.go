@@ -1,0 +1,76 @@
+package train
+
+import (
+	"context"
+	"slices"
+
+	"github.com/resct/resct-gpu/cuda"
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/metrics"
+	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/train/config"
+)
+
+// Plan chooses the settings that the preset auto leaves open, from the data and the kind of device. [Run] does so itself.
+func Plan(ctx context.Context, c Config, onGPU bool) (Config, []config.Choice, error) {
+	if !c.NeedsPlan() {
+		return c, nil, nil
+	}
+	parts, _ := c.Data.Find() // without data there is little to plan from, and Run says why
+	classes, err := dataset.Profiles(ctx, parts, dataset.Options{Rules: c.Data.Rules, Channel: c.Data.Channel})
+	if err != nil {
+		return c, nil, err
+	}
+	return c.Plan(classes, onGPU)
+}
+
+// IsGPU reports whether a backend is planned for as a GPU.
+func IsGPU(backend graph.Backend) bool {
+	_, isGPU := backend.(*cuda.Backend)
+	return isGPU
+}
+
+// eventWeights raises each class's share of the frames to the least. It is nil if no class is that rare.
+func eventWeights(shares []float64, least float64) []float32 {
+	const heaviest = 100
+	weights := slices.Repeat([]float32{1}, len(shares))
+	for class, share := range shares {
+		if share > 0 && share < least {
+			weights[class] = float32(min(least/share, heaviest))
+		}
+	}
+	if slices.Max(weights) == 1 {
+		return nil
+	}
+	return weights
+}
+
+// fitFilters gives each class the longest median that keeps nearly all of its events, and the gaps between them. A median
+// removes whatever is shorter than half of it.
+func fitFilters(spec model.Spec, set *dataset.Set) metrics.PostProcessing {
+	const shortShare, longest = 0.1, 11
+	spans := make([][]float64, len(set.Classes)) // in frames
+	for _, clip := range slices.Concat(set.Synthetic, set.Strong) {
+		ends := map[int]int{}
+		for _, e := range slices.SortedFunc(slices.Values(clip.Events), func(a, b dataset.Event) int { return a.Onset - b.Onset }) {
+			if isWhole := e.Onset > 0 && e.Offset < len(clip.Samples); isWhole {
+				spans[e.Class] = append(spans[e.Class], float64(e.Offset-e.Onset)/float64(spec.FrameSamples()))
+			}
+			if end, follows := ends[e.Class]; follows {
+				spans[e.Class] = append(spans[e.Class], float64(e.Onset-end)/float64(spec.FrameSamples()))
+			}
+			ends[e.Class] = e.Offset
+		}
+	}
+	p := metrics.DefaultPostProcessing()
+	rules := map[string]metrics.Rule{}
+	for class, name := range set.Classes {
+		if short := dataset.Quantile(spans[class], shortShare); short > 0 {
+			rule := p.Default
+			rule.Median = min(int(short)|1, longest)
+			rules[name], p.Classes = rule, rules
+		}
+	}
+	return p
+}
