@@ -18,6 +18,8 @@ type Truth struct {
 	// IsValidation says that the events come from a data set's validation part, which is not trained on.
 	IsValidation bool
 	Warnings     []string
+
+	files []*file // whose labels may stop early; none if the rules say what the rest is
 }
 
 // ErrLabelFile is the cause when a truth is one recording's label file, which can only be read with its folder.
@@ -29,7 +31,8 @@ func ReadTruth(ctx context.Context, path string, rules Rules) (*Truth, error) {
 	if err := rules.Validate(); err != nil {
 		return nil, err
 	}
-	if rules.Rest != RestUnknown {
+	isRestStated := rules.Rest == RestUnknown || rules.Rest == RestAbsent
+	if !isRestStated {
 		rules.Rest = RestAbsent
 	}
 	t, source := &Truth{}, Source{Table: path}
@@ -73,8 +76,22 @@ func ReadTruth(ctx context.Context, path string, rules Rules) (*Truth, error) {
 			t.Add(f.name, l.value.Mark(l.Event))
 		}
 	}
-	t.Warnings = s.warnings()
+	if t.Warnings = s.warnings(); !isRestStated {
+		t.files = p.files
+	}
 	return t, nil
+}
+
+// EarlyStops warns of recordings whose labels seem to stop before their end, given their lengths in seconds.
+func (t *Truth) EarlyStops(seconds func(name string) float64) []string {
+	p := &part{survey: emptySurvey(Rules{})}
+	for _, f := range t.files {
+		if length := seconds(f.name); length > 0 {
+			p.files = append(p.files, &file{name: f.name, path: f.name, kind: validation, listed: f.listed, duration: length, reach: reachOf(f)})
+		}
+	}
+	p.findStops()
+	return p.warnings()
 }
 
 // trimSequenceEvents ends the events of a Raven sequence at the end of their own recording, which it must decode.

@@ -79,6 +79,7 @@ func (t *TestSet) Score(options metrics.Options, systems ...*System) (reports []
 			common.Events[clip] = t.Events[clip]
 		}
 	}
+	t.warnOfEarlyStops(systems)
 	for _, s := range systems {
 		r, err := s.score(common, options)
 		if err != nil {
@@ -116,4 +117,22 @@ func (t *TestSet) Bootstrap(reports []*metrics.Report, resamples int) (result re
 		result.Differences, err = metrics.Compare(result.Report, result.Other, cmp.Or(resamples, usualResamples), seed)
 	}
 	return result, err
+}
+
+// warnOfEarlyStops takes a clip's length from the durations, or else from a system's frames.
+func (t *TestSet) warnOfEarlyStops(systems []*System) {
+	if t.read == nil {
+		return
+	}
+	seconds := func(clip string) float64 {
+		for _, s := range systems {
+			if frames := s.scores[clip]; frames != nil && t.Durations[clip] == 0 {
+				return frames.Edges[len(frames.Edges)-1]
+			}
+		}
+		return t.Durations[clip]
+	}
+	for _, warning := range t.read.EarlyStops(seconds) {
+		fmt.Fprintf(t.log, "Warning: %s\n", warning)
+	}
 }

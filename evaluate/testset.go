@@ -28,6 +28,7 @@ type TestSet struct {
 	OnlyListed bool
 
 	path string
+	read *dataset.Truth // nil unless it came from [ReadTruth]
 	log  io.Writer
 }
 
@@ -49,7 +50,7 @@ func ReadTruth(ctx context.Context, path string, rules dataset.Rules, log io.Wri
 	for _, warning := range truth.Warnings {
 		fmt.Fprintf(t.log, "Warning: %s\n", warning)
 	}
-	t.Truth, t.Audio = truth.Truth, truth.Audio
+	t.Truth, t.Audio, t.read = truth.Truth, truth.Audio, truth
 	return t, nil
 }
 
