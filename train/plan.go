@@ -22,7 +22,11 @@ func Plan(ctx context.Context, c Config, onGPU bool) (Config, []config.Choice, e
 	if err != nil {
 		return c, nil, err
 	}
-	return c.Plan(classes, onGPU)
+	c, choices, err := c.Plan(classes, onGPU)
+	if classes == nil {
+		choices = nil // they would only hide the error that follows
+	}
+	return c, choices, err
 }
 
 // IsGPU reports whether a backend is planned for as a GPU.

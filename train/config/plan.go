@@ -93,7 +93,11 @@ func (p *planner) over(share float64, figure func(dataset.Profile) float64) floa
 
 func (p *planner) chooseSize(onGPU, hasPaperFrames bool) {
 	if !onGPU {
-		p.choose("a few minutes on a CPU", "model", "efficrnn-tiny", "batch", "8,2,8", "steps", 2000, "dropout", 0.2, "validate_every", 10)
+		batch := "8,2,8"
+		if hasTimes := p.over(1, func(c dataset.Profile) float64 { return c.Seconds }) > 0; !hasTimes {
+			batch = "8,8,8" // the clip labels are all that there is to learn from
+		}
+		p.choose("a few minutes on a CPU", "model", "efficrnn-tiny", "batch", batch, "steps", 2000, "dropout", 0.2, "validate_every", 10)
 		return
 	}
 	p.choose("a GPU has time for the full network", "model", "efficrnn")

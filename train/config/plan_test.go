@@ -77,6 +77,12 @@ func TestAPlanFitsAroundGivenSettings(t *testing.T) {
 	}
 }
 
+func TestClipLabelsAloneFillTheLabelledBatch(t *testing.T) {
+	if tagged, timed := planned(t, []dataset.Profile{{Class: "owl"}}, false), planned(t, bats, false); tagged.Batch[1] != 8 || timed.Batch[1] != 2 {
+		t.Errorf("the batches are %v and %v", tagged.Batch, timed.Batch)
+	}
+}
+
 func TestPitchStaysWhereItTellsClassesApart(t *testing.T) {
 	whistles := []dataset.Profile{{Class: "low", LowHz: 3000, HighHz: 3300}, {Class: "high", LowHz: 3600, HighHz: 3900}}
 	if c := planned(t, whistles, false); c.StrongView.Rate || c.WeakView.Rate {
