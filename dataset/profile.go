@@ -29,6 +29,7 @@ const (
 // A sound is one labelled event, and what was measured of it.
 type sound struct {
 	label
+	file          *file
 	rate          int
 	lowHz, highHz float64
 }
@@ -39,13 +40,11 @@ type sound struct {
 func Profiles(ctx context.Context, spec Spec, options Options) ([]Profile, error) {
 	files := slices.DeleteFunc(newSurvey(spec, options.Rules).files(), func(f *file) bool { return f.kind == validation || f.path == "" })
 	events := map[string][][]*sound{} // by class and recording
-	owners := map[*sound]*file{}
 	for _, f := range files {
 		byClass := map[string][]*sound{}
 		for _, l := range f.labels {
 			if l.value.IsHeard() {
-				e := &sound{label: l}
-				byClass[l.Label], owners[e] = append(byClass[l.Label], e), f
+				byClass[l.Label] = append(byClass[l.Label], &sound{label: l, file: f})
 			}
 		}
 		for class, examples := range byClass {
@@ -57,7 +56,7 @@ func Profiles(ctx context.Context, spec Spec, options Options) ([]Profile, error
 	chosen := map[*file][]*sound{}
 	for _, recordings := range events {
 		for _, e := range earliest(recordings, min(max(profileExamples/len(events), 3), 40)) {
-			chosen[owners[e]] = append(chosen[owners[e]], e)
+			chosen[e.file] = append(chosen[e.file], e)
 		}
 	}
 	files = slices.DeleteFunc(files, func(f *file) bool { return chosen[f] == nil })

@@ -17,7 +17,7 @@ import (
 
 // locate finds the parts and the cache, without reading a recording.
 func locate(d Data) (_ Data, err error) {
-	if d.Folder == "" && d.Parts == (Parts{}) {
+	if !d.IsSet() {
 		return d, errors.New("there is no data to train on: give --data, or set data.folder")
 	}
 	if d.Parts, err = d.Find(); err != nil {

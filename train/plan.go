@@ -29,7 +29,7 @@ func Plan(ctx context.Context, c Config, onGPU bool) (Config, []config.Choice, e
 	return c, choices, err
 }
 
-// IsGPU reports whether a backend is planned for as a GPU.
+// IsGPU reports whether a backend is a GPU.
 func IsGPU(backend graph.Backend) bool {
 	_, isGPU := backend.(*cuda.Backend)
 	return isGPU

@@ -9,7 +9,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/train"
@@ -49,7 +48,7 @@ func runBench(c *cli.Context, steps int) error {
 		return usage.Wrap(err)
 	}
 	return onDevice(c, func(backend graph.Backend) error {
-		if _, isCPU := backend.(*cpu.Backend); isCPU {
+		if !train.IsGPU(backend) {
 			steps = cmp.Or(steps, cpuBenchSteps)
 		}
 		speed, err := train.Bench(c.Context, settings, cmp.Or(steps, gpuBenchSteps), backend)

@@ -23,7 +23,7 @@ func configCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if hasData := config.Data.Folder != "" || config.Data.Parts != (train.Parts{}); hasData && config.NeedsPlan() {
+			if config.Data.IsSet() && config.NeedsPlan() {
 				err = onDevice(c, func(backend graph.Backend) (err error) {
 					config, _, err = train.Plan(c.Context, config, train.IsGPU(backend))
 					return err

@@ -35,7 +35,7 @@ func runTrain(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if config.Data.Folder == "" && config.Data.Parts == (train.Parts{}) {
+	if !config.Data.IsSet() {
 		return wrongCall(c, "train needs --data, or a --config that names the data")
 	}
 	return onDevice(c, func(backend graph.Backend) error {

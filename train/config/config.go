@@ -47,6 +47,9 @@ type Data struct {
 	Channel       int
 }
 
+// IsSet reports whether a folder or a part is named.
+func (d Data) IsSet() bool { return d.Folder != "" || d.Parts != dataset.Spec{} }
+
 // Find returns the folder's parts, with those that are named in their place. After an error it has only the latter.
 func (d Data) Find() (found dataset.Spec, err error) {
 	if d.Folder != "" {

@@ -24,6 +24,8 @@ type Network struct {
 // Features changes what the named model hears. Zero keeps its own.
 type Features struct{ Rate, Hop, Window, Bands, MelCorner int }
 
+const hopsInWindow = 8 // as in the paper
+
 // Spec returns the network that the settings describe.
 func (c Config) Spec(classes ...string) model.Spec {
 	spec, _ := model.Named(c.Model)
@@ -34,7 +36,6 @@ func (c Config) Spec(classes ...string) model.Spec {
 		e = &efficrnn.Encoder{} // validateNetwork refuses its settings
 	}
 	if c.Features.Hop > 0 {
-		const hopsInWindow = 8 // as in the paper
 		f.Hop, f.Window = c.Features.Hop, min(hopsInWindow*c.Features.Hop, graph.MaxWindow)
 	}
 	for field, value := range map[*int]int{

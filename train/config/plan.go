@@ -170,7 +170,6 @@ func cornerAt(rate float64) int {
 
 // chooseFrames keeps the paper's number of frames in a clip, so that a step costs the same for any data.
 func (p *planner) chooseFrames(frameSeconds float64, reason string) {
-	const hopsInWindow, shortestWindow = 8, graph.MinWindow
 	spec := p.Spec()
 	rate, hop := float64(spec.Features.Rate), spec.Features.Hop
 	if frameSeconds == 0 && rate == paperRate {
@@ -180,7 +179,7 @@ func (p *planner) chooseFrames(frameSeconds float64, reason string) {
 		samples := cmp.Or(frameSeconds, paperFrameSeconds) * rate / float64(spec.Design.Encoder.TimeStride())
 		hop = roundHop(min(max(samples, features.MinHop), graph.MaxWindow/hopsInWindow))
 	}
-	window, clip := max(hopsInWindow*hop, shortestWindow), max(hopsInClip*hop, graph.MaxWindow)
+	window, clip := max(hopsInWindow*hop, graph.MinWindow), max(hopsInClip*hop, graph.MaxWindow)
 	p.choose(reason, "features.window", window, "features.hop", hop, "clip_seconds", min(math.Ceil(1e4*float64(clip)/rate)/1e4, 60))
 }
 
