@@ -146,9 +146,9 @@ func newNetwork(t *testing.T, backend *Backend) *network {
 	}
 	depthwise := graph.Filter{Kernel: graph.Extent{Time: 3, Frequency: 3}, Stride: graph.Pointwise.Stride, Depthwise: true}
 
-	x := n.audio.Mel(n.rows, 16000, 256, 16).Decibels(nil, nil).Reshape(1, 16, 16, 1)
+	x := n.audio.Mel(n.rows, 16000, 256, 16, false).Decibels(nil, nil).Reshape(1, 16, 16, 1)
 	x = convNorm(convNorm(x, weight(8, 1), graph.Pointwise).SiLU(), weight(8, 9), depthwise).SiLU()
-	x = x.Excite(graph.ExciteWeights{Reduce: weight(2, 8), ReduceBias: weight(2), Expand: weight(8, 2), ExpandBias: weight(8)})
+	x = x.Excite(graph.ExciteWeights{Reduce: weight(2, 8), ReduceBias: weight(2), Expand: weight(8, 2), ExpandBias: weight(8)}, graph.SiLU)
 	x = convNorm(x, weight(8, 8), graph.Pointwise)
 	x = x.GLU(weight(8, 8), weight(8), graph.NewMask(0.5, n.key), graph.Extent{Time: 1, Frequency: 2})
 	x = x.Modulate(func(means graph.Margins) graph.Margins { return means })

@@ -72,6 +72,8 @@ func (c *compiler) op(op graph.Op) {
 		c.elementwise(op)
 	case *graph.Reduce:
 		c.reduce(op)
+	case *graph.Concat:
+		c.concat(op)
 	case *graph.Gather:
 		c.gather(op)
 	case *graph.Roll:

@@ -64,7 +64,7 @@ func (c *compiler) excite(op *graph.Excite) {
 		narrow, wide := size(to-from, squeezed), size(to-from, channels)
 		reduce.apply(w, hidden, mean.From(from), reduceWeights.in(w), to-from)
 		w.Add(narrow, hidden, hidden, reduceBias)
-		w.Transform(narrow, activated, hidden, none, nil, nil, nil, nil, true)
+		w.activate(op.Activation, narrow, activated, hidden, none, nil, nil, nil, nil)
 		expand.apply(w, gate, activated, expandWeights.in(w), to-from)
 		w.Add(wide, gate, gate, expandBias)
 		w.Sigmoid(wide, gate, gate, none)
@@ -73,6 +73,7 @@ func (c *compiler) excite(op *graph.Excite) {
 
 func (c *compiler) exciteGrad(op *graph.ExciteGrad) {
 	f := op.Forward
+	c.isSiLU(f.Activation)
 	mean, hidden, gate, offset := c.matrix(f.Mean), c.matrix(f.Hidden), c.matrix(f.Gate), c.matrix(op.Offset)
 	clips, channels, squeezed := f.Mean.Shape[0], mean.Stride(), hidden.Stride()
 	expand, reduce := newLayer(channels, squeezed, squeezed), newLayer(squeezed, channels, channels)

@@ -48,8 +48,13 @@ func (f fft) rowOf(bin int) int {
 	return int(reversed(bin) * float64(f.points))
 }
 
-// magnitudes writes twice the magnitudes of the bins from 0 to half the rate, and leaves the points undefined.
-func (f fft) magnitudes(w *worker, out []float32) {
+// magnitudes writes twice the magnitudes of the bins from 0 to half the rate, or the squares of that. It leaves the
+// points undefined.
+func (f fft) magnitudes(w *worker, out []float32, squared bool) {
+	measure := w.Magnitudes
+	if squared {
+		measure = w.Powers
+	}
 	if bits.TrailingZeros(uint(f.points))%2 == 0 {
 		f.transform(w, 0, f.points)
 	} else {
@@ -66,9 +71,9 @@ func (f fft) magnitudes(w *worker, out []float32) {
 	// Bins k and points − k lie in rows between the same two powers of two, in mirrored order.
 	re, im, result := matrix(f.re, batch), matrix(f.im, batch), matrix(out, batch)
 	for row := 0; row < f.points; row += max(1, row) {
-		w.Magnitudes(size(max(1, row), batch), result.From(row), re.From(row), im.From(row), twiddles().At(row, 2))
+		measure(size(max(1, row), batch), result.From(row), re.From(row), im.From(row), twiddles().At(row, 2))
 	}
-	w.Magnitudes(size(1, batch), result.From(f.points), re, im, halfTurn)
+	measure(size(1, batch), result.From(f.points), re, im, halfTurn)
 }
 
 var halfTurn = flat([]float32{-1, 0})

@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 	"math/cmplx"
+	"slices"
 
 	"github.com/tphakala/simd/f32"
 
@@ -40,23 +41,23 @@ func (c *compiler) mel(op *graph.Mel) {
 	m.groupEnds, m.energies = c.reserve(ceilDiv(m.bands, bandsPerGroup)), c.reserve(m.bands*batch)
 
 	rows, out := graph.Cast[graph.MelRow](c.floats(op.Rows)), c.matrix(op.Out)
-	read := reflector(c, op.Audio, func(to, from []float32) { copy(to, from) })
+	read := reflector(c, op, func(to, from []float32) { copy(to, from) })
 	if op.Audio.Type == graph.Int16 {
-		read = reflector(c, op.Audio, func(to []float32, from []int16) { f32.Int16ToFloat32Scale(to, from, 1) })
+		read = reflector(c, op, func(to []float32, from []int16) { f32.Int16ToFloat32Scale(to, from, 1) })
 	}
 	c.stage(len(rows), func(w *worker, i int) {
 		row := rows[i]
-		window := hamming(m.window.in(w)[:int(row.Window)])
+		window := raisedCosine(m.window.in(w)[:int(row.Window)], op.WindowMean())
 		f := fft{m.re.in(w), m.im.in(w), row.FFTSize() / 2}
 		m.layTriangles(w, row, f)
 		for first := 0; first < m.frames; first += framesPerLoad {
 			frames := min(framesPerLoad, m.frames-first)
 			signal := m.signal.in(w)[:(roundUp(frames, batch)+(len(window)-1)/m.Hop)*m.Hop]
-			read(signal, int(row.Clip), first*m.Hop-len(window)/2)
+			read(w, signal, int(row.Clip), first*m.Hop-len(window)/2)
 			transpose(matrix(m.samples.in(w), m.hops), matrix(signal, m.Hop), size(len(signal)/m.Hop, m.Hop))
 			for frame := 0; frame < frames; frame += batch {
 				m.taper(w, f, window, frame)
-				f.magnitudes(w, m.spectrum.in(w))
+				f.magnitudes(w, m.spectrum.in(w), op.Power)
 				transpose(out.From(i*m.frames+first+frame), m.project(w), size(m.bands, min(batch, frames-frame)))
 			}
 		}
@@ -65,26 +66,40 @@ func (c *compiler) mel(op *graph.Mel) {
 
 // reflector returns a function that reads a clip from any sample on. The clip is reflected once at each end, and
 // holds its last value beyond that, where no frame reaches.
-func reflector[T int16 | float32](c *compiler, audio *graph.Tensor, convert func(to []float32, from []T)) func(into []float32, clip, first int) {
-	all, length := elements[T](c, audio), audio.Shape[1]
-	return func(into []float32, clip, first int) {
-		samples := all[clip*length:][:length]
+func reflector[T int16 | float32](c *compiler, op *graph.Mel, convert func(to []float32, from []T)) func(w *worker, into []float32, clip, first int) {
+	const piece = 1024
+	all, stored, length := elements[T](c, op.Audio), op.Audio.Shape[1], op.Audio.Shape[1]
+	load := func(_ *worker, to []float32, from []T) { convert(to, from[:len(to)]) }
+	sample := func(from []T) float32 { return float32(from[0]) }
+	if op.Power {
+		plain, weights := c.reserve(piece+1), slices.Concat(slices.Repeat([]float32{-graph.Emphasis}, piece), slices.Repeat([]float32{1}, piece), make([]float32, piece))
+		length, sample = stored-1, func(from []T) float32 { return float32(from[1]) - graph.Emphasis*float32(from[0]) }
+		load = func(w *worker, to []float32, from []T) {
+			for done := 0; done < len(to); done += piece {
+				x := plain.in(w)[:min(piece, len(to)-done)+1]
+				convert(x, from[done:][:len(x)])
+				w.Blend(size(1, len(x)-1), flat(to[done:]), flat(x), flat(x[1:]), weights, weights[piece:], weights[2*piece:])
+			}
+		}
+	}
+	return func(w *worker, into []float32, clip, first int) {
+		samples := all[clip*stored:][:stored]
 		start := max(0, -first)
 		end := max(start, min(len(into), length-first))
 		for i := range start {
-			into[i] = float32(samples[-first-i])
+			into[i] = sample(samples[min(-first-i, length-1):])
 		}
-		convert(into[start:end], samples[first+start:first+end])
+		load(w, into[start:end], samples[first+start:])
 		for i := end; i < len(into); i++ {
-			into[i] = float32(samples[max(0, 2*(length-1)-first-i)])
+			into[i] = sample(samples[max(0, 2*(length-1)-first-i):])
 		}
 	}
 }
 
-func hamming(window []float32) []float32 {
+func raisedCosine(window []float32, mean float64) []float32 {
 	rotation, phase := cmplx.Rect(1, 2*math.Pi/float64(len(window)-1)), complex(1, 0)
 	for i := range window {
-		window[i] = float32(0.54 - 0.46*real(phase))
+		window[i] = float32(mean - (1-mean)*real(phase))
 		phase *= rotation
 	}
 	return window
@@ -110,10 +125,15 @@ func (m *melOp) layTriangles(w *worker, row graph.MelRow, f fft) {
 	weights, terms, ends := m.weights.in(w), graph.Cast[simd.Term](m.terms.in(w))[:0], graph.Cast[int32](m.groupEnds.in(w))
 	rate, binsPerHertz := float64(row.Rate), float64(2*f.points)/float64(m.SampleRate)/math.Exp2(float64(row.Octaves))
 	gain := float64(row.Gain) * rate / float64(m.SampleRate) * float64(row.Window) / float64(2*f.points) / 2
+	axis := func(bin float64) float64 { return bin } // on which the triangles are straight
+	if m.Power {
+		gain, axis = float64(row.Gain)*float64(row.Gain)/4, func(bin float64) float64 { return math.Log(700*binsPerHertz + bin) }
+	}
 	for group := range ends {
-		var corners [bandsPerGroup + 2]float64 // in bins
+		var corners, places [bandsPerGroup + 2]float64 // in bins, and on the axis
 		for i := range corners {
 			corners[i] = 700 * (math.Pow(1+rate/2/700, float64(group*bandsPerGroup+i)/float64(m.bands+1)) - 1) * binsPerHertz
+			places[i] = axis(corners[i])
 		}
 		bands, above := min(bandsPerGroup, m.bands-group*bandsPerGroup), 1
 		for bin := int(corners[0]) + 1; bin <= f.points && float64(bin) < corners[bands+1]; bin++ {
@@ -121,7 +141,7 @@ func (m *melOp) layTriangles(w *worker, row graph.MelRow, f fft) {
 				above++
 			}
 			var shares [bandsPerGroup + 2]float32 // by the corner at which a triangle peaks
-			rise := (float64(bin) - corners[above-1]) / (corners[above] - corners[above-1])
+			rise := (axis(float64(bin)) - places[above-1]) / (places[above] - places[above-1])
 			shares[above-1], shares[above] = float32(gain*(1-rise)), float32(gain*rise)
 			copy(weights[len(terms)*bandsPerGroup:], shares[1:][:bandsPerGroup])
 			terms = append(terms, simd.Term{A: int32(len(terms) * bandsPerGroup), B: int32(f.rowOf(bin) * batch)})

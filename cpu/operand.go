@@ -21,17 +21,29 @@ type source interface {
 type operand struct {
 	raw, gate    simd.Matrix
 	scale, shift []float32
-	silu         bool
+	activation   graph.Activation
 }
 
 func (c *compiler) operand(o graph.Operand) *operand {
-	return &operand{c.matrix(o.Raw), c.matrix(o.Gate), c.floats(o.Scale), c.floats(o.Shift), c.isSiLU(o.Activation)}
+	if o.Activation < graph.NoActivation || o.Activation > graph.HardSwish {
+		c.err = fmt.Errorf("cpu: unknown activation %d", o.Activation)
+	}
+	return &operand{c.matrix(o.Raw), c.matrix(o.Gate), c.floats(o.Scale), c.floats(o.Shift), o.Activation}
 }
 
-// isSiLU tells apart the two activations that the kernels have, and fails the compilation for any other.
+// activate is [simd.Kernels.Transform] with any activation.
+func (w *worker) activate(a graph.Activation, size simd.Size, out, x, add simd.Matrix, scale, shift, gate, peak []float32) {
+	if a == graph.ReLU || a == graph.HardSwish {
+		w.Rectify(size, out, x, add, scale, shift, gate, peak, a == graph.HardSwish)
+	} else {
+		w.Transform(size, out, x, add, scale, shift, gate, peak, a == graph.SiLU)
+	}
+}
+
+// isSiLU fails the compilation for an activation whose slope the kernels do not have.
 func (c *compiler) isSiLU(a graph.Activation) bool {
 	if a != graph.NoActivation && a != graph.SiLU {
-		c.err = fmt.Errorf("cpu: unknown activation %d", a)
+		c.err = fmt.Errorf("cpu: no gradient flows through the activation %d", a)
 	}
 	return a == graph.SiLU
 }
@@ -45,7 +57,7 @@ func (o *operand) load(w *worker, into simd.Matrix, at positions, peak []float32
 }
 
 func (o *operand) loadPlus(w *worker, into, add simd.Matrix, at positions, peak []float32) {
-	w.Transform(size(at.count, o.raw.Stride()), into, at.of(o.raw), add, o.scale, o.shift, o.gate.From(at.clip).Data, peak, o.silu)
+	w.activate(o.activation, size(at.count, o.raw.Stride()), into, at.of(o.raw), add, o.scale, o.shift, o.gate.From(at.clip).Data, peak)
 }
 
 // outputGrad is a normalised [graph.OutputGrad] in memory.

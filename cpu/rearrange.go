@@ -1,6 +1,9 @@
 package cpu
 
-import "github.com/resct/resct-gpu/graph"
+import (
+	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/graph"
+)
 
 func (c *compiler) gather(op *graph.Gather) {
 	rows, width := elements[int32](c, op.Rows), c.plan.Bytes(op.In)/op.In.Shape[0]
@@ -42,6 +45,20 @@ func (c *compiler) roll(op *graph.Roll) {
 				source, target := in[(row*lines+i)*width:][:width], out[(row*lines+(i+down)%lines)*width:][:width]
 				copy(target, source[copy(target[right:], source):])
 			}
+		}
+	})
+}
+
+func (c *compiler) concat(op *graph.Concat) {
+	out, parts := c.matrix(op.Out), make([]simd.Matrix, len(op.In))
+	for i, in := range op.In {
+		parts[i] = c.matrix(in)
+	}
+	c.ranges(op.Out.Size()/out.Stride(), max(1, chunk/out.Stride()), func(w *worker, from, to int) {
+		column := 0
+		for _, part := range parts {
+			w.copy(size(to-from, part.Stride()), out.At(from, column), part.From(from))
+			column += part.Stride()
 		}
 	})
 }

@@ -70,7 +70,7 @@ func (s sketch) spectrum() *graph.Tensor {
 	window := graph.MinWindow + 2*s.IntN(min(10*hop, (graph.MaxWindow-graph.MinWindow)/2))
 	row := []graph.MelRow{{Clip: float32(s.IntN(2)), Gain: 1, Rate: float32(sampleRate/2 + s.IntN(2*sampleRate)), Window: float32(window)}}
 	rows := s.graph.Constant(graph.Float32, graph.Cast[float32](row), 1, graph.MelRowSize)
-	return audio.Mel(rows, sampleRate, hop, s.upTo(1<<s.upTo(9))).Mul(s.parameter(1))
+	return audio.Mel(rows, sampleRate, hop, s.upTo(1<<s.upTo(9)), hop%2 == 0).Mul(s.parameter(1))
 }
 
 // evenConvolution has channels that pair up, in any number of groups.

@@ -68,7 +68,7 @@ func TestResidualBlocksNeedNoPassesOfTheirOwn(t *testing.T) {
 	for range 3 {
 		y := nn.Pointwise(p, 16, 64).Forward(x, pass).SiLU()
 		y = nn.Depthwise(p, 64, extent{Time: 1, Frequency: 3}, single).Forward(y, pass).SiLU()
-		x = nn.Residual(x, nn.Pointwise(p, 64, 16).Forward(nn.NewSqueezeExcite(p, 64, 4).Forward(y), pass))
+		x = nn.Residual(x, nn.Pointwise(p, 64, 16).Forward(nn.NewSqueezeExcite(p, 64, 4, graph.SiLU).Forward(y), pass))
 	}
 	g.Gradient(x.Conv(g.State(graph.Float32, 3, 16), graph.Pointwise).Exp().MeanAll(), weights.Parameters)
 	program, err := g.Load(open(t))
@@ -168,7 +168,7 @@ func TestRefusals(t *testing.T) {
 		},
 		"a squeeze-excite gate on 65536 channels": func(g *graph.Graph) {
 			p := nn.NewWeights(g, false).Root()
-			nn.NewSqueezeExcite(p, 1<<16, 1).Forward(nn.Pointwise(p, 8, 1<<16).Forward(g.Input(graph.Half, 1, 1, 1, 8), nn.Pass{}))
+			nn.NewSqueezeExcite(p, 1<<16, 1, graph.SiLU).Forward(nn.Pointwise(p, 8, 1<<16).Forward(g.Input(graph.Half, 1, 1, 1, 8), nn.Pass{}))
 		},
 		"not enough memory: at least 1024.0 GiB": func(g *graph.Graph) { g.State(graph.Float32, 1<<19, 1<<19) },
 	} {

@@ -22,6 +22,9 @@ func (l *lowering) mel(op *graph.Mel) []job {
 		together     = 8 // frames that one FFT takes, at the shortest window of the resolution policy
 		rounds       = 4 // of blocks: rows differ in cost, and short blocks even that out
 	)
+	if op.Power {
+		return l.refuse("a power spectrum")
+	}
 	rows, frames, bands := op.Out.Shape[0], op.Out.Shape[1], op.Out.Shape[2]
 	shared := 8*paddedPoints + 4*(graph.MaxWindow+bands+2)
 	framesPerBlock := together * ceilDiv(rows*frames, together*rounds*l.capacity(melKernel, shared))

@@ -21,7 +21,14 @@ type Settings struct {
 	MelCorner int `json:"mel_corner,omitzero"`
 	// RobustScaling gives levels relative to the clip's mean, in units of 60 dB. The papers map the clip's extremes to
 	// −1 and 1 instead, so one silent frame or empty band changes all its features.
+	// A pretrained front end keeps the absolute level, or with this brings each clip to a usual one.
 	RobustScaling bool `json:"robust_scaling,omitzero"`
+	// FrontEnd, if set, names the front end of a pretrained network. It hears the samples as if they had its own rate,
+	// so another Rate slows the audio or speeds it up.
+	FrontEnd FrontEnd `json:"front_end,omitzero"`
+	// CutoffHz, if set, silences a pretrained front end's bands above it. A model whose recordings held nothing there
+	// then hears wider ones as it did those.
+	CutoffHz int `json:"cutoff_hz,omitzero"`
 }
 
 // MinHop is the fewest samples between feature frames, and SpeechCorner the mel scale's usual corner in Hz.
@@ -43,25 +50,29 @@ func (s Settings) Validate() error {
 		{"hop", s.Hop, MinHop, graph.MaxWindow},
 		{"window", s.Window, graph.MinWindow, graph.MaxWindow},
 		{"mel scale's corner", s.MelCorner, 0, 1_000_000},
+		{"cutoff", s.CutoffHz, 0, 1_000_000},
 		{"number of mel bands", s.Bands, 1, graph.MaxBands},
 	} {
 		if limit.value < limit.low || limit.value > limit.high {
 			return fmt.Errorf("the %s is %d, outside %d to %d", limit.name, limit.value, limit.low, limit.high)
 		}
 	}
-	return nil
+	return s.validateFrontEnd()
 }
 
 // Frames is the number of feature frames in a clip.
-func (s Settings) Frames() int { return s.ClipSamples/s.Hop + 1 }
+func (s Settings) Frames() int { return graph.MelFrames(s.ClipSamples, s.Hop, s.isPretrained()) }
 
 // Row describes the features of one clip of the audio, whose samples are multiplied by gain.
 func (s Settings) Row(clip int, gain float32, r Resolution) graph.MelRow {
-	window := 2 * math.RoundToEven(r.Window/2)
+	window := min(max(2*math.RoundToEven(r.Window/2), graph.MinWindow), graph.MaxWindow)
+	if s.isPretrained() {
+		return s.pretrainedRow(clip, gain, r, window)
+	}
 	// Another corner is the same as the usual one on audio that is played faster or slower.
 	speed := SpeechCorner / float64(cmp.Or(s.MelCorner, SpeechCorner))
 	return graph.MelRow{
 		Clip: float32(clip), Gain: gain / float32(speed), Rate: float32(r.Rate * speed), Octaves: float32(r.Semitones/12 + math.Log2(speed)),
-		Window: float32(min(max(window, graph.MinWindow), graph.MaxWindow)),
+		Window: float32(window),
 	}
 }

@@ -14,6 +14,9 @@ const leastLevel = 1e-20
 
 // scale mixes magnitudes of shape [row, frame, band] and turns them into features.
 func (s Settings) scale(magnitudes *graph.Tensor, mix Mix) *graph.Tensor {
+	if s.isPretrained() {
+		return s.scalePowers(mix.rows(magnitudes))
+	}
 	if !s.RobustScaling {
 		return magnitudes.Decibels(mix.partners, mix.share)
 	}

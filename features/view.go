@@ -39,7 +39,7 @@ func (s Settings) Record(audio *graph.Tensor, rows int, mix Mix) View {
 func (s Settings) RecordDistorted(audio *graph.Tensor, rows int, mix Mix, d Distortion) View {
 	g := audio.Graph()
 	v := View{rows: g.Input(graph.Float32, rows, graph.MelRowSize)}
-	magnitudes := audio.Mel(v.rows, s.Rate, s.Hop, s.Bands)
+	magnitudes := audio.Mel(v.rows, s.heardRate(), s.Hop, s.Bands, s.isPretrained())
 	if d.Noise {
 		v.noiseKey, v.noiseShares = g.Input(graph.Int32, 2), g.Input(graph.Float32, rows, 1, 1)
 		magnitudes, mix = mix.rows(magnitudes), Mix{}

@@ -14,11 +14,12 @@ func (w ExciteWeights) tensors() []*Tensor {
 
 // Excite computes a squeeze-and-excitation gate for each clip. In is normalised and has no gate yet.
 type Excite struct {
-	In      Operand
-	Weights ExciteWeights
-	Mean    *Tensor // [clip, channel]: the mean of In over time and frequency
-	Hidden  *Tensor // [clip, squeezed]: Reduce·Mean + ReduceBias
-	Gate    *Tensor // [clip, channel]: sigmoid(Expand·SiLU(Hidden) + ExpandBias)
+	In         Operand
+	Weights    ExciteWeights
+	Activation Activation // of the hidden layer
+	Mean       *Tensor    // [clip, channel]: the mean of In over time and frequency
+	Hidden     *Tensor    // [clip, squeezed]: Reduce·Mean + ReduceBias
+	Gate       *Tensor    // [clip, channel]: sigmoid(Expand·Activation(Hidden) + ExpandBias)
 }
 
 // Tensors implements [Op].
@@ -41,13 +42,13 @@ func (op *ExciteGrad) Tensors() (reads, writes []*Tensor) {
 }
 
 // Excite leaves a squeeze-and-excitation gate (Hu et al., 2018) pending on a normalised feature map.
-func (t *Tensor) Excite(w ExciteWeights) *Tensor {
+func (t *Tensor) Excite(w ExciteWeights, hidden Activation) *Tensor {
 	require(t.pending.Scale != nil && t.pending.Gate == nil, "a gate follows a normalisation, once")
 	g, clips, channels, squeezed := t.graph, t.Shape[0], t.Shape[3], w.ReduceBias.Size()
 	require(w.Reduce.Size() == squeezed*channels && w.Expand.Size() == squeezed*channels && w.ExpandBias.Size() == channels,
 		"the gate's weights do not fit %d channels", channels)
 
-	op := &Excite{In: t.operand(), Weights: w, Mean: g.temporary(Float32, clips, channels)}
+	op := &Excite{In: t.operand(), Weights: w, Activation: hidden, Mean: g.temporary(Float32, clips, channels)}
 	op.Hidden, op.Gate = g.temporary(Float32, clips, squeezed), op.Mean.like()
 	g.record(op)
 	out := t.Detach()

@@ -9,6 +9,8 @@ type Activation int
 const (
 	NoActivation Activation = iota
 	SiLU                    // x·sigmoid(x)
+	ReLU                    // max(x, 0)
+	HardSwish               // x·clamp(x + 3, 0, 6)/6
 )
 
 // Transform is what is still to be done to a stored feature map: Activation(raw·Scale + Shift)·Gate. Each step is
@@ -67,7 +69,7 @@ func (op *OperandGrad) Tensors() (reads, writes []*Tensor) {
 // SiLU returns t·sigmoid(t). After a normalisation it is left pending.
 func (t *Tensor) SiLU() *Tensor {
 	if t.onlyNormPending() {
-		return t.withPending(SiLU)
+		return t.Activate(SiLU)
 	}
 	t = t.materialized()
 	return t.Mul(t.Sigmoid())
@@ -77,8 +79,9 @@ func (t *Tensor) onlyNormPending() bool {
 	return t.pending.Scale != nil && t.pending.Activation == NoActivation && t.pending.Gate == nil
 }
 
-// withPending adds an activation to the normalisation that is pending on t.
-func (t *Tensor) withPending(activation Activation) *Tensor {
+// Activate adds an activation to the normalisation that is pending on t.
+func (t *Tensor) Activate(activation Activation) *Tensor {
+	require(t.onlyNormPending(), "an activation follows a normalisation, once")
 	out := t.Detach()
 	out.pending.Activation = activation
 	out.setBackward(func(d gradient) {

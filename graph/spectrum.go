@@ -25,11 +25,35 @@ func (r MelRow) FFTSize() int { return 1 << bits.Len(uint(r.Window)-1) }
 // Mel computes mel magnitudes. Frame t is centred on sample t·Hop of the audio, which is reflected at its ends. Its
 // symmetric Hamming window of L samples starts at t·Hop − L/2. The magnitudes of its FFT of size N are weighted by
 // unnormalised triangles, evenly spaced on the HTK mel scale, and multiplied by Gain·Rate/SampleRate·L/N.
+//
+// Power asks for the spectrum that networks for AudioSet take. The audio first becomes x[n+1] − Emphasis·x[n], which is
+// a sample shorter. The window is a symmetric Hann window, the magnitudes are squared, the triangles are straight on the
+// mel scale instead of in Hz, and the only factor is Gain².
 type Mel struct {
 	SampleRate, Hop int
+	Power           bool
 	Audio           *Tensor // Int16 or Float32 [clip, sample]
 	Rows            *Tensor
 	Out             *Tensor // Float32 [row, frame, band]
+}
+
+// Emphasis is the coefficient of the filter that tilts a power spectrum towards high frequencies.
+const Emphasis = 0.97
+
+// WindowMean is the a of the window a − (1 − a)·cos.
+func (op *Mel) WindowMean() float64 {
+	if op.Power {
+		return 0.5
+	}
+	return 0.54
+}
+
+// MelFrames is the number of frames that a [Mel] makes of so many samples.
+func MelFrames(samples, hop int, power bool) int {
+	if power {
+		samples--
+	}
+	return samples/hop + 1
 }
 
 // Tensors implements [Op].
@@ -37,13 +61,13 @@ func (op *Mel) Tensors() (reads, writes []*Tensor) {
 	return []*Tensor{op.Audio, op.Rows}, []*Tensor{op.Out}
 }
 
-// Mel records a [Mel] of the audio t. There are samples/hop + 1 frames.
-func (t *Tensor) Mel(rows *Tensor, sampleRate, hop, bands int) *Tensor {
+// Mel records a [Mel] of the audio t.
+func (t *Tensor) Mel(rows *Tensor, sampleRate, hop, bands int, power bool) *Tensor {
 	require(len(t.Shape) == 2 && t.Shape[1] > MaxWindow/2, "audio of shape %v is too short to reflect", t.Shape)
 	require(t.Type == Int16 || t.Type == Float32, "audio is Int16 or Float32")
 	require(rows.Type == Float32 && rows.Shape.Last() == MelRowSize && bands <= MaxBands, "invalid rows or bands")
-	out := t.graph.temporary(Float32, rows.Shape[0], t.Shape[1]/hop+1, bands)
-	t.graph.record(&Mel{SampleRate: sampleRate, Hop: hop, Audio: t, Rows: rows, Out: out})
+	out := t.graph.temporary(Float32, rows.Shape[0], MelFrames(t.Shape[1], hop, power), bands)
+	t.graph.record(&Mel{SampleRate: sampleRate, Hop: hop, Power: power, Audio: t, Rows: rows, Out: out})
 	return out
 }
 

@@ -10,11 +10,13 @@ import (
 	"github.com/resct/resct-gpu/model/crnn"
 	"github.com/resct/resct-gpu/model/efficrnn"
 	"github.com/resct/resct-gpu/model/family"
+	"github.com/resct/resct-gpu/model/mobilenet"
 )
 
 var families = []family.Family{
 	efficrnn.Family,
 	crnn.Family,
+	mobilenet.Family,
 }
 
 // Design describes a network: the encoder of one family, then a GRU.

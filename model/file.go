@@ -125,7 +125,7 @@ func (m *Model) readMetadata(metadata map[string]string, tensorBytes int64) erro
 	if err := m.validateForm(); err != nil {
 		return err
 	}
-	// The bound is generous: it covers the running statistics, and lets Validate name a few spare tensors.
+	// The bound is generous: it lets Validate name a few spare tensors.
 	const bytesPerParameter, margin = 5, 1 << 20
 	if tensorBytes > bytesPerParameter*int64(min(m.parameters(), maxParameters))+margin {
 		return fmt.Errorf("its %d MiB of tensors are too many for its network", tensorBytes>>20)

@@ -16,6 +16,7 @@ import (
 	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model/family"
+	"github.com/resct/resct-gpu/model/mobilenet"
 )
 
 // MaxClasses is the most classes that a model has.
@@ -52,14 +53,18 @@ func Names() (names []string) {
 	return names
 }
 
-// Named returns a built-in network, still without classes.
+// Named returns a built-in network or a [Pretrained] one, still without classes.
 func Named(name string) (Spec, error) {
-	for _, n := range builtIn() {
+	for _, n := range append(builtIn(), mobilenet.Networks()...) {
 		if n.Name == name {
-			return Spec{Features: n.Features, Design: Design{n.Name, n.Encoder, n.GRUUnits, n.GRULayers}}, nil
+			return specOf(n), nil
 		}
 	}
 	return Spec{}, fmt.Errorf("there is no network %q: choose one of %s", name, strings.Join(Names(), ", "))
+}
+
+func specOf(n family.Network) Spec {
+	return Spec{Features: n.Features, Design: Design{n.Name, n.Encoder, n.GRUUnits, n.GRULayers}}
 }
 
 func builtIn() (networks []family.Network) {
@@ -93,7 +98,11 @@ func (s Spec) Validate() error {
 	return s.Design.Encoder.ValidatePortable()
 }
 
-func (s Spec) parameters() int { return s.Declare(graph.New(), false).Parameters.Flat().Size() }
+// parameters counts those of a frozen backbone too, and with them the few running statistics.
+func (s Spec) parameters() int {
+	n := s.Declare(graph.New(), false)
+	return n.Parameters.Flat().Size() + n.Statistics.Flat().Size()
+}
 
 func (s Spec) validateForm() error {
 	if !family.Within(len(s.Classes), MaxClasses) {

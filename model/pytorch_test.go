@@ -103,14 +103,8 @@ func makeLossDependOn(t *testing.T, parameter *float32, m *Model, question nn.St
 func compareWithStored(t *testing.T, network string, whole nn.State, backend graph.Backend) {
 	data, err := stored.ReadFile(storedPath(network))
 	check(t, err)
-	got, want, values := sketch(whole), nn.State{}, graph.Cast[float32](data)
-	if count := len(flatten(got)); count != len(values) {
-		t.Fatalf("the answer has %d numbers, and PyTorch's has %d", count, len(values))
-	}
-	for _, name := range slices.Sorted(maps.Keys(got)) {
-		size := got[name].Size()
-		want[name], values = tensor.New(tensor.WithBacking(values[:size])), values[size:]
-	}
+	got := sketch(whole)
+	want := unflatten(t, graph.Cast[float32](data), got)
 	for kind, d := range worstByKind(t, got, want, whole) {
 		t.Logf("%s is off by %.2g, the most of its kind, and may be by %g", d.tensor, d.error, tolerance(backend, kind))
 		if !(d.error <= tolerance(backend, kind)) {
@@ -147,4 +141,16 @@ func flatten(state nn.State) (values []float32) {
 		values = append(values, state[name].Float32s()...)
 	}
 	return values
+}
+
+func unflatten(t *testing.T, values []float32, like nn.State) nn.State {
+	if count := len(flatten(like)); count != len(values) {
+		t.Fatalf("the answer has %d numbers, and PyTorch's has %d", count, len(values))
+	}
+	state := nn.State{}
+	for _, name := range slices.Sorted(maps.Keys(like)) {
+		size := like[name].Size()
+		state[name], values = tensor.New(tensor.WithBacking(values[:size])), values[size:]
+	}
+	return state
 }

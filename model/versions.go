@@ -12,13 +12,16 @@ import (
 //	1  An EffiCRNN's description stands directly in the network's object, and not under its family's key.
 //	2  Adds features.robust_scaling, which a reader of version 1 would ignore. Where it is absent, it is false.
 //	3  Adds features.mel_corner, likewise. Where it is absent, it is 700 Hz.
-var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 3}
+//	4  Adds the MobileNets, with features.front_end and features.cutoff_hz.
+var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 4}
 
 // format is the oldest version that holds the model, so that as many releases as possible can read it.
 func (m *Model) format() safetensors.Format {
 	format := fileFormat
 	switch {
+	case m.Features.FrontEnd != "":
 	case m.Features.MelCorner != 0:
+		format.Version = 3
 	case m.Features.RobustScaling:
 		format.Version = 2
 	default:

@@ -34,6 +34,8 @@ func (t *translator) translate(op graph.Op, x *graph.Tensor) value {
 		return value{t.glu(op), op.Out.Shape, true}
 	case *graph.Modulate:
 		return value{t.node("Mul", t.planar(op.In), t.node("Add", t.planar(op.Gain.ByTime), t.planar(op.Gain.ByFeature))), op.Out.Shape, true}
+	case *graph.Concat:
+		return value{name: t.concat(op), shape: op.Out.Shape}
 	case *graph.GRU:
 		return value{name: t.gru(op), shape: op.Out.Shape}
 	case *graph.Reduce:
@@ -70,6 +72,14 @@ func (t *translator) reduce(op *graph.Reduce) string {
 	return t.node("Mul", x, t.scalar(op.Factor))
 }
 
+func (t *translator) concat(op *graph.Concat) string {
+	var parts []string
+	for _, in := range op.In {
+		parts = append(parts, t.plain(in))
+	}
+	return t.nodeWith("Concat", attributes{"axis": len(op.Out.Shape) - 1}, parts...)
+}
+
 func (t *translator) framesToChannels(op *graph.FramesToChannels) string {
 	times, bands, stacked := op.Out.Shape[1], op.Out.Shape[2], op.Out.Shape[3]
 	whole := t.node("Slice", t.plain(op.In), t.integers(0), t.integers(times*stacked), t.integers(1))
@@ -95,20 +105,25 @@ func (t *translator) operand(o graph.Operand) string {
 	if o.Scale != nil {
 		x = t.node("Add", t.node("Mul", x, byChannel(o.Scale)), byChannel(o.Shift))
 	}
-	switch o.Activation {
-	case graph.NoActivation:
-	case graph.SiLU:
-		x = t.silu(x)
-	default:
-		t.refuse(o.Activation)
-	}
-	if o.Gate != nil {
+	if x = t.activate(o.Activation, x); o.Gate != nil {
 		x = t.node("Mul", x, byChannel(o.Gate))
 	}
 	return x
 }
 
-func (t *translator) silu(x string) string { return t.node("Mul", x, t.node("Sigmoid", x)) }
+func (t *translator) activate(a graph.Activation, x string) string {
+	switch a {
+	case graph.NoActivation:
+		return x
+	case graph.SiLU:
+		return t.node("Mul", x, t.node("Sigmoid", x))
+	case graph.ReLU:
+		return t.node("Relu", x)
+	case graph.HardSwish:
+		return t.node("HardSwish", x)
+	}
+	return t.refuse(a).name
+}
 
 func axes(e graph.Extent) []int { return []int{e.Frequency, e.Time} }
 
@@ -127,7 +142,7 @@ func (t *translator) linear(x string, weight, bias *graph.Tensor) string {
 func (t *translator) excite(op *graph.Excite) string {
 	w := op.Weights
 	hidden := t.linear(t.node("GlobalAveragePool", t.operand(op.In)), w.Reduce, w.ReduceBias)
-	return t.node("Sigmoid", t.linear(t.silu(hidden), w.Expand, w.ExpandBias))
+	return t.node("Sigmoid", t.linear(t.activate(op.Activation, hidden), w.Expand, w.ExpandBias))
 }
 
 func (t *translator) glu(op *graph.GLU) string {

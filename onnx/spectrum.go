@@ -20,14 +20,17 @@ func (t *translator) mel(op *graph.Mel) string {
 		bin, imaginary := row/q+p*(row%(q/2)), row%q/(q/2)
 		return twiddle(imaginary-column/q, bin*(column%q), size)
 	})
-	weigh := t.bandWeights(op.SampleRate, bands)
+	weigh := t.bandWeights(op)
 	weights := table(bands, size/2, func(band, column int) float64 { return weigh(band, column/(q/2)+p*(column%(q/2))) })
 
 	x := t.reshape(t.windowed(op), 1, p, q*frames)
 	x = t.node("MatMul", t.floats("fourier.first", first, 2*p, p), x)                                    // [j, part, q, frame]
 	x = t.node("MatMul", t.floats("fourier.second", second, p, q, 2*q), t.reshape(x, 1, p, 2*q, frames)) // [j, part, k, frame]
 	x = t.node("ReduceSum", t.reshape(t.node("Mul", x, x), p, 2, q/2*frames), t.integers(1))
-	x = t.node("MatMul", t.floats("mel", weights, bands, size/2), t.reshape(t.node("Sqrt", x), 1, size/2, frames))
+	if !op.Power {
+		x = t.node("Sqrt", x)
+	}
+	x = t.node("MatMul", t.floats("mel", weights, bands, size/2), t.reshape(x, 1, size/2, frames))
 	return t.transpose(x, 0, 2, 1)
 }
 
@@ -46,26 +49,37 @@ func (t *translator) windowed(op *graph.Mel) string {
 	for frame := range starts {
 		starts[frame] = frame * op.Hop
 	}
-	hamming := table(size, 1, func(n, _ int) float64 {
+	window := table(size, 1, func(n, _ int) float64 {
 		if n >= length {
 			return 0
 		}
-		return 0.54 - 0.46*twiddle(0, n, length-1)
+		return op.WindowMean() - (1-op.WindowMean())*twiddle(0, n, length-1)
 	})
-	padded := t.nodeWith("Pad", attributes{"mode": "reflect"}, t.plain(op.Audio), t.integers(0, length/2, 0, length/2))
+	audio := t.plain(op.Audio)
+	if op.Power {
+		from := func(first int) string {
+			return t.node("Slice", audio, t.integers(first), t.integers(first+op.Audio.Shape[1]-1), t.integers(1))
+		}
+		audio = t.node("Sub", from(1), t.node("Mul", from(0), t.scalar(graph.Emphasis)))
+	}
+	padded := t.nodeWith("Pad", attributes{"mode": "reflect"}, audio, t.integers(0, length/2, 0, length/2))
 	places := t.node("Add", t.reshape(t.integers(offsets...), size, 1), t.integers(starts...))
-	return t.node("Mul", t.nodeWith("Gather", attributes{"axis": 1}, padded, places), t.floats("window", hamming, size, 1))
+	return t.node("Mul", t.nodeWith("Gather", attributes{"axis": 1}, padded, places), t.floats("window", window, size, 1))
 }
 
-func (t *translator) bandWeights(rate, bands int) func(band, bin int) float64 {
-	size, edges := float64(t.row.FFTSize()), make([]float64, bands+2)
+func (t *translator) bandWeights(op *graph.Mel) func(band, bin int) float64 {
+	size, bands, shift := float64(t.row.FFTSize()), op.Out.Shape[2], math.Exp2(float64(t.row.Octaves))
+	gain, axis := float64(t.row.Window)/size, func(hertz float64) float64 { return hertz } // on which the triangles are straight
+	if op.Power {
+		gain, axis = float64(t.row.Gain)*float64(t.row.Gain), func(hertz float64) float64 { return math.Log1p(hertz / 700) }
+	}
+	edges := make([]float64, bands+2)
 	for i := range edges {
-		hertz := 700 * math.Expm1(math.Log1p(float64(t.row.Rate)/2/700)*float64(i)/float64(bands+1)) * math.Exp2(-float64(t.row.Octaves))
-		edges[i] = hertz * size / float64(rate)
+		edges[i] = axis(700 * math.Expm1(math.Log1p(float64(t.row.Rate)/2/700)*float64(i)/float64(bands+1)))
 	}
 	return func(band, bin int) float64 {
-		low, peak, high, at := edges[band], edges[band+1], edges[band+2], float64(bin)
-		return max(0, min((at-low)/(peak-low), (high-at)/(high-peak))) * float64(t.row.Window) / size
+		low, peak, high, at := edges[band], edges[band+1], edges[band+2], axis(float64(bin*op.SampleRate)/size*shift)
+		return max(0, min((at-low)/(peak-low), (high-at)/(high-peak))) * gain
 	}
 }
 

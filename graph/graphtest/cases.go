@@ -2,7 +2,6 @@ package graphtest
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -11,7 +10,7 @@ import (
 
 // Cases lists every operation, forward and backward, at the channel counts of the networks and at ragged sizes.
 func Cases() []Case {
-	return slices.Concat(convolutionCases(), blockCases(), crnnCases(), recurrentCases(), spectrumCases(), genericCases())
+	return slices.Concat(convolutionCases(), blockCases(), crnnCases(), mobileNetCases(), recurrentCases(), spectrumCases(), genericCases())
 }
 
 // RandomConvolution draws a convolution of any geometry that the operations allow.
@@ -155,7 +154,7 @@ func blockCases() []Case {
 			r.differentiate(r.convNorm(x, 32, graph.Pointwise, graph.Batch).SiLU().Excite(graph.ExciteWeights{
 				Reduce: r.state(0, 0.3, 256, 32), ReduceBias: r.state(0, 0.3, 256),
 				Expand: r.state(0, 0.3, 32, 256), ExpandBias: r.state(0, 0.3, 32),
-			}))
+			}, graph.SiLU))
 		}},
 		{"running statistics", func(r *recorder) {
 			r.graph.WithoutGradient(func() { r.keep(inverted(r, r.activations(2, 11, 4, 16), 4, graph.Running)) })
@@ -206,12 +205,7 @@ func recurrentCases() []Case {
 func spectrumCases() []Case {
 	mel := func(element graph.Type, samples, hop, bands int, rows ...graph.MelRow) Case {
 		return Case{fmt.Sprintf("%d mel bands at hop %d", bands, hop), func(r *recorder) {
-			audio := r.normal(2*samples, 0, 300)
-			for i := range audio {
-				audio[i] = float32(math.Round(float64(audio[i]) + 3000*math.Sin(float64(i*i)/9000)))
-			}
-			descriptors := r.input(graph.Float32, graph.Cast[float32](rows), len(rows), graph.MelRowSize)
-			magnitudes := r.input(element, audio, 2, samples).Mel(descriptors, 16000, hop, bands)
+			magnitudes := r.chirps(element, samples).Mel(r.melRows(rows...), 16000, hop, bands, false)
 			partners := make([]float32, len(rows))
 			for i := range partners {
 				partners[i] = float32((i + 1) % len(rows))

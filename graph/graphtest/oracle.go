@@ -102,6 +102,8 @@ func (o *oracle) run(op graph.Op) {
 		o.elementwise(op)
 	case *graph.Reduce:
 		o.reduce(op)
+	case *graph.Concat:
+		o.concat(op)
 	case *graph.Gather:
 		o.gather(op)
 	case *graph.Roll:

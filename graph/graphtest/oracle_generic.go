@@ -126,3 +126,13 @@ func (o *oracle) adamW(op *graph.AdamW) {
 	})
 	update("Average", op.Average, func(a float64, i int) float64 { return a + share*(weights[i]-a) })
 }
+
+func (o *oracle) concat(op *graph.Concat) {
+	var out []float64
+	for row := range op.Out.Size() / op.Out.Shape.Last() {
+		for _, in := range op.In {
+			out = append(out, o.load(in)[row*in.Shape.Last():][:in.Shape.Last()]...)
+		}
+	}
+	o.put("Out", op.Out, out)
+}

@@ -9,6 +9,8 @@ import (
 var activations = map[graph.Activation]struct{ value, slope func(float64) float64 }{
 	graph.NoActivation: {value: func(x float64) float64 { return x }},
 	graph.SiLU:         {silu, siluSlope},
+	graph.ReLU:         {value: func(x float64) float64 { return max(x, 0) }},
+	graph.HardSwish:    {value: func(x float64) float64 { return x * min(max(x+3, 0), 6) / 6 }},
 }
 
 // perClip maps an element of a feature map to its element of a [clip, channel] tensor.
@@ -108,7 +110,7 @@ func (o *oracle) excite(op *graph.Excite) {
 	in, shape, w := o.value(op.In), op.In.Raw.Shape, op.Weights
 	mean := o.putCoarse("Mean", op.Mean, pool(shape, func(i int) float64 { return in[i] / float64(shape[1]*shape[2]) }))
 	hidden := o.put("Hidden", op.Hidden, linear(mean, o.load(w.Reduce), o.load(w.ReduceBias)))
-	o.put("Gate", op.Gate, apply(sigmoid, linear(apply(silu, hidden), o.load(w.Expand), o.load(w.ExpandBias))))
+	o.put("Gate", op.Gate, apply(sigmoid, linear(apply(activations[op.Activation].value, hidden), o.load(w.Expand), o.load(w.ExpandBias))))
 }
 
 func (o *oracle) exciteGrad(op *graph.ExciteGrad) {
@@ -118,9 +120,9 @@ func (o *oracle) exciteGrad(op *graph.ExciteGrad) {
 	for i := range dLogit {
 		dLogit[i] *= gate[i] * (1 - gate[i])
 	}
-	dHidden, dExpand, dExpandBias := linearGrad(apply(silu, hidden), o.load(f.Weights.Expand), dLogit, shape[3])
+	dHidden, dExpand, dExpandBias := linearGrad(apply(activations[f.Activation].value, hidden), o.load(f.Weights.Expand), dLogit, shape[3])
 	for i := range dHidden {
-		dHidden[i] *= siluSlope(hidden[i])
+		dHidden[i] *= activations[f.Activation].slope(hidden[i])
 	}
 	dMean, dReduce, dReduceBias := linearGrad(o.load(f.Mean), o.load(f.Weights.Reduce), dHidden, f.Hidden.Shape[1])
 

@@ -15,23 +15,30 @@ func (o *oracle) mel(op *graph.Mel) {
 	for row := range slices.Chunk(rows, graph.MelRowSize) {
 		clip, gain, rate, length := audio[int(row[0])*samples:][:samples], row[1], row[2], int(row[3])
 		size := graph.MelRow{Window: float32(length)}.FFTSize()
-		gain *= rate / float64(op.SampleRate) * float64(length) / float64(size)
 		top := 2595 * math.Log10(1+rate/2/700)
 		edge := tabulate(bands+2, func(i int) float64 { return 700 * (math.Pow(10, top*float64(i)/float64(bands+1)/2595) - 1) })
+		mean, exponent, axis := 0.54, 1.0, func(hertz float64) float64 { return hertz }
+		if op.Power {
+			clip = tabulate(samples-1, func(n int) float64 { return clip[n+1] - graph.Emphasis*clip[n] })
+			mean, exponent, axis = 0.5, 2, func(hertz float64) float64 { return math.Log1p(hertz / 700) }
+			gain, edge = gain*gain, apply(axis, edge)
+		} else {
+			gain *= rate / float64(op.SampleRate) * float64(length) / float64(size)
+		}
+		place := tabulate(size/2+1, func(bin int) float64 { return axis(float64(bin*op.SampleRate) / float64(size) * math.Exp2(row[4])) })
 
 		for frame := range frames {
 			windowed := make([]complex128, size)
 			for n := range length {
 				at := frame*op.Hop - length/2 + n
-				at = min(max(at, -at), 2*(samples-1)-at)
-				windowed[n] = complex(clip[at]*(0.54-0.46*math.Cos(2*math.Pi*float64(n)/float64(length-1))), 0)
+				at = min(max(at, -at), 2*(len(clip)-1)-at)
+				windowed[n] = complex(clip[at]*(mean-(1-mean)*math.Cos(2*math.Pi*float64(n)/float64(length-1))), 0)
 			}
 			spectrum := fourier(windowed)
-			magnitude := tabulate(size/2+1, func(bin int) float64 { return cmplx.Abs(spectrum[bin]) })
+			magnitude := tabulate(size/2+1, func(bin int) float64 { return math.Pow(cmplx.Abs(spectrum[bin]), exponent) })
 			for band := range bands {
 				out = append(out, gain*total(len(magnitude), func(bin int) float64 {
-					hertz := float64(bin*op.SampleRate) / float64(size) * math.Exp2(row[4])
-					rise, fall := (hertz-edge[band])/(edge[band+1]-edge[band]), (edge[band+2]-hertz)/(edge[band+2]-edge[band+1])
+					rise, fall := (place[bin]-edge[band])/(edge[band+1]-edge[band]), (edge[band+2]-place[bin])/(edge[band+2]-edge[band+1])
 					return max(0, min(rise, fall)) * magnitude[bin]
 				}))
 			}

@@ -101,16 +101,32 @@ func (r *recorder) activated(clips, time, frequency, channels int) *graph.Tensor
 }
 
 func (r *recorder) excite(x *graph.Tensor, squeezed int) *graph.Tensor {
-	channels := x.Shape[3]
-	return x.Excite(graph.ExciteWeights{
+	return x.Excite(r.exciteWeights(x.Shape[3], squeezed), graph.SiLU)
+}
+
+func (r *recorder) exciteWeights(channels, squeezed int) graph.ExciteWeights {
+	return graph.ExciteWeights{
 		Reduce: r.weight(squeezed, channels), ReduceBias: r.bias(squeezed),
 		Expand: r.weight(channels, squeezed), ExpandBias: r.bias(channels),
-	})
+	}
 }
 
 func (r *recorder) glu(x *graph.Tensor, mask graph.Mask, poolTime int) *graph.Tensor {
 	channels := x.Shape[3]
 	return x.GLU(r.weight(channels, channels), r.bias(channels), mask, graph.Extent{Time: poolTime, Frequency: 2})
+}
+
+// chirps returns two clips of a rising tone in noise.
+func (r *recorder) chirps(element graph.Type, samples int) *graph.Tensor {
+	audio := r.normal(2*samples, 0, 300)
+	for i := range audio {
+		audio[i] = float32(math.Round(float64(audio[i]) + 3000*math.Sin(float64(i*i)/9000)))
+	}
+	return r.input(element, audio, 2, samples)
+}
+
+func (r *recorder) melRows(rows ...graph.MelRow) *graph.Tensor {
+	return r.input(graph.Float32, graph.Cast[float32](rows), len(rows), graph.MelRowSize)
 }
 
 func (r *recorder) keep(tensors ...*graph.Tensor) {

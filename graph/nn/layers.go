@@ -95,12 +95,32 @@ func NewLinear(p Params, in, out int) *Linear {
 // Forward applies the layer.
 func (l *Linear) Forward(x Tensor) Tensor { return x.Linear(l.weight, l.bias) }
 
+// Standardise centres and scales each feature of the last axis, by statistics that the host sets.
+type Standardise struct{ centre, spread Tensor }
+
+// NewStandardise declares a [Standardise].
+func NewStandardise(p Params, features int) *Standardise {
+	return &Standardise{p.statistic("centre", zeros, features), p.statistic("spread", ones, features)}
+}
+
+// Forward applies the layer to [clip, time, feature]. The pass's dropout takes a feature from all times of a clip.
+func (s *Standardise) Forward(x Tensor, pass Pass) Tensor {
+	gain := x.Graph().Scalar(1).Div(s.spread)
+	if pass.DropoutKey != nil {
+		gain = pass.Dropout(gain.Add(x.Graph().State(graph.Float32, x.Shape[0], 1, 1)))
+	}
+	return x.Sub(s.centre).Mul(gain)
+}
+
 // SqueezeExcite gates each channel by a function of all channels' means (Hu et al., 2018).
-type SqueezeExcite struct{ reduce, expand *Linear }
+type SqueezeExcite struct {
+	reduce, expand *Linear
+	hidden         graph.Activation
+}
 
 // NewSqueezeExcite declares a [SqueezeExcite].
-func NewSqueezeExcite(p Params, channels, squeezed int) *SqueezeExcite {
-	return &SqueezeExcite{NewLinear(p.Sub("reduce"), channels, squeezed), NewLinear(p.Sub("expand"), squeezed, channels)}
+func NewSqueezeExcite(p Params, channels, squeezed int, hidden graph.Activation) *SqueezeExcite {
+	return &SqueezeExcite{NewLinear(p.Sub("reduce"), channels, squeezed), NewLinear(p.Sub("expand"), squeezed, channels), hidden}
 }
 
 // Forward applies the gate to the output of a [ConvNorm].
@@ -108,7 +128,7 @@ func (s *SqueezeExcite) Forward(x Tensor) Tensor {
 	return x.Excite(graph.ExciteWeights{
 		Reduce: s.reduce.weight, ReduceBias: s.reduce.bias,
 		Expand: s.expand.weight, ExpandBias: s.expand.bias,
-	})
+	}, s.hidden)
 }
 
 // GRU is a stack of bidirectional GRU layers.

@@ -19,7 +19,21 @@ func (s State) set(name string, shape graph.Shape, values []float32) {
 	s[name] = tensor.New(tensor.WithShape(shape...), tensor.WithBacking(values))
 }
 
-func (s State) values(name string) []float32 { return s[name].Materialize().(*tensor.Dense).Float32s() }
+// Values returns the elements of a tensor.
+func (s State) Values(name string) []float32 { return s[name].Materialize().(*tensor.Dense).Float32s() }
+
+// Check reports that a tensor is missing, misshapen or not finite.
+func (s State) Check(name string, shape graph.Shape) error {
+	switch t := s[name]; {
+	case t == nil:
+		return fmt.Errorf("the tensor %s is missing", name)
+	case t.Dtype() != tensor.Float32 || !slices.Equal([]int(t.Shape()), shape):
+		return fmt.Errorf("the tensor %s is %v %v, not float32 %v", name, t.Dtype(), []int(t.Shape()), shape)
+	case !Finite(s.Values(name)):
+		return fmt.Errorf("the tensor %s holds NaN or infinity", name)
+	}
+	return nil
+}
 
 // Buffer is a flat tensor that is laid out as a store: the store's own, or one such as its gradient.
 type Buffer struct {
@@ -57,13 +71,8 @@ func (buffers Buffers) Shapes() iter.Seq2[string, graph.Shape] {
 func (buffers Buffers) Check(state State) error {
 	unexpected := maps.Clone(state)
 	for name, shape := range buffers.Shapes() {
-		switch t := state[name]; {
-		case t == nil:
-			return fmt.Errorf("the tensor %s is missing", name)
-		case t.Dtype() != tensor.Float32 || !slices.Equal([]int(t.Shape()), shape):
-			return fmt.Errorf("the tensor %s is %v %v, not float32 %v", name, t.Dtype(), []int(t.Shape()), shape)
-		case !Finite(state.values(name)):
-			return fmt.Errorf("the tensor %s holds NaN or infinity", name)
+		if err := state.Check(name, shape); err != nil {
+			return err
 		}
 		delete(unexpected, name)
 	}
@@ -86,7 +95,7 @@ func (buffers Buffers) Write(p *graph.Program, state State) error {
 	for _, b := range buffers {
 		flat := make([]float32, b.Flat.Size())
 		for _, entry := range b.Layout.Entries() {
-			copy(flat[entry.Offset:], state.values(b.Prefix+entry.Name))
+			copy(flat[entry.Offset:], state.Values(b.Prefix+entry.Name))
 		}
 		if err := p.Write(b.Flat, flat); err != nil {
 			return err

@@ -14,7 +14,7 @@ type Tensor = *graph.Tensor
 // Weights is one copy of a network's tensors in a graph.
 type Weights struct {
 	Parameters *graph.Store
-	Statistics *graph.Store // the running ones of batch normalisation
+	Statistics *graph.Store // all that is not trained: running statistics and frozen layers
 
 	inits map[string]uniform
 }
@@ -54,20 +54,27 @@ func (w *Weights) Initial(random *rand.Rand) State {
 type Params struct {
 	weights *Weights
 	prefix  string
+	frozen  bool
 }
 
 // Root is the outermost scope.
 func (w *Weights) Root() Params { return Params{weights: w} }
 
 // Sub is the scope of a part of the layer.
-func (p Params) Sub(name string) Params { return Params{p.weights, p.prefix + name + "."} }
+func (p Params) Sub(name string) Params { return Params{p.weights, p.prefix + name + ".", p.frozen} }
+
+// Frozen is the same scope for layers that are not trained.
+func (p Params) Frozen() Params { return Params{p.weights, p.prefix, true} }
 
 func (p Params) parameter(name string, from uniform, shape ...int) Tensor {
+	if p.frozen {
+		return p.statistic(name, from, shape...)
+	}
 	p.weights.inits[p.prefix+name] = from
 	return p.weights.Parameters.Add(p.prefix+name, shape...)
 }
 
-func (p Params) statistic(name string, from uniform, channels int) Tensor {
+func (p Params) statistic(name string, from uniform, shape ...int) Tensor {
 	p.weights.inits[p.prefix+name] = from
-	return p.weights.Statistics.Add(p.prefix+name, channels)
+	return p.weights.Statistics.Add(p.prefix+name, shape...)
 }

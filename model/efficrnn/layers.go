@@ -55,7 +55,7 @@ func newBlock(p nn.Params, fused bool, s blockSpec) nn.Layer {
 		return &mbConv{
 			expand:    nn.Pointwise(p.Sub("expand"), s.in, s.wide),
 			depthwise: nn.Depthwise(p.Sub("depthwise"), s.wide, s.kernel, s.stride),
-			excite:    nn.NewSqueezeExcite(p.Sub("se"), s.wide, s.in/4),
+			excite:    nn.NewSqueezeExcite(p.Sub("se"), s.wide, s.in/4, graph.SiLU),
 			project:   nn.Pointwise(p.Sub("project"), s.wide, s.out),
 		}
 	}

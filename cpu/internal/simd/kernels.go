@@ -73,6 +73,8 @@ type Kernels struct {
 	// Transform sets out to SiLU(x·scale + shift)·gate + add. Scale and shift, gate and add are optional. So is peak,
 	// which needs Pairs, and is raised to the largest magnitude in each column of out.
 	Transform func(size Size, out, x, add Mixed, scale, shift, gate, peak []float32, silu bool)
+	// Rectify is Transform with ReLU or hard swish in place of SiLU.
+	Rectify func(size Size, out, x, add Mixed, scale, shift, gate, peak []float32, hardSwish bool)
 	// BackwardEpilogue sets out to d·gate + offset + add, times the slope of SiLU at x·scale + shift, and then does
 	// as Sum with the stored out and x. Gate and offset, add, scale and shift, and sum and dot are optional.
 	BackwardEpilogue func(size Size, out, d, add, x Mixed, gate, offset, scale, shift, sum, dot []float32)
@@ -111,7 +113,8 @@ type Kernels struct {
 	Butterflies func(size Size, re, im, twiddles Matrix)
 	// Magnitudes sets out to |z + m* − i·w·(z − m*)|, with z from re and im, m from their mirrored row, and w from
 	// twiddles. That is twice the spectrum of a real signal, given that of its even samples plus i times its odd ones.
-	Magnitudes func(size Size, out, re, im, twiddles Matrix)
+	// Powers gives the square of that.
+	Magnitudes, Powers func(size Size, out, re, im, twiddles Matrix)
 
 	// The rest come only with Pairs.
 

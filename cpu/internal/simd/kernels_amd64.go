@@ -20,6 +20,7 @@ func avx512ShortDense2(a []float32, b []float32, c Mixed, scale []float32, sum [
 func avx512ShortDense3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx512ShortDense4(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx512Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
+func avx512Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
 func avx512BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 func avx512Blend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
 func avx512Sum(size Size, x Mixed, y Mixed, sum []float32, dot []float32)
@@ -48,6 +49,7 @@ func avx512FourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 func avx512SixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func avx512Butterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
 func avx512Magnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+func avx512Powers(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
 func avx512Quantise(size Size, out Matrix, x Matrix, factor float32)
 func avx512Interleave(size Size, out Matrix, x Matrix, y Matrix)
 
@@ -63,6 +65,7 @@ var avx512 = Kernels{
 		shortDense:    {4, 2, []tile{avx512ShortDense1, avx512ShortDense2, avx512ShortDense3, avx512ShortDense4}},
 	},
 	Transform:        avx512Transform,
+	Rectify:          avx512Rectify,
 	BackwardEpilogue: avx512BackwardEpilogue,
 	Blend:            avx512Blend,
 	Sum:              avx512Sum,
@@ -91,6 +94,7 @@ var avx512 = Kernels{
 	SixFromFour:      avx512SixFromFour,
 	Butterflies:      avx512Butterflies,
 	Magnitudes:       avx512Magnitudes,
+	Powers:           avx512Powers,
 	Quantise:         avx512Quantise,
 	Interleave:       avx512Interleave,
 }
@@ -101,6 +105,7 @@ func avx2Dense3(a []float32, b []float32, c Mixed, scale []float32, sum []float3
 func avx2Depthwise1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx2Depthwise2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx2Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
+func avx2Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
 func avx2BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 func avx2Blend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
 func avx2Sum(size Size, x Mixed, y Mixed, sum []float32, dot []float32)
@@ -129,6 +134,7 @@ func avx2FourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 func avx2SixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func avx2Butterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
 func avx2Magnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+func avx2Powers(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
 
 var avx2 = Kernels{
 	control: exchangeMode,
@@ -139,6 +145,7 @@ var avx2 = Kernels{
 		Depthwise: {4, 1, []tile{avx2Depthwise1, avx2Depthwise2}},
 	},
 	Transform:        avx2Transform,
+	Rectify:          avx2Rectify,
 	BackwardEpilogue: avx2BackwardEpilogue,
 	Blend:            avx2Blend,
 	Sum:              avx2Sum,
@@ -167,4 +174,5 @@ var avx2 = Kernels{
 	SixFromFour:      avx2SixFromFour,
 	Butterflies:      avx2Butterflies,
 	Magnitudes:       avx2Magnitudes,
+	Powers:           avx2Powers,
 }

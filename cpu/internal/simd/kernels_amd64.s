@@ -12566,6 +12566,713 @@ GLOBL x3f800000_16<>(SB), RODATA|NOPTR, $4
 DATA x7fffffff_16<>+0(SB)/4, $0x7fffffff
 GLOBL x7fffffff_16<>(SB), RODATA|NOPTR, $4
 
+// func avx512Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
+TEXT ·avx512Rectify(SB), NOSPLIT, $0-209
+	MOVQ size_Columns+8(FP), DX
+	XORQ AX, AX
+	JMP  test2
+
+top1:
+	XORQ CX, CX
+	JMP  test4
+
+top3:
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip6
+	MOVQ       x_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    x_stride+72(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS    (BX), Z0
+	PREFETCHT1 16384(BX)(DI*4)
+	VMOVUPS    (BX)(DI*4), Z1
+	PREFETCHT1 16384(BX)(DI*8)
+	VMOVUPS    (BX)(DI*8), Z2
+	LEAQ       (BX)(DI*8), SI
+	PREFETCHT1 16384(SI)(DI*4)
+	LEAQ       (BX)(DI*8), BX
+	VMOVUPS    (BX)(DI*4), Z3
+	JMP        typed5
+
+skip6:
+	MOVQ       x_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    x_stride+72(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*2), BX
+	LEAQ       (BX)(CX*2), BX
+	PREFETCHT1 16384(BX)
+	VPMOVZXWD  (BX), Z0
+	VPSLLD     $0x10, Z0, Z0
+	PREFETCHT1 16384(BX)(DI*2)
+	VPMOVZXWD  (BX)(DI*2), Z1
+	VPSLLD     $0x10, Z1, Z1
+	PREFETCHT1 16384(BX)(DI*4)
+	VPMOVZXWD  (BX)(DI*4), Z2
+	VPSLLD     $0x10, Z2, Z2
+	LEAQ       (BX)(DI*4), SI
+	PREFETCHT1 16384(SI)(DI*2)
+	LEAQ       (BX)(DI*4), BX
+	VPMOVZXWD  (BX)(DI*2), Z3
+	VPSLLD     $0x10, Z3, Z3
+
+typed5:
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip7
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS     (BX)(CX*4), Z4
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS     (BX)(CX*4), Z5
+	VFMADD213PS Z5, Z4, Z0
+	VFMADD213PS Z5, Z4, Z1
+	VFMADD213PS Z5, Z4, Z2
+	VFMADD213PS Z5, Z4, Z3
+
+skip7:
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip8
+	VBROADCASTSS xc0400000_16<>+0(SB), Z4
+
+skip8:
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip9
+	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z4
+	VBROADCASTSS x3f000000_16<>+0(SB), Z5
+	VMOVAPS      Z0, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VMOVAPS      Z1, Z7
+	VFMADD213PS  Z5, Z4, Z7
+	VMOVAPS      Z2, Z8
+	VFMADD213PS  Z5, Z4, Z8
+	VMOVAPS      Z3, Z9
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VMINPS       Z6, Z4, Z5
+	VMINPS       Z7, Z4, Z6
+	VMINPS       Z8, Z4, Z7
+	VMINPS       Z9, Z4, Z4
+	VMULPS       Z5, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z7, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+
+skip9:
+	CMPQ    gate_base+160(FP), $0x00
+	JEQ     skip10
+	MOVQ    gate_base+160(FP), BX
+	VMOVUPS (BX)(CX*4), Z4
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z4, Z1, Z1
+	VMULPS  Z4, Z2, Z2
+	VMULPS  Z4, Z3, Z3
+
+skip10:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip11
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip13
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    add_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS    (BX), Z4
+	PREFETCHT1 16384(BX)(DI*4)
+	VMOVUPS    (BX)(DI*4), Z5
+	PREFETCHT1 16384(BX)(DI*8)
+	VMOVUPS    (BX)(DI*8), Z6
+	LEAQ       (BX)(DI*8), SI
+	PREFETCHT1 16384(SI)(DI*4)
+	LEAQ       (BX)(DI*8), BX
+	VMOVUPS    (BX)(DI*4), Z7
+	JMP        typed12
+
+skip13:
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    add_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*2), BX
+	LEAQ       (BX)(CX*2), BX
+	PREFETCHT1 16384(BX)
+	VPMOVZXWD  (BX), Z4
+	VPSLLD     $0x10, Z4, Z4
+	PREFETCHT1 16384(BX)(DI*2)
+	VPMOVZXWD  (BX)(DI*2), Z5
+	VPSLLD     $0x10, Z5, Z5
+	PREFETCHT1 16384(BX)(DI*4)
+	VPMOVZXWD  (BX)(DI*4), Z6
+	VPSLLD     $0x10, Z6, Z6
+	LEAQ       (BX)(DI*4), SI
+	PREFETCHT1 16384(SI)(DI*2)
+	LEAQ       (BX)(DI*4), BX
+	VPMOVZXWD  (BX)(DI*2), Z7
+	VPSLLD     $0x10, Z7, Z7
+
+typed12:
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
+
+skip11:
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip15
+	MOVQ    out_Data_base+16(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX out_stride+40(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, (BX)(DI*4)
+	VMOVUPS Z2, (BX)(DI*8)
+	LEAQ    (BX)(DI*8), BX
+	VMOVUPS Z3, (BX)(DI*4)
+	JMP     typed14
+
+skip15:
+	MOVQ      out_Data_base+16(FP), BX
+	MOVQ      AX, SI
+	MOVLQSX   out_stride+40(FP), DI
+	IMULQ     DI, SI
+	LEAQ      (BX)(SI*2), BX
+	LEAQ      (BX)(CX*2), BX
+	LONG $0x487ef262; WORD $0xe072 // VCVTNEPS2BF16 Z0, Y4
+	VMOVDQU16 Y4, (BX)
+	LONG $0x487ef262; WORD $0xe172 // VCVTNEPS2BF16 Z1, Y4
+	VMOVDQU16 Y4, (BX)(DI*2)
+	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
+	VMOVDQU16 Y4, (BX)(DI*4)
+	LEAQ      (BX)(DI*4), BX
+	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
+	VMOVDQU16 Y4, (BX)(DI*2)
+
+typed14:
+	CMPQ         peak_base+184(FP), $0x00
+	JEQ          skip16
+	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z4, Z3, Z3
+	VPMAXSD      Z2, Z0, Z0
+	VPMAXSD      Z3, Z1, Z1
+	VPMAXSD      Z1, Z0, Z0
+	MOVQ         peak_base+184(FP), BX
+	VMOVUPS      (BX)(CX*4), Z1
+	VPMAXSD      Z0, Z1, Z0
+	MOVQ         peak_base+184(FP), BX
+	VMOVUPS      Z0, (BX)(CX*4)
+
+skip16:
+	ADDQ $0x10, CX
+
+test4:
+	LEAQ       16(CX), BX
+	CMPQ       BX, DX
+	JLE        top3
+	MOVQ       DX, BX
+	SUBQ       CX, BX
+	JEQ        skip17
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVW      BX, K1
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip19
+	MOVQ       x_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    x_stride+72(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS.Z  (BX), K1, Z0
+	PREFETCHT1 16384(BX)(DI*4)
+	VMOVUPS.Z  (BX)(DI*4), K1, Z1
+	PREFETCHT1 16384(BX)(DI*8)
+	VMOVUPS.Z  (BX)(DI*8), K1, Z2
+	LEAQ       (BX)(DI*8), SI
+	PREFETCHT1 16384(SI)(DI*4)
+	LEAQ       (BX)(DI*8), BX
+	VMOVUPS.Z  (BX)(DI*4), K1, Z3
+	JMP        typed18
+
+skip19:
+	MOVQ        x_Data_base+48(FP), BX
+	MOVQ        AX, SI
+	MOVLQSX     x_stride+72(FP), DI
+	IMULQ       DI, SI
+	LEAQ        (BX)(SI*2), BX
+	LEAQ        (BX)(CX*2), BX
+	PREFETCHT1  16384(BX)
+	VPMOVZXWD.Z (BX), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	PREFETCHT1  16384(BX)(DI*2)
+	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	PREFETCHT1  16384(BX)(DI*4)
+	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	LEAQ        (BX)(DI*4), SI
+	PREFETCHT1  16384(SI)(DI*2)
+	LEAQ        (BX)(DI*4), BX
+	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
+
+typed18:
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip20
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS.Z   (BX)(CX*4), K1, Z4
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS.Z   (BX)(CX*4), K1, Z5
+	VFMADD213PS Z5, Z4, Z0
+	VFMADD213PS Z5, Z4, Z1
+	VFMADD213PS Z5, Z4, Z2
+	VFMADD213PS Z5, Z4, Z3
+
+skip20:
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip21
+	VBROADCASTSS xc0400000_16<>+0(SB), Z4
+
+skip21:
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip22
+	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z4
+	VBROADCASTSS x3f000000_16<>+0(SB), Z5
+	VMOVAPS      Z0, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VMOVAPS      Z1, Z7
+	VFMADD213PS  Z5, Z4, Z7
+	VMOVAPS      Z2, Z8
+	VFMADD213PS  Z5, Z4, Z8
+	VMOVAPS      Z3, Z9
+	VFMADD213PS  Z5, Z4, Z9
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VMINPS       Z6, Z4, Z5
+	VMINPS       Z7, Z4, Z6
+	VMINPS       Z8, Z4, Z7
+	VMINPS       Z9, Z4, Z4
+	VMULPS       Z5, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z7, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+
+skip22:
+	CMPQ      gate_base+160(FP), $0x00
+	JEQ       skip23
+	MOVQ      gate_base+160(FP), BX
+	VMOVUPS.Z (BX)(CX*4), K1, Z4
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z4, Z1, Z1
+	VMULPS    Z4, Z2, Z2
+	VMULPS    Z4, Z3, Z3
+
+skip23:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip24
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip26
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    add_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS.Z  (BX), K1, Z4
+	PREFETCHT1 16384(BX)(DI*4)
+	VMOVUPS.Z  (BX)(DI*4), K1, Z5
+	PREFETCHT1 16384(BX)(DI*8)
+	VMOVUPS.Z  (BX)(DI*8), K1, Z6
+	LEAQ       (BX)(DI*8), SI
+	PREFETCHT1 16384(SI)(DI*4)
+	LEAQ       (BX)(DI*8), BX
+	VMOVUPS.Z  (BX)(DI*4), K1, Z7
+	JMP        typed25
+
+skip26:
+	MOVQ        add_Data_base+80(FP), BX
+	MOVQ        AX, SI
+	MOVLQSX     add_stride+104(FP), DI
+	IMULQ       DI, SI
+	LEAQ        (BX)(SI*2), BX
+	LEAQ        (BX)(CX*2), BX
+	PREFETCHT1  16384(BX)
+	VPMOVZXWD.Z (BX), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	PREFETCHT1  16384(BX)(DI*2)
+	VPMOVZXWD.Z (BX)(DI*2), K1, Z5
+	VPSLLD      $0x10, Z5, Z5
+	PREFETCHT1  16384(BX)(DI*4)
+	VPMOVZXWD.Z (BX)(DI*4), K1, Z6
+	VPSLLD      $0x10, Z6, Z6
+	LEAQ        (BX)(DI*4), SI
+	PREFETCHT1  16384(SI)(DI*2)
+	LEAQ        (BX)(DI*4), BX
+	VPMOVZXWD.Z (BX)(DI*2), K1, Z7
+	VPSLLD      $0x10, Z7, Z7
+
+typed25:
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
+
+skip24:
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip28
+	MOVQ    out_Data_base+16(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX out_stride+40(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z0, K1, (BX)
+	VMOVUPS Z1, K1, (BX)(DI*4)
+	VMOVUPS Z2, K1, (BX)(DI*8)
+	LEAQ    (BX)(DI*8), BX
+	VMOVUPS Z3, K1, (BX)(DI*4)
+	JMP     typed27
+
+skip28:
+	MOVQ      out_Data_base+16(FP), BX
+	MOVQ      AX, SI
+	MOVLQSX   out_stride+40(FP), DI
+	IMULQ     DI, SI
+	LEAQ      (BX)(SI*2), BX
+	LEAQ      (BX)(CX*2), BX
+	LONG $0x487ef262; WORD $0xe072 // VCVTNEPS2BF16 Z0, Y4
+	VMOVDQU16 Y4, K1, (BX)
+	LONG $0x487ef262; WORD $0xe172 // VCVTNEPS2BF16 Z1, Y4
+	VMOVDQU16 Y4, K1, (BX)(DI*2)
+	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
+	VMOVDQU16 Y4, K1, (BX)(DI*4)
+	LEAQ      (BX)(DI*4), BX
+	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
+	VMOVDQU16 Y4, K1, (BX)(DI*2)
+
+typed27:
+	CMPQ         peak_base+184(FP), $0x00
+	JEQ          skip29
+	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z4, Z3, Z3
+	VPMAXSD      Z2, Z0, Z0
+	VPMAXSD      Z3, Z1, Z1
+	VPMAXSD      Z1, Z0, Z0
+	MOVQ         peak_base+184(FP), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VPMAXSD      Z0, Z1, Z0
+	MOVQ         peak_base+184(FP), BX
+	VMOVUPS      Z0, K1, (BX)(CX*4)
+
+skip29:
+skip17:
+	ADDQ $0x04, AX
+
+test2:
+	LEAQ 4(AX), CX
+	CMPQ CX, size_Rows+0(FP)
+	JLE  top1
+	JMP  test31
+
+top30:
+	XORQ CX, CX
+	JMP  test33
+
+top32:
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip35
+	MOVQ       x_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    x_stride+72(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS    (BX), Z0
+	JMP        typed34
+
+skip35:
+	MOVQ       x_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    x_stride+72(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*2), BX
+	LEAQ       (BX)(CX*2), BX
+	PREFETCHT1 16384(BX)
+	VPMOVZXWD  (BX), Z0
+	VPSLLD     $0x10, Z0, Z0
+
+typed34:
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip36
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS     (BX)(CX*4), Z1
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS     (BX)(CX*4), Z2
+	VFMADD213PS Z2, Z1, Z0
+
+skip36:
+	VBROADCASTSS x00000000_16<>+0(SB), Z1
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip37
+	VBROADCASTSS xc0400000_16<>+0(SB), Z1
+
+skip37:
+	VMAXPS       Z0, Z1, Z0
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip38
+	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z1
+	VBROADCASTSS x3f000000_16<>+0(SB), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
+	VMINPS       Z3, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+
+skip38:
+	CMPQ    gate_base+160(FP), $0x00
+	JEQ     skip39
+	MOVQ    gate_base+160(FP), BX
+	VMOVUPS (BX)(CX*4), Z1
+	VMULPS  Z1, Z0, Z0
+
+skip39:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip40
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip42
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    add_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS    (BX), Z1
+	JMP        typed41
+
+skip42:
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    add_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*2), BX
+	LEAQ       (BX)(CX*2), BX
+	PREFETCHT1 16384(BX)
+	VPMOVZXWD  (BX), Z1
+	VPSLLD     $0x10, Z1, Z1
+
+typed41:
+	VADDPS  Z1, Z0, Z0
+
+skip40:
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip44
+	MOVQ    out_Data_base+16(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX out_stride+40(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z0, (BX)
+	JMP     typed43
+
+skip44:
+	MOVQ      out_Data_base+16(FP), BX
+	MOVQ      AX, SI
+	MOVLQSX   out_stride+40(FP), DI
+	IMULQ     DI, SI
+	LEAQ      (BX)(SI*2), BX
+	LEAQ      (BX)(CX*2), BX
+	LONG $0x487ef262; WORD $0xc872 // VCVTNEPS2BF16 Z0, Y1
+	VMOVDQU16 Y1, (BX)
+
+typed43:
+	CMPQ         peak_base+184(FP), $0x00
+	JEQ          skip45
+	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	MOVQ         peak_base+184(FP), BX
+	VMOVUPS      (BX)(CX*4), Z1
+	VPMAXSD      Z0, Z1, Z0
+	MOVQ         peak_base+184(FP), BX
+	VMOVUPS      Z0, (BX)(CX*4)
+
+skip45:
+	ADDQ $0x10, CX
+
+test33:
+	LEAQ       16(CX), BX
+	CMPQ       BX, DX
+	JLE        top32
+	MOVQ       DX, BX
+	SUBQ       CX, BX
+	JEQ        skip46
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVW      BX, K1
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip48
+	MOVQ       x_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    x_stride+72(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS.Z  (BX), K1, Z0
+	JMP        typed47
+
+skip48:
+	MOVQ        x_Data_base+48(FP), BX
+	MOVQ        AX, SI
+	MOVLQSX     x_stride+72(FP), DI
+	IMULQ       DI, SI
+	LEAQ        (BX)(SI*2), BX
+	LEAQ        (BX)(CX*2), BX
+	PREFETCHT1  16384(BX)
+	VPMOVZXWD.Z (BX), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed47:
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip49
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS.Z   (BX)(CX*4), K1, Z1
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS.Z   (BX)(CX*4), K1, Z2
+	VFMADD213PS Z2, Z1, Z0
+
+skip49:
+	VBROADCASTSS x00000000_16<>+0(SB), Z1
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip50
+	VBROADCASTSS xc0400000_16<>+0(SB), Z1
+
+skip50:
+	VMAXPS       Z0, Z1, Z0
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip51
+	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z1
+	VBROADCASTSS x3f000000_16<>+0(SB), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
+	VMINPS       Z3, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+
+skip51:
+	CMPQ      gate_base+160(FP), $0x00
+	JEQ       skip52
+	MOVQ      gate_base+160(FP), BX
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMULPS    Z1, Z0, Z0
+
+skip52:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip53
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip55
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    add_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS.Z  (BX), K1, Z1
+	JMP        typed54
+
+skip55:
+	MOVQ        add_Data_base+80(FP), BX
+	MOVQ        AX, SI
+	MOVLQSX     add_stride+104(FP), DI
+	IMULQ       DI, SI
+	LEAQ        (BX)(SI*2), BX
+	LEAQ        (BX)(CX*2), BX
+	PREFETCHT1  16384(BX)
+	VPMOVZXWD.Z (BX), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+
+typed54:
+	VADDPS  Z1, Z0, Z0
+
+skip53:
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip57
+	MOVQ    out_Data_base+16(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX out_stride+40(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z0, K1, (BX)
+	JMP     typed56
+
+skip57:
+	MOVQ      out_Data_base+16(FP), BX
+	MOVQ      AX, SI
+	MOVLQSX   out_stride+40(FP), DI
+	IMULQ     DI, SI
+	LEAQ      (BX)(SI*2), BX
+	LEAQ      (BX)(CX*2), BX
+	LONG $0x487ef262; WORD $0xc872 // VCVTNEPS2BF16 Z0, Y1
+	VMOVDQU16 Y1, K1, (BX)
+
+typed56:
+	CMPQ         peak_base+184(FP), $0x00
+	JEQ          skip58
+	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	MOVQ         peak_base+184(FP), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VPMAXSD      Z0, Z1, Z0
+	MOVQ         peak_base+184(FP), BX
+	VMOVUPS      Z0, K1, (BX)(CX*4)
+
+skip58:
+skip46:
+	ADDQ $0x01, AX
+
+test31:
+	LEAQ 1(AX), CX
+	CMPQ CX, size_Rows+0(FP)
+	JLE  top30
+	VZEROUPPER
+	RET
+
+DATA xc0400000_16<>+0(SB)/4, $0xc0400000
+GLOBL xc0400000_16<>(SB), RODATA|NOPTR, $4
+
+DATA x3e2aaaab_16<>+0(SB)/4, $0x3e2aaaab
+GLOBL x3e2aaaab_16<>(SB), RODATA|NOPTR, $4
+
+DATA x3f000000_16<>+0(SB)/4, $0x3f000000
+GLOBL x3f000000_16<>(SB), RODATA|NOPTR, $4
+
 // func avx512BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·avx512BackwardEpilogue(SB), NOSPLIT, $0-288
@@ -21377,6 +22084,157 @@ test2:
 	VZEROUPPER
 	RET
 
+// func avx512Powers(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Powers(SB), NOSPLIT, $0-144
+	MOVQ size_Columns+8(FP), DX
+	XORQ AX, AX
+	JMP  test2
+
+top1:
+	XORQ CX, CX
+	JMP  test4
+
+top3:
+	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      re_stride+72(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      (BX), Z0
+	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      im_stride+104(FP), R8
+	IMULQ        R8, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      (BX), Z1
+	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         AX, SI
+	NOTQ         SI
+	ADDQ         size_Rows+0(FP), SI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      (BX), Z2
+	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         AX, SI
+	NOTQ         SI
+	ADDQ         size_Rows+0(FP), SI
+	IMULQ        R8, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      (BX), Z3
+	VADDPS       Z2, Z0, Z4
+	VSUBPS       Z3, Z1, Z5
+	VADDPS       Z3, Z1, Z1
+	VSUBPS       Z0, Z2, Z0
+	MOVQ         twiddles_Data_base+112(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      twiddles_stride+136(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	VBROADCASTSS (BX), Z2
+	VBROADCASTSS 4(BX), Z3
+	VMULPS       Z2, Z1, Z6
+	VMULPS       Z3, Z0, Z7
+	VSUBPS       Z7, Z6, Z6
+	VMULPS       Z2, Z0, Z0
+	VFMADD213PS  Z0, Z3, Z1
+	VADDPS       Z6, Z4, Z0
+	VADDPS       Z1, Z5, Z1
+	VMULPS       Z1, Z1, Z1
+	VMOVAPS      Z0, Z2
+	VFMADD213PS  Z1, Z0, Z2
+	MOVQ         out_Data_base+16(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      out_stride+40(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      Z2, (BX)
+	ADDQ         $0x10, CX
+
+test4:
+	LEAQ         16(CX), BX
+	CMPQ         BX, DX
+	JLE          top3
+	MOVQ         DX, BX
+	SUBQ         CX, BX
+	JEQ          skip5
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVW        BX, K1
+	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      re_stride+72(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS.Z    (BX), K1, Z0
+	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      im_stride+104(FP), R8
+	IMULQ        R8, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS.Z    (BX), K1, Z1
+	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         AX, SI
+	NOTQ         SI
+	ADDQ         size_Rows+0(FP), SI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS.Z    (BX), K1, Z2
+	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         AX, SI
+	NOTQ         SI
+	ADDQ         size_Rows+0(FP), SI
+	IMULQ        R8, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS.Z    (BX), K1, Z3
+	VADDPS       Z2, Z0, Z4
+	VSUBPS       Z3, Z1, Z5
+	VADDPS       Z3, Z1, Z1
+	VSUBPS       Z0, Z2, Z0
+	MOVQ         twiddles_Data_base+112(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      twiddles_stride+136(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	VBROADCASTSS (BX), Z2
+	VBROADCASTSS 4(BX), Z3
+	VMULPS       Z2, Z1, Z6
+	VMULPS       Z3, Z0, Z7
+	VSUBPS       Z7, Z6, Z6
+	VMULPS       Z2, Z0, Z0
+	VFMADD213PS  Z0, Z3, Z1
+	VADDPS       Z6, Z4, Z0
+	VADDPS       Z1, Z5, Z1
+	VMULPS       Z1, Z1, Z1
+	VMOVAPS      Z0, Z2
+	VFMADD213PS  Z1, Z0, Z2
+	MOVQ         out_Data_base+16(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      out_stride+40(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      Z2, K1, (BX)
+
+skip5:
+	ADDQ $0x01, AX
+
+test2:
+	LEAQ 1(AX), CX
+	CMPQ CX, size_Rows+0(FP)
+	JLE  top1
+	VZEROUPPER
+	RET
+
 // func avx512Quantise(size Size, out Matrix, x Matrix, factor float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
 TEXT ·avx512Quantise(SB), NOSPLIT, $0-84
@@ -23658,6 +24516,351 @@ GLOBL x3f800000_8<>(SB), RODATA|NOPTR, $4
 
 DATA x42fe0000_8<>+0(SB)/4, $0x42fe0000
 GLOBL x42fe0000_8<>(SB), RODATA|NOPTR, $4
+
+// func avx2Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Rectify(SB), NOSPLIT, $0-209
+	MOVQ size_Columns+8(FP), DX
+	XORQ AX, AX
+	JMP  test2
+
+top1:
+	XORQ CX, CX
+	JMP  test4
+
+top3:
+	MOVQ        x_Data_base+48(FP), BX
+	MOVQ        AX, SI
+	MOVLQSX     x_stride+72(FP), DI
+	IMULQ       DI, SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	VMOVUPS     (BX), Y0
+	PREFETCHT1  16384(BX)(DI*4)
+	VMOVUPS     (BX)(DI*4), Y1
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip5
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS     (BX)(CX*4), Y2
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS     (BX)(CX*4), Y3
+	VFMADD213PS Y3, Y2, Y0
+	VFMADD213PS Y3, Y2, Y1
+
+skip5:
+	VBROADCASTSS x00000000_8<>+0(SB), Y2
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip6
+	VBROADCASTSS xc0400000_8<>+0(SB), Y2
+
+skip6:
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y2, Y1
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip7
+	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y2
+	VBROADCASTSS x3f000000_8<>+0(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VMINPS       Y4, Y2, Y3
+	VMINPS       Y5, Y2, Y2
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+
+skip7:
+	CMPQ    gate_base+160(FP), $0x00
+	JEQ     skip8
+	MOVQ    gate_base+160(FP), BX
+	VMOVUPS (BX)(CX*4), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+skip8:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip9
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    add_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS    (BX), Y2
+	PREFETCHT1 16384(BX)(DI*4)
+	VMOVUPS    (BX)(DI*4), Y3
+	VADDPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y1
+
+skip9:
+	MOVQ    out_Data_base+16(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX out_stride+40(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(DI*4)
+	ADDQ    $0x08, CX
+
+test4:
+	LEAQ        8(CX), BX
+	CMPQ        BX, DX
+	JLE         top3
+	MOVQ        DX, BX
+	SUBQ        CX, BX
+	JEQ         skip10
+	LEAQ        avx2Ones<>+0(SB), SI
+	NEGQ        BX
+	VMOVUPS     32(SI)(BX*4), Y0
+	MOVQ        x_Data_base+48(FP), BX
+	MOVQ        AX, SI
+	MOVLQSX     x_stride+72(FP), DI
+	IMULQ       DI, SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	VMASKMOVPS  (BX), Y0, Y1
+	PREFETCHT1  16384(BX)(DI*4)
+	VMASKMOVPS  (BX)(DI*4), Y0, Y2
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip11
+	MOVQ        scale_base+112(FP), BX
+	VMASKMOVPS  (BX)(CX*4), Y0, Y3
+	MOVQ        shift_base+136(FP), BX
+	VMASKMOVPS  (BX)(CX*4), Y0, Y4
+	VFMADD213PS Y4, Y3, Y1
+	VFMADD213PS Y4, Y3, Y2
+
+skip11:
+	VBROADCASTSS x00000000_8<>+0(SB), Y3
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip12
+	VBROADCASTSS xc0400000_8<>+0(SB), Y3
+
+skip12:
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip13
+	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y3
+	VBROADCASTSS x3f000000_8<>+0(SB), Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VMOVAPS      Y2, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VMINPS       Y5, Y3, Y4
+	VMINPS       Y6, Y3, Y3
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+
+skip13:
+	CMPQ       gate_base+160(FP), $0x00
+	JEQ        skip14
+	MOVQ       gate_base+160(FP), BX
+	VMASKMOVPS (BX)(CX*4), Y0, Y3
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y3, Y2, Y2
+
+skip14:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip15
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    add_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMASKMOVPS (BX), Y0, Y3
+	PREFETCHT1 16384(BX)(DI*4)
+	VMASKMOVPS (BX)(DI*4), Y0, Y4
+	VADDPS     Y3, Y1, Y1
+	VADDPS     Y4, Y2, Y2
+
+skip15:
+	MOVQ       out_Data_base+16(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    out_stride+40(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMASKMOVPS Y1, Y0, (BX)
+	VMASKMOVPS Y2, Y0, (BX)(DI*4)
+
+skip10:
+	ADDQ $0x02, AX
+
+test2:
+	LEAQ 2(AX), CX
+	CMPQ CX, size_Rows+0(FP)
+	JLE  top1
+	JMP  test17
+
+top16:
+	XORQ CX, CX
+	JMP  test19
+
+top18:
+	MOVQ        x_Data_base+48(FP), BX
+	MOVQ        AX, SI
+	MOVLQSX     x_stride+72(FP), DI
+	IMULQ       DI, SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	VMOVUPS     (BX), Y0
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip20
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS     (BX)(CX*4), Y1
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS     (BX)(CX*4), Y2
+	VFMADD213PS Y2, Y1, Y0
+
+skip20:
+	VBROADCASTSS x00000000_8<>+0(SB), Y1
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip21
+	VBROADCASTSS xc0400000_8<>+0(SB), Y1
+
+skip21:
+	VMAXPS       Y0, Y1, Y0
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip22
+	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y1
+	VBROADCASTSS x3f000000_8<>+0(SB), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VMINPS       Y3, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+
+skip22:
+	CMPQ    gate_base+160(FP), $0x00
+	JEQ     skip23
+	MOVQ    gate_base+160(FP), BX
+	VMOVUPS (BX)(CX*4), Y1
+	VMULPS  Y1, Y0, Y0
+
+skip23:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip24
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    add_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMOVUPS    (BX), Y1
+	VADDPS     Y1, Y0, Y0
+
+skip24:
+	MOVQ    out_Data_base+16(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX out_stride+40(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x08, CX
+
+test19:
+	LEAQ        8(CX), BX
+	CMPQ        BX, DX
+	JLE         top18
+	MOVQ        DX, BX
+	SUBQ        CX, BX
+	JEQ         skip25
+	LEAQ        avx2Ones<>+0(SB), SI
+	NEGQ        BX
+	VMOVUPS     32(SI)(BX*4), Y0
+	MOVQ        x_Data_base+48(FP), BX
+	MOVQ        AX, SI
+	MOVLQSX     x_stride+72(FP), DI
+	IMULQ       DI, SI
+	LEAQ        (BX)(SI*4), BX
+	LEAQ        (BX)(CX*4), BX
+	PREFETCHT1  16384(BX)
+	VMASKMOVPS  (BX), Y0, Y1
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip26
+	MOVQ        scale_base+112(FP), BX
+	VMASKMOVPS  (BX)(CX*4), Y0, Y2
+	MOVQ        shift_base+136(FP), BX
+	VMASKMOVPS  (BX)(CX*4), Y0, Y3
+	VFMADD213PS Y3, Y2, Y1
+
+skip26:
+	VBROADCASTSS x00000000_8<>+0(SB), Y2
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip27
+	VBROADCASTSS xc0400000_8<>+0(SB), Y2
+
+skip27:
+	VMAXPS       Y1, Y2, Y1
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip28
+	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y2
+	VBROADCASTSS x3f000000_8<>+0(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VMINPS       Y4, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+
+skip28:
+	CMPQ       gate_base+160(FP), $0x00
+	JEQ        skip29
+	MOVQ       gate_base+160(FP), BX
+	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMULPS     Y2, Y1, Y1
+
+skip29:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip30
+	MOVQ       add_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    add_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	PREFETCHT1 16384(BX)
+	VMASKMOVPS (BX), Y0, Y2
+	VADDPS     Y2, Y1, Y1
+
+skip30:
+	MOVQ       out_Data_base+16(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    out_stride+40(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMASKMOVPS Y1, Y0, (BX)
+
+skip25:
+	ADDQ $0x01, AX
+
+test17:
+	LEAQ 1(AX), CX
+	CMPQ CX, size_Rows+0(FP)
+	JLE  top16
+	VZEROUPPER
+	RET
+
+DATA xc0400000_8<>+0(SB)/4, $0xc0400000
+GLOBL xc0400000_8<>(SB), RODATA|NOPTR, $4
+
+DATA x3e2aaaab_8<>+0(SB)/4, $0x3e2aaaab
+GLOBL x3e2aaaab_8<>(SB), RODATA|NOPTR, $4
+
+DATA x3f000000_8<>+0(SB)/4, $0x3f000000
+GLOBL x3f000000_8<>(SB), RODATA|NOPTR, $4
 
 // func avx2BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 // Requires: AVX, AVX2, FMA3, MMX+
@@ -29330,6 +30533,157 @@ test4:
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMASKMOVPS   Y1, Y0, (BX)
+
+skip5:
+	ADDQ $0x01, AX
+
+test2:
+	LEAQ 1(AX), CX
+	CMPQ CX, size_Rows+0(FP)
+	JLE  top1
+	VZEROUPPER
+	RET
+
+// func avx2Powers(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+// Requires: AVX, FMA3
+TEXT ·avx2Powers(SB), NOSPLIT, $0-144
+	MOVQ size_Columns+8(FP), DX
+	XORQ AX, AX
+	JMP  test2
+
+top1:
+	XORQ CX, CX
+	JMP  test4
+
+top3:
+	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      re_stride+72(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      (BX), Y0
+	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      im_stride+104(FP), R8
+	IMULQ        R8, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      (BX), Y1
+	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         AX, SI
+	NOTQ         SI
+	ADDQ         size_Rows+0(FP), SI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      (BX), Y2
+	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         AX, SI
+	NOTQ         SI
+	ADDQ         size_Rows+0(FP), SI
+	IMULQ        R8, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      (BX), Y3
+	VADDPS       Y2, Y0, Y4
+	VSUBPS       Y3, Y1, Y5
+	VADDPS       Y3, Y1, Y1
+	VSUBPS       Y0, Y2, Y0
+	MOVQ         twiddles_Data_base+112(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      twiddles_stride+136(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	VBROADCASTSS (BX), Y2
+	VBROADCASTSS 4(BX), Y3
+	VMULPS       Y2, Y1, Y6
+	VMULPS       Y3, Y0, Y7
+	VSUBPS       Y7, Y6, Y6
+	VMULPS       Y2, Y0, Y0
+	VFMADD213PS  Y0, Y3, Y1
+	VADDPS       Y6, Y4, Y0
+	VADDPS       Y1, Y5, Y1
+	VMULPS       Y1, Y1, Y1
+	VMOVAPS      Y0, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	MOVQ         out_Data_base+16(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      out_stride+40(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMOVUPS      Y2, (BX)
+	ADDQ         $0x08, CX
+
+test4:
+	LEAQ         8(CX), BX
+	CMPQ         BX, DX
+	JLE          top3
+	MOVQ         DX, BX
+	SUBQ         CX, BX
+	JEQ          skip5
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      re_stride+72(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMASKMOVPS   (BX), Y0, Y1
+	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      im_stride+104(FP), R8
+	IMULQ        R8, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMASKMOVPS   (BX), Y0, Y2
+	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         AX, SI
+	NOTQ         SI
+	ADDQ         size_Rows+0(FP), SI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMASKMOVPS   (BX), Y0, Y3
+	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         AX, SI
+	NOTQ         SI
+	ADDQ         size_Rows+0(FP), SI
+	IMULQ        R8, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMASKMOVPS   (BX), Y0, Y4
+	VADDPS       Y3, Y1, Y5
+	VSUBPS       Y4, Y2, Y6
+	VADDPS       Y4, Y2, Y2
+	VSUBPS       Y1, Y3, Y1
+	MOVQ         twiddles_Data_base+112(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      twiddles_stride+136(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	VBROADCASTSS (BX), Y3
+	VBROADCASTSS 4(BX), Y4
+	VMULPS       Y3, Y2, Y7
+	VMULPS       Y4, Y1, Y8
+	VSUBPS       Y8, Y7, Y7
+	VMULPS       Y3, Y1, Y1
+	VFMADD213PS  Y1, Y4, Y2
+	VADDPS       Y7, Y5, Y1
+	VADDPS       Y2, Y6, Y2
+	VMULPS       Y2, Y2, Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y2, Y1, Y3
+	MOVQ         out_Data_base+16(FP), BX
+	MOVQ         AX, SI
+	MOVLQSX      out_stride+40(FP), DI
+	IMULQ        DI, SI
+	LEAQ         (BX)(SI*4), BX
+	LEAQ         (BX)(CX*4), BX
+	VMASKMOVPS   Y3, Y0, (BX)
 
 skip5:
 	ADDQ $0x01, AX

@@ -10,6 +10,7 @@ func neonDepthwise2(a []float32, b []float32, c Mixed, scale []float32, sum []fl
 func neonDepthwise3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func neonDepthwise4(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func neonTransform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
+func neonRectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
 func neonBackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 func neonBlend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
 func neonSum(size Size, x Mixed, y Mixed, sum []float32, dot []float32)
@@ -38,6 +39,7 @@ func neonFourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 func neonSixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func neonButterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
 func neonMagnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+func neonPowers(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
 
 var neon = Kernels{
 	Name:  "NEON",
@@ -47,6 +49,7 @@ var neon = Kernels{
 		Depthwise: {4, 1, []tile{neonDepthwise1, neonDepthwise2, neonDepthwise3, neonDepthwise4}},
 	},
 	Transform:        neonTransform,
+	Rectify:          neonRectify,
 	BackwardEpilogue: neonBackwardEpilogue,
 	Blend:            neonBlend,
 	Sum:              neonSum,
@@ -75,4 +78,5 @@ var neon = Kernels{
 	SixFromFour:      neonSixFromFour,
 	Butterflies:      neonButterflies,
 	Magnitudes:       neonMagnitudes,
+	Powers:           neonPowers,
 }

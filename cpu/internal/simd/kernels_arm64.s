@@ -4260,6 +4260,428 @@ label16:
 	BGE label15
 	RET
 
+TEXT ·neonRectify(SB), NOSPLIT, $0-209
+	MOVD out_Data_base+16(FP), R5
+	MOVW out_stride+40(FP), R6
+	LSL $2, R6
+	MOVD x_Data_base+48(FP), R7
+	MOVW x_stride+72(FP), R8
+	LSL $2, R8
+	MOVD add_Data_base+80(FP), R9
+	MOVW add_stride+104(FP), R10
+	LSL $2, R10
+	MOVD scale_base+112(FP), R11
+	MOVD shift_base+136(FP), R12
+	MOVD gate_base+160(FP), R13
+	MOVD peak_base+184(FP), R14
+	MOVD size_Rows+0(FP), R2
+	MOVD size_Columns+8(FP), R4
+	B label2
+label1:
+	MOVD ZR, R3
+	B label4
+label3:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	FMOVQ (R0), F1
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F3
+	MOVD scale_base+112(FP), R0
+	CBZ R0, label5
+	ADD R3<<2, R11, R0
+	FMOVQ (R0), F4
+	ADD R3<<2, R12, R0
+	FMOVQ (R0), F5
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc06 // fmla v6, v0, v4
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e24cc27 // fmla v7, v1, v4
+	WORD $0x4ea51ca8 // orr v8, v5, v5
+	WORD $0x4e24cc48 // fmla v8, v2, v4
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e24cc69 // fmla v9, v3, v4
+	WORD $0x4ea61cc0 // orr v0, v6, v6
+	WORD $0x4ea71ce1 // orr v1, v7, v7
+	WORD $0x4ea81d02 // orr v2, v8, v8
+	WORD $0x4ea91d23 // orr v3, v9, v9
+label5:
+	MOVW $0x0, R0
+	VDUP R0, V4.S4
+	WORD $0x4ea41c85 // orr v5, v4, v4
+	MOVBU hardSwish+208(FP), R0
+	CBZ R0, label6
+	MOVW $0xc0400000, R0
+	VDUP R0, V4.S4
+	WORD $0x4ea41c85 // orr v5, v4, v4
+label6:
+	WORD $0x4e25f404 // fmax v4, v0, v5
+	WORD $0x4e25f426 // fmax v6, v1, v5
+	WORD $0x4e25f447 // fmax v7, v2, v5
+	WORD $0x4e25f468 // fmax v8, v3, v5
+	WORD $0x4ea41c80 // orr v0, v4, v4
+	WORD $0x4ea61cc1 // orr v1, v6, v6
+	WORD $0x4ea71ce2 // orr v2, v7, v7
+	WORD $0x4ea81d03 // orr v3, v8, v8
+	MOVBU hardSwish+208(FP), R0
+	CBZ R0, label7
+	MOVW $0x3e2aaaab, R0
+	VDUP R0, V4.S4
+	MOVW $0x3f000000, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc06 // fmla v6, v0, v4
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e24cc27 // fmla v7, v1, v4
+	WORD $0x4ea51ca8 // orr v8, v5, v5
+	WORD $0x4e24cc48 // fmla v8, v2, v4
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e24cc69 // fmla v9, v3, v4
+	MOVW $0x3f800000, R0
+	VDUP R0, V4.S4
+	WORD $0x4ea4f4c5 // fmin v5, v6, v4
+	WORD $0x4ea4f4e6 // fmin v6, v7, v4
+	WORD $0x4ea4f507 // fmin v7, v8, v4
+	WORD $0x4ea4f528 // fmin v8, v9, v4
+	WORD $0x6e25dc04 // fmul v4, v0, v5
+	WORD $0x6e26dc25 // fmul v5, v1, v6
+	WORD $0x6e27dc46 // fmul v6, v2, v7
+	WORD $0x6e28dc67 // fmul v7, v3, v8
+	WORD $0x4ea41c80 // orr v0, v4, v4
+	WORD $0x4ea51ca1 // orr v1, v5, v5
+	WORD $0x4ea61cc2 // orr v2, v6, v6
+	WORD $0x4ea71ce3 // orr v3, v7, v7
+label7:
+	MOVD gate_base+160(FP), R0
+	CBZ R0, label8
+	ADD R3<<2, R13, R0
+	FMOVQ (R0), F4
+	WORD $0x6e24dc05 // fmul v5, v0, v4
+	WORD $0x6e24dc26 // fmul v6, v1, v4
+	WORD $0x6e24dc47 // fmul v7, v2, v4
+	WORD $0x6e24dc68 // fmul v8, v3, v4
+	WORD $0x4ea51ca0 // orr v0, v5, v5
+	WORD $0x4ea61cc1 // orr v1, v6, v6
+	WORD $0x4ea71ce2 // orr v2, v7, v7
+	WORD $0x4ea81d03 // orr v3, v8, v8
+label8:
+	MOVD add_Data_base+80(FP), R0
+	CBZ R0, label9
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F4
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVQ (R0), F5
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F6
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F7
+	WORD $0x4e24d408 // fadd v8, v0, v4
+	WORD $0x4e25d424 // fadd v4, v1, v5
+	WORD $0x4e26d445 // fadd v5, v2, v6
+	WORD $0x4e27d466 // fadd v6, v3, v7
+	WORD $0x4ea81d00 // orr v0, v8, v8
+	WORD $0x4ea41c81 // orr v1, v4, v4
+	WORD $0x4ea51ca2 // orr v2, v5, v5
+	WORD $0x4ea61cc3 // orr v3, v6, v6
+label9:
+	ADD R3<<2, R5, R0
+	FMOVQ F0, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVQ F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<1, R0
+	FMOVQ F2, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
+	FMOVQ F3, (R0)
+	ADD $4, R3
+label4:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label3
+	B label11
+label10:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	FMOVS (R0), F1
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F3
+	MOVD scale_base+112(FP), R0
+	CBZ R0, label12
+	ADD R3<<2, R11, R0
+	FMOVS (R0), F4
+	ADD R3<<2, R12, R0
+	FMOVS (R0), F5
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc06 // fmla v6, v0, v4
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e24cc27 // fmla v7, v1, v4
+	WORD $0x4ea51ca8 // orr v8, v5, v5
+	WORD $0x4e24cc48 // fmla v8, v2, v4
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e24cc69 // fmla v9, v3, v4
+	WORD $0x4ea61cc0 // orr v0, v6, v6
+	WORD $0x4ea71ce1 // orr v1, v7, v7
+	WORD $0x4ea81d02 // orr v2, v8, v8
+	WORD $0x4ea91d23 // orr v3, v9, v9
+label12:
+	MOVW $0x0, R0
+	VDUP R0, V4.S4
+	WORD $0x4ea41c85 // orr v5, v4, v4
+	MOVBU hardSwish+208(FP), R0
+	CBZ R0, label13
+	MOVW $0xc0400000, R0
+	VDUP R0, V4.S4
+	WORD $0x4ea41c85 // orr v5, v4, v4
+label13:
+	WORD $0x4e25f404 // fmax v4, v0, v5
+	WORD $0x4e25f426 // fmax v6, v1, v5
+	WORD $0x4e25f447 // fmax v7, v2, v5
+	WORD $0x4e25f468 // fmax v8, v3, v5
+	WORD $0x4ea41c80 // orr v0, v4, v4
+	WORD $0x4ea61cc1 // orr v1, v6, v6
+	WORD $0x4ea71ce2 // orr v2, v7, v7
+	WORD $0x4ea81d03 // orr v3, v8, v8
+	MOVBU hardSwish+208(FP), R0
+	CBZ R0, label14
+	MOVW $0x3e2aaaab, R0
+	VDUP R0, V4.S4
+	MOVW $0x3f000000, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc06 // fmla v6, v0, v4
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e24cc27 // fmla v7, v1, v4
+	WORD $0x4ea51ca8 // orr v8, v5, v5
+	WORD $0x4e24cc48 // fmla v8, v2, v4
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e24cc69 // fmla v9, v3, v4
+	MOVW $0x3f800000, R0
+	VDUP R0, V4.S4
+	WORD $0x4ea4f4c5 // fmin v5, v6, v4
+	WORD $0x4ea4f4e6 // fmin v6, v7, v4
+	WORD $0x4ea4f507 // fmin v7, v8, v4
+	WORD $0x4ea4f528 // fmin v8, v9, v4
+	WORD $0x6e25dc04 // fmul v4, v0, v5
+	WORD $0x6e26dc25 // fmul v5, v1, v6
+	WORD $0x6e27dc46 // fmul v6, v2, v7
+	WORD $0x6e28dc67 // fmul v7, v3, v8
+	WORD $0x4ea41c80 // orr v0, v4, v4
+	WORD $0x4ea51ca1 // orr v1, v5, v5
+	WORD $0x4ea61cc2 // orr v2, v6, v6
+	WORD $0x4ea71ce3 // orr v3, v7, v7
+label14:
+	MOVD gate_base+160(FP), R0
+	CBZ R0, label15
+	ADD R3<<2, R13, R0
+	FMOVS (R0), F4
+	WORD $0x6e24dc05 // fmul v5, v0, v4
+	WORD $0x6e24dc26 // fmul v6, v1, v4
+	WORD $0x6e24dc47 // fmul v7, v2, v4
+	WORD $0x6e24dc68 // fmul v8, v3, v4
+	WORD $0x4ea51ca0 // orr v0, v5, v5
+	WORD $0x4ea61cc1 // orr v1, v6, v6
+	WORD $0x4ea71ce2 // orr v2, v7, v7
+	WORD $0x4ea81d03 // orr v3, v8, v8
+label15:
+	MOVD add_Data_base+80(FP), R0
+	CBZ R0, label16
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F4
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVS (R0), F5
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F6
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F7
+	WORD $0x4e24d408 // fadd v8, v0, v4
+	WORD $0x4e25d424 // fadd v4, v1, v5
+	WORD $0x4e26d445 // fadd v5, v2, v6
+	WORD $0x4e27d466 // fadd v6, v3, v7
+	WORD $0x4ea81d00 // orr v0, v8, v8
+	WORD $0x4ea41c81 // orr v1, v4, v4
+	WORD $0x4ea51ca2 // orr v2, v5, v5
+	WORD $0x4ea61cc3 // orr v3, v6, v6
+label16:
+	ADD R3<<2, R5, R0
+	FMOVS F0, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVS F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<1, R0
+	FMOVS F2, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
+	FMOVS F3, (R0)
+	ADD $1, R3
+label11:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label10
+	ADD R6<<2, R5
+	ADD R8<<2, R7
+	ADD R10<<2, R9
+	SUB $4, R2
+label2:
+	CMP $4, R2
+	BGE label1
+	B label18
+label17:
+	MOVD ZR, R3
+	B label20
+label19:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	MOVD scale_base+112(FP), R0
+	CBZ R0, label21
+	ADD R3<<2, R11, R0
+	FMOVQ (R0), F1
+	ADD R3<<2, R12, R0
+	FMOVQ (R0), F2
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc03 // fmla v3, v0, v1
+	WORD $0x4ea31c60 // orr v0, v3, v3
+label21:
+	MOVW $0x0, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	MOVBU hardSwish+208(FP), R0
+	CBZ R0, label22
+	MOVW $0xc0400000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+label22:
+	WORD $0x4e22f401 // fmax v1, v0, v2
+	WORD $0x4ea11c20 // orr v0, v1, v1
+	MOVBU hardSwish+208(FP), R0
+	CBZ R0, label23
+	MOVW $0x3e2aaaab, R0
+	VDUP R0, V1.S4
+	MOVW $0x3f000000, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc03 // fmla v3, v0, v1
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea1f462 // fmin v2, v3, v1
+	WORD $0x6e22dc01 // fmul v1, v0, v2
+	WORD $0x4ea11c20 // orr v0, v1, v1
+label23:
+	MOVD gate_base+160(FP), R0
+	CBZ R0, label24
+	ADD R3<<2, R13, R0
+	FMOVQ (R0), F1
+	WORD $0x6e21dc02 // fmul v2, v0, v1
+	WORD $0x4ea21c40 // orr v0, v2, v2
+label24:
+	MOVD add_Data_base+80(FP), R0
+	CBZ R0, label25
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F1
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	WORD $0x4ea21c40 // orr v0, v2, v2
+label25:
+	ADD R3<<2, R5, R0
+	FMOVQ F0, (R0)
+	ADD $4, R3
+label20:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label19
+	B label27
+label26:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	MOVD scale_base+112(FP), R0
+	CBZ R0, label28
+	ADD R3<<2, R11, R0
+	FMOVS (R0), F1
+	ADD R3<<2, R12, R0
+	FMOVS (R0), F2
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc03 // fmla v3, v0, v1
+	WORD $0x4ea31c60 // orr v0, v3, v3
+label28:
+	MOVW $0x0, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	MOVBU hardSwish+208(FP), R0
+	CBZ R0, label29
+	MOVW $0xc0400000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+label29:
+	WORD $0x4e22f401 // fmax v1, v0, v2
+	WORD $0x4ea11c20 // orr v0, v1, v1
+	MOVBU hardSwish+208(FP), R0
+	CBZ R0, label30
+	MOVW $0x3e2aaaab, R0
+	VDUP R0, V1.S4
+	MOVW $0x3f000000, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc03 // fmla v3, v0, v1
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea1f462 // fmin v2, v3, v1
+	WORD $0x6e22dc01 // fmul v1, v0, v2
+	WORD $0x4ea11c20 // orr v0, v1, v1
+label30:
+	MOVD gate_base+160(FP), R0
+	CBZ R0, label31
+	ADD R3<<2, R13, R0
+	FMOVS (R0), F1
+	WORD $0x6e21dc02 // fmul v2, v0, v1
+	WORD $0x4ea21c40 // orr v0, v2, v2
+label31:
+	MOVD add_Data_base+80(FP), R0
+	CBZ R0, label32
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F1
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	WORD $0x4ea21c40 // orr v0, v2, v2
+label32:
+	ADD R3<<2, R5, R0
+	FMOVS F0, (R0)
+	ADD $1, R3
+label27:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label26
+	ADD R6<<0, R5
+	ADD R8<<0, R7
+	ADD R10<<0, R9
+	SUB $1, R2
+label18:
+	CMP $1, R2
+	BGE label17
+	RET
+
 TEXT ·neonBackwardEpilogue(SB), NOSPLIT, $0-288
 	MOVD out_Data_base+16(FP), R5
 	MOVW out_stride+40(FP), R6
@@ -11125,6 +11547,122 @@ label5:
 	WORD $0x6ea1f840 // fsqrt v0, v2
 	ADD R3<<2, R5, R0
 	FMOVS F0, (R0)
+	ADD $1, R3
+label6:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label5
+	ADD R6<<0, R5
+	ADD R8<<0, R7
+	ADD R10<<0, R9
+	ADD R12<<0, R11
+	SUB $1, R2
+label2:
+	CMP $1, R2
+	BGE label1
+	RET
+
+TEXT ·neonPowers(SB), NOSPLIT, $0-144
+	MOVD out_Data_base+16(FP), R5
+	MOVW out_stride+40(FP), R6
+	LSL $2, R6
+	MOVD re_Data_base+48(FP), R7
+	MOVW re_stride+72(FP), R8
+	LSL $2, R8
+	MOVD im_Data_base+80(FP), R9
+	MOVW im_stride+104(FP), R10
+	LSL $2, R10
+	MOVD twiddles_Data_base+112(FP), R11
+	MOVW twiddles_stride+136(FP), R12
+	LSL $2, R12
+	MOVD size_Rows+0(FP), R2
+	MOVD size_Columns+8(FP), R4
+	B label2
+label1:
+	MOVD ZR, R3
+	B label4
+label3:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F1
+	ADD R3<<2, R7, R0
+	MOVD size_Rows+0(FP), R1
+	MVN R1, R1
+	ADD R2<<1, R1
+	MADD R1, R0, R8, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R9, R0
+	MOVD size_Rows+0(FP), R1
+	MVN R1, R1
+	ADD R2<<1, R1
+	MADD R1, R0, R10, R0
+	FMOVQ (R0), F3
+	WORD $0x4e22d404 // fadd v4, v0, v2
+	WORD $0x4ea3d425 // fsub v5, v1, v3
+	WORD $0x4e23d426 // fadd v6, v1, v3
+	WORD $0x4ea0d441 // fsub v1, v2, v0
+	ADD $0, R11, R0
+	VLD1R (R0), [V0.S4]
+	ADD $4, R11, R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6e20dcc3 // fmul v3, v6, v0
+	WORD $0x6e22dc27 // fmul v7, v1, v2
+	WORD $0x4ea7d468 // fsub v8, v3, v7
+	WORD $0x6e20dc23 // fmul v3, v1, v0
+	WORD $0x4ea31c60 // orr v0, v3, v3
+	WORD $0x4e22ccc0 // fmla v0, v6, v2
+	WORD $0x4e28d481 // fadd v1, v4, v8
+	WORD $0x4e20d4a2 // fadd v2, v5, v0
+	WORD $0x6e22dc40 // fmul v0, v2, v2
+	WORD $0x4ea01c02 // orr v2, v0, v0
+	WORD $0x4e21cc22 // fmla v2, v1, v1
+	ADD R3<<2, R5, R0
+	FMOVQ F2, (R0)
+	ADD $4, R3
+label4:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label3
+	B label6
+label5:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F1
+	ADD R3<<2, R7, R0
+	MOVD size_Rows+0(FP), R1
+	MVN R1, R1
+	ADD R2<<1, R1
+	MADD R1, R0, R8, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R9, R0
+	MOVD size_Rows+0(FP), R1
+	MVN R1, R1
+	ADD R2<<1, R1
+	MADD R1, R0, R10, R0
+	FMOVS (R0), F3
+	WORD $0x4e22d404 // fadd v4, v0, v2
+	WORD $0x4ea3d425 // fsub v5, v1, v3
+	WORD $0x4e23d426 // fadd v6, v1, v3
+	WORD $0x4ea0d441 // fsub v1, v2, v0
+	ADD $0, R11, R0
+	VLD1R (R0), [V0.S4]
+	ADD $4, R11, R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6e20dcc3 // fmul v3, v6, v0
+	WORD $0x6e22dc27 // fmul v7, v1, v2
+	WORD $0x4ea7d468 // fsub v8, v3, v7
+	WORD $0x6e20dc23 // fmul v3, v1, v0
+	WORD $0x4ea31c60 // orr v0, v3, v3
+	WORD $0x4e22ccc0 // fmla v0, v6, v2
+	WORD $0x4e28d481 // fadd v1, v4, v8
+	WORD $0x4e20d4a2 // fadd v2, v5, v0
+	WORD $0x6e22dc40 // fmul v0, v2, v2
+	WORD $0x4ea01c02 // orr v2, v0, v0
+	WORD $0x4e21cc22 // fmla v2, v1, v1
+	ADD R3<<2, R5, R0
+	FMOVS F2, (R0)
 	ADD $1, R3
 label6:
 	ADD $1, R3, R0

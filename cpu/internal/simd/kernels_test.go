@@ -84,6 +84,7 @@ func calls(k *Kernels) map[string]func(t *trial) {
 			scale, shift := both(t, t.slice)
 			gate, _ := both(t, t.slice)
 			k.Transform(t.size, t.matrix(), t.matrix(), add, scale, shift, gate, nil, t.coin())
+			k.Rectify(t.size, t.matrix(), t.matrix(), add, scale, shift, gate, nil, t.coin())
 		},
 		"BackwardEpilogue": func(t *trial) {
 			add, _ := both(t, t.matrix)
@@ -117,6 +118,7 @@ func calls(k *Kernels) map[string]func(t *trial) {
 			k.GRUGrad(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix())
 		},
 		"Butterflies": func(t *trial) { k.Butterflies(t.size, t.matrix(), t.matrix(), t.matrix()) },
+		"Powers":      func(t *trial) { k.Powers(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix()) },
 		"Magnitudes":  func(t *trial) { k.Magnitudes(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix()) },
 	}
 	for name, f := range functions(k) {

@@ -10,9 +10,10 @@ var portable = Kernels{
 	Name: "portable", lanes: 8,
 	tilings: [kinds]tiling{Dense: {1, 1, []tile{denseTile}}, Depthwise: {1, 1, []tile{depthwiseTile}}},
 
-	Transform: transform, BackwardEpilogue: backwardEpilogue, Blend: blend, Sum: sum, Extremes: extremes, Dropout: dropout,
+	Transform: transform(silu), Rectify: transform(rectify), BackwardEpilogue: backwardEpilogue, Blend: blend, Sum: sum, Extremes: extremes, Dropout: dropout,
 	Gate: gate, GateGrad: gateGrad, Modulate: modulate,
-	GRU: gru, GRUGrad: gruGrad, Butterflies: butterflies, Magnitudes: magnitudes,
+	GRU: gru, GRUGrad: gruGrad, Butterflies: butterflies,
+	Magnitudes: spectrum(math.Sqrt), Powers: spectrum(func(power float64) float64 { return power }),
 	OneFromOne: combination(1, 1), SixFromSix: combination(6, 6), FourFromSix: combination(4, 6), SixFromFour: combination(6, 4),
 
 	Exp:      unary(math.Exp),
@@ -106,25 +107,40 @@ func binary(f func(x, y float32) float32) func(size Size, out, x, y Matrix) {
 	}
 }
 
-func transform(size Size, out, x, add Matrix, scale, shift, gate, _ []float32, silu bool) {
-	for i := range size.Rows {
-		out, add := out.row(i, size.Columns), add.row(i, size.Columns)
-		for j, x := range x.row(i, size.Columns) {
-			if scale != nil {
-				x = x*scale[j] + shift[j]
+func silu(x float32, wanted bool) float32 {
+	if wanted {
+		x *= sigmoid(x)
+	}
+	return x
+}
+
+func rectify(x float32, hardSwish bool) float32 {
+	if hardSwish {
+		return max(x, -3) * min(max(x/6+0.5, 0), 1)
+	}
+	return max(x, 0)
+}
+
+func transform(activate func(x float32, choice bool) float32) func(size Size, out, x, add Matrix, scale, shift, gate, peak []float32, choice bool) {
+	return func(size Size, out, x, add Matrix, scale, shift, gate, _ []float32, choice bool) {
+		for i := range size.Rows {
+			out, add := out.row(i, size.Columns), add.row(i, size.Columns)
+			for j, x := range x.row(i, size.Columns) {
+				if scale != nil {
+					x = x*scale[j] + shift[j]
+				}
+				x = activate(x, choice)
+				if gate != nil {
+					x *= gate[j]
+				}
+				if add != nil {
+					x += add[j]
+				}
+				out[j] = x
 			}
-			if silu {
-				x *= sigmoid(x)
-			}
-			if gate != nil {
-				x *= gate[j]
-			}
-			if add != nil {
-				x += add[j]
-			}
-			out[j] = x
 		}
 	}
+
 }
 
 func backwardEpilogue(size Size, out, d, add, x Matrix, gate, offset, scale, shift, sum, dot []float32) {
@@ -298,16 +314,18 @@ func butterflies(size Size, re, im, twiddles Matrix) {
 	}
 }
 
-func magnitudes(size Size, out, re, im, twiddles Matrix) {
-	n := size.Columns
-	for i := range size.Rows {
-		out, w, mirror := out.row(i, n), twiddles.row(i, 2), size.Rows-1-i
-		zr, zi, mr, mi := re.row(i, n), im.row(i, n), re.row(mirror, n), im.row(mirror, n)
-		for j := range out {
-			oddRe, oddIm := zi[j]+mi[j], mr[j]-zr[j]
-			x := zr[j] + mr[j] + oddRe*w[0] - oddIm*w[1]
-			y := zi[j] - mi[j] + oddRe*w[1] + oddIm*w[0]
-			out[j] = float32(math.Sqrt(float64(x*x + y*y)))
+func spectrum(ofPower func(float64) float64) func(size Size, out, re, im, twiddles Matrix) {
+	return func(size Size, out, re, im, twiddles Matrix) {
+		n := size.Columns
+		for i := range size.Rows {
+			out, w, mirror := out.row(i, n), twiddles.row(i, 2), size.Rows-1-i
+			zr, zi, mr, mi := re.row(i, n), im.row(i, n), re.row(mirror, n), im.row(mirror, n)
+			for j := range out {
+				oddRe, oddIm := zi[j]+mi[j], mr[j]-zr[j]
+				x := zr[j] + mr[j] + oddRe*w[0] - oddIm*w[1]
+				y := zi[j] - mi[j] + oddRe*w[1] + oddIm*w[0]
+				out[j] = float32(ofPower(float64(x*x + y*y)))
+			}
 		}
 	}
 }

@@ -8,7 +8,8 @@ type kernel struct {
 }
 
 var kernels = []kernel{
-	{"Transform", 4, transform},
+	{"Transform", 4, transform(func(s step, x vector) { s.update(x, "silu", x.silu) })},
+	{"Rectify", 4, transform(rectify)},
 	{"BackwardEpilogue", 4, backwardEpilogue},
 	{"Blend", 4, blend},
 	{"Sum", 4, sum},
@@ -36,7 +37,8 @@ var kernels = []kernel{
 	{"FourFromSix", 1, combination(4, 6)},
 	{"SixFromFour", 1, combination(6, 4)},
 	{"Butterflies", 1, butterflies},
-	{"Magnitudes", 1, magnitudes},
+	{"Magnitudes", 1, func(s step) { s.write("out", 0, s.power().convert(root)) }},
+	{"Powers", 1, func(s step) { s.write("out", 0, s.power()) }},
 }
 
 // pairKernels need a halfMachine.
@@ -53,18 +55,31 @@ func binary(f func(x, y vector) vector) func(step) {
 	return func(s step) { s.write("out", 0, f(s.matrix("x", 0), s.matrix("y", 0))) }
 }
 
-func transform(s step) {
-	x := s.stream("x")
-	s.update(x, "scale", func() vector { return x.mulAddInPlace(s.slice("scale", 0), s.slice("shift", 0)) })
-	s.update(x, "silu", x.silu)
-	s.update(x, "gate", func() vector { return x.mul(s.slice("gate", 0)) })
-	s.update(x, "add", func() vector { return x.add(s.stream("add")) })
-	s.write("out", 0, x)
-	if _, ok := s.machine.(halfMachine); ok {
-		s.when("peak", func() { // compared as integers, among which NaN is the largest
-			s.fold("peak", x.magnitude(), func(x, y vector) vector { return x.apply(maxBits, y) })
-		})
+func transform(activate func(s step, x vector)) func(step) {
+	return func(s step) {
+		x := s.stream("x")
+		s.update(x, "scale", func() vector { return x.mulAddInPlace(s.slice("scale", 0), s.slice("shift", 0)) })
+		activate(s, x)
+		s.update(x, "gate", func() vector { return x.mul(s.slice("gate", 0)) })
+		s.update(x, "add", func() vector { return x.add(s.stream("add")) })
+		s.write("out", 0, x)
+		if _, ok := s.machine.(halfMachine); ok {
+			s.when("peak", func() { // compared as integers, among which NaN is the largest
+				s.fold("peak", x.magnitude(), func(x, y vector) vector { return x.apply(maxBits, y) })
+			})
+		}
 	}
+
+}
+
+// rectify starts both activations with a floor, since hard swish is 0 at −3 and below.
+func rectify(s step, x vector) {
+	floor := s.uniform(s.clone(s.constant(0)))
+	s.update(floor, "hardSwish", func() vector { return x.number(-3) })
+	for row, y := range x.apply(maximum, floor).rows {
+		s.move(x.rows[row], y)
+	}
+	s.update(x, "hardSwish", func() vector { return x.mul(x.mulAdd(x.number(1.0/6), x.number(0.5)).apply(minimum, x.number(1))) })
 }
 
 func backwardEpilogue(s step) {
@@ -205,11 +220,11 @@ func butterflies(s step) {
 	put(3, pair{c.re.sub(d.im), c.im.add(d.re)})
 }
 
-func magnitudes(s step) {
+func (s step) power() vector {
 	z, m := s.point(0), pair{s.read(location{argument: "re", mirrored: true}), s.read(location{argument: "im", mirrored: true})}
 	even, odd := pair{z.re.add(m.re), z.im.sub(m.im)}, pair{z.im.add(m.im), m.re.sub(z.re)}
 	x := even.add(odd.mul(s.twiddle(0)))
-	s.write("out", 0, x.re.mulAdd(x.re, x.im.mul(x.im)).convert(root))
+	return x.re.mulAdd(x.re, x.im.mul(x.im))
 }
 
 func quantise(s step) {
