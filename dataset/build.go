@@ -1,189 +1,172 @@
 package dataset
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"strings"
+	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/fingerprint"
-	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/parallel"
 )
 
-// A builder decodes a part into a cache file. Workers reserve space in the file as they go, so the recordings'
-// lengths need not be known beforehand.
-type builder struct {
-	Options
-	out     *os.File
-	stale   *cache                  // from which unchanged recordings are copied
-	claimed atomic.Int64            // samples
-	abort   context.CancelCauseFunc // stops all workers when the cache itself fails
-}
-
-func buildCache(ctx context.Context, path string, p *part, options Options, stale *cache) (*cache, error) {
-	if err := os.MkdirAll(options.CacheDir, 0o777); err != nil {
-		return nil, cacheError(err)
-	}
-	removeAbandoned(path)
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(options.CacheDir), renameio.WithPermissions(0o666))
-	if err != nil {
-		return nil, cacheError(err)
-	}
-	defer func() { _ = pending.Cleanup() }()
-
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	b := &builder{Options: options, out: pending.File, stale: stale, abort: abort}
-	entries, err := b.decodeAll(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	if err := b.writeIndex(index{cacheVersion, entries}); err != nil {
-		return nil, cacheError(err)
-	}
-	// Map the file before renaming it: afterwards, another run could replace it.
-	c, err := mapCache(pending.File)
-	if err != nil {
-		return nil, cacheError(err)
-	}
-	if err := pending.CloseAtomicallyReplace(); err != nil {
-		return nil, cacheError(errors.Join(err, c.mapped.Unmap()))
-	}
-	return c, nil
-}
-
 func cacheError(err error) error { return fmt.Errorf("cannot write the clip cache: %w", err) }
 
-// removeAbandoned deletes the temporary files of builds that were killed. A running build writes constantly, so its
-// file is never an hour old.
-func removeAbandoned(path string) {
-	dir, name := filepath.Split(path)
-	entries, _ := os.ReadDir(filepath.Clean(dir))
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), "."+name) {
-			continue
+// build decodes files into new packs, and keeps those that are done even if it is stopped. It goes on after an
+// unreadable recording, and stores the error in its file's failure.
+func (c *cache) build(ctx context.Context, files []*file) error {
+	idle := make(chan *decoder, runtime.GOMAXPROCS(0))
+	for range cap(idle) {
+		idle <- &decoder{Options: c.Options, prefix: c.prefix}
+	}
+	var adopting sync.Mutex
+	finish := func(d *decoder) error {
+		p, err := d.out.finish()
+		if d.out = nil; err != nil {
+			return cacheError(err)
 		}
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
-			_ = os.Remove(filepath.Join(dir, entry.Name())) // a failure only wastes disk space
+		adopting.Lock()
+		defer adopting.Unlock()
+		if p != nil && !c.adopt(p) {
+			return p.close()
+		}
+		return nil
+	}
+	progress := func(done, total int) {
+		if c.Progress != nil {
+			c.Progress(c.part.kind.String(), done, total)
 		}
 	}
+	began := time.Now()
+	err := parallel.For(ctx, len(files), progress, func(i int) error {
+		d := <-idle
+		defer func() { idle <- d }()
+		if err := d.add(ctx, files[i]); err != nil {
+			return cacheError(err)
+		}
+		// A kill loses the open packs. They grow with the work done, so that a long build makes few.
+		if d.out != nil && time.Since(d.out.began) > max(2*time.Second, time.Since(began)/5) {
+			return finish(d)
+		}
+		return nil
+	})
+	for range cap(idle) {
+		if d := <-idle; d.out != nil {
+			err = cmp.Or(err, finish(d))
+		}
+	}
+	return err
 }
 
-// buffers serve one recording after another.
-type buffers struct {
+// A decoder writes one recording after another into a pack of its own.
+type decoder struct {
+	Options
+	prefix    string
+	out       *packWriter // nil until there is something to write
+	writeErr  error
 	signal    []float32
 	quantised []int16
 	sketch    *fingerprint.Sketch
 }
 
-// decodeAll goes on after an unreadable recording, and stores the error in its file's failure.
-func (b *builder) decodeAll(ctx context.Context, p *part) ([]entry, error) {
-	entries := make([]entry, len(p.files))
-	progress := func(done, total int) {
-		if b.Progress != nil {
-			b.Progress(p.kind.String(), done, total)
-		}
-	}
-	pool := sync.Pool{New: func() any {
-		return &buffers{make([]float32, 2*b.ClipSamples), make([]int16, 2*b.ClipSamples), fingerprint.NewSketch(b.Rate)}
-	}}
-	return entries, parallel.For(ctx, len(p.files), progress, func(i int) error {
-		f, own := p.files[i], pool.Get().(*buffers)
-		defer pool.Put(own)
-		if known := b.stale.entries[keyOf(f)]; known != nil && known.Extents != nil {
-			entries[i] = *known
-			entries[i].Extents = b.carryOver(known.Extents, known.Length, own.quantised)
-			entries[i].Montage = b.carryOver(known.Montage, known.Length, own.quantised)
-		} else if entries[i], f.failure = b.decode(ctx, f, own); f.failure != nil {
-			entries[i] = entry{Key: keyOf(f)}
-		}
+// add fails only if the cache does.
+func (d *decoder) add(ctx context.Context, f *file) (err error) {
+	reader, failure := d.open(f.path)
+	if f.failure = failure; failure != nil {
 		return nil
-	})
-}
-
-// carryOver copies segments from the stale cache. It reads the file and not its mapping, so that a rebuild takes little memory.
-func (b *builder) carryOver(extents []extent, length int, buffer []int16) (moved []extent) {
-	for _, x := range extents {
-		samples := buffer[:min(x.Length, length)]
-		if _, err := b.stale.file.ReadAt(graph.Cast[byte](samples), int64(x.Offset)*sampleBytes); err != nil {
-			b.abort(cacheError(err))
-		}
-		moved = append(moved, b.write(samples, x.Gain))
-	}
-	return moved
-}
-
-// decode stores one recording. It reads two clips ahead, to know which segment is the last.
-func (b *builder) decode(ctx context.Context, f *file, own *buffers) (entry, error) {
-	e := entry{Key: keyOf(f)}
-	reader, err := b.open(f.path)
-	if err != nil {
-		return e, err
 	}
 	defer reader.Close()
-	reader.KeepChannels()
-	own.sketch.Reset()
-	m, signal, quantised := meter{}, own.signal, own.quantised
-	montage := newMontage(b.ClipSamples)
-	store := func(segment []float32) extent { return b.write(quantised[:len(segment)], quantise(quantised, segment)) }
-	for held := 0; err == nil; held = copy(signal, signal[b.ClipSamples:]) {
-		var n int
-		n, err = reader.Read(signal[held:])
-		segment := signal[:b.ClipSamples]
-		if errors.Is(err, io.EOF) {
-			segment = signal[:held+n]
-		} else if err = cmp.Or(err, ctx.Err()); err != nil {
-			return e, err
+	if d.sketch == nil {
+		d.signal, d.quantised, d.sketch = make([]float32, 2*d.ClipSamples), make([]int16, 2*d.ClipSamples), fingerprint.NewSketch(d.Rate)
+	}
+	if d.out == nil {
+		if d.out, err = createPack(d.prefix); err != nil {
+			return err
 		}
+	}
+	before, e := d.out.samples, entry{Key: keyOf(f)}
+	if f.failure = d.decode(ctx, reader, &e); f.failure != nil || d.writeErr != nil {
+		return cmp.Or(d.writeErr, d.out.rewind(before))
+	}
+	d.out.Entries = append(d.out.Entries, e)
+	return nil
+}
+
+func (d *decoder) decode(ctx context.Context, reader *audio.Reader, e *entry) (err error) {
+	reader.KeepChannels()
+	d.sketch.Reset()
+	var m meter
+	keep := func(segment []float32) {
 		e.IsMended = reader.Mend(segment, m.samples) || e.IsMended
 		m.add(segment)
-		own.sketch.Add(segment)
-		e.Extents = append(e.Extents, store(segment))
-		if isLong := err == nil || m.samples > b.ClipSamples+b.ClipSamples/remainderRatio; isLong && e.Key.IsTagged {
+		d.sketch.Add(segment)
+		e.Extents = append(e.Extents, d.store(segment))
+	}
+	if e.Key.Excerpt > 0 {
+		err = d.readExcerpt(reader, e, keep)
+	} else {
+		err = d.readWhole(ctx, reader, e, keep)
+	}
+	if err != nil || e.Extents == nil {
+		return err
+	}
+	e.Length, e.Digest, e.Rate, e.Warnings = m.samples, m.digest(), reader.Rate(), reader.Warnings()
+	e.Checksum, err = fingerprint.Checksum(reader.Name())
+	if e.Print = d.sketch.Print(); e.Print.Frames == nil && e.Digest != silence {
+		e.Print.Checksum = e.Checksum
+	}
+	return err
+}
+
+// readWhole reads two clips ahead, to know which segment is the last.
+func (d *decoder) readWhole(ctx context.Context, reader *audio.Reader, e *entry, keep func(segment []float32)) (err error) {
+	montage := newMontage(d.ClipSamples)
+	for held := 0; err == nil; held = copy(d.signal, d.signal[d.ClipSamples:]) {
+		var n int
+		n, err = reader.Read(d.signal[held:])
+		segment := d.signal[:d.ClipSamples]
+		if errors.Is(err, io.EOF) {
+			segment = d.signal[:held+n]
+		} else if err = cmp.Or(err, ctx.Err(), d.writeErr); err != nil {
+			return err
+		}
+		keep(segment)
+		if isLong := err == nil || len(e.Extents) > 1 || len(segment) > d.ClipSamples+d.ClipSamples/remainderRatio; isLong && e.Key.IsTagged {
 			montage.add(segment)
 		}
 	}
-	e.Duration, e.Length, e.Digest = reader.Duration(), m.samples, m.digest()
-	e.Rate, e.Warnings = reader.Rate(), reader.Warnings()
-	if montage.seen > 0 {
-		e.Montage = []extent{store(montage.join(b.ClipSamples))}
+	if e.Duration = reader.Duration(); montage.seen > 0 {
+		e.Montage = []extent{d.store(montage.join(d.ClipSamples))}
 	}
-	e.Checksum, err = fingerprint.Checksum(f.path)
-	if e.Print = own.sketch.Print(); e.Print.Frames == nil && e.Digest != silence {
-		e.Print.Checksum = e.Checksum
-	}
-	return e, err
+	return nil
 }
 
-// write stores one segment. A short one's padding is left as a hole, which reads as zeros.
-func (b *builder) write(samples []int16, gain float32) extent {
-	x := extent{Length: max(len(samples), b.ClipSamples), Gain: gain}
-	x.Offset = int(b.claimed.Add(int64(x.Length))) - x.Length
-	if _, err := b.out.WriteAt(graph.Cast[byte](samples), int64(x.Offset)*sampleBytes); err != nil {
-		b.abort(cacheError(err))
+// readExcerpt takes one of the clips that the whole recording would be cut into.
+func (d *decoder) readExcerpt(reader *audio.Reader, e *entry, keep func(segment []float32)) error {
+	if e.Key.Excerpt > d.clipsIn(lengthOf(reader)) {
+		return nil
 	}
-	return x
-}
-
-func (b *builder) writeIndex(x index) error {
-	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(x); err != nil {
+	e.Start = max(min((e.Key.Excerpt-1)*d.ClipSamples, int(lengthOf(reader)*float64(d.Rate))-d.ClipSamples), 0)
+	if err := jump(reader, e.Start); err != nil {
 		return err
 	}
-	start := b.claimed.Load() * sampleBytes
-	_, err := b.out.WriteAt(binary.LittleEndian.AppendUint64(encoded.Bytes(), uint64(start)), start)
-	return err
+	n, err := reader.Read(d.signal[:d.ClipSamples])
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if e.Duration = float64(n) / float64(d.Rate); n > 0 {
+		keep(d.signal[:n])
+	}
+	return nil
+}
+
+func (d *decoder) store(segment []float32) extent {
+	x, err := d.out.write(d.quantised[:len(segment)], quantise(d.quantised, segment), d.ClipSamples)
+	d.writeErr = cmp.Or(d.writeErr, err)
+	return x
 }

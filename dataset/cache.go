@@ -1,165 +1,161 @@
 package dataset
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/binary"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
-	"github.com/edsrzf/mmap-go"
-
-	"github.com/resct/resct-gpu/fingerprint"
-	"github.com/resct/resct-gpu/graph"
-	"github.com/resct/resct-gpu/internal/parallel"
 	"github.com/resct/resct-gpu/internal/version"
 	"github.com/resct/resct-gpu/internal/wording"
 )
 
-// cacheVersion must change whenever the same files would give other bytes.
-const cacheVersion = 8
-
-// A cache is one part's file: samples in the machine's byte order, the index, and
-// in the last eight bytes the index's position.
+// A cache is the packs that hold one part at one rate and clip length. Whatever they lack goes into new packs.
 type cache struct {
-	file    *os.File // open only while the cache is being opened
-	mapped  mmap.MMap
-	entries map[key]*entry
+	Options
+	part    *part
+	files   []*file
+	prefix  string         // of the packs' paths
+	entries map[key]*entry // of the files; nil for those that are still missing
+	packs   []*pack
+	seen    map[string]bool // paths
 }
 
-type index struct {
-	Version int
-	Entries []entry
-}
-
-// A key identifies one version of a recording. Its field names, and those of index, entry and extent, are stored.
-type key struct {
-	Name     string
-	Stamp    version.Stamp
-	IsTagged bool // it has clip labels, so it needs a montage if it is long
-}
-
-func keyOf(f *file) key { return key{f.name, f.stamp, f.kind == weak && hasLabels(f)} }
-
-// An entry without extents is a recording that could not be read.
-type entry struct {
-	Key      key
-	Duration float64
-	Length   int
-	Rate     int // the recording's own
-	Digest   uint64
-	Checksum uint32
-	Warnings []string
-	IsMended bool // the mean of its channels was replaced somewhere
-	Extents  []extent
-	Montage  []extent // one or none
-	Print    fingerprint.Print
-}
-
-// An extent locates a segment, in samples from the start of the file.
-type extent struct {
-	Offset, Length int
-	Gain           float32
-}
-
-const (
-	sampleBytes  = 2
-	trailerBytes = 8
-)
-
-// openCache maps a part's cache, after decoding what it lacks, and gives each file its recording or its failure.
-func openCache(ctx context.Context, p *part, options Options) (mmap.MMap, error) {
+func newCache(p *part, options Options) (*cache, error) {
 	folder, err := filepath.Abs(p.Audio)
 	if err != nil {
 		return nil, err
 	}
-	// The name does not depend on the recordings, so that a rebuilt cache replaces the stale one.
 	form := fmt.Append(nil, folder, options.Rate, options.ClipSamples)
 	if options.Channel != 0 {
 		form = fmt.Append(form, " channel ", options.Channel)
 	}
 	name := sha256.Sum256(form)
-	path := filepath.Join(options.CacheDir, fmt.Sprintf("%s-%x.clips", p.kind, name[:8]))
-	if err := parallel.For(ctx, len(p.files), nil, func(i int) error { p.files[i].stamp = version.Of(p.files[i].path); return nil }); err != nil {
-		return nil, err
-	}
-	c := &cache{}
-	if file, err := os.Open(path); err == nil {
-		defer file.Close()
-		if found, err := mapCache(file); err == nil {
-			c = found
-		}
-	}
-	if !c.isCurrent(ctx, p.files, options) {
-		stale := c
-		defer func() { _ = stale.mapped.Unmap() }() // it was only read, or there was none
-		if c, err = buildCache(ctx, path, p, options, stale); err != nil {
-			return nil, err
-		}
-	}
-	var mended []string
-	for _, f := range p.files {
-		e := c.entries[keyOf(f)]
-		if e.IsMended {
-			mended = append(mended, f.name)
-		}
-		f.duration, f.digest, f.checksum = e.Duration, e.Digest, e.Checksum
-		f.ownRate, f.warnings = e.Rate, e.Warnings
-		f.recording = Recording{Name: f.name, Duration: e.Duration, length: e.Length, segments: c.segments(e.Extents), montage: c.segments(e.Montage)}
-		f.print = e.Print
-	}
-	if mended != nil {
-		p.notef("The mean of the channels would lose sounds in %s (%s), so there the channel or mix that loses least is used.",
-			wording.Count(len(mended), "recording"), wording.Abridge(mended))
-	}
-	return c.mapped, nil
-}
-
-// isCurrent reports whether the cache can be used as it is. It retries the recordings that could not be read before,
-// since the cause may have been a disk or a permission.
-func (c *cache) isCurrent(ctx context.Context, files []*file, options Options) bool {
-	var failed []*file
-	for _, f := range files {
-		if e := c.entries[keyOf(f)]; e == nil {
-			return false
-		} else if e.Extents == nil {
-			failed = append(failed, f)
-		}
-	}
-	_, err := measureAll(ctx, failed, options, nil)
-	return err == nil && !slices.ContainsFunc(failed, func(f *file) bool { return f.failure == nil })
-}
-
-func mapCache(file *os.File) (*cache, error) {
-	mapped, err := mmap.Map(file, mmap.RDONLY, 0)
-	if err != nil {
-		return nil, err
-	}
-	var x index
-	end := len(mapped) - trailerBytes
-	if end >= 0 {
-		start := min(binary.LittleEndian.Uint64(mapped[end:]), uint64(end))
-		err = gob.NewDecoder(bytes.NewReader(mapped[start:end])).Decode(&x)
-	}
-	if err != nil || x.Version != cacheVersion {
-		return nil, errors.Join(errors.New("its index is damaged"), mapped.Unmap())
-	}
-	c := &cache{file, mapped, make(map[key]*entry, len(x.Entries))}
-	for i := range x.Entries {
-		c.entries[x.Entries[i].Key] = &x.Entries[i]
+	c := &cache{Options: options, part: p, files: slices.Concat(p.files, p.excerpts), seen: map[string]bool{}}
+	c.prefix, c.entries = filepath.Join(options.CacheDir, fmt.Sprintf("%s-%x", p.kind, name[:8])), make(map[key]*entry, len(c.files))
+	for _, f := range c.files {
+		c.entries[keyOf(f)] = nil
 	}
 	return c, nil
 }
 
-func (c *cache) segments(extents []extent) (segments []segment) {
-	samples := graph.Cast[int16](c.mapped)
-	for _, x := range extents {
-		segments = append(segments, segment{samples[x.Offset:][:x.Length:x.Length], x.Gain})
+// fillCaches gives each file of the survey its recording or its failure. The set's caches must be closed in any case.
+func (s *survey) fillCaches(ctx context.Context, set *Set, o Options) error {
+	var missing []*file
+	for _, p := range s.parts {
+		c, err := newCache(p, o)
+		if err != nil {
+			return err
+		}
+		set.caches, missing = append(set.caches, c), append(missing, c.lookUp()...)
 	}
-	return segments
+	trim(o.CacheDir, spareBytes)
+	if err := makeRoom(ctx, missing, o); err != nil {
+		return err
+	}
+	for _, c := range set.caches {
+		if err := c.complete(ctx); err != nil {
+			return err
+		}
+		c.serve()
+	}
+	return nil
+}
+
+// lookUp opens the packs that have appeared since it was last called, and returns the files that none of them holds.
+func (c *cache) lookUp() (missing []*file) {
+	listed, _ := os.ReadDir(c.CacheDir) // it may not exist yet
+	for _, item := range listed {
+		path := filepath.Join(c.CacheDir, item.Name())
+		if len(c.files) == 0 || c.seen[path] || !strings.HasPrefix(path, c.prefix) || !strings.HasSuffix(path, packSuffix) {
+			continue
+		}
+		c.seen[path] = true
+		p, err := openPack(path)
+		isUseless := errors.Is(err, errDamaged) || err == nil && c.isMostlyStale(p)
+		if err == nil && !isUseless && c.adopt(p) {
+			_ = os.Chtimes(path, time.Time{}, time.Now()) // for trim
+		} else if err == nil {
+			_ = p.close() // it was only read
+		}
+		if isUseless {
+			removeUnlessHeld(path)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool { return c.entries[keyOf(f)] != nil })
+}
+
+// isMostlyStale reports whether over half of a pack is of recordings that have changed or gone, or are in another pack.
+// Decoding the rest again then costs less than those did.
+func (c *cache) isMostlyStale(p *pack) bool {
+	balance := 0
+	for _, e := range p.Entries {
+		known, isWanted := c.entries[e.Key]
+		if known != nil || !isWanted && version.Of(filepath.Join(c.part.Audio, e.Key.Name)) != e.Key.Stamp {
+			balance += e.Length
+		} else {
+			balance -= e.Length
+		}
+	}
+	return balance > 0
+}
+
+// adopt keeps a pack, and reports so, if it has a missing recording.
+func (c *cache) adopt(p *pack) (isNeeded bool) {
+	for i := range p.Entries {
+		e := &p.Entries[i]
+		if known, isWanted := c.entries[e.Key]; isWanted && known == nil {
+			c.entries[e.Key], e.pack, isNeeded = e, p, true
+		}
+	}
+	if isNeeded {
+		c.packs = append(c.packs, p)
+	}
+	return isNeeded
+}
+
+// complete decodes what is missing. Runs that start together take turns, so that only the first does the work. Failures
+// are not stored, since their cause may have been a disk or a permission.
+func (c *cache) complete(ctx context.Context) error {
+	if len(c.lookUp()) == 0 {
+		return nil
+	}
+	defer takeTurn(ctx, c.prefix+lockSuffix, func() { c.notifyf("Waiting for another run, which is decoding %s.", c.part.Audio) })()
+	return c.build(ctx, c.lookUp())
+}
+
+func (c *cache) serve() {
+	var mended []string
+	for _, f := range c.files {
+		e := c.entries[keyOf(f)]
+		if e == nil {
+			continue
+		}
+		if e.IsMended {
+			mended = append(mended, f.name)
+		}
+		f.start, f.duration, f.digest, f.checksum = e.Start, e.Duration, e.Digest, e.Checksum
+		f.ownRate, f.warnings, f.print, f.failure = e.Rate, e.Warnings, e.Print, nil
+		f.recording = Recording{Name: f.name, Duration: e.Duration, length: e.Length, segments: e.pack.segments(e.Extents), montage: e.pack.segments(e.Montage)}
+	}
+	if mended = slices.Compact(mended); mended != nil {
+		c.part.notef("The mean of the channels would lose sounds in %s (%s), so there the channel or mix that loses least is used.",
+			wording.Count(len(mended), "recording"), wording.Abridge(mended))
+	}
+	for _, p := range c.packs {
+		p.Entries = nil
+	}
+	*c = cache{packs: c.packs} // the rest would keep the survey in memory
+}
+
+func (c *cache) close() (err error) {
+	for _, p := range c.packs {
+		err = errors.Join(err, p.close())
+	}
+	return err
 }

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,10 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/tphakala/simd/f32"
+	"golang.org/x/sync/errgroup"
 )
 
 func TestQuantise(t *testing.T) {
@@ -41,58 +44,61 @@ func (f *folder) cacheFiles(pattern string) []string {
 	return files
 }
 
-func TestOnlyStalePartsAreDecoded(t *testing.T) {
-	f := newSmallSet(t)
-	var decoded []string
+// loadCounting also returns the part of each recording that was decoded.
+func (f *folder) loadCounting() (set *Set, decoded []string) {
 	f.options.Progress = func(part string, _, _ int) { decoded = append(decoded, part) }
+	set = f.load()
+	f.options.Progress = nil
+	return set, decoded
+}
+
+func TestOnlyStaleRecordingsAreDecoded(t *testing.T) {
+	f := newSmallSet(t)
 	expect := func(when string, parts ...string) *Set {
-		decoded = nil
-		set := f.load()
-		if !slices.Equal(decoded, parts) || len(f.cacheFiles("*")) != 3 {
-			t.Errorf("%s: decoded %v, want %v; the cache holds %v", when, decoded, parts, f.cacheFiles("*"))
+		set, decoded := f.loadCounting()
+		if !slices.Equal(decoded, parts) {
+			t.Errorf("%s: decoded %v, want %v", when, decoded, parts)
 		}
 		return set
 	}
 	first := expect("at first", "strong", "weak", "validation")
 	f.text("strong.tsv", eventHeader, "s.wav\t0.3\t0.4\tdog")
-	if set := expect("after new labels"); set.Strong[0].Events[0].Onset != 300 || !set.Strong[0].holds(noise(testRate)) {
-		t.Errorf("from the cache: %v", set.Strong[0].Events)
+	second := expect("after new labels")
+	if second.Strong[0].Events[0].Onset != 300 || !second.Strong[0].holds(noise(testRate)) {
+		t.Errorf("from the cache: %v", second.Strong[0].Events)
 	}
 
 	sameSize, earlier := noise(2 * testRate)[:testRate], time.Now().Add(-2*time.Hour)
 	f.audio("weak/w.wav", sameSize)
-	abandoned := filepath.Join(f.options.CacheDir, "."+filepath.Base(f.cacheFiles("weak*")[0])+"123")
-	f.check(errors.Join(os.WriteFile(abandoned, nil, 0o666), os.Chtimes(abandoned, earlier, earlier), os.Chtimes(f.path("weak/w.wav"), earlier, earlier)))
-	if !expect("after new audio", "weak").Weak[0].holds(sameSize) || !first.Weak[0].holds(noise(testRate)) {
-		t.Error("the new load must see the new audio, and the old load the old")
+	f.check(os.Chtimes(f.path("weak/w.wav"), earlier, earlier))
+	third := expect("after new audio", "weak")
+	if !third.Weak[0].holds(sameSize) || !first.Weak[0].holds(noise(testRate)) || len(f.cacheFiles("weak*")) != 2 {
+		t.Error("the new load must see the new audio, and the old load the old, whose file must stay")
 	}
+	f.check(errors.Join(first.Close(), second.Close(), third.Close()))
 	for _, size := range []int64{2*testRate + 20, 100, 3, 0} {
 		f.check(os.Truncate(f.cacheFiles("strong*")[0], size))
-		expect("after damage", "strong")
+		if f.check(expect("after damage", "strong").Close()); len(f.cacheFiles("*")) != 3 {
+			t.Errorf("the cache holds %v", f.cacheFiles("*"))
+		}
 	}
 }
 
-func TestUnchangedRecordingsAreNotDecodedAgain(t *testing.T) {
+func TestANewRecordingRewritesNothing(t *testing.T) {
 	f := newFolder(t)
 	f.audio("long.wav", noise(2500))
 	f.audio("short.wav", noise(300))
 	f.text("long.txt", "0\t1\tdog")
-	f.load()
-	file, err := os.OpenFile(f.cacheFiles("*")[0], os.O_WRONLY, 0)
-	f.check(err)
-	_, err = file.Write(make([]byte, (2500+testRate)*sampleBytes)) // spoilt so that only decoding would mend it
-	f.check(errors.Join(err, file.Close()))
+	f.check(f.load().Close())
+	before := f.cacheFiles("*")
 	f.audio("added.wav", noise(700))
-	set := f.load()
-	if len(set.Strong) != 3 || !set.Strong[2].holds(make([]float32, 2500)) || !set.Unlabeled[0].holds(noise(700)) || !set.Unlabeled[1].holds(nil) {
-		t.Errorf("%d strong and %d unlabelled clips, or wrong samples; %q", len(set.Strong), len(set.Unlabeled), set.Warnings)
+	set, decoded := f.loadCounting()
+	if len(decoded) != 1 || len(set.Strong) != 3 || !set.Strong[2].holds(noise(2500)) || !set.Unlabeled[0].holds(noise(700)) || !set.Unlabeled[1].holds(noise(300)) {
+		t.Errorf("decoded %v; %d strong and %d unlabelled clips, or wrong samples", decoded, len(set.Strong), len(set.Unlabeled))
 	}
-	f.check(os.Remove(f.cacheFiles("*")[0]))
-	f.load()
-	f.check(os.Remove(f.path("added.wav")))
-	f.audio("other.wav", noise(600))
-	if set := f.load(); !set.Strong[2].holds(noise(2500)) || !set.Unlabeled[1].holds(noise(300)) {
-		t.Error("the samples that were carried over are wrong")
+	f.check(errors.Join(set.Close(), os.Remove(f.path("added.wav"))))
+	if f.load(); !slices.Equal(f.cacheFiles("*"), before) {
+		t.Errorf("the cache held %v, and without the new recording holds %v", before, f.cacheFiles("*"))
 	}
 }
 
@@ -152,27 +158,112 @@ func TestDamagedRecordingsAreSkipped(t *testing.T) {
 	f.text("weak/text.wav", "text")
 	f.check(os.Symlink(f.path("later"), f.path("weak/link.wav")))
 	for _, when := range []string{"cold", "warm"} {
-		set := f.load()
+		set, decoded := f.loadCounting()
 		if set.Fingerprint != whole.Fingerprint || !slices.Equal(set.Classes, whole.Classes) || len(set.Weak) != 1 {
 			t.Errorf("%s: classes %q in %d clips", when, set.Classes, len(set.Weak))
 		}
 		wantAll(t, fmt.Sprint(set.Warnings), "are skipped: 2", "text.wav: not audio", "link.wav: no such file")
-		f.options.Progress = func(part string, _, _ int) { t.Errorf("%s was decoded again", part) }
+		if len(f.cacheFiles("*")) != 3 || when == "warm" && len(decoded) != 2 {
+			t.Errorf("%s: tried %v, and the cache holds %v", when, decoded, f.cacheFiles("*"))
+		}
 	}
-	f.options.Progress = nil
 	f.audio("later", noise(9))
 	if set := f.load(); len(set.Weak) != 2 {
 		t.Errorf("a mended recording is still skipped: %q", set.Warnings)
 	}
 }
 
-func TestInterruptedBuildLeavesNothing(t *testing.T) {
-	f := newSmallSet(t)
+func TestAStoppedBuildKeepsItsProgress(t *testing.T) {
+	const recordings, before = 200, 20
+	f := newFolder(t)
+	for i := range recordings {
+		f.audio(fmt.Sprintf("%s/%03d.wav", []string{"cat", "dog"}[2*i/recordings], i), noise(testRate-i))
+	}
 	spec, err := Discover(f.dir)
 	f.check(err)
 	ctx, cancel := context.WithCancel(t.Context())
-	f.options.Progress = func(string, int, int) { cancel() }
-	if _, err = Load(ctx, spec, f.options); !errors.Is(err, context.Canceled) || f.cacheFiles("*") != nil {
+	defer cancel()
+	f.options.Progress = func(_ string, done, _ int) {
+		if done == before {
+			cancel()
+		}
+	}
+	if _, err = Load(ctx, spec, f.options); !errors.Is(err, context.Canceled) || !slices.Equal(f.cacheFiles("*"), f.cacheFiles("*.clips")) {
 		t.Errorf("it gave %v, and left %v", err, f.cacheFiles("*"))
 	}
+	set, decoded := f.loadCounting()
+	if len(decoded) == 0 || len(decoded) > recordings-before || len(set.Weak) != recordings {
+		t.Errorf("%d recordings were decoded afterwards, for %d clips", len(decoded), len(set.Weak))
+	}
+	for i, clip := range set.Weak {
+		if !clip.holds(noise(testRate - i)) {
+			t.Errorf("%s has the wrong samples", clip.Name)
+		}
+	}
+}
+
+func TestRunsThatStartTogetherDecodeOnce(t *testing.T) {
+	f := tenTakes(t)
+	var decoded atomic.Int32
+	f.options.HoldOut, f.options.Progress = 0, func(string, int, int) { decoded.Add(1) }
+	var runs errgroup.Group
+	for range 4 {
+		runs.Go(func() error {
+			set, err := f.tryLoad()
+			if err != nil {
+				return err
+			} else if !set.Strong[39].holds(take(9, 1)) {
+				t.Error("a run has the wrong samples")
+			}
+			return set.Close()
+		})
+	}
+	if f.check(runs.Wait()); decoded.Load() != 10 {
+		t.Errorf("10 recordings were decoded %d times", decoded.Load())
+	}
+}
+
+func TestTheCacheIsTrimmed(t *testing.T) {
+	f := newSmallSet(t)
+	const name, size = "weak-0123456789abcdef", 1 << 16
+	const pack = name + "-ABCDEFGHIJKLMNOPQRSTUVWXY"
+	files := []struct {
+		name           string
+		hours          time.Duration
+		isHeld, isKept bool
+	}{
+		{pack + "1.part", 0, false, false}, {pack + "2.part", 0, true, true}, {name + ".lock", 0, false, false},
+		{"." + name + ".clips123", 2, false, false}, {"." + name + ".clips456", 0, false, true},
+		{pack + "3.clips", 1, true, true}, {pack + "4.clips", 2, false, true}, {pack + "5.clips", 3, false, true},
+		{name + ".clips", 4, false, false}, {pack + "6.clips", 9999, true, true},
+		{"weak-notes.clips", 9999, false, true}, {"leaks-0123456789abcdef01234567.json", 9999, false, false},
+	}
+	for _, file := range files {
+		path, then := filepath.Join(f.options.CacheDir, file.name), time.Now().Add(-file.hours*time.Hour)
+		content := make([]byte, size)
+		_, _ = rand.Read(content) // so that no file system compresses it
+		if f.check(errors.Join(os.WriteFile(path, content, 0o666), os.Chtimes(path, then, then))); file.isHeld {
+			defer hold(path).Close()
+		}
+	}
+	trim(f.options.CacheDir, size*5/2)
+	for _, file := range files {
+		if isKept := f.cacheFiles(file.name) != nil; isKept != file.isKept {
+			t.Errorf("%+v: kept is %v", file, isKept)
+		}
+	}
+}
+
+func TestALackOfSpaceShowsBeforeDecoding(t *testing.T) {
+	f, other := newSmallSet(t), newSmallSet(t)
+	other.options.CacheDir = f.options.CacheDir
+	f.check(other.load().Close())
+	defer func() { freeSpace = freeBytes }()
+	freeSpace = func(string) (int64, bool) { return 3*testRate*sampleBytes - 100, true }
+	_, err := f.tryLoad()
+	if wantAll(t, fmt.Sprint(err), "about 3.0 s of audio", "are free", "data.cache"); f.cacheFiles("*") != nil {
+		t.Errorf("the cache still holds %v", f.cacheFiles("*"))
+	}
+	freeSpace = func(string) (int64, bool) { return 3*testRate*sampleBytes + 100, true }
+	f.load()
 }

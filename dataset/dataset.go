@@ -14,10 +14,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/edsrzf/mmap-go"
-
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/fingerprint"
+	"github.com/resct/resct-gpu/internal/parallel"
+	"github.com/resct/resct-gpu/internal/version"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/labels"
 	"github.com/resct/resct-gpu/metrics"
@@ -39,6 +39,13 @@ type Options struct {
 	// Leaks, if set, is an earlier [Set.Leaks] of the same data, and replaces the search. KeepLeaks only counts them.
 	Leaks     *Leaks
 	KeepLeaks bool
+	// UnlabeledDraws is how many unlabelled clips a run will draw. Recordings that hold far more are then sampled, or
+	// those past UnlabeledHours if that is set. With neither, all are taken.
+	UnlabeledDraws int
+	UnlabeledHours float64
+	Sample         *Sample // if set, an earlier [Set.Sample] of the same data, which replaces both
+	// Notify, if set, is told what decoding will take, and of any wait for another run.
+	Notify func(message string)
 	// Progress, if set, is called after each recording is decoded into the cache. Calls never overlap.
 	Progress func(part string, done, total int)
 }
@@ -49,10 +56,12 @@ type Set struct {
 	Synthetic, Strong, Weak, Unlabeled []Clip
 	Validation                         Validation
 	Leaks                              Leaks
+	Sample                             Sample
+	Sampled                            []string // the names of the recordings that the sample was drawn from
 	// These prints are of all that is trained on, for the model to remember.
 	LabelledPrints, UnlabeledPrints []fingerprint.Print
 	// Fingerprint changes with the files' names and sizes, the labels, the rate, the clip length and what is held
-	// out, but not when the data set is moved or copied.
+	// out, but not when the data set is moved or copied, or with the size of a sample.
 	Fingerprint string
 	// Checksums notice a recording that was replaced by another of the same size. Each key is a name and its part.
 	Checksums map[string]uint32
@@ -60,7 +69,7 @@ type Set struct {
 	Warnings  []string // for the user: what was left out or is doubtful, and why
 
 	lowestRate int // of the labelled recordings
-	caches     []mmap.MMap
+	caches     []*cache
 }
 
 // A Clip is one training example.
@@ -114,21 +123,24 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 		return nil, errors.Join(err, set.Close())
 	}
 	set.fill(s, x, options)
+	if err := set.addExcerpts(ctx, s, x.scored, options); err != nil {
+		return nil, errors.Join(err, set.Close())
+	}
 	return set, nil
 }
 
-// decode opens each part's cache, and returns a set that holds only those.
+// decode fills each part's cache, and returns a set that holds only those.
 func (s *survey) decode(ctx context.Context, options Options) (*Set, error) {
-	set := &Set{Checksums: map[string]uint32{}}
-	for _, p := range s.parts {
-		if len(p.files) == 0 {
-			continue
-		}
-		c, err := openCache(ctx, p, options)
-		if err != nil {
-			return nil, errors.Join(err, set.Close())
-		}
-		set.caches = append(set.caches, c)
+	set, files := &Set{Checksums: map[string]uint32{}}, s.files()
+	err := parallel.For(ctx, len(files), nil, func(i int) error { files[i].stamp = version.Of(files[i].path); return nil })
+	if err == nil {
+		set.Sample, err = s.sample(ctx, options)
+	}
+	if err == nil {
+		err = s.fillCaches(ctx, set, options)
+	}
+	if err != nil {
+		return nil, errors.Join(err, set.Close())
 	}
 	s.checkDecoded()
 	if err := s.fatalError(); err != nil {
@@ -173,10 +185,16 @@ func Decode(ctx context.Context, folder string, options Options) (recordings []R
 func (s *Set) Close() error {
 	var err error
 	for _, c := range s.caches {
-		err = errors.Join(err, c.Unmap())
+		err = errors.Join(err, c.close())
 	}
 	s.caches = nil
 	return err
+}
+
+func (o Options) notifyf(format string, args ...any) {
+	if o.Notify != nil {
+		o.Notify(fmt.Sprintf(format, args...))
+	}
 }
 
 func (o Options) validate() error {
@@ -188,6 +206,8 @@ func (o Options) validate() error {
 		return fmt.Errorf("a clip of %d samples is outside 1 to %d", o.ClipSamples, maxClipSamples)
 	case !(o.HoldOut >= 0 && o.HoldOut <= MaxHoldOut):
 		return fmt.Errorf("a held-out share of %g is outside 0 to %g", o.HoldOut, MaxHoldOut)
+	case o.UnlabeledDraws < 0 || !(o.UnlabeledHours >= 0):
+		return errors.New("the amount of unlabelled audio is negative")
 	case o.CacheDir == "":
 		return errors.New("no folder is named for the clip cache")
 	}
@@ -253,6 +273,9 @@ func (s *Set) identify(from *survey, options Options) string {
 				fmt.Fprintln(hash, l.value)
 			}
 		}
+	}
+	for _, f := range from.archive() {
+		fmt.Fprintf(hash, "sampled %q %d\n", f.name, f.stamp.Size)
 	}
 	for _, r := range v.Recordings {
 		if v.isHeldOut {

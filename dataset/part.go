@@ -24,6 +24,8 @@ type part struct {
 	origin origin
 	files  []*file // sorted by name
 	absent []*file // named in labels but not found, so without a path
+	// If the unlabelled recordings are sampled, they move from files to archive, and only the excerpts are decoded.
+	archive, excerpts []*file
 }
 
 // A file is one recording and its labels.
@@ -37,7 +39,11 @@ type file struct {
 	reach   reach
 	isBlank bool // a table names it, but leaves unknown what it holds
 
+	estimate estimate
+	excerpt  int // if not 0, the file stands for one of its recording's clips, counted from 1
+
 	// Set by decoding.
+	start     int // of an excerpt, in samples
 	ownRate   int
 	warnings  []string
 	failure   error

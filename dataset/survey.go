@@ -89,20 +89,25 @@ func recordingsIn(folder string) (paths []string) {
 func (s *survey) checkDecoded() {
 	for _, p := range s.parts {
 		p.dropUnreadable()
+		p.checkExcerpts()
 	}
 	for _, f := range s.files() {
-		if f.path != "" && !audio.HasExtension(f.path) {
-			s.add(unusualAudio, place{path: f.path}, "it holds audio, though its name does not say so, and is read as a recording")
-		}
-		for _, warning := range f.warnings {
-			s.add(unusualAudio, place{path: f.path}, "%s", warning)
-		}
+		s.reportOddities(f)
 		s.checkTimes(f)
 	}
 	for _, p := range s.parts {
 		p.findStops()
 	}
 	s.findPointEvents()
+}
+
+func (s *survey) reportOddities(f *file) {
+	if f.path != "" && !audio.HasExtension(f.path) {
+		s.add(unusualAudio, place{path: f.path}, "it holds audio, though its name does not say so, and is read as a recording")
+	}
+	for _, warning := range f.warnings {
+		s.add(unusualAudio, place{path: f.path}, "%s", warning)
+	}
 }
 
 func (p *part) dropUnreadable() {

@@ -123,7 +123,7 @@ func matches(symbols []symbol, p Print, shift int) (same bool, compared int) {
 	const bitsPerError, slack = 64, 12    // the errors that a copy may have, and how far they may run ahead
 	const burst, framesPerBurst = 4, 1000 // the errors in four frames that show another sound, and how often a codec makes them
 	from, to, needed := max(shift, 0), min(len(symbols), shift+len(p.Frames)), fewestClear
-	if to-from < min(len(symbols), len(p.Frames))-overhang {
+	if !p.IsExcerpt && to-from < min(len(symbols), len(p.Frames))-overhang {
 		if needed *= 4; (to-from)<<p.Scale < longOverlap<<coarsest {
 			return false, 0
 		}

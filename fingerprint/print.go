@@ -19,6 +19,8 @@ type Print struct {
 	Frames []uint8 // four bits each
 	// Checksum, if not 0, is that of the file. It stands in for frames, and identifies only an unchanged copy.
 	Checksum uint32
+	// IsExcerpt says that the recording goes on at both ends, so that another may share only a part with the print.
+	IsExcerpt bool
 }
 
 // Print takes the longest frames that give enough clear bits, so short recordings are as distinct as long ones.

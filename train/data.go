@@ -1,9 +1,11 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -38,14 +40,25 @@ type history struct {
 	learnt   *fingerprint.Memory // by the model that it starts from
 	hasBegun bool
 	leaks    *dataset.Leaks // from its checkpoint
+	sample   dataset.Sample // likewise
+}
+
+// unlabeledDraws counts the unlabelled clips in all of a run's batches. Epochs pass over as many as there are.
+func unlabeledDraws(c Config) int {
+	return max(cmp.Or(c.Steps, math.MaxInt32)*c.Batch[len(c.Batch)-1], 1)
 }
 
 func loadData(ctx context.Context, c Config, located Data, past history, screen *display) (*dataset.Set, error) {
 	settings := c.Spec().Features
-	set, err := dataset.Load(ctx, located.Parts, dataset.Options{
+	options := dataset.Options{
 		Rate: settings.Rate, ClipSamples: settings.ClipSamples, CacheDir: located.Cache, HoldOut: located.HoldOut, Progress: screen.decoded,
 		Rules: located.Rules, Channel: located.Channel, Learnt: past.learnt, Leaks: past.leaks, KeepLeaks: past.hasBegun,
-	})
+		UnlabeledDraws: unlabeledDraws(c), UnlabeledHours: located.UnlabeledHours, Notify: func(message string) { screen.printf("%s", message) },
+	}
+	if past.hasBegun {
+		options.Sample = &past.sample
+	}
+	set, err := dataset.Load(ctx, located.Parts, options)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ func (run *Inspection) LoadData(ctx context.Context, log io.Writer) (*dataset.Se
 	}
 	screen := newDisplay(log)
 	defer screen.clear()
-	set, err := loadData(ctx, run.Config, located, history{hasBegun: run.Fingerprint != "", leaks: run.Leaks}, screen)
+	set, err := loadData(ctx, run.Config, located, history{hasBegun: run.Fingerprint != "", leaks: run.Leaks, sample: run.Sample}, screen)
 	if err == nil && run.Fingerprint != "" && run.Fingerprint != set.Fingerprint {
 		return nil, errors.Join(ErrOtherData, set.Close())
 	}

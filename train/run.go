@@ -53,7 +53,7 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	}
 	past := history{hasBegun: saved != nil}
 	if saved != nil {
-		past.leaks = saved.Leaks
+		past.leaks, past.sample = saved.Leaks, saved.Data.Sample
 	}
 	if path, init := c.Init(); init != nil {
 		rundir.WarnIfUnfinished(path, init, log)

@@ -40,11 +40,12 @@ type Config struct {
 
 // Data says where the recordings are.
 type Data struct {
-	Folder, Cache string
-	Parts         dataset.Spec // each that is set replaces the folder's
-	HoldOut       float64
-	Rules         dataset.Rules
-	Channel       int
+	Folder, Cache  string
+	Parts          dataset.Spec // each that is set replaces the folder's
+	HoldOut        float64
+	Rules          dataset.Rules
+	Channel        int
+	UnlabeledHours float64
 }
 
 // IsSet reports whether a folder or a part is named.

@@ -129,6 +129,8 @@ func (c *Config) settings() []setting {
 		{key: "data.weak.audio", value: location(&parts.Weak.Audio), example: "weak", help: "Clip-labelled recordings."},
 		{key: "data.weak.table", value: location(&parts.Weak.Table), example: "weak.tsv"},
 		{key: "data.unlabeled.audio", value: location(&parts.Unlabeled.Audio), example: "unlabeled", help: "Recordings without labels."},
+		{key: "data.unlabeled.hours", value: number(&c.Data.UnlabeledHours, 0, 1_000_000),
+			help: "The most of them to train on, in clips spread evenly over all. With 0 it follows the length of the run."},
 		{key: "data.validation.audio", value: location(&parts.Validation.Audio), example: "validation",
 			help: "Frame-labelled recordings that are scored and never trained on."},
 		{key: "data.validation.table", value: location(&parts.Validation.Table), example: "validation.tsv"},

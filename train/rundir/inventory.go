@@ -22,11 +22,13 @@ type DataIdentity struct {
 	Validates   bool   `json:"-"` // whether there are validation recordings
 	// FindsStops says that labels which stop early left the rest unknown. Runs from before that rule go on without it.
 	FindsStops bool `json:"findsStops,omitempty"`
+	// Sample is zero if the run hears all of its unlabelled audio, as those of earlier releases do.
+	Sample dataset.Sample `json:"sample,omitzero"`
 }
 
 // Identify describes a data set for a checkpoint.
 func Identify(set *dataset.Set) DataIdentity {
-	return DataIdentity{Fingerprint: set.Fingerprint, Validates: len(set.Validation.Recordings) > 0, Summary: fmt.Sprintf(
+	return DataIdentity{Fingerprint: set.Fingerprint, Sample: set.Sample, Validates: len(set.Validation.Recordings) > 0, Summary: fmt.Sprintf(
 		"%s in %d synthetic, %d strong, %d weak and %d unlabelled clips, with %s for validation",
 		wording.Count(len(set.Classes), "class"), len(set.Synthetic), len(set.Strong), len(set.Weak), len(set.Unlabeled),
 		wording.Count(len(set.Validation.Recordings), "recording"))}
@@ -58,6 +60,9 @@ func takeInventory(set *dataset.Set) inventory {
 				add(clip.Name, part, set.Classes[m.Class], m.Onset, m.Offset, m.Value)
 			}
 		}
+	}
+	for _, name := range set.Sampled {
+		add(name, "unlabelled")
 	}
 	for _, r := range set.Validation.Recordings {
 		add(r.Name, "validation", r.Len(), set.Validation.Truth[r.Name])
@@ -105,7 +110,7 @@ func compare(then, now map[string]uint32) (added, missing, changed []string) {
 func (d *Dir) CheckData(saved *Checkpoint, set *dataset.Set) error {
 	then, now := d.inventory(), Identify(set)            // without an inventory, the error says less
 	_, _, replaced := compare(then.Audio, set.Checksums) // the fingerprint misses other audio of the same size
-	if saved.Data.Fingerprint == now.Fingerprint && replaced == nil {
+	if saved.Data.Fingerprint == now.Fingerprint && saved.Data.Sample.Clips == now.Sample.Clips && replaced == nil {
 		return nil
 	}
 	var lines []string

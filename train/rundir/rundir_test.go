@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"reflect"
 	"regexp"
 	"runtime"
 	"slices"
@@ -60,7 +61,7 @@ func TestMigrationFillsInWhatAFormatLacks(t *testing.T) {
 	for recordings := range 12 {
 		want := Identify(&dataset.Set{Validation: dataset.Validation{Recordings: make([]dataset.Recording, recordings)}})
 		read := Checkpoint{Data: DataIdentity{Summary: want.Summary}}
-		if read.migrate(strconv.Itoa(checkpointFormat.Version)); read.Data != want {
+		if read.migrate(strconv.Itoa(checkpointFormat.Version)); !reflect.DeepEqual(read.Data, want) {
 			t.Errorf("%+v is read as %+v", want, read.Data)
 		}
 	}

@@ -28,6 +28,7 @@ type Summary struct {
 	// Fingerprint is equal for runs on the same clips. It is empty if the run has no checkpoint that can be read.
 	Fingerprint string
 	Leaks       *dataset.Leaks // as in its checkpoint
+	Sample      dataset.Sample // likewise
 
 	dir, initIdentity string
 	initPath          any
@@ -45,7 +46,7 @@ func Summarise(dir string) (run Summary, err error) {
 	}
 	if saved, _ := ReadCheckpoint(dir); saved != nil { // a finished run may be kept without it
 		run.Steps, run.Fingerprint = cmp.Or(saved.Steps, run.Steps), saved.Data.Fingerprint
-		run.Leaks, run.initIdentity = saved.Leaks, saved.Settings[config.InitKey]
+		run.Leaks, run.Sample, run.initIdentity = saved.Leaks, saved.Data.Sample, saved.Settings[config.InitKey]
 	}
 	lines, err := os.ReadFile(filepath.Join(dir, MetricsFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

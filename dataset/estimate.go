@@ -1,0 +1,72 @@
+package dataset
+
+import (
+	"context"
+	"math"
+	"path/filepath"
+	"strings"
+
+	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/internal/parallel"
+)
+
+// An estimate is a recording's length in seconds, before it is decoded.
+type estimate struct{ likely, longest float64 }
+
+// How many recordings of each extension are opened, for a rough estimate and for a close one.
+const fewProbes, manyProbes = 16, 512
+
+// estimateLengths reads some headers, and judges the other files by their sizes, since opening each of 100,000 takes
+// minutes on a hard disk. It sets the files' estimates, and returns the likely sum.
+func estimateLengths(ctx context.Context, files []*file, probes int) (total float64, err error) {
+	byExtension := map[string][]*file{}
+	for _, f := range files {
+		extension := ""
+		if audio.HasExtension(f.name) {
+			extension = strings.ToLower(filepath.Ext(f.name))
+		}
+		byExtension[extension] = append(byExtension[extension], f)
+	}
+	for _, alike := range byExtension {
+		if err := estimateAlike(ctx, alike, spread(alike, probes)); err != nil {
+			return 0, err
+		}
+	}
+	for _, f := range files {
+		total += f.estimate.likely
+	}
+	return total, nil
+}
+
+func estimateAlike(ctx context.Context, files, probed []*file) error {
+	const widest = 8 // times the usual seconds in a byte, so that one silent FLAC file does not make all seem endless
+	stated := make([]float64, len(probed))
+	err := parallel.For(ctx, len(probed), nil, func(i int) error {
+		if reader, err := audio.Open(probed[i].path, 0); err == nil { // decoding reports failures
+			stated[i] = lengthOf(reader)
+			reader.Close()
+		}
+		return nil
+	})
+	var seconds, bytes, densest float64
+	for i, f := range probed {
+		if size := float64(max(f.stamp.Size, 1)); stated[i] > 0 {
+			seconds, bytes, densest = seconds+stated[i], bytes+size, max(densest, stated[i]/size)
+		}
+	}
+	usual := seconds / max(bytes, 1)
+	for _, f := range files {
+		f.estimate = estimate{usual * float64(f.stamp.Size), min(densest, widest*usual) * float64(f.stamp.Size)}
+	}
+	for i, f := range probed {
+		f.estimate = estimate{stated[i], stated[i]}
+	}
+	return err
+}
+
+func (o Options) clipSeconds() float64 { return float64(o.ClipSamples) / float64(o.Rate) }
+
+// clipsIn counts the clips that an unlabelled recording is cut into.
+func (o Options) clipsIn(seconds float64) int {
+	return max(int(math.Ceil(seconds/o.clipSeconds()-1.0/remainderRatio)), 1)
+}

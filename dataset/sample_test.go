@@ -1,0 +1,128 @@
+package dataset
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/resct/resct-gpu/audio"
+)
+
+const nights, nightSeconds = 10, 200
+
+func night(number int) []float32 { return noise(nightSeconds*testRate + 500 + number) }
+
+// newArchive has ten labelled recordings beside 2,010 unlabelled clips.
+func newArchive(t *testing.T) *folder {
+	f := tenTakes(t)
+	for i := range nights {
+		f.audio(fmt.Sprintf("nights/%d.wav", i), night(i))
+	}
+	return f
+}
+
+func placesOf(clips []Clip) (places []string) {
+	for _, c := range clips {
+		places = append(places, fmt.Sprint(c.Name, " ", c.Start))
+	}
+	return places
+}
+
+func isSubset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(s string) bool { return !slices.Contains(all, s) })
+}
+
+func TestASampleIsEvenAndCostsItsSize(t *testing.T) {
+	f := newArchive(t)
+	f.options.UnlabeledHours = 200.0 / 3600
+	set, decoded := f.loadCounting()
+	if len(decoded) != 10+len(set.Unlabeled) || len(set.UnlabeledPrints) != len(set.Unlabeled) {
+		t.Errorf("%d were decoded for %d clips", len(decoded), len(set.Unlabeled))
+	}
+	var counts [nights][2]int
+	for _, clip := range set.Unlabeled {
+		number := int(clip.Name[len("nights/")] - '0')
+		if counts[number][min(2*clip.Start/testRate/nightSeconds, 1)]++; !clip.holds(night(number)) {
+			t.Errorf("%s has the wrong samples at %d", clip.Name, clip.Start)
+		}
+	}
+	for number, halves := range counts {
+		if min(halves[0], halves[1]) < 8 || max(halves[0], halves[1]) > 12 {
+			t.Errorf("the halves of night %d give %v clips, not about 10 each", number, halves)
+		}
+	}
+	f.options.UnlabeledHours = 0
+	if all := f.load(); !isSubset(placesOf(set.Unlabeled), placesOf(all.Unlabeled)) || all.Sample.Share != 0 || all.Fingerprint == set.Fingerprint {
+		t.Error("the sample's clips are not among those of the whole")
+	}
+}
+
+func TestSamplesShareTheirClips(t *testing.T) {
+	f := newArchive(t)
+	f.options.UnlabeledHours = 100.0 / 3600
+	small := f.load()
+	f.options.UnlabeledHours *= 2
+	large, decoded := f.loadCounting()
+	if !isSubset(placesOf(small.Unlabeled), placesOf(large.Unlabeled)) || len(decoded) != len(large.Unlabeled)-len(small.Unlabeled) || large.Fingerprint != small.Fingerprint {
+		t.Errorf("from %d clips to %d, %d were decoded", len(small.Unlabeled), len(large.Unlabeled), len(decoded))
+	}
+	f.options.Sample, f.options.CacheDir = &small.Sample, t.TempDir()
+	if again := f.load(); !slices.Equal(placesOf(again.Unlabeled), placesOf(small.Unlabeled)) {
+		t.Error("a stored sample gives other clips")
+	}
+	f.options.Sample = nil
+	f.load()
+	f.audio("nights/new.wav", night(nights))
+	if grown, decoded := f.loadCounting(); len(decoded) < 16 || len(decoded) > 20 || grown.Fingerprint == large.Fingerprint {
+		t.Errorf("%d clips were decoded for one new recording in eleven", len(decoded))
+	}
+}
+
+// Most of these files are judged by their size, which misleads for those at another rate.
+func TestManyFilesAreSampledByTime(t *testing.T) {
+	f := tenTakes(t)
+	f.audio(".usual.wav", noise(8*testRate))
+	f.check(audio.WriteWAV(f.path(".dense.wav"), noise(8*testRate/4), testRate/4))
+	for i := range 3000 {
+		kind := []string{"usual", "dense"}[i*i%7%2]
+		f.check(os.Symlink(f.path("."+kind+".wav"), f.path(fmt.Sprintf("unlabeled/%04d %s.wav", i, kind))))
+	}
+	f.options.UnlabeledHours = 1000.0 / 3600
+	set, dense, late := f.load(), 0.0, 0.0
+	for _, clip := range set.Unlabeled {
+		if clip.Name[5:] == "dense.wav" {
+			dense, late = dense+1, late+float64(clip.Start/(4*testRate))
+		}
+	}
+	share := dense / float64(len(set.Unlabeled))
+	if n := len(set.Unlabeled); !(n > 850 && n < 1100 && share > 2.0/7-0.05 && share < 2.0/7+0.05 && late > 0.4*dense && late < 0.6*dense) {
+		t.Errorf("of %d clips, %v are from the dense files, and %v from their second halves", n, dense, late)
+	}
+}
+
+func TestASampleLeavesOutValidationAudio(t *testing.T) {
+	f := tenTakes(t)
+	f.options.ClipSamples = 10 * testRate
+	heard := noise(100 * testRate)
+	f.labelled("validation/cut", heard[35*testRate:45*testRate])
+	f.audio("unlabeled/night.wav", heard)
+	f.text("unlabeled/broken.wav", "text")
+	f.options.UnlabeledHours = 99.9 / 3600
+	set := f.load()
+	if len(set.Sample.Copies) == 0 || len(set.Unlabeled) < 6 || len(set.Validation.Recordings) != 1 ||
+		slices.ContainsFunc(set.Unlabeled, func(c Clip) bool { return c.Start == 30*testRate || c.Start == 40*testRate }) {
+		t.Errorf("%v are trained on, and %v left out", placesOf(set.Unlabeled), set.Sample.Copies)
+	}
+	wantAll(t, fmt.Sprint(set.Warnings), "broken.wav: not audio")
+}
+
+func TestTheBudgetFollowsTheRun(t *testing.T) {
+	const desed = 14_412
+	for _, c := range []struct{ draws, whole, sampled int }{{160, 6250, 160}, {16_000, 15_625, 2000}, {80_000, 15_625, 10_000}, {1e9, 15_625, 12_500}} {
+		whole, sampled := Options{Rate: 16000, ClipSamples: 160_000, UnlabeledDraws: c.draws}.budget()
+		if int(whole) != c.whole || int(sampled) != c.sampled || c.draws > desed && whole < desed {
+			t.Errorf("%+v: got %v and %v", c, whole, sampled)
+		}
+	}
+}
