@@ -121,7 +121,7 @@ func dataPaths(c train.Config) string {
 	c.Data.Cache = ""
 	lines, _ := settingLines(c) // fails only without a working directory, which planning needed too
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool {
-		return !strings.HasPrefix(line, "data.") || strings.HasPrefix(line, "data.hold_out") || strings.HasPrefix(line, "data.channel")
+		return !strings.HasPrefix(line, "data.") || slices.Contains([]string{"data.hold_out", "data.channel", "data.unlabeled.hours"}, keyOf(line))
 	}), ", ")
 }
 
