@@ -52,7 +52,15 @@ func specs() map[string]model.Spec {
 	bats := birds
 	bats.Features = features.Settings{Rate: 256000, ClipSamples: 8192, Hop: 64, Window: 512, Bands: 64, MelCorner: 11200}
 	all["birds"], all["narrow"], all["bats"] = birds, narrow, bats
-	for _, name := range []string{"birds", "crnn"} { // whose frames end after the clip, and before it
+	for _, name := range []string{"mn04_as", "frame_mn06"} {
+		spec := must(model.Named(name))
+		spec.Classes, spec.Features.ClipSamples = birds.Classes, 20000
+		all[name] = spec
+	}
+	slowed := all["mn04_as"]
+	slowed.Features.Rate, slowed.Features.Hop, slowed.Features.CutoffHz = 256000, 160, 96000
+	all["slowed"] = slowed
+	for _, name := range []string{"birds", "crnn", "slowed"} { // whose frames end after the clip, and before it
 		robust := all[name]
 		robust.Features.RobustScaling = true
 		all["robust-"+name] = robust
@@ -89,12 +97,18 @@ func lively(spec model.Spec, clips []float32) *model.Model {
 		for i, values := 0, m.Weights[name].Float32s(); i < len(values); i++ {
 			if strings.HasSuffix(name, "norm.weight") || strings.HasSuffix(name, "norm.bias") {
 				values[i] += random.Float32() - 0.5
+			} else if strings.HasPrefix(name, "backbone.") && !strings.Contains(name, "norm.") {
+				values[i] *= 2 // no statistics are fitted to these
 			} else if !strings.Contains(name, "norm.") && !strings.Contains(name, "_hh") {
 				values[i] *= 3
 			}
 		}
 	}
 	view := spec.Features.Record(waveforms, count, features.Mix{})
+	frames := view.Features
+	if spec.BackboneWidth() > 0 {
+		frames = network.Backbone(frames).Keep()
+	}
 	network.Forward(view.Features, nn.Pass{Statistics: graph.BatchUpdating})
 	program := must(g.Load(float32Backend()))
 	defer program.Close()
@@ -107,6 +121,9 @@ func lively(spec model.Spec, clips []float32) *model.Model {
 		check(program.Run())
 	}
 	m.Weights = must(network.Buffers().Read(program))
+	if spec.BackboneWidth() > 0 {
+		m.Standardise(slices.Values([][]float32{must(program.Read(frames))}))
+	}
 	return m
 }
 
