@@ -158,8 +158,8 @@ func TestRefusals(t *testing.T) {
 	b := open(t)
 	for want, record := range map[string]func(*graph.Graph){
 		"a depthwise convolution": func(g *graph.Graph) {
-			f := graph.Filter{Kernel: extent{Time: 5, Frequency: 5}, Stride: single, Depthwise: true}
-			g.Input(graph.Half, 1, 9, 9, 8).Conv(g.State(graph.Float32, 8, 1, 5, 5), f)
+			f := graph.Filter{Kernel: extent{Time: 7, Frequency: 5}, Stride: single, Depthwise: true}
+			g.Input(graph.Half, 1, 9, 9, 8).Conv(g.State(graph.Float32, 8, 1, 5, 7), f)
 		},
 		"a GRU of 136 units": func(g *graph.Graph) {
 			weight := func(shape ...int) *graph.Tensor { return g.State(graph.Float32, shape...) }

@@ -8,24 +8,22 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-const (
-	fewTaps = 3
-	maxTaps = 9
-)
+const maxTaps = 25
 
 type depthwiseKernels struct {
-	byTaps      [2]*kernel // up to fewTaps, and up to maxTaps
-	stagesInput bool       // the layer's input is staged beside the patch
+	byTaps      map[int]*kernel // by the most that each takes
+	stagesInput bool            // the layer's input is staged beside the patch
 }
 
 var (
-	depthwiseForward = depthwiseKernels{byTaps: [2]*kernel{
-		{family: "depthwise", name: "depthwise3", threads: threads, resident: 2, largeShared: true},
-		{family: "depthwise", name: "depthwise9", threads: threads, resident: 1, largeShared: true},
+	depthwiseForward = depthwiseKernels{byTaps: map[int]*kernel{
+		3:       {family: "depthwise", name: "depthwise3", threads: threads, resident: 2, largeShared: true},
+		9:       {family: "depthwise", name: "depthwise9", threads: threads, resident: 1, largeShared: true},
+		maxTaps: {family: "depthwise", name: "depthwise25", threads: threads, resident: 1, largeShared: true},
 	}}
-	depthwiseBackward = depthwiseKernels{byTaps: [2]*kernel{
-		{family: "depthwise", name: "depthwiseGrad3", threads: threads, resident: 1, largeShared: true},
-		{family: "depthwise", name: "depthwiseGrad9", threads: threads, resident: 1, largeShared: true},
+	depthwiseBackward = depthwiseKernels{byTaps: map[int]*kernel{
+		3: {family: "depthwise", name: "depthwiseGrad3", threads: threads, resident: 1, largeShared: true},
+		9: {family: "depthwise", name: "depthwiseGrad9", threads: threads, resident: 1, largeShared: true},
 	}, stagesInput: true}
 )
 
@@ -66,9 +64,15 @@ func depthwisePlans(s stencil, taps int, stagesInput bool) iter.Seq[depthwisePla
 // planDepthwise returns a job that lacks only its arguments, or no kernel if the filter is too large.
 func (l *lowering) planDepthwise(kernels depthwiseKernels, s stencil, f graph.Filter, weight *graph.Tensor) (depthwise, job) {
 	taps := f.Kernel.Area()
-	k := kernels.byTaps[flag(taps > fewTaps)]
-	plan, found := cheapest(l, k, depthwisePlans(s, taps, kernels.stagesInput))
-	if !found || taps > maxTaps {
+	var k *kernel
+	for most := taps; k == nil && most <= maxTaps; most++ {
+		k = kernels.byTaps[most]
+	}
+	plan, found := depthwisePlan{}, false
+	if k != nil {
+		plan, found = cheapest(l, k, depthwisePlans(s, taps, kernels.stagesInput))
+	}
+	if !found {
 		l.refuse("a depthwise convolution with kernel %v and stride %v", f.Kernel, f.Stride)
 		return depthwise{}, job{}
 	}

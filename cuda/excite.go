@@ -5,8 +5,9 @@ package cuda
 import "github.com/resct/resct-gpu/graph"
 
 var (
-	exciteKernel     = &kernel{family: "excite", name: "excite", threads: threads, resident: 3, largeShared: true}
-	exciteGradKernel = &kernel{family: "excite", name: "exciteGrad", threads: threads, resident: 2, largeShared: true}
+	exciteKernel          = &kernel{family: "excite", name: "excite", threads: threads, resident: 3, largeShared: true}
+	exciteRectifiedKernel = &kernel{family: "excite", name: "exciteRectified", threads: threads, resident: 3, largeShared: true}
+	exciteGradKernel      = &kernel{family: "excite", name: "exciteGrad", threads: threads, resident: 2, largeShared: true}
 )
 
 type exciteJob struct {
@@ -15,7 +16,7 @@ type exciteJob struct {
 	mean, hidden, gate                     pointer
 	partials, arrivals                     pointer
 	strips                                 strips
-	squeezed, blocks                       int32
+	squeezed, hiddenIsReLU, blocks         int32
 }
 
 func (l *lowering) exciteJob(k *kernel, op *graph.Excite, sums int) (j exciteJob, sharedBytes int) {
@@ -24,18 +25,25 @@ func (l *lowering) exciteJob(k *kernel, op *graph.Excite, sums int) (j exciteJob
 	if sharedBytes = max(sumsShared, 4*(sums*shape[3]+squeezed)); sharedBytes > l.device.SharedPerBlock {
 		l.refuse("a squeeze-excite gate on %d channels in this GPU's shared memory: narrow that stage", shape[3])
 	}
+	if op.Activation != graph.SiLU && (op.Activation != graph.ReLU || k == exciteGradKernel) {
+		l.refuse("the activation %d in this squeeze-excite gate", op.Activation)
+	}
 	return exciteJob{
 		l.operand(op.In, shape),
 		l.address(w.Reduce), l.address(w.ReduceBias), l.address(w.Expand), l.address(w.ExpandBias),
 		l.address(op.Mean), l.address(op.Hidden), l.address(op.Gate),
 		l.floats(op.Mean.Size() * int(strips.parts) * sums), l.integers(make([]int32, shape[0])),
-		strips, int32(squeezed), blocks,
+		strips, int32(squeezed), flag(op.Activation == graph.ReLU), blocks,
 	}, sharedBytes
 }
 
 func (l *lowering) excite(op *graph.Excite) []job {
-	j, shared := l.exciteJob(exciteKernel, op, 1)
-	return []job{newJob(exciteKernel, j, j.blocks, shared)}
+	k := exciteKernel
+	if rectifies(op.In) {
+		k = exciteRectifiedKernel
+	}
+	j, shared := l.exciteJob(k, op, 1)
+	return []job{newJob(k, j, j.blocks, shared)}
 }
 
 type exciteGradJob struct {

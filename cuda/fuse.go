@@ -44,7 +44,7 @@ func fusionTargets(op graph.Op, before, after []graph.Op) []graph.Op {
 // residualTarget is a convolution that can add a residual sum as it stages it. It has to read all of the sum, since it
 // also stores it for any other reader.
 func residualTarget(sum *graph.Materialize, after []graph.Op) []graph.Op {
-	if sum.B.Scale == nil || sum.A.Activation != sum.B.Activation || sum.A.Gate != nil || sum.B.Gate != nil {
+	if sum.B.Scale == nil || sum.A.Activation != sum.B.Activation || rectifies(sum.A) || sum.A.Gate != nil || sum.B.Gate != nil {
 		return nil
 	}
 	return find(after, func(conv *graph.Conv) bool {

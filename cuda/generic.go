@@ -9,6 +9,7 @@ var (
 	reduceKernel      = &kernel{family: "generic", name: "reduce", threads: threads}
 	octetSumKernel    = &kernel{family: "generic", name: "octetSum", threads: threads}
 	stackKernel       = &kernel{family: "generic", name: "stack", threads: threads}
+	concatKernel      = &kernel{family: "generic", name: "concat", threads: threads}
 	gatherKernel      = &kernel{family: "generic", name: "gather", threads: threads}
 	rollKernel        = &kernel{family: "generic", name: "roll", threads: threads}
 	noiseKernel       = &kernel{family: "generic", name: "noise", threads: threads}
@@ -116,6 +117,22 @@ func (l *lowering) stack(op *graph.FramesToChannels) []job {
 		int32(op.In.Shape[1]), int32(count), elementBlocks(count, 4),
 	}
 	return []job{newJob(stackKernel, j, j.blocks, 0)}
+}
+
+type concatJob struct {
+	in                      array
+	out                     pointer
+	width                   divisor
+	outWidth, count, blocks int32
+}
+
+func (l *lowering) concat(op *graph.Concat) (jobs []job) {
+	out := l.address(op.Out)
+	for _, in := range op.In {
+		j := concatJob{l.array(in), out, newDivisor(in.Shape.Last()), int32(op.Out.Shape.Last()), int32(in.Size()), elementBlocks(in.Size(), 4)}
+		jobs, out = append(jobs, newJob(concatKernel, j, j.blocks, 0)), out+pointer(4*in.Shape.Last())
+	}
+	return jobs
 }
 
 type gatherJob struct {

@@ -116,6 +116,8 @@ func (l *lowering) jobs(op graph.Op) []job {
 		return l.elementwise(op)
 	case *graph.Reduce:
 		return l.reduce(op)
+	case *graph.Concat:
+		return l.concat(op)
 	case *graph.Gather:
 		return l.gather(op)
 	case *graph.Roll:

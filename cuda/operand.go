@@ -5,9 +5,10 @@ package cuda
 import "github.com/resct/resct-gpu/graph"
 
 var (
-	materializeKernel = &kernel{family: "operand", name: "materialize", threads: threads, resident: 2}
-	operandGradKernel = &kernel{family: "operand", name: "operandGrad", threads: threads, resident: 2}
-	modulateKernel    = &kernel{family: "operand", name: "modulate", threads: threads, resident: 3}
+	materializeKernel          = &kernel{family: "operand", name: "materialize", threads: threads, resident: 2}
+	materializeRectifiedKernel = &kernel{family: "operand", name: "materializeRectified", threads: threads, resident: 2}
+	operandGradKernel          = &kernel{family: "operand", name: "operandGrad", threads: threads, resident: 2}
+	modulateKernel             = &kernel{family: "operand", name: "modulate", threads: threads, resident: 3}
 )
 
 // octetsPerLine fill a cache line.
@@ -58,8 +59,12 @@ type materializeJob struct {
 func (l *lowering) materialize(op *graph.Materialize) []job {
 	shape := asOneClip(op.Out.Shape, op.A, op.B)
 	j := materializeJob{a: l.operand(op.A, shape), b: l.operand(op.B, shape), out: l.address(op.Out)}
-	j.strips, j.blocks = l.strips(materializeKernel, shape)
-	return []job{newJob(materializeKernel, j, j.blocks, 0)}
+	k := materializeKernel
+	if rectifies(op.A) || rectifies(op.B) {
+		k = materializeRectifiedKernel
+	}
+	j.strips, j.blocks = l.strips(k, shape)
+	return []job{newJob(k, j, j.blocks, 0)}
 }
 
 type operandGradJob struct {

@@ -132,6 +132,7 @@ func (p patch) bytes() int { return 2 * int(p.stageSize) }
 // stagingCosts is what it takes to fetch and transform a source: once in each step, and for each octet.
 var stagingCosts = [...]struct{ step, octet int }{
 	plainSource: {55, 6}, normalisedSource: {80, 39}, activatedSource: {90, 49}, blendedSource: {85, 53},
+	reLUSource: {90, 55}, hardSwishSource: {90, 55},
 	activatedSumSource: {110, 86}, floatSource: {65, 22}, raggedSource: {85, 30}, unfoldedSource: {85, 30},
 }
 

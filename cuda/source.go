@@ -11,6 +11,8 @@ type sourceKind int32
 const (
 	plainSource sourceKind = iota
 	normalisedSource
+	reLUSource
+	hardSwishSource
 	activatedSource
 	blendedSource
 	activatedSumSource
@@ -36,12 +38,19 @@ func (l *lowering) stored(t *graph.Tensor, shape graph.Shape) source {
 	return s
 }
 
+var activatedKinds = map[graph.Activation]sourceKind{graph.SiLU: activatedSource, graph.ReLU: reLUSource, graph.HardSwish: hardSwishSource}
+
+// rectifies reports whether an operand has ReLU or hard swish, which only some kernels apply, and none differentiates.
+func rectifies(o graph.Operand) bool {
+	return o.Activation == graph.ReLU || o.Activation == graph.HardSwish
+}
+
 func (l *lowering) operand(o graph.Operand, shape graph.Shape) source {
 	s := l.stored(o.Raw, shape)
 	s.scale, s.shift, s.gate = l.address(o.Scale), l.address(o.Shift), l.address(o.Gate)
-	switch {
-	case o.Activation == graph.SiLU:
-		s.kind = activatedSource
+	switch kind, isKnown := activatedKinds[o.Activation]; {
+	case isKnown:
+		s.kind = kind
 	case o.Activation != graph.NoActivation:
 		l.refuse("the activation %d", o.Activation)
 	case o.Scale != nil:
@@ -120,7 +129,10 @@ type epilogue struct {
 }
 
 func (l *lowering) epilogue(u graph.BackwardEpilogue, in graph.Operand, shape graph.Shape, rows, blocks int) epilogue {
-	silu := u.Activation == graph.SiLU // l.operand refuses any other
+	if rectifies(in) {
+		l.refuse("a gradient through ReLU or hard swish")
+	}
+	silu := u.Activation == graph.SiLU
 	lowered := epilogue{in: l.operand(in, shape), silu: flag(silu), readsRaw: flag(silu || u.Norm != nil)}
 	if n := u.Norm; n != nil {
 		lowered.norm = normGrad{

@@ -6,6 +6,7 @@ import "github.com/resct/resct-gpu/graph"
 
 var (
 	melKernel      = &kernel{family: "spectrum", name: "mel", threads: threads, resident: 2, largeShared: true}
+	melPowerKernel = &kernel{family: "spectrum", name: "melPower", threads: threads, resident: 2, largeShared: true}
 	decibelsKernel = &kernel{family: "spectrum", name: "decibels", threads: 1024, resident: 1}
 )
 
@@ -22,19 +23,20 @@ func (l *lowering) mel(op *graph.Mel) []job {
 		together     = 8 // frames that one FFT takes, at the shortest window of the resolution policy
 		rounds       = 4 // of blocks: rows differ in cost, and short blocks even that out
 	)
+	k := melKernel
 	if op.Power {
-		return l.refuse("a power spectrum")
+		k = melPowerKernel
 	}
 	rows, frames, bands := op.Out.Shape[0], op.Out.Shape[1], op.Out.Shape[2]
-	shared := 8*paddedPoints + 4*(graph.MaxWindow+bands+2)
-	framesPerBlock := together * ceilDiv(rows*frames, together*rounds*l.capacity(melKernel, shared))
+	shared := 8*paddedPoints + 4*(graph.MaxWindow+bands+3)
+	framesPerBlock := together * ceilDiv(rows*frames, together*rounds*l.capacity(k, shared))
 	blocksPerRow := ceilDiv(frames, framesPerBlock)
 	j := melJob{
 		l.address(op.Audio), l.address(op.Rows), l.address(op.Out),
 		flag(op.Audio.Type == graph.Float32), int32(op.Audio.Shape[1]), int32(op.SampleRate), int32(op.Hop),
 		int32(frames), int32(bands), int32(framesPerBlock), int32(blocksPerRow), int32(rows * blocksPerRow),
 	}
-	return []job{newJob(melKernel, j, j.blocks, shared)}
+	return []job{newJob(k, j, j.blocks, shared)}
 }
 
 type decibelsJob struct {

@@ -69,7 +69,7 @@ func (l *lowering) noteStems(wave, next []graph.Op) {
 func (l *lowering) canRecompute(op, stem *graph.Conv) bool {
 	isDense := !op.Depthwise && op.Groups <= 1 && op.Out.Type == graph.Half
 	keepsClips := op.Kernel.Time > 1 && stem.Kernel.Time > 1 // see newConvolution
-	if !same(op.In.Raw, stem.Out) || !isDense || !keepsClips || op.In.Gate != nil {
+	if !same(op.In.Raw, stem.Out) || !isDense || !keepsClips || op.In.Gate != nil || rectifies(op.In) {
 		return false
 	}
 	_, fits := l.planAfterStem(op, stem)

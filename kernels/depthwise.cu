@@ -1,10 +1,12 @@
 // Depthwise convolutions, with batch normalisation fused on both sides. A thread keeps to one octet of channels, with
 // its weights and sums in registers, and to one frequency of a tile. The backward kernel gives both gradients in one
 // pass.
+#include <type_traits>
+
 #include "norm.cuh"
 #include "patch.cuh"
 
-constexpr int kMaxTaps = 9;
+constexpr int kMaxTaps = 25;
 
 struct Depthwise {
   Patch patch;
@@ -43,12 +45,26 @@ struct Output {
   int patch, element, input;
 };
 
+// Weights as bfloat16, since the registers do not hold a large filter in float32.
+struct PackedOctet {
+  uint4 bits = {};
+
+  DEVICE void operator=(const Octet& octet) { bits = pack(octet); }
+
+  // Without `volatile`, the compiler would unpack all taps ahead of the loop that uses them.
+  DEVICE operator Octet() const {
+    uint4 now = bits;
+    asm volatile("" : "+r"(now.x), "+r"(now.y), "+r"(now.z), "+r"(now.w));
+    return unpack(now);
+  }
+};
+
 template <int Taps>
 struct Worker {
   const Depthwise& job;
   Seat seat;
   int index, firstChannel, channel;
-  Octet weights[Taps];
+  std::conditional_t<(Taps > 9), PackedOctet, Octet> weights[Taps];
   int slots[Taps];
 
   DEVICE Worker(const Depthwise& job, int block) : job(job), seat(Seat::among(job.patch.octets)) {
@@ -195,5 +211,6 @@ DEVICE void differentiate(const DepthwiseGradJob& job, int block) {
 
 KERNEL(depthwise3, DepthwiseJob, convolve<3>, kThreads, 2)
 KERNEL(depthwise9, DepthwiseJob, convolve<9>, kThreads, 1)
+KERNEL(depthwise25, DepthwiseJob, convolve<25>, kThreads, 1)
 KERNEL(depthwiseGrad3, DepthwiseGradJob, differentiate<3>, kThreads, 1)
 KERNEL(depthwiseGrad9, DepthwiseGradJob, differentiate<9>, kThreads, 1)

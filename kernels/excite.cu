@@ -9,7 +9,7 @@ struct ExciteJob {
   float* partials;     // [clip, part, sum, channel]
   unsigned* arrivals;  // [clip]
   Strips strips;
-  int squeezed, blocks;
+  int squeezed, hiddenIsReLU, blocks;
 };
 
 // Adds up each of a thread's sums over the clip. True in the one block that then holds the calls of use(channel,
@@ -54,12 +54,13 @@ DEVICE void multiply(const float* matrix, int outputs, const float* vector, int 
   __syncthreads();
 }
 
+template <class Transform>
 DEVICE void computeGate(const ExciteJob& job, int block) {
   Strip me(job.strips, block);
   int channels = job.strips.channels, squeezed = job.squeezed;
   float *mean = reinterpret_cast<float*>(sharedMemory), *activated = mean + channels;
 
-  Activation activation(job.in, me.channel);
+  Transform activation(job.in, me.channel);
   Octet sum[1];
   me.forEach(job.strips, job.in.data, nullptr,
              [&](int, const Octet& raw, const Octet&) { sum[0] = sum[0] + activation.value(raw); });
@@ -69,7 +70,7 @@ DEVICE void computeGate(const ExciteJob& job, int block) {
   if (!pool(job, me, sum, average)) return;
   multiply<false>(job.reduce, squeezed, mean, channels, [&](int s, float sum) {
     float hidden = job.hidden[me.clip * squeezed + s] = sum + job.reduceBias[s];
-    activated[s] = hidden * sigmoid(hidden);
+    activated[s] = job.hiddenIsReLU ? maximum(hidden, 0) : hidden * sigmoid(hidden);
   });
   multiply<false>(job.expand, channels, activated, squeezed,
                   [&](int c, float sum) { job.gate[me.clip * channels + c] = sigmoid(sum + job.expandBias[c]); });
@@ -128,5 +129,6 @@ DEVICE void differentiateGate(const ExciteGradJob& job, int block) {
   if (partials.sums && isLastToArrive(partials.arrivals, partials.blocks)) addPartials(job.norm);
 }
 
-KERNEL(excite, ExciteJob, computeGate, kThreads, 3)
+KERNEL(excite, ExciteJob, computeGate<Activation>, kThreads, 3)
+KERNEL(exciteRectified, ExciteJob, computeGate<AnyActivation>, kThreads, 3)
 KERNEL(exciteGrad, ExciteGradJob, differentiateGate, kThreads, 2)

@@ -154,6 +154,19 @@ DEVICE void stackFrames(const StackJob& job, int block) {
   });
 }
 
+// One input of a graph.Concat. `out` is where its first row goes.
+struct ConcatJob {
+  Array in;
+  float* out;
+  Divisor width;
+  int outWidth, count, blocks;
+};
+
+DEVICE void placeColumns(const ConcatJob& job, int block) {
+  forEachElement(job, block,
+                 [&](int i) { job.out[i + job.width.divide(i) * (job.outWidth - job.width.value)] = job.in.load(i); });
+}
+
 // See graph.Gather.
 struct GatherJob {
   Array in, out;
@@ -220,6 +233,7 @@ KERNEL(elementwise, ElementwiseJob, applyFunction, kThreads, 4)
 KERNEL(reduce, ReduceJob, reduceAxis, kThreads, 4)
 KERNEL(octetSum, OctetSumJob, sumOctets, kThreads, 3)
 KERNEL(stack, StackJob, stackFrames, kThreads, 4)
+KERNEL(concat, ConcatJob, placeColumns, kThreads, 4)
 KERNEL(gather, GatherJob, gatherRows, kThreads, 4)
 KERNEL(roll, RollJob, rollRows, kThreads, 4)
 KERNEL(noise, NoiseJob, drawNoise, kThreads, 4)

@@ -9,9 +9,10 @@ struct MaterializeJob {
   int blocks;
 };
 
+template <class Transform>
 DEVICE void addOperands(const MaterializeJob& job, int block) {
   Strip me(job.strips, block);
-  Activation a(job.a, me.channel), b(job.b, me.channel);
+  Transform a(job.a, me.channel), b(job.b, me.channel);
   Octet gateA = loadGate(job.a, me.clip, me.channel), gateB = loadGate(job.b, me.clip, me.channel);
   me.forEach(job.strips, job.a.data, job.b.data, [&](int element, const Octet& rawA, const Octet& rawB) {
     storeBits(job.out + element, pack(a.value(rawA) * gateA + b.value(rawB) * gateB));
@@ -66,5 +67,6 @@ DEVICE void applyMargins(const ModulateJob& job, int block) {
 }
 
 KERNEL(modulate, ModulateJob, applyMargins, kThreads, 3)
-KERNEL(materialize, MaterializeJob, addOperands, kThreads, 2)
+KERNEL(materialize, MaterializeJob, addOperands<Activation>, kThreads, 2)
+KERNEL(materializeRectified, MaterializeJob, addOperands<AnyActivation>, kThreads, 2)
 KERNEL(operandGrad, OperandGradJob, finishGradient, kThreads, 2)

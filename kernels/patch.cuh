@@ -141,8 +141,12 @@ struct Patch {
       Octet slope = source.slope ? loadOctet(source.slope + channel) : filled(1);
       if (source.rawShift) shift = shift + loadOctet(source.rawShift + channel);
       blend(octets, copy, [&](const Octet& data, const Octet& raw) { return data * scale + (raw * slope + shift); });
-    } else if (kind == kNormalised) {
+    } else if (kind < kActivated) {
       Octet gate = loadGate(source, clip, channel);
+      if (kind != kNormalised) {
+        Rectifier rectify(kind);
+        return change(octets, [&](const Octet& raw) { return rectify(raw * scale + shift) * gate; });
+      }
       change(octets, [&](const Octet& raw) { return (raw * scale + shift) * gate; });
     } else if (scale = scale * 0.5f, shift = shift * 0.5f; source.gate) {
       Octet gate = loadGate(source, clip, channel);

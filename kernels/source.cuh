@@ -1,11 +1,15 @@
 // A feature map in global memory, and the transform that is applied as it is loaded.
 #pragma once
 
+#include <cfloat>
+
 #include "numbers.cuh"
 
 enum SourceKind {
   kPlain,
   kNormalised,    // (data·scale + shift)·gate
+  kReLU,          // kNormalised, with ReLU before the gate
+  kHardSwish,     // likewise
   kActivated,     // SiLU(data·scale + shift)·gate
   kBlended,       // data·scale + shift + raw·slope + rawShift, the last two vectors being optional
   kActivatedSum,  // SiLU(data·scale + shift) + SiLU(raw·slope + rawShift), which only `conv` takes
@@ -21,7 +25,24 @@ struct Source {
   const float *scale, *slope, *shift, *rawShift, *gate;
 };
 
-// The forward transform of one octet of channels.
+// ReLU and hard swish are both x·clamp(x·rise + base, 0, 1), and so is no activation. That passes NaN on.
+struct Rectifier {
+  float rise, base;
+
+  DEVICE explicit Rectifier(int kind)
+      : rise(kind == kReLU        ? FLT_MAX
+             : kind == kHardSwish ? 1.0f / 6
+                                  : 0),
+        base(kind == kReLU        ? 0
+             : kind == kHardSwish ? 0.5f
+                                  : 1) {}
+
+  DEVICE Octet operator()(const Octet& x) const {
+    return makeOctet([&](int i) { return x[i] * __saturatef(x[i] * rise + base); });
+  }
+};
+
+// The forward transform of one octet of channels, if it has SiLU or no activation.
 struct Activation {
   Octet scale = filled(1), shift;
   bool silu;
@@ -44,6 +65,15 @@ struct Activation {
     value = makeOctet([&](int i) { return silu ? half[i] + half[i] * tanh[i] : half[i]; });
     slope = makeOctet([&](int i) { return siluSlopeOfHalf(half[i], tanh[i]); });
   }
+};
+
+// The same with any activation. It costs more, so kernels have a version for each.
+struct AnyActivation : Activation {
+  Rectifier rectifier;
+
+  DEVICE AnyActivation(const Source& source, int channel) : Activation(source, channel), rectifier(source.kind) {}
+
+  DEVICE Octet value(const Octet& raw) const { return rectifier(Activation::value(raw)); }
 };
 
 DEVICE Octet loadGate(const Source& source, int clip, int channel) {

@@ -3,6 +3,7 @@
 #include "numbers.cuh"
 
 constexpr int kMaxWindow = 4096;
+constexpr float kEmphasis = 0.97f;
 
 // See graph.MelRow.
 struct MelRow {
@@ -18,11 +19,12 @@ struct MelJob {
 };
 
 // N real samples are transformed as N/2 complex points, even samples being the real parts.
+template <bool Power>
 struct Analyser {
   const MelJob& job;
   float2* points;  // later the magnitudes, [frame, size + 1]
   float* window;   // the weights of even samples, then of odd ones
-  float* edges;    // of the mel triangles, in bins
+  float* edges;    // of the mel triangles, in bins, and then the corner of the mel scale
   int bits, size, firstSample;
 
   DEVICE Analyser(const MelJob& job, MelRow row) : job(job) {
@@ -32,23 +34,32 @@ struct Analyser {
     window = reinterpret_cast<float*>(points + kPaddedPoints);
     edges = window + kMaxWindow;
 
-    float gain = row.gain * row.rate / job.sampleRate * length / (2 * size), radians = 2 * M_PI / (length - 1.0f);
+    float gain = Power ? row.gain : row.gain * row.rate / job.sampleRate * length / (2 * size);
+    float radians = 2 * M_PI / (length - 1.0f);
     for (int i = threadIdx.x; i < 2 * size; i += kThreads) {
       float fromCentre = 2 * (i & (size - 1)) + (i >> bits) - size + 0.5f;
-      float hamming = 0.54f + 0.46f * __cosf(fromCentre * radians);
-      window[i] = fabsf(fromCentre) < length / 2 ? gain * hamming : 0;
+      float taper =
+          Power ? 0.5f + 0.5f * cospif(2 * fromCentre / (length - 1)) : 0.54f + 0.46f * __cosf(fromCentre * radians);
+      window[i] = fabsf(fromCentre) < length / 2 ? gain * taper : 0;
     }
     // In double, because a triangle may be a bin wide a thousand bins up.
     double top = log1p(row.rate / 1400.0), binsPerHertz = 2.0 * size / job.sampleRate * exp2(-double(row.octaves));
     for (int i = threadIdx.x; i < job.bands + 2; i += kThreads)
       edges[i] = 700 * expm1(top * i / (job.bands + 1)) * binsPerHertz;
+    if (Power && threadIdx.x == 0) edges[job.bands + 2] = 700 * binsPerHertz;
     __syncthreads();
   }
 
-  DEVICE float reflectedSample(int at) const {
-    at = firstSample + min(abs(at), 2 * (job.samples - 1) - at);
+  DEVICE float sampleAt(int at) const {
     return job.isFloat ? __ldg(static_cast<const float*>(job.audio) + at)
                        : __ldg(static_cast<const short*>(job.audio) + at);
+  }
+
+  DEVICE float reflectedSample(int at) const {
+    if (!Power) return sampleAt(firstSample + min(abs(at), 2 * (job.samples - 1) - at));
+    int last = job.samples - 2;
+    at = firstSample + min(min(abs(at), abs(2 * last - at)), last);
+    return sampleAt(at + 1) - kEmphasis * sampleAt(at);
   }
 
   template <class Pair>
@@ -64,7 +75,7 @@ struct Analyser {
   DEVICE void loadWindowed(int frame, int first, int spacing, float2 (&v)[kPointsPerThread]) const {
     constexpr int kSamplesPerSector = 16;
     int start = frame * job.hop - size;
-    bool inside = start >= 0 && start + 2 * size < job.samples;
+    bool inside = !Power && start >= 0 && start + 2 * size < job.samples;
     int lead = inside ? (firstSample + start) & (min(kSamplesPerSector, 2 * spacing) - 1) : 0;
     int sample = 2 * first - lead, firstPair = (firstSample + start + sample) / 2;
     auto fill = [&](auto pair) {
@@ -91,7 +102,9 @@ struct Analyser {
     for (int r = 1; r < kPointsPerThread; r++) v[r].x *= even[r * spacing], v[r].y *= odd[r * spacing];
   }
 
+  // Or its square.
   DEVICE static float magnitude(float2 z) {
+    if (Power) return z.x * z.x + z.y * z.y;
     float root;
     asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(z.x * z.x + z.y * z.y));
     return root;
@@ -100,6 +113,7 @@ struct Analyser {
   // Points k and size − k of a frame give bins k and size − k of its real spectrum.
   DEVICE void takeMagnitudes() const {
     constexpr int kPairs = kPointsPerThread / 2;
+    constexpr float kHalf = Power ? 0.25f : 0.5f;
     float low[kPairs], high[kPairs], radians = float(-M_PI) / size;
     auto frameOf = [&](int i) { return int(threadIdx.x + i * kThreads) >> (bits - 1); };
     auto binOf = [&](int i) { return int(threadIdx.x + i * kThreads) & (size / 2 - 1); };
@@ -109,7 +123,7 @@ struct Analyser {
       float2 a = pointAt(points, first + k), b = pointAt(points, first + (-k & (size - 1)));
       float2 even = {a.x + b.x, a.y - b.y}, odd = {a.y + b.y, b.x - a.x};
       odd = odd * float2{__cosf(k * radians), __sinf(k * radians)};
-      low[i] = 0.5f * magnitude(even + odd), high[i] = 0.5f * magnitude(even - odd);
+      low[i] = kHalf * magnitude(even + odd), high[i] = kHalf * magnitude(even - odd);
     }
     bool hasMiddle = threadIdx.x < kPoints >> bits;
     float middle = hasMiddle ? magnitude(pointAt(points, (threadIdx.x << bits) + size / 2)) : 0;
@@ -130,6 +144,14 @@ struct Analyser {
     float low = edges[edge], high = edges[edge + 1], rising = 0, falling = 0;
     const float* magnitudes = magnitudesOf(frame);
     int first = int(low) + 1, last = min(int(high), size);
+    if (Power) {
+      float corner = edges[job.bands + 2], perStep = 1 / log1pf((high - low) / (low + corner));
+      for (int bin = first; bin <= last; bin++) {
+        float rise = log1pf((bin - low) / (low + corner)) * perStep;
+        rising += magnitudes[bin] * rise, falling += magnitudes[bin] * (1 - rise);
+      }
+      return {rising, falling};
+    }
     float above = first - low, below = high - first, perBin = __frcp_rn(high - low);
     for (int bin = first; bin <= last; bin++, above++, below--)
       rising += magnitudes[bin] * above, falling += magnitudes[bin] * below;
@@ -164,10 +186,11 @@ struct Analyser {
   }
 };
 
+template <bool Power>
 DEVICE void analyse(const MelJob& job, int block) {
   int row = block / job.blocksPerRow, first = block % job.blocksPerRow * job.framesPerBlock;
   int end = min(first + job.framesPerBlock, job.frames);
-  Analyser analyser(job, job.rows[row]);
+  Analyser<Power> analyser(job, job.rows[row]);
   int together = kPoints >> analyser.bits;
 
   for (; first < end; first += together) {
@@ -222,5 +245,6 @@ DEVICE void scaleLevels(const DecibelsJob& job, int block) {
                 [&](int i, float magnitude) { out[i] = (level(magnitude) - lowest) * scale - 1; });
 }
 
-KERNEL(mel, MelJob, analyse, kThreads, 2)
+KERNEL(mel, MelJob, analyse<false>, kThreads, 2)
+KERNEL(melPower, MelJob, analyse<true>, kThreads, 2)
 KERNEL(decibels, DecibelsJob, scaleLevels, kDecibelThreads, 1)
