@@ -24,7 +24,7 @@ type melOp struct {
 	samples             private
 	hops                int // its stride
 	signal, window      private
-	re, im, spectrum    private
+	spectrum, tapers    private
 	weights, terms      private
 	groupEnds, energies private
 	groupRows           []simd.Row
@@ -35,7 +35,7 @@ func (c *compiler) mel(op *graph.Mel) {
 	m := &melOp{Mel: op, frames: op.Out.Shape[1], bands: op.Out.Shape[2], groupRows: rowTable(bandsPerGroup, 1, batch)}
 	m.hops = pitch(framesPerLoad + ceilDiv(graph.MaxWindow, op.Hop))
 	m.samples, m.signal, m.window = c.reserve(op.Hop*m.hops), c.reserve(op.Hop*m.hops), c.reserve(graph.MaxWindow)
-	m.re, m.im, m.spectrum = c.reserve(points*batch), c.reserve(points*batch), c.reserve((points+1)*batch)
+	m.spectrum, m.tapers = c.reserve(graph.MaxWindow*batch), c.reserve(graph.MaxWindow)
 	// A bin lies in two triangles, and so in at most two groups.
 	m.weights, m.terms = c.reserve(2*(points+1)*bandsPerGroup), c.reserve(2*(points+1)*2)
 	m.groupEnds, m.energies = c.reserve(ceilDiv(m.bands, bandsPerGroup)), c.reserve(m.bands*batch)
@@ -47,17 +47,19 @@ func (c *compiler) mel(op *graph.Mel) {
 	}
 	c.stage(len(rows), func(w *worker, i int) {
 		row := rows[i]
-		window := raisedCosine(m.window.in(w)[:int(row.Window)], op.WindowMean())
-		f := fft{m.re.in(w), m.im.in(w), row.FFTSize() / 2}
+		f := fft{m.spectrum.in(w), row.FFTSize(), op.Power}
+		window := m.window.zeroed(w)[:f.size]
+		raisedCosine(window[:int(row.Window)], op.WindowMean())
+		transpose(matrix(m.tapers.in(w), 4), matrix(window, f.size/4), size(4, f.size/4))
 		m.layTriangles(w, row, f)
 		for first := 0; first < m.frames; first += framesPerLoad {
 			frames := min(framesPerLoad, m.frames-first)
-			signal := m.signal.in(w)[:(roundUp(frames, batch)+(len(window)-1)/m.Hop)*m.Hop]
-			read(w, signal, int(row.Clip), first*m.Hop-len(window)/2)
+			signal := m.signal.in(w)[:(roundUp(frames, batch)+(f.size-1)/m.Hop)*m.Hop]
+			read(w, signal, int(row.Clip), first*m.Hop-int(row.Window)/2)
 			transpose(matrix(m.samples.in(w), m.hops), matrix(signal, m.Hop), size(len(signal)/m.Hop, m.Hop))
 			for frame := 0; frame < frames; frame += batch {
-				m.taper(w, f, window, frame)
-				f.magnitudes(w, m.spectrum.in(w), op.Power)
+				m.taper(w, f, frame)
+				f.finish(w)
 				transpose(out.From(i*m.frames+first+frame), m.project(w), size(m.bands, min(batch, frames-frame)))
 			}
 		}
@@ -96,38 +98,38 @@ func reflector[T int16 | float32](c *compiler, op *graph.Mel, convert func(to []
 	}
 }
 
-func raisedCosine(window []float32, mean float64) []float32 {
+func raisedCosine(window []float32, mean float64) {
 	rotation, phase := cmplx.Rect(1, 2*math.Pi/float64(len(window)-1)), complex(1, 0)
 	for i := range window {
 		window[i] = float32(mean - (1-mean)*real(phase))
 		phase *= rotation
 	}
-	return window
 }
 
-// taper fills the points with a batch of windowed frames. Magnitudes do not change with a delay, so the window comes
+// taper windows a batch of frames, and splits them once. Magnitudes do not change with a delay, so the window comes
 // first and all the zeros after it.
-func (m *melOp) taper(w *worker, f fft, window []float32, frame int) {
-	samples := m.samples.in(w)[frame:]
-	for parity, part := range [][]float32{f.re, f.im} {
-		for n := parity; n < len(window); {
-			hop, within := n/m.Hop, n%m.Hop
-			count := ceilDiv(min(m.Hop-within, len(window)-n), 2)
-			w.OneFromOne(size(count, batch), matrix(part[n/2*batch:], batch), matrix(samples[within*m.hops+hop:], 2*m.hops), matrix(window[n:], 2))
-			n += 2 * count
+func (m *melOp) taper(w *worker, f fft, frame int) {
+	samples, quarter := matrix(m.samples.in(w), m.hops), f.size/4
+	for n, count := 0, 0; n < quarter; n += count {
+		var x [4]simd.Matrix
+		count = quarter - n
+		for i := range x {
+			hop, within := (i*quarter+n)/m.Hop, (i*quarter+n)%m.Hop
+			x[i], count = samples.At(within, frame+hop), min(count, m.Hop-within)
 		}
-		clear(part[len(window)/2*batch : f.points*batch])
+		q := f.quarters(f.size, n)
+		w.Split(size(count, batch), q[0], q[1], q[2], q[3], x[0], x[1], x[2], x[3], matrix(m.tapers.in(w), 4).From(n))
 	}
 }
 
 // layTriangles lists, for each group of bands, the bins that it covers and its weights for them.
 func (m *melOp) layTriangles(w *worker, row graph.MelRow, f fft) {
 	weights, terms, ends := m.weights.in(w), graph.Cast[simd.Term](m.terms.in(w))[:0], graph.Cast[int32](m.groupEnds.in(w))
-	rate, binsPerHertz := float64(row.Rate), float64(2*f.points)/float64(m.SampleRate)/math.Exp2(float64(row.Octaves))
-	gain := float64(row.Gain) * rate / float64(m.SampleRate) * float64(row.Window) / float64(2*f.points) / 2
+	rate, binsPerHertz := float64(row.Rate), float64(f.size)/float64(m.SampleRate)/math.Exp2(float64(row.Octaves))
+	gain := float64(row.Gain) * rate / float64(m.SampleRate) * float64(row.Window) / float64(f.size)
 	axis := func(bin float64) float64 { return bin } // on which the triangles are straight
 	if m.Power {
-		gain, axis = float64(row.Gain)*float64(row.Gain)/4, func(bin float64) float64 { return math.Log(700*binsPerHertz + bin) }
+		gain, axis = float64(row.Gain)*float64(row.Gain), func(bin float64) float64 { return math.Log(700*binsPerHertz + bin) }
 	}
 	for group := range ends {
 		var corners, places [bandsPerGroup + 2]float64 // in bins, and on the axis
@@ -136,7 +138,7 @@ func (m *melOp) layTriangles(w *worker, row graph.MelRow, f fft) {
 			places[i] = axis(corners[i])
 		}
 		bands, above := min(bandsPerGroup, m.bands-group*bandsPerGroup), 1
-		for bin := int(corners[0]) + 1; bin <= f.points && float64(bin) < corners[bands+1]; bin++ {
+		for bin := int(corners[0]) + 1; bin <= f.size/2 && float64(bin) < corners[bands+1]; bin++ {
 			for corners[above] <= float64(bin) {
 				above++
 			}

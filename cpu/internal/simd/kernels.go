@@ -107,14 +107,16 @@ type Kernels struct {
 	GRUGrad func(size Size, carry Matrix, d Mixed, gates Matrix, previous, dx Mixed, dy Matrix)
 
 	// The combinations, named by their numbers of planes.
-	OneFromOne, SixFromSix, FourFromSix, SixFromFour Combination
+	SixFromSix, FourFromSix, SixFromFour Combination
 	// Butterflies takes each row's four planes a, b·w, c·w² and d·w³ to their discrete Fourier transform, in the order
 	// 0, 2, 1, 3. A row of twiddles holds the real and imaginary parts of w, w² and w³.
 	Butterflies func(size Size, re, im, twiddles Matrix)
-	// Magnitudes sets out to |z + m* − i·w·(z − m*)|, with z from re and im, m from their mirrored row, and w from
-	// twiddles. That is twice the spectrum of a real signal, given that of its even samples plus i times its odd ones.
-	// Powers gives the square of that.
-	Magnitudes, Powers func(size Size, out, re, im, twiddles Matrix)
+	// Split sets low to a + c, high to b + d, re to a − c and im to d − b. A row of window, which is optional, first
+	// multiplies those four by a number each.
+	Split func(size Size, low, high, re, im, a, b, c, d, window Matrix)
+	// Magnitudes replaces the two planes of re by the squared magnitudes of their points, or by the roots of those. If
+	// twiddles is set, the points a and b first become a + b·w and a − b·w.
+	Magnitudes func(size Size, re, im, twiddles Matrix, root bool)
 
 	// The rest come only with Pairs.
 

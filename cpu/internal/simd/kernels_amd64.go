@@ -43,13 +43,12 @@ func avx512Greater(size Size, out Mixed, x Mixed, y Mixed)
 func avx512Dropout(size Size, out Mixed, x Mixed, first uint32, mask uint32, offset uint32, threshold uint32, factor float32)
 func avx512GRU(size Size, h Matrix, x Mixed, y Matrix, out Mixed, gates Matrix, previous Mixed, xBias []float32, yBias []float32)
 func avx512GRUGrad(size Size, carry Matrix, d Mixed, gates Matrix, previous Mixed, dx Mixed, dy Matrix)
-func avx512OneFromOne(size Size, out Matrix, x Matrix, weights Matrix)
 func avx512SixFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 func avx512FourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 func avx512SixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func avx512Butterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
-func avx512Magnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
-func avx512Powers(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+func avx512Split(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matrix, b Matrix, c Matrix, d Matrix, window Matrix)
+func avx512Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
 func avx512Quantise(size Size, out Matrix, x Matrix, factor float32)
 func avx512Interleave(size Size, out Matrix, x Matrix, y Matrix)
 
@@ -88,13 +87,12 @@ var avx512 = Kernels{
 	Dropout:          avx512Dropout,
 	GRU:              avx512GRU,
 	GRUGrad:          avx512GRUGrad,
-	OneFromOne:       avx512OneFromOne,
 	SixFromSix:       avx512SixFromSix,
 	FourFromSix:      avx512FourFromSix,
 	SixFromFour:      avx512SixFromFour,
 	Butterflies:      avx512Butterflies,
+	Split:            avx512Split,
 	Magnitudes:       avx512Magnitudes,
-	Powers:           avx512Powers,
 	Quantise:         avx512Quantise,
 	Interleave:       avx512Interleave,
 }
@@ -128,13 +126,12 @@ func avx2Greater(size Size, out Mixed, x Mixed, y Mixed)
 func avx2Dropout(size Size, out Mixed, x Mixed, first uint32, mask uint32, offset uint32, threshold uint32, factor float32)
 func avx2GRU(size Size, h Matrix, x Mixed, y Matrix, out Mixed, gates Matrix, previous Mixed, xBias []float32, yBias []float32)
 func avx2GRUGrad(size Size, carry Matrix, d Mixed, gates Matrix, previous Mixed, dx Mixed, dy Matrix)
-func avx2OneFromOne(size Size, out Matrix, x Matrix, weights Matrix)
 func avx2SixFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 func avx2FourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 func avx2SixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func avx2Butterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
-func avx2Magnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
-func avx2Powers(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+func avx2Split(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matrix, b Matrix, c Matrix, d Matrix, window Matrix)
+func avx2Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
 
 var avx2 = Kernels{
 	control: exchangeMode,
@@ -168,11 +165,10 @@ var avx2 = Kernels{
 	Dropout:          avx2Dropout,
 	GRU:              avx2GRU,
 	GRUGrad:          avx2GRUGrad,
-	OneFromOne:       avx2OneFromOne,
 	SixFromSix:       avx2SixFromSix,
 	FourFromSix:      avx2FourFromSix,
 	SixFromFour:      avx2SixFromFour,
 	Butterflies:      avx2Butterflies,
+	Split:            avx2Split,
 	Magnitudes:       avx2Magnitudes,
-	Powers:           avx2Powers,
 }

@@ -21028,83 +21028,6 @@ test2:
 	VZEROUPPER
 	RET
 
-// func avx512OneFromOne(size Size, out Matrix, x Matrix, weights Matrix)
-// Requires: AVX, AVX512F, BMI2
-TEXT ·avx512OneFromOne(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
-
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z0
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Z1
-	VMULPS       Z0, Z1, Z0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, (BX)
-	ADDQ         $0x10, CX
-
-test4:
-	LEAQ         16(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, BX
-	KMOVW        BX, K1
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z0
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Z1
-	VMULPS       Z0, Z1, Z0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, K1, (BX)
-
-skip5:
-	ADDQ $0x01, AX
-
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	VZEROUPPER
-	RET
-
 // func avx512SixFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·avx512SixFromSix(SB), NOSPLIT, $0-112
@@ -21931,9 +21854,9 @@ test2:
 	VZEROUPPER
 	RET
 
-// func avx512Magnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+// func avx512Split(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matrix, b Matrix, c Matrix, d Matrix, window Matrix)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·avx512Magnitudes(SB), NOSPLIT, $0-144
+TEXT ·avx512Split(SB), NOSPLIT, $0-304
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
 	JMP  test2
@@ -21943,66 +21866,84 @@ top1:
 	JMP  test4
 
 top3:
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         a_Data_base+144(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      re_stride+72(FP), DI
+	MOVLQSX      a_stride+168(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Z0
-	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         b_Data_base+176(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      im_stride+104(FP), R8
-	IMULQ        R8, SI
+	MOVLQSX      b_stride+200(FP), DI
+	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Z1
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         c_Data_base+208(FP), BX
 	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
+	MOVLQSX      c_stride+232(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Z2
-	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         d_Data_base+240(FP), BX
 	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
-	IMULQ        R8, SI
+	MOVLQSX      d_stride+264(FP), DI
+	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Z3
-	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z3, Z1, Z5
-	VADDPS       Z3, Z1, Z1
-	VSUBPS       Z0, Z2, Z0
-	MOVQ         twiddles_Data_base+112(FP), BX
+	CMPQ         window_Data_base+272(FP), $0x00
+	JEQ          skip5
+	MOVQ         window_Data_base+272(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      twiddles_stride+136(FP), DI
+	MOVLQSX      window_stride+296(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Z2
-	VBROADCASTSS 4(BX), Z3
-	VMULPS       Z2, Z1, Z6
-	VMULPS       Z3, Z0, Z7
-	VSUBPS       Z7, Z6, Z6
-	VMULPS       Z2, Z0, Z0
-	VFMADD213PS  Z0, Z3, Z1
-	VADDPS       Z6, Z4, Z0
-	VADDPS       Z1, Z5, Z1
-	VMULPS       Z1, Z1, Z1
-	VMOVAPS      Z0, Z2
-	VFMADD213PS  Z1, Z0, Z2
-	VSQRTPS      Z2, Z0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, (BX)
-	ADDQ         $0x10, CX
+	VBROADCASTSS (BX), Z4
+	VMULPS       Z4, Z0, Z0
+	VBROADCASTSS 4(BX), Z4
+	VMULPS       Z4, Z1, Z1
+	VBROADCASTSS 8(BX), Z4
+	VMULPS       Z4, Z2, Z2
+	VBROADCASTSS 12(BX), Z4
+	VMULPS       Z4, Z3, Z3
+
+skip5:
+	VADDPS  Z2, Z0, Z4
+	MOVQ    low_Data_base+16(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX low_stride+40(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z4, (BX)
+	VADDPS  Z3, Z1, Z4
+	MOVQ    high_Data_base+48(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX high_stride+72(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z4, (BX)
+	VSUBPS  Z2, Z0, Z0
+	MOVQ    re_Data_base+80(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX re_stride+104(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z0, (BX)
+	VSUBPS  Z1, Z3, Z0
+	MOVQ    im_Data_base+112(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX im_stride+136(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z0, (BX)
+	ADDQ    $0x10, CX
 
 test4:
 	LEAQ         16(CX), BX
@@ -22010,71 +21951,89 @@ test4:
 	JLE          top3
 	MOVQ         DX, BX
 	SUBQ         CX, BX
-	JEQ          skip5
+	JEQ          skip6
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         a_Data_base+144(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      re_stride+72(FP), DI
+	MOVLQSX      a_stride+168(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS.Z    (BX), K1, Z0
-	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         b_Data_base+176(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      im_stride+104(FP), R8
-	IMULQ        R8, SI
+	MOVLQSX      b_stride+200(FP), DI
+	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS.Z    (BX), K1, Z1
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         c_Data_base+208(FP), BX
 	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
+	MOVLQSX      c_stride+232(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS.Z    (BX), K1, Z2
-	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         d_Data_base+240(FP), BX
 	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
-	IMULQ        R8, SI
+	MOVLQSX      d_stride+264(FP), DI
+	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS.Z    (BX), K1, Z3
-	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z3, Z1, Z5
-	VADDPS       Z3, Z1, Z1
-	VSUBPS       Z0, Z2, Z0
-	MOVQ         twiddles_Data_base+112(FP), BX
+	CMPQ         window_Data_base+272(FP), $0x00
+	JEQ          skip7
+	MOVQ         window_Data_base+272(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      twiddles_stride+136(FP), DI
+	MOVLQSX      window_stride+296(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Z2
-	VBROADCASTSS 4(BX), Z3
-	VMULPS       Z2, Z1, Z6
-	VMULPS       Z3, Z0, Z7
-	VSUBPS       Z7, Z6, Z6
-	VMULPS       Z2, Z0, Z0
-	VFMADD213PS  Z0, Z3, Z1
-	VADDPS       Z6, Z4, Z0
-	VADDPS       Z1, Z5, Z1
-	VMULPS       Z1, Z1, Z1
-	VMOVAPS      Z0, Z2
-	VFMADD213PS  Z1, Z0, Z2
-	VSQRTPS      Z2, Z0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, K1, (BX)
+	VBROADCASTSS (BX), Z4
+	VMULPS       Z4, Z0, Z0
+	VBROADCASTSS 4(BX), Z4
+	VMULPS       Z4, Z1, Z1
+	VBROADCASTSS 8(BX), Z4
+	VMULPS       Z4, Z2, Z2
+	VBROADCASTSS 12(BX), Z4
+	VMULPS       Z4, Z3, Z3
 
-skip5:
+skip7:
+	VADDPS  Z2, Z0, Z4
+	MOVQ    low_Data_base+16(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX low_stride+40(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z4, K1, (BX)
+	VADDPS  Z3, Z1, Z4
+	MOVQ    high_Data_base+48(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX high_stride+72(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z4, K1, (BX)
+	VSUBPS  Z2, Z0, Z0
+	MOVQ    re_Data_base+80(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX re_stride+104(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z0, K1, (BX)
+	VSUBPS  Z1, Z3, Z0
+	MOVQ    im_Data_base+112(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX im_stride+136(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Z0, K1, (BX)
+
+skip6:
 	ADDQ $0x01, AX
 
 test2:
@@ -22084,9 +22043,9 @@ test2:
 	VZEROUPPER
 	RET
 
-// func avx512Powers(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+// func avx512Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·avx512Powers(SB), NOSPLIT, $0-144
+TEXT ·avx512Magnitudes(SB), NOSPLIT, $0-113
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
 	JMP  test2
@@ -22096,65 +22055,67 @@ top1:
 	JMP  test4
 
 top3:
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         re_Data_base+16(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      re_stride+72(FP), DI
+	MOVLQSX      re_stride+40(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Z0
-	MOVQ         im_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      im_stride+104(FP), R8
-	IMULQ        R8, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z1
-	MOVQ         re_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z2
-	MOVQ         im_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
-	IMULQ        R8, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z3
-	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z3, Z1, Z5
-	VADDPS       Z3, Z1, Z1
-	VSUBPS       Z0, Z2, Z0
-	MOVQ         twiddles_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      twiddles_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Z2
-	VBROADCASTSS 4(BX), Z3
-	VMULPS       Z2, Z1, Z6
-	VMULPS       Z3, Z0, Z7
+	MOVQ         im_Data_base+48(FP), SI
+	MOVQ         AX, DI
+	MOVLQSX      im_stride+72(FP), R8
+	IMULQ        R8, DI
+	LEAQ         (SI)(DI*4), SI
+	LEAQ         (SI)(CX*4), SI
+	VMOVUPS      (SI), Z1
+	VMOVUPS      (BX)(DX*4), Z2
+	VMOVUPS      (SI)(DX*4), Z3
+	CMPQ         twiddles_Data_base+80(FP), $0x00
+	JEQ          skip5
+	MOVQ         twiddles_Data_base+80(FP), SI
+	MOVQ         AX, DI
+	MOVLQSX      twiddles_stride+104(FP), R8
+	IMULQ        R8, DI
+	LEAQ         (SI)(DI*4), SI
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS 4(SI), Z5
+	VMULPS       Z4, Z2, Z6
+	VMULPS       Z5, Z3, Z7
 	VSUBPS       Z7, Z6, Z6
-	VMULPS       Z2, Z0, Z0
-	VFMADD213PS  Z0, Z3, Z1
-	VADDPS       Z6, Z4, Z0
-	VADDPS       Z1, Z5, Z1
-	VMULPS       Z1, Z1, Z1
-	VMOVAPS      Z0, Z2
-	VFMADD213PS  Z1, Z0, Z2
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z2, (BX)
-	ADDQ         $0x10, CX
+	VMULPS       Z4, Z3, Z3
+	VFMADD213PS  Z3, Z5, Z2
+	VADDPS       Z6, Z0, Z3
+	VADDPS       Z2, Z1, Z4
+	VSUBPS       Z6, Z0, Z5
+	VSUBPS       Z2, Z1, Z6
+	VMOVAPS      Z3, Z0
+	VMOVAPS      Z4, Z1
+	VMOVAPS      Z5, Z2
+	VMOVAPS      Z6, Z3
+
+skip5:
+	VMULPS      Z1, Z1, Z1
+	VMOVAPS     Z0, Z4
+	VFMADD213PS Z1, Z0, Z4
+	CMPB        root+112(FP), $0x00
+	JEQ         skip6
+	VSQRTPS     Z4, Z0
+	VMOVAPS     Z0, Z4
+
+skip6:
+	VMOVUPS     Z4, (BX)
+	VMULPS      Z3, Z3, Z0
+	VMOVAPS     Z2, Z1
+	VFMADD213PS Z0, Z2, Z1
+	CMPB        root+112(FP), $0x00
+	JEQ         skip7
+	VSQRTPS     Z1, Z0
+	VMOVAPS     Z0, Z1
+
+skip7:
+	VMOVUPS Z1, (BX)(DX*4)
+	ADDQ    $0x10, CX
 
 test4:
 	LEAQ         16(CX), BX
@@ -22162,70 +22123,72 @@ test4:
 	JLE          top3
 	MOVQ         DX, BX
 	SUBQ         CX, BX
-	JEQ          skip5
+	JEQ          skip8
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         re_Data_base+16(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      re_stride+72(FP), DI
+	MOVLQSX      re_stride+40(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS.Z    (BX), K1, Z0
-	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         im_Data_base+48(FP), SI
+	MOVQ         AX, DI
+	MOVLQSX      im_stride+72(FP), R8
+	IMULQ        R8, DI
+	LEAQ         (SI)(DI*4), SI
+	LEAQ         (SI)(CX*4), SI
+	VMOVUPS.Z    (SI), K1, Z1
+	VMOVUPS.Z    (BX)(DX*4), K1, Z2
+	VMOVUPS.Z    (SI)(DX*4), K1, Z3
+	CMPQ         twiddles_Data_base+80(FP), $0x00
+	JEQ          skip9
+	MOVQ         twiddles_Data_base+80(FP), CX
 	MOVQ         AX, SI
-	MOVLQSX      im_stride+104(FP), R8
-	IMULQ        R8, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z1
-	MOVQ         re_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
+	MOVLQSX      twiddles_stride+104(FP), DI
 	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z2
-	MOVQ         im_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
-	IMULQ        R8, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z3
-	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z3, Z1, Z5
-	VADDPS       Z3, Z1, Z1
-	VSUBPS       Z0, Z2, Z0
-	MOVQ         twiddles_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      twiddles_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Z2
-	VBROADCASTSS 4(BX), Z3
-	VMULPS       Z2, Z1, Z6
-	VMULPS       Z3, Z0, Z7
+	LEAQ         (CX)(SI*4), CX
+	VBROADCASTSS (CX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VMULPS       Z4, Z2, Z6
+	VMULPS       Z5, Z3, Z7
 	VSUBPS       Z7, Z6, Z6
-	VMULPS       Z2, Z0, Z0
-	VFMADD213PS  Z0, Z3, Z1
-	VADDPS       Z6, Z4, Z0
-	VADDPS       Z1, Z5, Z1
-	VMULPS       Z1, Z1, Z1
-	VMOVAPS      Z0, Z2
-	VFMADD213PS  Z1, Z0, Z2
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z2, K1, (BX)
+	VMULPS       Z4, Z3, Z3
+	VFMADD213PS  Z3, Z5, Z2
+	VADDPS       Z6, Z0, Z3
+	VADDPS       Z2, Z1, Z4
+	VSUBPS       Z6, Z0, Z5
+	VSUBPS       Z2, Z1, Z6
+	VMOVAPS      Z3, Z0
+	VMOVAPS      Z4, Z1
+	VMOVAPS      Z5, Z2
+	VMOVAPS      Z6, Z3
 
-skip5:
+skip9:
+	VMULPS      Z1, Z1, Z1
+	VMOVAPS     Z0, Z4
+	VFMADD213PS Z1, Z0, Z4
+	CMPB        root+112(FP), $0x00
+	JEQ         skip10
+	VSQRTPS     Z4, Z0
+	VMOVAPS     Z0, Z4
+
+skip10:
+	VMOVUPS     Z4, K1, (BX)
+	VMULPS      Z3, Z3, Z0
+	VMOVAPS     Z2, Z1
+	VFMADD213PS Z0, Z2, Z1
+	CMPB        root+112(FP), $0x00
+	JEQ         skip11
+	VSQRTPS     Z1, Z0
+	VMOVAPS     Z0, Z1
+
+skip11:
+	VMOVUPS Z1, K1, (BX)(DX*4)
+
+skip8:
 	ADDQ $0x01, AX
 
 test2:
@@ -29488,83 +29451,6 @@ test2:
 	VZEROUPPER
 	RET
 
-// func avx2OneFromOne(size Size, out Matrix, x Matrix, weights Matrix)
-// Requires: AVX
-TEXT ·avx2OneFromOne(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
-
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Y1
-	VMULPS       Y0, Y1, Y0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
-
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
-	LEAQ         avx2Ones<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Y2
-	VMULPS       Y1, Y2, Y1
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y1, Y0, (BX)
-
-skip5:
-	ADDQ $0x01, AX
-
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	VZEROUPPER
-	RET
-
 // func avx2SixFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 // Requires: AVX, FMA3
 TEXT ·avx2SixFromSix(SB), NOSPLIT, $0-112
@@ -30391,9 +30277,9 @@ test2:
 	VZEROUPPER
 	RET
 
-// func avx2Magnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
-// Requires: AVX, FMA3
-TEXT ·avx2Magnitudes(SB), NOSPLIT, $0-144
+// func avx2Split(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matrix, b Matrix, c Matrix, d Matrix, window Matrix)
+// Requires: AVX
+TEXT ·avx2Split(SB), NOSPLIT, $0-304
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
 	JMP  test2
@@ -30403,66 +30289,84 @@ top1:
 	JMP  test4
 
 top3:
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         a_Data_base+144(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      re_stride+72(FP), DI
+	MOVLQSX      a_stride+168(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Y0
-	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         b_Data_base+176(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      im_stride+104(FP), R8
-	IMULQ        R8, SI
+	MOVLQSX      b_stride+200(FP), DI
+	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Y1
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         c_Data_base+208(FP), BX
 	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
+	MOVLQSX      c_stride+232(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Y2
-	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         d_Data_base+240(FP), BX
 	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
-	IMULQ        R8, SI
+	MOVLQSX      d_stride+264(FP), DI
+	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y3, Y1, Y5
-	VADDPS       Y3, Y1, Y1
-	VSUBPS       Y0, Y2, Y0
-	MOVQ         twiddles_Data_base+112(FP), BX
+	CMPQ         window_Data_base+272(FP), $0x00
+	JEQ          skip5
+	MOVQ         window_Data_base+272(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      twiddles_stride+136(FP), DI
+	MOVLQSX      window_stride+296(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Y2
-	VBROADCASTSS 4(BX), Y3
-	VMULPS       Y2, Y1, Y6
-	VMULPS       Y3, Y0, Y7
-	VSUBPS       Y7, Y6, Y6
-	VMULPS       Y2, Y0, Y0
-	VFMADD213PS  Y0, Y3, Y1
-	VADDPS       Y6, Y4, Y0
-	VADDPS       Y1, Y5, Y1
-	VMULPS       Y1, Y1, Y1
-	VMOVAPS      Y0, Y2
-	VFMADD213PS  Y1, Y0, Y2
-	VSQRTPS      Y2, Y0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
+	VBROADCASTSS (BX), Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS 4(BX), Y4
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS 8(BX), Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS 12(BX), Y4
+	VMULPS       Y4, Y3, Y3
+
+skip5:
+	VADDPS  Y2, Y0, Y4
+	MOVQ    low_Data_base+16(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX low_stride+40(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Y4, (BX)
+	VADDPS  Y3, Y1, Y4
+	MOVQ    high_Data_base+48(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX high_stride+72(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Y4, (BX)
+	VSUBPS  Y2, Y0, Y0
+	MOVQ    re_Data_base+80(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX re_stride+104(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Y0, (BX)
+	VSUBPS  Y1, Y3, Y0
+	MOVQ    im_Data_base+112(FP), BX
+	MOVQ    AX, SI
+	MOVLQSX im_stride+136(FP), DI
+	IMULQ   DI, SI
+	LEAQ    (BX)(SI*4), BX
+	LEAQ    (BX)(CX*4), BX
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x08, CX
 
 test4:
 	LEAQ         8(CX), BX
@@ -30470,71 +30374,89 @@ test4:
 	JLE          top3
 	MOVQ         DX, BX
 	SUBQ         CX, BX
-	JEQ          skip5
+	JEQ          skip6
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         a_Data_base+144(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      re_stride+72(FP), DI
+	MOVLQSX      a_stride+168(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMASKMOVPS   (BX), Y0, Y1
-	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         b_Data_base+176(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      im_stride+104(FP), R8
-	IMULQ        R8, SI
+	MOVLQSX      b_stride+200(FP), DI
+	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMASKMOVPS   (BX), Y0, Y2
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         c_Data_base+208(FP), BX
 	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
+	MOVLQSX      c_stride+232(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMASKMOVPS   (BX), Y0, Y3
-	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         d_Data_base+240(FP), BX
 	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
-	IMULQ        R8, SI
+	MOVLQSX      d_stride+264(FP), DI
+	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMASKMOVPS   (BX), Y0, Y4
-	VADDPS       Y3, Y1, Y5
-	VSUBPS       Y4, Y2, Y6
-	VADDPS       Y4, Y2, Y2
-	VSUBPS       Y1, Y3, Y1
-	MOVQ         twiddles_Data_base+112(FP), BX
+	CMPQ         window_Data_base+272(FP), $0x00
+	JEQ          skip7
+	MOVQ         window_Data_base+272(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      twiddles_stride+136(FP), DI
+	MOVLQSX      window_stride+296(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Y3
-	VBROADCASTSS 4(BX), Y4
-	VMULPS       Y3, Y2, Y7
-	VMULPS       Y4, Y1, Y8
-	VSUBPS       Y8, Y7, Y7
-	VMULPS       Y3, Y1, Y1
-	VFMADD213PS  Y1, Y4, Y2
-	VADDPS       Y7, Y5, Y1
-	VADDPS       Y2, Y6, Y2
-	VMULPS       Y2, Y2, Y2
-	VMOVAPS      Y1, Y3
-	VFMADD213PS  Y2, Y1, Y3
-	VSQRTPS      Y3, Y1
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y1, Y0, (BX)
+	VBROADCASTSS (BX), Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS 4(BX), Y5
+	VMULPS       Y5, Y2, Y2
+	VBROADCASTSS 8(BX), Y5
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS 12(BX), Y5
+	VMULPS       Y5, Y4, Y4
 
-skip5:
+skip7:
+	VADDPS     Y3, Y1, Y5
+	MOVQ       low_Data_base+16(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    low_stride+40(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMASKMOVPS Y5, Y0, (BX)
+	VADDPS     Y4, Y2, Y5
+	MOVQ       high_Data_base+48(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    high_stride+72(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMASKMOVPS Y5, Y0, (BX)
+	VSUBPS     Y3, Y1, Y1
+	MOVQ       re_Data_base+80(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    re_stride+104(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMASKMOVPS Y1, Y0, (BX)
+	VSUBPS     Y2, Y4, Y1
+	MOVQ       im_Data_base+112(FP), BX
+	MOVQ       AX, SI
+	MOVLQSX    im_stride+136(FP), DI
+	IMULQ      DI, SI
+	LEAQ       (BX)(SI*4), BX
+	LEAQ       (BX)(CX*4), BX
+	VMASKMOVPS Y1, Y0, (BX)
+
+skip6:
 	ADDQ $0x01, AX
 
 test2:
@@ -30544,9 +30466,9 @@ test2:
 	VZEROUPPER
 	RET
 
-// func avx2Powers(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+// func avx2Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
 // Requires: AVX, FMA3
-TEXT ·avx2Powers(SB), NOSPLIT, $0-144
+TEXT ·avx2Magnitudes(SB), NOSPLIT, $0-113
 	MOVQ size_Columns+8(FP), DX
 	XORQ AX, AX
 	JMP  test2
@@ -30556,65 +30478,67 @@ top1:
 	JMP  test4
 
 top3:
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         re_Data_base+16(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      re_stride+72(FP), DI
+	MOVLQSX      re_stride+40(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMOVUPS      (BX), Y0
-	MOVQ         im_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      im_stride+104(FP), R8
-	IMULQ        R8, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y1
-	MOVQ         re_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y2
-	MOVQ         im_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
-	IMULQ        R8, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y3
-	VADDPS       Y2, Y0, Y4
-	VSUBPS       Y3, Y1, Y5
-	VADDPS       Y3, Y1, Y1
-	VSUBPS       Y0, Y2, Y0
-	MOVQ         twiddles_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      twiddles_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Y2
-	VBROADCASTSS 4(BX), Y3
-	VMULPS       Y2, Y1, Y6
-	VMULPS       Y3, Y0, Y7
+	MOVQ         im_Data_base+48(FP), SI
+	MOVQ         AX, DI
+	MOVLQSX      im_stride+72(FP), R8
+	IMULQ        R8, DI
+	LEAQ         (SI)(DI*4), SI
+	LEAQ         (SI)(CX*4), SI
+	VMOVUPS      (SI), Y1
+	VMOVUPS      (BX)(DX*4), Y2
+	VMOVUPS      (SI)(DX*4), Y3
+	CMPQ         twiddles_Data_base+80(FP), $0x00
+	JEQ          skip5
+	MOVQ         twiddles_Data_base+80(FP), SI
+	MOVQ         AX, DI
+	MOVLQSX      twiddles_stride+104(FP), R8
+	IMULQ        R8, DI
+	LEAQ         (SI)(DI*4), SI
+	VBROADCASTSS (SI), Y4
+	VBROADCASTSS 4(SI), Y5
+	VMULPS       Y4, Y2, Y6
+	VMULPS       Y5, Y3, Y7
 	VSUBPS       Y7, Y6, Y6
-	VMULPS       Y2, Y0, Y0
-	VFMADD213PS  Y0, Y3, Y1
-	VADDPS       Y6, Y4, Y0
-	VADDPS       Y1, Y5, Y1
-	VMULPS       Y1, Y1, Y1
-	VMOVAPS      Y0, Y2
-	VFMADD213PS  Y1, Y0, Y2
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y2, (BX)
-	ADDQ         $0x08, CX
+	VMULPS       Y4, Y3, Y3
+	VFMADD213PS  Y3, Y5, Y2
+	VADDPS       Y6, Y0, Y3
+	VADDPS       Y2, Y1, Y4
+	VSUBPS       Y6, Y0, Y5
+	VSUBPS       Y2, Y1, Y6
+	VMOVAPS      Y3, Y0
+	VMOVAPS      Y4, Y1
+	VMOVAPS      Y5, Y2
+	VMOVAPS      Y6, Y3
+
+skip5:
+	VMULPS      Y1, Y1, Y1
+	VMOVAPS     Y0, Y4
+	VFMADD213PS Y1, Y0, Y4
+	CMPB        root+112(FP), $0x00
+	JEQ         skip6
+	VSQRTPS     Y4, Y0
+	VMOVAPS     Y0, Y4
+
+skip6:
+	VMOVUPS     Y4, (BX)
+	VMULPS      Y3, Y3, Y0
+	VMOVAPS     Y2, Y1
+	VFMADD213PS Y0, Y2, Y1
+	CMPB        root+112(FP), $0x00
+	JEQ         skip7
+	VSQRTPS     Y1, Y0
+	VMOVAPS     Y0, Y1
+
+skip7:
+	VMOVUPS Y1, (BX)(DX*4)
+	ADDQ    $0x08, CX
 
 test4:
 	LEAQ         8(CX), BX
@@ -30622,70 +30546,72 @@ test4:
 	JLE          top3
 	MOVQ         DX, BX
 	SUBQ         CX, BX
-	JEQ          skip5
+	JEQ          skip8
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         re_Data_base+48(FP), BX
+	MOVQ         re_Data_base+16(FP), BX
 	MOVQ         AX, SI
-	MOVLQSX      re_stride+72(FP), DI
+	MOVLQSX      re_stride+40(FP), DI
 	IMULQ        DI, SI
 	LEAQ         (BX)(SI*4), BX
 	LEAQ         (BX)(CX*4), BX
 	VMASKMOVPS   (BX), Y0, Y1
-	MOVQ         im_Data_base+80(FP), BX
+	MOVQ         im_Data_base+48(FP), SI
+	MOVQ         AX, DI
+	MOVLQSX      im_stride+72(FP), R8
+	IMULQ        R8, DI
+	LEAQ         (SI)(DI*4), SI
+	LEAQ         (SI)(CX*4), SI
+	VMASKMOVPS   (SI), Y0, Y2
+	VMASKMOVPS   (BX)(DX*4), Y0, Y3
+	VMASKMOVPS   (SI)(DX*4), Y0, Y4
+	CMPQ         twiddles_Data_base+80(FP), $0x00
+	JEQ          skip9
+	MOVQ         twiddles_Data_base+80(FP), CX
 	MOVQ         AX, SI
-	MOVLQSX      im_stride+104(FP), R8
-	IMULQ        R8, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y2
-	MOVQ         re_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
+	MOVLQSX      twiddles_stride+104(FP), DI
 	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y3
-	MOVQ         im_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	NOTQ         SI
-	ADDQ         size_Rows+0(FP), SI
-	IMULQ        R8, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y4
-	VADDPS       Y3, Y1, Y5
-	VSUBPS       Y4, Y2, Y6
-	VADDPS       Y4, Y2, Y2
-	VSUBPS       Y1, Y3, Y1
-	MOVQ         twiddles_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      twiddles_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	VBROADCASTSS (BX), Y3
-	VBROADCASTSS 4(BX), Y4
-	VMULPS       Y3, Y2, Y7
-	VMULPS       Y4, Y1, Y8
+	LEAQ         (CX)(SI*4), CX
+	VBROADCASTSS (CX), Y5
+	VBROADCASTSS 4(CX), Y6
+	VMULPS       Y5, Y3, Y7
+	VMULPS       Y6, Y4, Y8
 	VSUBPS       Y8, Y7, Y7
-	VMULPS       Y3, Y1, Y1
-	VFMADD213PS  Y1, Y4, Y2
-	VADDPS       Y7, Y5, Y1
-	VADDPS       Y2, Y6, Y2
-	VMULPS       Y2, Y2, Y2
-	VMOVAPS      Y1, Y3
-	VFMADD213PS  Y2, Y1, Y3
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y3, Y0, (BX)
+	VMULPS       Y5, Y4, Y4
+	VFMADD213PS  Y4, Y6, Y3
+	VADDPS       Y7, Y1, Y4
+	VADDPS       Y3, Y2, Y5
+	VSUBPS       Y7, Y1, Y6
+	VSUBPS       Y3, Y2, Y7
+	VMOVAPS      Y4, Y1
+	VMOVAPS      Y5, Y2
+	VMOVAPS      Y6, Y3
+	VMOVAPS      Y7, Y4
 
-skip5:
+skip9:
+	VMULPS      Y2, Y2, Y2
+	VMOVAPS     Y1, Y5
+	VFMADD213PS Y2, Y1, Y5
+	CMPB        root+112(FP), $0x00
+	JEQ         skip10
+	VSQRTPS     Y5, Y1
+	VMOVAPS     Y1, Y5
+
+skip10:
+	VMASKMOVPS  Y5, Y0, (BX)
+	VMULPS      Y4, Y4, Y1
+	VMOVAPS     Y3, Y2
+	VFMADD213PS Y1, Y3, Y2
+	CMPB        root+112(FP), $0x00
+	JEQ         skip11
+	VSQRTPS     Y2, Y1
+	VMOVAPS     Y1, Y2
+
+skip11:
+	VMASKMOVPS Y2, Y0, (BX)(DX*4)
+
+skip8:
 	ADDQ $0x01, AX
 
 test2:

@@ -33,13 +33,12 @@ func neonGreater(size Size, out Mixed, x Mixed, y Mixed)
 func neonDropout(size Size, out Mixed, x Mixed, first uint32, mask uint32, offset uint32, threshold uint32, factor float32)
 func neonGRU(size Size, h Matrix, x Mixed, y Matrix, out Mixed, gates Matrix, previous Mixed, xBias []float32, yBias []float32)
 func neonGRUGrad(size Size, carry Matrix, d Mixed, gates Matrix, previous Mixed, dx Mixed, dy Matrix)
-func neonOneFromOne(size Size, out Matrix, x Matrix, weights Matrix)
 func neonSixFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 func neonFourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 func neonSixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func neonButterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
-func neonMagnitudes(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
-func neonPowers(size Size, out Matrix, re Matrix, im Matrix, twiddles Matrix)
+func neonSplit(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matrix, b Matrix, c Matrix, d Matrix, window Matrix)
+func neonMagnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
 
 var neon = Kernels{
 	Name:  "NEON",
@@ -72,11 +71,10 @@ var neon = Kernels{
 	Dropout:          neonDropout,
 	GRU:              neonGRU,
 	GRUGrad:          neonGRUGrad,
-	OneFromOne:       neonOneFromOne,
 	SixFromSix:       neonSixFromSix,
 	FourFromSix:      neonFourFromSix,
 	SixFromFour:      neonSixFromFour,
 	Butterflies:      neonButterflies,
+	Split:            neonSplit,
 	Magnitudes:       neonMagnitudes,
-	Powers:           neonPowers,
 }

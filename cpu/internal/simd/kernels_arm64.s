@@ -10212,58 +10212,6 @@ label2:
 	BGE label1
 	RET
 
-TEXT ·neonOneFromOne(SB), NOSPLIT, $0-112
-	MOVD out_Data_base+16(FP), R5
-	MOVW out_stride+40(FP), R6
-	LSL $2, R6
-	MOVD x_Data_base+48(FP), R7
-	MOVW x_stride+72(FP), R8
-	LSL $2, R8
-	MOVD weights_Data_base+80(FP), R9
-	MOVW weights_stride+104(FP), R10
-	LSL $2, R10
-	MOVD size_Rows+0(FP), R2
-	MOVD size_Columns+8(FP), R4
-	B label2
-label1:
-	MOVD ZR, R3
-	B label4
-label3:
-	ADD R3<<2, R7, R0
-	FMOVQ (R0), F0
-	ADD $0, R9, R0
-	VLD1R (R0), [V1.S4]
-	WORD $0x6e20dc22 // fmul v2, v1, v0
-	ADD R3<<2, R5, R0
-	FMOVQ F2, (R0)
-	ADD $4, R3
-label4:
-	ADD $4, R3, R0
-	CMP R0, R4
-	BGE label3
-	B label6
-label5:
-	ADD R3<<2, R7, R0
-	FMOVS (R0), F0
-	ADD $0, R9, R0
-	VLD1R (R0), [V1.S4]
-	WORD $0x6e20dc22 // fmul v2, v1, v0
-	ADD R3<<2, R5, R0
-	FMOVS F2, (R0)
-	ADD $1, R3
-label6:
-	ADD $1, R3, R0
-	CMP R0, R4
-	BGE label5
-	ADD R6<<0, R5
-	ADD R8<<0, R7
-	ADD R10<<0, R9
-	SUB $1, R2
-label2:
-	CMP $1, R2
-	BGE label1
-	RET
-
 TEXT ·neonSixFromSix(SB), NOSPLIT, $0-112
 	MOVD out_Data_base+16(FP), R5
 	MOVW out_stride+40(FP), R6
@@ -11444,19 +11392,34 @@ label2:
 	BGE label1
 	RET
 
-TEXT ·neonMagnitudes(SB), NOSPLIT, $0-144
-	MOVD out_Data_base+16(FP), R5
-	MOVW out_stride+40(FP), R6
+TEXT ·neonSplit(SB), NOSPLIT, $0-304
+	MOVD low_Data_base+16(FP), R5
+	MOVW low_stride+40(FP), R6
 	LSL $2, R6
-	MOVD re_Data_base+48(FP), R7
-	MOVW re_stride+72(FP), R8
+	MOVD high_Data_base+48(FP), R7
+	MOVW high_stride+72(FP), R8
 	LSL $2, R8
-	MOVD im_Data_base+80(FP), R9
-	MOVW im_stride+104(FP), R10
+	MOVD re_Data_base+80(FP), R9
+	MOVW re_stride+104(FP), R10
 	LSL $2, R10
-	MOVD twiddles_Data_base+112(FP), R11
-	MOVW twiddles_stride+136(FP), R12
+	MOVD im_Data_base+112(FP), R11
+	MOVW im_stride+136(FP), R12
 	LSL $2, R12
+	MOVD a_Data_base+144(FP), R13
+	MOVW a_stride+168(FP), R14
+	LSL $2, R14
+	MOVD b_Data_base+176(FP), R15
+	MOVW b_stride+200(FP), R16
+	LSL $2, R16
+	MOVD c_Data_base+208(FP), R17
+	MOVW c_stride+232(FP), R19
+	LSL $2, R19
+	MOVD d_Data_base+240(FP), R20
+	MOVW d_stride+264(FP), R21
+	LSL $2, R21
+	MOVD window_Data_base+272(FP), R22
+	MOVW window_stride+296(FP), R23
+	LSL $2, R23
 	MOVD size_Rows+0(FP), R2
 	MOVD size_Columns+8(FP), R4
 	B label2
@@ -11464,117 +11427,121 @@ label1:
 	MOVD ZR, R3
 	B label4
 label3:
-	ADD R3<<2, R7, R0
+	ADD R3<<2, R13, R0
 	FMOVQ (R0), F0
-	ADD R3<<2, R9, R0
+	ADD R3<<2, R15, R0
 	FMOVQ (R0), F1
-	ADD R3<<2, R7, R0
-	MOVD size_Rows+0(FP), R1
-	MVN R1, R1
-	ADD R2<<1, R1
-	MADD R1, R0, R8, R0
+	ADD R3<<2, R17, R0
 	FMOVQ (R0), F2
-	ADD R3<<2, R9, R0
-	MOVD size_Rows+0(FP), R1
-	MVN R1, R1
-	ADD R2<<1, R1
-	MADD R1, R0, R10, R0
+	ADD R3<<2, R20, R0
 	FMOVQ (R0), F3
+	MOVD window_Data_base+272(FP), R0
+	CBZ R0, label5
+	ADD $0, R22, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc05 // fmul v5, v0, v4
+	WORD $0x4ea51ca0 // orr v0, v5, v5
+	ADD $4, R22, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc25 // fmul v5, v1, v4
+	WORD $0x4ea51ca1 // orr v1, v5, v5
+	ADD $8, R22, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc45 // fmul v5, v2, v4
+	WORD $0x4ea51ca2 // orr v2, v5, v5
+	ADD $12, R22, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc65 // fmul v5, v3, v4
+	WORD $0x4ea51ca3 // orr v3, v5, v5
+label5:
 	WORD $0x4e22d404 // fadd v4, v0, v2
-	WORD $0x4ea3d425 // fsub v5, v1, v3
-	WORD $0x4e23d426 // fadd v6, v1, v3
-	WORD $0x4ea0d441 // fsub v1, v2, v0
-	ADD $0, R11, R0
-	VLD1R (R0), [V0.S4]
-	ADD $4, R11, R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6e20dcc3 // fmul v3, v6, v0
-	WORD $0x6e22dc27 // fmul v7, v1, v2
-	WORD $0x4ea7d468 // fsub v8, v3, v7
-	WORD $0x6e20dc23 // fmul v3, v1, v0
-	WORD $0x4ea31c60 // orr v0, v3, v3
-	WORD $0x4e22ccc0 // fmla v0, v6, v2
-	WORD $0x4e28d481 // fadd v1, v4, v8
-	WORD $0x4e20d4a2 // fadd v2, v5, v0
-	WORD $0x6e22dc40 // fmul v0, v2, v2
-	WORD $0x4ea01c02 // orr v2, v0, v0
-	WORD $0x4e21cc22 // fmla v2, v1, v1
-	WORD $0x6ea1f840 // fsqrt v0, v2
 	ADD R3<<2, R5, R0
+	FMOVQ F4, (R0)
+	WORD $0x4e23d424 // fadd v4, v1, v3
+	ADD R3<<2, R7, R0
+	FMOVQ F4, (R0)
+	WORD $0x4ea2d404 // fsub v4, v0, v2
+	ADD R3<<2, R9, R0
+	FMOVQ F4, (R0)
+	WORD $0x4ea1d460 // fsub v0, v3, v1
+	ADD R3<<2, R11, R0
 	FMOVQ F0, (R0)
 	ADD $4, R3
 label4:
 	ADD $4, R3, R0
 	CMP R0, R4
 	BGE label3
-	B label6
-label5:
-	ADD R3<<2, R7, R0
+	B label7
+label6:
+	ADD R3<<2, R13, R0
 	FMOVS (R0), F0
-	ADD R3<<2, R9, R0
+	ADD R3<<2, R15, R0
 	FMOVS (R0), F1
-	ADD R3<<2, R7, R0
-	MOVD size_Rows+0(FP), R1
-	MVN R1, R1
-	ADD R2<<1, R1
-	MADD R1, R0, R8, R0
+	ADD R3<<2, R17, R0
 	FMOVS (R0), F2
-	ADD R3<<2, R9, R0
-	MOVD size_Rows+0(FP), R1
-	MVN R1, R1
-	ADD R2<<1, R1
-	MADD R1, R0, R10, R0
+	ADD R3<<2, R20, R0
 	FMOVS (R0), F3
+	MOVD window_Data_base+272(FP), R0
+	CBZ R0, label8
+	ADD $0, R22, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc05 // fmul v5, v0, v4
+	WORD $0x4ea51ca0 // orr v0, v5, v5
+	ADD $4, R22, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc25 // fmul v5, v1, v4
+	WORD $0x4ea51ca1 // orr v1, v5, v5
+	ADD $8, R22, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc45 // fmul v5, v2, v4
+	WORD $0x4ea51ca2 // orr v2, v5, v5
+	ADD $12, R22, R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc65 // fmul v5, v3, v4
+	WORD $0x4ea51ca3 // orr v3, v5, v5
+label8:
 	WORD $0x4e22d404 // fadd v4, v0, v2
-	WORD $0x4ea3d425 // fsub v5, v1, v3
-	WORD $0x4e23d426 // fadd v6, v1, v3
-	WORD $0x4ea0d441 // fsub v1, v2, v0
-	ADD $0, R11, R0
-	VLD1R (R0), [V0.S4]
-	ADD $4, R11, R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6e20dcc3 // fmul v3, v6, v0
-	WORD $0x6e22dc27 // fmul v7, v1, v2
-	WORD $0x4ea7d468 // fsub v8, v3, v7
-	WORD $0x6e20dc23 // fmul v3, v1, v0
-	WORD $0x4ea31c60 // orr v0, v3, v3
-	WORD $0x4e22ccc0 // fmla v0, v6, v2
-	WORD $0x4e28d481 // fadd v1, v4, v8
-	WORD $0x4e20d4a2 // fadd v2, v5, v0
-	WORD $0x6e22dc40 // fmul v0, v2, v2
-	WORD $0x4ea01c02 // orr v2, v0, v0
-	WORD $0x4e21cc22 // fmla v2, v1, v1
-	WORD $0x6ea1f840 // fsqrt v0, v2
 	ADD R3<<2, R5, R0
+	FMOVS F4, (R0)
+	WORD $0x4e23d424 // fadd v4, v1, v3
+	ADD R3<<2, R7, R0
+	FMOVS F4, (R0)
+	WORD $0x4ea2d404 // fsub v4, v0, v2
+	ADD R3<<2, R9, R0
+	FMOVS F4, (R0)
+	WORD $0x4ea1d460 // fsub v0, v3, v1
+	ADD R3<<2, R11, R0
 	FMOVS F0, (R0)
 	ADD $1, R3
-label6:
+label7:
 	ADD $1, R3, R0
 	CMP R0, R4
-	BGE label5
+	BGE label6
 	ADD R6<<0, R5
 	ADD R8<<0, R7
 	ADD R10<<0, R9
 	ADD R12<<0, R11
+	ADD R14<<0, R13
+	ADD R16<<0, R15
+	ADD R19<<0, R17
+	ADD R21<<0, R20
+	ADD R23<<0, R22
 	SUB $1, R2
 label2:
 	CMP $1, R2
 	BGE label1
 	RET
 
-TEXT ·neonPowers(SB), NOSPLIT, $0-144
-	MOVD out_Data_base+16(FP), R5
-	MOVW out_stride+40(FP), R6
+TEXT ·neonMagnitudes(SB), NOSPLIT, $0-113
+	MOVD re_Data_base+16(FP), R5
+	MOVW re_stride+40(FP), R6
 	LSL $2, R6
-	MOVD re_Data_base+48(FP), R7
-	MOVW re_stride+72(FP), R8
+	MOVD im_Data_base+48(FP), R7
+	MOVW im_stride+72(FP), R8
 	LSL $2, R8
-	MOVD im_Data_base+80(FP), R9
-	MOVW im_stride+104(FP), R10
+	MOVD twiddles_Data_base+80(FP), R9
+	MOVW twiddles_stride+104(FP), R10
 	LSL $2, R10
-	MOVD twiddles_Data_base+112(FP), R11
-	MOVW twiddles_stride+136(FP), R12
-	LSL $2, R12
 	MOVD size_Rows+0(FP), R2
 	MOVD size_Columns+8(FP), R4
 	B label2
@@ -11582,96 +11549,125 @@ label1:
 	MOVD ZR, R3
 	B label4
 label3:
-	ADD R3<<2, R7, R0
-	FMOVQ (R0), F0
-	ADD R3<<2, R9, R0
-	FMOVQ (R0), F1
-	ADD R3<<2, R7, R0
-	MOVD size_Rows+0(FP), R1
-	MVN R1, R1
-	ADD R2<<1, R1
-	MADD R1, R0, R8, R0
-	FMOVQ (R0), F2
-	ADD R3<<2, R9, R0
-	MOVD size_Rows+0(FP), R1
-	MVN R1, R1
-	ADD R2<<1, R1
-	MADD R1, R0, R10, R0
-	FMOVQ (R0), F3
-	WORD $0x4e22d404 // fadd v4, v0, v2
-	WORD $0x4ea3d425 // fsub v5, v1, v3
-	WORD $0x4e23d426 // fadd v6, v1, v3
-	WORD $0x4ea0d441 // fsub v1, v2, v0
-	ADD $0, R11, R0
-	VLD1R (R0), [V0.S4]
-	ADD $4, R11, R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6e20dcc3 // fmul v3, v6, v0
-	WORD $0x6e22dc27 // fmul v7, v1, v2
-	WORD $0x4ea7d468 // fsub v8, v3, v7
-	WORD $0x6e20dc23 // fmul v3, v1, v0
-	WORD $0x4ea31c60 // orr v0, v3, v3
-	WORD $0x4e22ccc0 // fmla v0, v6, v2
-	WORD $0x4e28d481 // fadd v1, v4, v8
-	WORD $0x4e20d4a2 // fadd v2, v5, v0
-	WORD $0x6e22dc40 // fmul v0, v2, v2
-	WORD $0x4ea01c02 // orr v2, v0, v0
-	WORD $0x4e21cc22 // fmla v2, v1, v1
 	ADD R3<<2, R5, R0
-	FMOVQ F2, (R0)
+	FMOVQ (R0), F0
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F1
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	FMOVQ (R0), F3
+	MOVD twiddles_Data_base+80(FP), R0
+	CBZ R0, label5
+	ADD $0, R9, R0
+	VLD1R (R0), [V4.S4]
+	ADD $4, R9, R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e24dc46 // fmul v6, v2, v4
+	WORD $0x6e25dc67 // fmul v7, v3, v5
+	WORD $0x4ea7d4c8 // fsub v8, v6, v7
+	WORD $0x6e24dc66 // fmul v6, v3, v4
+	WORD $0x4ea61cc4 // orr v4, v6, v6
+	WORD $0x4e25cc44 // fmla v4, v2, v5
+	WORD $0x4e28d405 // fadd v5, v0, v8
+	WORD $0x4e24d426 // fadd v6, v1, v4
+	WORD $0x4ea8d407 // fsub v7, v0, v8
+	WORD $0x4ea4d428 // fsub v8, v1, v4
+	WORD $0x4ea51ca0 // orr v0, v5, v5
+	WORD $0x4ea61cc1 // orr v1, v6, v6
+	WORD $0x4ea71ce2 // orr v2, v7, v7
+	WORD $0x4ea81d03 // orr v3, v8, v8
+label5:
+	WORD $0x6e21dc24 // fmul v4, v1, v1
+	WORD $0x4ea41c81 // orr v1, v4, v4
+	WORD $0x4e20cc01 // fmla v1, v0, v0
+	MOVBU root+112(FP), R0
+	CBZ R0, label6
+	WORD $0x6ea1f820 // fsqrt v0, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+label6:
+	ADD R3<<2, R5, R0
+	FMOVQ F1, (R0)
+	WORD $0x6e23dc60 // fmul v0, v3, v3
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4e22cc41 // fmla v1, v2, v2
+	MOVBU root+112(FP), R0
+	CBZ R0, label7
+	WORD $0x6ea1f820 // fsqrt v0, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+label7:
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	FMOVQ F1, (R0)
 	ADD $4, R3
 label4:
 	ADD $4, R3, R0
 	CMP R0, R4
 	BGE label3
-	B label6
-label5:
-	ADD R3<<2, R7, R0
-	FMOVS (R0), F0
-	ADD R3<<2, R9, R0
-	FMOVS (R0), F1
-	ADD R3<<2, R7, R0
-	MOVD size_Rows+0(FP), R1
-	MVN R1, R1
-	ADD R2<<1, R1
-	MADD R1, R0, R8, R0
-	FMOVS (R0), F2
-	ADD R3<<2, R9, R0
-	MOVD size_Rows+0(FP), R1
-	MVN R1, R1
-	ADD R2<<1, R1
-	MADD R1, R0, R10, R0
-	FMOVS (R0), F3
-	WORD $0x4e22d404 // fadd v4, v0, v2
-	WORD $0x4ea3d425 // fsub v5, v1, v3
-	WORD $0x4e23d426 // fadd v6, v1, v3
-	WORD $0x4ea0d441 // fsub v1, v2, v0
-	ADD $0, R11, R0
-	VLD1R (R0), [V0.S4]
-	ADD $4, R11, R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6e20dcc3 // fmul v3, v6, v0
-	WORD $0x6e22dc27 // fmul v7, v1, v2
-	WORD $0x4ea7d468 // fsub v8, v3, v7
-	WORD $0x6e20dc23 // fmul v3, v1, v0
-	WORD $0x4ea31c60 // orr v0, v3, v3
-	WORD $0x4e22ccc0 // fmla v0, v6, v2
-	WORD $0x4e28d481 // fadd v1, v4, v8
-	WORD $0x4e20d4a2 // fadd v2, v5, v0
-	WORD $0x6e22dc40 // fmul v0, v2, v2
-	WORD $0x4ea01c02 // orr v2, v0, v0
-	WORD $0x4e21cc22 // fmla v2, v1, v1
+	B label9
+label8:
 	ADD R3<<2, R5, R0
-	FMOVS F2, (R0)
+	FMOVS (R0), F0
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F1
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	FMOVS (R0), F3
+	MOVD twiddles_Data_base+80(FP), R0
+	CBZ R0, label10
+	ADD $0, R9, R0
+	VLD1R (R0), [V4.S4]
+	ADD $4, R9, R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e24dc46 // fmul v6, v2, v4
+	WORD $0x6e25dc67 // fmul v7, v3, v5
+	WORD $0x4ea7d4c8 // fsub v8, v6, v7
+	WORD $0x6e24dc66 // fmul v6, v3, v4
+	WORD $0x4ea61cc4 // orr v4, v6, v6
+	WORD $0x4e25cc44 // fmla v4, v2, v5
+	WORD $0x4e28d405 // fadd v5, v0, v8
+	WORD $0x4e24d426 // fadd v6, v1, v4
+	WORD $0x4ea8d407 // fsub v7, v0, v8
+	WORD $0x4ea4d428 // fsub v8, v1, v4
+	WORD $0x4ea51ca0 // orr v0, v5, v5
+	WORD $0x4ea61cc1 // orr v1, v6, v6
+	WORD $0x4ea71ce2 // orr v2, v7, v7
+	WORD $0x4ea81d03 // orr v3, v8, v8
+label10:
+	WORD $0x6e21dc24 // fmul v4, v1, v1
+	WORD $0x4ea41c81 // orr v1, v4, v4
+	WORD $0x4e20cc01 // fmla v1, v0, v0
+	MOVBU root+112(FP), R0
+	CBZ R0, label11
+	WORD $0x6ea1f820 // fsqrt v0, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+label11:
+	ADD R3<<2, R5, R0
+	FMOVS F1, (R0)
+	WORD $0x6e23dc60 // fmul v0, v3, v3
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4e22cc41 // fmla v1, v2, v2
+	MOVBU root+112(FP), R0
+	CBZ R0, label12
+	WORD $0x6ea1f820 // fsqrt v0, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+label12:
+	ADD R3<<2, R5, R0
+	ADD R4<<2, R0
+	FMOVS F1, (R0)
 	ADD $1, R3
-label6:
+label9:
 	ADD $1, R3, R0
 	CMP R0, R4
-	BGE label5
+	BGE label8
 	ADD R6<<0, R5
 	ADD R8<<0, R7
 	ADD R10<<0, R9
-	ADD R12<<0, R11
 	SUB $1, R2
 label2:
 	CMP $1, R2

@@ -70,7 +70,7 @@ func functions(k *Kernels) map[string]function {
 	return map[string]function{
 		"Exp": k.Exp, "Log": k.Log, "Sqrt": k.Sqrt, "Sigmoid": k.Sigmoid, "Softplus": k.Softplus,
 		"Add": k.Add, "Sub": k.Sub, "Mul": k.Mul, "Div": k.Div, "Min": k.Min, "Max": k.Max, "Greater": k.Greater,
-		"OneFromOne": k.OneFromOne, "SixFromSix": k.SixFromSix, "FourFromSix": k.FourFromSix, "SixFromFour": k.SixFromFour,
+		"SixFromSix": k.SixFromSix, "FourFromSix": k.FourFromSix, "SixFromFour": k.SixFromFour,
 		"SiLU": func(size Size, out, x, _ Matrix) { k.Transform(size, out, x, Matrix{}, nil, nil, nil, nil, true) },
 	}
 }
@@ -118,8 +118,14 @@ func calls(k *Kernels) map[string]func(t *trial) {
 			k.GRUGrad(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix())
 		},
 		"Butterflies": func(t *trial) { k.Butterflies(t.size, t.matrix(), t.matrix(), t.matrix()) },
-		"Powers":      func(t *trial) { k.Powers(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix()) },
-		"Magnitudes":  func(t *trial) { k.Magnitudes(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix()) },
+		"Split": func(t *trial) {
+			window, _ := both(t, t.matrix)
+			k.Split(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), window)
+		},
+		"Magnitudes": func(t *trial) {
+			twiddles, _ := both(t, t.matrix)
+			k.Magnitudes(t.size, t.matrix(), t.matrix(), twiddles, t.coin())
+		},
 	}
 	for name, f := range functions(k) {
 		all[name] = func(t *trial) { f(t.size, t.matrix(), t.matrix(), t.matrix()) }

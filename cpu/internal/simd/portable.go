@@ -12,9 +12,8 @@ var portable = Kernels{
 
 	Transform: transform(silu), Rectify: transform(rectify), BackwardEpilogue: backwardEpilogue, Blend: blend, Sum: sum, Extremes: extremes, Dropout: dropout,
 	Gate: gate, GateGrad: gateGrad, Modulate: modulate,
-	GRU: gru, GRUGrad: gruGrad, Butterflies: butterflies,
-	Magnitudes: spectrum(math.Sqrt), Powers: spectrum(func(power float64) float64 { return power }),
-	OneFromOne: combination(1, 1), SixFromSix: combination(6, 6), FourFromSix: combination(4, 6), SixFromFour: combination(6, 4),
+	GRU: gru, GRUGrad: gruGrad, Butterflies: butterflies, Split: split, Magnitudes: magnitudes,
+	SixFromSix: combination(6, 6), FourFromSix: combination(4, 6), SixFromFour: combination(6, 4),
 
 	Exp:      unary(math.Exp),
 	Log:      unary(math.Log),
@@ -314,17 +313,31 @@ func butterflies(size Size, re, im, twiddles Matrix) {
 	}
 }
 
-func spectrum(ofPower func(float64) float64) func(size Size, out, re, im, twiddles Matrix) {
-	return func(size Size, out, re, im, twiddles Matrix) {
-		n := size.Columns
-		for i := range size.Rows {
-			out, w, mirror := out.row(i, n), twiddles.row(i, 2), size.Rows-1-i
-			zr, zi, mr, mi := re.row(i, n), im.row(i, n), re.row(mirror, n), im.row(mirror, n)
-			for j := range out {
-				oddRe, oddIm := zi[j]+mi[j], mr[j]-zr[j]
-				x := zr[j] + mr[j] + oddRe*w[0] - oddIm*w[1]
-				y := zi[j] - mi[j] + oddRe*w[1] + oddIm*w[0]
-				out[j] = float32(ofPower(float64(x*x + y*y)))
+func split(size Size, low, high, re, im, a, b, c, d, window Matrix) {
+	n := size.Columns
+	for i := range size.Rows {
+		low, high, re, im := low.row(i, n), high.row(i, n), re.row(i, n), im.row(i, n)
+		a, b, c, d, w := a.row(i, n), b.row(i, n), c.row(i, n), d.row(i, n), [4]float32{1, 1, 1, 1}
+		copy(w[:], window.row(i, 4))
+		for j := range n {
+			a, b, c, d := a[j]*w[0], b[j]*w[1], c[j]*w[2], d[j]*w[3]
+			low[j], high[j], re[j], im[j] = a+c, b+d, a-c, d-b
+		}
+	}
+}
+
+func magnitudes(size Size, re, im, twiddles Matrix, root bool) {
+	n := size.Columns
+	for i := range size.Rows {
+		re, im, w := re.row(i, 2*n), im.row(i, 2*n), twiddles.row(i, 2)
+		for j := range n {
+			ar, ai, br, bi := re[j], im[j], re[n+j], im[n+j]
+			if w != nil {
+				x, y := br*w[0]-bi*w[1], br*w[1]+bi*w[0]
+				ar, ai, br, bi = ar+x, ai+y, ar-x, ai-y
+			}
+			if re[j], re[n+j] = ar*ar+ai*ai, br*br+bi*bi; root {
+				re[j], re[n+j] = float32(math.Sqrt(float64(re[j]))), float32(math.Sqrt(float64(re[n+j])))
 			}
 		}
 	}

@@ -32,13 +32,12 @@ var kernels = []kernel{
 	{"Dropout", 1, dropout},
 	{"GRU", 2, gru},
 	{"GRUGrad", 1, gruGrad},
-	{"OneFromOne", 1, combination(1, 1)},
 	{"SixFromSix", 1, combination(6, 6)},
 	{"FourFromSix", 1, combination(4, 6)},
 	{"SixFromFour", 1, combination(6, 4)},
 	{"Butterflies", 1, butterflies},
-	{"Magnitudes", 1, func(s step) { s.write("out", 0, s.power().convert(root)) }},
-	{"Powers", 1, func(s step) { s.write("out", 0, s.power()) }},
+	{"Split", 1, split},
+	{"Magnitudes", 1, magnitudes},
 }
 
 // pairKernels need a halfMachine.
@@ -220,11 +219,33 @@ func butterflies(s step) {
 	put(3, pair{c.re.sub(d.im), c.im.add(d.re)})
 }
 
-func (s step) power() vector {
-	z, m := s.point(0), pair{s.read(location{argument: "re", mirrored: true}), s.read(location{argument: "im", mirrored: true})}
-	even, odd := pair{z.re.add(m.re), z.im.sub(m.im)}, pair{z.im.add(m.im), m.re.sub(z.re)}
-	x := even.add(odd.mul(s.twiddle(0)))
-	return x.re.mulAdd(x.re, x.im.mul(x.im))
+func split(s step) {
+	x := []vector{s.matrix("a", 0), s.matrix("b", 0), s.matrix("c", 0), s.matrix("d", 0)}
+	s.when("window", func() {
+		for i, v := range x {
+			v.set(v.mul(s.uniform(s.element("window", i))))
+		}
+	})
+	s.write("low", 0, x[0].add(x[2]))
+	s.write("high", 0, x[1].add(x[3]))
+	s.write("re", 0, x[0].sub(x[2]))
+	s.write("im", 0, x[3].sub(x[1]))
+}
+
+func magnitudes(s step) {
+	points := []pair{s.point(0), s.point(1)}
+	s.when("twiddles", func() {
+		a, b := points[0], points[1].mul(s.twiddle(0))
+		for i, p := range []pair{a.add(b), a.sub(b)} {
+			points[i].re.set(p.re)
+			points[i].im.set(p.im)
+		}
+	})
+	for plane, p := range points {
+		power := p.re.mulAdd(p.re, p.im.mul(p.im))
+		s.update(power, "root", func() vector { return power.convert(root) })
+		s.write("re", plane, power)
+	}
 }
 
 func quantise(s step) {

@@ -143,5 +143,4 @@ const (
 type location struct {
 	argument   string
 	row, plane int
-	mirrored   bool // counts the rows from the last
 }

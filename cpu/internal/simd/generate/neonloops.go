@@ -113,12 +113,6 @@ func (m *neon) locate(at location) {
 	m.emit("ADD %s<<2, %s, %s", column, m.starts[at.argument], scratch)
 	m.advance(scratch, width, at.plane, 2)
 	m.advance(scratch, m.strides[at.argument], at.row, 0)
-	if at.mirrored { // 2·rowsLeft − rows − 1 rows further on
-		m.emit("MOVD %s, %s", address(field("size", "Rows")).Asm(), spare)
-		m.emit("MVN %s, %s", spare, spare)
-		m.advance(spare, rowsLeft, 2, 0)
-		m.emit("MADD %s, %s, %s, %s", spare, scratch, m.strides[at.argument], scratch)
-	}
 }
 
 func (m *neon) mover() string {

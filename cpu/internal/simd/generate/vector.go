@@ -77,11 +77,13 @@ func (s step) fold(name string, v vector, combine func(x, y vector) vector) {
 
 // update replaces v by what change returns, if an argument is true or present.
 func (s step) update(v vector, argument string, change func() vector) {
-	s.when(argument, func() {
-		for row, x := range change().rows {
-			s.move(v.rows[row], x)
-		}
-	})
+	s.when(argument, func() { v.set(change()) })
+}
+
+func (v vector) set(to vector) {
+	for row, x := range v.rows {
+		v.machine.move(x, to.row(row))
+	}
 }
 
 func (v vector) row(i int) register { return v.rows[i%len(v.rows)] }

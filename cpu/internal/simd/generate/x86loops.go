@@ -114,10 +114,6 @@ func (m *avx) rowStart(at location) operand.Mem {
 	start := fetch(data)
 	if isMatrix {
 		row := fetch(m.row)
-		if at.mirrored {
-			asm.NOTQ(row)
-			asm.ADDQ(address(field("size", "Rows")), row)
-		}
 		asm.IMULQ(m.stride(at.argument), row)
 		asm.LEAQ(operand.Mem{Base: start, Index: row, Scale: m.bytes()}, start)
 	}
@@ -128,7 +124,7 @@ func (m *avx) locate(at location) operand.Mem {
 	if _, isMatrix, _ := pointer(at.argument); !isMatrix {
 		return m.multiple(m.rowStart(at).Idx(m.column, 4), m.width, at.plane)
 	}
-	first := location{argument: at.argument, mirrored: at.mirrored}
+	first := location{argument: at.argument}
 	if _, ok := m.starts[first]; !ok {
 		start := m.rowStart(at)
 		asm.LEAQ(start.Idx(m.column, m.bytes()), start.Base)
