@@ -35,24 +35,6 @@ func (w *worker) copy(size simd.Size, to, from simd.Matrix) {
 	}
 }
 
-// transpose writes the rows of from, whose size is given, as the columns of to.
-func transpose(to, from simd.Matrix, size simd.Size) {
-	i := 0
-	for ; i+4 <= size.Rows; i += 4 {
-		a := from.From(i).Data[:size.Columns]
-		b, c, d := from.From(i + 1).Data[:len(a)], from.From(i + 2).Data[:len(a)], from.From(i + 3).Data[:len(a)]
-		for j := range a {
-			four := (*[4]float32)(to.Data[j*to.Stride()+i:])
-			four[0], four[1], four[2], four[3] = a[j], b[j], c[j], d[j]
-		}
-	}
-	for ; i < size.Rows; i++ {
-		for j, x := range from.From(i).Data[:size.Columns] {
-			to.Data[j*to.Stride()+i] = x
-		}
-	}
-}
-
 func fill(values []float32, value float32) {
 	for i := range min(len(values), line) {
 		values[i] = value

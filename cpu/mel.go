@@ -14,7 +14,7 @@ import (
 // framesPerLoad is the number of frames whose samples are arranged at once.
 const framesPerLoad = 4 * batch
 
-const bandsPerGroup = productHeight
+const bandsPerGroup = 4
 
 // melOp is a [graph.Mel] with its scratch memory.
 type melOp struct {
@@ -33,7 +33,7 @@ type melOp struct {
 func (c *compiler) mel(op *graph.Mel) {
 	const points = graph.MaxWindow / 2
 	m := &melOp{Mel: op, frames: op.Out.Shape[1], bands: op.Out.Shape[2], groupRows: rowTable(bandsPerGroup, 1, batch)}
-	m.hops = pitch(framesPerLoad + ceilDiv(graph.MaxWindow, op.Hop))
+	m.hops = pitch(framesPerLoad + roundUp(graph.MaxWindow/op.Hop, 8))
 	m.samples, m.signal, m.window = c.reserve(op.Hop*m.hops), c.reserve(op.Hop*m.hops), c.reserve(graph.MaxWindow)
 	m.spectrum, m.tapers = c.reserve(graph.MaxWindow*batch), c.reserve(graph.MaxWindow)
 	// A bin lies in two triangles, and so in at most two groups.
@@ -50,17 +50,17 @@ func (c *compiler) mel(op *graph.Mel) {
 		f := fft{m.spectrum.in(w), row.FFTSize(), op.Power}
 		window := m.window.zeroed(w)[:f.size]
 		raisedCosine(window[:int(row.Window)], op.WindowMean())
-		transpose(matrix(m.tapers.in(w), 4), matrix(window, f.size/4), size(4, f.size/4))
+		w.Transpose(size(4, f.size/4), matrix(m.tapers.in(w), 4), matrix(window, f.size/4))
 		m.layTriangles(w, row, f)
 		for first := 0; first < m.frames; first += framesPerLoad {
 			frames := min(framesPerLoad, m.frames-first)
-			signal := m.signal.in(w)[:(roundUp(frames, batch)+(f.size-1)/m.Hop)*m.Hop]
+			signal := m.signal.in(w)[:(roundUp(frames, batch)+roundUp((f.size-1)/m.Hop, 8))*m.Hop]
 			read(w, signal, int(row.Clip), first*m.Hop-int(row.Window)/2)
-			transpose(matrix(m.samples.in(w), m.hops), matrix(signal, m.Hop), size(len(signal)/m.Hop, m.Hop))
+			w.Transpose(size(len(signal)/m.Hop, m.Hop), matrix(m.samples.in(w), m.hops), matrix(signal, m.Hop))
 			for frame := 0; frame < frames; frame += batch {
 				m.taper(w, f, frame)
 				f.finish(w)
-				transpose(out.From(i*m.frames+first+frame), m.project(w), size(m.bands, min(batch, frames-frame)))
+				w.Transpose(size(m.bands, min(batch, frames-frame)), out.From(i*m.frames+first+frame), m.project(w))
 			}
 		}
 	})

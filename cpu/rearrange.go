@@ -21,9 +21,9 @@ func (c *compiler) gather(op *graph.Gather) {
 
 func (c *compiler) framesToChannels(op *graph.FramesToChannels) {
 	in, out, times, frames := c.matrix(op.In), c.matrix(op.Out), op.Out.Shape[1], op.Out.Shape[3]
-	c.stage(op.In.Shape[0], func(_ *worker, clip int) {
+	c.stage(op.In.Shape[0], func(w *worker, clip int) {
 		for t := range times {
-			transpose(out.From((clip*times+t)*in.Stride()), in.From(clip*op.In.Shape[1]+t*frames), size(frames, in.Stride()))
+			w.Transpose(size(frames, in.Stride()), out.From((clip*times+t)*in.Stride()), in.From(clip*op.In.Shape[1]+t*frames))
 		}
 	})
 }

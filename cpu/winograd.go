@@ -54,7 +54,9 @@ func winogradMatrices() (inputs, taps, outputGrads, outputs []float32) {
 		taps, outputGrads = append(taps, powers(plane, 3, value)...), append(outputGrads, powers(plane, groupBands, 1)...)
 	}
 	outputs = make([]float32, len(outputGrads))
-	transpose(matrix(outputs, planes), matrix(outputGrads, groupBands), size(planes, groupBands))
+	for i, x := range outputGrads {
+		outputs[i%groupBands*planes+i/groupBands] = x
+	}
 	return inputs, taps, outputGrads, outputs
 }
 

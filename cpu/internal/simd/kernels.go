@@ -69,6 +69,8 @@ type Kernels struct {
 	tilings [kinds]tiling
 	// control replaces the thread's floating-point mode and returns the old one. It is nil where there is no need.
 	control func(mode uint32) uint32
+	// transposeBlocks, which is optional, is [Kernels.Transpose] for sizes that are multiples of 8.
+	transposeBlocks func(size Size, out, x Matrix)
 
 	// Transform sets out to SiLU(x·scale + shift)·gate + add. Scale and shift, gate and add are optional. So is peak,
 	// which needs Pairs, and is raised to the largest magnitude in each column of out.

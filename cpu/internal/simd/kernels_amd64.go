@@ -3,6 +3,7 @@
 package simd
 
 func exchangeMode(mode uint32) uint32
+func transposeBlocks(size Size, out Matrix, x Matrix)
 func avx512Dense1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx512Dense2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
 func avx512Dense3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
@@ -53,9 +54,10 @@ func avx512Quantise(size Size, out Matrix, x Matrix, factor float32)
 func avx512Interleave(size Size, out Matrix, x Matrix, y Matrix)
 
 var avx512 = Kernels{
-	control: exchangeMode,
-	Name:    "AVX-512",
-	lanes:   16,
+	control:         exchangeMode,
+	transposeBlocks: transposeBlocks,
+	Name:            "AVX-512",
+	lanes:           16,
 	tilings: [kinds]tiling{
 		Dense:         {8, 2, []tile{avx512Dense1, avx512Dense2, avx512Dense3}},
 		Depthwise:     {4, 1, []tile{avx512Depthwise1, avx512Depthwise2, avx512Depthwise3, avx512Depthwise4}},
@@ -134,9 +136,10 @@ func avx2Split(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matri
 func avx2Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
 
 var avx2 = Kernels{
-	control: exchangeMode,
-	Name:    "AVX2",
-	lanes:   8,
+	control:         exchangeMode,
+	transposeBlocks: transposeBlocks,
+	Name:            "AVX2",
+	lanes:           8,
 	tilings: [kinds]tiling{
 		Dense:     {4, 4, []tile{avx2Dense1, avx2Dense2, avx2Dense3}},
 		Depthwise: {4, 1, []tile{avx2Depthwise1, avx2Depthwise2}},

@@ -11,6 +11,111 @@ TEXT ·exchangeMode(SB), NOSPLIT, $8-12
 	MOVL     AX, ret+8(FP)
 	RET
 
+// func transposeBlocks(size Size, out Matrix, x Matrix)
+// Requires: AVX
+TEXT ·transposeBlocks(SB), NOSPLIT, $32-80
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), BX
+	XORQ AX, AX
+	JMP  test4
+
+top3:
+	MOVQ 16(SP), SI
+	XORQ CX, CX
+	JMP  test6
+
+top5:
+	MOVQ        (SP), DI
+	VMOVUPS     (DI)(CX*4), X0
+	LEAQ        (DI)(CX*4), R8
+	LEAQ        (R8)(DX*2), R9
+	VINSERTF128 $0x01, (R9)(DX*2), Y0, Y0
+	VMOVUPS     (R8)(DX*1), X1
+	LEAQ        (R9)(DX*2), R10
+	VINSERTF128 $0x01, (R10)(DX*1), Y1, Y1
+	VMOVUPS     (R8)(DX*2), X2
+	VINSERTF128 $0x01, (R10)(DX*2), Y2, Y2
+	VMOVUPS     (R9)(DX*1), X3
+	LEAQ        (R10)(DX*2), R11
+	VINSERTF128 $0x01, (R11)(DX*1), Y3, Y3
+	VUNPCKLPS   Y2, Y0, Y4
+	VUNPCKHPS   Y2, Y0, Y5
+	VUNPCKLPS   Y3, Y1, Y6
+	VUNPCKHPS   Y3, Y1, Y7
+	VUNPCKLPS   Y6, Y4, Y8
+	VUNPCKHPS   Y6, Y4, Y4
+	VUNPCKLPS   Y7, Y5, Y6
+	VUNPCKHPS   Y7, Y5, Y5
+	VMOVUPS     Y8, (SI)(AX*4)
+	ADDQ        BX, SI
+	VMOVUPS     Y4, (SI)(AX*4)
+	ADDQ        BX, SI
+	VMOVUPS     Y6, (SI)(AX*4)
+	ADDQ        BX, SI
+	VMOVUPS     Y5, (SI)(AX*4)
+	ADDQ        BX, SI
+	VMOVUPS     16(DI)(CX*4), X9
+	VINSERTF128 $0x01, 16(R9)(DX*2), Y9, Y9
+	VMOVUPS     16(R8)(DX*1), X10
+	VINSERTF128 $0x01, 16(R10)(DX*1), Y10, Y10
+	VMOVUPS     16(R8)(DX*2), X11
+	VINSERTF128 $0x01, 16(R10)(DX*2), Y11, Y11
+	VMOVUPS     16(R9)(DX*1), X12
+	VINSERTF128 $0x01, 16(R11)(DX*1), Y12, Y12
+	VUNPCKLPS   Y11, Y9, Y4
+	VUNPCKHPS   Y11, Y9, Y5
+	VUNPCKLPS   Y12, Y10, Y6
+	VUNPCKHPS   Y12, Y10, Y7
+	VUNPCKLPS   Y6, Y4, Y8
+	VUNPCKHPS   Y6, Y4, Y4
+	VUNPCKLPS   Y7, Y5, Y6
+	VUNPCKHPS   Y7, Y5, Y5
+	VMOVUPS     Y8, (SI)(AX*4)
+	ADDQ        BX, SI
+	VMOVUPS     Y4, (SI)(AX*4)
+	ADDQ        BX, SI
+	VMOVUPS     Y6, (SI)(AX*4)
+	ADDQ        BX, SI
+	VMOVUPS     Y5, (SI)(AX*4)
+	ADDQ        BX, SI
+	ADDQ        $0x08, CX
+
+test6:
+	LEAQ   8(CX), DI
+	CMPQ   DI, size_Columns+8(FP)
+	JLE    top5
+	MOVQ   8(SP), CX
+	IMUL3Q $0x08, CX, CX
+	ADDQ   CX, (SP)
+	ADDQ   $0x08, AX
+
+test4:
+	LEAQ 8(AX), CX
+	CMPQ CX, size_Rows+0(FP)
+	JLE  top3
+	VZEROUPPER
+	RET
+
 DATA avx512Numbers<>+0(SB)/4, $0x00000000
 DATA avx512Numbers<>+4(SB)/4, $0x00000001
 DATA avx512Numbers<>+8(SB)/4, $0x00000002
@@ -11794,73 +11899,95 @@ typed6:
 
 // func avx512Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Transform(SB), NOSPLIT, $0-209
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512Transform(SB), NOSPLIT, $48-209
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    add_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX add_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    add_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+top6:
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip6
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z1
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z2
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z3
-	JMP        typed5
-
-skip6:
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
+	JNE        skip9
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z2
 	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z3
+	JMP        typed8
+
+skip9:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z1
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z1
 	VPSLLD     $0x10, Z1, Z1
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z2
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z2
 	VPSLLD     $0x10, Z2, Z2
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z3
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z3
 	VPSLLD     $0x10, Z3, Z3
 
-typed5:
+typed8:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip7
+	JEQ         skip10
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Z4
+	VMOVUPS     (BX)(AX*4), Z4
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Z5
+	VMOVUPS     (BX)(AX*4), Z5
 	VFMADD213PS Z5, Z4, Z0
 	VFMADD213PS Z5, Z4, Z1
 	VFMADD213PS Z5, Z4, Z2
 	VFMADD213PS Z5, Z4, Z3
 
-skip7:
+skip10:
 	CMPB         silu+208(FP), $0x00
-	JEQ          skip8
+	JEQ          skip11
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
@@ -11913,103 +12040,89 @@ skip7:
 	VDIVPS       Z7, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
 
-skip8:
+skip11:
 	CMPQ    gate_base+160(FP), $0x00
-	JEQ     skip9
+	JEQ     skip12
 	MOVQ    gate_base+160(FP), BX
-	VMOVUPS (BX)(CX*4), Z4
+	VMOVUPS (BX)(AX*4), Z4
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z4, Z1, Z1
 	VMULPS  Z4, Z2, Z2
 	VMULPS  Z4, Z3, Z3
 
-skip9:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip10
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip12
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z7
-	JMP        typed11
-
 skip12:
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip13
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip15
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z6
 	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z4
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z7
+	JMP        typed14
+
+skip15:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z4
 	VPSLLD     $0x10, Z4, Z4
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z5
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z5
 	VPSLLD     $0x10, Z5, Z5
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z6
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z6
 	VPSLLD     $0x10, Z6, Z6
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z7
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z7
 	VPSLLD     $0x10, Z7, Z7
 
-typed11:
+typed14:
 	VADDPS  Z4, Z0, Z0
 	VADDPS  Z5, Z1, Z1
 	VADDPS  Z6, Z2, Z2
 	VADDPS  Z7, Z3, Z3
 
-skip10:
+skip13:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip14
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, (BX)(DI*4)
-	VMOVUPS Z2, (BX)(DI*8)
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS Z3, (BX)(DI*4)
-	JMP     typed13
+	JNE     skip17
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z3, (BX)(SI*1)
+	JMP     typed16
 
-skip14:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip17:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xe072 // VCVTNEPS2BF16 Z0, Y4
-	VMOVDQU16 Y4, (BX)
+	VMOVDQU16 Y4, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
 	LONG $0x487ef262; WORD $0xe172 // VCVTNEPS2BF16 Z1, Y4
-	VMOVDQU16 Y4, (BX)(DI*2)
+	VMOVDQU16 Y4, (BX)(SI*1)
 	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
-	VMOVDQU16 Y4, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), BX
+	VMOVDQU16 Y4, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
 	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
-	VMOVDQU16 Y4, (BX)(DI*2)
+	VMOVDQU16 Y4, (BX)(SI*1)
 
-typed13:
+typed16:
 	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip15
+	JEQ          skip18
 	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
@@ -12019,81 +12132,73 @@ typed13:
 	VPMAXSD      Z3, Z1, Z1
 	VPMAXSD      Z1, Z0, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      (BX)(CX*4), Z1
+	VMOVUPS      (BX)(AX*4), Z1
 	VPMAXSD      Z0, Z1, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, (BX)(CX*4)
+	VMOVUPS      Z0, (BX)(AX*4)
 
-skip15:
-	ADDQ $0x10, CX
+skip18:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip16
+test7:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip19
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip18
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z1
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z2
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z3
-	JMP        typed17
+	JNE        skip21
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z3
+	JMP        typed20
 
-skip18:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
+skip21:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
 	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
 	VPSLLD      $0x10, Z3, Z3
 
-typed17:
+typed20:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip19
+	JEQ         skip22
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z4
+	VMOVUPS.Z   (BX)(AX*4), K1, Z4
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z5
+	VMOVUPS.Z   (BX)(AX*4), K1, Z5
 	VFMADD213PS Z5, Z4, Z0
 	VFMADD213PS Z5, Z4, Z1
 	VFMADD213PS Z5, Z4, Z2
 	VFMADD213PS Z5, Z4, Z3
 
-skip19:
+skip22:
 	CMPB         silu+208(FP), $0x00
-	JEQ          skip20
+	JEQ          skip23
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
@@ -12146,103 +12251,89 @@ skip19:
 	VDIVPS       Z7, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
 
-skip20:
+skip23:
 	CMPQ      gate_base+160(FP), $0x00
-	JEQ       skip21
+	JEQ       skip24
 	MOVQ      gate_base+160(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z4
+	VMOVUPS.Z (BX)(AX*4), K1, Z4
 	VMULPS    Z4, Z0, Z0
 	VMULPS    Z4, Z1, Z1
 	VMULPS    Z4, Z2, Z2
 	VMULPS    Z4, Z3, Z3
 
-skip21:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip22
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip24
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z7
-	JMP        typed23
-
 skip24:
-	MOVQ        add_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     add_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z4
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip25
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip27
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z7
+	JMP        typed26
+
+skip27:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
 	VPSLLD      $0x10, Z4, Z4
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z5
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
 	VPSLLD      $0x10, Z5, Z5
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z6
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
 	VPSLLD      $0x10, Z6, Z6
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z7
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
 	VPSLLD      $0x10, Z7, Z7
 
-typed23:
+typed26:
 	VADDPS  Z4, Z0, Z0
 	VADDPS  Z5, Z1, Z1
 	VADDPS  Z6, Z2, Z2
 	VADDPS  Z7, Z3, Z3
 
-skip22:
+skip25:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip26
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	VMOVUPS Z1, K1, (BX)(DI*4)
-	VMOVUPS Z2, K1, (BX)(DI*8)
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS Z3, K1, (BX)(DI*4)
-	JMP     typed25
+	JNE     skip29
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, K1, (BX)(SI*1)
+	VMOVUPS Z2, K1, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z3, K1, (BX)(SI*1)
+	JMP     typed28
 
-skip26:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip29:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xe072 // VCVTNEPS2BF16 Z0, Y4
-	VMOVDQU16 Y4, K1, (BX)
+	VMOVDQU16 Y4, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
 	LONG $0x487ef262; WORD $0xe172 // VCVTNEPS2BF16 Z1, Y4
-	VMOVDQU16 Y4, K1, (BX)(DI*2)
+	VMOVDQU16 Y4, K1, (BX)(SI*1)
 	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
-	VMOVDQU16 Y4, K1, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), BX
+	VMOVDQU16 Y4, K1, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
 	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
-	VMOVDQU16 Y4, K1, (BX)(DI*2)
+	VMOVDQU16 Y4, K1, (BX)(SI*1)
 
-typed25:
+typed28:
 	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip27
+	JEQ          skip30
 	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
@@ -12252,61 +12343,60 @@ typed25:
 	VPMAXSD      Z3, Z1, Z1
 	VPMAXSD      Z1, Z0, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
 	VPMAXSD      Z0, Z1, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, K1, (BX)(CX*4)
+	VMOVUPS      Z0, K1, (BX)(AX*4)
 
-skip27:
-skip16:
-	ADDQ $0x04, AX
+skip30:
+skip19:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, DX
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test29
+test5:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test32
 
-top28:
-	XORQ CX, CX
-	JMP  test31
+top31:
+	XORQ AX, AX
+	JMP  test34
 
-top30:
+top33:
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip33
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	JMP        typed32
+	JNE        skip36
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	JMP        typed35
 
-skip33:
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+skip36:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
 
-typed32:
+typed35:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip34
+	JEQ         skip37
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Z1
+	VMOVUPS     (BX)(AX*4), Z1
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Z2
+	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD213PS Z2, Z1, Z0
 
-skip34:
+skip37:
 	CMPB         silu+208(FP), $0x00
-	JEQ          skip35
+	JEQ          skip38
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VREDUCEPS    $0x09, Z1, Z2
@@ -12326,123 +12416,93 @@ skip34:
 	VADDPS       Z2, Z1, Z1
 	VDIVPS       Z1, Z0, Z0
 
-skip35:
+skip38:
 	CMPQ    gate_base+160(FP), $0x00
-	JEQ     skip36
+	JEQ     skip39
 	MOVQ    gate_base+160(FP), BX
-	VMOVUPS (BX)(CX*4), Z1
+	VMOVUPS (BX)(AX*4), Z1
 	VMULPS  Z1, Z0, Z0
 
-skip36:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip37
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip39
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z1
-	JMP        typed38
-
 skip39:
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z1
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip40
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip42
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z1
+	JMP        typed41
+
+skip42:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z1
 	VPSLLD     $0x10, Z1, Z1
 
-typed38:
+typed41:
 	VADDPS  Z1, Z0, Z0
 
-skip37:
+skip40:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip41
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	JMP     typed40
+	JNE     skip44
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed43
 
-skip41:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip44:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc872 // VCVTNEPS2BF16 Z0, Y1
-	VMOVDQU16 Y1, (BX)
+	VMOVDQU16 Y1, (BX)(AX*2)
 
-typed40:
+typed43:
 	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip42
+	JEQ          skip45
 	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      (BX)(CX*4), Z1
+	VMOVUPS      (BX)(AX*4), Z1
 	VPMAXSD      Z0, Z1, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, (BX)(CX*4)
+	VMOVUPS      Z0, (BX)(AX*4)
 
-skip42:
-	ADDQ $0x10, CX
+skip45:
+	ADDQ $0x10, AX
 
-test31:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top30
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip43
+test34:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top33
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip46
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip45
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	JMP        typed44
+	JNE        skip48
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	JMP        typed47
 
-skip45:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
+skip48:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed44:
+typed47:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip46
+	JEQ         skip49
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z1
+	VMOVUPS.Z   (BX)(AX*4), K1, Z1
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z2
+	VMOVUPS.Z   (BX)(AX*4), K1, Z2
 	VFMADD213PS Z2, Z1, Z0
 
-skip46:
+skip49:
 	CMPB         silu+208(FP), $0x00
-	JEQ          skip47
+	JEQ          skip50
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VREDUCEPS    $0x09, Z1, Z2
@@ -12462,83 +12522,69 @@ skip46:
 	VADDPS       Z2, Z1, Z1
 	VDIVPS       Z1, Z0, Z0
 
-skip47:
+skip50:
 	CMPQ      gate_base+160(FP), $0x00
-	JEQ       skip48
+	JEQ       skip51
 	MOVQ      gate_base+160(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 
-skip48:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip49
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip51
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z1
-	JMP        typed50
-
 skip51:
-	MOVQ        add_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     add_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z1
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip52
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip54
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z1
+	JMP        typed53
+
+skip54:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed50:
+typed53:
 	VADDPS  Z1, Z0, Z0
 
-skip49:
+skip52:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip53
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	JMP     typed52
+	JNE     skip56
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed55
 
-skip53:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip56:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc872 // VCVTNEPS2BF16 Z0, Y1
-	VMOVDQU16 Y1, K1, (BX)
+	VMOVDQU16 Y1, K1, (BX)(AX*2)
 
-typed52:
+typed55:
 	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip54
+	JEQ          skip57
 	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
 	VPMAXSD      Z0, Z1, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, K1, (BX)(CX*4)
+	VMOVUPS      Z0, K1, (BX)(AX*4)
 
-skip54:
-skip43:
-	ADDQ $0x01, AX
+skip57:
+skip46:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test29:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top28
+test32:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top31
 	VZEROUPPER
 	RET
 
@@ -12568,83 +12614,105 @@ GLOBL x7fffffff_16<>(SB), RODATA|NOPTR, $4
 
 // func avx512Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Rectify(SB), NOSPLIT, $0-209
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512Rectify(SB), NOSPLIT, $48-209
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    add_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX add_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    add_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+top6:
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip6
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z1
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z2
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z3
-	JMP        typed5
-
-skip6:
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
+	JNE        skip9
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z2
 	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z3
+	JMP        typed8
+
+skip9:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z1
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z1
 	VPSLLD     $0x10, Z1, Z1
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z2
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z2
 	VPSLLD     $0x10, Z2, Z2
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z3
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z3
 	VPSLLD     $0x10, Z3, Z3
 
-typed5:
+typed8:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip7
+	JEQ         skip10
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Z4
+	VMOVUPS     (BX)(AX*4), Z4
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Z5
+	VMOVUPS     (BX)(AX*4), Z5
 	VFMADD213PS Z5, Z4, Z0
 	VFMADD213PS Z5, Z4, Z1
 	VFMADD213PS Z5, Z4, Z2
 	VFMADD213PS Z5, Z4, Z3
 
-skip7:
+skip10:
 	VBROADCASTSS x00000000_16<>+0(SB), Z4
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip8
+	JEQ          skip11
 	VBROADCASTSS xc0400000_16<>+0(SB), Z4
 
-skip8:
+skip11:
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip9
+	JEQ          skip12
 	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z4
 	VBROADCASTSS x3f000000_16<>+0(SB), Z5
 	VMOVAPS      Z0, Z6
@@ -12665,103 +12733,89 @@ skip8:
 	VMULPS       Z7, Z2, Z2
 	VMULPS       Z4, Z3, Z3
 
-skip9:
+skip12:
 	CMPQ    gate_base+160(FP), $0x00
-	JEQ     skip10
+	JEQ     skip13
 	MOVQ    gate_base+160(FP), BX
-	VMOVUPS (BX)(CX*4), Z4
+	VMOVUPS (BX)(AX*4), Z4
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z4, Z1, Z1
 	VMULPS  Z4, Z2, Z2
 	VMULPS  Z4, Z3, Z3
 
-skip10:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip11
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip13
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z7
-	JMP        typed12
-
 skip13:
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip14
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip16
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z6
 	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z4
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z7
+	JMP        typed15
+
+skip16:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z4
 	VPSLLD     $0x10, Z4, Z4
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z5
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z5
 	VPSLLD     $0x10, Z5, Z5
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z6
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z6
 	VPSLLD     $0x10, Z6, Z6
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z7
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z7
 	VPSLLD     $0x10, Z7, Z7
 
-typed12:
+typed15:
 	VADDPS  Z4, Z0, Z0
 	VADDPS  Z5, Z1, Z1
 	VADDPS  Z6, Z2, Z2
 	VADDPS  Z7, Z3, Z3
 
-skip11:
+skip14:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip15
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, (BX)(DI*4)
-	VMOVUPS Z2, (BX)(DI*8)
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS Z3, (BX)(DI*4)
-	JMP     typed14
+	JNE     skip18
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z3, (BX)(SI*1)
+	JMP     typed17
 
-skip15:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip18:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xe072 // VCVTNEPS2BF16 Z0, Y4
-	VMOVDQU16 Y4, (BX)
+	VMOVDQU16 Y4, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
 	LONG $0x487ef262; WORD $0xe172 // VCVTNEPS2BF16 Z1, Y4
-	VMOVDQU16 Y4, (BX)(DI*2)
+	VMOVDQU16 Y4, (BX)(SI*1)
 	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
-	VMOVDQU16 Y4, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), BX
+	VMOVDQU16 Y4, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
 	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
-	VMOVDQU16 Y4, (BX)(DI*2)
+	VMOVDQU16 Y4, (BX)(SI*1)
 
-typed14:
+typed17:
 	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip16
+	JEQ          skip19
 	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
@@ -12771,91 +12825,83 @@ typed14:
 	VPMAXSD      Z3, Z1, Z1
 	VPMAXSD      Z1, Z0, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      (BX)(CX*4), Z1
+	VMOVUPS      (BX)(AX*4), Z1
 	VPMAXSD      Z0, Z1, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, (BX)(CX*4)
+	VMOVUPS      Z0, (BX)(AX*4)
 
-skip16:
-	ADDQ $0x10, CX
+skip19:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip17
+test7:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip20
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip19
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z1
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z2
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z3
-	JMP        typed18
+	JNE        skip22
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z3
+	JMP        typed21
 
-skip19:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
+skip22:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
 	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
 	VPSLLD      $0x10, Z3, Z3
 
-typed18:
+typed21:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip20
+	JEQ         skip23
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z4
+	VMOVUPS.Z   (BX)(AX*4), K1, Z4
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z5
+	VMOVUPS.Z   (BX)(AX*4), K1, Z5
 	VFMADD213PS Z5, Z4, Z0
 	VFMADD213PS Z5, Z4, Z1
 	VFMADD213PS Z5, Z4, Z2
 	VFMADD213PS Z5, Z4, Z3
 
-skip20:
+skip23:
 	VBROADCASTSS x00000000_16<>+0(SB), Z4
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip21
+	JEQ          skip24
 	VBROADCASTSS xc0400000_16<>+0(SB), Z4
 
-skip21:
+skip24:
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip22
+	JEQ          skip25
 	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z4
 	VBROADCASTSS x3f000000_16<>+0(SB), Z5
 	VMOVAPS      Z0, Z6
@@ -12876,103 +12922,89 @@ skip21:
 	VMULPS       Z7, Z2, Z2
 	VMULPS       Z4, Z3, Z3
 
-skip22:
+skip25:
 	CMPQ      gate_base+160(FP), $0x00
-	JEQ       skip23
+	JEQ       skip26
 	MOVQ      gate_base+160(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z4
+	VMOVUPS.Z (BX)(AX*4), K1, Z4
 	VMULPS    Z4, Z0, Z0
 	VMULPS    Z4, Z1, Z1
 	VMULPS    Z4, Z2, Z2
 	VMULPS    Z4, Z3, Z3
 
-skip23:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip24
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip26
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z7
-	JMP        typed25
-
 skip26:
-	MOVQ        add_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     add_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z4
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip27
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip29
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z7
+	JMP        typed28
+
+skip29:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
 	VPSLLD      $0x10, Z4, Z4
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z5
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
 	VPSLLD      $0x10, Z5, Z5
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z6
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
 	VPSLLD      $0x10, Z6, Z6
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z7
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
 	VPSLLD      $0x10, Z7, Z7
 
-typed25:
+typed28:
 	VADDPS  Z4, Z0, Z0
 	VADDPS  Z5, Z1, Z1
 	VADDPS  Z6, Z2, Z2
 	VADDPS  Z7, Z3, Z3
 
-skip24:
+skip27:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip28
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	VMOVUPS Z1, K1, (BX)(DI*4)
-	VMOVUPS Z2, K1, (BX)(DI*8)
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS Z3, K1, (BX)(DI*4)
-	JMP     typed27
+	JNE     skip31
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, K1, (BX)(SI*1)
+	VMOVUPS Z2, K1, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z3, K1, (BX)(SI*1)
+	JMP     typed30
 
-skip28:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip31:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xe072 // VCVTNEPS2BF16 Z0, Y4
-	VMOVDQU16 Y4, K1, (BX)
+	VMOVDQU16 Y4, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
 	LONG $0x487ef262; WORD $0xe172 // VCVTNEPS2BF16 Z1, Y4
-	VMOVDQU16 Y4, K1, (BX)(DI*2)
+	VMOVDQU16 Y4, K1, (BX)(SI*1)
 	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
-	VMOVDQU16 Y4, K1, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), BX
+	VMOVDQU16 Y4, K1, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
 	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
-	VMOVDQU16 Y4, K1, (BX)(DI*2)
+	VMOVDQU16 Y4, K1, (BX)(SI*1)
 
-typed27:
+typed30:
 	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip29
+	JEQ          skip32
 	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VANDPS       Z4, Z1, Z1
@@ -12982,68 +13014,67 @@ typed27:
 	VPMAXSD      Z3, Z1, Z1
 	VPMAXSD      Z1, Z0, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
 	VPMAXSD      Z0, Z1, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, K1, (BX)(CX*4)
+	VMOVUPS      Z0, K1, (BX)(AX*4)
 
-skip29:
-skip17:
-	ADDQ $0x04, AX
+skip32:
+skip20:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, DX
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test31
+test5:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test34
 
-top30:
-	XORQ CX, CX
-	JMP  test33
+top33:
+	XORQ AX, AX
+	JMP  test36
 
-top32:
+top35:
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip35
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	JMP        typed34
+	JNE        skip38
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	JMP        typed37
 
-skip35:
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+skip38:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
 
-typed34:
+typed37:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip36
+	JEQ         skip39
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Z1
+	VMOVUPS     (BX)(AX*4), Z1
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Z2
+	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD213PS Z2, Z1, Z0
 
-skip36:
+skip39:
 	VBROADCASTSS x00000000_16<>+0(SB), Z1
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip37
+	JEQ          skip40
 	VBROADCASTSS xc0400000_16<>+0(SB), Z1
 
-skip37:
+skip40:
 	VMAXPS       Z0, Z1, Z0
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip38
+	JEQ          skip41
 	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z1
 	VBROADCASTSS x3f000000_16<>+0(SB), Z2
 	VMOVAPS      Z0, Z3
@@ -13052,130 +13083,100 @@ skip37:
 	VMINPS       Z3, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 
-skip38:
+skip41:
 	CMPQ    gate_base+160(FP), $0x00
-	JEQ     skip39
+	JEQ     skip42
 	MOVQ    gate_base+160(FP), BX
-	VMOVUPS (BX)(CX*4), Z1
+	VMOVUPS (BX)(AX*4), Z1
 	VMULPS  Z1, Z0, Z0
 
-skip39:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip40
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip42
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z1
-	JMP        typed41
-
 skip42:
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z1
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip43
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip45
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z1
+	JMP        typed44
+
+skip45:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z1
 	VPSLLD     $0x10, Z1, Z1
 
-typed41:
+typed44:
 	VADDPS  Z1, Z0, Z0
 
-skip40:
+skip43:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip44
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	JMP     typed43
+	JNE     skip47
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed46
 
-skip44:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip47:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc872 // VCVTNEPS2BF16 Z0, Y1
-	VMOVDQU16 Y1, (BX)
+	VMOVDQU16 Y1, (BX)(AX*2)
 
-typed43:
+typed46:
 	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip45
+	JEQ          skip48
 	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      (BX)(CX*4), Z1
+	VMOVUPS      (BX)(AX*4), Z1
 	VPMAXSD      Z0, Z1, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, (BX)(CX*4)
+	VMOVUPS      Z0, (BX)(AX*4)
 
-skip45:
-	ADDQ $0x10, CX
+skip48:
+	ADDQ $0x10, AX
 
-test33:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top32
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip46
+test36:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top35
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip49
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip48
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	JMP        typed47
+	JNE        skip51
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	JMP        typed50
 
-skip48:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
+skip51:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed47:
+typed50:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip49
+	JEQ         skip52
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z1
+	VMOVUPS.Z   (BX)(AX*4), K1, Z1
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z2
+	VMOVUPS.Z   (BX)(AX*4), K1, Z2
 	VFMADD213PS Z2, Z1, Z0
 
-skip49:
+skip52:
 	VBROADCASTSS x00000000_16<>+0(SB), Z1
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip50
+	JEQ          skip53
 	VBROADCASTSS xc0400000_16<>+0(SB), Z1
 
-skip50:
+skip53:
 	VMAXPS       Z0, Z1, Z0
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip51
+	JEQ          skip54
 	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z1
 	VBROADCASTSS x3f000000_16<>+0(SB), Z2
 	VMOVAPS      Z0, Z3
@@ -13184,83 +13185,69 @@ skip50:
 	VMINPS       Z3, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 
-skip51:
+skip54:
 	CMPQ      gate_base+160(FP), $0x00
-	JEQ       skip52
+	JEQ       skip55
 	MOVQ      gate_base+160(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 
-skip52:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip53
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip55
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z1
-	JMP        typed54
-
 skip55:
-	MOVQ        add_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     add_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z1
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip56
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip58
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z1
+	JMP        typed57
+
+skip58:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed54:
+typed57:
 	VADDPS  Z1, Z0, Z0
 
-skip53:
+skip56:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip57
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	JMP     typed56
+	JNE     skip60
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed59
 
-skip57:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip60:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc872 // VCVTNEPS2BF16 Z0, Y1
-	VMOVDQU16 Y1, K1, (BX)
+	VMOVDQU16 Y1, K1, (BX)(AX*2)
 
-typed56:
+typed59:
 	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip58
+	JEQ          skip61
 	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
 	VPMAXSD      Z0, Z1, Z0
 	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, K1, (BX)(CX*4)
+	VMOVUPS      Z0, K1, (BX)(AX*4)
 
-skip58:
-skip46:
-	ADDQ $0x01, AX
+skip61:
+skip49:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test31:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top30
+test34:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top33
 	VZEROUPPER
 	RET
 
@@ -13275,366 +13262,361 @@ GLOBL x3f000000_16<>(SB), RODATA|NOPTR, $4
 
 // func avx512BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512BackwardEpilogue(SB), NOSPLIT, $0-288
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512BackwardEpilogue(SB), NOSPLIT, $64-288
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    d_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX d_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    add_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX add_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    add_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    x_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX x_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ AX, 56(SP)
+	XORQ DX, DX
+	JMP  test6
+
+top5:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test8
 
-top1:
-	XORQ CX, CX
-	JMP  test4
+top7:
+	VBROADCASTSS x3f800000_16<>+0(SB), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip9
+	CMPB         x_Half+140(FP), $0x00
+	JNE          skip11
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Z1
+	MOVQ         56(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Z2
+	PREFETCHT1   16384(BX)(SI*2)
+	VMOVUPS      (BX)(SI*2), Z3
+	LEAQ         (BX)(SI*2), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Z0
+	JMP          typed10
 
-top3:
-	CMPB       d_Half+76(FP), $0x00
-	JNE        skip6
-	MOVQ       d_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    d_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z1
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z2
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z3
-	JMP        typed5
-
-skip6:
-	MOVQ       d_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    d_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+skip11:
+	MOVQ       48(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z1
-	VPSLLD     $0x10, Z1, Z1
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z2
-	VPSLLD     $0x10, Z2, Z2
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z3
-	VPSLLD     $0x10, Z3, Z3
-
-typed5:
-	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip7
-	MOVQ        gate_base+144(FP), BX
-	VMOVUPS     (BX)(CX*4), Z4
-	MOVQ        offset_base+168(FP), BX
-	VMOVUPS     (BX)(CX*4), Z5
-	VFMADD213PS Z5, Z4, Z0
-	VFMADD213PS Z5, Z4, Z1
-	VFMADD213PS Z5, Z4, Z2
-	VFMADD213PS Z5, Z4, Z3
-
-skip7:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip8
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip10
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z7
-	JMP        typed9
-
-skip10:
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
+	VMOVAPS    Z0, Z1
+	MOVQ       56(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVAPS    Z0, Z2
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVAPS    Z0, Z3
 	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z4
-	VPSLLD     $0x10, Z4, Z4
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z5
-	VPSLLD     $0x10, Z5, Z5
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z6
-	VPSLLD     $0x10, Z6, Z6
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z7
-	VPSLLD     $0x10, Z7, Z7
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z0
+	VPSLLD     $0x10, Z0, Z0
 
-typed9:
-	VADDPS  Z4, Z0, Z0
-	VADDPS  Z5, Z1, Z1
-	VADDPS  Z6, Z2, Z2
-	VADDPS  Z7, Z3, Z3
+typed10:
+	MOVQ         scale_base+192(FP), BX
+	VMOVUPS      (BX)(AX*4), Z4
+	MOVQ         shift_base+216(FP), BX
+	VMOVUPS      (BX)(AX*4), Z5
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+	VFMADD213PS  Z5, Z4, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z7
+	VMULPS       Z4, Z2, Z6
+	VMULPS       Z4, Z3, Z5
+	VMULPS       Z4, Z0, Z4
+	VREDUCEPS    $0x09, Z7, Z11
+	VREDUCEPS    $0x09, Z6, Z12
+	VREDUCEPS    $0x09, Z5, Z13
+	VREDUCEPS    $0x09, Z4, Z14
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z8
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z15
+	VMOVAPS      Z8, Z16
+	VFMADD213PS  Z15, Z11, Z16
+	VMOVAPS      Z8, Z10
+	VFMADD213PS  Z15, Z12, Z10
+	VMOVAPS      Z8, Z9
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VSCALEFPS    Z7, Z16, Z7
+	VSCALEFPS    Z6, Z10, Z6
+	VSCALEFPS    Z5, Z9, Z5
+	VSCALEFPS    Z4, Z8, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VADDPS       Z8, Z7, Z7
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z4, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VDIVPS       Z7, Z8, Z7
+	VDIVPS       Z6, Z8, Z6
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z4, Z8, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z5, Z8, Z11
+	VSUBPS       Z4, Z8, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z12
+	VFMADD213PS  Z12, Z9, Z1
+	VFMADD213PS  Z12, Z10, Z2
+	VFMADD213PS  Z12, Z11, Z3
+	VFMADD213PS  Z12, Z8, Z0
+	VMULPS       Z7, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z4, Z0, Z0
 
-skip8:
-	CMPQ       scale_base+192(FP), $0x00
-	JEQ        skip11
-	CMPB       x_Half+140(FP), $0x00
+skip9:
+	CMPB       d_Half+76(FP), $0x00
 	JNE        skip13
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z7
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z4
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z7
 	JMP        typed12
 
 skip13:
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z4
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z4
 	VPSLLD     $0x10, Z4, Z4
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z5
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z5
 	VPSLLD     $0x10, Z5, Z5
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z6
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z6
 	VPSLLD     $0x10, Z6, Z6
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z7
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z7
 	VPSLLD     $0x10, Z7, Z7
 
 typed12:
-	MOVQ         scale_base+192(FP), BX
-	VMOVUPS      (BX)(CX*4), Z8
-	MOVQ         shift_base+216(FP), BX
-	VMOVUPS      (BX)(CX*4), Z9
-	VFMADD213PS  Z9, Z8, Z4
-	VFMADD213PS  Z9, Z8, Z5
-	VFMADD213PS  Z9, Z8, Z6
-	VFMADD213PS  Z9, Z8, Z7
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z9
-	VMULPS       Z9, Z4, Z10
-	VMULPS       Z9, Z5, Z11
-	VMULPS       Z9, Z6, Z12
-	VMULPS       Z9, Z7, Z9
-	VREDUCEPS    $0x09, Z10, Z13
-	VREDUCEPS    $0x09, Z11, Z14
-	VREDUCEPS    $0x09, Z12, Z15
-	VREDUCEPS    $0x09, Z9, Z16
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z17
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z18
-	VMOVAPS      Z17, Z19
-	VFMADD213PS  Z18, Z13, Z19
-	VMOVAPS      Z17, Z20
-	VFMADD213PS  Z18, Z14, Z20
-	VMOVAPS      Z17, Z21
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3f800000_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VSCALEFPS    Z10, Z19, Z10
-	VSCALEFPS    Z11, Z20, Z11
-	VSCALEFPS    Z12, Z21, Z12
-	VSCALEFPS    Z9, Z17, Z9
-	VBROADCASTSS x3f800000_16<>+0(SB), Z13
-	VADDPS       Z13, Z10, Z10
-	VADDPS       Z13, Z11, Z11
-	VADDPS       Z13, Z12, Z12
-	VADDPS       Z13, Z9, Z9
-	VDIVPS       Z10, Z8, Z10
-	VDIVPS       Z11, Z8, Z11
-	VDIVPS       Z12, Z8, Z12
-	VDIVPS       Z9, Z8, Z8
-	VBROADCASTSS x3f800000_16<>+0(SB), Z9
-	VSUBPS       Z10, Z9, Z13
-	VSUBPS       Z11, Z9, Z14
-	VSUBPS       Z12, Z9, Z15
-	VSUBPS       Z8, Z9, Z9
-	VBROADCASTSS x3f800000_16<>+0(SB), Z16
-	VFMADD213PS  Z16, Z13, Z4
-	VFMADD213PS  Z16, Z14, Z5
-	VFMADD213PS  Z16, Z15, Z6
-	VFMADD213PS  Z16, Z9, Z7
-	VMULPS       Z0, Z10, Z0
-	VMULPS       Z1, Z11, Z1
-	VMULPS       Z2, Z12, Z2
-	VMULPS       Z3, Z8, Z3
-	VMULPS       Z0, Z4, Z0
-	VMULPS       Z1, Z5, Z1
-	VMULPS       Z2, Z6, Z2
-	VMULPS       Z3, Z7, Z3
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip14
+	MOVQ        gate_base+144(FP), BX
+	VMOVUPS     (BX)(AX*4), Z8
+	MOVQ        offset_base+168(FP), BX
+	VMOVUPS     (BX)(AX*4), Z9
+	VFMADD213PS Z9, Z8, Z4
+	VFMADD213PS Z9, Z8, Z5
+	VFMADD213PS Z9, Z8, Z6
+	VFMADD213PS Z9, Z8, Z7
 
-skip11:
-	CMPB    out_Half+44(FP), $0x00
-	JNE     skip15
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, (BX)(DI*4)
-	VMOVUPS Z2, (BX)(DI*8)
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS Z3, (BX)(DI*4)
-	JMP     typed14
+skip14:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip15
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip17
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z8
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z9
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z10
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z11
+	JMP        typed16
+
+skip17:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z8
+	VPSLLD     $0x10, Z8, Z8
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z9
+	VPSLLD     $0x10, Z9, Z9
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z10
+	VPSLLD     $0x10, Z10, Z10
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z11
+	VPSLLD     $0x10, Z11, Z11
+
+typed16:
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z9, Z5, Z5
+	VADDPS  Z10, Z6, Z6
+	VADDPS  Z11, Z7, Z7
 
 skip15:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
-	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VMOVDQU16 Y0, (BX)(DI*2)
-	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
-	VMOVDQU16 Y0, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), BX
-	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
-	VMOVDQU16 Y0, (BX)(DI*2)
-
-typed14:
-	CMPQ    sum_base+240(FP), $0x00
-	JEQ     skip16
+	VMULPS  Z1, Z4, Z1
+	VMULPS  Z2, Z5, Z2
+	VMULPS  Z3, Z6, Z3
+	VMULPS  Z0, Z7, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip18
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	VMOVUPS (BX)(DI*4), Z1
-	VMOVUPS (BX)(DI*8), Z2
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS (BX)(DI*4), Z3
-	JMP     typed17
+	JNE     skip19
+	MOVQ    (SP), BX
+	VMOVUPS Z1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z0, (BX)(SI*1)
+	JMP     typed18
 
-skip18:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
+skip19:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16 Z1, Y1
+	VMOVDQU16 Y1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xca72 // VCVTNEPS2BF16 Z2, Y1
+	VMOVDQU16 Y1, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16 Z3, Y1
+	VMOVDQU16 Y1, (BX)(SI*2)
 	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+
+typed18:
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip20
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip22
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	VMOVUPS (BX)(SI*2), Z2
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z3
+	JMP     typed21
+
+skip22:
+	MOVQ      (SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (BX)(DI*2), Z1
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VPMOVZXWD (BX)(DI*4), Z2
+	VPMOVZXWD (BX)(SI*2), Z2
 	VPSLLD    $0x10, Z2, Z2
-	LEAQ      (BX)(DI*4), BX
-	VPMOVZXWD (BX)(DI*2), Z3
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z3
 	VPSLLD    $0x10, Z3, Z3
 
-typed17:
-	VADDPS     Z2, Z0, Z4
-	VADDPS     Z3, Z1, Z5
-	VADDPS     Z5, Z4, Z4
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS    (BX)(CX*4), Z5
-	VADDPS     Z4, Z5, Z4
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS    Z4, (BX)(CX*4)
-	CMPB       x_Half+140(FP), $0x00
-	JNE        skip20
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z7
-	JMP        typed19
+typed21:
+	VADDPS  Z2, Z0, Z4
+	VADDPS  Z3, Z1, Z5
+	VADDPS  Z5, Z4, Z4
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS (BX)(AX*4), Z5
+	VADDPS  Z4, Z5, Z4
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS Z4, (BX)(AX*4)
+	CMPB    x_Half+140(FP), $0x00
+	JNE     skip24
+	MOVQ    48(SP), BX
+	VMOVUPS (BX)(AX*4), Z4
+	MOVQ    56(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z5
+	VMOVUPS (BX)(SI*2), Z6
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z7
+	JMP     typed23
 
-skip20:
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z4
-	VPSLLD     $0x10, Z4, Z4
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z5
-	VPSLLD     $0x10, Z5, Z5
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z6
-	VPSLLD     $0x10, Z6, Z6
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z7
-	VPSLLD     $0x10, Z7, Z7
+skip24:
+	MOVQ      48(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	MOVQ      56(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VPMOVZXWD (BX)(SI*2), Z6
+	VPSLLD    $0x10, Z6, Z6
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z7
+	VPSLLD    $0x10, Z7, Z7
 
-typed19:
+typed23:
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z5, Z1, Z1
 	VMULPS  Z6, Z2, Z2
@@ -13643,374 +13625,329 @@ typed19:
 	VADDPS  Z3, Z1, Z1
 	VADDPS  Z1, Z0, Z0
 	MOVQ    dot_base+264(FP), BX
-	VMOVUPS (BX)(CX*4), Z1
+	VMOVUPS (BX)(AX*4), Z1
 	VADDPS  Z0, Z1, Z0
 	MOVQ    dot_base+264(FP), BX
-	VMOVUPS Z0, (BX)(CX*4)
+	VMOVUPS Z0, (BX)(AX*4)
 
-skip16:
-	ADDQ $0x10, CX
+skip20:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip21
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, BX
-	KMOVW      BX, K1
-	CMPB       d_Half+76(FP), $0x00
-	JNE        skip23
-	MOVQ       d_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    d_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z1
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z2
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z3
-	JMP        typed22
+test8:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top7
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip25
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVW        BX, K1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip26
+	CMPB         x_Half+140(FP), $0x00
+	JNE          skip28
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         56(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS.Z    (BX)(SI*1), K1, Z2
+	PREFETCHT1   16384(BX)(SI*2)
+	VMOVUPS.Z    (BX)(SI*2), K1, Z3
+	LEAQ         (BX)(SI*2), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS.Z    (BX)(SI*1), K1, Z0
+	JMP          typed27
 
-skip23:
-	MOVQ        d_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     d_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
+skip28:
+	MOVQ        48(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
-	VPSLLD      $0x10, Z1, Z1
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
-	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
-	VPSLLD      $0x10, Z3, Z3
-
-typed22:
-	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip24
-	MOVQ        gate_base+144(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z4
-	MOVQ        offset_base+168(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z5
-	VFMADD213PS Z5, Z4, Z0
-	VFMADD213PS Z5, Z4, Z1
-	VFMADD213PS Z5, Z4, Z2
-	VFMADD213PS Z5, Z4, Z3
-
-skip24:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip25
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip27
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z7
-	JMP        typed26
-
-skip27:
-	MOVQ        add_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     add_stride+104(FP), DI
-	IMULQ       DI, SI
+	VMOVAPS     Z0, Z1
+	MOVQ        56(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMOVAPS     Z0, Z2
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMOVAPS     Z0, Z3
 	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z4
-	VPSLLD      $0x10, Z4, Z4
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z5
-	VPSLLD      $0x10, Z5, Z5
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z6
-	VPSLLD      $0x10, Z6, Z6
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z7
-	VPSLLD      $0x10, Z7, Z7
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
 
-typed26:
-	VADDPS  Z4, Z0, Z0
-	VADDPS  Z5, Z1, Z1
-	VADDPS  Z6, Z2, Z2
-	VADDPS  Z7, Z3, Z3
+typed27:
+	MOVQ         scale_base+192(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z4
+	MOVQ         shift_base+216(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z5
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+	VFMADD213PS  Z5, Z4, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z7
+	VMULPS       Z4, Z2, Z6
+	VMULPS       Z4, Z3, Z5
+	VMULPS       Z4, Z0, Z4
+	VREDUCEPS    $0x09, Z7, Z11
+	VREDUCEPS    $0x09, Z6, Z12
+	VREDUCEPS    $0x09, Z5, Z13
+	VREDUCEPS    $0x09, Z4, Z14
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z8
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z15
+	VMOVAPS      Z8, Z16
+	VFMADD213PS  Z15, Z11, Z16
+	VMOVAPS      Z8, Z10
+	VFMADD213PS  Z15, Z12, Z10
+	VMOVAPS      Z8, Z9
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VSCALEFPS    Z7, Z16, Z7
+	VSCALEFPS    Z6, Z10, Z6
+	VSCALEFPS    Z5, Z9, Z5
+	VSCALEFPS    Z4, Z8, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VADDPS       Z8, Z7, Z7
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z4, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VDIVPS       Z7, Z8, Z7
+	VDIVPS       Z6, Z8, Z6
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z4, Z8, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z5, Z8, Z11
+	VSUBPS       Z4, Z8, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z12
+	VFMADD213PS  Z12, Z9, Z1
+	VFMADD213PS  Z12, Z10, Z2
+	VFMADD213PS  Z12, Z11, Z3
+	VFMADD213PS  Z12, Z8, Z0
+	VMULPS       Z7, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z4, Z0, Z0
 
-skip25:
-	CMPQ       scale_base+192(FP), $0x00
-	JEQ        skip28
-	CMPB       x_Half+140(FP), $0x00
+skip26:
+	CMPB       d_Half+76(FP), $0x00
 	JNE        skip30
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z7
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z4
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z7
 	JMP        typed29
 
 skip30:
-	MOVQ        x_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z4
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
 	VPSLLD      $0x10, Z4, Z4
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z5
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
 	VPSLLD      $0x10, Z5, Z5
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z6
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
 	VPSLLD      $0x10, Z6, Z6
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z7
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
 	VPSLLD      $0x10, Z7, Z7
 
 typed29:
-	MOVQ         scale_base+192(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z8
-	MOVQ         shift_base+216(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z9
-	VFMADD213PS  Z9, Z8, Z4
-	VFMADD213PS  Z9, Z8, Z5
-	VFMADD213PS  Z9, Z8, Z6
-	VFMADD213PS  Z9, Z8, Z7
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z9
-	VMULPS       Z9, Z4, Z10
-	VMULPS       Z9, Z5, Z11
-	VMULPS       Z9, Z6, Z12
-	VMULPS       Z9, Z7, Z9
-	VREDUCEPS    $0x09, Z10, Z13
-	VREDUCEPS    $0x09, Z11, Z14
-	VREDUCEPS    $0x09, Z12, Z15
-	VREDUCEPS    $0x09, Z9, Z16
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z17
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z18
-	VMOVAPS      Z17, Z19
-	VFMADD213PS  Z18, Z13, Z19
-	VMOVAPS      Z17, Z20
-	VFMADD213PS  Z18, Z14, Z20
-	VMOVAPS      Z17, Z21
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3f800000_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VSCALEFPS    Z10, Z19, Z10
-	VSCALEFPS    Z11, Z20, Z11
-	VSCALEFPS    Z12, Z21, Z12
-	VSCALEFPS    Z9, Z17, Z9
-	VBROADCASTSS x3f800000_16<>+0(SB), Z13
-	VADDPS       Z13, Z10, Z10
-	VADDPS       Z13, Z11, Z11
-	VADDPS       Z13, Z12, Z12
-	VADDPS       Z13, Z9, Z9
-	VDIVPS       Z10, Z8, Z10
-	VDIVPS       Z11, Z8, Z11
-	VDIVPS       Z12, Z8, Z12
-	VDIVPS       Z9, Z8, Z8
-	VBROADCASTSS x3f800000_16<>+0(SB), Z9
-	VSUBPS       Z10, Z9, Z13
-	VSUBPS       Z11, Z9, Z14
-	VSUBPS       Z12, Z9, Z15
-	VSUBPS       Z8, Z9, Z9
-	VBROADCASTSS x3f800000_16<>+0(SB), Z16
-	VFMADD213PS  Z16, Z13, Z4
-	VFMADD213PS  Z16, Z14, Z5
-	VFMADD213PS  Z16, Z15, Z6
-	VFMADD213PS  Z16, Z9, Z7
-	VMULPS       Z0, Z10, Z0
-	VMULPS       Z1, Z11, Z1
-	VMULPS       Z2, Z12, Z2
-	VMULPS       Z3, Z8, Z3
-	VMULPS       Z0, Z4, Z0
-	VMULPS       Z1, Z5, Z1
-	VMULPS       Z2, Z6, Z2
-	VMULPS       Z3, Z7, Z3
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip31
+	MOVQ        gate_base+144(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z8
+	MOVQ        offset_base+168(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z9
+	VFMADD213PS Z9, Z8, Z4
+	VFMADD213PS Z9, Z8, Z5
+	VFMADD213PS Z9, Z8, Z6
+	VFMADD213PS Z9, Z8, Z7
 
-skip28:
-	CMPB    out_Half+44(FP), $0x00
-	JNE     skip32
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	VMOVUPS Z1, K1, (BX)(DI*4)
-	VMOVUPS Z2, K1, (BX)(DI*8)
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS Z3, K1, (BX)(DI*4)
-	JMP     typed31
+skip31:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip32
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip34
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z8
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z9
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z10
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z11
+	JMP        typed33
+
+skip34:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z8
+	VPSLLD      $0x10, Z8, Z8
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z9
+	VPSLLD      $0x10, Z9, Z9
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z10
+	VPSLLD      $0x10, Z10, Z10
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z11
+	VPSLLD      $0x10, Z11, Z11
+
+typed33:
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z9, Z5, Z5
+	VADDPS  Z10, Z6, Z6
+	VADDPS  Z11, Z7, Z7
 
 skip32:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
+	VMULPS  Z1, Z4, Z1
+	VMULPS  Z2, Z5, Z2
+	VMULPS  Z3, Z6, Z3
+	VMULPS  Z0, Z7, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip36
+	MOVQ    (SP), BX
+	VMOVUPS Z1, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z2, K1, (BX)(SI*1)
+	VMOVUPS Z3, K1, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z0, K1, (BX)(SI*1)
+	JMP     typed35
+
+skip36:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16 Z1, Y1
+	VMOVDQU16 Y1, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xca72 // VCVTNEPS2BF16 Z2, Y1
+	VMOVDQU16 Y1, K1, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16 Z3, Y1
+	VMOVDQU16 Y1, K1, (BX)(SI*2)
 	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
-	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VMOVDQU16 Y0, K1, (BX)(DI*2)
-	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
-	VMOVDQU16 Y0, K1, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), BX
-	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
-	VMOVDQU16 Y0, K1, (BX)(DI*2)
+	VMOVDQU16 Y0, K1, (BX)(SI*1)
 
-typed31:
+typed35:
 	CMPQ      sum_base+240(FP), $0x00
-	JEQ       skip33
+	JEQ       skip37
 	CMPB      out_Half+44(FP), $0x00
-	JNE       skip35
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	VMOVUPS.Z (BX)(DI*4), K1, Z1
-	VMOVUPS.Z (BX)(DI*8), K1, Z2
-	LEAQ      (BX)(DI*8), BX
-	VMOVUPS.Z (BX)(DI*4), K1, Z3
-	JMP       typed34
+	JNE       skip39
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	VMOVUPS.Z (BX)(SI*2), K1, Z2
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z3
+	JMP       typed38
 
-skip35:
-	MOVQ        out_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip39:
+	MOVQ        (SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
+	MOVQ        8(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
 	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
 	VPSLLD      $0x10, Z3, Z3
 
-typed34:
-	VADDPS     Z2, Z0, Z4
-	VADDPS     Z3, Z1, Z5
-	VADDPS     Z5, Z4, Z4
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS.Z  (BX)(CX*4), K1, Z5
-	VADDPS     Z4, Z5, Z4
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS    Z4, K1, (BX)(CX*4)
-	CMPB       x_Half+140(FP), $0x00
-	JNE        skip37
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z7
-	JMP        typed36
+typed38:
+	VADDPS    Z2, Z0, Z4
+	VADDPS    Z3, Z1, Z5
+	VADDPS    Z5, Z4, Z4
+	MOVQ      sum_base+240(FP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z5
+	VADDPS    Z4, Z5, Z4
+	MOVQ      sum_base+240(FP), BX
+	VMOVUPS   Z4, K1, (BX)(AX*4)
+	CMPB      x_Half+140(FP), $0x00
+	JNE       skip41
+	MOVQ      48(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z4
+	MOVQ      56(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z5
+	VMOVUPS.Z (BX)(SI*2), K1, Z6
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z7
+	JMP       typed40
 
-skip37:
-	MOVQ        x_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z4
+skip41:
+	MOVQ        48(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
 	VPSLLD      $0x10, Z4, Z4
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z5
+	MOVQ        56(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
 	VPSLLD      $0x10, Z5, Z5
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z6
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
 	VPSLLD      $0x10, Z6, Z6
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z7
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
 	VPSLLD      $0x10, Z7, Z7
 
-typed36:
+typed40:
 	VMULPS    Z4, Z0, Z0
 	VMULPS    Z5, Z1, Z1
 	VMULPS    Z6, Z2, Z2
@@ -14019,1034 +13956,879 @@ typed36:
 	VADDPS    Z3, Z1, Z1
 	VADDPS    Z1, Z0, Z0
 	MOVQ      dot_base+264(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	MOVQ      dot_base+264(FP), BX
-	VMOVUPS   Z0, K1, (BX)(CX*4)
+	VMOVUPS   Z0, K1, (BX)(AX*4)
 
-skip33:
-skip21:
-	ADDQ $0x04, AX
+skip37:
+skip25:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	MOVQ   56(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 48(SP)
+	ADDQ   $0x04, DX
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test39
+test6:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top5
+	JMP  test43
 
-top38:
-	XORQ CX, CX
-	JMP  test41
+top42:
+	XORQ AX, AX
+	JMP  test45
 
-top40:
-	CMPB       d_Half+76(FP), $0x00
-	JNE        skip43
-	MOVQ       d_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    d_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	JMP        typed42
+top44:
+	VBROADCASTSS x3f800000_16<>+0(SB), Z0
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip46
+	CMPB         x_Half+140(FP), $0x00
+	JNE          skip48
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Z0
+	JMP          typed47
 
-skip43:
-	MOVQ       d_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    d_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+skip48:
+	MOVQ       48(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
 
-typed42:
-	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip44
-	MOVQ        gate_base+144(FP), BX
-	VMOVUPS     (BX)(CX*4), Z1
-	MOVQ        offset_base+168(FP), BX
-	VMOVUPS     (BX)(CX*4), Z2
-	VFMADD213PS Z2, Z1, Z0
+typed47:
+	MOVQ         scale_base+192(FP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	MOVQ         shift_base+216(FP), BX
+	VMOVUPS      (BX)(AX*4), Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VREDUCEPS    $0x09, Z1, Z2
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VSCALEFPS    Z1, Z3, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VDIVPS       Z1, Z2, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VMULPS       Z1, Z0, Z0
 
-skip44:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip45
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip47
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z1
-	JMP        typed46
-
-skip47:
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z1
-	VPSLLD     $0x10, Z1, Z1
-
-typed46:
-	VADDPS  Z1, Z0, Z0
-
-skip45:
-	CMPQ       scale_base+192(FP), $0x00
-	JEQ        skip48
-	CMPB       x_Half+140(FP), $0x00
+skip46:
+	CMPB       d_Half+76(FP), $0x00
 	JNE        skip50
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z1
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z1
 	JMP        typed49
 
 skip50:
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z1
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z1
 	VPSLLD     $0x10, Z1, Z1
 
 typed49:
-	MOVQ         scale_base+192(FP), BX
-	VMOVUPS      (BX)(CX*4), Z2
-	MOVQ         shift_base+216(FP), BX
-	VMOVUPS      (BX)(CX*4), Z3
-	VFMADD213PS  Z3, Z2, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z3
-	VMULPS       Z3, Z1, Z3
-	VREDUCEPS    $0x09, Z3, Z4
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z5
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3f800000_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VSCALEFPS    Z3, Z5, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VADDPS       Z4, Z3, Z3
-	VDIVPS       Z3, Z2, Z2
-	VBROADCASTSS x3f800000_16<>+0(SB), Z3
-	VSUBPS       Z2, Z3, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z3, Z1
-	VMULPS       Z0, Z2, Z0
-	VMULPS       Z0, Z1, Z0
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip51
+	MOVQ        gate_base+144(FP), BX
+	VMOVUPS     (BX)(AX*4), Z2
+	MOVQ        offset_base+168(FP), BX
+	VMOVUPS     (BX)(AX*4), Z3
+	VFMADD213PS Z3, Z2, Z1
 
-skip48:
-	CMPB    out_Half+44(FP), $0x00
-	JNE     skip52
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	JMP     typed51
+skip51:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip52
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip54
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z2
+	JMP        typed53
+
+skip54:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z2
+	VPSLLD     $0x10, Z2, Z2
+
+typed53:
+	VADDPS  Z2, Z1, Z1
 
 skip52:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
-
-typed51:
-	CMPQ    sum_base+240(FP), $0x00
-	JEQ     skip53
+	VMULPS  Z0, Z1, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip55
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed54
+	JNE     skip56
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed55
 
-skip55:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip56:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+
+typed55:
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip57
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip59
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed58
+
+skip59:
+	MOVQ      (SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed54:
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS    (BX)(CX*4), Z1
-	VADDPS     Z0, Z1, Z1
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS    Z1, (BX)(CX*4)
-	CMPB       x_Half+140(FP), $0x00
-	JNE        skip57
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z1
-	JMP        typed56
-
-skip57:
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z1
-	VPSLLD     $0x10, Z1, Z1
-
-typed56:
-	VMULPS  Z1, Z0, Z0
-	MOVQ    dot_base+264(FP), BX
-	VMOVUPS (BX)(CX*4), Z1
-	VADDPS  Z0, Z1, Z0
-	MOVQ    dot_base+264(FP), BX
-	VMOVUPS Z0, (BX)(CX*4)
-
-skip53:
-	ADDQ $0x10, CX
-
-test41:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top40
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip58
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, BX
-	KMOVW      BX, K1
-	CMPB       d_Half+76(FP), $0x00
-	JNE        skip60
-	MOVQ       d_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    d_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	JMP        typed59
-
-skip60:
-	MOVQ        d_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     d_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
-	VPSLLD      $0x10, Z0, Z0
-
-typed59:
-	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip61
-	MOVQ        gate_base+144(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z1
-	MOVQ        offset_base+168(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z2
-	VFMADD213PS Z2, Z1, Z0
+typed58:
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	VADDPS  Z0, Z1, Z1
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS Z1, (BX)(AX*4)
+	CMPB    x_Half+140(FP), $0x00
+	JNE     skip61
+	MOVQ    48(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed60
 
 skip61:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip62
-	CMPB       add_Half+108(FP), $0x00
-	JNE        skip64
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z1
-	JMP        typed63
+	MOVQ      48(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
 
-skip64:
-	MOVQ        add_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     add_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z1
-	VPSLLD      $0x10, Z1, Z1
+typed60:
+	VMULPS  Z1, Z0, Z0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	VADDPS  Z0, Z1, Z0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS Z0, (BX)(AX*4)
 
-typed63:
-	VADDPS  Z1, Z0, Z0
+skip57:
+	ADDQ $0x10, AX
 
-skip62:
-	CMPQ       scale_base+192(FP), $0x00
-	JEQ        skip65
-	CMPB       x_Half+140(FP), $0x00
+test45:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top44
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip62
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVW        BX, K1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z0
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip63
+	CMPB         x_Half+140(FP), $0x00
+	JNE          skip65
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	JMP          typed64
+
+skip65:
+	MOVQ        48(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed64:
+	MOVQ         scale_base+192(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         shift_base+216(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VREDUCEPS    $0x09, Z1, Z2
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VSCALEFPS    Z1, Z3, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VDIVPS       Z1, Z2, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VMULPS       Z1, Z0, Z0
+
+skip63:
+	CMPB       d_Half+76(FP), $0x00
 	JNE        skip67
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z1
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z1
 	JMP        typed66
 
 skip67:
-	MOVQ        x_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z1
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
 typed66:
-	MOVQ         scale_base+192(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z2
-	MOVQ         shift_base+216(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z3
-	VMULPS       Z3, Z1, Z3
-	VREDUCEPS    $0x09, Z3, Z4
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z5
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3f800000_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VSCALEFPS    Z3, Z5, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VADDPS       Z4, Z3, Z3
-	VDIVPS       Z3, Z2, Z2
-	VBROADCASTSS x3f800000_16<>+0(SB), Z3
-	VSUBPS       Z2, Z3, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z3, Z1
-	VMULPS       Z0, Z2, Z0
-	VMULPS       Z0, Z1, Z0
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip68
+	MOVQ        gate_base+144(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z2
+	MOVQ        offset_base+168(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z3
+	VFMADD213PS Z3, Z2, Z1
 
-skip65:
-	CMPB    out_Half+44(FP), $0x00
-	JNE     skip69
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	JMP     typed68
+skip68:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip69
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip71
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z2
+	JMP        typed70
+
+skip71:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+
+typed70:
+	VADDPS  Z2, Z1, Z1
 
 skip69:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+	VMULPS  Z0, Z1, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip73
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed72
+
+skip73:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed68:
+typed72:
 	CMPQ      sum_base+240(FP), $0x00
-	JEQ       skip70
+	JEQ       skip74
 	CMPB      out_Half+44(FP), $0x00
-	JNE       skip72
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed71
+	JNE       skip76
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed75
 
-skip72:
-	MOVQ        out_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip76:
+	MOVQ        (SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed71:
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS.Z  (BX)(CX*4), K1, Z1
-	VADDPS     Z0, Z1, Z1
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS    Z1, K1, (BX)(CX*4)
-	CMPB       x_Half+140(FP), $0x00
-	JNE        skip74
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z1
-	JMP        typed73
+typed75:
+	MOVQ      sum_base+240(FP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VADDPS    Z0, Z1, Z1
+	MOVQ      sum_base+240(FP), BX
+	VMOVUPS   Z1, K1, (BX)(AX*4)
+	CMPB      x_Half+140(FP), $0x00
+	JNE       skip78
+	MOVQ      48(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed77
 
-skip74:
-	MOVQ        x_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z1
+skip78:
+	MOVQ        48(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed73:
+typed77:
 	VMULPS    Z1, Z0, Z0
 	MOVQ      dot_base+264(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	MOVQ      dot_base+264(FP), BX
-	VMOVUPS   Z0, K1, (BX)(CX*4)
+	VMOVUPS   Z0, K1, (BX)(AX*4)
 
-skip70:
-skip58:
-	ADDQ $0x01, AX
+skip74:
+skip62:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	ADDQ $0x01, DX
 
-test39:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top38
+test43:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top42
 	VZEROUPPER
 	RET
 
 // func avx512Blend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Blend(SB), NOSPLIT, $0-184
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512Blend(SB), NOSPLIT, $48-184
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+top6:
 	CMPB       y_Half+108(FP), $0x00
-	JNE        skip6
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z1
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z2
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z3
-	JMP        typed5
-
-skip6:
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
+	JNE        skip9
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z2
 	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z3
+	JMP        typed8
+
+skip9:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z1
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z1
 	VPSLLD     $0x10, Z1, Z1
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z2
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z2
 	VPSLLD     $0x10, Z2, Z2
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z3
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z3
 	VPSLLD     $0x10, Z3, Z3
 
-typed5:
+typed8:
 	MOVQ        b_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Z4
+	VMOVUPS     (BX)(AX*4), Z4
 	MOVQ        c_base+160(FP), BX
-	VMOVUPS     (BX)(CX*4), Z5
+	VMOVUPS     (BX)(AX*4), Z5
 	VFMADD213PS Z5, Z4, Z0
 	VFMADD213PS Z5, Z4, Z1
 	VFMADD213PS Z5, Z4, Z2
 	VFMADD213PS Z5, Z4, Z3
 	CMPB        x_Half+76(FP), $0x00
-	JNE         skip8
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Z4
-	PREFETCHT1  16384(BX)(DI*4)
-	VMOVUPS     (BX)(DI*4), Z5
-	PREFETCHT1  16384(BX)(DI*8)
-	VMOVUPS     (BX)(DI*8), Z6
-	LEAQ        (BX)(DI*8), SI
-	PREFETCHT1  16384(SI)(DI*4)
-	LEAQ        (BX)(DI*8), BX
-	VMOVUPS     (BX)(DI*4), Z7
-	JMP         typed7
+	JNE         skip11
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Z4
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Z5
+	PREFETCHT1  16384(BX)(SI*2)
+	VMOVUPS     (BX)(SI*2), Z6
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Z7
+	JMP         typed10
 
-skip8:
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z4
+skip11:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z4
 	VPSLLD     $0x10, Z4, Z4
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z5
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z5
 	VPSLLD     $0x10, Z5, Z5
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z6
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z6
 	VPSLLD     $0x10, Z6, Z6
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z7
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z7
 	VPSLLD     $0x10, Z7, Z7
 
-typed7:
+typed10:
 	MOVQ        a_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Z8
+	VMOVUPS     (BX)(AX*4), Z8
 	VFMADD213PS Z0, Z8, Z4
 	VFMADD213PS Z1, Z8, Z5
 	VFMADD213PS Z2, Z8, Z6
 	VFMADD213PS Z3, Z8, Z7
 	CMPB        out_Half+44(FP), $0x00
-	JNE         skip10
-	MOVQ        out_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Z4, (BX)
-	VMOVUPS     Z5, (BX)(DI*4)
-	VMOVUPS     Z6, (BX)(DI*8)
-	LEAQ        (BX)(DI*8), BX
-	VMOVUPS     Z7, (BX)(DI*4)
-	JMP         typed9
+	JNE         skip13
+	MOVQ        (SP), BX
+	VMOVUPS     Z4, (BX)(AX*4)
+	MOVQ        8(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	VMOVUPS     Z5, (BX)(SI*1)
+	VMOVUPS     Z6, (BX)(SI*2)
+	LEAQ        (BX)(SI*2), BX
+	VMOVUPS     Z7, (BX)(SI*1)
+	JMP         typed12
 
-skip10:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip13:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16 Z4, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
 	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16 Z5, Y0
-	VMOVDQU16 Y0, (BX)(DI*2)
+	VMOVDQU16 Y0, (BX)(SI*1)
 	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16 Z6, Y0
-	VMOVDQU16 Y0, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), BX
+	VMOVDQU16 Y0, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
 	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16 Z7, Y0
-	VMOVDQU16 Y0, (BX)(DI*2)
+	VMOVDQU16 Y0, (BX)(SI*1)
 
-typed9:
-	ADDQ $0x10, CX
+typed12:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip11
+test7:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip14
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       y_Half+108(FP), $0x00
-	JNE        skip13
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z1
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z2
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z3
-	JMP        typed12
+	JNE        skip16
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z3
+	JMP        typed15
 
-skip13:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
+skip16:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
 	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
 	VPSLLD      $0x10, Z3, Z3
 
-typed12:
+typed15:
 	MOVQ        b_base+136(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z4
+	VMOVUPS.Z   (BX)(AX*4), K1, Z4
 	MOVQ        c_base+160(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z5
+	VMOVUPS.Z   (BX)(AX*4), K1, Z5
 	VFMADD213PS Z5, Z4, Z0
 	VFMADD213PS Z5, Z4, Z1
 	VFMADD213PS Z5, Z4, Z2
 	VFMADD213PS Z5, Z4, Z3
 	CMPB        x_Half+76(FP), $0x00
-	JNE         skip15
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS.Z   (BX), K1, Z4
-	PREFETCHT1  16384(BX)(DI*4)
-	VMOVUPS.Z   (BX)(DI*4), K1, Z5
-	PREFETCHT1  16384(BX)(DI*8)
-	VMOVUPS.Z   (BX)(DI*8), K1, Z6
-	LEAQ        (BX)(DI*8), SI
-	PREFETCHT1  16384(SI)(DI*4)
-	LEAQ        (BX)(DI*8), BX
-	VMOVUPS.Z   (BX)(DI*4), K1, Z7
-	JMP         typed14
-
-skip15:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
+	JNE         skip18
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS.Z   (BX)(AX*4), K1, Z4
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS.Z   (BX)(SI*1), K1, Z5
+	PREFETCHT1  16384(BX)(SI*2)
+	VMOVUPS.Z   (BX)(SI*2), K1, Z6
 	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z4
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS.Z   (BX)(SI*1), K1, Z7
+	JMP         typed17
+
+skip18:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
 	VPSLLD      $0x10, Z4, Z4
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z5
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
 	VPSLLD      $0x10, Z5, Z5
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z6
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
 	VPSLLD      $0x10, Z6, Z6
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z7
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
 	VPSLLD      $0x10, Z7, Z7
 
-typed14:
+typed17:
 	MOVQ        a_base+112(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z8
+	VMOVUPS.Z   (BX)(AX*4), K1, Z8
 	VFMADD213PS Z0, Z8, Z4
 	VFMADD213PS Z1, Z8, Z5
 	VFMADD213PS Z2, Z8, Z6
 	VFMADD213PS Z3, Z8, Z7
 	CMPB        out_Half+44(FP), $0x00
-	JNE         skip17
-	MOVQ        out_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Z4, K1, (BX)
-	VMOVUPS     Z5, K1, (BX)(DI*4)
-	VMOVUPS     Z6, K1, (BX)(DI*8)
-	LEAQ        (BX)(DI*8), CX
-	VMOVUPS     Z7, K1, (CX)(DI*4)
-	JMP         typed16
+	JNE         skip20
+	MOVQ        (SP), BX
+	VMOVUPS     Z4, K1, (BX)(AX*4)
+	MOVQ        8(SP), SI
+	LEAQ        (BX)(AX*4), AX
+	VMOVUPS     Z5, K1, (AX)(SI*1)
+	VMOVUPS     Z6, K1, (AX)(SI*2)
+	LEAQ        (AX)(SI*2), AX
+	VMOVUPS     Z7, K1, (AX)(SI*1)
+	JMP         typed19
 
-skip17:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip20:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16 Z4, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), AX
 	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16 Z5, Y0
-	VMOVDQU16 Y0, K1, (BX)(DI*2)
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
 	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16 Z6, Y0
-	VMOVDQU16 Y0, K1, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), CX
+	VMOVDQU16 Y0, K1, (AX)(SI*2)
+	LEAQ      (AX)(SI*2), AX
 	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16 Z7, Y0
-	VMOVDQU16 Y0, K1, (CX)(DI*2)
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
 
-typed16:
-skip11:
-	ADDQ $0x04, AX
+typed19:
+skip14:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, DX
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test19
+test5:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test22
 
-top18:
-	XORQ CX, CX
-	JMP  test21
+top21:
+	XORQ AX, AX
+	JMP  test24
 
-top20:
+top23:
 	CMPB       y_Half+108(FP), $0x00
-	JNE        skip23
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	JMP        typed22
+	JNE        skip26
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	JMP        typed25
 
-skip23:
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+skip26:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
 
-typed22:
+typed25:
 	MOVQ        b_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Z1
+	VMOVUPS     (BX)(AX*4), Z1
 	MOVQ        c_base+160(FP), BX
-	VMOVUPS     (BX)(CX*4), Z2
+	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD213PS Z2, Z1, Z0
 	CMPB        x_Half+76(FP), $0x00
-	JNE         skip25
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Z1
-	JMP         typed24
+	JNE         skip28
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Z1
+	JMP         typed27
 
-skip25:
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z1
+skip28:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z1
 	VPSLLD     $0x10, Z1, Z1
 
-typed24:
+typed27:
 	MOVQ        a_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Z2
+	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD213PS Z0, Z2, Z1
 	CMPB        out_Half+44(FP), $0x00
-	JNE         skip27
-	MOVQ        out_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Z1, (BX)
-	JMP         typed26
+	JNE         skip30
+	MOVQ        (SP), BX
+	VMOVUPS     Z1, (BX)(AX*4)
+	JMP         typed29
 
-skip27:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip30:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed26:
-	ADDQ $0x10, CX
+typed29:
+	ADDQ $0x10, AX
 
-test21:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top20
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip28
+test24:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top23
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip31
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       y_Half+108(FP), $0x00
-	JNE        skip30
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	JMP        typed29
+	JNE        skip33
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	JMP        typed32
 
-skip30:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
+skip33:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed29:
+typed32:
 	MOVQ        b_base+136(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z1
+	VMOVUPS.Z   (BX)(AX*4), K1, Z1
 	MOVQ        c_base+160(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z2
+	VMOVUPS.Z   (BX)(AX*4), K1, Z2
 	VFMADD213PS Z2, Z1, Z0
 	CMPB        x_Half+76(FP), $0x00
-	JNE         skip32
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS.Z   (BX), K1, Z1
-	JMP         typed31
+	JNE         skip35
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS.Z   (BX)(AX*4), K1, Z1
+	JMP         typed34
 
-skip32:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z1
+skip35:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed31:
+typed34:
 	MOVQ        a_base+112(FP), BX
-	VMOVUPS.Z   (BX)(CX*4), K1, Z2
+	VMOVUPS.Z   (BX)(AX*4), K1, Z2
 	VFMADD213PS Z0, Z2, Z1
 	CMPB        out_Half+44(FP), $0x00
-	JNE         skip34
-	MOVQ        out_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Z1, K1, (BX)
-	JMP         typed33
+	JNE         skip37
+	MOVQ        (SP), BX
+	VMOVUPS     Z1, K1, (BX)(AX*4)
+	JMP         typed36
 
-skip34:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip37:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed33:
-skip28:
-	ADDQ $0x01, AX
+typed36:
+skip31:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test19:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top18
+test22:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top21
 	VZEROUPPER
 	RET
 
 // func avx512Sum(size Size, x Mixed, y Mixed, sum []float32, dot []float32)
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Sum(SB), NOSPLIT, $0-128
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Sum(SB), NOSPLIT, $32-128
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    x_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX x_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    y_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX y_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
 	JMP  test4
 
 top3:
-	CMPB    x_Half+44(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	VMOVUPS (BX)(DI*4), Z1
-	VMOVUPS (BX)(DI*8), Z2
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS (BX)(DI*4), Z3
-	JMP     typed5
+	XORQ AX, AX
+	JMP  test6
 
-skip6:
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+top5:
+	CMPB    x_Half+44(FP), $0x00
+	JNE     skip8
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	VMOVUPS (BX)(SI*2), Z2
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z3
+	JMP     typed7
+
+skip8:
+	MOVQ      (SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (BX)(DI*2), Z1
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VPMOVZXWD (BX)(DI*4), Z2
+	VPMOVZXWD (BX)(SI*2), Z2
 	VPSLLD    $0x10, Z2, Z2
-	LEAQ      (BX)(DI*4), BX
-	VPMOVZXWD (BX)(DI*2), Z3
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z3
 	VPSLLD    $0x10, Z3, Z3
 
-typed5:
+typed7:
 	VADDPS     Z2, Z0, Z4
 	VADDPS     Z3, Z1, Z5
 	VADDPS     Z5, Z4, Z4
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS    (BX)(CX*4), Z5
+	VMOVUPS    (BX)(AX*4), Z5
 	VADDPS     Z4, Z5, Z4
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS    Z4, (BX)(CX*4)
+	VMOVUPS    Z4, (BX)(AX*4)
 	CMPQ       y_Data_base+48(FP), $0x00
-	JEQ        skip7
+	JEQ        skip9
 	CMPB       y_Half+76(FP), $0x00
-	JNE        skip9
-	MOVQ       y_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z7
-	JMP        typed8
-
-skip9:
-	MOVQ       y_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+72(FP), DI
-	IMULQ      DI, SI
+	JNE        skip11
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z4
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z6
 	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z4
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z7
+	JMP        typed10
+
+skip11:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z4
 	VPSLLD     $0x10, Z4, Z4
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z5
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z5
 	VPSLLD     $0x10, Z5, Z5
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z6
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z6
 	VPSLLD     $0x10, Z6, Z6
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z7
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z7
 	VPSLLD     $0x10, Z7, Z7
 
-typed8:
+typed10:
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z5, Z1, Z1
 	VMULPS  Z6, Z2, Z2
@@ -15055,110 +14837,96 @@ typed8:
 	VADDPS  Z3, Z1, Z1
 	VADDPS  Z1, Z0, Z0
 	MOVQ    dot_base+104(FP), BX
-	VMOVUPS (BX)(CX*4), Z1
+	VMOVUPS (BX)(AX*4), Z1
 	VADDPS  Z0, Z1, Z0
 	MOVQ    dot_base+104(FP), BX
-	VMOVUPS Z0, (BX)(CX*4)
+	VMOVUPS Z0, (BX)(AX*4)
 
-skip7:
-	ADDQ $0x10, CX
+skip9:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip10
+test6:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top5
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip12
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+44(FP), $0x00
-	JNE       skip12
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	VMOVUPS.Z (BX)(DI*4), K1, Z1
-	VMOVUPS.Z (BX)(DI*8), K1, Z2
-	LEAQ      (BX)(DI*8), BX
-	VMOVUPS.Z (BX)(DI*4), K1, Z3
-	JMP       typed11
+	JNE       skip14
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	VMOVUPS.Z (BX)(SI*2), K1, Z2
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z3
+	JMP       typed13
 
-skip12:
-	MOVQ        x_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip14:
+	MOVQ        (SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
+	MOVQ        8(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
 	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
 	VPSLLD      $0x10, Z3, Z3
 
-typed11:
+typed13:
 	VADDPS     Z2, Z0, Z4
 	VADDPS     Z3, Z1, Z5
 	VADDPS     Z5, Z4, Z4
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS.Z  (BX)(CX*4), K1, Z5
+	VMOVUPS.Z  (BX)(AX*4), K1, Z5
 	VADDPS     Z4, Z5, Z4
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS    Z4, K1, (BX)(CX*4)
+	VMOVUPS    Z4, K1, (BX)(AX*4)
 	CMPQ       y_Data_base+48(FP), $0x00
-	JEQ        skip13
+	JEQ        skip15
 	CMPB       y_Half+76(FP), $0x00
-	JNE        skip15
-	MOVQ       y_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z4
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z5
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z6
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z7
-	JMP        typed14
+	JNE        skip17
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z4
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z7
+	JMP        typed16
 
-skip15:
-	MOVQ        y_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z4
+skip17:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
 	VPSLLD      $0x10, Z4, Z4
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z5
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
 	VPSLLD      $0x10, Z5, Z5
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z6
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
 	VPSLLD      $0x10, Z6, Z6
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z7
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
 	VPSLLD      $0x10, Z7, Z7
 
-typed14:
+typed16:
 	VMULPS    Z4, Z0, Z0
 	VMULPS    Z5, Z1, Z1
 	VMULPS    Z6, Z2, Z2
@@ -15167,215 +14935,189 @@ typed14:
 	VADDPS    Z3, Z1, Z1
 	VADDPS    Z1, Z0, Z0
 	MOVQ      dot_base+104(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	MOVQ      dot_base+104(FP), BX
-	VMOVUPS   Z0, K1, (BX)(CX*4)
+	VMOVUPS   Z0, K1, (BX)(AX*4)
 
-skip13:
-skip10:
-	ADDQ $0x04, AX
+skip15:
+skip12:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	ADDQ   $0x04, DX
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test17
-
-top16:
-	XORQ CX, CX
+test4:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
 	JMP  test19
 
 top18:
-	CMPB    x_Half+44(FP), $0x00
-	JNE     skip21
-	MOVQ    x_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed20
+	XORQ AX, AX
+	JMP  test21
 
-skip21:
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+top20:
+	CMPB    x_Half+44(FP), $0x00
+	JNE     skip23
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed22
+
+skip23:
+	MOVQ      (SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed20:
+typed22:
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (BX)(AX*4), Z1
 	VADDPS     Z0, Z1, Z1
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS    Z1, (BX)(CX*4)
+	VMOVUPS    Z1, (BX)(AX*4)
 	CMPQ       y_Data_base+48(FP), $0x00
-	JEQ        skip22
+	JEQ        skip24
 	CMPB       y_Half+76(FP), $0x00
-	JNE        skip24
-	MOVQ       y_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z1
-	JMP        typed23
+	JNE        skip26
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z1
+	JMP        typed25
 
-skip24:
-	MOVQ       y_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z1
+skip26:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z1
 	VPSLLD     $0x10, Z1, Z1
 
-typed23:
+typed25:
 	VMULPS  Z1, Z0, Z0
 	MOVQ    dot_base+104(FP), BX
-	VMOVUPS (BX)(CX*4), Z1
+	VMOVUPS (BX)(AX*4), Z1
 	VADDPS  Z0, Z1, Z0
 	MOVQ    dot_base+104(FP), BX
-	VMOVUPS Z0, (BX)(CX*4)
+	VMOVUPS Z0, (BX)(AX*4)
 
-skip22:
-	ADDQ $0x10, CX
+skip24:
+	ADDQ $0x10, AX
 
-test19:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top18
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip25
+test21:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top20
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip27
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+44(FP), $0x00
-	JNE       skip27
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed26
+	JNE       skip29
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed28
 
-skip27:
-	MOVQ        x_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip29:
+	MOVQ        (SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed26:
+typed28:
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS.Z  (BX)(CX*4), K1, Z1
+	VMOVUPS.Z  (BX)(AX*4), K1, Z1
 	VADDPS     Z0, Z1, Z1
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS    Z1, K1, (BX)(CX*4)
+	VMOVUPS    Z1, K1, (BX)(AX*4)
 	CMPQ       y_Data_base+48(FP), $0x00
-	JEQ        skip28
+	JEQ        skip30
 	CMPB       y_Half+76(FP), $0x00
-	JNE        skip30
-	MOVQ       y_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z1
-	JMP        typed29
+	JNE        skip32
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z1
+	JMP        typed31
 
-skip30:
-	MOVQ        y_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z1
+skip32:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed29:
+typed31:
 	VMULPS    Z1, Z0, Z0
 	MOVQ      dot_base+104(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	MOVQ      dot_base+104(FP), BX
-	VMOVUPS   Z0, K1, (BX)(CX*4)
+	VMOVUPS   Z0, K1, (BX)(AX*4)
 
-skip28:
-skip25:
-	ADDQ $0x01, AX
+skip30:
+skip27:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
 
-test17:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top16
+test19:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top18
 	VZEROUPPER
 	RET
 
 // func avx512Extremes(size Size, x Mixed, low []float32, high []float32)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·avx512Extremes(SB), NOSPLIT, $0-96
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
-
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+TEXT ·avx512Extremes(SB), NOSPLIT, $16-96
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    x_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX x_stride+40(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+44(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	VMOVUPS (BX)(DI*4), Z1
-	VMOVUPS (BX)(DI*8), Z2
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS (BX)(DI*4), Z3
-	JMP     typed5
+	JNE     skip1
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip1:
+	MOVQ AX, 8(SP)
+	XORQ DX, DX
+	JMP  test3
+
+top2:
+	XORQ AX, AX
+	JMP  test5
+
+top4:
+	CMPB    x_Half+44(FP), $0x00
+	JNE     skip7
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	VMOVUPS (BX)(SI*2), Z2
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z3
+	JMP     typed6
+
+skip7:
+	MOVQ      (SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (BX)(DI*2), Z1
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VPMOVZXWD (BX)(DI*4), Z2
+	VPMOVZXWD (BX)(SI*2), Z2
 	VPSLLD    $0x10, Z2, Z2
-	LEAQ      (BX)(DI*4), BX
-	VPMOVZXWD (BX)(DI*2), Z3
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z3
 	VPSLLD    $0x10, Z3, Z3
 
-typed5:
+typed6:
 	VMINPS  Z0, Z2, Z4
 	VMINPS  Z1, Z3, Z5
 	VCMPPS  $0x12, Z2, Z2, K1
@@ -15388,12 +15130,12 @@ typed5:
 	VCMPPS  $0x12, Z4, Z4, K1
 	VMOVAPS Z5, K1, Z4
 	MOVQ    low_base+48(FP), BX
-	VMOVUPS (BX)(CX*4), Z5
+	VMOVUPS (BX)(AX*4), Z5
 	VMINPS  Z5, Z4, Z5
 	VCMPPS  $0x12, Z4, Z4, K1
 	VMOVAPS Z5, K1, Z4
 	MOVQ    low_base+48(FP), BX
-	VMOVUPS Z4, (BX)(CX*4)
+	VMOVUPS Z4, (BX)(AX*4)
 	VMAXPS  Z0, Z2, Z0
 	VMAXPS  Z1, Z3, Z1
 	VCMPPS  $0x12, Z2, Z2, K1
@@ -15405,57 +15147,51 @@ typed5:
 	VCMPPS  $0x12, Z0, Z0, K1
 	VMOVAPS Z1, K1, Z0
 	MOVQ    high_base+72(FP), BX
-	VMOVUPS (BX)(CX*4), Z1
+	VMOVUPS (BX)(AX*4), Z1
 	VMAXPS  Z1, Z0, Z1
 	VCMPPS  $0x12, Z0, Z0, K1
 	VMOVAPS Z1, K1, Z0
 	MOVQ    high_base+72(FP), BX
-	VMOVUPS Z0, (BX)(CX*4)
-	ADDQ    $0x10, CX
+	VMOVUPS Z0, (BX)(AX*4)
+	ADDQ    $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip7
+test5:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top4
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip8
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+44(FP), $0x00
-	JNE       skip9
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	VMOVUPS.Z (BX)(DI*4), K1, Z1
-	VMOVUPS.Z (BX)(DI*8), K1, Z2
-	LEAQ      (BX)(DI*8), BX
-	VMOVUPS.Z (BX)(DI*4), K1, Z3
-	JMP       typed8
+	JNE       skip10
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	VMOVUPS.Z (BX)(SI*2), K1, Z2
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z3
+	JMP       typed9
 
-skip9:
-	MOVQ        x_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip10:
+	MOVQ        (SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
+	MOVQ        8(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
 	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
 	VPSLLD      $0x10, Z3, Z3
 
-typed8:
+typed9:
 	VMINPS    Z0, Z2, Z4
 	VMINPS    Z1, Z3, Z5
 	VCMPPS    $0x12, Z2, Z2, K2
@@ -15468,12 +15204,12 @@ typed8:
 	VCMPPS    $0x12, Z4, Z4, K2
 	VMOVAPS   Z5, K2, Z4
 	MOVQ      low_base+48(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z5
+	VMOVUPS.Z (BX)(AX*4), K1, Z5
 	VMINPS    Z5, Z4, Z5
 	VCMPPS    $0x12, Z4, Z4, K2
 	VMOVAPS   Z5, K2, Z4
 	MOVQ      low_base+48(FP), BX
-	VMOVUPS   Z4, K1, (BX)(CX*4)
+	VMOVUPS   Z4, K1, (BX)(AX*4)
 	VMAXPS    Z0, Z2, Z0
 	VMAXPS    Z1, Z3, Z1
 	VCMPPS    $0x12, Z2, Z2, K2
@@ -15485,1378 +15221,1185 @@ typed8:
 	VCMPPS    $0x12, Z0, Z0, K2
 	VMOVAPS   Z1, K2, Z0
 	MOVQ      high_base+72(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VMAXPS    Z1, Z0, Z1
 	VCMPPS    $0x12, Z0, Z0, K2
 	VMOVAPS   Z1, K2, Z0
 	MOVQ      high_base+72(FP), BX
-	VMOVUPS   Z0, K1, (BX)(CX*4)
+	VMOVUPS   Z0, K1, (BX)(AX*4)
 
-skip7:
-	ADDQ $0x04, AX
+skip8:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	ADDQ   $0x04, DX
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test11
+test3:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top2
+	JMP  test12
 
-top10:
-	XORQ CX, CX
-	JMP  test13
+top11:
+	XORQ AX, AX
+	JMP  test14
 
-top12:
+top13:
 	CMPB    x_Half+44(FP), $0x00
-	JNE     skip15
-	MOVQ    x_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed14
+	JNE     skip16
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed15
 
-skip15:
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip16:
+	MOVQ      (SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed14:
+typed15:
 	MOVQ    low_base+48(FP), BX
-	VMOVUPS (BX)(CX*4), Z1
+	VMOVUPS (BX)(AX*4), Z1
 	VMINPS  Z1, Z0, Z1
 	VCMPPS  $0x12, Z0, Z0, K1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z1, K1, Z2
 	MOVQ    low_base+48(FP), BX
-	VMOVUPS Z2, (BX)(CX*4)
+	VMOVUPS Z2, (BX)(AX*4)
 	MOVQ    high_base+72(FP), BX
-	VMOVUPS (BX)(CX*4), Z1
+	VMOVUPS (BX)(AX*4), Z1
 	VMAXPS  Z1, Z0, Z1
 	VCMPPS  $0x12, Z0, Z0, K1
 	VMOVAPS Z1, K1, Z0
 	MOVQ    high_base+72(FP), BX
-	VMOVUPS Z0, (BX)(CX*4)
-	ADDQ    $0x10, CX
+	VMOVUPS Z0, (BX)(AX*4)
+	ADDQ    $0x10, AX
 
-test13:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top12
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip16
+test14:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top13
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip17
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+44(FP), $0x00
-	JNE       skip18
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed17
+	JNE       skip19
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed18
 
-skip18:
-	MOVQ        x_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip19:
+	MOVQ        (SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed17:
+typed18:
 	MOVQ      low_base+48(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VMINPS    Z1, Z0, Z1
 	VCMPPS    $0x12, Z0, Z0, K2
 	VMOVAPS   Z0, Z2
 	VMOVAPS   Z1, K2, Z2
 	MOVQ      low_base+48(FP), BX
-	VMOVUPS   Z2, K1, (BX)(CX*4)
+	VMOVUPS   Z2, K1, (BX)(AX*4)
 	MOVQ      high_base+72(FP), BX
-	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VMAXPS    Z1, Z0, Z1
 	VCMPPS    $0x12, Z0, Z0, K2
 	VMOVAPS   Z1, K2, Z0
 	MOVQ      high_base+72(FP), BX
-	VMOVUPS   Z0, K1, (BX)(CX*4)
+	VMOVUPS   Z0, K1, (BX)(AX*4)
 
-skip16:
-	ADDQ $0x01, AX
+skip17:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	ADDQ $0x01, DX
 
-test11:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top10
+test12:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top11
 	VZEROUPPER
 	RET
 
 // func avx512Gate(size Size, y Matrix, x Mixed, scale []float32, shift []float32, bias []float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·avx512Gate(SB), NOSPLIT, $0-152
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Gate(SB), NOSPLIT, $32-152
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    y_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX y_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
 	JMP  test4
 
 top3:
-	MOVQ       y_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMOVUPS    (BX), Z0
-	VMOVUPS    (BX)(DI*4), Z1
-	VMOVUPS    (BX)(DI*8), Z2
-	LEAQ       (BX)(DI*8), SI
-	VMOVUPS    (SI)(DI*4), Z3
-	MOVQ       bias_base+128(FP), SI
-	VMOVUPS    (SI)(CX*4), Z4
-	VADDPS     Z4, Z0, Z0
-	VADDPS     Z4, Z1, Z1
-	VADDPS     Z4, Z2, Z2
-	VADDPS     Z4, Z3, Z3
+	XORQ AX, AX
+	JMP  test6
+
+top5:
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip6
-	MOVQ       x_Data_base+48(FP), SI
-	MOVQ       AX, R8
-	MOVLQSX    x_stride+72(FP), R9
-	IMULQ      R9, R8
-	LEAQ       (SI)(R8*4), SI
-	LEAQ       (SI)(CX*4), SI
-	PREFETCHT1 16384(SI)
-	VMOVUPS    (SI), Z4
-	PREFETCHT1 16384(SI)(R9*4)
-	VMOVUPS    (SI)(R9*4), Z5
-	PREFETCHT1 16384(SI)(R9*8)
-	VMOVUPS    (SI)(R9*8), Z6
-	LEAQ       (SI)(R9*8), R8
-	PREFETCHT1 16384(R8)(R9*4)
-	LEAQ       (SI)(R9*8), SI
-	VMOVUPS    (SI)(R9*4), Z7
-	JMP        typed5
+	JNE        skip8
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z3
+	JMP        typed7
 
-skip6:
-	MOVQ       x_Data_base+48(FP), SI
-	MOVQ       AX, R8
-	MOVLQSX    x_stride+72(FP), R9
-	IMULQ      R9, R8
-	LEAQ       (SI)(R8*2), SI
-	LEAQ       (SI)(CX*2), SI
-	PREFETCHT1 16384(SI)
-	VPMOVZXWD  (SI), Z4
-	VPSLLD     $0x10, Z4, Z4
-	PREFETCHT1 16384(SI)(R9*2)
-	VPMOVZXWD  (SI)(R9*2), Z5
-	VPSLLD     $0x10, Z5, Z5
-	PREFETCHT1 16384(SI)(R9*4)
-	VPMOVZXWD  (SI)(R9*4), Z6
-	VPSLLD     $0x10, Z6, Z6
-	LEAQ       (SI)(R9*4), R8
-	PREFETCHT1 16384(R8)(R9*2)
-	LEAQ       (SI)(R9*4), SI
-	VPMOVZXWD  (SI)(R9*2), Z7
-	VPSLLD     $0x10, Z7, Z7
+skip8:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z1
+	VPSLLD     $0x10, Z1, Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z2
+	VPSLLD     $0x10, Z2, Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z3
+	VPSLLD     $0x10, Z3, Z3
 
-typed5:
-	MOVQ         scale_base+80(FP), SI
-	VMOVUPS      (SI)(CX*4), Z8
-	MOVQ         shift_base+104(FP), SI
-	VMOVUPS      (SI)(CX*4), Z9
-	VFMADD213PS  Z9, Z8, Z4
-	VFMADD213PS  Z9, Z8, Z5
-	VFMADD213PS  Z9, Z8, Z6
-	VFMADD213PS  Z9, Z8, Z7
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z8
-	VMULPS       Z8, Z4, Z4
-	VMULPS       Z8, Z5, Z5
-	VMULPS       Z8, Z6, Z6
-	VMULPS       Z8, Z7, Z7
-	VREDUCEPS    $0x09, Z4, Z8
-	VREDUCEPS    $0x09, Z5, Z9
-	VREDUCEPS    $0x09, Z6, Z10
-	VREDUCEPS    $0x09, Z7, Z11
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z12
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z13
-	VMOVAPS      Z12, Z14
-	VFMADD213PS  Z13, Z8, Z14
-	VMOVAPS      Z12, Z15
-	VFMADD213PS  Z13, Z9, Z15
-	VMOVAPS      Z12, Z16
-	VFMADD213PS  Z13, Z10, Z16
-	VFMADD213PS  Z13, Z11, Z12
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z14
-	VFMADD213PS  Z13, Z9, Z15
-	VFMADD213PS  Z13, Z10, Z16
-	VFMADD213PS  Z13, Z11, Z12
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z14
-	VFMADD213PS  Z13, Z9, Z15
-	VFMADD213PS  Z13, Z10, Z16
-	VFMADD213PS  Z13, Z11, Z12
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z14
-	VFMADD213PS  Z13, Z9, Z15
-	VFMADD213PS  Z13, Z10, Z16
-	VFMADD213PS  Z13, Z11, Z12
-	VBROADCASTSS x3f800000_16<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z14
-	VFMADD213PS  Z13, Z9, Z15
-	VFMADD213PS  Z13, Z10, Z16
-	VFMADD213PS  Z13, Z11, Z12
-	VSCALEFPS    Z4, Z14, Z4
-	VSCALEFPS    Z5, Z15, Z5
-	VSCALEFPS    Z6, Z16, Z6
-	VSCALEFPS    Z7, Z12, Z7
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+typed7:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Z4
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VREDUCEPS    $0x09, Z0, Z4
+	VREDUCEPS    $0x09, Z1, Z5
+	VREDUCEPS    $0x09, Z2, Z6
+	VREDUCEPS    $0x09, Z3, Z7
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z8
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD213PS  Z9, Z4, Z10
+	VMOVAPS      Z8, Z11
+	VFMADD213PS  Z9, Z5, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VSCALEFPS    Z0, Z10, Z0
+	VSCALEFPS    Z1, Z11, Z1
+	VSCALEFPS    Z2, Z12, Z2
+	VSCALEFPS    Z3, Z8, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Z4
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(SI*1), Z5
+	VMOVUPS      (DI)(SI*2), Z6
+	LEAQ         (DI)(SI*2), R8
+	VMOVUPS      (R8)(SI*1), Z7
+	MOVQ         bias_base+128(FP), R9
+	VMOVUPS      (R9)(AX*4), Z8
 	VADDPS       Z8, Z4, Z4
 	VADDPS       Z8, Z5, Z5
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
-	VDIVPS       Z4, Z0, Z0
-	VDIVPS       Z5, Z1, Z1
-	VDIVPS       Z6, Z2, Z2
-	VDIVPS       Z7, Z3, Z3
-	VMOVUPS      Z0, (BX)
-	VMOVUPS      Z1, (BX)(DI*4)
-	VMOVUPS      Z2, (BX)(DI*8)
-	LEAQ         (BX)(DI*8), BX
-	VMOVUPS      Z3, (BX)(DI*4)
-	ADDQ         $0x10, CX
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z5, Z1
+	VDIVPS       Z2, Z6, Z2
+	VDIVPS       Z3, Z7, Z3
+	VMOVUPS      Z0, (BX)(AX*4)
+	VMOVUPS      Z1, (DI)(SI*1)
+	VMOVUPS      Z2, (DI)(SI*2)
+	VMOVUPS      Z3, (R8)(SI*1)
+	ADDQ         $0x10, AX
 
-test4:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip7
+test6:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top5
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip9
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
-	MOVQ       y_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMOVUPS.Z  (BX), K1, Z0
-	VMOVUPS.Z  (BX)(DI*4), K1, Z1
-	VMOVUPS.Z  (BX)(DI*8), K1, Z2
-	LEAQ       (BX)(DI*8), SI
-	VMOVUPS.Z  (SI)(DI*4), K1, Z3
-	MOVQ       bias_base+128(FP), SI
-	VMOVUPS.Z  (SI)(CX*4), K1, Z4
-	VADDPS     Z4, Z0, Z0
-	VADDPS     Z4, Z1, Z1
-	VADDPS     Z4, Z2, Z2
-	VADDPS     Z4, Z3, Z3
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip9
-	MOVQ       x_Data_base+48(FP), SI
-	MOVQ       AX, R8
-	MOVLQSX    x_stride+72(FP), R9
-	IMULQ      R9, R8
-	LEAQ       (SI)(R8*4), SI
-	LEAQ       (SI)(CX*4), SI
-	PREFETCHT1 16384(SI)
-	VMOVUPS.Z  (SI), K1, Z4
-	PREFETCHT1 16384(SI)(R9*4)
-	VMOVUPS.Z  (SI)(R9*4), K1, Z5
-	PREFETCHT1 16384(SI)(R9*8)
-	VMOVUPS.Z  (SI)(R9*8), K1, Z6
-	LEAQ       (SI)(R9*8), R8
-	PREFETCHT1 16384(R8)(R9*4)
-	LEAQ       (SI)(R9*8), SI
-	VMOVUPS.Z  (SI)(R9*4), K1, Z7
-	JMP        typed8
+	JNE        skip11
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z3
+	JMP        typed10
 
-skip9:
-	MOVQ        x_Data_base+48(FP), SI
-	MOVQ        AX, R8
-	MOVLQSX     x_stride+72(FP), R9
-	IMULQ       R9, R8
-	LEAQ        (SI)(R8*2), SI
-	LEAQ        (SI)(CX*2), SI
-	PREFETCHT1  16384(SI)
-	VPMOVZXWD.Z (SI), K1, Z4
-	VPSLLD      $0x10, Z4, Z4
-	PREFETCHT1  16384(SI)(R9*2)
-	VPMOVZXWD.Z (SI)(R9*2), K1, Z5
-	VPSLLD      $0x10, Z5, Z5
-	PREFETCHT1  16384(SI)(R9*4)
-	VPMOVZXWD.Z (SI)(R9*4), K1, Z6
-	VPSLLD      $0x10, Z6, Z6
-	LEAQ        (SI)(R9*4), R8
-	PREFETCHT1  16384(R8)(R9*2)
-	LEAQ        (SI)(R9*4), SI
-	VPMOVZXWD.Z (SI)(R9*2), K1, Z7
-	VPSLLD      $0x10, Z7, Z7
+skip11:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
 
-typed8:
-	MOVQ         scale_base+80(FP), SI
-	VMOVUPS.Z    (SI)(CX*4), K1, Z8
-	MOVQ         shift_base+104(FP), SI
-	VMOVUPS.Z    (SI)(CX*4), K1, Z9
-	VFMADD213PS  Z9, Z8, Z4
-	VFMADD213PS  Z9, Z8, Z5
-	VFMADD213PS  Z9, Z8, Z6
-	VFMADD213PS  Z9, Z8, Z7
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z8
-	VMULPS       Z8, Z4, Z4
-	VMULPS       Z8, Z5, Z5
-	VMULPS       Z8, Z6, Z6
-	VMULPS       Z8, Z7, Z7
-	VREDUCEPS    $0x09, Z4, Z8
-	VREDUCEPS    $0x09, Z5, Z9
-	VREDUCEPS    $0x09, Z6, Z10
-	VREDUCEPS    $0x09, Z7, Z11
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z12
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z13
-	VMOVAPS      Z12, Z14
-	VFMADD213PS  Z13, Z8, Z14
-	VMOVAPS      Z12, Z15
-	VFMADD213PS  Z13, Z9, Z15
-	VMOVAPS      Z12, Z16
-	VFMADD213PS  Z13, Z10, Z16
-	VFMADD213PS  Z13, Z11, Z12
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z14
-	VFMADD213PS  Z13, Z9, Z15
-	VFMADD213PS  Z13, Z10, Z16
-	VFMADD213PS  Z13, Z11, Z12
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z14
-	VFMADD213PS  Z13, Z9, Z15
-	VFMADD213PS  Z13, Z10, Z16
-	VFMADD213PS  Z13, Z11, Z12
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z14
-	VFMADD213PS  Z13, Z9, Z15
-	VFMADD213PS  Z13, Z10, Z16
-	VFMADD213PS  Z13, Z11, Z12
-	VBROADCASTSS x3f800000_16<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z14
-	VFMADD213PS  Z13, Z9, Z15
-	VFMADD213PS  Z13, Z10, Z16
-	VFMADD213PS  Z13, Z11, Z12
-	VSCALEFPS    Z4, Z14, Z4
-	VSCALEFPS    Z5, Z15, Z5
-	VSCALEFPS    Z6, Z16, Z6
-	VSCALEFPS    Z7, Z12, Z7
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+typed10:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z4
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VREDUCEPS    $0x09, Z0, Z4
+	VREDUCEPS    $0x09, Z1, Z5
+	VREDUCEPS    $0x09, Z2, Z6
+	VREDUCEPS    $0x09, Z3, Z7
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z8
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD213PS  Z9, Z4, Z10
+	VMOVAPS      Z8, Z11
+	VFMADD213PS  Z9, Z5, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VSCALEFPS    Z0, Z10, Z0
+	VSCALEFPS    Z1, Z11, Z1
+	VSCALEFPS    Z2, Z12, Z2
+	VSCALEFPS    Z3, Z8, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	MOVQ         (SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z4
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS.Z    (DI)(SI*1), K1, Z5
+	VMOVUPS.Z    (DI)(SI*2), K1, Z6
+	LEAQ         (DI)(SI*2), R8
+	VMOVUPS.Z    (R8)(SI*1), K1, Z7
+	MOVQ         bias_base+128(FP), R9
+	VMOVUPS.Z    (R9)(AX*4), K1, Z8
 	VADDPS       Z8, Z4, Z4
 	VADDPS       Z8, Z5, Z5
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
-	VDIVPS       Z4, Z0, Z0
-	VDIVPS       Z5, Z1, Z1
-	VDIVPS       Z6, Z2, Z2
-	VDIVPS       Z7, Z3, Z3
-	VMOVUPS      Z0, K1, (BX)
-	VMOVUPS      Z1, K1, (BX)(DI*4)
-	VMOVUPS      Z2, K1, (BX)(DI*8)
-	LEAQ         (BX)(DI*8), CX
-	VMOVUPS      Z3, K1, (CX)(DI*4)
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z5, Z1
+	VDIVPS       Z2, Z6, Z2
+	VDIVPS       Z3, Z7, Z3
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	VMOVUPS      Z1, K1, (DI)(SI*1)
+	VMOVUPS      Z2, K1, (DI)(SI*2)
+	VMOVUPS      Z3, K1, (R8)(SI*1)
 
-skip7:
-	ADDQ $0x04, AX
+skip9:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	ADDQ   $0x04, DX
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test11
-
-top10:
-	XORQ CX, CX
+test4:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
 	JMP  test13
 
 top12:
-	MOVQ       y_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMOVUPS    (BX), Z0
-	MOVQ       bias_base+128(FP), SI
-	VMOVUPS    (SI)(CX*4), Z1
-	VADDPS     Z1, Z0, Z0
+	XORQ AX, AX
+	JMP  test15
+
+top14:
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip15
-	MOVQ       x_Data_base+48(FP), SI
-	MOVQ       AX, DI
-	MOVLQSX    x_stride+72(FP), R8
-	IMULQ      R8, DI
-	LEAQ       (SI)(DI*4), SI
-	LEAQ       (SI)(CX*4), SI
-	PREFETCHT1 16384(SI)
-	VMOVUPS    (SI), Z1
-	JMP        typed14
+	JNE        skip17
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	JMP        typed16
 
-skip15:
-	MOVQ       x_Data_base+48(FP), SI
-	MOVQ       AX, DI
-	MOVLQSX    x_stride+72(FP), R8
-	IMULQ      R8, DI
-	LEAQ       (SI)(DI*2), SI
-	LEAQ       (SI)(CX*2), SI
-	PREFETCHT1 16384(SI)
-	VPMOVZXWD  (SI), Z1
-	VPSLLD     $0x10, Z1, Z1
+skip17:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
 
-typed14:
-	MOVQ         scale_base+80(FP), SI
-	VMOVUPS      (SI)(CX*4), Z2
-	MOVQ         shift_base+104(FP), SI
-	VMOVUPS      (SI)(CX*4), Z3
-	VFMADD213PS  Z3, Z2, Z1
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
-	VMULPS       Z2, Z1, Z1
-	VREDUCEPS    $0x09, Z1, Z2
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VSCALEFPS    Z1, Z3, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+typed16:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z1
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z2
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VSCALEFPS    Z0, Z2, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	MOVQ         bias_base+128(FP), SI
+	VMOVUPS      (SI)(AX*4), Z2
 	VADDPS       Z2, Z1, Z1
-	VDIVPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (BX)
-	ADDQ         $0x10, CX
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (BX)(AX*4)
+	ADDQ         $0x10, AX
 
-test13:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top12
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip16
+test15:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top14
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip18
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
-	MOVQ       y_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMOVUPS.Z  (BX), K1, Z0
-	MOVQ       bias_base+128(FP), SI
-	VMOVUPS.Z  (SI)(CX*4), K1, Z1
-	VADDPS     Z1, Z0, Z0
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip18
-	MOVQ       x_Data_base+48(FP), SI
-	MOVQ       AX, DI
-	MOVLQSX    x_stride+72(FP), R8
-	IMULQ      R8, DI
-	LEAQ       (SI)(DI*4), SI
-	LEAQ       (SI)(CX*4), SI
-	PREFETCHT1 16384(SI)
-	VMOVUPS.Z  (SI), K1, Z1
-	JMP        typed17
+	JNE        skip20
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	JMP        typed19
+
+skip20:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed19:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z1
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z2
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VSCALEFPS    Z0, Z2, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	MOVQ         (SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         bias_base+128(FP), SI
+	VMOVUPS.Z    (SI)(AX*4), K1, Z2
+	VADDPS       Z2, Z1, Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (BX)(AX*4)
 
 skip18:
-	MOVQ        x_Data_base+48(FP), SI
-	MOVQ        AX, DI
-	MOVLQSX     x_stride+72(FP), R8
-	IMULQ       R8, DI
-	LEAQ        (SI)(DI*2), SI
-	LEAQ        (SI)(CX*2), SI
-	PREFETCHT1  16384(SI)
-	VPMOVZXWD.Z (SI), K1, Z1
-	VPSLLD      $0x10, Z1, Z1
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
 
-typed17:
-	MOVQ         scale_base+80(FP), SI
-	VMOVUPS.Z    (SI)(CX*4), K1, Z2
-	MOVQ         shift_base+104(FP), SI
-	VMOVUPS.Z    (SI)(CX*4), K1, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
-	VMULPS       Z2, Z1, Z1
-	VREDUCEPS    $0x09, Z1, Z2
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VSCALEFPS    Z1, Z3, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VADDPS       Z2, Z1, Z1
-	VDIVPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (BX)
-
-skip16:
-	ADDQ $0x01, AX
-
-test11:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top10
+test13:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top12
 	VZEROUPPER
 	RET
 
 // func avx512GateGrad(size Size, dy Mixed, d Matrix, y Matrix, x Mixed, scale []float32, shift []float32, bias []float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512GateGrad(SB), NOSPLIT, $0-216
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512GateGrad(SB), NOSPLIT, $64-216
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    dy_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX dy_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    dy_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    d_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX d_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    x_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX x_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ AX, 56(SP)
+	XORQ DX, DX
+	JMP  test6
+
+top5:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test8
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+top7:
 	CMPB       x_Half+140(FP), $0x00
-	JNE        skip6
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Z1
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS    (BX)(DI*8), Z2
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS    (BX)(DI*4), Z3
-	JMP        typed5
+	JNE        skip10
+	MOVQ       48(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	MOVQ       56(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z1
+	JMP        typed9
 
-skip6:
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+skip10:
+	MOVQ       48(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
-	PREFETCHT1 16384(BX)(DI*2)
-	VPMOVZXWD  (BX)(DI*2), Z1
+	MOVQ       56(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z1
 	VPSLLD     $0x10, Z1, Z1
-	PREFETCHT1 16384(BX)(DI*4)
-	VPMOVZXWD  (BX)(DI*4), Z2
-	VPSLLD     $0x10, Z2, Z2
-	LEAQ       (BX)(DI*4), SI
-	PREFETCHT1 16384(SI)(DI*2)
-	LEAQ       (BX)(DI*4), BX
-	VPMOVZXWD  (BX)(DI*2), Z3
-	VPSLLD     $0x10, Z3, Z3
 
-typed5:
+typed9:
 	MOVQ         scale_base+144(FP), BX
-	VMOVUPS      (BX)(CX*4), Z4
+	VMOVUPS      (BX)(AX*4), Z2
 	MOVQ         shift_base+168(FP), BX
-	VMOVUPS      (BX)(CX*4), Z5
-	VFMADD213PS  Z5, Z4, Z0
-	VFMADD213PS  Z5, Z4, Z1
-	VFMADD213PS  Z5, Z4, Z2
-	VFMADD213PS  Z5, Z4, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z5
-	VMULPS       Z5, Z0, Z0
-	VMULPS       Z5, Z1, Z1
-	VMULPS       Z5, Z2, Z2
-	VMULPS       Z5, Z3, Z3
-	VREDUCEPS    $0x09, Z0, Z5
-	VREDUCEPS    $0x09, Z1, Z6
-	VREDUCEPS    $0x09, Z2, Z7
-	VREDUCEPS    $0x09, Z3, Z8
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z9
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z10
-	VMOVAPS      Z9, Z11
-	VFMADD213PS  Z10, Z5, Z11
-	VMOVAPS      Z9, Z12
-	VFMADD213PS  Z10, Z6, Z12
-	VMOVAPS      Z9, Z13
-	VFMADD213PS  Z10, Z7, Z13
-	VFMADD213PS  Z10, Z8, Z9
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z10
-	VFMADD213PS  Z10, Z5, Z11
-	VFMADD213PS  Z10, Z6, Z12
-	VFMADD213PS  Z10, Z7, Z13
-	VFMADD213PS  Z10, Z8, Z9
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z10
-	VFMADD213PS  Z10, Z5, Z11
-	VFMADD213PS  Z10, Z6, Z12
-	VFMADD213PS  Z10, Z7, Z13
-	VFMADD213PS  Z10, Z8, Z9
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z10
-	VFMADD213PS  Z10, Z5, Z11
-	VFMADD213PS  Z10, Z6, Z12
-	VFMADD213PS  Z10, Z7, Z13
-	VFMADD213PS  Z10, Z8, Z9
-	VBROADCASTSS x3f800000_16<>+0(SB), Z10
-	VFMADD213PS  Z10, Z5, Z11
-	VFMADD213PS  Z10, Z6, Z12
-	VFMADD213PS  Z10, Z7, Z13
-	VFMADD213PS  Z10, Z8, Z9
-	VSCALEFPS    Z0, Z11, Z0
-	VSCALEFPS    Z1, Z12, Z1
-	VSCALEFPS    Z2, Z13, Z2
-	VSCALEFPS    Z3, Z9, Z3
+	VMOVUPS      (BX)(AX*4), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VREDUCEPS    $0x09, Z0, Z2
+	VREDUCEPS    $0x09, Z1, Z3
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z4
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z5
+	VMOVAPS      Z4, Z6
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
 	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VADDPS       Z5, Z0, Z0
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z5, Z2, Z2
-	VADDPS       Z5, Z3, Z3
-	VDIVPS       Z0, Z4, Z0
-	VDIVPS       Z1, Z4, Z1
-	VDIVPS       Z2, Z4, Z2
-	VDIVPS       Z3, Z4, Z3
-	MOVQ         d_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z4
-	VMOVUPS      (BX)(DI*4), Z5
-	VMOVUPS      (BX)(DI*8), Z6
-	LEAQ         (BX)(DI*8), BX
-	VMOVUPS      (BX)(DI*4), Z7
-	VMULPS       Z0, Z4, Z4
-	VMULPS       Z1, Z5, Z5
-	VMULPS       Z2, Z6, Z6
-	VMULPS       Z3, Z7, Z7
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VSCALEFPS    Z0, Z6, Z0
+	VSCALEFPS    Z1, Z4, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VDIVPS       Z0, Z2, Z0
+	VDIVPS       Z1, Z2, Z1
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Z2
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(SI*1), Z3
+	VMULPS       Z0, Z2, Z2
+	VMULPS       Z1, Z3, Z3
 	CMPB         dy_Half+44(FP), $0x00
-	JNE          skip8
-	MOVQ         dy_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      dy_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z4, (BX)
-	VMOVUPS      Z5, (BX)(DI*4)
-	VMOVUPS      Z6, (BX)(DI*8)
-	LEAQ         (BX)(DI*8), BX
-	VMOVUPS      Z7, (BX)(DI*4)
-	JMP          typed7
+	JNE          skip12
+	MOVQ         (SP), BX
+	VMOVUPS      Z2, (BX)(AX*4)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      Z3, (BX)(SI*1)
+	JMP          typed11
 
-skip8:
-	MOVQ      dy_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   dy_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	LONG $0x487e7262; WORD $0xc472 // VCVTNEPS2BF16 Z4, Y8
-	VMOVDQU16 Y8, (BX)
-	LONG $0x487e7262; WORD $0xc572 // VCVTNEPS2BF16 Z5, Y8
-	VMOVDQU16 Y8, (BX)(DI*2)
-	LONG $0x487e7262; WORD $0xc672 // VCVTNEPS2BF16 Z6, Y8
-	VMOVDQU16 Y8, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), BX
-	LONG $0x487e7262; WORD $0xc772 // VCVTNEPS2BF16 Z7, Y8
-	VMOVDQU16 Y8, (BX)(DI*2)
+skip12:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
+	VMOVDQU16 Y4, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
+	VMOVDQU16 Y4, (BX)(SI*1)
 
-typed7:
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
-	VSUBPS       Z0, Z8, Z0
-	VSUBPS       Z1, Z8, Z1
-	VSUBPS       Z2, Z8, Z2
-	VSUBPS       Z3, Z8, Z3
-	VMULPS       Z0, Z4, Z0
-	VMULPS       Z1, Z5, Z1
-	VMULPS       Z2, Z6, Z2
-	VMULPS       Z3, Z7, Z3
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z4
-	VMOVUPS      (BX)(DI*4), Z5
-	VMOVUPS      (BX)(DI*8), Z6
-	LEAQ         (BX)(DI*8), SI
-	VMOVUPS      (SI)(DI*4), Z7
-	MOVQ         bias_base+192(FP), SI
-	VMOVUPS      (SI)(CX*4), Z8
-	VADDPS       Z8, Z4, Z4
-	VADDPS       Z8, Z5, Z5
-	VADDPS       Z8, Z6, Z6
-	VADDPS       Z8, Z7, Z7
-	VMULPS       Z4, Z0, Z0
-	VMULPS       Z5, Z1, Z1
-	VMULPS       Z6, Z2, Z2
-	VMULPS       Z7, Z3, Z3
-	VMOVUPS      Z0, (BX)
-	VMOVUPS      Z1, (BX)(DI*4)
-	VMOVUPS      Z2, (BX)(DI*8)
-	LEAQ         (BX)(DI*8), BX
-	VMOVUPS      Z3, (BX)(DI*4)
-	ADDQ         $0x10, CX
+typed11:
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VSUBPS       Z0, Z4, Z0
+	VSUBPS       Z1, Z4, Z1
+	VMULPS       Z0, Z2, Z0
+	VMULPS       Z1, Z3, Z1
+	MOVQ         32(SP), BX
+	VMOVUPS      (BX)(AX*4), Z2
+	MOVQ         40(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(SI*1), Z3
+	MOVQ         bias_base+192(FP), R8
+	VMOVUPS      (R8)(AX*4), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z3, Z1, Z1
+	VMOVUPS      Z0, (BX)(AX*4)
+	VMOVUPS      Z1, (DI)(SI*1)
+	ADDQ         $0x10, AX
 
-test4:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip9
+test8:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top7
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip13
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+140(FP), $0x00
-	JNE        skip11
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS.Z  (BX)(DI*4), K1, Z1
-	PREFETCHT1 16384(BX)(DI*8)
-	VMOVUPS.Z  (BX)(DI*8), K1, Z2
-	LEAQ       (BX)(DI*8), SI
-	PREFETCHT1 16384(SI)(DI*4)
-	LEAQ       (BX)(DI*8), BX
-	VMOVUPS.Z  (BX)(DI*4), K1, Z3
-	JMP        typed10
+	JNE        skip15
+	MOVQ       48(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	MOVQ       56(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z1
+	JMP        typed14
 
-skip11:
-	MOVQ        x_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
+skip15:
+	MOVQ        48(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
-	PREFETCHT1  16384(BX)(DI*2)
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
+	MOVQ        56(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
-	PREFETCHT1  16384(BX)(DI*4)
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
-	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (BX)(DI*4), SI
-	PREFETCHT1  16384(SI)(DI*2)
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
-	VPSLLD      $0x10, Z3, Z3
 
-typed10:
+typed14:
 	MOVQ         scale_base+144(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z4
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
 	MOVQ         shift_base+168(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z5
-	VFMADD213PS  Z5, Z4, Z0
-	VFMADD213PS  Z5, Z4, Z1
-	VFMADD213PS  Z5, Z4, Z2
-	VFMADD213PS  Z5, Z4, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z5
-	VMULPS       Z5, Z0, Z0
-	VMULPS       Z5, Z1, Z1
-	VMULPS       Z5, Z2, Z2
-	VMULPS       Z5, Z3, Z3
-	VREDUCEPS    $0x09, Z0, Z5
-	VREDUCEPS    $0x09, Z1, Z6
-	VREDUCEPS    $0x09, Z2, Z7
-	VREDUCEPS    $0x09, Z3, Z8
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z9
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z10
-	VMOVAPS      Z9, Z11
-	VFMADD213PS  Z10, Z5, Z11
-	VMOVAPS      Z9, Z12
-	VFMADD213PS  Z10, Z6, Z12
-	VMOVAPS      Z9, Z13
-	VFMADD213PS  Z10, Z7, Z13
-	VFMADD213PS  Z10, Z8, Z9
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z10
-	VFMADD213PS  Z10, Z5, Z11
-	VFMADD213PS  Z10, Z6, Z12
-	VFMADD213PS  Z10, Z7, Z13
-	VFMADD213PS  Z10, Z8, Z9
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z10
-	VFMADD213PS  Z10, Z5, Z11
-	VFMADD213PS  Z10, Z6, Z12
-	VFMADD213PS  Z10, Z7, Z13
-	VFMADD213PS  Z10, Z8, Z9
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z10
-	VFMADD213PS  Z10, Z5, Z11
-	VFMADD213PS  Z10, Z6, Z12
-	VFMADD213PS  Z10, Z7, Z13
-	VFMADD213PS  Z10, Z8, Z9
-	VBROADCASTSS x3f800000_16<>+0(SB), Z10
-	VFMADD213PS  Z10, Z5, Z11
-	VFMADD213PS  Z10, Z6, Z12
-	VFMADD213PS  Z10, Z7, Z13
-	VFMADD213PS  Z10, Z8, Z9
-	VSCALEFPS    Z0, Z11, Z0
-	VSCALEFPS    Z1, Z12, Z1
-	VSCALEFPS    Z2, Z13, Z2
-	VSCALEFPS    Z3, Z9, Z3
+	VMOVUPS.Z    (BX)(AX*4), K1, Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VREDUCEPS    $0x09, Z0, Z2
+	VREDUCEPS    $0x09, Z1, Z3
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z4
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z5
+	VMOVAPS      Z4, Z6
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
 	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VADDPS       Z5, Z0, Z0
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z5, Z2, Z2
-	VADDPS       Z5, Z3, Z3
-	VDIVPS       Z0, Z4, Z0
-	VDIVPS       Z1, Z4, Z1
-	VDIVPS       Z2, Z4, Z2
-	VDIVPS       Z3, Z4, Z3
-	MOVQ         d_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z4
-	VMOVUPS.Z    (BX)(DI*4), K1, Z5
-	VMOVUPS.Z    (BX)(DI*8), K1, Z6
-	LEAQ         (BX)(DI*8), BX
-	VMOVUPS.Z    (BX)(DI*4), K1, Z7
-	VMULPS       Z0, Z4, Z4
-	VMULPS       Z1, Z5, Z5
-	VMULPS       Z2, Z6, Z6
-	VMULPS       Z3, Z7, Z7
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VSCALEFPS    Z0, Z6, Z0
+	VSCALEFPS    Z1, Z4, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VDIVPS       Z0, Z2, Z0
+	VDIVPS       Z1, Z2, Z1
+	MOVQ         16(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(SI*1), K1, Z3
+	VMULPS       Z0, Z2, Z2
+	VMULPS       Z1, Z3, Z3
 	CMPB         dy_Half+44(FP), $0x00
-	JNE          skip13
-	MOVQ         dy_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      dy_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z4, K1, (BX)
-	VMOVUPS      Z5, K1, (BX)(DI*4)
-	VMOVUPS      Z6, K1, (BX)(DI*8)
-	LEAQ         (BX)(DI*8), BX
-	VMOVUPS      Z7, K1, (BX)(DI*4)
-	JMP          typed12
+	JNE          skip17
+	MOVQ         (SP), BX
+	VMOVUPS      Z2, K1, (BX)(AX*4)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      Z3, K1, (BX)(SI*1)
+	JMP          typed16
+
+skip17:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
+	VMOVDQU16 Y4, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
+	VMOVDQU16 Y4, K1, (BX)(SI*1)
+
+typed16:
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VSUBPS       Z0, Z4, Z0
+	VSUBPS       Z1, Z4, Z1
+	VMULPS       Z0, Z2, Z0
+	VMULPS       Z1, Z3, Z1
+	MOVQ         32(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	MOVQ         40(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS.Z    (DI)(SI*1), K1, Z3
+	MOVQ         bias_base+192(FP), R8
+	VMOVUPS.Z    (R8)(AX*4), K1, Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z3, Z1, Z1
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	VMOVUPS      Z1, K1, (DI)(SI*1)
 
 skip13:
-	MOVQ      dy_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   dy_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	LONG $0x487e7262; WORD $0xc472 // VCVTNEPS2BF16 Z4, Y8
-	VMOVDQU16 Y8, K1, (BX)
-	LONG $0x487e7262; WORD $0xc572 // VCVTNEPS2BF16 Z5, Y8
-	VMOVDQU16 Y8, K1, (BX)(DI*2)
-	LONG $0x487e7262; WORD $0xc672 // VCVTNEPS2BF16 Z6, Y8
-	VMOVDQU16 Y8, K1, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), BX
-	LONG $0x487e7262; WORD $0xc772 // VCVTNEPS2BF16 Z7, Y8
-	VMOVDQU16 Y8, K1, (BX)(DI*2)
+	MOVQ   8(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 32(SP)
+	MOVQ   56(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 48(SP)
+	ADDQ   $0x02, DX
 
-typed12:
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
-	VSUBPS       Z0, Z8, Z0
-	VSUBPS       Z1, Z8, Z1
-	VSUBPS       Z2, Z8, Z2
-	VSUBPS       Z3, Z8, Z3
-	VMULPS       Z0, Z4, Z0
-	VMULPS       Z1, Z5, Z1
-	VMULPS       Z2, Z6, Z2
-	VMULPS       Z3, Z7, Z3
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z4
-	VMOVUPS.Z    (BX)(DI*4), K1, Z5
-	VMOVUPS.Z    (BX)(DI*8), K1, Z6
-	LEAQ         (BX)(DI*8), SI
-	VMOVUPS.Z    (SI)(DI*4), K1, Z7
-	MOVQ         bias_base+192(FP), SI
-	VMOVUPS.Z    (SI)(CX*4), K1, Z8
-	VADDPS       Z8, Z4, Z4
-	VADDPS       Z8, Z5, Z5
-	VADDPS       Z8, Z6, Z6
-	VADDPS       Z8, Z7, Z7
-	VMULPS       Z4, Z0, Z0
-	VMULPS       Z5, Z1, Z1
-	VMULPS       Z6, Z2, Z2
-	VMULPS       Z7, Z3, Z3
-	VMOVUPS      Z0, K1, (BX)
-	VMOVUPS      Z1, K1, (BX)(DI*4)
-	VMOVUPS      Z2, K1, (BX)(DI*8)
-	LEAQ         (BX)(DI*8), CX
-	VMOVUPS      Z3, K1, (CX)(DI*4)
+test6:
+	LEAQ 2(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top5
+	JMP  test19
 
-skip9:
-	ADDQ $0x04, AX
+top18:
+	XORQ AX, AX
+	JMP  test21
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test15
-
-top14:
-	XORQ CX, CX
-	JMP  test17
-
-top16:
+top20:
 	CMPB       x_Half+140(FP), $0x00
-	JNE        skip19
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	JMP        typed18
+	JNE        skip23
+	MOVQ       48(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	JMP        typed22
 
-skip19:
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+skip23:
+	MOVQ       48(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
 
-typed18:
+typed22:
 	MOVQ         scale_base+144(FP), BX
-	VMOVUPS      (BX)(CX*4), Z1
+	VMOVUPS      (BX)(AX*4), Z1
 	MOVQ         shift_base+168(FP), BX
-	VMOVUPS      (BX)(CX*4), Z2
+	VMOVUPS      (BX)(AX*4), Z2
 	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z1
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z2
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VSCALEFPS    Z0, Z2, Z0
 	VBROADCASTSS x3f800000_16<>+0(SB), Z1
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
-	VMULPS       Z2, Z0, Z0
-	VREDUCEPS    $0x09, Z0, Z2
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VSCALEFPS    Z0, Z3, Z0
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VADDPS       Z2, Z0, Z0
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
-	MOVQ         d_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z1
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Z1
 	VMULPS       Z0, Z1, Z1
 	CMPB         dy_Half+44(FP), $0x00
-	JNE          skip21
-	MOVQ         dy_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      dy_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z1, (BX)
-	JMP          typed20
+	JNE          skip25
+	MOVQ         (SP), BX
+	VMOVUPS      Z1, (BX)(AX*4)
+	JMP          typed24
 
-skip21:
-	MOVQ      dy_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   dy_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip25:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xd172 // VCVTNEPS2BF16 Z1, Y2
-	VMOVDQU16 Y2, (BX)
+	VMOVDQU16 Y2, (BX)(AX*2)
 
-typed20:
+typed24:
 	VBROADCASTSS x3f800000_16<>+0(SB), Z2
 	VSUBPS       Z0, Z2, Z0
 	VMULPS       Z0, Z1, Z0
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z1
+	MOVQ         32(SP), BX
+	VMOVUPS      (BX)(AX*4), Z1
 	MOVQ         bias_base+192(FP), SI
-	VMOVUPS      (SI)(CX*4), Z2
+	VMOVUPS      (SI)(AX*4), Z2
 	VADDPS       Z2, Z1, Z1
 	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (BX)
-	ADDQ         $0x10, CX
+	VMOVUPS      Z0, (BX)(AX*4)
+	ADDQ         $0x10, AX
 
-test17:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top16
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip22
+test21:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top20
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip26
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+140(FP), $0x00
-	JNE        skip24
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	JMP        typed23
+	JNE        skip28
+	MOVQ       48(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	JMP        typed27
 
-skip24:
-	MOVQ        x_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
+skip28:
+	MOVQ        48(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed23:
+typed27:
 	MOVQ         scale_base+144(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
 	MOVQ         shift_base+168(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z2
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
 	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z1
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z2
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VSCALEFPS    Z0, Z2, Z0
 	VBROADCASTSS x3f800000_16<>+0(SB), Z1
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
-	VMULPS       Z2, Z0, Z0
-	VREDUCEPS    $0x09, Z0, Z2
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VSCALEFPS    Z0, Z3, Z0
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VADDPS       Z2, Z0, Z0
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
-	MOVQ         d_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z1
+	MOVQ         16(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
 	VMULPS       Z0, Z1, Z1
 	CMPB         dy_Half+44(FP), $0x00
-	JNE          skip26
-	MOVQ         dy_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      dy_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z1, K1, (BX)
-	JMP          typed25
+	JNE          skip30
+	MOVQ         (SP), BX
+	VMOVUPS      Z1, K1, (BX)(AX*4)
+	JMP          typed29
 
-skip26:
-	MOVQ      dy_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   dy_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip30:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xd172 // VCVTNEPS2BF16 Z1, Y2
-	VMOVDQU16 Y2, K1, (BX)
+	VMOVDQU16 Y2, K1, (BX)(AX*2)
 
-typed25:
+typed29:
 	VBROADCASTSS x3f800000_16<>+0(SB), Z2
 	VSUBPS       Z0, Z2, Z0
 	VMULPS       Z0, Z1, Z0
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z1
+	MOVQ         32(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
 	MOVQ         bias_base+192(FP), SI
-	VMOVUPS.Z    (SI)(CX*4), K1, Z2
+	VMOVUPS.Z    (SI)(AX*4), K1, Z2
 	VADDPS       Z2, Z1, Z1
 	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (BX)
+	VMOVUPS      Z0, K1, (BX)(AX*4)
 
-skip22:
-	ADDQ $0x01, AX
+skip26:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	ADDQ $0x01, DX
 
-test15:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top14
+test19:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top18
 	VZEROUPPER
 	RET
 
 // func avx512Modulate(size Size, out Mixed, x Mixed, rowGain Matrix, rowOffset Matrix, gain []float32, offset []float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Modulate(SB), NOSPLIT, $0-192
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512Modulate(SB), NOSPLIT, $64-192
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    rowGain_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX rowGain_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    rowGain_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    rowOffset_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX rowOffset_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    rowOffset_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ AX, 56(SP)
+	XORQ DX, DX
+	JMP  test6
+
+top5:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test8
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+top7:
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip6
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Z0
-	JMP        typed5
+	JNE        skip10
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	JMP        typed9
 
-skip6:
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*2), BX
-	LEAQ       (BX)(CX*2), BX
-	PREFETCHT1 16384(BX)
-	VPMOVZXWD  (BX), Z0
+skip10:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
 
-typed5:
-	MOVQ         rowGain_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      rowGain_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+typed9:
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Z1
 	MOVQ         gain_base+144(FP), BX
-	VMOVUPS      (BX)(CX*4), Z2
+	VMOVUPS      (BX)(AX*4), Z2
 	VADDPS       Z2, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 	CMPQ         offset_base+168(FP), $0x00
-	JEQ          skip7
-	MOVQ         rowOffset_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      rowOffset_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	JEQ          skip11
+	MOVQ         48(SP), BX
 	VBROADCASTSS (BX), Z1
 	MOVQ         offset_base+168(FP), BX
-	VMOVUPS      (BX)(CX*4), Z2
+	VMOVUPS      (BX)(AX*4), Z2
 	VADDPS       Z2, Z1, Z1
 	VADDPS       Z1, Z0, Z0
 
-skip7:
+skip11:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip9
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	JMP     typed8
+	JNE     skip13
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed12
 
-skip9:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip13:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed8:
-	ADDQ $0x10, CX
+typed12:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ       16(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip10
+test8:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top7
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip14
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip12
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS.Z  (BX), K1, Z0
-	JMP        typed11
+	JNE        skip16
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	JMP        typed15
 
-skip12:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	PREFETCHT1  16384(BX)
-	VPMOVZXWD.Z (BX), K1, Z0
+skip16:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed11:
-	MOVQ         rowGain_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      rowGain_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+typed15:
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Z1
 	MOVQ         gain_base+144(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z2
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
 	VADDPS       Z2, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 	CMPQ         offset_base+168(FP), $0x00
-	JEQ          skip13
-	MOVQ         rowOffset_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      rowOffset_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	JEQ          skip17
+	MOVQ         48(SP), BX
 	VBROADCASTSS (BX), Z1
 	MOVQ         offset_base+168(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z2
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
 	VADDPS       Z2, Z1, Z1
 	VADDPS       Z1, Z0, Z0
 
-skip13:
+skip17:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip15
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	JMP     typed14
+	JNE     skip19
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed18
 
-skip15:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip19:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed14:
-skip10:
-	ADDQ $0x01, AX
+typed18:
+skip14:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test6:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top5
 	VZEROUPPER
 	RET
 
 // func avx512Exp(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Exp(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Exp(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
 	VBROADCASTSS x3fb8aa3b_16<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VREDUCEPS    $0x09, Z0, Z1
@@ -16872,62 +16415,44 @@ typed5:
 	VBROADCASTSS x3f800000_16<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
 	VSCALEFPS    Z0, Z2, Z0
+	VBROADCASTSS x00000000_16<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip8
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, (BX)
-	JMP          typed7
+	JNE          skip11
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, (BX)(AX*4)
+	JMP          typed10
 
-skip8:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip11:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed7:
-	ADDQ $0x10, CX
+typed10:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip9
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip12
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip11
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed10
+	JNE       skip14
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed13
 
-skip11:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip14:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed10:
+typed13:
 	VBROADCASTSS x3fb8aa3b_16<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VREDUCEPS    $0x09, Z0, Z1
@@ -16943,35 +16468,33 @@ typed10:
 	VBROADCASTSS x3f800000_16<>+0(SB), Z3
 	VFMADD213PS  Z3, Z1, Z2
 	VSCALEFPS    Z0, Z2, Z0
+	VBROADCASTSS x00000000_16<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip13
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, K1, (BX)
-	JMP          typed12
+	JNE          skip16
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	JMP          typed15
 
-skip13:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip16:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed12:
-skip9:
-	ADDQ $0x01, AX
+typed15:
+skip12:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
@@ -16980,436 +16503,305 @@ GLOBL x3fb8aa3b_16<>(SB), RODATA|NOPTR, $4
 
 // func avx512Log(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Log(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Log(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	VMOVUPS (BX)(DI*4), Z1
-	VMOVUPS (BX)(DI*8), Z2
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS (BX)(DI*4), Z3
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (BX)(DI*2), Z1
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VPMOVZXWD (BX)(DI*4), Z2
-	VPSLLD    $0x10, Z2, Z2
-	LEAQ      (BX)(DI*4), BX
-	VPMOVZXWD (BX)(DI*2), Z3
-	VPSLLD    $0x10, Z3, Z3
 
-typed5:
-	VBROADCASTSS x3f3504f3_16<>+0(SB), Z4
-	VPSUBD       Z4, Z0, Z5
-	VPSUBD       Z4, Z1, Z6
-	VPSUBD       Z4, Z2, Z7
-	VPSUBD       Z4, Z3, Z4
-	VPSRAD       $0x17, Z5, Z5
-	VPSRAD       $0x17, Z6, Z6
-	VPSRAD       $0x17, Z7, Z7
-	VPSRAD       $0x17, Z4, Z4
-	VPSLLD       $0x17, Z5, Z8
-	VPSLLD       $0x17, Z6, Z9
-	VPSLLD       $0x17, Z7, Z10
-	VPSLLD       $0x17, Z4, Z11
-	VPSUBD       Z8, Z0, Z8
-	VPSUBD       Z9, Z1, Z9
-	VPSUBD       Z10, Z2, Z10
-	VPSUBD       Z11, Z3, Z11
-	VCVTDQ2PS    Z5, Z5
-	VCVTDQ2PS    Z6, Z6
-	VCVTDQ2PS    Z7, Z7
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS x3f317218_16<>+0(SB), Z12
-	VBROADCASTSS x3f800000_16<>+0(SB), Z13
-	VSUBPS       Z13, Z8, Z8
-	VSUBPS       Z13, Z9, Z9
-	VSUBPS       Z13, Z10, Z10
-	VSUBPS       Z13, Z11, Z11
-	VBROADCASTSS x40000000_16<>+0(SB), Z13
-	VADDPS       Z13, Z8, Z14
-	VADDPS       Z13, Z9, Z15
-	VADDPS       Z13, Z10, Z16
-	VADDPS       Z13, Z11, Z13
-	VDIVPS       Z14, Z8, Z8
-	VDIVPS       Z15, Z9, Z9
-	VDIVPS       Z16, Z10, Z10
-	VDIVPS       Z13, Z11, Z11
-	VMULPS       Z8, Z8, Z13
-	VMULPS       Z9, Z9, Z14
-	VMULPS       Z10, Z10, Z15
-	VMULPS       Z11, Z11, Z16
-	VBROADCASTSS x3e1d89d9_16<>+0(SB), Z17
-	VBROADCASTSS x3e3a2e8c_16<>+0(SB), Z18
-	VMOVAPS      Z17, Z19
-	VFMADD213PS  Z18, Z13, Z19
-	VMOVAPS      Z17, Z20
-	VFMADD213PS  Z18, Z14, Z20
-	VMOVAPS      Z17, Z21
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3e638e39_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3e924925_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3ecccccd_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3f2aaaab_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x40000000_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VMULPS       Z8, Z19, Z8
-	VMULPS       Z9, Z20, Z9
-	VMULPS       Z10, Z21, Z10
-	VMULPS       Z11, Z17, Z11
-	VFMADD213PS  Z8, Z12, Z5
-	VFMADD213PS  Z9, Z12, Z6
-	VFMADD213PS  Z10, Z12, Z7
-	VFMADD213PS  Z11, Z12, Z4
-	VBROADCASTSS x7f800000_16<>+0(SB), Z8
-	VCMPPS       $0x11, Z8, Z0, K1
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z5, K1, Z9
-	VCMPPS       $0x11, Z8, Z1, K1
-	VMOVAPS      Z1, Z5
-	VMOVAPS      Z6, K1, Z5
-	VCMPPS       $0x11, Z8, Z2, K1
-	VMOVAPS      Z2, Z6
-	VMOVAPS      Z7, K1, Z6
-	VCMPPS       $0x11, Z8, Z3, K1
-	VMOVAPS      Z3, Z7
-	VMOVAPS      Z4, K1, Z7
-	VBROADCASTSS x00800000_16<>+0(SB), Z4
-	VBROADCASTSS xff800000_16<>+0(SB), Z8
+typed8:
+	VBROADCASTSS x3f3504f3_16<>+0(SB), Z2
+	VPSUBD       Z2, Z0, Z3
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z3, Z3
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z3, Z4
+	VPSLLD       $0x17, Z2, Z5
+	VPSUBD       Z4, Z0, Z4
+	VPSUBD       Z5, Z1, Z5
+	VCVTDQ2PS    Z3, Z3
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS x3f317218_16<>+0(SB), Z6
+	VBROADCASTSS x3f800000_16<>+0(SB), Z7
+	VSUBPS       Z7, Z4, Z4
+	VSUBPS       Z7, Z5, Z5
+	VBROADCASTSS x40000000_16<>+0(SB), Z7
+	VADDPS       Z7, Z4, Z8
+	VADDPS       Z7, Z5, Z7
+	VDIVPS       Z8, Z4, Z4
+	VDIVPS       Z7, Z5, Z5
+	VMULPS       Z4, Z4, Z7
+	VMULPS       Z5, Z5, Z8
+	VBROADCASTSS x3e1d89d9_16<>+0(SB), Z9
+	VBROADCASTSS x3e3a2e8c_16<>+0(SB), Z10
+	VMOVAPS      Z9, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSS x3e638e39_16<>+0(SB), Z10
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSS x3e924925_16<>+0(SB), Z10
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSS x3ecccccd_16<>+0(SB), Z10
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSS x3f2aaaab_16<>+0(SB), Z10
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSS x40000000_16<>+0(SB), Z10
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z9, Z5
+	VFMADD213PS  Z4, Z6, Z3
+	VFMADD213PS  Z5, Z6, Z2
+	VBROADCASTSS x7f800000_16<>+0(SB), Z4
 	VCMPPS       $0x11, Z4, Z0, K1
-	VMOVAPS      Z8, K1, Z9
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z3, K1, Z5
 	VCMPPS       $0x11, Z4, Z1, K1
-	VMOVAPS      Z8, K1, Z5
-	VCMPPS       $0x11, Z4, Z2, K1
-	VMOVAPS      Z8, K1, Z6
-	VCMPPS       $0x11, Z4, Z3, K1
-	VMOVAPS      Z7, Z4
-	VMOVAPS      Z8, K1, Z4
-	VBROADCASTSS x00000000_16<>+0(SB), Z7
-	VBROADCASTSS x7fc00000_16<>+0(SB), Z8
-	VCMPPS       $0x11, Z7, Z0, K1
-	VMOVAPS      Z9, Z0
-	VMOVAPS      Z8, K1, Z0
-	VCMPPS       $0x11, Z7, Z1, K1
-	VMOVAPS      Z5, Z1
-	VMOVAPS      Z8, K1, Z1
-	VCMPPS       $0x11, Z7, Z2, K1
-	VMOVAPS      Z6, Z2
-	VMOVAPS      Z8, K1, Z2
-	VCMPPS       $0x11, Z7, Z3, K1
-	VMOVAPS      Z4, Z3
-	VMOVAPS      Z8, K1, Z3
+	VMOVAPS      Z1, Z3
+	VMOVAPS      Z2, K1, Z3
+	VBROADCASTSS x00800000_16<>+0(SB), Z2
+	VBROADCASTSS xff800000_16<>+0(SB), Z4
+	VCMPPS       $0x11, Z2, Z0, K1
+	VMOVAPS      Z4, K1, Z5
+	VCMPPS       $0x11, Z2, Z1, K1
+	VMOVAPS      Z3, Z2
+	VMOVAPS      Z4, K1, Z2
+	VBROADCASTSS x00000000_16<>+0(SB), Z3
+	VBROADCASTSS x7fc00000_16<>+0(SB), Z4
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMOVAPS      Z5, Z0
+	VMOVAPS      Z4, K1, Z0
+	VCMPPS       $0x11, Z3, Z1, K1
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z4, K1, Z1
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip8
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, (BX)
-	VMOVUPS      Z1, (BX)(DI*4)
-	VMOVUPS      Z2, (BX)(DI*8)
-	LEAQ         (BX)(DI*8), BX
-	VMOVUPS      Z3, (BX)(DI*4)
-	JMP          typed7
+	JNE          skip11
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, (BX)(AX*4)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      Z1, (BX)(SI*1)
+	JMP          typed10
 
-skip8:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip11:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VMOVDQU16 Y0, (BX)(DI*2)
-	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
-	VMOVDQU16 Y0, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), BX
-	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
-	VMOVDQU16 Y0, (BX)(DI*2)
+	VMOVDQU16 Y0, (BX)(SI*1)
 
-typed7:
-	ADDQ $0x10, CX
+typed10:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip9
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip12
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip11
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	VMOVUPS.Z (BX)(DI*4), K1, Z1
-	VMOVUPS.Z (BX)(DI*8), K1, Z2
-	LEAQ      (BX)(DI*8), BX
-	VMOVUPS.Z (BX)(DI*4), K1, Z3
-	JMP       typed10
+	JNE       skip14
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	JMP       typed13
 
-skip11:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip14:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
-	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
-	VPSLLD      $0x10, Z3, Z3
 
-typed10:
-	VBROADCASTSS x3f3504f3_16<>+0(SB), Z4
-	VPSUBD       Z4, Z0, Z5
-	VPSUBD       Z4, Z1, Z6
-	VPSUBD       Z4, Z2, Z7
-	VPSUBD       Z4, Z3, Z4
-	VPSRAD       $0x17, Z5, Z5
-	VPSRAD       $0x17, Z6, Z6
-	VPSRAD       $0x17, Z7, Z7
-	VPSRAD       $0x17, Z4, Z4
-	VPSLLD       $0x17, Z5, Z8
-	VPSLLD       $0x17, Z6, Z9
-	VPSLLD       $0x17, Z7, Z10
-	VPSLLD       $0x17, Z4, Z11
-	VPSUBD       Z8, Z0, Z8
-	VPSUBD       Z9, Z1, Z9
-	VPSUBD       Z10, Z2, Z10
-	VPSUBD       Z11, Z3, Z11
-	VCVTDQ2PS    Z5, Z5
-	VCVTDQ2PS    Z6, Z6
-	VCVTDQ2PS    Z7, Z7
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS x3f317218_16<>+0(SB), Z12
-	VBROADCASTSS x3f800000_16<>+0(SB), Z13
-	VSUBPS       Z13, Z8, Z8
-	VSUBPS       Z13, Z9, Z9
-	VSUBPS       Z13, Z10, Z10
-	VSUBPS       Z13, Z11, Z11
-	VBROADCASTSS x40000000_16<>+0(SB), Z13
-	VADDPS       Z13, Z8, Z14
-	VADDPS       Z13, Z9, Z15
-	VADDPS       Z13, Z10, Z16
-	VADDPS       Z13, Z11, Z13
-	VDIVPS       Z14, Z8, Z8
-	VDIVPS       Z15, Z9, Z9
-	VDIVPS       Z16, Z10, Z10
-	VDIVPS       Z13, Z11, Z11
-	VMULPS       Z8, Z8, Z13
-	VMULPS       Z9, Z9, Z14
-	VMULPS       Z10, Z10, Z15
-	VMULPS       Z11, Z11, Z16
-	VBROADCASTSS x3e1d89d9_16<>+0(SB), Z17
-	VBROADCASTSS x3e3a2e8c_16<>+0(SB), Z18
-	VMOVAPS      Z17, Z19
-	VFMADD213PS  Z18, Z13, Z19
-	VMOVAPS      Z17, Z20
-	VFMADD213PS  Z18, Z14, Z20
-	VMOVAPS      Z17, Z21
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3e638e39_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3e924925_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3ecccccd_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x3f2aaaab_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VBROADCASTSS x40000000_16<>+0(SB), Z18
-	VFMADD213PS  Z18, Z13, Z19
-	VFMADD213PS  Z18, Z14, Z20
-	VFMADD213PS  Z18, Z15, Z21
-	VFMADD213PS  Z18, Z16, Z17
-	VMULPS       Z8, Z19, Z8
-	VMULPS       Z9, Z20, Z9
-	VMULPS       Z10, Z21, Z10
-	VMULPS       Z11, Z17, Z11
-	VFMADD213PS  Z8, Z12, Z5
-	VFMADD213PS  Z9, Z12, Z6
-	VFMADD213PS  Z10, Z12, Z7
-	VFMADD213PS  Z11, Z12, Z4
-	VBROADCASTSS x7f800000_16<>+0(SB), Z8
-	VCMPPS       $0x11, Z8, Z0, K2
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z5, K2, Z9
-	VCMPPS       $0x11, Z8, Z1, K2
-	VMOVAPS      Z1, Z5
-	VMOVAPS      Z6, K2, Z5
-	VCMPPS       $0x11, Z8, Z2, K2
-	VMOVAPS      Z2, Z6
-	VMOVAPS      Z7, K2, Z6
-	VCMPPS       $0x11, Z8, Z3, K2
-	VMOVAPS      Z3, Z7
-	VMOVAPS      Z4, K2, Z7
-	VBROADCASTSS x00800000_16<>+0(SB), Z4
-	VBROADCASTSS xff800000_16<>+0(SB), Z8
+typed13:
+	VBROADCASTSS x3f3504f3_16<>+0(SB), Z2
+	VPSUBD       Z2, Z0, Z3
+	VPSUBD       Z2, Z1, Z2
+	VPSRAD       $0x17, Z3, Z3
+	VPSRAD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z3, Z4
+	VPSLLD       $0x17, Z2, Z5
+	VPSUBD       Z4, Z0, Z4
+	VPSUBD       Z5, Z1, Z5
+	VCVTDQ2PS    Z3, Z3
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS x3f317218_16<>+0(SB), Z6
+	VBROADCASTSS x3f800000_16<>+0(SB), Z7
+	VSUBPS       Z7, Z4, Z4
+	VSUBPS       Z7, Z5, Z5
+	VBROADCASTSS x40000000_16<>+0(SB), Z7
+	VADDPS       Z7, Z4, Z8
+	VADDPS       Z7, Z5, Z7
+	VDIVPS       Z8, Z4, Z4
+	VDIVPS       Z7, Z5, Z5
+	VMULPS       Z4, Z4, Z7
+	VMULPS       Z5, Z5, Z8
+	VBROADCASTSS x3e1d89d9_16<>+0(SB), Z9
+	VBROADCASTSS x3e3a2e8c_16<>+0(SB), Z10
+	VMOVAPS      Z9, Z11
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSS x3e638e39_16<>+0(SB), Z10
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSS x3e924925_16<>+0(SB), Z10
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSS x3ecccccd_16<>+0(SB), Z10
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSS x3f2aaaab_16<>+0(SB), Z10
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSS x40000000_16<>+0(SB), Z10
+	VFMADD213PS  Z10, Z7, Z11
+	VFMADD213PS  Z10, Z8, Z9
+	VMULPS       Z4, Z11, Z4
+	VMULPS       Z5, Z9, Z5
+	VFMADD213PS  Z4, Z6, Z3
+	VFMADD213PS  Z5, Z6, Z2
+	VBROADCASTSS x7f800000_16<>+0(SB), Z4
 	VCMPPS       $0x11, Z4, Z0, K2
-	VMOVAPS      Z8, K2, Z9
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z3, K2, Z5
 	VCMPPS       $0x11, Z4, Z1, K2
-	VMOVAPS      Z8, K2, Z5
-	VCMPPS       $0x11, Z4, Z2, K2
-	VMOVAPS      Z8, K2, Z6
-	VCMPPS       $0x11, Z4, Z3, K2
-	VMOVAPS      Z7, Z4
-	VMOVAPS      Z8, K2, Z4
-	VBROADCASTSS x00000000_16<>+0(SB), Z7
-	VBROADCASTSS x7fc00000_16<>+0(SB), Z8
-	VCMPPS       $0x11, Z7, Z0, K2
-	VMOVAPS      Z9, Z0
-	VMOVAPS      Z8, K2, Z0
-	VCMPPS       $0x11, Z7, Z1, K2
-	VMOVAPS      Z5, Z1
-	VMOVAPS      Z8, K2, Z1
-	VCMPPS       $0x11, Z7, Z2, K2
-	VMOVAPS      Z6, Z2
-	VMOVAPS      Z8, K2, Z2
-	VCMPPS       $0x11, Z7, Z3, K2
-	VMOVAPS      Z4, Z3
-	VMOVAPS      Z8, K2, Z3
+	VMOVAPS      Z1, Z3
+	VMOVAPS      Z2, K2, Z3
+	VBROADCASTSS x00800000_16<>+0(SB), Z2
+	VBROADCASTSS xff800000_16<>+0(SB), Z4
+	VCMPPS       $0x11, Z2, Z0, K2
+	VMOVAPS      Z4, K2, Z5
+	VCMPPS       $0x11, Z2, Z1, K2
+	VMOVAPS      Z3, Z2
+	VMOVAPS      Z4, K2, Z2
+	VBROADCASTSS x00000000_16<>+0(SB), Z3
+	VBROADCASTSS x7fc00000_16<>+0(SB), Z4
+	VCMPPS       $0x11, Z3, Z0, K2
+	VMOVAPS      Z5, Z0
+	VMOVAPS      Z4, K2, Z0
+	VCMPPS       $0x11, Z3, Z1, K2
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z4, K2, Z1
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip13
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, K1, (BX)
-	VMOVUPS      Z1, K1, (BX)(DI*4)
-	VMOVUPS      Z2, K1, (BX)(DI*8)
-	LEAQ         (BX)(DI*8), CX
-	VMOVUPS      Z3, K1, (CX)(DI*4)
-	JMP          typed12
+	JNE          skip16
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), AX
+	VMOVUPS      Z1, K1, (AX)(SI*1)
+	JMP          typed15
 
-skip13:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip16:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), AX
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VMOVDQU16 Y0, K1, (BX)(DI*2)
-	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
-	VMOVDQU16 Y0, K1, (BX)(DI*4)
-	LEAQ      (BX)(DI*4), CX
-	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
-	VMOVDQU16 Y0, K1, (CX)(DI*2)
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
 
-typed12:
-skip9:
-	ADDQ $0x04, AX
+typed15:
+skip12:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x02, DX
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test15
+test5:
+	LEAQ 2(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test18
 
-top14:
-	XORQ CX, CX
-	JMP  test17
+top17:
+	XORQ AX, AX
+	JMP  test20
 
-top16:
+top19:
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip19
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed18
+	JNE     skip22
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed21
 
-skip19:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip22:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed18:
+typed21:
 	VBROADCASTSS x3f3504f3_16<>+0(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -17453,61 +16845,41 @@ typed18:
 	VMOVAPS      Z1, Z0
 	VMOVAPS      Z3, K1, Z0
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip21
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, (BX)
-	JMP          typed20
+	JNE          skip24
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, (BX)(AX*4)
+	JMP          typed23
 
-skip21:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip24:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed20:
-	ADDQ $0x10, CX
+typed23:
+	ADDQ $0x10, AX
 
-test17:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top16
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip22
+test20:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top19
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip25
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip24
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed23
+	JNE       skip27
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed26
 
-skip24:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip27:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed23:
+typed26:
 	VBROADCASTSS x3f3504f3_16<>+0(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
@@ -17551,34 +16923,30 @@ typed23:
 	VMOVAPS      Z1, Z0
 	VMOVAPS      Z3, K2, Z0
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip26
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, K1, (BX)
-	JMP          typed25
+	JNE          skip29
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	JMP          typed28
 
-skip26:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip29:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed25:
-skip22:
-	ADDQ $0x01, AX
+typed28:
+skip25:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test15:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top14
+test18:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top17
 	VZEROUPPER
 	RET
 
@@ -17623,322 +16991,334 @@ GLOBL x7fc00000_16<>(SB), RODATA|NOPTR, $4
 
 // func avx512Sqrt(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Sqrt(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Sqrt(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
 	VSQRTPS Z0, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip8
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	JMP     typed7
+	JNE     skip11
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed10
 
-skip8:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip11:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed7:
-	ADDQ $0x10, CX
+typed10:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip9
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip12
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip11
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed10
+	JNE       skip14
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed13
 
-skip11:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip14:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed10:
+typed13:
 	VSQRTPS Z0, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip13
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	JMP     typed12
+	JNE     skip16
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed15
 
-skip13:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip16:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed12:
-skip9:
-	ADDQ $0x01, AX
+typed15:
+skip12:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Sigmoid(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Sigmoid(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z1
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z2
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VSCALEFPS    Z0, Z2, Z0
 	VBROADCASTSS x3f800000_16<>+0(SB), Z1
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
-	VMULPS       Z2, Z0, Z0
-	VREDUCEPS    $0x09, Z0, Z2
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VSCALEFPS    Z0, Z3, Z0
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VADDPS       Z2, Z0, Z0
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip8
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, (BX)
-	JMP          typed7
+	JNE          skip11
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, (BX)(AX*4)
+	JMP          typed10
 
-skip8:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip11:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed7:
-	ADDQ $0x10, CX
+typed10:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip9
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip12
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip11
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed10
+	JNE       skip14
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed13
 
-skip11:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip14:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed10:
+typed13:
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z1
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z2
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VSCALEFPS    Z0, Z2, Z0
 	VBROADCASTSS x3f800000_16<>+0(SB), Z1
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
-	VMULPS       Z2, Z0, Z0
-	VREDUCEPS    $0x09, Z0, Z2
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VSCALEFPS    Z0, Z3, Z0
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VADDPS       Z2, Z0, Z0
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip13
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, K1, (BX)
-	JMP          typed12
+	JNE          skip16
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	JMP          typed15
 
-skip13:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip16:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed12:
-skip9:
-	ADDQ $0x01, AX
+typed15:
+skip12:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Softplus(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Softplus(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Softplus(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
 	VBROADCASTSS x00000000_16<>+0(SB), Z1
 	VSUBPS       Z0, Z1, Z1
 	VMAXPS       Z0, Z1, Z1
@@ -17957,6 +17337,8 @@ typed5:
 	VBROADCASTSS x3f800000_16<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VSCALEFPS    Z1, Z3, Z1
+	VBROADCASTSS x00000000_16<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
 	VBROADCASTSS x40000000_16<>+0(SB), Z2
 	VADDPS       Z2, Z1, Z2
 	VDIVPS       Z2, Z1, Z1
@@ -17979,61 +17361,41 @@ typed5:
 	VMAXPS       Z0, Z2, Z0
 	VADDPS       Z1, Z0, Z0
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip8
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, (BX)
-	JMP          typed7
+	JNE          skip11
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, (BX)(AX*4)
+	JMP          typed10
 
-skip8:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip11:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed7:
-	ADDQ $0x10, CX
+typed10:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip9
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip12
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip11
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed10
+	JNE       skip14
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed13
 
-skip11:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip14:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed10:
+typed13:
 	VBROADCASTSS x00000000_16<>+0(SB), Z1
 	VSUBPS       Z0, Z1, Z1
 	VMAXPS       Z0, Z1, Z1
@@ -18052,6 +17414,8 @@ typed10:
 	VBROADCASTSS x3f800000_16<>+0(SB), Z4
 	VFMADD213PS  Z4, Z2, Z3
 	VSCALEFPS    Z1, Z3, Z1
+	VBROADCASTSS x00000000_16<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
 	VBROADCASTSS x40000000_16<>+0(SB), Z2
 	VADDPS       Z2, Z1, Z2
 	VDIVPS       Z2, Z1, Z1
@@ -18074,1109 +17438,971 @@ typed10:
 	VMAXPS       Z0, Z2, Z0
 	VADDPS       Z1, Z0, Z0
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip13
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, K1, (BX)
-	JMP          typed12
+	JNE          skip16
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	JMP          typed15
 
-skip13:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip16:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed12:
-skip9:
-	ADDQ $0x01, AX
+typed15:
+skip12:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Add(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Add(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Add(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
 	CMPB    y_Half+108(FP), $0x00
-	JNE     skip8
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	JMP     typed7
+	JNE     skip11
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed10
 
-skip8:
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z1
+skip11:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
 	VPSLLD    $0x10, Z1, Z1
 
-typed7:
+typed10:
 	VADDPS  Z1, Z0, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip10
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	JMP     typed9
+	JNE     skip13
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed12
 
-skip10:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip13:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed9:
-	ADDQ $0x10, CX
+typed12:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip11
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip14
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip13
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed12
+	JNE       skip16
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed15
 
-skip13:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip16:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed12:
+typed15:
 	CMPB      y_Half+108(FP), $0x00
-	JNE       skip15
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	JMP       typed14
+	JNE       skip18
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed17
 
-skip15:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z1
+skip18:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed14:
+typed17:
 	VADDPS  Z1, Z0, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip17
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	JMP     typed16
+	JNE     skip20
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed19
 
-skip17:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip20:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed16:
-skip11:
-	ADDQ $0x01, AX
+typed19:
+skip14:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Sub(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Sub(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Sub(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
 	CMPB    y_Half+108(FP), $0x00
-	JNE     skip8
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	JMP     typed7
+	JNE     skip11
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed10
 
-skip8:
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z1
+skip11:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
 	VPSLLD    $0x10, Z1, Z1
 
-typed7:
+typed10:
 	VSUBPS  Z1, Z0, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip10
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	JMP     typed9
+	JNE     skip13
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed12
 
-skip10:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip13:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed9:
-	ADDQ $0x10, CX
+typed12:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip11
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip14
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip13
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed12
+	JNE       skip16
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed15
 
-skip13:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip16:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed12:
+typed15:
 	CMPB      y_Half+108(FP), $0x00
-	JNE       skip15
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	JMP       typed14
+	JNE       skip18
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed17
 
-skip15:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z1
+skip18:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed14:
+typed17:
 	VSUBPS  Z1, Z0, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip17
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	JMP     typed16
+	JNE     skip20
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed19
 
-skip17:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip20:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed16:
-skip11:
-	ADDQ $0x01, AX
+typed19:
+skip14:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Mul(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Mul(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Mul(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
 	CMPB    y_Half+108(FP), $0x00
-	JNE     skip8
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	JMP     typed7
+	JNE     skip11
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed10
 
-skip8:
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z1
+skip11:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
 	VPSLLD    $0x10, Z1, Z1
 
-typed7:
+typed10:
 	VMULPS  Z1, Z0, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip10
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	JMP     typed9
+	JNE     skip13
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed12
 
-skip10:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip13:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed9:
-	ADDQ $0x10, CX
+typed12:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip11
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip14
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip13
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed12
+	JNE       skip16
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed15
 
-skip13:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip16:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed12:
+typed15:
 	CMPB      y_Half+108(FP), $0x00
-	JNE       skip15
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	JMP       typed14
+	JNE       skip18
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed17
 
-skip15:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z1
+skip18:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed14:
+typed17:
 	VMULPS  Z1, Z0, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip17
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	JMP     typed16
+	JNE     skip20
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed19
 
-skip17:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip20:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed16:
-skip11:
-	ADDQ $0x01, AX
+typed19:
+skip14:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Div(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Div(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Div(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
 	CMPB    y_Half+108(FP), $0x00
-	JNE     skip8
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	JMP     typed7
+	JNE     skip11
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed10
 
-skip8:
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z1
+skip11:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
 	VPSLLD    $0x10, Z1, Z1
 
-typed7:
+typed10:
 	VDIVPS  Z1, Z0, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip10
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	JMP     typed9
+	JNE     skip13
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed12
 
-skip10:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip13:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed9:
-	ADDQ $0x10, CX
+typed12:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip11
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip14
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip13
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed12
+	JNE       skip16
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed15
 
-skip13:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip16:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed12:
+typed15:
 	CMPB      y_Half+108(FP), $0x00
-	JNE       skip15
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	JMP       typed14
+	JNE       skip18
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed17
 
-skip15:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z1
+skip18:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed14:
+typed17:
 	VDIVPS  Z1, Z0, Z0
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip17
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	JMP     typed16
+	JNE     skip20
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed19
 
-skip17:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip20:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed16:
-skip11:
-	ADDQ $0x01, AX
+typed19:
+skip14:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Min(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Min(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Min(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
 	CMPB    y_Half+108(FP), $0x00
-	JNE     skip8
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	JMP     typed7
+	JNE     skip11
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed10
 
-skip8:
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z1
+skip11:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
 	VPSLLD    $0x10, Z1, Z1
 
-typed7:
+typed10:
 	VMINPS  Z0, Z1, Z0
 	VCMPPS  $0x12, Z1, Z1, K1
 	VMOVAPS Z0, K1, Z1
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip10
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z1, (BX)
-	JMP     typed9
+	JNE     skip13
+	MOVQ    (SP), BX
+	VMOVUPS Z1, (BX)(AX*4)
+	JMP     typed12
 
-skip10:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip13:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed9:
-	ADDQ $0x10, CX
+typed12:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip11
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip14
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip13
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed12
+	JNE       skip16
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed15
 
-skip13:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip16:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed12:
+typed15:
 	CMPB      y_Half+108(FP), $0x00
-	JNE       skip15
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	JMP       typed14
+	JNE       skip18
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed17
 
-skip15:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z1
+skip18:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed14:
+typed17:
 	VMINPS  Z0, Z1, Z0
 	VCMPPS  $0x12, Z1, Z1, K2
 	VMOVAPS Z0, K2, Z1
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip17
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z1, K1, (BX)
-	JMP     typed16
+	JNE     skip20
+	MOVQ    (SP), BX
+	VMOVUPS Z1, K1, (BX)(AX*4)
+	JMP     typed19
 
-skip17:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip20:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed16:
-skip11:
-	ADDQ $0x01, AX
+typed19:
+skip14:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Max(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Max(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Max(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
 	CMPB    y_Half+108(FP), $0x00
-	JNE     skip8
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	JMP     typed7
+	JNE     skip11
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed10
 
-skip8:
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z1
+skip11:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
 	VPSLLD    $0x10, Z1, Z1
 
-typed7:
+typed10:
 	VMAXPS  Z0, Z1, Z0
 	VCMPPS  $0x12, Z1, Z1, K1
 	VMOVAPS Z0, K1, Z1
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip10
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z1, (BX)
-	JMP     typed9
+	JNE     skip13
+	MOVQ    (SP), BX
+	VMOVUPS Z1, (BX)(AX*4)
+	JMP     typed12
 
-skip10:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip13:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed9:
-	ADDQ $0x10, CX
+typed12:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip11
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip14
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip13
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed12
+	JNE       skip16
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed15
 
-skip13:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip16:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed12:
+typed15:
 	CMPB      y_Half+108(FP), $0x00
-	JNE       skip15
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	JMP       typed14
+	JNE       skip18
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed17
 
-skip15:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z1
+skip18:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed14:
+typed17:
 	VMAXPS  Z0, Z1, Z0
 	VCMPPS  $0x12, Z1, Z1, K2
 	VMOVAPS Z0, K2, Z1
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip17
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z1, K1, (BX)
-	JMP     typed16
+	JNE     skip20
+	MOVQ    (SP), BX
+	VMOVUPS Z1, K1, (BX)(AX*4)
+	JMP     typed19
 
-skip17:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip20:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed16:
-skip11:
-	ADDQ $0x01, AX
+typed19:
+skip14:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Greater(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Greater(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Greater(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
-	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed5
+	JNE     skip2
+	ADDQ    AX, AX
 
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip9
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed8
+
+skip9:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 
-typed5:
+typed8:
 	CMPB    y_Half+108(FP), $0x00
-	JNE     skip8
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z1
-	JMP     typed7
+	JNE     skip11
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed10
 
-skip8:
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z1
+skip11:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
 	VPSLLD    $0x10, Z1, Z1
 
-typed7:
+typed10:
 	VBROADCASTSS x3f800000_16<>+0(SB), Z2
 	VBROADCASTSS x00000000_16<>+0(SB), Z3
 	VADDPS       Z1, Z0, Z4
@@ -19186,83 +18412,53 @@ typed7:
 	VMOVAPS      Z4, Z0
 	VMOVAPS      Z2, K1, Z0
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip10
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, (BX)
-	JMP          typed9
+	JNE          skip13
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, (BX)(AX*4)
+	JMP          typed12
 
-skip10:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip13:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed9:
-	ADDQ $0x10, CX
+typed12:
+	ADDQ $0x10, AX
 
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip11
+test7:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top6
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip14
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip13
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed12
+	JNE       skip16
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed15
 
-skip13:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip16:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed12:
+typed15:
 	CMPB      y_Half+108(FP), $0x00
-	JNE       skip15
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z1
-	JMP       typed14
+	JNE       skip18
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed17
 
-skip15:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z1
+skip18:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed14:
+typed17:
 	VBROADCASTSS x3f800000_16<>+0(SB), Z2
 	VBROADCASTSS x00000000_16<>+0(SB), Z3
 	VADDPS       Z1, Z0, Z4
@@ -19272,50 +18468,66 @@ typed14:
 	VMOVAPS      Z4, Z0
 	VMOVAPS      Z2, K2, Z0
 	CMPB         out_Half+44(FP), $0x00
-	JNE          skip17
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, K1, (BX)
-	JMP          typed16
+	JNE          skip20
+	MOVQ         (SP), BX
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	JMP          typed19
 
-skip17:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip20:
+	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed16:
-skip11:
-	ADDQ $0x01, AX
+typed19:
+skip14:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Dropout(size Size, out Mixed, x Mixed, first uint32, mask uint32, offset uint32, threshold uint32, factor float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Dropout(SB), NOSPLIT, $0-100
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Dropout(SB), NOSPLIT, $32-100
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
 	JMP  test4
 
 top3:
-	VMOVQ        CX, X0
+	XORQ AX, AX
+	JMP  test6
+
+top5:
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       avx512Numbers<>+0(SB), Z0, Z0
 	VBROADCASTSS first+80(FP), Z1
@@ -19355,63 +18567,43 @@ top3:
 	VMOVAPS      Z3, Z0
 	VMOVAPS      Z2, K1, Z0
 	CMPB         x_Half+76(FP), $0x00
-	JNE          skip6
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z1
-	JMP          typed5
-
-skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z1
-	VPSLLD    $0x10, Z1, Z1
-
-typed5:
-	VMULPS  Z0, Z1, Z0
-	CMPB    out_Half+44(FP), $0x00
-	JNE     skip8
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	JMP     typed7
+	JNE          skip8
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	JMP          typed7
 
 skip8:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, (BX)
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
 
 typed7:
-	ADDQ $0x10, CX
+	VMULPS  Z0, Z1, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip10
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed9
 
-test4:
-	LEAQ         16(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip9
+skip10:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+
+typed9:
+	ADDQ $0x10, AX
+
+test6:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top5
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip11
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	VMOVQ        CX, X0
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       avx512Numbers<>+0(SB), Z0, Z0
 	VBROADCASTSS first+80(FP), Z1
@@ -19451,57 +18643,41 @@ test4:
 	VMOVAPS      Z3, Z0
 	VMOVAPS      Z2, K2, Z0
 	CMPB         x_Half+76(FP), $0x00
-	JNE          skip11
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z1
-	JMP          typed10
-
-skip11:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z1
-	VPSLLD      $0x10, Z1, Z1
-
-typed10:
-	VMULPS  Z0, Z1, Z0
-	CMPB    out_Half+44(FP), $0x00
-	JNE     skip13
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	JMP     typed12
+	JNE          skip13
+	MOVQ         16(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	JMP          typed12
 
 skip13:
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
 
 typed12:
-skip9:
-	ADDQ $0x01, AX
+	VMULPS  Z0, Z1, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip15
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed14
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+skip15:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+
+typed14:
+skip11:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
+
+test4:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
 	VZEROUPPER
 	RET
 
@@ -19516,961 +18692,785 @@ GLOBL x80000000_16<>(SB), RODATA|NOPTR, $4
 
 // func avx512GRU(size Size, h Matrix, x Mixed, y Matrix, out Mixed, gates Matrix, previous Mixed, xBias []float32, yBias []float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·avx512GRU(SB), NOSPLIT, $0-256
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512GRU(SB), NOSPLIT, $96-256
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    h_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX h_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    h_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    out_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX out_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ    AX, 56(SP)
+	MOVQ    gates_Data_base+144(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVLQSX gates_stride+168(FP), AX
+	ADDQ    AX, AX
+	CMPB    gates_Half+172(FP), $0x00
+	JNE     skip5
+	ADDQ    AX, AX
+
+skip5:
+	MOVQ    AX, 72(SP)
+	MOVQ    previous_Data_base+176(FP), AX
+	MOVQ    AX, 80(SP)
+	MOVLQSX previous_stride+200(FP), AX
+	ADDQ    AX, AX
+	CMPB    previous_Half+204(FP), $0x00
 	JNE     skip6
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	VMOVUPS (BX)(DI*4), Z1
-	JMP     typed5
+	ADDQ    AX, AX
 
 skip6:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+	MOVQ AX, 88(SP)
+	XORQ DX, DX
+	JMP  test8
+
+top7:
+	XORQ AX, AX
+	JMP  test10
+
+top9:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip12
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	JMP     typed11
+
+skip12:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (BX)(DI*2), Z1
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
 	VPSLLD    $0x10, Z1, Z1
 
-typed5:
+typed11:
 	MOVQ         xBias_base+208(FP), BX
-	VMOVUPS      (BX)(CX*4), Z2
+	VMOVUPS      (BX)(AX*4), Z2
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z2
-	VMOVUPS      (BX)(DI*4), Z3
-	MOVQ         yBias_base+232(FP), SI
-	VMOVUPS      (SI)(CX*4), Z4
+	MOVQ         32(SP), BX
+	VMOVUPS      (BX)(AX*4), Z2
+	MOVQ         40(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(SI*1), Z3
+	MOVQ         yBias_base+232(FP), DI
+	VMOVUPS      (DI)(AX*4), Z4
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z3, Z1, Z1
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VREDUCEPS    $0x09, Z0, Z2
+	VREDUCEPS    $0x09, Z1, Z3
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z4
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z5
+	VMOVAPS      Z4, Z6
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VSCALEFPS    Z0, Z6, Z0
+	VSCALEFPS    Z1, Z4, Z1
 	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z3
-	VMULPS       Z3, Z0, Z0
-	VMULPS       Z3, Z1, Z1
-	VREDUCEPS    $0x09, Z0, Z3
-	VREDUCEPS    $0x09, Z1, Z4
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z5
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z6
-	VMOVAPS      Z5, Z7
-	VFMADD213PS  Z6, Z3, Z7
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z3, Z7
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z3, Z7
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z3, Z7
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3f800000_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z3, Z7
-	VFMADD213PS  Z6, Z4, Z5
-	VSCALEFPS    Z0, Z7, Z0
-	VSCALEFPS    Z1, Z5, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z3
-	VADDPS       Z3, Z0, Z0
-	VADDPS       Z3, Z1, Z1
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
 	VDIVPS       Z0, Z2, Z0
 	VDIVPS       Z1, Z2, Z1
 	CMPB         x_Half+76(FP), $0x00
-	JNE          skip8
-	MOVQ         x_Data_base+48(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      x_stride+72(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI)(DX*4), Z2
-	LEAQ         (SI)(DX*4), SI
-	VMOVUPS      (SI)(R9*4), Z3
-	JMP          typed7
-
-skip8:
-	MOVQ      x_Data_base+48(FP), SI
-	MOVQ      AX, R8
-	MOVLQSX   x_stride+72(FP), R9
-	IMULQ     R9, R8
-	LEAQ      (SI)(R8*2), SI
-	LEAQ      (SI)(CX*2), SI
-	VPMOVZXWD (SI)(DX*2), Z2
-	VPSLLD    $0x10, Z2, Z2
-	LEAQ      (SI)(DX*2), SI
-	VPMOVZXWD (SI)(R9*2), Z3
-	VPSLLD    $0x10, Z3, Z3
-
-typed7:
-	MOVQ         xBias_base+208(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI)(DX*4), Z4
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      (BX)(DX*4), Z4
-	LEAQ         (BX)(DX*4), SI
-	VMOVUPS      (SI)(DI*4), Z5
-	MOVQ         yBias_base+232(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI)(DX*4), Z6
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z6, Z5, Z5
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z5, Z3, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z5
-	VMULPS       Z5, Z2, Z2
-	VMULPS       Z5, Z3, Z3
-	VREDUCEPS    $0x09, Z2, Z5
-	VREDUCEPS    $0x09, Z3, Z6
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z7
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z8
-	VMOVAPS      Z7, Z9
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VSCALEFPS    Z2, Z9, Z2
-	VSCALEFPS    Z3, Z7, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VADDPS       Z5, Z2, Z2
-	VADDPS       Z5, Z3, Z3
-	VDIVPS       Z2, Z4, Z2
-	VDIVPS       Z3, Z4, Z3
-	VMOVUPS      (BX)(DX*8), Z4
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DI*4), Z5
-	MOVQ         yBias_base+232(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX)(DX*8), Z6
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z6, Z5, Z5
-	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip9
-	MOVQ         gates_Data_base+144(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      gates_stride+168(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, (BX)
-	VMOVUPS      Z1, (BX)(DI*4)
-	VMOVUPS      Z2, (BX)(DX*4)
-	LEAQ         (BX)(DX*4), SI
-	VMOVUPS      Z3, (SI)(DI*4)
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS      Z4, (SI)(DX*4)
-	LEAQ         (BX)(DX*8), BX
-	LEAQ         (BX)(DX*4), BX
-	VMOVUPS      Z5, (BX)(DI*4)
-
-skip9:
-	CMPB    x_Half+76(FP), $0x00
-	JNE     skip11
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX)(DX*8), Z6
-	LEAQ    (BX)(DX*8), BX
-	VMOVUPS (BX)(DI*4), Z7
-	JMP     typed10
-
-skip11:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX)(DX*4), Z6
-	VPSLLD    $0x10, Z6, Z6
-	LEAQ      (BX)(DX*4), BX
-	VPMOVZXWD (BX)(DI*2), Z7
-	VPSLLD    $0x10, Z7, Z7
-
-typed10:
-	MOVQ         xBias_base+208(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX)(DX*8), Z8
-	VADDPS       Z8, Z6, Z6
-	VADDPS       Z8, Z7, Z7
-	VFMADD213PS  Z6, Z4, Z0
-	VFMADD213PS  Z7, Z5, Z1
-	VBROADCASTSS x40000000_16<>+0(SB), Z4
-	VBROADCASTSS xc038aa3b_16<>+0(SB), Z5
-	VMULPS       Z5, Z0, Z0
-	VMULPS       Z5, Z1, Z1
-	VREDUCEPS    $0x09, Z0, Z5
-	VREDUCEPS    $0x09, Z1, Z6
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z7
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z8
-	VMOVAPS      Z7, Z9
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VSCALEFPS    Z0, Z9, Z0
-	VSCALEFPS    Z1, Z7, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VADDPS       Z5, Z0, Z0
-	VADDPS       Z5, Z1, Z1
-	VDIVPS       Z0, Z4, Z0
-	VDIVPS       Z1, Z4, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VSUBPS       Z4, Z0, Z0
-	VSUBPS       Z4, Z1, Z1
-	MOVQ         h_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      h_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z4
-	VMOVUPS      (BX)(DI*4), Z5
-	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip12
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      gates_stride+168(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z0, (SI)(DX*8)
-	LEAQ         (SI)(DX*8), SI
-	VMOVUPS      Z1, (SI)(R9*4)
-	CMPB         previous_Half+204(FP), $0x00
 	JNE          skip14
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      previous_stride+200(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z4, (SI)
-	VMOVUPS      Z5, (SI)(R9*4)
+	MOVQ         16(SP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS      (DI)(CX*4), Z2
+	MOVQ         24(SP), R8
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      (DI)(R8*1), Z3
 	JMP          typed13
 
 skip14:
-	MOVQ      previous_Data_base+176(FP), SI
-	MOVQ      AX, R8
-	MOVLQSX   previous_stride+200(FP), R9
-	IMULQ     R9, R8
-	LEAQ      (SI)(R8*2), SI
-	LEAQ      (SI)(CX*2), SI
-	LONG $0x487ef262; WORD $0xf472 // VCVTNEPS2BF16 Z4, Y6
-	VMOVDQU16 Y6, (SI)
-	LONG $0x487ef262; WORD $0xf572 // VCVTNEPS2BF16 Z5, Y6
-	VMOVDQU16 Y6, (SI)(R9*2)
+	MOVQ      16(SP), DI
+	LEAQ      (DI)(AX*2), DI
+	VPMOVZXWD (DI)(CX*2), Z2
+	VPSLLD    $0x10, Z2, Z2
+	MOVQ      24(SP), R8
+	LEAQ      (DI)(CX*2), DI
+	VPMOVZXWD (DI)(R8*1), Z3
+	VPSLLD    $0x10, Z3, Z3
 
 typed13:
-skip12:
-	VSUBPS      Z0, Z4, Z4
-	VSUBPS      Z1, Z5, Z5
-	VFMADD213PS Z0, Z2, Z4
-	VFMADD213PS Z1, Z3, Z5
-	VMOVUPS     Z4, (BX)
-	VMOVUPS     Z5, (BX)(DI*4)
-	CMPB        out_Half+140(FP), $0x00
-	JNE         skip16
-	MOVQ        out_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Z4, (BX)
-	VMOVUPS     Z5, (BX)(DI*4)
-	JMP         typed15
-
-skip16:
-	MOVQ      out_Data_base+112(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+136(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16 Z4, Y0
-	VMOVDQU16 Y0, (BX)
-	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16 Z5, Y0
-	VMOVDQU16 Y0, (BX)(DI*2)
-
-typed15:
-	ADDQ $0x10, CX
-
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip17
-	MOVQ      $-1, SI
-	BZHIQ     BX, SI, BX
-	KMOVW     BX, K1
-	CMPB      x_Half+76(FP), $0x00
-	JNE       skip19
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	VMOVUPS.Z (BX)(DI*4), K1, Z1
-	JMP       typed18
-
-skip19:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
-	VPSLLD      $0x10, Z0, Z0
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
-	VPSLLD      $0x10, Z1, Z1
-
-typed18:
-	MOVQ         xBias_base+208(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z2
-	VADDPS       Z2, Z0, Z0
-	VADDPS       Z2, Z1, Z1
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z2
-	VMOVUPS.Z    (BX)(DI*4), K1, Z3
-	MOVQ         yBias_base+232(FP), SI
-	VMOVUPS.Z    (SI)(CX*4), K1, Z4
+	MOVQ         xBias_base+208(FP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS      (DI)(CX*4), Z4
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
-	VADDPS       Z2, Z0, Z0
-	VADDPS       Z3, Z1, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z3
-	VMULPS       Z3, Z0, Z0
-	VMULPS       Z3, Z1, Z1
-	VREDUCEPS    $0x09, Z0, Z3
-	VREDUCEPS    $0x09, Z1, Z4
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z5
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z6
-	VMOVAPS      Z5, Z7
-	VFMADD213PS  Z6, Z3, Z7
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z3, Z7
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z3, Z7
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z3, Z7
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS x3f800000_16<>+0(SB), Z6
-	VFMADD213PS  Z6, Z3, Z7
-	VFMADD213PS  Z6, Z4, Z5
-	VSCALEFPS    Z0, Z7, Z0
-	VSCALEFPS    Z1, Z5, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z3
-	VADDPS       Z3, Z0, Z0
-	VADDPS       Z3, Z1, Z1
-	VDIVPS       Z0, Z2, Z0
-	VDIVPS       Z1, Z2, Z1
-	CMPB         x_Half+76(FP), $0x00
-	JNE          skip21
-	MOVQ         x_Data_base+48(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      x_stride+72(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS.Z    (SI)(DX*4), K1, Z2
-	LEAQ         (SI)(DX*4), SI
-	VMOVUPS.Z    (SI)(R9*4), K1, Z3
-	JMP          typed20
-
-skip21:
-	MOVQ        x_Data_base+48(FP), SI
-	MOVQ        AX, R8
-	MOVLQSX     x_stride+72(FP), R9
-	IMULQ       R9, R8
-	LEAQ        (SI)(R8*2), SI
-	LEAQ        (SI)(CX*2), SI
-	VPMOVZXWD.Z (SI)(DX*2), K1, Z2
-	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (SI)(DX*2), SI
-	VPMOVZXWD.Z (SI)(R9*2), K1, Z3
-	VPSLLD      $0x10, Z3, Z3
-
-typed20:
-	MOVQ         xBias_base+208(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS.Z    (SI)(DX*4), K1, Z4
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS.Z    (BX)(DX*4), K1, Z4
-	LEAQ         (BX)(DX*4), SI
-	VMOVUPS.Z    (SI)(DI*4), K1, Z5
-	MOVQ         yBias_base+232(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS.Z    (SI)(DX*4), K1, Z6
+	VMOVUPS      (BX)(CX*4), Z4
+	LEAQ         (BX)(CX*4), DI
+	VMOVUPS      (DI)(SI*1), Z5
+	MOVQ         yBias_base+232(FP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS      (DI)(CX*4), Z6
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z5, Z3, Z3
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VREDUCEPS    $0x09, Z2, Z4
+	VREDUCEPS    $0x09, Z3, Z5
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z6
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z7
+	VMOVAPS      Z6, Z8
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3f800000_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VSCALEFPS    Z2, Z8, Z2
+	VSCALEFPS    Z3, Z6, Z3
 	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z5
-	VMULPS       Z5, Z2, Z2
-	VMULPS       Z5, Z3, Z3
-	VREDUCEPS    $0x09, Z2, Z5
-	VREDUCEPS    $0x09, Z3, Z6
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z7
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z8
-	VMOVAPS      Z7, Z9
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VSCALEFPS    Z2, Z9, Z2
-	VSCALEFPS    Z3, Z7, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VADDPS       Z5, Z2, Z2
-	VADDPS       Z5, Z3, Z3
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
 	VDIVPS       Z2, Z4, Z2
 	VDIVPS       Z3, Z4, Z3
-	VMOVUPS.Z    (BX)(DX*8), K1, Z4
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS.Z    (BX)(DI*4), K1, Z5
+	VMOVUPS      (BX)(CX*8), Z4
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(SI*1), Z5
 	MOVQ         yBias_base+232(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX)(DX*8), K1, Z6
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*8), Z6
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip22
-	MOVQ         gates_Data_base+144(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      gates_stride+168(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	JEQ          skip15
+	MOVQ         64(SP), BX
+	VMOVUPS      Z0, (BX)(AX*4)
+	MOVQ         72(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      Z1, (BX)(SI*1)
+	VMOVUPS      Z2, (BX)(CX*4)
+	LEAQ         (BX)(CX*4), DI
+	VMOVUPS      Z3, (DI)(SI*1)
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      Z4, (BX)(CX*4)
 	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, K1, (BX)
-	VMOVUPS      Z1, K1, (BX)(DI*4)
-	VMOVUPS      Z2, K1, (BX)(DX*4)
-	LEAQ         (BX)(DX*4), SI
-	VMOVUPS      Z3, K1, (SI)(DI*4)
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS      Z4, K1, (SI)(DX*4)
-	LEAQ         (BX)(DX*8), BX
-	LEAQ         (BX)(DX*4), BX
-	VMOVUPS      Z5, K1, (BX)(DI*4)
+	VMOVUPS      Z5, (BX)(SI*1)
 
-skip22:
-	CMPB      x_Half+76(FP), $0x00
-	JNE       skip24
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
+skip15:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip17
+	MOVQ    16(SP), BX
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(CX*8), Z6
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(CX*8), BX
+	VMOVUPS (BX)(SI*1), Z7
+	JMP     typed16
+
+skip17:
+	MOVQ      16(SP), BX
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(CX*4), Z6
+	VPSLLD    $0x10, Z6, Z6
+	MOVQ      24(SP), SI
 	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX)(DX*8), K1, Z6
-	LEAQ      (BX)(DX*8), BX
-	VMOVUPS.Z (BX)(DI*4), K1, Z7
-	JMP       typed23
+	VPMOVZXWD (BX)(SI*1), Z7
+	VPSLLD    $0x10, Z7, Z7
 
-skip24:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX)(DX*4), K1, Z6
-	VPSLLD      $0x10, Z6, Z6
-	LEAQ        (BX)(DX*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z7
-	VPSLLD      $0x10, Z7, Z7
-
-typed23:
+typed16:
 	MOVQ         xBias_base+208(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX)(DX*8), K1, Z8
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*8), Z8
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
 	VFMADD213PS  Z6, Z4, Z0
 	VFMADD213PS  Z7, Z5, Z1
+	VBROADCASTSS xc038aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VREDUCEPS    $0x09, Z0, Z4
+	VREDUCEPS    $0x09, Z1, Z5
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z6
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z7
+	VMOVAPS      Z6, Z8
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3f800000_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VSCALEFPS    Z0, Z8, Z0
+	VSCALEFPS    Z1, Z6, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
 	VBROADCASTSS x40000000_16<>+0(SB), Z4
-	VBROADCASTSS xc038aa3b_16<>+0(SB), Z5
-	VMULPS       Z5, Z0, Z0
-	VMULPS       Z5, Z1, Z1
-	VREDUCEPS    $0x09, Z0, Z5
-	VREDUCEPS    $0x09, Z1, Z6
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z7
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z8
-	VMOVAPS      Z7, Z9
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
-	VFMADD213PS  Z8, Z5, Z9
-	VFMADD213PS  Z8, Z6, Z7
-	VSCALEFPS    Z0, Z9, Z0
-	VSCALEFPS    Z1, Z7, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VADDPS       Z5, Z0, Z0
-	VADDPS       Z5, Z1, Z1
 	VDIVPS       Z0, Z4, Z0
 	VDIVPS       Z1, Z4, Z1
 	VBROADCASTSS x3f800000_16<>+0(SB), Z4
 	VSUBPS       Z4, Z0, Z0
 	VSUBPS       Z4, Z1, Z1
-	MOVQ         h_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      h_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z4
-	VMOVUPS.Z    (BX)(DI*4), K1, Z5
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Z4
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(SI*1), Z5
 	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip25
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      gates_stride+168(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z0, K1, (SI)(DX*8)
-	LEAQ         (SI)(DX*8), SI
-	VMOVUPS      Z1, K1, (SI)(R9*4)
+	JEQ          skip18
+	MOVQ         64(SP), R8
+	LEAQ         (R8)(AX*4), R8
+	VMOVUPS      Z0, (R8)(CX*8)
+	MOVQ         72(SP), R9
+	LEAQ         (R8)(CX*8), R8
+	VMOVUPS      Z1, (R8)(R9*1)
 	CMPB         previous_Half+204(FP), $0x00
-	JNE          skip27
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      previous_stride+200(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z4, K1, (SI)
-	VMOVUPS      Z5, K1, (SI)(R9*4)
-	JMP          typed26
+	JNE          skip20
+	MOVQ         80(SP), R8
+	VMOVUPS      Z4, (R8)(AX*4)
+	MOVQ         88(SP), R9
+	LEAQ         (R8)(AX*4), R8
+	VMOVUPS      Z5, (R8)(R9*1)
+	JMP          typed19
 
-skip27:
-	MOVQ      previous_Data_base+176(FP), SI
-	MOVQ      AX, R8
-	MOVLQSX   previous_stride+200(FP), R9
-	IMULQ     R9, R8
-	LEAQ      (SI)(R8*2), SI
-	LEAQ      (SI)(CX*2), SI
+skip20:
+	MOVQ      80(SP), R8
 	LONG $0x487ef262; WORD $0xf472 // VCVTNEPS2BF16 Z4, Y6
-	VMOVDQU16 Y6, K1, (SI)
+	VMOVDQU16 Y6, (R8)(AX*2)
+	MOVQ      88(SP), R9
+	LEAQ      (R8)(AX*2), R8
 	LONG $0x487ef262; WORD $0xf572 // VCVTNEPS2BF16 Z5, Y6
-	VMOVDQU16 Y6, K1, (SI)(R9*2)
+	VMOVDQU16 Y6, (R8)(R9*1)
 
-typed26:
-skip25:
+typed19:
+skip18:
 	VSUBPS      Z0, Z4, Z4
 	VSUBPS      Z1, Z5, Z5
 	VFMADD213PS Z0, Z2, Z4
 	VFMADD213PS Z1, Z3, Z5
-	VMOVUPS     Z4, K1, (BX)
-	VMOVUPS     Z5, K1, (BX)(DI*4)
+	VMOVUPS     Z4, (BX)(AX*4)
+	VMOVUPS     Z5, (DI)(SI*1)
 	CMPB        out_Half+140(FP), $0x00
-	JNE         skip29
-	MOVQ        out_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Z4, K1, (BX)
-	VMOVUPS     Z5, K1, (BX)(DI*4)
-	JMP         typed28
+	JNE         skip22
+	MOVQ        48(SP), BX
+	VMOVUPS     Z4, (BX)(AX*4)
+	MOVQ        56(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	VMOVUPS     Z5, (BX)(SI*1)
+	JMP         typed21
 
-skip29:
-	MOVQ      out_Data_base+112(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+136(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip22:
+	MOVQ      48(SP), BX
 	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16 Z4, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, (BX)(AX*2)
+	MOVQ      56(SP), SI
+	LEAQ      (BX)(AX*2), BX
 	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16 Z5, Y0
-	VMOVDQU16 Y0, K1, (BX)(DI*2)
+	VMOVDQU16 Y0, (BX)(SI*1)
 
-typed28:
-skip17:
-	ADDQ $0x02, AX
+typed21:
+	ADDQ $0x10, AX
 
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test31
-
-top30:
-	XORQ CX, CX
-	JMP  test33
-
-top32:
-	CMPB    x_Half+76(FP), $0x00
-	JNE     skip35
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	JMP     typed34
-
-skip35:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
-	VPSLLD    $0x10, Z0, Z0
-
-typed34:
-	MOVQ         xBias_base+208(FP), BX
-	VMOVUPS      (BX)(CX*4), Z1
-	VADDPS       Z1, Z0, Z0
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z1
-	MOVQ         yBias_base+232(FP), SI
-	VMOVUPS      (SI)(CX*4), Z2
-	VADDPS       Z2, Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	VBROADCASTSS x3f800000_16<>+0(SB), Z1
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
-	VMULPS       Z2, Z0, Z0
-	VREDUCEPS    $0x09, Z0, Z2
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VSCALEFPS    Z0, Z3, Z0
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VADDPS       Z2, Z0, Z0
-	VDIVPS       Z0, Z1, Z0
-	CMPB         x_Half+76(FP), $0x00
-	JNE          skip37
-	MOVQ         x_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      x_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI)(DX*4), Z1
-	JMP          typed36
-
-skip37:
-	MOVQ      x_Data_base+48(FP), SI
-	MOVQ      AX, DI
-	MOVLQSX   x_stride+72(FP), R8
-	IMULQ     R8, DI
-	LEAQ      (SI)(DI*2), SI
-	LEAQ      (SI)(CX*2), SI
-	VPMOVZXWD (SI)(DX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
-
-typed36:
-	MOVQ         xBias_base+208(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI)(DX*4), Z2
-	VADDPS       Z2, Z1, Z1
-	VMOVUPS      (BX)(DX*4), Z2
-	MOVQ         yBias_base+232(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI)(DX*4), Z3
-	VADDPS       Z3, Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z3
-	VMULPS       Z3, Z1, Z1
-	VREDUCEPS    $0x09, Z1, Z3
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z4
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VSCALEFPS    Z1, Z4, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z3
-	VADDPS       Z3, Z1, Z1
-	VDIVPS       Z1, Z2, Z1
-	VMOVUPS      (BX)(DX*8), Z2
-	MOVQ         yBias_base+232(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX)(DX*8), Z3
-	VADDPS       Z3, Z2, Z2
-	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip38
-	MOVQ         gates_Data_base+144(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      gates_stride+168(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, (BX)
-	VMOVUPS      Z1, (BX)(DX*4)
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      Z2, (BX)(DX*4)
-
-skip38:
-	CMPB    x_Half+76(FP), $0x00
-	JNE     skip40
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX)(DX*8), Z3
-	JMP     typed39
-
-skip40:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX)(DX*4), Z3
-	VPSLLD    $0x10, Z3, Z3
-
-typed39:
-	MOVQ         xBias_base+208(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX)(DX*8), Z4
-	VADDPS       Z4, Z3, Z3
-	VFMADD213PS  Z3, Z2, Z0
-	VBROADCASTSS x40000000_16<>+0(SB), Z2
-	VBROADCASTSS xc038aa3b_16<>+0(SB), Z3
-	VMULPS       Z3, Z0, Z0
-	VREDUCEPS    $0x09, Z0, Z3
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z4
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VSCALEFPS    Z0, Z4, Z0
-	VBROADCASTSS x3f800000_16<>+0(SB), Z3
-	VADDPS       Z3, Z0, Z0
-	VDIVPS       Z0, Z2, Z0
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VSUBPS       Z2, Z0, Z0
-	MOVQ         h_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      h_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z2
-	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip41
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      gates_stride+168(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z0, (SI)(DX*8)
-	CMPB         previous_Half+204(FP), $0x00
-	JNE          skip43
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      previous_stride+200(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z2, (SI)
-	JMP          typed42
-
-skip43:
-	MOVQ      previous_Data_base+176(FP), SI
-	MOVQ      AX, DI
-	MOVLQSX   previous_stride+200(FP), R8
-	IMULQ     R8, DI
-	LEAQ      (SI)(DI*2), SI
-	LEAQ      (SI)(CX*2), SI
-	LONG $0x487ef262; WORD $0xda72 // VCVTNEPS2BF16 Z2, Y3
-	VMOVDQU16 Y3, (SI)
-
-typed42:
-skip41:
-	VSUBPS      Z0, Z2, Z2
-	VFMADD213PS Z0, Z1, Z2
-	VMOVUPS     Z2, (BX)
-	CMPB        out_Half+140(FP), $0x00
-	JNE         skip45
-	MOVQ        out_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Z2, (BX)
-	JMP         typed44
-
-skip45:
-	MOVQ      out_Data_base+112(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+136(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
-	VMOVDQU16 Y0, (BX)
-
-typed44:
-	ADDQ $0x10, CX
-
-test33:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top32
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip46
+test10:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top9
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip23
 	MOVQ      $-1, SI
 	BZHIQ     BX, SI, BX
 	KMOVW     BX, K1
 	CMPB      x_Half+76(FP), $0x00
-	JNE       skip48
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	JMP       typed47
+	JNE       skip25
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	JMP       typed24
 
-skip48:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+skip25:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
 
-typed47:
+typed24:
 	MOVQ         xBias_base+208(FP), BX
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
-	VADDPS       Z1, Z0, Z0
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	MOVQ         32(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	MOVQ         40(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(SI*1), K1, Z3
+	MOVQ         yBias_base+232(FP), DI
+	VMOVUPS.Z    (DI)(AX*4), K1, Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VREDUCEPS    $0x09, Z0, Z2
+	VREDUCEPS    $0x09, Z1, Z3
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z4
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z5
+	VMOVAPS      Z4, Z6
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z6
+	VFMADD213PS  Z5, Z3, Z4
+	VSCALEFPS    Z0, Z6, Z0
+	VSCALEFPS    Z1, Z4, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VDIVPS       Z0, Z2, Z0
+	VDIVPS       Z1, Z2, Z1
+	CMPB         x_Half+76(FP), $0x00
+	JNE          skip27
+	MOVQ         16(SP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS.Z    (DI)(CX*4), K1, Z2
+	MOVQ         24(SP), R8
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS.Z    (DI)(R8*1), K1, Z3
+	JMP          typed26
+
+skip27:
+	MOVQ        16(SP), DI
+	LEAQ        (DI)(AX*2), DI
+	VPMOVZXWD.Z (DI)(CX*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	MOVQ        24(SP), R8
+	LEAQ        (DI)(CX*2), DI
+	VPMOVZXWD.Z (DI)(R8*1), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
+
+typed26:
+	MOVQ         xBias_base+208(FP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS.Z    (DI)(CX*4), K1, Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VMOVUPS.Z    (BX)(CX*4), K1, Z4
+	LEAQ         (BX)(CX*4), DI
+	VMOVUPS.Z    (DI)(SI*1), K1, Z5
+	MOVQ         yBias_base+232(FP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS.Z    (DI)(CX*4), K1, Z6
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VREDUCEPS    $0x09, Z2, Z4
+	VREDUCEPS    $0x09, Z3, Z5
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z6
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z7
+	VMOVAPS      Z6, Z8
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3f800000_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VSCALEFPS    Z2, Z8, Z2
+	VSCALEFPS    Z3, Z6, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VDIVPS       Z2, Z4, Z2
+	VDIVPS       Z3, Z4, Z3
+	VMOVUPS.Z    (BX)(CX*8), K1, Z4
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS.Z    (BX)(SI*1), K1, Z5
+	MOVQ         yBias_base+232(FP), BX
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(CX*8), K1, Z6
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	CMPQ         gates_Data_base+144(FP), $0x00
+	JEQ          skip28
+	MOVQ         64(SP), BX
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	MOVQ         72(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      Z1, K1, (BX)(SI*1)
+	VMOVUPS      Z2, K1, (BX)(CX*4)
+	LEAQ         (BX)(CX*4), DI
+	VMOVUPS      Z3, K1, (DI)(SI*1)
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      Z4, K1, (BX)(CX*4)
 	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z1
+	VMOVUPS      Z5, K1, (BX)(SI*1)
+
+skip28:
+	CMPB      x_Half+76(FP), $0x00
+	JNE       skip30
+	MOVQ      16(SP), BX
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(CX*8), K1, Z6
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(CX*8), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z7
+	JMP       typed29
+
+skip30:
+	MOVQ        16(SP), BX
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(CX*4), K1, Z6
+	VPSLLD      $0x10, Z6, Z6
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(CX*4), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
+	VPSLLD      $0x10, Z7, Z7
+
+typed29:
+	MOVQ         xBias_base+208(FP), BX
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(CX*8), K1, Z8
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	VFMADD213PS  Z6, Z4, Z0
+	VFMADD213PS  Z7, Z5, Z1
+	VBROADCASTSS xc038aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VREDUCEPS    $0x09, Z0, Z4
+	VREDUCEPS    $0x09, Z1, Z5
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z6
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z7
+	VMOVAPS      Z6, Z8
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS x3f800000_16<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z8
+	VFMADD213PS  Z7, Z5, Z6
+	VSCALEFPS    Z0, Z8, Z0
+	VSCALEFPS    Z1, Z6, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VBROADCASTSS x40000000_16<>+0(SB), Z4
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z4, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	MOVQ         (SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z4
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS.Z    (DI)(SI*1), K1, Z5
+	CMPQ         gates_Data_base+144(FP), $0x00
+	JEQ          skip31
+	MOVQ         64(SP), R8
+	LEAQ         (R8)(AX*4), R8
+	VMOVUPS      Z0, K1, (R8)(CX*8)
+	MOVQ         72(SP), R9
+	LEAQ         (R8)(CX*8), R8
+	VMOVUPS      Z1, K1, (R8)(R9*1)
+	CMPB         previous_Half+204(FP), $0x00
+	JNE          skip33
+	MOVQ         80(SP), R8
+	VMOVUPS      Z4, K1, (R8)(AX*4)
+	MOVQ         88(SP), R9
+	LEAQ         (R8)(AX*4), R8
+	VMOVUPS      Z5, K1, (R8)(R9*1)
+	JMP          typed32
+
+skip33:
+	MOVQ      80(SP), R8
+	LONG $0x487ef262; WORD $0xf472 // VCVTNEPS2BF16 Z4, Y6
+	VMOVDQU16 Y6, K1, (R8)(AX*2)
+	MOVQ      88(SP), R9
+	LEAQ      (R8)(AX*2), R8
+	LONG $0x487ef262; WORD $0xf572 // VCVTNEPS2BF16 Z5, Y6
+	VMOVDQU16 Y6, K1, (R8)(R9*1)
+
+typed32:
+skip31:
+	VSUBPS      Z0, Z4, Z4
+	VSUBPS      Z1, Z5, Z5
+	VFMADD213PS Z0, Z2, Z4
+	VFMADD213PS Z1, Z3, Z5
+	VMOVUPS     Z4, K1, (BX)(AX*4)
+	VMOVUPS     Z5, K1, (DI)(SI*1)
+	CMPB        out_Half+140(FP), $0x00
+	JNE         skip35
+	MOVQ        48(SP), BX
+	VMOVUPS     Z4, K1, (BX)(AX*4)
+	MOVQ        56(SP), SI
+	LEAQ        (BX)(AX*4), AX
+	VMOVUPS     Z5, K1, (AX)(SI*1)
+	JMP         typed34
+
+skip35:
+	MOVQ      48(SP), BX
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16 Z4, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+	MOVQ      56(SP), SI
+	LEAQ      (BX)(AX*2), AX
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16 Z5, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
+
+typed34:
+skip23:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 32(SP)
+	MOVQ   56(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 48(SP)
+	MOVQ   72(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 64(SP)
+	MOVQ   88(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 80(SP)
+	ADDQ   $0x02, DX
+
+test8:
+	LEAQ 2(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top7
+	JMP  test37
+
+top36:
+	XORQ AX, AX
+	JMP  test39
+
+top38:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip41
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed40
+
+skip41:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+
+typed40:
+	MOVQ         xBias_base+208(FP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	VADDPS       Z1, Z0, Z0
+	MOVQ         32(SP), BX
+	VMOVUPS      (BX)(AX*4), Z1
 	MOVQ         yBias_base+232(FP), SI
-	VMOVUPS.Z    (SI)(CX*4), K1, Z2
+	VMOVUPS      (SI)(AX*4), Z2
 	VADDPS       Z2, Z1, Z1
 	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z1
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z2
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VSCALEFPS    Z0, Z2, Z0
 	VBROADCASTSS x3f800000_16<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	CMPB         x_Half+76(FP), $0x00
+	JNE          skip43
+	MOVQ         16(SP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      (SI)(CX*4), Z1
+	JMP          typed42
+
+skip43:
+	MOVQ      16(SP), SI
+	LEAQ      (SI)(AX*2), SI
+	VPMOVZXWD (SI)(CX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+
+typed42:
+	MOVQ         xBias_base+208(FP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      (SI)(CX*4), Z2
+	VADDPS       Z2, Z1, Z1
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*4), Z2
+	MOVQ         yBias_base+232(FP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      (SI)(CX*4), Z3
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VREDUCEPS    $0x09, Z1, Z2
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VSCALEFPS    Z1, Z3, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VDIVPS       Z1, Z2, Z1
+	VMOVUPS      (BX)(CX*8), Z2
+	MOVQ         yBias_base+232(FP), BX
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*8), Z3
+	VADDPS       Z3, Z2, Z2
+	CMPQ         gates_Data_base+144(FP), $0x00
+	JEQ          skip44
+	MOVQ         64(SP), BX
+	VMOVUPS      Z0, (BX)(AX*4)
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      Z1, (BX)(CX*4)
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      Z2, (BX)(CX*4)
+
+skip44:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip46
+	MOVQ    16(SP), BX
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(CX*8), Z3
+	JMP     typed45
+
+skip46:
+	MOVQ      16(SP), BX
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(CX*4), Z3
+	VPSLLD    $0x10, Z3, Z3
+
+typed45:
+	MOVQ         xBias_base+208(FP), BX
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*8), Z4
+	VADDPS       Z4, Z3, Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VBROADCASTSS xc038aa3b_16<>+0(SB), Z2
 	VMULPS       Z2, Z0, Z0
 	VREDUCEPS    $0x09, Z0, Z2
 	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
@@ -20487,196 +19487,250 @@ typed47:
 	VSCALEFPS    Z0, Z3, Z0
 	VBROADCASTSS x3f800000_16<>+0(SB), Z2
 	VADDPS       Z2, Z0, Z0
-	VDIVPS       Z0, Z1, Z0
-	CMPB         x_Half+76(FP), $0x00
-	JNE          skip50
-	MOVQ         x_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      x_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS.Z    (SI)(DX*4), K1, Z1
-	JMP          typed49
-
-skip50:
-	MOVQ        x_Data_base+48(FP), SI
-	MOVQ        AX, DI
-	MOVLQSX     x_stride+72(FP), R8
-	IMULQ       R8, DI
-	LEAQ        (SI)(DI*2), SI
-	LEAQ        (SI)(CX*2), SI
-	VPMOVZXWD.Z (SI)(DX*2), K1, Z1
-	VPSLLD      $0x10, Z1, Z1
-
-typed49:
-	MOVQ         xBias_base+208(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS.Z    (SI)(DX*4), K1, Z2
-	VADDPS       Z2, Z1, Z1
-	VMOVUPS.Z    (BX)(DX*4), K1, Z2
-	MOVQ         yBias_base+232(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS.Z    (SI)(DX*4), K1, Z3
-	VADDPS       Z3, Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z2
-	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z3
-	VMULPS       Z3, Z1, Z1
-	VREDUCEPS    $0x09, Z1, Z3
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z4
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VSCALEFPS    Z1, Z4, Z1
-	VBROADCASTSS x3f800000_16<>+0(SB), Z3
-	VADDPS       Z3, Z1, Z1
-	VDIVPS       Z1, Z2, Z1
-	VMOVUPS.Z    (BX)(DX*8), K1, Z2
-	MOVQ         yBias_base+232(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX)(DX*8), K1, Z3
-	VADDPS       Z3, Z2, Z2
-	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip51
-	MOVQ         gates_Data_base+144(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      gates_stride+168(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Z0, K1, (BX)
-	VMOVUPS      Z1, K1, (BX)(DX*4)
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      Z2, K1, (BX)(DX*4)
-
-skip51:
-	CMPB      x_Half+76(FP), $0x00
-	JNE       skip53
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX)(DX*8), K1, Z3
-	JMP       typed52
-
-skip53:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX)(DX*4), K1, Z3
-	VPSLLD      $0x10, Z3, Z3
-
-typed52:
-	MOVQ         xBias_base+208(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX)(DX*8), K1, Z4
-	VADDPS       Z4, Z3, Z3
-	VFMADD213PS  Z3, Z2, Z0
 	VBROADCASTSS x40000000_16<>+0(SB), Z2
-	VBROADCASTSS xc038aa3b_16<>+0(SB), Z3
-	VMULPS       Z3, Z0, Z0
-	VREDUCEPS    $0x09, Z0, Z3
-	VBROADCASTSS x3af4ba80_16<>+0(SB), Z4
-	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3d648e73_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3e75edab_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3f31725d_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VSCALEFPS    Z0, Z4, Z0
-	VBROADCASTSS x3f800000_16<>+0(SB), Z3
-	VADDPS       Z3, Z0, Z0
 	VDIVPS       Z0, Z2, Z0
 	VBROADCASTSS x3f800000_16<>+0(SB), Z2
 	VSUBPS       Z2, Z0, Z0
-	MOVQ         h_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      h_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z2
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Z2
 	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip54
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      gates_stride+168(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z0, K1, (SI)(DX*8)
+	JEQ          skip47
+	MOVQ         64(SP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Z0, (SI)(CX*8)
 	CMPB         previous_Half+204(FP), $0x00
+	JNE          skip49
+	MOVQ         80(SP), SI
+	VMOVUPS      Z2, (SI)(AX*4)
+	JMP          typed48
+
+skip49:
+	MOVQ      80(SP), SI
+	LONG $0x487ef262; WORD $0xda72 // VCVTNEPS2BF16 Z2, Y3
+	VMOVDQU16 Y3, (SI)(AX*2)
+
+typed48:
+skip47:
+	VSUBPS      Z0, Z2, Z2
+	VFMADD213PS Z0, Z1, Z2
+	VMOVUPS     Z2, (BX)(AX*4)
+	CMPB        out_Half+140(FP), $0x00
+	JNE         skip51
+	MOVQ        48(SP), BX
+	VMOVUPS     Z2, (BX)(AX*4)
+	JMP         typed50
+
+skip51:
+	MOVQ      48(SP), BX
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+
+typed50:
+	ADDQ $0x10, AX
+
+test39:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top38
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip52
+	MOVQ      $-1, SI
+	BZHIQ     BX, SI, BX
+	KMOVW     BX, K1
+	CMPB      x_Half+76(FP), $0x00
+	JNE       skip54
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed53
+
+skip54:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed53:
+	MOVQ         xBias_base+208(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	VADDPS       Z1, Z0, Z0
+	MOVQ         32(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         yBias_base+232(FP), SI
+	VMOVUPS.Z    (SI)(AX*4), K1, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z1
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z2
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VSCALEFPS    Z0, Z2, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	CMPB         x_Half+76(FP), $0x00
 	JNE          skip56
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      previous_stride+200(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z2, K1, (SI)
+	MOVQ         16(SP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS.Z    (SI)(CX*4), K1, Z1
 	JMP          typed55
 
 skip56:
-	MOVQ      previous_Data_base+176(FP), SI
-	MOVQ      AX, DI
-	MOVLQSX   previous_stride+200(FP), R8
-	IMULQ     R8, DI
-	LEAQ      (SI)(DI*2), SI
-	LEAQ      (SI)(CX*2), SI
-	LONG $0x487ef262; WORD $0xda72 // VCVTNEPS2BF16 Z2, Y3
-	VMOVDQU16 Y3, K1, (SI)
+	MOVQ        16(SP), SI
+	LEAQ        (SI)(AX*2), SI
+	VPMOVZXWD.Z (SI)(CX*2), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
 
 typed55:
-skip54:
+	MOVQ         xBias_base+208(FP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS.Z    (SI)(CX*4), K1, Z2
+	VADDPS       Z2, Z1, Z1
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z2
+	MOVQ         yBias_base+232(FP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS.Z    (SI)(CX*4), K1, Z3
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VREDUCEPS    $0x09, Z1, Z2
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VSCALEFPS    Z1, Z3, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VDIVPS       Z1, Z2, Z1
+	VMOVUPS.Z    (BX)(CX*8), K1, Z2
+	MOVQ         yBias_base+232(FP), BX
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(CX*8), K1, Z3
+	VADDPS       Z3, Z2, Z2
+	CMPQ         gates_Data_base+144(FP), $0x00
+	JEQ          skip57
+	MOVQ         64(SP), BX
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      Z1, K1, (BX)(CX*4)
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      Z2, K1, (BX)(CX*4)
+
+skip57:
+	CMPB      x_Half+76(FP), $0x00
+	JNE       skip59
+	MOVQ      16(SP), BX
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(CX*8), K1, Z3
+	JMP       typed58
+
+skip59:
+	MOVQ        16(SP), BX
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(CX*4), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
+
+typed58:
+	MOVQ         xBias_base+208(FP), BX
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(CX*8), K1, Z4
+	VADDPS       Z4, Z3, Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VBROADCASTSS xc038aa3b_16<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z2
+	VBROADCASTSS x3af4ba80_16<>+0(SB), Z3
+	VBROADCASTSS x3c13bc2a_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3d648e73_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3e75edab_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f31725d_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VSCALEFPS    Z0, Z3, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VBROADCASTSS x40000000_16<>+0(SB), Z2
+	VDIVPS       Z0, Z2, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VSUBPS       Z2, Z0, Z0
+	MOVQ         (SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	CMPQ         gates_Data_base+144(FP), $0x00
+	JEQ          skip60
+	MOVQ         64(SP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Z0, K1, (SI)(CX*8)
+	CMPB         previous_Half+204(FP), $0x00
+	JNE          skip62
+	MOVQ         80(SP), SI
+	VMOVUPS      Z2, K1, (SI)(AX*4)
+	JMP          typed61
+
+skip62:
+	MOVQ      80(SP), SI
+	LONG $0x487ef262; WORD $0xda72 // VCVTNEPS2BF16 Z2, Y3
+	VMOVDQU16 Y3, K1, (SI)(AX*2)
+
+typed61:
+skip60:
 	VSUBPS      Z0, Z2, Z2
 	VFMADD213PS Z0, Z1, Z2
-	VMOVUPS     Z2, K1, (BX)
+	VMOVUPS     Z2, K1, (BX)(AX*4)
 	CMPB        out_Half+140(FP), $0x00
-	JNE         skip58
-	MOVQ        out_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Z2, K1, (BX)
-	JMP         typed57
+	JNE         skip64
+	MOVQ        48(SP), BX
+	VMOVUPS     Z2, K1, (BX)(AX*4)
+	JMP         typed63
 
-skip58:
-	MOVQ      out_Data_base+112(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+136(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
+skip64:
+	MOVQ      48(SP), BX
 	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
-	VMOVDQU16 Y0, K1, (BX)
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed57:
-skip46:
-	ADDQ $0x01, AX
+typed63:
+skip52:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	MOVQ 72(SP), AX
+	ADDQ AX, 64(SP)
+	MOVQ 88(SP), AX
+	ADDQ AX, 80(SP)
+	ADDQ $0x01, DX
 
-test31:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top30
+test37:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top36
 	VZEROUPPER
 	RET
 
@@ -20685,223 +19739,97 @@ GLOBL xc038aa3b_16<>(SB), RODATA|NOPTR, $4
 
 // func avx512GRUGrad(size Size, carry Matrix, d Mixed, gates Matrix, previous Mixed, dx Mixed, dy Matrix)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512GRUGrad(SB), NOSPLIT, $0-208
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512GRUGrad(SB), NOSPLIT, $96-208
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    carry_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX carry_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    carry_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ    gates_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX gates_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z0
-	VMOVUPS (BX)(DX*4), Z1
-	VMOVUPS (BX)(DX*8), Z2
-	LEAQ    (BX)(DX*8), BX
-	VMOVUPS (BX)(DX*4), Z3
-	MOVQ    carry_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX carry_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Z4
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    d_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX d_stride+72(FP), AX
+	ADDQ    AX, AX
 	CMPB    d_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    gates_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX gates_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    gates_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    previous_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX previous_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    previous_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ    AX, 56(SP)
+	MOVQ    dx_Data_base+144(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVLQSX dx_stride+168(FP), AX
+	ADDQ    AX, AX
+	CMPB    dx_Half+172(FP), $0x00
+	JNE     skip5
+	ADDQ    AX, AX
+
+skip5:
+	MOVQ    AX, 72(SP)
+	MOVQ    dy_Data_base+176(FP), AX
+	MOVQ    AX, 80(SP)
+	MOVLQSX dy_stride+200(FP), AX
+	ADDQ    AX, AX
+	CMPB    dy_Half+204(FP), $0x00
 	JNE     skip6
-	MOVQ    d_Data_base+48(FP), SI
-	MOVQ    AX, DI
-	MOVLQSX d_stride+72(FP), R8
-	IMULQ   R8, DI
-	LEAQ    (SI)(DI*4), SI
-	LEAQ    (SI)(CX*4), SI
-	VMOVUPS (SI), Z5
-	JMP     typed5
+	ADDQ    AX, AX
 
 skip6:
-	MOVQ      d_Data_base+48(FP), SI
-	MOVQ      AX, DI
-	MOVLQSX   d_stride+72(FP), R8
-	IMULQ     R8, DI
-	LEAQ      (SI)(DI*2), SI
-	LEAQ      (SI)(CX*2), SI
-	VPMOVZXWD (SI), Z5
-	VPSLLD    $0x10, Z5, Z5
+	MOVQ AX, 88(SP)
+	XORQ DX, DX
+	JMP  test8
 
-typed5:
-	VADDPS       Z5, Z4, Z4
-	VBROADCASTSS x3f800000_16<>+0(SB), Z5
-	VSUBPS       Z1, Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VMULPS       Z2, Z2, Z6
-	VBROADCASTSS x3f800000_16<>+0(SB), Z7
-	VSUBPS       Z6, Z7, Z6
-	VMULPS       Z6, Z5, Z6
-	VMULPS       Z0, Z6, Z7
-	VMULPS       Z3, Z7, Z3
-	VBROADCASTSS x3f800000_16<>+0(SB), Z8
-	VSUBPS       Z0, Z8, Z0
-	VMULPS       Z0, Z3, Z0
-	VMULPS       Z1, Z5, Z3
-	CMPB         previous_Half+140(FP), $0x00
-	JNE          skip8
-	MOVQ         previous_Data_base+112(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      previous_stride+136(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Z5
-	JMP          typed7
+top7:
+	XORQ AX, AX
+	JMP  test10
 
-skip8:
-	MOVQ      previous_Data_base+112(FP), SI
-	MOVQ      AX, DI
-	MOVLQSX   previous_stride+136(FP), R8
-	IMULQ     R8, DI
-	LEAQ      (SI)(DI*2), SI
-	LEAQ      (SI)(CX*2), SI
-	VPMOVZXWD (SI), Z5
-	VPSLLD    $0x10, Z5, Z5
-
-typed7:
-	VSUBPS  Z2, Z5, Z2
-	VMULPS  Z2, Z3, Z2
-	CMPB    dx_Half+172(FP), $0x00
-	JNE     skip10
-	MOVQ    dx_Data_base+144(FP), SI
-	MOVQ    AX, DI
-	MOVLQSX dx_stride+168(FP), R8
-	IMULQ   R8, DI
-	LEAQ    (SI)(DI*4), SI
-	LEAQ    (SI)(CX*4), SI
-	VMOVUPS Z0, (SI)
-	JMP     typed9
-
-skip10:
-	MOVQ      dx_Data_base+144(FP), SI
-	MOVQ      AX, DI
-	MOVLQSX   dx_stride+168(FP), R8
-	IMULQ     R8, DI
-	LEAQ      (SI)(DI*2), SI
-	LEAQ      (SI)(CX*2), SI
-	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
-	VMOVDQU16 Y3, (SI)
-
-typed9:
-	MOVQ    dy_Data_base+176(FP), SI
-	MOVQ    AX, DI
-	MOVLQSX dy_stride+200(FP), R8
-	IMULQ   R8, DI
-	LEAQ    (SI)(DI*4), SI
-	LEAQ    (SI)(CX*4), SI
-	VMOVUPS Z0, (SI)
-	CMPB    dx_Half+172(FP), $0x00
+top9:
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(CX*4), Z1
+	VMOVUPS (BX)(CX*8), Z2
+	LEAQ    (BX)(CX*8), BX
+	VMOVUPS (BX)(CX*4), Z3
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z4
+	CMPB    d_Half+76(FP), $0x00
 	JNE     skip12
-	MOVQ    dx_Data_base+144(FP), DI
-	MOVQ    AX, R8
-	MOVLQSX dx_stride+168(FP), R9
-	IMULQ   R9, R8
-	LEAQ    (DI)(R8*4), DI
-	LEAQ    (DI)(CX*4), DI
-	VMOVUPS Z2, (DI)(DX*4)
+	MOVQ    16(SP), SI
+	VMOVUPS (SI)(AX*4), Z5
 	JMP     typed11
 
 skip12:
-	MOVQ      dx_Data_base+144(FP), DI
-	MOVQ      AX, R8
-	MOVLQSX   dx_stride+168(FP), R9
-	IMULQ     R9, R8
-	LEAQ      (DI)(R8*2), DI
-	LEAQ      (DI)(CX*2), DI
-	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
-	VMOVDQU16 Y0, (DI)(DX*2)
+	MOVQ      16(SP), SI
+	VPMOVZXWD (SI)(AX*2), Z5
+	VPSLLD    $0x10, Z5, Z5
 
 typed11:
-	VMOVUPS Z2, (SI)(DX*4)
-	CMPB    dx_Half+172(FP), $0x00
-	JNE     skip14
-	MOVQ    dx_Data_base+144(FP), DI
-	MOVQ    AX, R8
-	MOVLQSX dx_stride+168(FP), R9
-	IMULQ   R9, R8
-	LEAQ    (DI)(R8*4), DI
-	LEAQ    (DI)(CX*4), DI
-	VMOVUPS Z6, (DI)(DX*8)
-	JMP     typed13
-
-skip14:
-	MOVQ      dx_Data_base+144(FP), DI
-	MOVQ      AX, R8
-	MOVLQSX   dx_stride+168(FP), R9
-	IMULQ     R9, R8
-	LEAQ      (DI)(R8*2), DI
-	LEAQ      (DI)(CX*2), DI
-	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16 Z6, Y0
-	VMOVDQU16 Y0, (DI)(DX*4)
-
-typed13:
-	VMOVUPS Z7, (SI)(DX*8)
-	VMULPS  Z1, Z4, Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    $0x10, CX
-
-test4:
-	LEAQ      16(CX), BX
-	CMPQ      BX, DX
-	JLE       top3
-	MOVQ      DX, BX
-	SUBQ      CX, BX
-	JEQ       skip15
-	MOVQ      $-1, SI
-	BZHIQ     BX, SI, BX
-	KMOVW     BX, K1
-	MOVQ      gates_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   gates_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z0
-	VMOVUPS.Z (BX)(DX*4), K1, Z1
-	VMOVUPS.Z (BX)(DX*8), K1, Z2
-	LEAQ      (BX)(DX*8), BX
-	VMOVUPS.Z (BX)(DX*4), K1, Z3
-	MOVQ      carry_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   carry_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS.Z (BX), K1, Z4
-	CMPB      d_Half+76(FP), $0x00
-	JNE       skip17
-	MOVQ      d_Data_base+48(FP), SI
-	MOVQ      AX, DI
-	MOVLQSX   d_stride+72(FP), R8
-	IMULQ     R8, DI
-	LEAQ      (SI)(DI*4), SI
-	LEAQ      (SI)(CX*4), SI
-	VMOVUPS.Z (SI), K1, Z5
-	JMP       typed16
-
-skip17:
-	MOVQ        d_Data_base+48(FP), SI
-	MOVQ        AX, DI
-	MOVLQSX     d_stride+72(FP), R8
-	IMULQ       R8, DI
-	LEAQ        (SI)(DI*2), SI
-	LEAQ        (SI)(CX*2), SI
-	VPMOVZXWD.Z (SI), K1, Z5
-	VPSLLD      $0x10, Z5, Z5
-
-typed16:
 	VADDPS       Z5, Z4, Z4
 	VBROADCASTSS x3f800000_16<>+0(SB), Z5
 	VSUBPS       Z1, Z5, Z5
@@ -20917,150 +19845,250 @@ typed16:
 	VMULPS       Z0, Z3, Z0
 	VMULPS       Z1, Z5, Z3
 	CMPB         previous_Half+140(FP), $0x00
-	JNE          skip19
-	MOVQ         previous_Data_base+112(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      previous_stride+136(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS.Z    (SI), K1, Z5
-	JMP          typed18
+	JNE          skip14
+	MOVQ         48(SP), SI
+	VMOVUPS      (SI)(AX*4), Z5
+	JMP          typed13
 
-skip19:
-	MOVQ        previous_Data_base+112(FP), SI
-	MOVQ        AX, DI
-	MOVLQSX     previous_stride+136(FP), R8
-	IMULQ       R8, DI
-	LEAQ        (SI)(DI*2), SI
-	LEAQ        (SI)(CX*2), SI
-	VPMOVZXWD.Z (SI), K1, Z5
-	VPSLLD      $0x10, Z5, Z5
+skip14:
+	MOVQ      48(SP), SI
+	VPMOVZXWD (SI)(AX*2), Z5
+	VPSLLD    $0x10, Z5, Z5
 
-typed18:
+typed13:
 	VSUBPS  Z2, Z5, Z2
 	VMULPS  Z2, Z3, Z2
 	CMPB    dx_Half+172(FP), $0x00
-	JNE     skip21
-	MOVQ    dx_Data_base+144(FP), SI
-	MOVQ    AX, DI
-	MOVLQSX dx_stride+168(FP), R8
-	IMULQ   R8, DI
-	LEAQ    (SI)(DI*4), SI
-	LEAQ    (SI)(CX*4), SI
-	VMOVUPS Z0, K1, (SI)
-	JMP     typed20
+	JNE     skip16
+	MOVQ    64(SP), SI
+	VMOVUPS Z0, (SI)(AX*4)
+	JMP     typed15
 
-skip21:
-	MOVQ      dx_Data_base+144(FP), SI
-	MOVQ      AX, DI
-	MOVLQSX   dx_stride+168(FP), R8
-	IMULQ     R8, DI
-	LEAQ      (SI)(DI*2), SI
-	LEAQ      (SI)(CX*2), SI
+skip16:
+	MOVQ      64(SP), SI
 	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
-	VMOVDQU16 Y3, K1, (SI)
+	VMOVDQU16 Y3, (SI)(AX*2)
 
-typed20:
-	MOVQ    dy_Data_base+176(FP), SI
-	MOVQ    AX, DI
-	MOVLQSX dy_stride+200(FP), R8
-	IMULQ   R8, DI
-	LEAQ    (SI)(DI*4), SI
-	LEAQ    (SI)(CX*4), SI
-	VMOVUPS Z0, K1, (SI)
+typed15:
+	MOVQ    80(SP), SI
+	VMOVUPS Z0, (SI)(AX*4)
 	CMPB    dx_Half+172(FP), $0x00
-	JNE     skip23
-	MOVQ    dx_Data_base+144(FP), DI
-	MOVQ    AX, R8
-	MOVLQSX dx_stride+168(FP), R9
-	IMULQ   R9, R8
-	LEAQ    (DI)(R8*4), DI
-	LEAQ    (DI)(CX*4), DI
-	VMOVUPS Z2, K1, (DI)(DX*4)
-	JMP     typed22
+	JNE     skip18
+	MOVQ    64(SP), DI
+	LEAQ    (DI)(AX*4), DI
+	VMOVUPS Z2, (DI)(CX*4)
+	JMP     typed17
+
+skip18:
+	MOVQ      64(SP), DI
+	LEAQ      (DI)(AX*2), DI
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, (DI)(CX*2)
+
+typed17:
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS Z2, (SI)(CX*4)
+	CMPB    dx_Half+172(FP), $0x00
+	JNE     skip20
+	MOVQ    64(SP), DI
+	LEAQ    (DI)(AX*4), DI
+	VMOVUPS Z6, (DI)(CX*8)
+	JMP     typed19
+
+skip20:
+	MOVQ      64(SP), DI
+	LEAQ      (DI)(AX*2), DI
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16 Z6, Y0
+	VMOVDQU16 Y0, (DI)(CX*4)
+
+typed19:
+	VMOVUPS Z7, (SI)(CX*8)
+	VMULPS  Z1, Z4, Z0
+	VMOVUPS Z0, (BX)(AX*4)
+	ADDQ    $0x10, AX
+
+test10:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top9
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip21
+	MOVQ      $-1, SI
+	BZHIQ     BX, SI, BX
+	KMOVW     BX, K1
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (BX)(CX*8), K1, Z2
+	LEAQ      (BX)(CX*8), BX
+	VMOVUPS.Z (BX)(CX*4), K1, Z3
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z4
+	CMPB      d_Half+76(FP), $0x00
+	JNE       skip23
+	MOVQ      16(SP), SI
+	VMOVUPS.Z (SI)(AX*4), K1, Z5
+	JMP       typed22
 
 skip23:
-	MOVQ      dx_Data_base+144(FP), DI
-	MOVQ      AX, R8
-	MOVLQSX   dx_stride+168(FP), R9
-	IMULQ     R9, R8
-	LEAQ      (DI)(R8*2), DI
-	LEAQ      (DI)(CX*2), DI
-	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
-	VMOVDQU16 Y0, K1, (DI)(DX*2)
+	MOVQ        16(SP), SI
+	VPMOVZXWD.Z (SI)(AX*2), K1, Z5
+	VPSLLD      $0x10, Z5, Z5
 
 typed22:
-	VMOVUPS Z2, K1, (SI)(DX*4)
-	CMPB    dx_Half+172(FP), $0x00
-	JNE     skip25
-	MOVQ    dx_Data_base+144(FP), DI
-	MOVQ    AX, R8
-	MOVLQSX dx_stride+168(FP), R9
-	IMULQ   R9, R8
-	LEAQ    (DI)(R8*4), DI
-	LEAQ    (DI)(CX*4), DI
-	VMOVUPS Z6, K1, (DI)(DX*8)
-	JMP     typed24
+	VADDPS       Z5, Z4, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z5
+	VSUBPS       Z1, Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VMULPS       Z2, Z2, Z6
+	VBROADCASTSS x3f800000_16<>+0(SB), Z7
+	VSUBPS       Z6, Z7, Z6
+	VMULPS       Z6, Z5, Z6
+	VMULPS       Z0, Z6, Z7
+	VMULPS       Z3, Z7, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VSUBPS       Z0, Z8, Z0
+	VMULPS       Z0, Z3, Z0
+	VMULPS       Z1, Z5, Z3
+	CMPB         previous_Half+140(FP), $0x00
+	JNE          skip25
+	MOVQ         48(SP), SI
+	VMOVUPS.Z    (SI)(AX*4), K1, Z5
+	JMP          typed24
 
 skip25:
-	MOVQ      dx_Data_base+144(FP), DI
-	MOVQ      AX, R8
-	MOVLQSX   dx_stride+168(FP), R9
-	IMULQ     R9, R8
-	LEAQ      (DI)(R8*2), DI
-	LEAQ      (DI)(CX*2), DI
-	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16 Z6, Y0
-	VMOVDQU16 Y0, K1, (DI)(DX*4)
+	MOVQ        48(SP), SI
+	VPMOVZXWD.Z (SI)(AX*2), K1, Z5
+	VPSLLD      $0x10, Z5, Z5
 
 typed24:
-	VMOVUPS Z7, K1, (SI)(DX*8)
+	VSUBPS  Z2, Z5, Z2
+	VMULPS  Z2, Z3, Z2
+	CMPB    dx_Half+172(FP), $0x00
+	JNE     skip27
+	MOVQ    64(SP), SI
+	VMOVUPS Z0, K1, (SI)(AX*4)
+	JMP     typed26
+
+skip27:
+	MOVQ      64(SP), SI
+	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
+	VMOVDQU16 Y3, K1, (SI)(AX*2)
+
+typed26:
+	MOVQ    80(SP), SI
+	VMOVUPS Z0, K1, (SI)(AX*4)
+	CMPB    dx_Half+172(FP), $0x00
+	JNE     skip29
+	MOVQ    64(SP), DI
+	LEAQ    (DI)(AX*4), DI
+	VMOVUPS Z2, K1, (DI)(CX*4)
+	JMP     typed28
+
+skip29:
+	MOVQ      64(SP), DI
+	LEAQ      (DI)(AX*2), DI
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, K1, (DI)(CX*2)
+
+typed28:
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS Z2, K1, (SI)(CX*4)
+	CMPB    dx_Half+172(FP), $0x00
+	JNE     skip31
+	MOVQ    64(SP), DI
+	LEAQ    (DI)(AX*4), DI
+	VMOVUPS Z6, K1, (DI)(CX*8)
+	JMP     typed30
+
+skip31:
+	MOVQ      64(SP), DI
+	LEAQ      (DI)(AX*2), DI
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16 Z6, Y0
+	VMOVDQU16 Y0, K1, (DI)(CX*4)
+
+typed30:
+	VMOVUPS Z7, K1, (SI)(CX*8)
 	VMULPS  Z1, Z4, Z0
-	VMOVUPS Z0, K1, (BX)
+	VMOVUPS Z0, K1, (BX)(AX*4)
 
-skip15:
-	ADDQ $0x01, AX
+skip21:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	MOVQ 72(SP), AX
+	ADDQ AX, 64(SP)
+	MOVQ 88(SP), AX
+	ADDQ AX, 80(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test8:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top7
 	VZEROUPPER
 	RET
 
 // func avx512SixFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·avx512SixFromSix(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512SixFromSix(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    weights_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX weights_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    weights_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z0
-	VMOVUPS      (BX)(DX*4), Z1
-	VMOVUPS      (BX)(DX*8), Z2
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS      (SI)(DX*4), Z3
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS      (SI)(DX*8), Z4
-	LEAQ         (BX)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DX*4), Z5
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Z0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*4), Z1
+	VMOVUPS      (BX)(CX*8), Z2
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Z3
+	VMOVUPS      (BX)(CX*8), Z4
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Z5
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 4(BX), Z7
@@ -21073,13 +20101,8 @@ top3:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 20(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z7, (SI)
+	MOVQ         (SP), SI
+	VMOVUPS      Z7, (SI)(AX*4)
 	VBROADCASTSS 24(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 28(BX), Z7
@@ -21092,7 +20115,8 @@ top3:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 44(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	VMOVUPS      Z7, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Z7, (SI)(CX*4)
 	VBROADCASTSS 48(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 52(BX), Z7
@@ -21105,7 +20129,7 @@ top3:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 68(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	VMOVUPS      Z7, (SI)(DX*8)
+	VMOVUPS      Z7, (SI)(CX*8)
 	VBROADCASTSS 72(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 76(BX), Z7
@@ -21118,8 +20142,8 @@ top3:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 92(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	LEAQ         (SI)(DX*8), DI
-	VMOVUPS      Z7, (DI)(DX*4)
+	LEAQ         (SI)(CX*8), SI
+	VMOVUPS      Z7, (SI)(CX*4)
 	VBROADCASTSS 96(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 100(BX), Z7
@@ -21132,8 +20156,7 @@ top3:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 116(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	LEAQ         (SI)(DX*8), DI
-	VMOVUPS      Z7, (DI)(DX*8)
+	VMOVUPS      Z7, (SI)(CX*8)
 	VBROADCASTSS 120(BX), Z6
 	VMULPS       Z0, Z6, Z0
 	VBROADCASTSS 124(BX), Z6
@@ -21146,42 +20169,31 @@ top3:
 	VFMADD213PS  Z1, Z4, Z0
 	VBROADCASTSS 140(BX), Z1
 	VFMADD213PS  Z0, Z5, Z1
-	LEAQ         (SI)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      Z1, (BX)(DX*4)
-	ADDQ         $0x10, CX
+	LEAQ         (SI)(CX*8), BX
+	VMOVUPS      Z1, (BX)(CX*4)
+	ADDQ         $0x10, AX
 
-test4:
-	LEAQ         16(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z0
-	VMOVUPS.Z    (BX)(DX*4), K1, Z1
-	VMOVUPS.Z    (BX)(DX*8), K1, Z2
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS.Z    (SI)(DX*4), K1, Z3
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS.Z    (SI)(DX*8), K1, Z4
-	LEAQ         (BX)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS.Z    (BX)(DX*4), K1, Z5
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         16(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VMOVUPS.Z    (BX)(CX*8), K1, Z2
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z3
+	VMOVUPS.Z    (BX)(CX*8), K1, Z4
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z5
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 4(BX), Z7
@@ -21194,13 +20206,8 @@ test4:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 20(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z7, K1, (SI)
+	MOVQ         (SP), SI
+	VMOVUPS      Z7, K1, (SI)(AX*4)
 	VBROADCASTSS 24(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 28(BX), Z7
@@ -21213,7 +20220,8 @@ test4:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 44(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	VMOVUPS      Z7, K1, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), AX
+	VMOVUPS      Z7, K1, (AX)(CX*4)
 	VBROADCASTSS 48(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 52(BX), Z7
@@ -21226,7 +20234,7 @@ test4:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 68(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	VMOVUPS      Z7, K1, (SI)(DX*8)
+	VMOVUPS      Z7, K1, (AX)(CX*8)
 	VBROADCASTSS 72(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 76(BX), Z7
@@ -21239,8 +20247,8 @@ test4:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 92(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	LEAQ         (SI)(DX*8), CX
-	VMOVUPS      Z7, K1, (CX)(DX*4)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Z7, K1, (AX)(CX*4)
 	VBROADCASTSS 96(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 100(BX), Z7
@@ -21253,8 +20261,7 @@ test4:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 116(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	LEAQ         (SI)(DX*8), CX
-	VMOVUPS      Z7, K1, (CX)(DX*8)
+	VMOVUPS      Z7, K1, (AX)(CX*8)
 	VBROADCASTSS 120(BX), Z6
 	VMULPS       Z0, Z6, Z0
 	VBROADCASTSS 124(BX), Z6
@@ -21267,53 +20274,78 @@ test4:
 	VFMADD213PS  Z1, Z4, Z0
 	VBROADCASTSS 140(BX), Z1
 	VFMADD213PS  Z0, Z5, Z1
-	LEAQ         (SI)(DX*8), CX
-	LEAQ         (CX)(DX*8), CX
-	VMOVUPS      Z1, K1, (CX)(DX*4)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Z1, K1, (AX)(CX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512FourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·avx512FourFromSix(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512FourFromSix(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    weights_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX weights_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    weights_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z0
-	VMOVUPS      (BX)(DX*4), Z1
-	VMOVUPS      (BX)(DX*8), Z2
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS      (SI)(DX*4), Z3
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS      (SI)(DX*8), Z4
-	LEAQ         (BX)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DX*4), Z5
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Z0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*4), Z1
+	VMOVUPS      (BX)(CX*8), Z2
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Z3
+	VMOVUPS      (BX)(CX*8), Z4
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Z5
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 4(BX), Z7
@@ -21326,13 +20358,8 @@ top3:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 20(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z7, (SI)
+	MOVQ         (SP), SI
+	VMOVUPS      Z7, (SI)(AX*4)
 	VBROADCASTSS 24(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 28(BX), Z7
@@ -21345,7 +20372,8 @@ top3:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 44(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	VMOVUPS      Z7, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Z7, (SI)(CX*4)
 	VBROADCASTSS 48(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 52(BX), Z7
@@ -21358,7 +20386,7 @@ top3:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 68(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	VMOVUPS      Z7, (SI)(DX*8)
+	VMOVUPS      Z7, (SI)(CX*8)
 	VBROADCASTSS 72(BX), Z6
 	VMULPS       Z0, Z6, Z0
 	VBROADCASTSS 76(BX), Z6
@@ -21371,41 +20399,31 @@ top3:
 	VFMADD213PS  Z1, Z4, Z0
 	VBROADCASTSS 92(BX), Z1
 	VFMADD213PS  Z0, Z5, Z1
-	LEAQ         (SI)(DX*8), BX
-	VMOVUPS      Z1, (BX)(DX*4)
-	ADDQ         $0x10, CX
+	LEAQ         (SI)(CX*8), BX
+	VMOVUPS      Z1, (BX)(CX*4)
+	ADDQ         $0x10, AX
 
-test4:
-	LEAQ         16(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z0
-	VMOVUPS.Z    (BX)(DX*4), K1, Z1
-	VMOVUPS.Z    (BX)(DX*8), K1, Z2
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS.Z    (SI)(DX*4), K1, Z3
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS.Z    (SI)(DX*8), K1, Z4
-	LEAQ         (BX)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS.Z    (BX)(DX*4), K1, Z5
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         16(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VMOVUPS.Z    (BX)(CX*8), K1, Z2
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z3
+	VMOVUPS.Z    (BX)(CX*8), K1, Z4
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z5
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 4(BX), Z7
@@ -21418,13 +20436,8 @@ test4:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 20(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z7, K1, (SI)
+	MOVQ         (SP), SI
+	VMOVUPS      Z7, K1, (SI)(AX*4)
 	VBROADCASTSS 24(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 28(BX), Z7
@@ -21437,7 +20450,8 @@ test4:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 44(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	VMOVUPS      Z7, K1, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), AX
+	VMOVUPS      Z7, K1, (AX)(CX*4)
 	VBROADCASTSS 48(BX), Z6
 	VMULPS       Z0, Z6, Z6
 	VBROADCASTSS 52(BX), Z7
@@ -21450,7 +20464,7 @@ test4:
 	VFMADD213PS  Z7, Z4, Z6
 	VBROADCASTSS 68(BX), Z7
 	VFMADD213PS  Z6, Z5, Z7
-	VMOVUPS      Z7, K1, (SI)(DX*8)
+	VMOVUPS      Z7, K1, (AX)(CX*8)
 	VBROADCASTSS 72(BX), Z6
 	VMULPS       Z0, Z6, Z0
 	VBROADCASTSS 76(BX), Z6
@@ -21463,47 +20477,75 @@ test4:
 	VFMADD213PS  Z1, Z4, Z0
 	VBROADCASTSS 92(BX), Z1
 	VFMADD213PS  Z0, Z5, Z1
-	LEAQ         (SI)(DX*8), CX
-	VMOVUPS      Z1, K1, (CX)(DX*4)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Z1, K1, (AX)(CX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512SixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·avx512SixFromFour(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512SixFromFour(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    weights_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX weights_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    weights_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z0
-	VMOVUPS      (BX)(DX*4), Z1
-	VMOVUPS      (BX)(DX*8), Z2
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DX*4), Z3
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Z0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*4), Z1
+	VMOVUPS      (BX)(CX*8), Z2
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Z3
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Z4
 	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS 4(BX), Z5
@@ -21512,13 +20554,8 @@ top3:
 	VFMADD213PS  Z5, Z2, Z4
 	VBROADCASTSS 12(BX), Z5
 	VFMADD213PS  Z4, Z3, Z5
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z5, (SI)
+	MOVQ         (SP), SI
+	VMOVUPS      Z5, (SI)(AX*4)
 	VBROADCASTSS 16(BX), Z4
 	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS 20(BX), Z5
@@ -21527,7 +20564,8 @@ top3:
 	VFMADD213PS  Z5, Z2, Z4
 	VBROADCASTSS 28(BX), Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VMOVUPS      Z5, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Z5, (SI)(CX*4)
 	VBROADCASTSS 32(BX), Z4
 	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS 36(BX), Z5
@@ -21536,7 +20574,7 @@ top3:
 	VFMADD213PS  Z5, Z2, Z4
 	VBROADCASTSS 44(BX), Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VMOVUPS      Z5, (SI)(DX*8)
+	VMOVUPS      Z5, (SI)(CX*8)
 	VBROADCASTSS 48(BX), Z4
 	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS 52(BX), Z5
@@ -21545,8 +20583,8 @@ top3:
 	VFMADD213PS  Z5, Z2, Z4
 	VBROADCASTSS 60(BX), Z5
 	VFMADD213PS  Z4, Z3, Z5
-	LEAQ         (SI)(DX*8), DI
-	VMOVUPS      Z5, (DI)(DX*4)
+	LEAQ         (SI)(CX*8), SI
+	VMOVUPS      Z5, (SI)(CX*4)
 	VBROADCASTSS 64(BX), Z4
 	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS 68(BX), Z5
@@ -21555,8 +20593,7 @@ top3:
 	VFMADD213PS  Z5, Z2, Z4
 	VBROADCASTSS 76(BX), Z5
 	VFMADD213PS  Z4, Z3, Z5
-	LEAQ         (SI)(DX*8), DI
-	VMOVUPS      Z5, (DI)(DX*8)
+	VMOVUPS      Z5, (SI)(CX*8)
 	VBROADCASTSS 80(BX), Z4
 	VMULPS       Z0, Z4, Z0
 	VBROADCASTSS 84(BX), Z4
@@ -21565,37 +20602,28 @@ top3:
 	VFMADD213PS  Z4, Z2, Z0
 	VBROADCASTSS 92(BX), Z1
 	VFMADD213PS  Z0, Z3, Z1
-	LEAQ         (SI)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      Z1, (BX)(DX*4)
-	ADDQ         $0x10, CX
+	LEAQ         (SI)(CX*8), BX
+	VMOVUPS      Z1, (BX)(CX*4)
+	ADDQ         $0x10, AX
 
-test4:
-	LEAQ         16(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z0
-	VMOVUPS.Z    (BX)(DX*4), K1, Z1
-	VMOVUPS.Z    (BX)(DX*8), K1, Z2
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS.Z    (BX)(DX*4), K1, Z3
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         16(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VMOVUPS.Z    (BX)(CX*8), K1, Z2
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z3
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Z4
 	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS 4(BX), Z5
@@ -21604,13 +20632,8 @@ test4:
 	VFMADD213PS  Z5, Z2, Z4
 	VBROADCASTSS 12(BX), Z5
 	VFMADD213PS  Z4, Z3, Z5
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Z5, K1, (SI)
+	MOVQ         (SP), SI
+	VMOVUPS      Z5, K1, (SI)(AX*4)
 	VBROADCASTSS 16(BX), Z4
 	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS 20(BX), Z5
@@ -21619,7 +20642,8 @@ test4:
 	VFMADD213PS  Z5, Z2, Z4
 	VBROADCASTSS 28(BX), Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VMOVUPS      Z5, K1, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), AX
+	VMOVUPS      Z5, K1, (AX)(CX*4)
 	VBROADCASTSS 32(BX), Z4
 	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS 36(BX), Z5
@@ -21628,7 +20652,7 @@ test4:
 	VFMADD213PS  Z5, Z2, Z4
 	VBROADCASTSS 44(BX), Z5
 	VFMADD213PS  Z4, Z3, Z5
-	VMOVUPS      Z5, K1, (SI)(DX*8)
+	VMOVUPS      Z5, K1, (AX)(CX*8)
 	VBROADCASTSS 48(BX), Z4
 	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS 52(BX), Z5
@@ -21637,8 +20661,8 @@ test4:
 	VFMADD213PS  Z5, Z2, Z4
 	VBROADCASTSS 60(BX), Z5
 	VFMADD213PS  Z4, Z3, Z5
-	LEAQ         (SI)(DX*8), CX
-	VMOVUPS      Z5, K1, (CX)(DX*4)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Z5, K1, (AX)(CX*4)
 	VBROADCASTSS 64(BX), Z4
 	VMULPS       Z0, Z4, Z4
 	VBROADCASTSS 68(BX), Z5
@@ -21647,8 +20671,7 @@ test4:
 	VFMADD213PS  Z5, Z2, Z4
 	VBROADCASTSS 76(BX), Z5
 	VFMADD213PS  Z4, Z3, Z5
-	LEAQ         (SI)(DX*8), CX
-	VMOVUPS      Z5, K1, (CX)(DX*8)
+	VMOVUPS      Z5, K1, (AX)(CX*8)
 	VBROADCASTSS 80(BX), Z4
 	VMULPS       Z0, Z4, Z0
 	VBROADCASTSS 84(BX), Z4
@@ -21657,75 +20680,98 @@ test4:
 	VFMADD213PS  Z4, Z2, Z0
 	VBROADCASTSS 92(BX), Z1
 	VFMADD213PS  Z0, Z3, Z1
-	LEAQ         (SI)(DX*8), CX
-	LEAQ         (CX)(DX*8), CX
-	VMOVUPS      Z1, K1, (CX)(DX*4)
+	LEAQ         (AX)(CX*8), AX
+	VMOVUPS      Z1, K1, (AX)(CX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Butterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·avx512Butterflies(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512Butterflies(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    re_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX re_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    re_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    im_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX im_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    im_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    twiddles_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX twiddles_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    twiddles_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         re_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      re_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z0
-	MOVQ         im_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      im_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Z1
-	VMOVUPS      (BX)(DX*4), Z2
-	VMOVUPS      (SI)(DX*4), Z3
-	MOVQ         twiddles_Data_base+80(FP), DI
-	MOVQ         AX, R8
-	MOVLQSX      twiddles_stride+104(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (DI)(R8*4), DI
-	VBROADCASTSS (DI), Z4
-	VBROADCASTSS 4(DI), Z5
+top6:
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Z0
+	MOVQ         16(SP), SI
+	VMOVUPS      (SI)(AX*4), Z1
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(CX*4), Z2
+	LEAQ         (SI)(AX*4), R8
+	VMOVUPS      (R8)(CX*4), Z3
+	MOVQ         32(SP), R9
+	VBROADCASTSS (R9), Z4
+	VBROADCASTSS 4(R9), Z5
 	VMULPS       Z4, Z2, Z6
 	VMULPS       Z5, Z3, Z7
 	VSUBPS       Z7, Z6, Z6
 	VMULPS       Z4, Z3, Z3
 	VFMADD213PS  Z3, Z5, Z2
-	VMOVUPS      (BX)(DX*8), Z3
-	VMOVUPS      (SI)(DX*8), Z4
-	VBROADCASTSS 8(DI), Z5
-	VBROADCASTSS 12(DI), Z7
+	VMOVUPS      (DI)(CX*8), Z3
+	VMOVUPS      (R8)(CX*8), Z4
+	VBROADCASTSS 8(R9), Z5
+	VBROADCASTSS 12(R9), Z7
 	VMULPS       Z5, Z3, Z8
 	VMULPS       Z7, Z4, Z9
 	VSUBPS       Z9, Z8, Z8
 	VMULPS       Z5, Z4, Z4
 	VFMADD213PS  Z4, Z7, Z3
-	LEAQ         (BX)(DX*8), R8
-	VMOVUPS      (R8)(DX*4), Z4
-	LEAQ         (SI)(DX*8), R8
-	VMOVUPS      (R8)(DX*4), Z5
-	VBROADCASTSS 16(DI), Z7
-	VBROADCASTSS 20(DI), Z9
+	LEAQ         (DI)(CX*8), R10
+	VMOVUPS      (R10)(CX*4), Z4
+	LEAQ         (R8)(CX*8), R11
+	VMOVUPS      (R11)(CX*4), Z5
+	VBROADCASTSS 16(R9), Z7
+	VBROADCASTSS 20(R9), Z9
 	VMULPS       Z7, Z4, Z10
 	VMULPS       Z9, Z5, Z11
 	VSUBPS       Z11, Z10, Z10
@@ -21741,77 +20787,63 @@ top3:
 	VSUBPS       Z4, Z2, Z2
 	VADDPS       Z3, Z5, Z4
 	VADDPS       Z8, Z7, Z9
-	VMOVUPS      Z4, (BX)
-	VMOVUPS      Z9, (SI)
+	VMOVUPS      Z4, (BX)(AX*4)
+	VMOVUPS      Z9, (SI)(AX*4)
 	VSUBPS       Z3, Z5, Z3
 	VSUBPS       Z8, Z7, Z4
-	VMOVUPS      Z3, (BX)(DX*4)
-	VMOVUPS      Z4, (SI)(DX*4)
+	VMOVUPS      Z3, (DI)(CX*4)
+	VMOVUPS      Z4, (R8)(CX*4)
 	VADDPS       Z2, Z0, Z3
 	VSUBPS       Z6, Z1, Z4
-	VMOVUPS      Z3, (BX)(DX*8)
-	VMOVUPS      Z4, (SI)(DX*8)
+	VMOVUPS      Z3, (DI)(CX*8)
+	VMOVUPS      Z4, (R8)(CX*8)
 	VSUBPS       Z2, Z0, Z0
 	VADDPS       Z6, Z1, Z1
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      Z0, (BX)(DX*4)
-	LEAQ         (SI)(DX*8), BX
-	VMOVUPS      Z1, (BX)(DX*4)
-	ADDQ         $0x10, CX
+	VMOVUPS      Z0, (R10)(CX*4)
+	VMOVUPS      Z1, (R11)(CX*4)
+	ADDQ         $0x10, AX
 
-test4:
-	LEAQ         16(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	MOVQ         re_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      re_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z0
-	MOVQ         im_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      im_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS.Z    (SI), K1, Z1
-	VMOVUPS.Z    (BX)(DX*4), K1, Z2
-	VMOVUPS.Z    (SI)(DX*4), K1, Z3
-	MOVQ         twiddles_Data_base+80(FP), CX
-	MOVQ         AX, DI
-	MOVLQSX      twiddles_stride+104(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (CX)(DI*4), CX
-	VBROADCASTSS (CX), Z4
-	VBROADCASTSS 4(CX), Z5
+	MOVQ         (SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	MOVQ         16(SP), SI
+	VMOVUPS.Z    (SI)(AX*4), K1, Z1
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS.Z    (DI)(CX*4), K1, Z2
+	LEAQ         (SI)(AX*4), R8
+	VMOVUPS.Z    (R8)(CX*4), K1, Z3
+	MOVQ         32(SP), R9
+	VBROADCASTSS (R9), Z4
+	VBROADCASTSS 4(R9), Z5
 	VMULPS       Z4, Z2, Z6
 	VMULPS       Z5, Z3, Z7
 	VSUBPS       Z7, Z6, Z6
 	VMULPS       Z4, Z3, Z3
 	VFMADD213PS  Z3, Z5, Z2
-	VMOVUPS.Z    (BX)(DX*8), K1, Z3
-	VMOVUPS.Z    (SI)(DX*8), K1, Z4
-	VBROADCASTSS 8(CX), Z5
-	VBROADCASTSS 12(CX), Z7
+	VMOVUPS.Z    (DI)(CX*8), K1, Z3
+	VMOVUPS.Z    (R8)(CX*8), K1, Z4
+	VBROADCASTSS 8(R9), Z5
+	VBROADCASTSS 12(R9), Z7
 	VMULPS       Z5, Z3, Z8
 	VMULPS       Z7, Z4, Z9
 	VSUBPS       Z9, Z8, Z8
 	VMULPS       Z5, Z4, Z4
 	VFMADD213PS  Z4, Z7, Z3
-	LEAQ         (BX)(DX*8), DI
-	VMOVUPS.Z    (DI)(DX*4), K1, Z4
-	LEAQ         (SI)(DX*8), DI
-	VMOVUPS.Z    (DI)(DX*4), K1, Z5
-	VBROADCASTSS 16(CX), Z7
-	VBROADCASTSS 20(CX), Z9
+	LEAQ         (DI)(CX*8), R10
+	VMOVUPS.Z    (R10)(CX*4), K1, Z4
+	LEAQ         (R8)(CX*8), R11
+	VMOVUPS.Z    (R11)(CX*4), K1, Z5
+	VBROADCASTSS 16(R9), Z7
+	VBROADCASTSS 20(R9), Z9
 	VMULPS       Z7, Z4, Z10
 	VMULPS       Z9, Z5, Z11
 	VSUBPS       Z11, Z10, Z10
@@ -21827,80 +20859,150 @@ test4:
 	VSUBPS       Z4, Z2, Z2
 	VADDPS       Z3, Z5, Z4
 	VADDPS       Z8, Z7, Z9
-	VMOVUPS      Z4, K1, (BX)
-	VMOVUPS      Z9, K1, (SI)
+	VMOVUPS      Z4, K1, (BX)(AX*4)
+	VMOVUPS      Z9, K1, (SI)(AX*4)
 	VSUBPS       Z3, Z5, Z3
 	VSUBPS       Z8, Z7, Z4
-	VMOVUPS      Z3, K1, (BX)(DX*4)
-	VMOVUPS      Z4, K1, (SI)(DX*4)
+	VMOVUPS      Z3, K1, (DI)(CX*4)
+	VMOVUPS      Z4, K1, (R8)(CX*4)
 	VADDPS       Z2, Z0, Z3
 	VSUBPS       Z6, Z1, Z4
-	VMOVUPS      Z3, K1, (BX)(DX*8)
-	VMOVUPS      Z4, K1, (SI)(DX*8)
+	VMOVUPS      Z3, K1, (DI)(CX*8)
+	VMOVUPS      Z4, K1, (R8)(CX*8)
 	VSUBPS       Z2, Z0, Z0
 	VADDPS       Z6, Z1, Z1
-	LEAQ         (BX)(DX*8), CX
-	VMOVUPS      Z0, K1, (CX)(DX*4)
-	LEAQ         (SI)(DX*8), CX
-	VMOVUPS      Z1, K1, (CX)(DX*4)
+	VMOVUPS      Z0, K1, (R10)(CX*4)
+	VMOVUPS      Z1, K1, (R11)(CX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Split(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matrix, b Matrix, c Matrix, d Matrix, window Matrix)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·avx512Split(SB), NOSPLIT, $0-304
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512Split(SB), NOSPLIT, $144-304
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    low_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX low_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    low_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    high_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX high_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    high_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    re_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX re_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    re_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    im_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX im_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    im_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ    AX, 56(SP)
+	MOVQ    a_Data_base+144(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVLQSX a_stride+168(FP), AX
+	ADDQ    AX, AX
+	CMPB    a_Half+172(FP), $0x00
+	JNE     skip5
+	ADDQ    AX, AX
+
+skip5:
+	MOVQ    AX, 72(SP)
+	MOVQ    b_Data_base+176(FP), AX
+	MOVQ    AX, 80(SP)
+	MOVLQSX b_stride+200(FP), AX
+	ADDQ    AX, AX
+	CMPB    b_Half+204(FP), $0x00
+	JNE     skip6
+	ADDQ    AX, AX
+
+skip6:
+	MOVQ    AX, 88(SP)
+	MOVQ    c_Data_base+208(FP), AX
+	MOVQ    AX, 96(SP)
+	MOVLQSX c_stride+232(FP), AX
+	ADDQ    AX, AX
+	CMPB    c_Half+236(FP), $0x00
+	JNE     skip7
+	ADDQ    AX, AX
+
+skip7:
+	MOVQ    AX, 104(SP)
+	MOVQ    d_Data_base+240(FP), AX
+	MOVQ    AX, 112(SP)
+	MOVLQSX d_stride+264(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+268(FP), $0x00
+	JNE     skip8
+	ADDQ    AX, AX
+
+skip8:
+	MOVQ    AX, 120(SP)
+	MOVQ    window_Data_base+272(FP), AX
+	MOVQ    AX, 128(SP)
+	MOVLQSX window_stride+296(FP), AX
+	ADDQ    AX, AX
+	CMPB    window_Half+300(FP), $0x00
+	JNE     skip9
+	ADDQ    AX, AX
+
+skip9:
+	MOVQ AX, 136(SP)
+	XORQ DX, DX
+	JMP  test11
+
+top10:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test13
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         a_Data_base+144(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      a_stride+168(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z0
-	MOVQ         b_Data_base+176(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      b_stride+200(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z1
-	MOVQ         c_Data_base+208(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      c_stride+232(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z2
-	MOVQ         d_Data_base+240(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+264(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z3
+top12:
+	MOVQ         64(SP), BX
+	VMOVUPS      (BX)(AX*4), Z0
+	MOVQ         80(SP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	MOVQ         96(SP), BX
+	VMOVUPS      (BX)(AX*4), Z2
+	MOVQ         112(SP), BX
+	VMOVUPS      (BX)(AX*4), Z3
 	CMPQ         window_Data_base+272(FP), $0x00
-	JEQ          skip5
-	MOVQ         window_Data_base+272(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      window_stride+296(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	JEQ          skip14
+	MOVQ         128(SP), BX
 	VBROADCASTSS (BX), Z4
 	VMULPS       Z4, Z0, Z0
 	VBROADCASTSS 4(BX), Z4
@@ -21910,86 +21012,42 @@ top3:
 	VBROADCASTSS 12(BX), Z4
 	VMULPS       Z4, Z3, Z3
 
-skip5:
+skip14:
 	VADDPS  Z2, Z0, Z4
-	MOVQ    low_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX low_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z4, (BX)
+	MOVQ    (SP), BX
+	VMOVUPS Z4, (BX)(AX*4)
 	VADDPS  Z3, Z1, Z4
-	MOVQ    high_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX high_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z4, (BX)
+	MOVQ    16(SP), BX
+	VMOVUPS Z4, (BX)(AX*4)
 	VSUBPS  Z2, Z0, Z0
-	MOVQ    re_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX re_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
+	MOVQ    32(SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
 	VSUBPS  Z1, Z3, Z0
-	MOVQ    im_Data_base+112(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX im_stride+136(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	ADDQ    $0x10, CX
+	MOVQ    48(SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	ADDQ    $0x10, AX
 
-test4:
-	LEAQ         16(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip6
+test13:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top12
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip15
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	MOVQ         a_Data_base+144(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      a_stride+168(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z0
-	MOVQ         b_Data_base+176(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      b_stride+200(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z1
-	MOVQ         c_Data_base+208(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      c_stride+232(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z2
-	MOVQ         d_Data_base+240(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+264(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z3
+	MOVQ         64(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	MOVQ         80(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         96(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	MOVQ         112(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z3
 	CMPQ         window_Data_base+272(FP), $0x00
-	JEQ          skip7
-	MOVQ         window_Data_base+272(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      window_stride+296(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	JEQ          skip16
+	MOVQ         128(SP), BX
 	VBROADCASTSS (BX), Z4
 	VMULPS       Z4, Z0, Z0
 	VBROADCASTSS 4(BX), Z4
@@ -21999,85 +21057,101 @@ test4:
 	VBROADCASTSS 12(BX), Z4
 	VMULPS       Z4, Z3, Z3
 
-skip7:
+skip16:
 	VADDPS  Z2, Z0, Z4
-	MOVQ    low_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX low_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z4, K1, (BX)
+	MOVQ    (SP), BX
+	VMOVUPS Z4, K1, (BX)(AX*4)
 	VADDPS  Z3, Z1, Z4
-	MOVQ    high_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX high_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z4, K1, (BX)
+	MOVQ    16(SP), BX
+	VMOVUPS Z4, K1, (BX)(AX*4)
 	VSUBPS  Z2, Z0, Z0
-	MOVQ    re_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX re_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
+	MOVQ    32(SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
 	VSUBPS  Z1, Z3, Z0
-	MOVQ    im_Data_base+112(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX im_stride+136(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
+	MOVQ    48(SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
 
-skip6:
-	ADDQ $0x01, AX
+skip15:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	MOVQ 72(SP), AX
+	ADDQ AX, 64(SP)
+	MOVQ 88(SP), AX
+	ADDQ AX, 80(SP)
+	MOVQ 104(SP), AX
+	ADDQ AX, 96(SP)
+	MOVQ 120(SP), AX
+	ADDQ AX, 112(SP)
+	MOVQ 136(SP), AX
+	ADDQ AX, 128(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test11:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top10
 	VZEROUPPER
 	RET
 
 // func avx512Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·avx512Magnitudes(SB), NOSPLIT, $0-113
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512Magnitudes(SB), NOSPLIT, $48-113
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    re_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX re_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    re_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    im_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX im_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    im_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    twiddles_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX twiddles_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    twiddles_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         re_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      re_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z0
-	MOVQ         im_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      im_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Z1
-	VMOVUPS      (BX)(DX*4), Z2
-	VMOVUPS      (SI)(DX*4), Z3
+top6:
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Z0
+	MOVQ         16(SP), SI
+	VMOVUPS      (SI)(AX*4), Z1
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(CX*4), Z2
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      (SI)(CX*4), Z3
 	CMPQ         twiddles_Data_base+80(FP), $0x00
-	JEQ          skip5
-	MOVQ         twiddles_Data_base+80(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      twiddles_stride+104(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
+	JEQ          skip8
+	MOVQ         32(SP), SI
 	VBROADCASTSS (SI), Z4
 	VBROADCASTSS 4(SI), Z5
 	VMULPS       Z4, Z2, Z6
@@ -22094,64 +21168,52 @@ top3:
 	VMOVAPS      Z5, Z2
 	VMOVAPS      Z6, Z3
 
-skip5:
+skip8:
 	VMULPS      Z1, Z1, Z1
 	VMOVAPS     Z0, Z4
 	VFMADD213PS Z1, Z0, Z4
 	CMPB        root+112(FP), $0x00
-	JEQ         skip6
+	JEQ         skip9
 	VSQRTPS     Z4, Z0
 	VMOVAPS     Z0, Z4
 
-skip6:
-	VMOVUPS     Z4, (BX)
+skip9:
+	VMOVUPS     Z4, (BX)(AX*4)
 	VMULPS      Z3, Z3, Z0
 	VMOVAPS     Z2, Z1
 	VFMADD213PS Z0, Z2, Z1
 	CMPB        root+112(FP), $0x00
-	JEQ         skip7
+	JEQ         skip10
 	VSQRTPS     Z1, Z0
 	VMOVAPS     Z0, Z1
 
-skip7:
-	VMOVUPS Z1, (BX)(DX*4)
-	ADDQ    $0x10, CX
+skip10:
+	VMOVUPS Z1, (DI)(CX*4)
+	ADDQ    $0x10, AX
 
-test4:
-	LEAQ         16(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip8
+test7:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip11
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	MOVQ         re_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      re_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z0
-	MOVQ         im_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      im_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS.Z    (SI), K1, Z1
-	VMOVUPS.Z    (BX)(DX*4), K1, Z2
-	VMOVUPS.Z    (SI)(DX*4), K1, Z3
+	MOVQ         (SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	MOVQ         16(SP), SI
+	VMOVUPS.Z    (SI)(AX*4), K1, Z1
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS.Z    (DI)(CX*4), K1, Z2
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS.Z    (SI)(CX*4), K1, Z3
 	CMPQ         twiddles_Data_base+80(FP), $0x00
-	JEQ          skip9
-	MOVQ         twiddles_Data_base+80(FP), CX
-	MOVQ         AX, SI
-	MOVLQSX      twiddles_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (CX)(SI*4), CX
-	VBROADCASTSS (CX), Z4
-	VBROADCASTSS 4(CX), Z5
+	JEQ          skip12
+	MOVQ         32(SP), SI
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS 4(SI), Z5
 	VMULPS       Z4, Z2, Z6
 	VMULPS       Z5, Z3, Z7
 	VSUBPS       Z7, Z6, Z6
@@ -22166,429 +21228,430 @@ test4:
 	VMOVAPS      Z5, Z2
 	VMOVAPS      Z6, Z3
 
-skip9:
+skip12:
 	VMULPS      Z1, Z1, Z1
 	VMOVAPS     Z0, Z4
 	VFMADD213PS Z1, Z0, Z4
 	CMPB        root+112(FP), $0x00
-	JEQ         skip10
+	JEQ         skip13
 	VSQRTPS     Z4, Z0
 	VMOVAPS     Z0, Z4
 
-skip10:
-	VMOVUPS     Z4, K1, (BX)
+skip13:
+	VMOVUPS     Z4, K1, (BX)(AX*4)
 	VMULPS      Z3, Z3, Z0
 	VMOVAPS     Z2, Z1
 	VFMADD213PS Z0, Z2, Z1
 	CMPB        root+112(FP), $0x00
-	JEQ         skip11
+	JEQ         skip14
 	VSQRTPS     Z1, Z0
 	VMOVAPS     Z0, Z1
 
+skip14:
+	VMOVUPS Z1, K1, (DI)(CX*4)
+
 skip11:
-	VMOVUPS Z1, K1, (BX)(DX*4)
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-skip8:
-	ADDQ $0x01, AX
-
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx512Quantise(size Size, out Matrix, x Matrix, factor float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·avx512Quantise(SB), NOSPLIT, $0-84
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx512Quantise(SB), NOSPLIT, $32-84
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
 	JMP  test4
 
 top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z0
-	VMOVUPS      (BX)(DI*4), Z1
-	VMOVUPS      (BX)(DI*8), Z2
-	LEAQ         (BX)(DI*8), BX
-	VMOVUPS      (BX)(DI*4), Z3
+	XORQ AX, AX
+	JMP  test6
+
+top5:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Z0
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(SI*1), Z1
+	VMOVUPS      (BX)(SI*2), Z2
+	LEAQ         (BX)(SI*2), BX
+	VMOVUPS      (BX)(SI*1), Z3
 	VBROADCASTSS factor+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*2), BX
-	LEAQ         (BX)(CX*2), BX
+	MOVQ         (SP), BX
 	VCVTPS2DQ    Z0, Z0
 	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, (BX)
+	VMOVDQU16    Y0, (BX)(AX*2)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*2), BX
 	VCVTPS2DQ    Z1, Z0
 	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, (BX)(DI*2)
+	VMOVDQU16    Y0, (BX)(SI*1)
 	VCVTPS2DQ    Z2, Z0
 	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, (BX)(DI*4)
-	LEAQ         (BX)(DI*4), BX
+	VMOVDQU16    Y0, (BX)(SI*2)
+	LEAQ         (BX)(SI*2), BX
 	VCVTPS2DQ    Z3, Z0
 	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, (BX)(DI*2)
-	ADDQ         $0x10, CX
+	VMOVDQU16    Y0, (BX)(SI*1)
+	ADDQ         $0x10, AX
 
-test4:
-	LEAQ         16(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test6:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top5
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip7
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z0
-	VMOVUPS.Z    (BX)(DI*4), K1, Z1
-	VMOVUPS.Z    (BX)(DI*8), K1, Z2
-	LEAQ         (BX)(DI*8), BX
-	VMOVUPS.Z    (BX)(DI*4), K1, Z3
+	MOVQ         16(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(SI*1), K1, Z1
+	VMOVUPS.Z    (BX)(SI*2), K1, Z2
+	LEAQ         (BX)(SI*2), BX
+	VMOVUPS.Z    (BX)(SI*1), K1, Z3
 	VBROADCASTSS factor+80(FP), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*2), BX
-	LEAQ         (BX)(CX*2), BX
+	MOVQ         (SP), BX
 	VCVTPS2DQ    Z0, Z0
 	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, K1, (BX)
+	VMOVDQU16    Y0, K1, (BX)(AX*2)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*2), AX
 	VCVTPS2DQ    Z1, Z0
 	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, K1, (BX)(DI*2)
+	VMOVDQU16    Y0, K1, (AX)(SI*1)
 	VCVTPS2DQ    Z2, Z0
 	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, K1, (BX)(DI*4)
-	LEAQ         (BX)(DI*4), CX
+	VMOVDQU16    Y0, K1, (AX)(SI*2)
+	LEAQ         (AX)(SI*2), AX
 	VCVTPS2DQ    Z3, Z0
 	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, K1, (CX)(DI*2)
+	VMOVDQU16    Y0, K1, (AX)(SI*1)
 
-skip5:
-	ADDQ $0x04, AX
+skip7:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	ADDQ   $0x04, DX
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test7
-
-top6:
-	XORQ CX, CX
+test4:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
 	JMP  test9
 
 top8:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Z0
+	XORQ AX, AX
+	JMP  test11
+
+top10:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Z0
 	VBROADCASTSS factor+80(FP), Z1
 	VMULPS       Z1, Z0, Z0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*2), BX
-	LEAQ         (BX)(CX*2), BX
+	MOVQ         (SP), BX
 	VCVTPS2DQ    Z0, Z0
 	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, (BX)
-	ADDQ         $0x10, CX
+	VMOVDQU16    Y0, (BX)(AX*2)
+	ADDQ         $0x10, AX
 
-test9:
-	LEAQ         16(CX), BX
-	CMPQ         BX, DX
-	JLE          top8
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip10
+test11:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top10
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip12
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVW        BX, K1
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS.Z    (BX), K1, Z0
+	MOVQ         16(SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
 	VBROADCASTSS factor+80(FP), Z1
 	VMULPS       Z1, Z0, Z0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*2), BX
-	LEAQ         (BX)(CX*2), BX
+	MOVQ         (SP), BX
 	VCVTPS2DQ    Z0, Z0
 	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, K1, (BX)
+	VMOVDQU16    Y0, K1, (BX)(AX*2)
 
-skip10:
-	ADDQ $0x01, AX
+skip12:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
 
-test7:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top6
+test9:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top8
 	VZEROUPPER
 	RET
 
 // func avx512Interleave(size Size, out Matrix, x Matrix, y Matrix)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·avx512Interleave(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx512Interleave(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+top6:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (BX)(DI*2), Z1
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VPMOVZXWD (BX)(DI*4), Z2
+	VPMOVZXWD (BX)(SI*2), Z2
 	VPSLLD    $0x10, Z2, Z2
-	LEAQ      (BX)(DI*4), BX
-	VPMOVZXWD (BX)(DI*2), Z3
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z3
 	VPSLLD    $0x10, Z3, Z3
 	VPSRLD    $0x10, Z0, Z0
 	VPSRLD    $0x10, Z1, Z1
 	VPSRLD    $0x10, Z2, Z2
 	VPSRLD    $0x10, Z3, Z3
 	CMPQ      y_Data_base+80(FP), $0x00
-	JEQ       skip5
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z4
+	JEQ       skip8
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z4
 	VPSLLD    $0x10, Z4, Z4
-	VPMOVZXWD (BX)(DI*2), Z5
+	MOVQ      40(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z5
 	VPSLLD    $0x10, Z5, Z5
-	VPMOVZXWD (BX)(DI*4), Z6
+	VPMOVZXWD (BX)(SI*2), Z6
 	VPSLLD    $0x10, Z6, Z6
-	LEAQ      (BX)(DI*4), BX
-	VPMOVZXWD (BX)(DI*2), Z7
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z7
 	VPSLLD    $0x10, Z7, Z7
 	VXORPS    Z4, Z0, Z0
 	VXORPS    Z5, Z1, Z1
 	VXORPS    Z6, Z2, Z2
 	VXORPS    Z7, Z3, Z3
 
-skip5:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, (BX)(DI*4)
-	VMOVUPS Z2, (BX)(DI*8)
-	LEAQ    (BX)(DI*8), BX
-	VMOVUPS Z3, (BX)(DI*4)
-	ADDQ    $0x10, CX
+skip8:
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z3, (BX)(SI*1)
+	ADDQ    $0x10, AX
 
-test4:
-	LEAQ        16(CX), BX
-	CMPQ        BX, DX
-	JLE         top3
-	MOVQ        DX, BX
-	SUBQ        CX, BX
-	JEQ         skip6
+test7:
+	LEAQ        16(AX), BX
+	CMPQ        BX, CX
+	JLE         top6
+	MOVQ        CX, BX
+	SUBQ        AX, BX
+	JEQ         skip9
 	MOVQ        $-1, SI
 	BZHIQ       BX, SI, BX
 	KMOVW       BX, K1
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z1
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z2
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
 	VPSLLD      $0x10, Z2, Z2
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z3
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
 	VPSLLD      $0x10, Z3, Z3
 	VPSRLD      $0x10, Z0, Z0
 	VPSRLD      $0x10, Z1, Z1
 	VPSRLD      $0x10, Z2, Z2
 	VPSRLD      $0x10, Z3, Z3
 	CMPQ        y_Data_base+80(FP), $0x00
-	JEQ         skip7
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z4
+	JEQ         skip10
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
 	VPSLLD      $0x10, Z4, Z4
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z5
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
 	VPSLLD      $0x10, Z5, Z5
-	VPMOVZXWD.Z (BX)(DI*4), K1, Z6
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
 	VPSLLD      $0x10, Z6, Z6
-	LEAQ        (BX)(DI*4), BX
-	VPMOVZXWD.Z (BX)(DI*2), K1, Z7
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
 	VPSLLD      $0x10, Z7, Z7
 	VXORPS      Z4, Z0, Z0
 	VXORPS      Z5, Z1, Z1
 	VXORPS      Z6, Z2, Z2
 	VXORPS      Z7, Z3, Z3
 
-skip7:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
-	VMOVUPS Z1, K1, (BX)(DI*4)
-	VMOVUPS Z2, K1, (BX)(DI*8)
-	LEAQ    (BX)(DI*8), CX
-	VMOVUPS Z3, K1, (CX)(DI*4)
+skip10:
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), AX
+	VMOVUPS Z1, K1, (AX)(SI*1)
+	VMOVUPS Z2, K1, (AX)(SI*2)
+	LEAQ    (AX)(SI*2), AX
+	VMOVUPS Z3, K1, (AX)(SI*1)
 
-skip6:
-	ADDQ $0x04, AX
+skip9:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, DX
 
-test2:
-	LEAQ 4(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test9
+test5:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test12
 
-top8:
-	XORQ CX, CX
-	JMP  test11
+top11:
+	XORQ AX, AX
+	JMP  test14
 
-top10:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z0
+top13:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 	VPSRLD    $0x10, Z0, Z0
 	CMPQ      y_Data_base+80(FP), $0x00
-	JEQ       skip12
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*2), BX
-	LEAQ      (BX)(CX*2), BX
-	VPMOVZXWD (BX), Z1
+	JEQ       skip15
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
 	VPSLLD    $0x10, Z1, Z1
 	VXORPS    Z1, Z0, Z0
 
-skip12:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, (BX)
-	ADDQ    $0x10, CX
+skip15:
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	ADDQ    $0x10, AX
 
-test11:
-	LEAQ        16(CX), BX
-	CMPQ        BX, DX
-	JLE         top10
-	MOVQ        DX, BX
-	SUBQ        CX, BX
-	JEQ         skip13
+test14:
+	LEAQ        16(AX), BX
+	CMPQ        BX, CX
+	JLE         top13
+	MOVQ        CX, BX
+	SUBQ        AX, BX
+	JEQ         skip16
 	MOVQ        $-1, SI
 	BZHIQ       BX, SI, BX
 	KMOVW       BX, K1
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z0
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 	VPSRLD      $0x10, Z0, Z0
 	CMPQ        y_Data_base+80(FP), $0x00
-	JEQ         skip14
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*2), BX
-	LEAQ        (BX)(CX*2), BX
-	VPMOVZXWD.Z (BX), K1, Z1
+	JEQ         skip17
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 	VXORPS      Z1, Z0, Z0
 
-skip14:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Z0, K1, (BX)
+skip17:
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
 
-skip13:
-	ADDQ $0x01, AX
+skip16:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test9:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top8
+test12:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top11
 	VZEROUPPER
 	RET
 
@@ -24040,262 +23103,316 @@ done4:
 
 // func avx2Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2Transform(SB), NOSPLIT, $0-209
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Transform(SB), NOSPLIT, $48-209
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    add_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX add_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    add_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Y0
-	PREFETCHT1  16384(BX)(DI*4)
-	VMOVUPS     (BX)(DI*4), Y1
+top6:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Y1
+	PREFETCHT1  16384(BX)(SI*2)
+	VMOVUPS     (BX)(SI*2), Y2
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip5
+	JEQ         skip8
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Y2
+	VMOVUPS     (BX)(AX*4), Y3
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Y3
-	VFMADD213PS Y3, Y2, Y0
-	VFMADD213PS Y3, Y2, Y1
-
-skip5:
-	CMPB         silu+208(FP), $0x00
-	JEQ          skip6
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
-	VMULPS       Y2, Y0, Y3
-	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS x43000000_8<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VMINPS       Y2, Y4, Y2
-	VROUNDPS     $0x09, Y3, Y4
-	VROUNDPS     $0x09, Y2, Y5
-	VSUBPS       Y4, Y3, Y3
-	VSUBPS       Y5, Y2, Y2
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y6
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y7
-	VMOVAPS      Y6, Y8
-	VFMADD213PS  Y7, Y3, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y3, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y3, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y3, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x3f800000_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y3, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y2
-	VADDPS       Y2, Y4, Y3
-	VADDPS       Y2, Y5, Y2
-	VCVTTPS2DQ   Y3, Y3
-	VCVTTPS2DQ   Y2, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y2, Y6, Y2
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VADDPS       Y4, Y3, Y3
-	VADDPS       Y4, Y2, Y2
-	VDIVPS       Y3, Y0, Y0
-	VDIVPS       Y2, Y1, Y1
-
-skip6:
-	CMPQ    gate_base+160(FP), $0x00
-	JEQ     skip7
-	MOVQ    gate_base+160(FP), BX
-	VMOVUPS (BX)(CX*4), Y2
-	VMULPS  Y2, Y0, Y0
-	VMULPS  Y2, Y1, Y1
-
-skip7:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip8
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Y2
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VADDPS     Y2, Y0, Y0
-	VADDPS     Y3, Y1, Y1
-
-skip8:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, (BX)(DI*4)
-	ADDQ    $0x08, CX
-
-test4:
-	LEAQ        8(CX), BX
-	CMPQ        BX, DX
-	JLE         top3
-	MOVQ        DX, BX
-	SUBQ        CX, BX
-	JEQ         skip9
-	LEAQ        avx2Ones<>+0(SB), SI
-	NEGQ        BX
-	VMOVUPS     32(SI)(BX*4), Y0
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMASKMOVPS  (BX), Y0, Y1
-	PREFETCHT1  16384(BX)(DI*4)
-	VMASKMOVPS  (BX)(DI*4), Y0, Y2
-	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip10
-	MOVQ        scale_base+112(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y3
-	MOVQ        shift_base+136(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y4
+	VMOVUPS     (BX)(AX*4), Y4
+	VFMADD213PS Y4, Y3, Y0
 	VFMADD213PS Y4, Y3, Y1
 	VFMADD213PS Y4, Y3, Y2
 
-skip10:
+skip8:
 	CMPB         silu+208(FP), $0x00
-	JEQ          skip11
+	JEQ          skip9
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
-	VMULPS       Y3, Y1, Y4
+	VMULPS       Y3, Y0, Y4
+	VMULPS       Y3, Y1, Y5
 	VMULPS       Y3, Y2, Y3
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS x43000000_8<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMINPS       Y3, Y5, Y3
-	VROUNDPS     $0x09, Y4, Y5
-	VROUNDPS     $0x09, Y3, Y6
-	VSUBPS       Y5, Y4, Y4
-	VSUBPS       Y6, Y3, Y3
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y7
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y8
-	VMOVAPS      Y7, Y9
-	VFMADD213PS  Y8, Y4, Y9
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y4, Y9
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y4, Y9
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y4, Y9
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS x3f800000_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y4, Y9
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y3
-	VADDPS       Y3, Y5, Y4
-	VADDPS       Y3, Y6, Y3
-	VCVTTPS2DQ   Y4, Y4
-	VCVTTPS2DQ   Y3, Y3
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS x43000000_8<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+	VMINPS       Y3, Y6, Y3
+	VROUNDPS     $0x09, Y4, Y6
+	VROUNDPS     $0x09, Y5, Y7
+	VROUNDPS     $0x09, Y3, Y8
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y8, Y3, Y3
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y9
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y10
+	VMOVAPS      Y9, Y11
+	VFMADD213PS  Y10, Y4, Y11
+	VMOVAPS      Y9, Y12
+	VFMADD213PS  Y10, Y5, Y12
+	VFMADD213PS  Y10, Y3, Y9
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y10
+	VFMADD213PS  Y10, Y4, Y11
+	VFMADD213PS  Y10, Y5, Y12
+	VFMADD213PS  Y10, Y3, Y9
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y10
+	VFMADD213PS  Y10, Y4, Y11
+	VFMADD213PS  Y10, Y5, Y12
+	VFMADD213PS  Y10, Y3, Y9
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y10
+	VFMADD213PS  Y10, Y4, Y11
+	VFMADD213PS  Y10, Y5, Y12
+	VFMADD213PS  Y10, Y3, Y9
+	VBROADCASTSS x3f800000_8<>+0(SB), Y10
+	VFMADD213PS  Y10, Y4, Y11
+	VFMADD213PS  Y10, Y5, Y12
+	VFMADD213PS  Y10, Y3, Y9
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y3
+	VADDPS       Y3, Y6, Y4
+	VADDPS       Y3, Y7, Y5
+	VADDPS       Y3, Y8, Y3
 	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
 	VPSLLD       $0x17, Y3, Y3
-	VMULPS       Y4, Y9, Y4
-	VMULPS       Y3, Y7, Y3
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VADDPS       Y5, Y4, Y4
-	VADDPS       Y5, Y3, Y3
-	VDIVPS       Y4, Y1, Y1
-	VDIVPS       Y3, Y2, Y2
-
-skip11:
-	CMPQ       gate_base+160(FP), $0x00
-	JEQ        skip12
-	MOVQ       gate_base+160(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y3
-	VMULPS     Y3, Y1, Y1
-	VMULPS     Y3, Y2, Y2
-
-skip12:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip13
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMASKMOVPS (BX), Y0, Y3
-	PREFETCHT1 16384(BX)(DI*4)
-	VMASKMOVPS (BX)(DI*4), Y0, Y4
-	VADDPS     Y3, Y1, Y1
-	VADDPS     Y4, Y2, Y2
-
-skip13:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
-	VMASKMOVPS Y2, Y0, (BX)(DI*4)
+	VBROADCASTSS x3f800000_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y9
+	VDIVPS       Y11, Y0, Y0
+	VDIVPS       Y12, Y1, Y1
+	VDIVPS       Y9, Y2, Y2
 
 skip9:
-	ADDQ $0x02, AX
+	CMPQ    gate_base+160(FP), $0x00
+	JEQ     skip10
+	MOVQ    gate_base+160(FP), BX
+	VMOVUPS (BX)(AX*4), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
 
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test15
+skip10:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip11
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y3
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Y4
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Y5
+	VADDPS     Y3, Y0, Y0
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y5, Y2, Y2
 
-top14:
-	XORQ CX, CX
-	JMP  test17
+skip11:
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	ADDQ    $0x08, AX
 
-top16:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Y0
+test7:
+	LEAQ        8(AX), BX
+	CMPQ        BX, CX
+	JLE         top6
+	MOVQ        CX, BX
+	SUBQ        AX, BX
+	JEQ         skip12
+	LEAQ        avx2Ones<>+0(SB), SI
+	NEGQ        BX
+	VMOVUPS     32(SI)(BX*4), Y0
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y1
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMASKMOVPS  (BX)(SI*1), Y0, Y2
+	PREFETCHT1  16384(BX)(SI*2)
+	VMASKMOVPS  (BX)(SI*2), Y0, Y3
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip18
+	JEQ         skip13
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Y1
+	VMASKMOVPS  (BX)(AX*4), Y0, Y4
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Y2
+	VMASKMOVPS  (BX)(AX*4), Y0, Y5
+	VFMADD213PS Y5, Y4, Y1
+	VFMADD213PS Y5, Y4, Y2
+	VFMADD213PS Y5, Y4, Y3
+
+skip13:
+	CMPB         silu+208(FP), $0x00
+	JEQ          skip14
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
+	VMULPS       Y4, Y1, Y5
+	VMULPS       Y4, Y2, Y6
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y7
+	VMAXPS       Y5, Y7, Y5
+	VMAXPS       Y6, Y7, Y6
+	VMAXPS       Y4, Y7, Y4
+	VBROADCASTSS x43000000_8<>+0(SB), Y7
+	VMINPS       Y5, Y7, Y5
+	VMINPS       Y6, Y7, Y6
+	VMINPS       Y4, Y7, Y4
+	VROUNDPS     $0x09, Y5, Y7
+	VROUNDPS     $0x09, Y6, Y8
+	VROUNDPS     $0x09, Y4, Y9
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y9, Y4, Y4
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y10
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y11
+	VMOVAPS      Y10, Y12
+	VFMADD213PS  Y11, Y5, Y12
+	VMOVAPS      Y10, Y13
+	VFMADD213PS  Y11, Y6, Y13
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y11
+	VFMADD213PS  Y11, Y5, Y12
+	VFMADD213PS  Y11, Y6, Y13
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y11
+	VFMADD213PS  Y11, Y5, Y12
+	VFMADD213PS  Y11, Y6, Y13
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y11
+	VFMADD213PS  Y11, Y5, Y12
+	VFMADD213PS  Y11, Y6, Y13
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS x3f800000_8<>+0(SB), Y11
+	VFMADD213PS  Y11, Y5, Y12
+	VFMADD213PS  Y11, Y6, Y13
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y4
+	VADDPS       Y4, Y7, Y5
+	VADDPS       Y4, Y8, Y6
+	VADDPS       Y4, Y9, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VFMADD213PS  Y7, Y4, Y10
+	VDIVPS       Y12, Y1, Y1
+	VDIVPS       Y13, Y2, Y2
+	VDIVPS       Y10, Y3, Y3
+
+skip14:
+	CMPQ       gate_base+160(FP), $0x00
+	JEQ        skip15
+	MOVQ       gate_base+160(FP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	VMULPS     Y4, Y1, Y1
+	VMULPS     Y4, Y2, Y2
+	VMULPS     Y4, Y3, Y3
+
+skip15:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip16
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMASKMOVPS (BX)(SI*1), Y0, Y5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMASKMOVPS (BX)(SI*2), Y0, Y6
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+	VADDPS     Y6, Y3, Y3
+
+skip16:
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), AX
+	VMASKMOVPS Y2, Y0, (AX)(SI*1)
+	VMASKMOVPS Y3, Y0, (AX)(SI*2)
+
+skip12:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x03, DX
+
+test5:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test18
+
+top17:
+	XORQ AX, AX
+	JMP  test20
+
+top19:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y0
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip21
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS     (BX)(AX*4), Y1
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS     (BX)(AX*4), Y2
 	VFMADD213PS Y2, Y1, Y0
 
-skip18:
+skip21:
 	CMPB         silu+208(FP), $0x00
-	JEQ          skip19
+	JEQ          skip22
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y1
 	VMULPS       Y1, Y0, Y1
 	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
@@ -24315,74 +23432,57 @@ skip18:
 	VFMADD213PS  Y4, Y1, Y3
 	VBROADCASTSS x3f800000_8<>+0(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
 	VADDPS       Y1, Y2, Y1
-	VCVTTPS2DQ   Y1, Y1
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y3, Y1
 	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VADDPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y0
+	VFMADD213PS  Y2, Y1, Y3
+	VDIVPS       Y3, Y0, Y0
 
-skip19:
+skip22:
 	CMPQ    gate_base+160(FP), $0x00
-	JEQ     skip20
+	JEQ     skip23
 	MOVQ    gate_base+160(FP), BX
-	VMOVUPS (BX)(CX*4), Y1
+	VMOVUPS (BX)(AX*4), Y1
 	VMULPS  Y1, Y0, Y0
 
-skip20:
+skip23:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip21
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Y1
+	JEQ        skip24
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y1
 	VADDPS     Y1, Y0, Y0
 
-skip21:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x08, CX
+skip24:
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
 
-test17:
-	LEAQ        8(CX), BX
-	CMPQ        BX, DX
-	JLE         top16
-	MOVQ        DX, BX
-	SUBQ        CX, BX
-	JEQ         skip22
+test20:
+	LEAQ        8(AX), BX
+	CMPQ        BX, CX
+	JLE         top19
+	MOVQ        CX, BX
+	SUBQ        AX, BX
+	JEQ         skip25
 	LEAQ        avx2Ones<>+0(SB), SI
 	NEGQ        BX
 	VMOVUPS     32(SI)(BX*4), Y0
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMASKMOVPS  (BX), Y0, Y1
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y1
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip23
+	JEQ         skip26
 	MOVQ        scale_base+112(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y2
+	VMASKMOVPS  (BX)(AX*4), Y0, Y2
 	MOVQ        shift_base+136(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y3
+	VMASKMOVPS  (BX)(AX*4), Y0, Y3
 	VFMADD213PS Y3, Y2, Y1
 
-skip23:
+skip26:
 	CMPB         silu+208(FP), $0x00
-	JEQ          skip24
+	JEQ          skip27
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
 	VMULPS       Y2, Y1, Y2
 	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
@@ -24402,51 +23502,45 @@ skip23:
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS x3f800000_8<>+0(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y2
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y2
 	VADDPS       Y2, Y3, Y2
-	VCVTTPS2DQ   Y2, Y2
 	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y4, Y2
 	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y2
-	VDIVPS       Y2, Y1, Y1
+	VFMADD213PS  Y3, Y2, Y4
+	VDIVPS       Y4, Y1, Y1
 
-skip24:
+skip27:
 	CMPQ       gate_base+160(FP), $0x00
-	JEQ        skip25
+	JEQ        skip28
 	MOVQ       gate_base+160(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 
-skip25:
+skip28:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip26
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMASKMOVPS (BX), Y0, Y2
+	JEQ        skip29
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 
-skip26:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+skip29:
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip22:
-	ADDQ $0x01, AX
+skip25:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test15:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top14
+test18:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top17
 	VZEROUPPER
 	RET
 
@@ -24477,224 +23571,266 @@ GLOBL x3f31725d_8<>(SB), RODATA|NOPTR, $4
 DATA x3f800000_8<>+0(SB)/4, $0x3f800000
 GLOBL x3f800000_8<>(SB), RODATA|NOPTR, $4
 
-DATA x42fe0000_8<>+0(SB)/4, $0x42fe0000
-GLOBL x42fe0000_8<>(SB), RODATA|NOPTR, $4
+DATA x4b00007f_8<>+0(SB)/4, $0x4b00007f
+GLOBL x4b00007f_8<>(SB), RODATA|NOPTR, $4
 
 // func avx2Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Rectify(SB), NOSPLIT, $0-209
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Rectify(SB), NOSPLIT, $48-209
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    add_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX add_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    add_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Y0
-	PREFETCHT1  16384(BX)(DI*4)
-	VMOVUPS     (BX)(DI*4), Y1
+top6:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Y1
+	PREFETCHT1  16384(BX)(SI*2)
+	VMOVUPS     (BX)(SI*2), Y2
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip5
+	JEQ         skip8
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Y2
+	VMOVUPS     (BX)(AX*4), Y3
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Y3
-	VFMADD213PS Y3, Y2, Y0
-	VFMADD213PS Y3, Y2, Y1
-
-skip5:
-	VBROADCASTSS x00000000_8<>+0(SB), Y2
-	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip6
-	VBROADCASTSS xc0400000_8<>+0(SB), Y2
-
-skip6:
-	VMAXPS       Y0, Y2, Y0
-	VMAXPS       Y1, Y2, Y1
-	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip7
-	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y2
-	VBROADCASTSS x3f000000_8<>+0(SB), Y3
-	VMOVAPS      Y0, Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y3, Y2, Y5
-	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VMINPS       Y4, Y2, Y3
-	VMINPS       Y5, Y2, Y2
-	VMULPS       Y3, Y0, Y0
-	VMULPS       Y2, Y1, Y1
-
-skip7:
-	CMPQ    gate_base+160(FP), $0x00
-	JEQ     skip8
-	MOVQ    gate_base+160(FP), BX
-	VMOVUPS (BX)(CX*4), Y2
-	VMULPS  Y2, Y0, Y0
-	VMULPS  Y2, Y1, Y1
-
-skip8:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip9
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Y2
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VADDPS     Y2, Y0, Y0
-	VADDPS     Y3, Y1, Y1
-
-skip9:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, (BX)(DI*4)
-	ADDQ    $0x08, CX
-
-test4:
-	LEAQ        8(CX), BX
-	CMPQ        BX, DX
-	JLE         top3
-	MOVQ        DX, BX
-	SUBQ        CX, BX
-	JEQ         skip10
-	LEAQ        avx2Ones<>+0(SB), SI
-	NEGQ        BX
-	VMOVUPS     32(SI)(BX*4), Y0
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMASKMOVPS  (BX), Y0, Y1
-	PREFETCHT1  16384(BX)(DI*4)
-	VMASKMOVPS  (BX)(DI*4), Y0, Y2
-	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip11
-	MOVQ        scale_base+112(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y3
-	MOVQ        shift_base+136(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y4
+	VMOVUPS     (BX)(AX*4), Y4
+	VFMADD213PS Y4, Y3, Y0
 	VFMADD213PS Y4, Y3, Y1
 	VFMADD213PS Y4, Y3, Y2
 
-skip11:
+skip8:
 	VBROADCASTSS x00000000_8<>+0(SB), Y3
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip12
+	JEQ          skip9
 	VBROADCASTSS xc0400000_8<>+0(SB), Y3
 
-skip12:
+skip9:
+	VMAXPS       Y0, Y3, Y0
 	VMAXPS       Y1, Y3, Y1
 	VMAXPS       Y2, Y3, Y2
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip13
+	JEQ          skip10
 	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y3
 	VBROADCASTSS x3f000000_8<>+0(SB), Y4
-	VMOVAPS      Y1, Y5
+	VMOVAPS      Y0, Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VMOVAPS      Y2, Y6
+	VMOVAPS      Y1, Y6
 	VFMADD213PS  Y4, Y3, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y4, Y3, Y7
 	VBROADCASTSS x3f800000_8<>+0(SB), Y3
 	VMINPS       Y5, Y3, Y4
-	VMINPS       Y6, Y3, Y3
-	VMULPS       Y4, Y1, Y1
+	VMINPS       Y6, Y3, Y5
+	VMINPS       Y7, Y3, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
 	VMULPS       Y3, Y2, Y2
 
-skip13:
-	CMPQ       gate_base+160(FP), $0x00
-	JEQ        skip14
-	MOVQ       gate_base+160(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y3
-	VMULPS     Y3, Y1, Y1
-	VMULPS     Y3, Y2, Y2
+skip10:
+	CMPQ    gate_base+160(FP), $0x00
+	JEQ     skip11
+	MOVQ    gate_base+160(FP), BX
+	VMOVUPS (BX)(AX*4), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+skip11:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip12
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y3
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Y4
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Y5
+	VADDPS     Y3, Y0, Y0
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+
+skip12:
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	ADDQ    $0x08, AX
+
+test7:
+	LEAQ        8(AX), BX
+	CMPQ        BX, CX
+	JLE         top6
+	MOVQ        CX, BX
+	SUBQ        AX, BX
+	JEQ         skip13
+	LEAQ        avx2Ones<>+0(SB), SI
+	NEGQ        BX
+	VMOVUPS     32(SI)(BX*4), Y0
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y1
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMASKMOVPS  (BX)(SI*1), Y0, Y2
+	PREFETCHT1  16384(BX)(SI*2)
+	VMASKMOVPS  (BX)(SI*2), Y0, Y3
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip14
+	MOVQ        scale_base+112(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y4
+	MOVQ        shift_base+136(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y5
+	VFMADD213PS Y5, Y4, Y1
+	VFMADD213PS Y5, Y4, Y2
+	VFMADD213PS Y5, Y4, Y3
 
 skip14:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip15
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMASKMOVPS (BX), Y0, Y3
-	PREFETCHT1 16384(BX)(DI*4)
-	VMASKMOVPS (BX)(DI*4), Y0, Y4
-	VADDPS     Y3, Y1, Y1
-	VADDPS     Y4, Y2, Y2
+	VBROADCASTSS x00000000_8<>+0(SB), Y4
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip15
+	VBROADCASTSS xc0400000_8<>+0(SB), Y4
 
 skip15:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
-	VMASKMOVPS Y2, Y0, (BX)(DI*4)
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	CMPB         hardSwish+208(FP), $0x00
+	JEQ          skip16
+	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y4
+	VBROADCASTSS x3f000000_8<>+0(SB), Y5
+	VMOVAPS      Y1, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VMOVAPS      Y2, Y7
+	VFMADD213PS  Y5, Y4, Y7
+	VMOVAPS      Y3, Y8
+	VFMADD213PS  Y5, Y4, Y8
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VMINPS       Y6, Y4, Y5
+	VMINPS       Y7, Y4, Y6
+	VMINPS       Y8, Y4, Y4
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y4, Y3, Y3
 
-skip10:
-	ADDQ $0x02, AX
+skip16:
+	CMPQ       gate_base+160(FP), $0x00
+	JEQ        skip17
+	MOVQ       gate_base+160(FP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	VMULPS     Y4, Y1, Y1
+	VMULPS     Y4, Y2, Y2
+	VMULPS     Y4, Y3, Y3
 
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test17
+skip17:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip18
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMASKMOVPS (BX)(SI*1), Y0, Y5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMASKMOVPS (BX)(SI*2), Y0, Y6
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+	VADDPS     Y6, Y3, Y3
 
-top16:
-	XORQ CX, CX
-	JMP  test19
+skip18:
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), AX
+	VMASKMOVPS Y2, Y0, (AX)(SI*1)
+	VMASKMOVPS Y3, Y0, (AX)(SI*2)
 
-top18:
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Y0
+skip13:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x03, DX
+
+test5:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test20
+
+top19:
+	XORQ AX, AX
+	JMP  test22
+
+top21:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y0
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip20
+	JEQ         skip23
 	MOVQ        scale_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Y1
+	VMOVUPS     (BX)(AX*4), Y1
 	MOVQ        shift_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Y2
+	VMOVUPS     (BX)(AX*4), Y2
 	VFMADD213PS Y2, Y1, Y0
 
-skip20:
+skip23:
 	VBROADCASTSS x00000000_8<>+0(SB), Y1
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip21
+	JEQ          skip24
 	VBROADCASTSS xc0400000_8<>+0(SB), Y1
 
-skip21:
+skip24:
 	VMAXPS       Y0, Y1, Y0
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip22
+	JEQ          skip25
 	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y1
 	VBROADCASTSS x3f000000_8<>+0(SB), Y2
 	VMOVAPS      Y0, Y3
@@ -24703,72 +23839,57 @@ skip21:
 	VMINPS       Y3, Y1, Y1
 	VMULPS       Y1, Y0, Y0
 
-skip22:
+skip25:
 	CMPQ    gate_base+160(FP), $0x00
-	JEQ     skip23
+	JEQ     skip26
 	MOVQ    gate_base+160(FP), BX
-	VMOVUPS (BX)(CX*4), Y1
+	VMOVUPS (BX)(AX*4), Y1
 	VMULPS  Y1, Y0, Y0
 
-skip23:
+skip26:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip24
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Y1
+	JEQ        skip27
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y1
 	VADDPS     Y1, Y0, Y0
 
-skip24:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x08, CX
+skip27:
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
 
-test19:
-	LEAQ        8(CX), BX
-	CMPQ        BX, DX
-	JLE         top18
-	MOVQ        DX, BX
-	SUBQ        CX, BX
-	JEQ         skip25
+test22:
+	LEAQ        8(AX), BX
+	CMPQ        BX, CX
+	JLE         top21
+	MOVQ        CX, BX
+	SUBQ        AX, BX
+	JEQ         skip28
 	LEAQ        avx2Ones<>+0(SB), SI
 	NEGQ        BX
 	VMOVUPS     32(SI)(BX*4), Y0
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMASKMOVPS  (BX), Y0, Y1
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y1
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip26
+	JEQ         skip29
 	MOVQ        scale_base+112(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y2
+	VMASKMOVPS  (BX)(AX*4), Y0, Y2
 	MOVQ        shift_base+136(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y3
+	VMASKMOVPS  (BX)(AX*4), Y0, Y3
 	VFMADD213PS Y3, Y2, Y1
 
-skip26:
+skip29:
 	VBROADCASTSS x00000000_8<>+0(SB), Y2
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip27
+	JEQ          skip30
 	VBROADCASTSS xc0400000_8<>+0(SB), Y2
 
-skip27:
+skip30:
 	VMAXPS       Y1, Y2, Y1
 	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip28
+	JEQ          skip31
 	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y2
 	VBROADCASTSS x3f000000_8<>+0(SB), Y3
 	VMOVAPS      Y1, Y4
@@ -24777,42 +23898,38 @@ skip27:
 	VMINPS       Y4, Y2, Y2
 	VMULPS       Y2, Y1, Y1
 
-skip28:
+skip31:
 	CMPQ       gate_base+160(FP), $0x00
-	JEQ        skip29
+	JEQ        skip32
 	MOVQ       gate_base+160(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 
-skip29:
+skip32:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip30
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMASKMOVPS (BX), Y0, Y2
+	JEQ        skip33
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 
-skip30:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+skip33:
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip25:
-	ADDQ $0x01, AX
+skip28:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test17:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top16
+test20:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top19
 	VZEROUPPER
 	RET
 
@@ -24827,1347 +23944,1503 @@ GLOBL x3f000000_8<>(SB), RODATA|NOPTR, $4
 
 // func avx2BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2BackwardEpilogue(SB), NOSPLIT, $0-288
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2BackwardEpilogue(SB), NOSPLIT, $64-288
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    d_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX d_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    add_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX add_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    add_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    x_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX x_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ AX, 56(SP)
+	XORQ DX, DX
+	JMP  test6
+
+top5:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test8
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ        d_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     d_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Y0
-	PREFETCHT1  16384(BX)(DI*4)
-	VMOVUPS     (BX)(DI*4), Y1
-	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip5
-	MOVQ        gate_base+144(FP), BX
-	VMOVUPS     (BX)(CX*4), Y2
-	MOVQ        offset_base+168(FP), BX
-	VMOVUPS     (BX)(CX*4), Y3
-	VFMADD213PS Y3, Y2, Y0
-	VFMADD213PS Y3, Y2, Y1
-
-skip5:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip6
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Y2
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VADDPS     Y2, Y0, Y0
-	VADDPS     Y3, Y1, Y1
-
-skip6:
+top7:
+	VBROADCASTSS x3f800000_8<>+0(SB), Y0
+	VMOVAPS      Y0, Y1
+	VMOVAPS      Y0, Y2
 	CMPQ         scale_base+192(FP), $0x00
-	JEQ          skip7
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	PREFETCHT1   16384(BX)
-	VMOVUPS      (BX), Y2
-	PREFETCHT1   16384(BX)(DI*4)
-	VMOVUPS      (BX)(DI*4), Y3
+	JEQ          skip9
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y1
+	MOVQ         56(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Y2
+	PREFETCHT1   16384(BX)(SI*2)
+	VMOVUPS      (BX)(SI*2), Y0
 	MOVQ         scale_base+192(FP), BX
-	VMOVUPS      (BX)(CX*4), Y4
+	VMOVUPS      (BX)(AX*4), Y3
 	MOVQ         shift_base+216(FP), BX
-	VMOVUPS      (BX)(CX*4), Y5
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  Y5, Y4, Y3
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y5
-	VMULPS       Y5, Y2, Y6
-	VMULPS       Y5, Y3, Y5
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y7
-	VMAXPS       Y6, Y7, Y6
-	VMAXPS       Y5, Y7, Y5
-	VBROADCASTSS x43000000_8<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
-	VMINPS       Y5, Y7, Y5
-	VROUNDPS     $0x09, Y6, Y7
-	VROUNDPS     $0x09, Y5, Y8
-	VSUBPS       Y7, Y6, Y6
-	VSUBPS       Y8, Y5, Y5
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y9
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y10
-	VMOVAPS      Y9, Y11
-	VFMADD213PS  Y10, Y6, Y11
-	VFMADD213PS  Y10, Y5, Y9
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y10
-	VFMADD213PS  Y10, Y6, Y11
-	VFMADD213PS  Y10, Y5, Y9
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y10
-	VFMADD213PS  Y10, Y6, Y11
-	VFMADD213PS  Y10, Y5, Y9
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y10
-	VFMADD213PS  Y10, Y6, Y11
-	VFMADD213PS  Y10, Y5, Y9
-	VBROADCASTSS x3f800000_8<>+0(SB), Y10
-	VFMADD213PS  Y10, Y6, Y11
-	VFMADD213PS  Y10, Y5, Y9
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y5
-	VADDPS       Y5, Y7, Y6
-	VADDPS       Y5, Y8, Y5
-	VCVTTPS2DQ   Y6, Y6
-	VCVTTPS2DQ   Y5, Y5
+	VMOVUPS      (BX)(AX*4), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+	VFMADD213PS  Y4, Y3, Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y5
+	VMULPS       Y3, Y2, Y4
+	VMULPS       Y3, Y0, Y3
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS x43000000_8<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y3, Y6, Y3
+	VROUNDPS     $0x09, Y5, Y6
+	VROUNDPS     $0x09, Y4, Y7
+	VROUNDPS     $0x09, Y3, Y8
+	VSUBPS       Y6, Y5, Y9
+	VSUBPS       Y7, Y4, Y10
+	VSUBPS       Y8, Y3, Y11
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y3
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y12
+	VMOVAPS      Y3, Y5
+	VFMADD213PS  Y12, Y9, Y5
+	VMOVAPS      Y3, Y4
+	VFMADD213PS  Y12, Y10, Y4
+	VFMADD213PS  Y12, Y11, Y3
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y5
+	VFMADD213PS  Y12, Y10, Y4
+	VFMADD213PS  Y12, Y11, Y3
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y5
+	VFMADD213PS  Y12, Y10, Y4
+	VFMADD213PS  Y12, Y11, Y3
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y5
+	VFMADD213PS  Y12, Y10, Y4
+	VFMADD213PS  Y12, Y11, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y5
+	VFMADD213PS  Y12, Y10, Y4
+	VFMADD213PS  Y12, Y11, Y3
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y9, Y8, Y8
 	VPSLLD       $0x17, Y6, Y6
-	VPSLLD       $0x17, Y5, Y5
-	VMULPS       Y6, Y11, Y6
-	VMULPS       Y5, Y9, Y5
-	VBROADCASTSS x3f800000_8<>+0(SB), Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y7, Y5, Y5
-	VDIVPS       Y6, Y4, Y6
-	VDIVPS       Y5, Y4, Y4
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VSUBPS       Y6, Y5, Y7
-	VSUBPS       Y4, Y5, Y5
-	VBROADCASTSS x3f800000_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y7, Y2
-	VFMADD213PS  Y8, Y5, Y3
-	VMULPS       Y0, Y6, Y0
-	VMULPS       Y1, Y4, Y1
-	VMULPS       Y0, Y2, Y0
-	VMULPS       Y1, Y3, Y1
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VBROADCASTSS x3f800000_8<>+0(SB), Y9
+	VFMADD213PS  Y9, Y6, Y5
+	VFMADD213PS  Y9, Y7, Y4
+	VFMADD213PS  Y9, Y8, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y3, Y6, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y4, Y6, Y8
+	VSUBPS       Y3, Y6, Y6
+	VBROADCASTSS x3f800000_8<>+0(SB), Y9
+	VFMADD213PS  Y9, Y7, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y6, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y3, Y0, Y0
 
-skip7:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMOVUPS    Y0, (BX)
-	VMOVUPS    Y1, (BX)(DI*4)
-	CMPQ       sum_base+240(FP), $0x00
-	JEQ        skip8
-	VMOVUPS    (BX), Y0
-	VMOVUPS    (BX)(DI*4), Y1
-	VADDPS     Y1, Y0, Y2
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS    (BX)(CX*4), Y3
-	VADDPS     Y2, Y3, Y2
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS    Y2, (BX)(CX*4)
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Y2
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMULPS     Y2, Y0, Y0
-	VMULPS     Y3, Y1, Y1
-	VADDPS     Y1, Y0, Y0
-	MOVQ       dot_base+264(FP), BX
-	VMOVUPS    (BX)(CX*4), Y1
-	VADDPS     Y0, Y1, Y0
-	MOVQ       dot_base+264(FP), BX
-	VMOVUPS    Y0, (BX)(CX*4)
-
-skip8:
-	ADDQ $0x08, CX
-
-test4:
-	LEAQ        8(CX), BX
-	CMPQ        BX, DX
-	JLE         top3
-	MOVQ        DX, BX
-	SUBQ        CX, BX
-	JEQ         skip9
-	LEAQ        avx2Ones<>+0(SB), SI
-	NEGQ        BX
-	VMOVUPS     32(SI)(BX*4), Y0
-	MOVQ        d_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     d_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMASKMOVPS  (BX), Y0, Y1
-	PREFETCHT1  16384(BX)(DI*4)
-	VMASKMOVPS  (BX)(DI*4), Y0, Y2
+skip9:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y3
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Y4
+	PREFETCHT1  16384(BX)(SI*2)
+	VMOVUPS     (BX)(SI*2), Y5
 	CMPQ        gate_base+144(FP), $0x00
 	JEQ         skip10
 	MOVQ        gate_base+144(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y3
+	VMOVUPS     (BX)(AX*4), Y6
 	MOVQ        offset_base+168(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y4
-	VFMADD213PS Y4, Y3, Y1
-	VFMADD213PS Y4, Y3, Y2
+	VMOVUPS     (BX)(AX*4), Y7
+	VFMADD213PS Y7, Y6, Y3
+	VFMADD213PS Y7, Y6, Y4
+	VFMADD213PS Y7, Y6, Y5
 
 skip10:
 	CMPQ       add_Data_base+80(FP), $0x00
 	JEQ        skip11
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMASKMOVPS (BX), Y0, Y3
-	PREFETCHT1 16384(BX)(DI*4)
-	VMASKMOVPS (BX)(DI*4), Y0, Y4
-	VADDPS     Y3, Y1, Y1
-	VADDPS     Y4, Y2, Y2
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y6
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Y7
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Y8
+	VADDPS     Y6, Y3, Y3
+	VADDPS     Y7, Y4, Y4
+	VADDPS     Y8, Y5, Y5
 
 skip11:
-	CMPQ         scale_base+192(FP), $0x00
-	JEQ          skip12
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	PREFETCHT1   16384(BX)
-	VMASKMOVPS   (BX), Y0, Y3
-	PREFETCHT1   16384(BX)(DI*4)
-	VMASKMOVPS   (BX)(DI*4), Y0, Y4
-	MOVQ         scale_base+192(FP), BX
-	VMASKMOVPS   (BX)(CX*4), Y0, Y5
-	MOVQ         shift_base+216(FP), BX
-	VMASKMOVPS   (BX)(CX*4), Y0, Y6
-	VFMADD213PS  Y6, Y5, Y3
-	VFMADD213PS  Y6, Y5, Y4
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y6
-	VMULPS       Y6, Y3, Y7
-	VMULPS       Y6, Y4, Y6
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y8
-	VMAXPS       Y7, Y8, Y7
-	VMAXPS       Y6, Y8, Y6
-	VBROADCASTSS x43000000_8<>+0(SB), Y8
-	VMINPS       Y7, Y8, Y7
-	VMINPS       Y6, Y8, Y6
-	VROUNDPS     $0x09, Y7, Y8
-	VROUNDPS     $0x09, Y6, Y9
-	VSUBPS       Y8, Y7, Y7
-	VSUBPS       Y9, Y6, Y6
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y10
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y11
-	VMOVAPS      Y10, Y12
-	VFMADD213PS  Y11, Y7, Y12
-	VFMADD213PS  Y11, Y6, Y10
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y11
-	VFMADD213PS  Y11, Y7, Y12
-	VFMADD213PS  Y11, Y6, Y10
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y11
-	VFMADD213PS  Y11, Y7, Y12
-	VFMADD213PS  Y11, Y6, Y10
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y11
-	VFMADD213PS  Y11, Y7, Y12
-	VFMADD213PS  Y11, Y6, Y10
-	VBROADCASTSS x3f800000_8<>+0(SB), Y11
-	VFMADD213PS  Y11, Y7, Y12
-	VFMADD213PS  Y11, Y6, Y10
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y6
-	VADDPS       Y6, Y8, Y7
-	VADDPS       Y6, Y9, Y6
-	VCVTTPS2DQ   Y7, Y7
-	VCVTTPS2DQ   Y6, Y6
-	VPSLLD       $0x17, Y7, Y7
-	VPSLLD       $0x17, Y6, Y6
-	VMULPS       Y7, Y12, Y7
-	VMULPS       Y6, Y10, Y6
-	VBROADCASTSS x3f800000_8<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y8, Y6, Y6
-	VDIVPS       Y7, Y5, Y7
-	VDIVPS       Y6, Y5, Y5
-	VBROADCASTSS x3f800000_8<>+0(SB), Y6
-	VSUBPS       Y7, Y6, Y8
-	VSUBPS       Y5, Y6, Y6
-	VBROADCASTSS x3f800000_8<>+0(SB), Y9
-	VFMADD213PS  Y9, Y8, Y3
-	VFMADD213PS  Y9, Y6, Y4
-	VMULPS       Y1, Y7, Y1
-	VMULPS       Y2, Y5, Y2
-	VMULPS       Y1, Y3, Y1
-	VMULPS       Y2, Y4, Y2
+	VMULPS  Y1, Y3, Y1
+	VMULPS  Y2, Y4, Y2
+	VMULPS  Y0, Y5, Y0
+	MOVQ    (SP), BX
+	VMOVUPS Y1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), DI
+	VMOVUPS Y2, (DI)(SI*1)
+	VMOVUPS Y0, (DI)(SI*2)
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip12
+	VMOVUPS (BX)(AX*4), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMOVUPS (DI)(SI*2), Y2
+	VADDPS  Y1, Y0, Y3
+	VADDPS  Y2, Y3, Y3
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS (BX)(AX*4), Y4
+	VADDPS  Y3, Y4, Y3
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS Y3, (BX)(AX*4)
+	MOVQ    48(SP), BX
+	VMOVUPS (BX)(AX*4), Y3
+	MOVQ    56(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Y4
+	VMOVUPS (BX)(SI*2), Y5
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VADDPS  Y0, Y1, Y0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS Y0, (BX)(AX*4)
 
 skip12:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
-	VMASKMOVPS Y2, Y0, (BX)(DI*4)
+	ADDQ $0x08, AX
+
+test8:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top7
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip13
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip14
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
+	MOVQ         56(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMASKMOVPS   (BX)(SI*1), Y0, Y3
+	PREFETCHT1   16384(BX)(SI*2)
+	VMASKMOVPS   (BX)(SI*2), Y0, Y1
+	MOVQ         scale_base+192(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y4
+	MOVQ         shift_base+216(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y5
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+	VFMADD213PS  Y5, Y4, Y1
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y6
+	VMULPS       Y4, Y3, Y5
+	VMULPS       Y4, Y1, Y4
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y7
+	VMAXPS       Y6, Y7, Y6
+	VMAXPS       Y5, Y7, Y5
+	VMAXPS       Y4, Y7, Y4
+	VBROADCASTSS x43000000_8<>+0(SB), Y7
+	VMINPS       Y6, Y7, Y6
+	VMINPS       Y5, Y7, Y5
+	VMINPS       Y4, Y7, Y4
+	VROUNDPS     $0x09, Y6, Y7
+	VROUNDPS     $0x09, Y5, Y8
+	VROUNDPS     $0x09, Y4, Y9
+	VSUBPS       Y7, Y6, Y10
+	VSUBPS       Y8, Y5, Y11
+	VSUBPS       Y9, Y4, Y12
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y4
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y13
+	VMOVAPS      Y4, Y6
+	VFMADD213PS  Y13, Y10, Y6
+	VMOVAPS      Y4, Y5
+	VFMADD213PS  Y13, Y11, Y5
+	VFMADD213PS  Y13, Y12, Y4
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y6
+	VFMADD213PS  Y13, Y11, Y5
+	VFMADD213PS  Y13, Y12, Y4
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y6
+	VFMADD213PS  Y13, Y11, Y5
+	VFMADD213PS  Y13, Y12, Y4
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y6
+	VFMADD213PS  Y13, Y11, Y5
+	VFMADD213PS  Y13, Y12, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y6
+	VFMADD213PS  Y13, Y11, Y5
+	VFMADD213PS  Y13, Y12, Y4
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y10
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y10, Y9, Y9
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VBROADCASTSS x3f800000_8<>+0(SB), Y10
+	VFMADD213PS  Y10, Y7, Y6
+	VFMADD213PS  Y10, Y8, Y5
+	VFMADD213PS  Y10, Y9, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y7
+	VDIVPS       Y6, Y7, Y6
+	VDIVPS       Y5, Y7, Y5
+	VDIVPS       Y4, Y7, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y7
+	VSUBPS       Y6, Y7, Y8
+	VSUBPS       Y5, Y7, Y9
+	VSUBPS       Y4, Y7, Y7
+	VBROADCASTSS x3f800000_8<>+0(SB), Y10
+	VFMADD213PS  Y10, Y8, Y2
+	VFMADD213PS  Y10, Y9, Y3
+	VFMADD213PS  Y10, Y7, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y4, Y1, Y1
+
+skip14:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y4
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMASKMOVPS  (BX)(SI*1), Y0, Y5
+	PREFETCHT1  16384(BX)(SI*2)
+	VMASKMOVPS  (BX)(SI*2), Y0, Y6
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip15
+	MOVQ        gate_base+144(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y7
+	MOVQ        offset_base+168(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y8
+	VFMADD213PS Y8, Y7, Y4
+	VFMADD213PS Y8, Y7, Y5
+	VFMADD213PS Y8, Y7, Y6
+
+skip15:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip16
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y7
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMASKMOVPS (BX)(SI*1), Y0, Y8
+	PREFETCHT1 16384(BX)(SI*2)
+	VMASKMOVPS (BX)(SI*2), Y0, Y9
+	VADDPS     Y7, Y4, Y4
+	VADDPS     Y8, Y5, Y5
+	VADDPS     Y9, Y6, Y6
+
+skip16:
+	VMULPS     Y2, Y4, Y2
+	VMULPS     Y3, Y5, Y3
+	VMULPS     Y1, Y6, Y1
+	MOVQ       (SP), BX
+	VMASKMOVPS Y2, Y0, (BX)(AX*4)
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), DI
+	VMASKMOVPS Y3, Y0, (DI)(SI*1)
+	VMASKMOVPS Y1, Y0, (DI)(SI*2)
 	CMPQ       sum_base+240(FP), $0x00
-	JEQ        skip13
-	VMASKMOVPS (BX), Y0, Y1
-	VMASKMOVPS (BX)(DI*4), Y0, Y2
-	VADDPS     Y2, Y1, Y3
+	JEQ        skip17
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	VMASKMOVPS (DI)(SI*1), Y0, Y2
+	VMASKMOVPS (DI)(SI*2), Y0, Y3
+	VADDPS     Y2, Y1, Y4
+	VADDPS     Y3, Y4, Y4
 	MOVQ       sum_base+240(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y4
-	VADDPS     Y3, Y4, Y3
+	VMASKMOVPS (BX)(AX*4), Y0, Y5
+	VADDPS     Y4, Y5, Y4
 	MOVQ       sum_base+240(FP), BX
-	VMASKMOVPS Y3, Y0, (BX)(CX*4)
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMASKMOVPS (BX), Y0, Y3
-	PREFETCHT1 16384(BX)(DI*4)
-	VMASKMOVPS (BX)(DI*4), Y0, Y4
-	VMULPS     Y3, Y1, Y1
-	VMULPS     Y4, Y2, Y2
+	VMASKMOVPS Y4, Y0, (BX)(AX*4)
+	MOVQ       48(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	MOVQ       56(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y5
+	VMASKMOVPS (BX)(SI*2), Y0, Y6
+	VMULPS     Y4, Y1, Y1
+	VMULPS     Y5, Y2, Y2
+	VMULPS     Y6, Y3, Y3
 	VADDPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
 	MOVQ       dot_base+264(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
 	MOVQ       dot_base+264(FP), BX
-	VMASKMOVPS Y1, Y0, (BX)(CX*4)
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
+skip17:
 skip13:
-skip9:
-	ADDQ $0x02, AX
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 32(SP)
+	MOVQ   56(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 48(SP)
+	ADDQ   $0x03, DX
 
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test15
+test6:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top5
+	JMP  test19
 
-top14:
-	XORQ CX, CX
-	JMP  test17
+top18:
+	XORQ AX, AX
+	JMP  test21
 
-top16:
-	MOVQ        d_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     d_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Y0
-	CMPQ        gate_base+144(FP), $0x00
-	JEQ         skip18
-	MOVQ        gate_base+144(FP), BX
-	VMOVUPS     (BX)(CX*4), Y1
-	MOVQ        offset_base+168(FP), BX
-	VMOVUPS     (BX)(CX*4), Y2
-	VFMADD213PS Y2, Y1, Y0
-
-skip18:
-	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip19
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Y1
-	VADDPS     Y1, Y0, Y0
-
-skip19:
+top20:
+	VBROADCASTSS x3f800000_8<>+0(SB), Y0
 	CMPQ         scale_base+192(FP), $0x00
-	JEQ          skip20
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	PREFETCHT1   16384(BX)
-	VMOVUPS      (BX), Y1
+	JEQ          skip22
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
 	MOVQ         scale_base+192(FP), BX
-	VMOVUPS      (BX)(CX*4), Y2
+	VMOVUPS      (BX)(AX*4), Y1
 	MOVQ         shift_base+216(FP), BX
-	VMOVUPS      (BX)(CX*4), Y3
-	VFMADD213PS  Y3, Y2, Y1
+	VMOVUPS      (BX)(AX*4), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x09, Y1, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y3
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
 	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
-	VMULPS       Y3, Y1, Y3
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS x43000000_8<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VROUNDPS     $0x09, Y3, Y4
-	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y5
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS x3f800000_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y3
-	VADDPS       Y3, Y4, Y3
-	VCVTTPS2DQ   Y3, Y3
-	VPSLLD       $0x17, Y3, Y3
-	VMULPS       Y3, Y5, Y3
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VADDPS       Y4, Y3, Y3
-	VDIVPS       Y3, Y2, Y2
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VDIVPS       Y3, Y1, Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
 	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VSUBPS       Y2, Y3, Y3
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y3, Y1
-	VMULPS       Y0, Y2, Y0
-	VMULPS       Y0, Y1, Y0
+	VFMADD213PS  Y3, Y2, Y0
+	VMULPS       Y1, Y0, Y0
 
-skip20:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMOVUPS    Y0, (BX)
-	CMPQ       sum_base+240(FP), $0x00
-	JEQ        skip21
-	VMOVUPS    (BX), Y0
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS    (BX)(CX*4), Y1
-	VADDPS     Y0, Y1, Y1
-	MOVQ       sum_base+240(FP), BX
-	VMOVUPS    Y1, (BX)(CX*4)
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Y1
-	VMULPS     Y1, Y0, Y0
-	MOVQ       dot_base+264(FP), BX
-	VMOVUPS    (BX)(CX*4), Y1
-	VADDPS     Y0, Y1, Y0
-	MOVQ       dot_base+264(FP), BX
-	VMOVUPS    Y0, (BX)(CX*4)
-
-skip21:
-	ADDQ $0x08, CX
-
-test17:
-	LEAQ        8(CX), BX
-	CMPQ        BX, DX
-	JLE         top16
-	MOVQ        DX, BX
-	SUBQ        CX, BX
-	JEQ         skip22
-	LEAQ        avx2Ones<>+0(SB), SI
-	NEGQ        BX
-	VMOVUPS     32(SI)(BX*4), Y0
-	MOVQ        d_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     d_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMASKMOVPS  (BX), Y0, Y1
+skip22:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y1
 	CMPQ        gate_base+144(FP), $0x00
 	JEQ         skip23
 	MOVQ        gate_base+144(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y2
+	VMOVUPS     (BX)(AX*4), Y2
 	MOVQ        offset_base+168(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y3
+	VMOVUPS     (BX)(AX*4), Y3
 	VFMADD213PS Y3, Y2, Y1
 
 skip23:
 	CMPQ       add_Data_base+80(FP), $0x00
 	JEQ        skip24
-	MOVQ       add_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    add_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y2
 	VADDPS     Y2, Y1, Y1
 
 skip24:
-	CMPQ         scale_base+192(FP), $0x00
-	JEQ          skip25
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	PREFETCHT1   16384(BX)
-	VMASKMOVPS   (BX), Y0, Y2
-	MOVQ         scale_base+192(FP), BX
-	VMASKMOVPS   (BX)(CX*4), Y0, Y3
-	MOVQ         shift_base+216(FP), BX
-	VMASKMOVPS   (BX)(CX*4), Y0, Y4
-	VFMADD213PS  Y4, Y3, Y2
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
-	VMULPS       Y4, Y2, Y4
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VBROADCASTSS x43000000_8<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VROUNDPS     $0x09, Y4, Y5
-	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y6
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS x3f800000_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y4
-	VADDPS       Y4, Y5, Y4
-	VCVTTPS2DQ   Y4, Y4
-	VPSLLD       $0x17, Y4, Y4
-	VMULPS       Y4, Y6, Y4
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VADDPS       Y5, Y4, Y4
-	VDIVPS       Y4, Y3, Y3
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VSUBPS       Y3, Y4, Y4
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y4, Y2
-	VMULPS       Y1, Y3, Y1
-	VMULPS       Y1, Y2, Y1
+	VMULPS  Y0, Y1, Y0
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip25
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VADDPS  Y0, Y1, Y1
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS Y1, (BX)(AX*4)
+	MOVQ    48(SP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VMULPS  Y1, Y0, Y0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VADDPS  Y0, Y1, Y0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS Y0, (BX)(AX*4)
 
 skip25:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+	ADDQ $0x08, AX
+
+test21:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top20
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip26
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip27
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         scale_base+192(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
+	MOVQ         shift_base+216(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x43000000_8<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VROUNDPS     $0x09, Y2, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y4
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y2
+	VADDPS       Y2, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VDIVPS       Y4, Y2, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VMULPS       Y2, Y1, Y1
+
+skip27:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y2
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip28
+	MOVQ        gate_base+144(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y3
+	MOVQ        offset_base+168(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y4
+	VFMADD213PS Y4, Y3, Y2
+
+skip28:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip29
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y3
+	VADDPS     Y3, Y2, Y2
+
+skip29:
+	VMULPS     Y1, Y2, Y1
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 	CMPQ       sum_base+240(FP), $0x00
-	JEQ        skip26
-	VMASKMOVPS (BX), Y0, Y1
+	JEQ        skip30
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
 	MOVQ       sum_base+240(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VADDPS     Y1, Y2, Y2
 	MOVQ       sum_base+240(FP), BX
-	VMASKMOVPS Y2, Y0, (BX)(CX*4)
-	MOVQ       x_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMASKMOVPS (BX), Y0, Y2
+	VMASKMOVPS Y2, Y0, (BX)(AX*4)
+	MOVQ       48(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	MOVQ       dot_base+264(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
 	MOVQ       dot_base+264(FP), BX
-	VMASKMOVPS Y1, Y0, (BX)(CX*4)
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
+skip30:
 skip26:
-skip22:
-	ADDQ $0x01, AX
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	ADDQ $0x01, DX
 
-test15:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top14
+test19:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top18
 	VZEROUPPER
 	RET
 
 // func avx2Blend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Blend(SB), NOSPLIT, $0-184
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Blend(SB), NOSPLIT, $48-184
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
-
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Y0
-	PREFETCHT1  16384(BX)(DI*4)
-	VMOVUPS     (BX)(DI*4), Y1
-	MOVQ        b_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Y2
-	MOVQ        c_base+160(FP), BX
-	VMOVUPS     (BX)(CX*4), Y3
-	VFMADD213PS Y3, Y2, Y0
-	VFMADD213PS Y3, Y2, Y1
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Y2
-	PREFETCHT1  16384(BX)(DI*4)
-	VMOVUPS     (BX)(DI*4), Y3
-	MOVQ        a_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Y4
-	VFMADD213PS Y0, Y4, Y2
-	VFMADD213PS Y1, Y4, Y3
-	MOVQ        out_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Y2, (BX)
-	VMOVUPS     Y3, (BX)(DI*4)
-	ADDQ        $0x08, CX
-
-test4:
-	LEAQ        8(CX), BX
-	CMPQ        BX, DX
-	JLE         top3
-	MOVQ        DX, BX
-	SUBQ        CX, BX
-	JEQ         skip5
-	LEAQ        avx2Ones<>+0(SB), SI
-	NEGQ        BX
-	VMOVUPS     32(SI)(BX*4), Y0
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMASKMOVPS  (BX), Y0, Y1
-	PREFETCHT1  16384(BX)(DI*4)
-	VMASKMOVPS  (BX)(DI*4), Y0, Y2
-	MOVQ        b_base+136(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y3
-	MOVQ        c_base+160(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y4
-	VFMADD213PS Y4, Y3, Y1
-	VFMADD213PS Y4, Y3, Y2
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMASKMOVPS  (BX), Y0, Y3
-	PREFETCHT1  16384(BX)(DI*4)
-	VMASKMOVPS  (BX)(DI*4), Y0, Y4
-	MOVQ        a_base+112(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y5
-	VFMADD213PS Y1, Y5, Y3
-	VFMADD213PS Y2, Y5, Y4
-	MOVQ        out_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  Y3, Y0, (BX)
-	VMASKMOVPS  Y4, Y0, (BX)(DI*4)
-
-skip5:
-	ADDQ $0x02, AX
-
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
 	JMP  test7
 
 top6:
-	XORQ CX, CX
-	JMP  test9
-
-top8:
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Y0
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y0
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Y1
+	PREFETCHT1  16384(BX)(SI*2)
+	VMOVUPS     (BX)(SI*2), Y2
 	MOVQ        b_base+136(FP), BX
-	VMOVUPS     (BX)(CX*4), Y1
+	VMOVUPS     (BX)(AX*4), Y3
 	MOVQ        c_base+160(FP), BX
-	VMOVUPS     (BX)(CX*4), Y2
-	VFMADD213PS Y2, Y1, Y0
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMOVUPS     (BX), Y1
+	VMOVUPS     (BX)(AX*4), Y4
+	VFMADD213PS Y4, Y3, Y0
+	VFMADD213PS Y4, Y3, Y1
+	VFMADD213PS Y4, Y3, Y2
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y3
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Y4
+	PREFETCHT1  16384(BX)(SI*2)
+	VMOVUPS     (BX)(SI*2), Y5
 	MOVQ        a_base+112(FP), BX
-	VMOVUPS     (BX)(CX*4), Y2
-	VFMADD213PS Y0, Y2, Y1
-	MOVQ        out_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Y1, (BX)
-	ADDQ        $0x08, CX
+	VMOVUPS     (BX)(AX*4), Y6
+	VFMADD213PS Y0, Y6, Y3
+	VFMADD213PS Y1, Y6, Y4
+	VFMADD213PS Y2, Y6, Y5
+	MOVQ        (SP), BX
+	VMOVUPS     Y3, (BX)(AX*4)
+	MOVQ        8(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	VMOVUPS     Y4, (BX)(SI*1)
+	VMOVUPS     Y5, (BX)(SI*2)
+	ADDQ        $0x08, AX
 
-test9:
-	LEAQ        8(CX), BX
-	CMPQ        BX, DX
-	JLE         top8
-	MOVQ        DX, BX
-	SUBQ        CX, BX
-	JEQ         skip10
+test7:
+	LEAQ        8(AX), BX
+	CMPQ        BX, CX
+	JLE         top6
+	MOVQ        CX, BX
+	SUBQ        AX, BX
+	JEQ         skip8
 	LEAQ        avx2Ones<>+0(SB), SI
 	NEGQ        BX
 	VMOVUPS     32(SI)(BX*4), Y0
-	MOVQ        y_Data_base+80(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     y_stride+104(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMASKMOVPS  (BX), Y0, Y1
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y1
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMASKMOVPS  (BX)(SI*1), Y0, Y2
+	PREFETCHT1  16384(BX)(SI*2)
+	VMASKMOVPS  (BX)(SI*2), Y0, Y3
 	MOVQ        b_base+136(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y2
+	VMASKMOVPS  (BX)(AX*4), Y0, Y4
 	MOVQ        c_base+160(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y3
-	VFMADD213PS Y3, Y2, Y1
-	MOVQ        x_Data_base+48(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     x_stride+72(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	PREFETCHT1  16384(BX)
-	VMASKMOVPS  (BX), Y0, Y2
+	VMASKMOVPS  (BX)(AX*4), Y0, Y5
+	VFMADD213PS Y5, Y4, Y1
+	VFMADD213PS Y5, Y4, Y2
+	VFMADD213PS Y5, Y4, Y3
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y4
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMASKMOVPS  (BX)(SI*1), Y0, Y5
+	PREFETCHT1  16384(BX)(SI*2)
+	VMASKMOVPS  (BX)(SI*2), Y0, Y6
 	MOVQ        a_base+112(FP), BX
-	VMASKMOVPS  (BX)(CX*4), Y0, Y3
+	VMASKMOVPS  (BX)(AX*4), Y0, Y7
+	VFMADD213PS Y1, Y7, Y4
+	VFMADD213PS Y2, Y7, Y5
+	VFMADD213PS Y3, Y7, Y6
+	MOVQ        (SP), BX
+	VMASKMOVPS  Y4, Y0, (BX)(AX*4)
+	MOVQ        8(SP), SI
+	LEAQ        (BX)(AX*4), AX
+	VMASKMOVPS  Y5, Y0, (AX)(SI*1)
+	VMASKMOVPS  Y6, Y0, (AX)(SI*2)
+
+skip8:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x03, DX
+
+test5:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test10
+
+top9:
+	XORQ AX, AX
+	JMP  test12
+
+top11:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y0
+	MOVQ        b_base+136(FP), BX
+	VMOVUPS     (BX)(AX*4), Y1
+	MOVQ        c_base+160(FP), BX
+	VMOVUPS     (BX)(AX*4), Y2
+	VFMADD213PS Y2, Y1, Y0
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y1
+	MOVQ        a_base+112(FP), BX
+	VMOVUPS     (BX)(AX*4), Y2
+	VFMADD213PS Y0, Y2, Y1
+	MOVQ        (SP), BX
+	VMOVUPS     Y1, (BX)(AX*4)
+	ADDQ        $0x08, AX
+
+test12:
+	LEAQ        8(AX), BX
+	CMPQ        BX, CX
+	JLE         top11
+	MOVQ        CX, BX
+	SUBQ        AX, BX
+	JEQ         skip13
+	LEAQ        avx2Ones<>+0(SB), SI
+	NEGQ        BX
+	VMOVUPS     32(SI)(BX*4), Y0
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y1
+	MOVQ        b_base+136(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y2
+	MOVQ        c_base+160(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y3
+	VFMADD213PS Y3, Y2, Y1
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y2
+	MOVQ        a_base+112(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y3
 	VFMADD213PS Y1, Y3, Y2
-	MOVQ        out_Data_base+16(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+40(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  Y2, Y0, (BX)
+	MOVQ        (SP), BX
+	VMASKMOVPS  Y2, Y0, (BX)(AX*4)
 
-skip10:
-	ADDQ $0x01, AX
+skip13:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test7:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top6
+test10:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top9
 	VZEROUPPER
 	RET
 
 // func avx2Sum(size Size, x Mixed, y Mixed, sum []float32, dot []float32)
 // Requires: AVX, MMX+
-TEXT ·avx2Sum(SB), NOSPLIT, $0-128
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx2Sum(SB), NOSPLIT, $32-128
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    x_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX x_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    y_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX y_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
 	JMP  test4
 
 top3:
-	MOVQ       x_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMOVUPS    (BX), Y0
-	VMOVUPS    (BX)(DI*4), Y1
-	VADDPS     Y1, Y0, Y2
+	XORQ AX, AX
+	JMP  test6
+
+top5:
+	MOVQ       (SP), BX
+	VMOVUPS    (BX)(AX*4), Y0
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMOVUPS    (BX)(SI*1), Y1
+	VMOVUPS    (BX)(SI*2), Y2
+	VADDPS     Y1, Y0, Y3
+	VADDPS     Y2, Y3, Y3
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS    (BX)(CX*4), Y3
-	VADDPS     Y2, Y3, Y2
+	VMOVUPS    (BX)(AX*4), Y4
+	VADDPS     Y3, Y4, Y3
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS    Y2, (BX)(CX*4)
+	VMOVUPS    Y3, (BX)(AX*4)
 	CMPQ       y_Data_base+48(FP), $0x00
-	JEQ        skip5
-	MOVQ       y_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Y2
-	PREFETCHT1 16384(BX)(DI*4)
-	VMOVUPS    (BX)(DI*4), Y3
-	VMULPS     Y2, Y0, Y0
-	VMULPS     Y3, Y1, Y1
+	JEQ        skip7
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y3
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Y4
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Y5
+	VMULPS     Y3, Y0, Y0
+	VMULPS     Y4, Y1, Y1
+	VMULPS     Y5, Y2, Y2
 	VADDPS     Y1, Y0, Y0
+	VADDPS     Y2, Y0, Y0
 	MOVQ       dot_base+104(FP), BX
-	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (BX)(AX*4), Y1
 	VADDPS     Y0, Y1, Y0
 	MOVQ       dot_base+104(FP), BX
-	VMOVUPS    Y0, (BX)(CX*4)
+	VMOVUPS    Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x08, CX
+skip7:
+	ADDQ $0x08, AX
 
-test4:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip6
+test6:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top5
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip8
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
-	VMASKMOVPS (BX)(DI*4), Y0, Y2
-	VADDPS     Y2, Y1, Y3
+	MOVQ       (SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y2
+	VMASKMOVPS (BX)(SI*2), Y0, Y3
+	VADDPS     Y2, Y1, Y4
+	VADDPS     Y3, Y4, Y4
 	MOVQ       sum_base+80(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y4
-	VADDPS     Y3, Y4, Y3
+	VMASKMOVPS (BX)(AX*4), Y0, Y5
+	VADDPS     Y4, Y5, Y4
 	MOVQ       sum_base+80(FP), BX
-	VMASKMOVPS Y3, Y0, (BX)(CX*4)
+	VMASKMOVPS Y4, Y0, (BX)(AX*4)
 	CMPQ       y_Data_base+48(FP), $0x00
-	JEQ        skip7
-	MOVQ       y_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMASKMOVPS (BX), Y0, Y3
-	PREFETCHT1 16384(BX)(DI*4)
-	VMASKMOVPS (BX)(DI*4), Y0, Y4
-	VMULPS     Y3, Y1, Y1
-	VMULPS     Y4, Y2, Y2
+	JEQ        skip9
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMASKMOVPS (BX)(SI*1), Y0, Y5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMASKMOVPS (BX)(SI*2), Y0, Y6
+	VMULPS     Y4, Y1, Y1
+	VMULPS     Y5, Y2, Y2
+	VMULPS     Y6, Y3, Y3
 	VADDPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
 	MOVQ       dot_base+104(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
 	MOVQ       dot_base+104(FP), BX
-	VMASKMOVPS Y1, Y0, (BX)(CX*4)
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip7:
-skip6:
-	ADDQ $0x02, AX
+skip9:
+skip8:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	ADDQ   $0x03, DX
 
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test9
-
-top8:
-	XORQ CX, CX
+test4:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
 	JMP  test11
 
 top10:
-	MOVQ       x_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMOVUPS    (BX), Y0
+	XORQ AX, AX
+	JMP  test13
+
+top12:
+	MOVQ       (SP), BX
+	VMOVUPS    (BX)(AX*4), Y0
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (BX)(AX*4), Y1
 	VADDPS     Y0, Y1, Y1
 	MOVQ       sum_base+80(FP), BX
-	VMOVUPS    Y1, (BX)(CX*4)
+	VMOVUPS    Y1, (BX)(AX*4)
 	CMPQ       y_Data_base+48(FP), $0x00
-	JEQ        skip12
-	MOVQ       y_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMOVUPS    (BX), Y1
+	JEQ        skip14
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y1
 	VMULPS     Y1, Y0, Y0
 	MOVQ       dot_base+104(FP), BX
-	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (BX)(AX*4), Y1
 	VADDPS     Y0, Y1, Y0
 	MOVQ       dot_base+104(FP), BX
-	VMOVUPS    Y0, (BX)(CX*4)
+	VMOVUPS    Y0, (BX)(AX*4)
 
-skip12:
-	ADDQ $0x08, CX
+skip14:
+	ADDQ $0x08, AX
 
-test11:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top10
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip13
+test13:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top12
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip15
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
+	MOVQ       (SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
 	MOVQ       sum_base+80(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VADDPS     Y1, Y2, Y2
 	MOVQ       sum_base+80(FP), BX
-	VMASKMOVPS Y2, Y0, (BX)(CX*4)
+	VMASKMOVPS Y2, Y0, (BX)(AX*4)
 	CMPQ       y_Data_base+48(FP), $0x00
-	JEQ        skip14
-	MOVQ       y_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	PREFETCHT1 16384(BX)
-	VMASKMOVPS (BX), Y0, Y2
+	JEQ        skip16
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	MOVQ       dot_base+104(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
 	MOVQ       dot_base+104(FP), BX
-	VMASKMOVPS Y1, Y0, (BX)(CX*4)
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip14:
-skip13:
-	ADDQ $0x01, AX
+skip16:
+skip15:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
 
-test9:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top8
+test11:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top10
 	VZEROUPPER
 	RET
 
 // func avx2Extremes(size Size, x Mixed, low []float32, high []float32)
 // Requires: AVX
-TEXT ·avx2Extremes(SB), NOSPLIT, $0-96
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Extremes(SB), NOSPLIT, $16-96
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    x_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX x_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ AX, 8(SP)
+	XORQ DX, DX
+	JMP  test3
+
+top2:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test5
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS   (BX), Y0
-	VMOVUPS   (BX)(DI*4), Y1
-	VMINPS    Y0, Y1, Y2
+top4:
+	MOVQ      (SP), BX
+	VMOVUPS   (BX)(AX*4), Y0
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS   (BX)(SI*1), Y1
+	VMOVUPS   (BX)(SI*2), Y2
+	VMINPS    Y0, Y1, Y3
+	VCMPPS    $0x12, Y1, Y1, Y4
+	VBLENDVPS Y4, Y3, Y1, Y4
+	VMINPS    Y4, Y2, Y3
+	VCMPPS    $0x12, Y2, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y4
+	MOVQ      low_base+48(FP), BX
+	VMOVUPS   (BX)(AX*4), Y3
+	VMINPS    Y3, Y4, Y3
+	VCMPPS    $0x12, Y4, Y4, Y5
+	VBLENDVPS Y5, Y3, Y4, Y5
+	MOVQ      low_base+48(FP), BX
+	VMOVUPS   Y5, (BX)(AX*4)
+	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x12, Y1, Y1, Y3
-	VBLENDVPS Y3, Y2, Y1, Y3
-	MOVQ      low_base+48(FP), BX
-	VMOVUPS   (BX)(CX*4), Y2
-	VMINPS    Y2, Y3, Y2
-	VCMPPS    $0x12, Y3, Y3, Y4
-	VBLENDVPS Y4, Y2, Y3, Y4
-	MOVQ      low_base+48(FP), BX
-	VMOVUPS   Y4, (BX)(CX*4)
+	VBLENDVPS Y3, Y0, Y1, Y3
+	VMAXPS    Y3, Y2, Y0
+	VCMPPS    $0x12, Y2, Y2, Y1
+	VBLENDVPS Y1, Y0, Y2, Y1
+	MOVQ      high_base+72(FP), BX
+	VMOVUPS   (BX)(AX*4), Y0
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x12, Y1, Y1, Y2
 	VBLENDVPS Y2, Y0, Y1, Y2
 	MOVQ      high_base+72(FP), BX
-	VMOVUPS   (BX)(CX*4), Y0
-	VMAXPS    Y0, Y2, Y0
-	VCMPPS    $0x12, Y2, Y2, Y1
-	VBLENDVPS Y1, Y0, Y2, Y1
-	MOVQ      high_base+72(FP), BX
-	VMOVUPS   Y1, (BX)(CX*4)
-	ADDQ      $0x08, CX
+	VMOVUPS   Y2, (BX)(AX*4)
+	ADDQ      $0x08, AX
 
-test4:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip5
+test5:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top4
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip6
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
-	VMASKMOVPS (BX)(DI*4), Y0, Y2
-	VMINPS     Y1, Y2, Y3
+	MOVQ       (SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y2
+	VMASKMOVPS (BX)(SI*2), Y0, Y3
+	VMINPS     Y1, Y2, Y4
+	VCMPPS     $0x12, Y2, Y2, Y5
+	VBLENDVPS  Y5, Y4, Y2, Y5
+	VMINPS     Y5, Y3, Y4
+	VCMPPS     $0x12, Y3, Y3, Y5
+	VBLENDVPS  Y5, Y4, Y3, Y5
+	MOVQ       low_base+48(FP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	VMINPS     Y4, Y5, Y4
+	VCMPPS     $0x12, Y5, Y5, Y6
+	VBLENDVPS  Y6, Y4, Y5, Y6
+	MOVQ       low_base+48(FP), BX
+	VMASKMOVPS Y6, Y0, (BX)(AX*4)
+	VMAXPS     Y1, Y2, Y1
 	VCMPPS     $0x12, Y2, Y2, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y4
-	MOVQ       low_base+48(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y3
-	VMINPS     Y3, Y4, Y3
-	VCMPPS     $0x12, Y4, Y4, Y5
-	VBLENDVPS  Y5, Y3, Y4, Y5
-	MOVQ       low_base+48(FP), BX
-	VMASKMOVPS Y5, Y0, (BX)(CX*4)
+	VBLENDVPS  Y4, Y1, Y2, Y4
+	VMAXPS     Y4, Y3, Y1
+	VCMPPS     $0x12, Y3, Y3, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	MOVQ       high_base+72(FP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
 	VMAXPS     Y1, Y2, Y1
 	VCMPPS     $0x12, Y2, Y2, Y3
 	VBLENDVPS  Y3, Y1, Y2, Y3
 	MOVQ       high_base+72(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y1
-	VMAXPS     Y1, Y3, Y1
-	VCMPPS     $0x12, Y3, Y3, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	MOVQ       high_base+72(FP), BX
-	VMASKMOVPS Y2, Y0, (BX)(CX*4)
+	VMASKMOVPS Y3, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x02, AX
+skip6:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	ADDQ   $0x03, DX
 
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test7
+test3:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top2
+	JMP  test8
 
-top6:
-	XORQ CX, CX
-	JMP  test9
+top7:
+	XORQ AX, AX
+	JMP  test10
 
-top8:
-	MOVQ      x_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS   (BX), Y0
+top9:
+	MOVQ      (SP), BX
+	VMOVUPS   (BX)(AX*4), Y0
 	MOVQ      low_base+48(FP), BX
-	VMOVUPS   (BX)(CX*4), Y1
+	VMOVUPS   (BX)(AX*4), Y1
 	VMINPS    Y1, Y0, Y1
 	VCMPPS    $0x12, Y0, Y0, Y2
 	VBLENDVPS Y2, Y1, Y0, Y2
 	MOVQ      low_base+48(FP), BX
-	VMOVUPS   Y2, (BX)(CX*4)
+	VMOVUPS   Y2, (BX)(AX*4)
 	MOVQ      high_base+72(FP), BX
-	VMOVUPS   (BX)(CX*4), Y1
+	VMOVUPS   (BX)(AX*4), Y1
 	VMAXPS    Y1, Y0, Y1
 	VCMPPS    $0x12, Y0, Y0, Y2
 	VBLENDVPS Y2, Y1, Y0, Y2
 	MOVQ      high_base+72(FP), BX
-	VMOVUPS   Y2, (BX)(CX*4)
-	ADDQ      $0x08, CX
+	VMOVUPS   Y2, (BX)(AX*4)
+	ADDQ      $0x08, AX
 
-test9:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top8
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip10
+test10:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top9
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip11
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
+	MOVQ       (SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
 	MOVQ       low_base+48(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VMINPS     Y2, Y1, Y2
 	VCMPPS     $0x12, Y1, Y1, Y3
 	VBLENDVPS  Y3, Y2, Y1, Y3
 	MOVQ       low_base+48(FP), BX
-	VMASKMOVPS Y3, Y0, (BX)(CX*4)
+	VMASKMOVPS Y3, Y0, (BX)(AX*4)
 	MOVQ       high_base+72(FP), BX
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VMAXPS     Y2, Y1, Y2
 	VCMPPS     $0x12, Y1, Y1, Y3
 	VBLENDVPS  Y3, Y2, Y1, Y3
 	MOVQ       high_base+72(FP), BX
-	VMASKMOVPS Y3, Y0, (BX)(CX*4)
+	VMASKMOVPS Y3, Y0, (BX)(AX*4)
 
-skip10:
-	ADDQ $0x01, AX
+skip11:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	ADDQ $0x01, DX
 
-test7:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top6
+test8:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top7
 	VZEROUPPER
 	RET
 
 // func avx2Gate(size Size, y Matrix, x Mixed, scale []float32, shift []float32, bias []float32)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2Gate(SB), NOSPLIT, $0-152
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx2Gate(SB), NOSPLIT, $32-152
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    y_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX y_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
 	JMP  test4
 
 top3:
-	MOVQ         y_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	VMOVUPS      (BX)(DI*4), Y1
-	MOVQ         bias_base+128(FP), SI
-	VMOVUPS      (SI)(CX*4), Y2
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y2, Y1, Y1
-	MOVQ         x_Data_base+48(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      x_stride+72(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	PREFETCHT1   16384(SI)
-	VMOVUPS      (SI), Y2
-	PREFETCHT1   16384(SI)(R9*4)
-	VMOVUPS      (SI)(R9*4), Y3
-	MOVQ         scale_base+80(FP), SI
-	VMOVUPS      (SI)(CX*4), Y4
-	MOVQ         shift_base+104(FP), SI
-	VMOVUPS      (SI)(CX*4), Y5
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  Y5, Y4, Y3
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y4
-	VMAXPS       Y2, Y4, Y2
-	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS x43000000_8<>+0(SB), Y4
-	VMINPS       Y2, Y4, Y2
-	VMINPS       Y3, Y4, Y3
-	VROUNDPS     $0x09, Y2, Y4
-	VROUNDPS     $0x09, Y3, Y5
-	VSUBPS       Y4, Y2, Y2
-	VSUBPS       Y5, Y3, Y3
+	XORQ AX, AX
+	JMP  test6
+
+top5:
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Y1
+	PREFETCHT1   16384(BX)(SI*2)
+	VMOVUPS      (BX)(SI*2), Y2
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Y3
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Y4
+	VFMADD213PS  Y4, Y3, Y0
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x43000000_8<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+	VROUNDPS     $0x09, Y0, Y3
+	VROUNDPS     $0x09, Y1, Y4
+	VROUNDPS     $0x09, Y2, Y5
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y5, Y2, Y2
 	VBROADCASTSS x3af4ba80_8<>+0(SB), Y6
 	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y7
 	VMOVAPS      Y6, Y8
-	VFMADD213PS  Y7, Y2, Y8
-	VFMADD213PS  Y7, Y3, Y6
+	VFMADD213PS  Y7, Y0, Y8
+	VMOVAPS      Y6, Y9
+	VFMADD213PS  Y7, Y1, Y9
+	VFMADD213PS  Y7, Y2, Y6
 	VBROADCASTSS x3d648e73_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y2, Y8
-	VFMADD213PS  Y7, Y3, Y6
+	VFMADD213PS  Y7, Y0, Y8
+	VFMADD213PS  Y7, Y1, Y9
+	VFMADD213PS  Y7, Y2, Y6
 	VBROADCASTSS x3e75edab_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y2, Y8
-	VFMADD213PS  Y7, Y3, Y6
+	VFMADD213PS  Y7, Y0, Y8
+	VFMADD213PS  Y7, Y1, Y9
+	VFMADD213PS  Y7, Y2, Y6
 	VBROADCASTSS x3f31725d_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y2, Y8
-	VFMADD213PS  Y7, Y3, Y6
+	VFMADD213PS  Y7, Y0, Y8
+	VFMADD213PS  Y7, Y1, Y9
+	VFMADD213PS  Y7, Y2, Y6
 	VBROADCASTSS x3f800000_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y2, Y8
-	VFMADD213PS  Y7, Y3, Y6
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y2
-	VADDPS       Y2, Y4, Y3
-	VADDPS       Y2, Y5, Y2
-	VCVTTPS2DQ   Y3, Y3
-	VCVTTPS2DQ   Y2, Y2
-	VPSLLD       $0x17, Y3, Y3
+	VFMADD213PS  Y7, Y0, Y8
+	VFMADD213PS  Y7, Y1, Y9
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y1
+	VADDPS       Y0, Y4, Y2
+	VADDPS       Y0, Y5, Y0
+	VPSLLD       $0x17, Y1, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y2, Y6, Y2
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VADDPS       Y4, Y3, Y3
-	VADDPS       Y4, Y2, Y2
-	VDIVPS       Y3, Y0, Y0
-	VDIVPS       Y2, Y1, Y1
-	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, (BX)(DI*4)
-	ADDQ         $0x08, CX
+	VPSLLD       $0x17, Y0, Y0
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y1, Y8
+	VFMADD213PS  Y3, Y2, Y9
+	VFMADD213PS  Y3, Y0, Y6
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(SI*1), Y1
+	VMOVUPS      (DI)(SI*2), Y2
+	MOVQ         bias_base+128(FP), R8
+	VMOVUPS      (R8)(AX*4), Y3
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VDIVPS       Y8, Y0, Y0
+	VDIVPS       Y9, Y1, Y1
+	VDIVPS       Y6, Y2, Y2
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, (DI)(SI*1)
+	VMOVUPS      Y2, (DI)(SI*2)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test6:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top5
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip7
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         y_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	VMASKMOVPS   (BX)(DI*4), Y0, Y2
-	MOVQ         bias_base+128(FP), SI
-	VMASKMOVPS   (SI)(CX*4), Y0, Y3
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y3, Y2, Y2
-	MOVQ         x_Data_base+48(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      x_stride+72(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	PREFETCHT1   16384(SI)
-	VMASKMOVPS   (SI), Y0, Y3
-	PREFETCHT1   16384(SI)(R9*4)
-	VMASKMOVPS   (SI)(R9*4), Y0, Y4
-	MOVQ         scale_base+80(FP), SI
-	VMASKMOVPS   (SI)(CX*4), Y0, Y5
-	MOVQ         shift_base+104(FP), SI
-	VMASKMOVPS   (SI)(CX*4), Y0, Y6
-	VFMADD213PS  Y6, Y5, Y3
-	VFMADD213PS  Y6, Y5, Y4
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y5
-	VMULPS       Y5, Y3, Y3
-	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y5
-	VMAXPS       Y3, Y5, Y3
-	VMAXPS       Y4, Y5, Y4
-	VBROADCASTSS x43000000_8<>+0(SB), Y5
-	VMINPS       Y3, Y5, Y3
-	VMINPS       Y4, Y5, Y4
-	VROUNDPS     $0x09, Y3, Y5
-	VROUNDPS     $0x09, Y4, Y6
-	VSUBPS       Y5, Y3, Y3
-	VSUBPS       Y6, Y4, Y4
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMASKMOVPS   (BX)(SI*1), Y0, Y2
+	PREFETCHT1   16384(BX)(SI*2)
+	VMASKMOVPS   (BX)(SI*2), Y0, Y3
+	MOVQ         scale_base+80(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y4
+	MOVQ         shift_base+104(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y5
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS x43000000_8<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VROUNDPS     $0x09, Y1, Y4
+	VROUNDPS     $0x09, Y2, Y5
+	VROUNDPS     $0x09, Y3, Y6
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y5, Y2, Y2
+	VSUBPS       Y6, Y3, Y3
 	VBROADCASTSS x3af4ba80_8<>+0(SB), Y7
 	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y8
 	VMOVAPS      Y7, Y9
-	VFMADD213PS  Y8, Y3, Y9
-	VFMADD213PS  Y8, Y4, Y7
+	VFMADD213PS  Y8, Y1, Y9
+	VMOVAPS      Y7, Y10
+	VFMADD213PS  Y8, Y2, Y10
+	VFMADD213PS  Y8, Y3, Y7
 	VBROADCASTSS x3d648e73_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y3, Y9
-	VFMADD213PS  Y8, Y4, Y7
+	VFMADD213PS  Y8, Y1, Y9
+	VFMADD213PS  Y8, Y2, Y10
+	VFMADD213PS  Y8, Y3, Y7
 	VBROADCASTSS x3e75edab_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y3, Y9
-	VFMADD213PS  Y8, Y4, Y7
+	VFMADD213PS  Y8, Y1, Y9
+	VFMADD213PS  Y8, Y2, Y10
+	VFMADD213PS  Y8, Y3, Y7
 	VBROADCASTSS x3f31725d_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y3, Y9
-	VFMADD213PS  Y8, Y4, Y7
+	VFMADD213PS  Y8, Y1, Y9
+	VFMADD213PS  Y8, Y2, Y10
+	VFMADD213PS  Y8, Y3, Y7
 	VBROADCASTSS x3f800000_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y3, Y9
-	VFMADD213PS  Y8, Y4, Y7
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y3
-	VADDPS       Y3, Y5, Y4
-	VADDPS       Y3, Y6, Y3
-	VCVTTPS2DQ   Y4, Y4
-	VCVTTPS2DQ   Y3, Y3
-	VPSLLD       $0x17, Y4, Y4
+	VFMADD213PS  Y8, Y1, Y9
+	VFMADD213PS  Y8, Y2, Y10
+	VFMADD213PS  Y8, Y3, Y7
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y4, Y2
+	VADDPS       Y1, Y5, Y3
+	VADDPS       Y1, Y6, Y1
+	VPSLLD       $0x17, Y2, Y2
 	VPSLLD       $0x17, Y3, Y3
-	VMULPS       Y4, Y9, Y4
-	VMULPS       Y3, Y7, Y3
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VADDPS       Y5, Y4, Y4
-	VADDPS       Y5, Y3, Y3
-	VDIVPS       Y4, Y1, Y1
-	VDIVPS       Y3, Y2, Y2
-	VMASKMOVPS   Y1, Y0, (BX)
-	VMASKMOVPS   Y2, Y0, (BX)(DI*4)
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y9
+	VFMADD213PS  Y4, Y3, Y10
+	VFMADD213PS  Y4, Y1, Y7
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMASKMOVPS   (DI)(SI*1), Y0, Y2
+	VMASKMOVPS   (DI)(SI*2), Y0, Y3
+	MOVQ         bias_base+128(FP), R8
+	VMASKMOVPS   (R8)(AX*4), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	VDIVPS       Y9, Y1, Y1
+	VDIVPS       Y10, Y2, Y2
+	VDIVPS       Y7, Y3, Y3
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
+	VMASKMOVPS   Y2, Y0, (DI)(SI*1)
+	VMASKMOVPS   Y3, Y0, (DI)(SI*2)
 
-skip5:
-	ADDQ $0x02, AX
+skip7:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	ADDQ   $0x03, DX
 
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test7
-
-top6:
-	XORQ CX, CX
+test4:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
 	JMP  test9
 
 top8:
-	MOVQ         y_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
+	XORQ AX, AX
+	JMP  test11
+
+top10:
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Y1
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y0
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS x43000000_8<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x09, Y0, Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y2
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
+	VADDPS       Y0, Y1, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y2
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
 	MOVQ         bias_base+128(FP), SI
-	VMOVUPS      (SI)(CX*4), Y1
+	VMOVUPS      (SI)(AX*4), Y1
 	VADDPS       Y1, Y0, Y0
-	MOVQ         x_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      x_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	PREFETCHT1   16384(SI)
-	VMOVUPS      (SI), Y1
-	MOVQ         scale_base+80(FP), SI
-	VMOVUPS      (SI)(CX*4), Y2
-	MOVQ         shift_base+104(FP), SI
-	VMOVUPS      (SI)(CX*4), Y3
+	VDIVPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
+
+test11:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top10
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip12
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         scale_base+80(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
+	MOVQ         shift_base+104(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
 	VFMADD213PS  Y3, Y2, Y1
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
 	VMULPS       Y2, Y1, Y1
@@ -26188,625 +25461,590 @@ top8:
 	VFMADD213PS  Y4, Y1, Y3
 	VBROADCASTSS x3f800000_8<>+0(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
 	VADDPS       Y1, Y2, Y1
-	VCVTTPS2DQ   Y1, Y1
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y3, Y1
 	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y3
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         bias_base+128(FP), SI
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
 	VADDPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
+	VDIVPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
+
+skip12:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
 
 test9:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top8
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip10
-	LEAQ         avx2Ones<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         y_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	MOVQ         bias_base+128(FP), SI
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	MOVQ         x_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      x_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	PREFETCHT1   16384(SI)
-	VMASKMOVPS   (SI), Y0, Y2
-	MOVQ         scale_base+80(FP), SI
-	VMASKMOVPS   (SI)(CX*4), Y0, Y3
-	MOVQ         shift_base+104(FP), SI
-	VMASKMOVPS   (SI)(CX*4), Y0, Y4
-	VFMADD213PS  Y4, Y3, Y2
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
-	VMULPS       Y3, Y2, Y2
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
-	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS x43000000_8<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VROUNDPS     $0x09, Y2, Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y4
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y2
-	VADDPS       Y2, Y3, Y2
-	VCVTTPS2DQ   Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y4, Y2
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (BX)
-
-skip10:
-	ADDQ $0x01, AX
-
-test7:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top6
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top8
 	VZEROUPPER
 	RET
 
 // func avx2GateGrad(size Size, dy Mixed, d Matrix, y Matrix, x Mixed, scale []float32, shift []float32, bias []float32)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2GateGrad(SB), NOSPLIT, $0-216
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2GateGrad(SB), NOSPLIT, $64-216
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    dy_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX dy_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    dy_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    d_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX d_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    x_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX x_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ AX, 56(SP)
+	XORQ DX, DX
+	JMP  test6
+
+top5:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test8
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	PREFETCHT1   16384(BX)
-	VMOVUPS      (BX), Y0
-	PREFETCHT1   16384(BX)(DI*4)
-	VMOVUPS      (BX)(DI*4), Y1
+top7:
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         56(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Y1
 	MOVQ         scale_base+144(FP), BX
-	VMOVUPS      (BX)(CX*4), Y2
+	VMOVUPS      (BX)(AX*4), Y2
 	MOVQ         shift_base+168(FP), BX
-	VMOVUPS      (BX)(CX*4), Y3
+	VMOVUPS      (BX)(AX*4), Y3
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
-	VMULPS       Y3, Y0, Y0
-	VMULPS       Y3, Y1, Y1
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
-	VMAXPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y3, Y1
-	VBROADCASTSS x43000000_8<>+0(SB), Y3
-	VMINPS       Y0, Y3, Y0
-	VMINPS       Y1, Y3, Y1
-	VROUNDPS     $0x09, Y0, Y3
-	VROUNDPS     $0x09, Y1, Y4
-	VSUBPS       Y3, Y0, Y0
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y5
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y6
-	VMOVAPS      Y5, Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y0, Y7
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y0, Y7
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y0, Y7
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3f800000_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y0, Y7
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y0
-	VADDPS       Y0, Y3, Y1
-	VADDPS       Y0, Y4, Y0
-	VCVTTPS2DQ   Y1, Y1
-	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x09, Y0, Y2
+	VROUNDPS     $0x09, Y1, Y3
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y4
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y5
+	VMOVAPS      Y4, Y6
+	VFMADD213PS  Y5, Y0, Y6
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y6
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y6
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y6
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y6
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y1
+	VADDPS       Y0, Y3, Y0
 	VPSLLD       $0x17, Y1, Y1
 	VPSLLD       $0x17, Y0, Y0
-	VMULPS       Y1, Y7, Y1
-	VMULPS       Y0, Y5, Y0
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y3, Y0, Y0
-	VDIVPS       Y1, Y2, Y1
-	VDIVPS       Y0, Y2, Y0
-	MOVQ         d_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y2
-	VMOVUPS      (BX)(DI*4), Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y0
+	VDIVPS       Y6, Y0, Y1
+	VDIVPS       Y4, Y0, Y0
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y2
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(SI*1), Y3
 	VMULPS       Y1, Y2, Y2
 	VMULPS       Y0, Y3, Y3
-	MOVQ         dy_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      dy_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, (BX)(DI*4)
+	MOVQ         (SP), BX
+	VMOVUPS      Y2, (BX)(AX*4)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      Y3, (BX)(SI*1)
 	VBROADCASTSS x3f800000_8<>+0(SB), Y4
 	VSUBPS       Y1, Y4, Y1
 	VSUBPS       Y0, Y4, Y0
 	VMULPS       Y1, Y2, Y1
 	VMULPS       Y0, Y3, Y0
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y2
-	VMOVUPS      (BX)(DI*4), Y3
-	MOVQ         bias_base+192(FP), SI
-	VMOVUPS      (SI)(CX*4), Y4
+	MOVQ         32(SP), BX
+	VMOVUPS      (BX)(AX*4), Y2
+	MOVQ         40(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(SI*1), Y3
+	MOVQ         bias_base+192(FP), R8
+	VMOVUPS      (R8)(AX*4), Y4
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	VMULPS       Y2, Y1, Y1
 	VMULPS       Y3, Y0, Y0
-	VMOVUPS      Y1, (BX)
-	VMOVUPS      Y0, (BX)(DI*4)
-	ADDQ         $0x08, CX
+	VMOVUPS      Y1, (BX)(AX*4)
+	VMOVUPS      Y0, (DI)(SI*1)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test8:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top7
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip9
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	PREFETCHT1   16384(BX)
-	VMASKMOVPS   (BX), Y0, Y1
-	PREFETCHT1   16384(BX)(DI*4)
-	VMASKMOVPS   (BX)(DI*4), Y0, Y2
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         56(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMASKMOVPS   (BX)(SI*1), Y0, Y2
 	MOVQ         scale_base+144(FP), BX
-	VMASKMOVPS   (BX)(CX*4), Y0, Y3
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
 	MOVQ         shift_base+168(FP), BX
-	VMASKMOVPS   (BX)(CX*4), Y0, Y4
+	VMASKMOVPS   (BX)(AX*4), Y0, Y4
 	VFMADD213PS  Y4, Y3, Y1
 	VFMADD213PS  Y4, Y3, Y2
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
-	VMULPS       Y4, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y4
-	VMAXPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS x43000000_8<>+0(SB), Y4
-	VMINPS       Y1, Y4, Y1
-	VMINPS       Y2, Y4, Y2
-	VROUNDPS     $0x09, Y1, Y4
-	VROUNDPS     $0x09, Y2, Y5
-	VSUBPS       Y4, Y1, Y1
-	VSUBPS       Y5, Y2, Y2
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y6
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y7
-	VMOVAPS      Y6, Y8
-	VFMADD213PS  Y7, Y1, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y1, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y1, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y1, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x3f800000_8<>+0(SB), Y7
-	VFMADD213PS  Y7, Y1, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
-	VADDPS       Y1, Y4, Y2
-	VADDPS       Y1, Y5, Y1
-	VCVTTPS2DQ   Y2, Y2
-	VCVTTPS2DQ   Y1, Y1
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x43000000_8<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+	VROUNDPS     $0x09, Y1, Y3
+	VROUNDPS     $0x09, Y2, Y4
+	VSUBPS       Y3, Y1, Y1
+	VSUBPS       Y4, Y2, Y2
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y5
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y6
+	VMOVAPS      Y5, Y7
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS x3f800000_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y3, Y2
+	VADDPS       Y1, Y4, Y1
 	VPSLLD       $0x17, Y2, Y2
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y2, Y8, Y2
-	VMULPS       Y1, Y6, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y4, Y1, Y1
-	VDIVPS       Y2, Y3, Y2
-	VDIVPS       Y1, Y3, Y1
-	MOVQ         d_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y3
-	VMASKMOVPS   (BX)(DI*4), Y0, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y2, Y7
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VDIVPS       Y7, Y1, Y2
+	VDIVPS       Y5, Y1, Y1
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(SI*1), Y0, Y4
 	VMULPS       Y2, Y3, Y3
 	VMULPS       Y1, Y4, Y4
-	MOVQ         dy_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      dy_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y3, Y0, (BX)
-	VMASKMOVPS   Y4, Y0, (BX)(DI*4)
+	MOVQ         (SP), BX
+	VMASKMOVPS   Y3, Y0, (BX)(AX*4)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   Y4, Y0, (BX)(SI*1)
 	VBROADCASTSS x3f800000_8<>+0(SB), Y5
 	VSUBPS       Y2, Y5, Y2
 	VSUBPS       Y1, Y5, Y1
 	VMULPS       Y2, Y3, Y2
 	VMULPS       Y1, Y4, Y1
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y3
-	VMASKMOVPS   (BX)(DI*4), Y0, Y4
-	MOVQ         bias_base+192(FP), SI
-	VMASKMOVPS   (SI)(CX*4), Y0, Y5
+	MOVQ         32(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
+	MOVQ         40(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMASKMOVPS   (DI)(SI*1), Y0, Y4
+	MOVQ         bias_base+192(FP), R8
+	VMASKMOVPS   (R8)(AX*4), Y0, Y5
 	VADDPS       Y5, Y3, Y3
 	VADDPS       Y5, Y4, Y4
 	VMULPS       Y3, Y2, Y2
 	VMULPS       Y4, Y1, Y1
-	VMASKMOVPS   Y2, Y0, (BX)
-	VMASKMOVPS   Y1, Y0, (BX)(DI*4)
+	VMASKMOVPS   Y2, Y0, (BX)(AX*4)
+	VMASKMOVPS   Y1, Y0, (DI)(SI*1)
 
-skip5:
-	ADDQ $0x02, AX
+skip9:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 32(SP)
+	MOVQ   56(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 48(SP)
+	ADDQ   $0x02, DX
 
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test7
+test6:
+	LEAQ 2(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top5
+	JMP  test11
 
-top6:
-	XORQ CX, CX
-	JMP  test9
+top10:
+	XORQ AX, AX
+	JMP  test13
 
-top8:
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	PREFETCHT1   16384(BX)
-	VMOVUPS      (BX), Y0
+top12:
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
 	MOVQ         scale_base+144(FP), BX
-	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (BX)(AX*4), Y1
 	MOVQ         shift_base+168(FP), BX
-	VMOVUPS      (BX)(CX*4), Y2
+	VMOVUPS      (BX)(AX*4), Y2
 	VFMADD213PS  Y2, Y1, Y0
-	VBROADCASTSS x3f800000_8<>+0(SB), Y1
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
-	VMULPS       Y2, Y0, Y0
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VBROADCASTSS x43000000_8<>+0(SB), Y2
-	VMINPS       Y0, Y2, Y0
-	VROUNDPS     $0x09, Y0, Y2
-	VSUBPS       Y2, Y0, Y0
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y3
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y0
-	VADDPS       Y0, Y2, Y0
-	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y0
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS x43000000_8<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x09, Y0, Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y2
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
+	VADDPS       Y0, Y1, Y0
 	VPSLLD       $0x17, Y0, Y0
-	VMULPS       Y0, Y3, Y0
-	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VADDPS       Y2, Y0, Y0
-	VDIVPS       Y0, Y1, Y0
-	MOVQ         d_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y0
+	VDIVPS       Y2, Y0, Y0
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y1
 	VMULPS       Y0, Y1, Y1
-	MOVQ         dy_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      dy_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y1, (BX)
+	MOVQ         (SP), BX
+	VMOVUPS      Y1, (BX)(AX*4)
 	VBROADCASTSS x3f800000_8<>+0(SB), Y2
 	VSUBPS       Y0, Y2, Y0
 	VMULPS       Y0, Y1, Y0
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y1
+	MOVQ         32(SP), BX
+	VMOVUPS      (BX)(AX*4), Y1
 	MOVQ         bias_base+192(FP), SI
-	VMOVUPS      (SI)(CX*4), Y2
+	VMOVUPS      (SI)(AX*4), Y2
 	VADDPS       Y2, Y1, Y1
 	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
 
-test9:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top8
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip10
+test13:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top12
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip14
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	PREFETCHT1   16384(BX)
-	VMASKMOVPS   (BX), Y0, Y1
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
 	MOVQ         scale_base+144(FP), BX
-	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
 	MOVQ         shift_base+168(FP), BX
-	VMASKMOVPS   (BX)(CX*4), Y0, Y3
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
 	VFMADD213PS  Y3, Y2, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
-	VMULPS       Y3, Y1, Y1
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VBROADCASTSS x43000000_8<>+0(SB), Y3
-	VMINPS       Y1, Y3, Y1
-	VROUNDPS     $0x09, Y1, Y3
-	VSUBPS       Y3, Y1, Y1
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y4
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
-	VADDPS       Y1, Y3, Y1
-	VCVTTPS2DQ   Y1, Y1
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x09, Y1, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y3
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y2, Y1
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y4, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VADDPS       Y3, Y1, Y1
-	VDIVPS       Y1, Y2, Y1
-	MOVQ         d_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VDIVPS       Y3, Y1, Y1
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
 	VMULPS       Y1, Y2, Y2
-	MOVQ         dy_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      dy_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y2, Y0, (BX)
+	MOVQ         (SP), BX
+	VMASKMOVPS   Y2, Y0, (BX)(AX*4)
 	VBROADCASTSS x3f800000_8<>+0(SB), Y3
 	VSUBPS       Y1, Y3, Y1
 	VMULPS       Y1, Y2, Y1
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y2
+	MOVQ         32(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
 	MOVQ         bias_base+192(FP), SI
-	VMASKMOVPS   (SI)(CX*4), Y0, Y3
+	VMASKMOVPS   (SI)(AX*4), Y0, Y3
 	VADDPS       Y3, Y2, Y2
 	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (BX)
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
 
-skip10:
-	ADDQ $0x01, AX
+skip14:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	ADDQ $0x01, DX
 
-test7:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top6
+test11:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top10
 	VZEROUPPER
 	RET
 
 // func avx2Modulate(size Size, out Mixed, x Mixed, rowGain Matrix, rowOffset Matrix, gain []float32, offset []float32)
 // Requires: AVX, MMX+
-TEXT ·avx2Modulate(SB), NOSPLIT, $0-192
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Modulate(SB), NOSPLIT, $64-192
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    rowGain_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX rowGain_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    rowGain_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    rowOffset_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX rowOffset_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    rowOffset_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ AX, 56(SP)
+	XORQ DX, DX
+	JMP  test6
+
+top5:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test8
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	PREFETCHT1   16384(BX)
-	VMOVUPS      (BX), Y0
-	MOVQ         rowGain_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      rowGain_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+top7:
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Y1
 	MOVQ         gain_base+144(FP), BX
-	VMOVUPS      (BX)(CX*4), Y2
+	VMOVUPS      (BX)(AX*4), Y2
 	VADDPS       Y2, Y1, Y1
 	VMULPS       Y1, Y0, Y0
 	CMPQ         offset_base+168(FP), $0x00
-	JEQ          skip5
-	MOVQ         rowOffset_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      rowOffset_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	JEQ          skip9
+	MOVQ         48(SP), BX
 	VBROADCASTSS (BX), Y1
 	MOVQ         offset_base+168(FP), BX
-	VMOVUPS      (BX)(CX*4), Y2
+	VMOVUPS      (BX)(AX*4), Y2
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y1, Y0, Y0
 
-skip5:
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x08, CX
+skip9:
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip6
+test8:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top7
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip10
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	PREFETCHT1   16384(BX)
-	VMASKMOVPS   (BX), Y0, Y1
-	MOVQ         rowGain_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      rowGain_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Y2
 	MOVQ         gain_base+144(FP), BX
-	VMASKMOVPS   (BX)(CX*4), Y0, Y3
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
 	VADDPS       Y3, Y2, Y2
 	VMULPS       Y2, Y1, Y1
 	CMPQ         offset_base+168(FP), $0x00
-	JEQ          skip7
-	MOVQ         rowOffset_Data_base+112(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      rowOffset_stride+136(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	JEQ          skip11
+	MOVQ         48(SP), BX
 	VBROADCASTSS (BX), Y2
 	MOVQ         offset_base+168(FP), BX
-	VMASKMOVPS   (BX)(CX*4), Y0, Y3
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
 	VADDPS       Y3, Y2, Y2
 	VADDPS       Y2, Y1, Y1
 
-skip7:
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+skip11:
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip6:
-	ADDQ $0x01, AX
+skip10:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test6:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top5
 	VZEROUPPER
 	RET
 
 // func avx2Exp(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2Exp(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Exp(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
 	VBROADCASTSS x3fb8aa3b_8<>+0(SB), Y1
 	VMULPS       Y1, Y0, Y0
 	VBROADCASTSS xc2fe0000_8<>+0(SB), Y1
@@ -26826,37 +26064,27 @@ top3:
 	VFMADD213PS  Y3, Y0, Y2
 	VBROADCASTSS x3f800000_8<>+0(SB), Y3
 	VFMADD213PS  Y3, Y0, Y2
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y0
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
 	VADDPS       Y0, Y1, Y0
-	VCVTTPS2DQ   Y0, Y0
 	VPSLLD       $0x17, Y0, Y0
-	VMULPS       Y0, Y2, Y0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
+	VBROADCASTSS x00000000_8<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y2
+	MOVQ         (SP), BX
+	VMOVUPS      Y2, (BX)(AX*4)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
 	VBROADCASTSS x3fb8aa3b_8<>+0(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
@@ -26876,26 +26104,27 @@ test4:
 	VFMADD213PS  Y4, Y1, Y3
 	VBROADCASTSS x3f800000_8<>+0(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
 	VADDPS       Y1, Y2, Y1
-	VCVTTPS2DQ   Y1, Y1
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y3, Y1
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y1, Y0, (BX)
+	VBROADCASTSS x00000000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y3
+	MOVQ         (SP), BX
+	VMASKMOVPS   Y3, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
@@ -26904,24 +26133,51 @@ GLOBL x3fb8aa3b_8<>(SB), RODATA|NOPTR, $4
 
 // func avx2Log(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2Log(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Log(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	VMOVUPS      (BX)(DI*4), Y1
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(SI*1), Y1
 	VBROADCASTSS x3f3504f3_8<>+0(SB), Y2
 	VPSUBD       Y2, Y0, Y3
 	VPSUBD       Y2, Y1, Y2
@@ -26985,34 +26241,28 @@ top3:
 	VBLENDVPS    Y0, Y4, Y6, Y0
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y4, Y2, Y1
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, (BX)(DI*4)
-	ADDQ         $0x08, CX
+	MOVQ         (SP), BX
+	VMOVUPS      Y0, (BX)(AX*4)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      Y1, (BX)(SI*1)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	VMASKMOVPS   (BX)(DI*4), Y0, Y2
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(SI*1), Y0, Y2
 	VBROADCASTSS x3f3504f3_8<>+0(SB), Y3
 	VPSUBD       Y3, Y1, Y4
 	VPSUBD       Y3, Y2, Y3
@@ -27076,36 +26326,37 @@ test4:
 	VBLENDVPS    Y1, Y5, Y7, Y1
 	VCMPPS       $0x11, Y4, Y2, Y2
 	VBLENDVPS    Y2, Y5, Y3, Y2
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y1, Y0, (BX)
-	VMASKMOVPS   Y2, Y0, (BX)(DI*4)
+	MOVQ         (SP), BX
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), AX
+	VMASKMOVPS   Y2, Y0, (AX)(SI*1)
 
-skip5:
-	ADDQ $0x02, AX
+skip8:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x02, DX
 
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test7
+test5:
+	LEAQ 2(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test10
 
-top6:
-	XORQ CX, CX
-	JMP  test9
+top9:
+	XORQ AX, AX
+	JMP  test12
 
-top8:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
+top11:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
 	VBROADCASTSS x3f3504f3_8<>+0(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -27145,32 +26396,22 @@ top8:
 	VBROADCASTSS x7fc00000_8<>+0(SB), Y3
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
+	MOVQ         (SP), BX
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
 
-test9:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top8
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip10
+test12:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top11
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip13
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
 	VBROADCASTSS x3f3504f3_8<>+0(SB), Y2
 	VPSUBD       Y2, Y1, Y2
 	VPSRAD       $0x17, Y2, Y2
@@ -27210,21 +26451,22 @@ test9:
 	VBROADCASTSS x7fc00000_8<>+0(SB), Y4
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y4, Y2, Y1
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y1, Y0, (BX)
+	MOVQ         (SP), BX
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
 
-skip10:
-	ADDQ $0x01, AX
+skip13:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test7:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top6
+test10:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top9
 	VZEROUPPER
 	RET
 
@@ -27269,207 +26511,260 @@ GLOBL x7fc00000_8<>(SB), RODATA|NOPTR, $4
 
 // func avx2Sqrt(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX
-TEXT ·avx2Sqrt(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Sqrt(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y0
+top6:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Y0
 	VSQRTPS Y0, Y0
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x08, CX
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
 
-test4:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip5
+test7:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip8
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
 	VSQRTPS    Y1, Y1
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Sigmoid(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2Sigmoid(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Sigmoid(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	VBROADCASTSS x3f800000_8<>+0(SB), Y1
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
-	VMULPS       Y2, Y0, Y0
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VBROADCASTSS x43000000_8<>+0(SB), Y2
-	VMINPS       Y0, Y2, Y0
-	VROUNDPS     $0x09, Y0, Y2
-	VSUBPS       Y2, Y0, Y0
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y3
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y0
-	VADDPS       Y0, Y2, Y0
-	VCVTTPS2DQ   Y0, Y0
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y0
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS x43000000_8<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x09, Y0, Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y2
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
+	VADDPS       Y0, Y1, Y0
 	VPSLLD       $0x17, Y0, Y0
-	VMULPS       Y0, Y3, Y0
-	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VADDPS       Y2, Y0, Y0
-	VDIVPS       Y0, Y1, Y0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y0
+	VDIVPS       Y2, Y0, Y0
+	MOVQ         (SP), BX
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
-	VMULPS       Y3, Y1, Y1
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VBROADCASTSS x43000000_8<>+0(SB), Y3
-	VMINPS       Y1, Y3, Y1
-	VROUNDPS     $0x09, Y1, Y3
-	VSUBPS       Y3, Y1, Y1
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y4
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
-	VADDPS       Y1, Y3, Y1
-	VCVTTPS2DQ   Y1, Y1
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x09, Y1, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y3
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y2, Y1
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y4, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VADDPS       Y3, Y1, Y1
-	VDIVPS       Y1, Y2, Y1
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y1, Y0, (BX)
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VDIVPS       Y3, Y1, Y1
+	MOVQ         (SP), BX
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Softplus(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2Softplus(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Softplus(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
 	VBROADCASTSS x00000000_8<>+0(SB), Y1
 	VSUBPS       Y0, Y1, Y1
 	VMAXPS       Y0, Y1, Y1
@@ -27492,14 +26787,14 @@ top3:
 	VFMADD213PS  Y4, Y1, Y3
 	VBROADCASTSS x3f800000_8<>+0(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
 	VADDPS       Y1, Y2, Y1
-	VCVTTPS2DQ   Y1, Y1
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y3, Y1
-	VBROADCASTSS x40000000_8<>+0(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS x00000000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS x40000000_8<>+0(SB), Y1
+	VADDPS       Y1, Y3, Y1
+	VDIVPS       Y1, Y3, Y1
 	VMULPS       Y1, Y1, Y2
 	VBROADCASTSS x3e1d89d9_8<>+0(SB), Y3
 	VBROADCASTSS x3e3a2e8c_8<>+0(SB), Y4
@@ -27518,32 +26813,22 @@ top3:
 	VBROADCASTSS x00000000_8<>+0(SB), Y2
 	VMAXPS       Y0, Y2, Y0
 	VADDPS       Y1, Y0, Y0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
+	MOVQ         (SP), BX
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
 	VBROADCASTSS x00000000_8<>+0(SB), Y2
 	VSUBPS       Y1, Y2, Y2
 	VMAXPS       Y1, Y2, Y2
@@ -27566,14 +26851,14 @@ test4:
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS x3f800000_8<>+0(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y2
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y2
 	VADDPS       Y2, Y3, Y2
-	VCVTTPS2DQ   Y2, Y2
 	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y4, Y2
-	VBROADCASTSS x40000000_8<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
+	VBROADCASTSS x00000000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS x40000000_8<>+0(SB), Y2
+	VADDPS       Y2, Y4, Y2
+	VDIVPS       Y2, Y4, Y2
 	VMULPS       Y2, Y2, Y3
 	VBROADCASTSS x3e1d89d9_8<>+0(SB), Y4
 	VBROADCASTSS x3e3a2e8c_8<>+0(SB), Y5
@@ -27592,532 +26877,589 @@ test4:
 	VBROADCASTSS x00000000_8<>+0(SB), Y3
 	VMAXPS       Y1, Y3, Y1
 	VADDPS       Y2, Y1, Y1
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y1, Y0, (BX)
+	MOVQ         (SP), BX
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Add(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX
-TEXT ·avx2Add(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Add(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y0
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y1
+top6:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Y1
 	VADDPS  Y1, Y0, Y0
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x08, CX
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
 
-test4:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip5
+test7:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip8
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       32(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Sub(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX
-TEXT ·avx2Sub(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Sub(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y0
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y1
+top6:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Y1
 	VSUBPS  Y1, Y0, Y0
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x08, CX
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
 
-test4:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip5
+test7:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip8
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       32(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Mul(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX
-TEXT ·avx2Mul(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Mul(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y0
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y1
+top6:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Y1
 	VMULPS  Y1, Y0, Y0
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x08, CX
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
 
-test4:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip5
+test7:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip8
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       32(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Div(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX
-TEXT ·avx2Div(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Div(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ    x_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX x_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y0
-	MOVQ    y_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX y_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS (BX), Y1
+top6:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Y1
 	VDIVPS  Y1, Y0, Y0
-	MOVQ    out_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX out_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x08, CX
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
 
-test4:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip5
+test7:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip8
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       32(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Min(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX
-TEXT ·avx2Min(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Min(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS   (BX), Y0
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS   (BX), Y1
+top6:
+	MOVQ      16(SP), BX
+	VMOVUPS   (BX)(AX*4), Y0
+	MOVQ      32(SP), BX
+	VMOVUPS   (BX)(AX*4), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x12, Y1, Y1, Y2
 	VBLENDVPS Y2, Y0, Y1, Y2
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS   Y2, (BX)
-	ADDQ      $0x08, CX
+	MOVQ      (SP), BX
+	VMOVUPS   Y2, (BX)(AX*4)
+	ADDQ      $0x08, AX
 
-test4:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip5
+test7:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip8
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       32(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VMINPS     Y1, Y2, Y1
 	VCMPPS     $0x12, Y2, Y2, Y3
 	VBLENDVPS  Y3, Y1, Y2, Y3
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y3, Y0, (BX)
+	MOVQ       (SP), BX
+	VMASKMOVPS Y3, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Max(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX
-TEXT ·avx2Max(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Max(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ      x_Data_base+48(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   x_stride+72(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS   (BX), Y0
-	MOVQ      y_Data_base+80(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   y_stride+104(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS   (BX), Y1
+top6:
+	MOVQ      16(SP), BX
+	VMOVUPS   (BX)(AX*4), Y0
+	MOVQ      32(SP), BX
+	VMOVUPS   (BX)(AX*4), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x12, Y1, Y1, Y2
 	VBLENDVPS Y2, Y0, Y1, Y2
-	MOVQ      out_Data_base+16(FP), BX
-	MOVQ      AX, SI
-	MOVLQSX   out_stride+40(FP), DI
-	IMULQ     DI, SI
-	LEAQ      (BX)(SI*4), BX
-	LEAQ      (BX)(CX*4), BX
-	VMOVUPS   Y2, (BX)
-	ADDQ      $0x08, CX
+	MOVQ      (SP), BX
+	VMOVUPS   Y2, (BX)(AX*4)
+	ADDQ      $0x08, AX
 
-test4:
-	LEAQ       8(CX), BX
-	CMPQ       BX, DX
-	JLE        top3
-	MOVQ       DX, BX
-	SUBQ       CX, BX
-	JEQ        skip5
+test7:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip8
 	LEAQ       avx2Ones<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y0
-	MOVQ       x_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    x_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y1
-	MOVQ       y_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    y_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       32(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VMAXPS     Y1, Y2, Y1
 	VCMPPS     $0x12, Y2, Y2, Y3
 	VBLENDVPS  Y3, Y1, Y2, Y3
-	MOVQ       out_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    out_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y3, Y0, (BX)
+	MOVQ       (SP), BX
+	VMASKMOVPS Y3, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Greater(size Size, out Mixed, x Mixed, y Mixed)
 // Requires: AVX
-TEXT ·avx2Greater(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Greater(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y1
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         32(SP), BX
+	VMOVUPS      (BX)(AX*4), Y1
 	VBROADCASTSS x3f800000_8<>+0(SB), Y2
 	VBROADCASTSS x00000000_8<>+0(SB), Y3
 	VADDPS       Y1, Y0, Y4
@@ -28125,39 +27467,24 @@ top3:
 	VBLENDVPS    Y5, Y3, Y4, Y5
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBLENDVPS    Y0, Y2, Y5, Y0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
+	MOVQ         (SP), BX
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	MOVQ         y_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      y_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y2
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         32(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
 	VBROADCASTSS x3f800000_8<>+0(SB), Y3
 	VBROADCASTSS x00000000_8<>+0(SB), Y4
 	VADDPS       Y2, Y1, Y5
@@ -28165,37 +27492,58 @@ test4:
 	VBLENDVPS    Y6, Y4, Y5, Y6
 	VCMPPS       $0x11, Y1, Y2, Y1
 	VBLENDVPS    Y1, Y3, Y6, Y1
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y1, Y0, (BX)
+	MOVQ         (SP), BX
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Dropout(size Size, out Mixed, x Mixed, first uint32, mask uint32, offset uint32, threshold uint32, factor float32)
 // Requires: AVX, AVX2
-TEXT ·avx2Dropout(SB), NOSPLIT, $0-100
-	MOVQ size_Columns+8(FP), DX
-	XORQ AX, AX
-	JMP  test2
+TEXT ·avx2Dropout(SB), NOSPLIT, $32-100
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
 
-top1:
-	XORQ CX, CX
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
 	JMP  test4
 
 top3:
-	VMOVQ        CX, X0
+	XORQ AX, AX
+	JMP  test6
+
+top5:
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       avx2Numbers<>+0(SB), Y0, Y0
 	VBROADCASTSS first+80(FP), Y1
@@ -28233,34 +27581,24 @@ top3:
 	VBROADCASTSS factor+96(FP), Y3
 	VPCMPGTD     Y0, Y1, Y0
 	VBLENDVPS    Y0, Y2, Y3, Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y1
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y1
 	VMULPS       Y0, Y1, Y0
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
+	MOVQ         (SP), BX
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test6:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top5
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip7
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	VMOVQ        CX, X1
+	VMOVQ        AX, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       avx2Numbers<>+0(SB), Y1, Y1
 	VBROADCASTSS first+80(FP), Y2
@@ -28298,29 +27636,23 @@ test4:
 	VBROADCASTSS factor+96(FP), Y4
 	VPCMPGTD     Y1, Y2, Y1
 	VBLENDVPS    Y1, Y3, Y4, Y1
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y2
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
 	VMULPS       Y1, Y2, Y1
-	MOVQ         out_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      out_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   Y1, Y0, (BX)
+	MOVQ         (SP), BX
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip7:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test4:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
 	VZEROUPPER
 	RET
 
@@ -28335,592 +27667,677 @@ GLOBL x80000000_8<>(SB), RODATA|NOPTR, $4
 
 // func avx2GRU(size Size, h Matrix, x Mixed, y Matrix, out Mixed, gates Matrix, previous Mixed, xBias []float32, yBias []float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2GRU(SB), NOSPLIT, $0-256
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2GRU(SB), NOSPLIT, $96-256
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    h_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX h_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    h_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    y_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX y_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    out_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX out_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ    AX, 56(SP)
+	MOVQ    gates_Data_base+144(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVLQSX gates_stride+168(FP), AX
+	ADDQ    AX, AX
+	CMPB    gates_Half+172(FP), $0x00
+	JNE     skip5
+	ADDQ    AX, AX
+
+skip5:
+	MOVQ    AX, 72(SP)
+	MOVQ    previous_Data_base+176(FP), AX
+	MOVQ    AX, 80(SP)
+	MOVLQSX previous_stride+200(FP), AX
+	ADDQ    AX, AX
+	CMPB    previous_Half+204(FP), $0x00
+	JNE     skip6
+	ADDQ    AX, AX
+
+skip6:
+	MOVQ AX, 88(SP)
+	XORQ DX, DX
+	JMP  test8
+
+top7:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test10
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	VMOVUPS      (BX)(DI*4), Y1
-	MOVQ         xBias_base+208(FP), SI
-	VMOVUPS      (SI)(CX*4), Y2
+top9:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(SI*1), Y1
+	MOVQ         xBias_base+208(FP), DI
+	VMOVUPS      (DI)(AX*4), Y2
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
-	MOVQ         y_Data_base+80(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      y_stride+104(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Y2
-	VMOVUPS      (SI)(R9*4), Y3
-	MOVQ         yBias_base+232(FP), R8
-	VMOVUPS      (R8)(CX*4), Y4
+	MOVQ         32(SP), DI
+	VMOVUPS      (DI)(AX*4), Y2
+	MOVQ         40(SP), R8
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS      (DI)(R8*1), Y3
+	MOVQ         yBias_base+232(FP), R9
+	VMOVUPS      (R9)(AX*4), Y4
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y3, Y1, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
-	VMULPS       Y3, Y0, Y0
-	VMULPS       Y3, Y1, Y1
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
-	VMAXPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y3, Y1
-	VBROADCASTSS x43000000_8<>+0(SB), Y3
-	VMINPS       Y0, Y3, Y0
-	VMINPS       Y1, Y3, Y1
-	VROUNDPS     $0x09, Y0, Y3
-	VROUNDPS     $0x09, Y1, Y4
-	VSUBPS       Y3, Y0, Y0
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y5
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y6
-	VMOVAPS      Y5, Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y0, Y7
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y0, Y7
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y0, Y7
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3f800000_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y0, Y7
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y0
-	VADDPS       Y0, Y3, Y1
-	VADDPS       Y0, Y4, Y0
-	VCVTTPS2DQ   Y1, Y1
-	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x09, Y0, Y2
+	VROUNDPS     $0x09, Y1, Y3
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y4
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y5
+	VMOVAPS      Y4, Y6
+	VFMADD213PS  Y5, Y0, Y6
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y6
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y6
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y6
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y6
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y1
+	VADDPS       Y0, Y3, Y0
 	VPSLLD       $0x17, Y1, Y1
 	VPSLLD       $0x17, Y0, Y0
-	VMULPS       Y1, Y7, Y1
-	VMULPS       Y0, Y5, Y0
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y3, Y0, Y0
-	VDIVPS       Y1, Y2, Y1
-	VDIVPS       Y0, Y2, Y0
-	VMOVUPS      (BX)(DX*4), Y2
-	LEAQ         (BX)(DX*4), R8
-	VMOVUPS      (R8)(DI*4), Y3
-	MOVQ         xBias_base+208(FP), R8
-	LEAQ         (R8)(CX*4), R8
-	VMOVUPS      (R8)(DX*4), Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  Y2, Y0, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y0
+	VDIVPS       Y6, Y0, Y1
+	VDIVPS       Y4, Y0, Y0
+	VMOVUPS      (BX)(CX*4), Y2
+	LEAQ         (BX)(CX*4), R9
+	VMOVUPS      (R9)(SI*1), Y3
+	MOVQ         xBias_base+208(FP), R9
+	LEAQ         (R9)(AX*4), R9
+	VMOVUPS      (R9)(CX*4), Y4
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
-	VMOVUPS      (SI)(DX*4), Y4
-	LEAQ         (SI)(DX*4), R8
-	VMOVUPS      (R8)(R9*4), Y5
-	MOVQ         yBias_base+232(FP), R8
-	LEAQ         (R8)(CX*4), R8
-	VMOVUPS      (R8)(DX*4), Y6
+	VMOVUPS      (DI)(CX*4), Y4
+	LEAQ         (DI)(CX*4), R9
+	VMOVUPS      (R9)(R8*1), Y5
+	MOVQ         yBias_base+232(FP), R9
+	LEAQ         (R9)(AX*4), R9
+	VMOVUPS      (R9)(CX*4), Y6
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y5, Y3, Y3
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y5
-	VMULPS       Y5, Y2, Y2
-	VMULPS       Y5, Y3, Y3
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y5
-	VMAXPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS x43000000_8<>+0(SB), Y5
-	VMINPS       Y2, Y5, Y2
-	VMINPS       Y3, Y5, Y3
-	VROUNDPS     $0x09, Y2, Y5
-	VROUNDPS     $0x09, Y3, Y6
-	VSUBPS       Y5, Y2, Y2
-	VSUBPS       Y6, Y3, Y3
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y7
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y8
-	VMOVAPS      Y7, Y9
-	VFMADD213PS  Y8, Y2, Y9
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y2, Y9
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y2, Y9
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y2, Y9
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS x3f800000_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y2, Y9
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y2
-	VADDPS       Y2, Y5, Y3
-	VADDPS       Y2, Y6, Y2
-	VCVTTPS2DQ   Y3, Y3
-	VCVTTPS2DQ   Y2, Y2
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS x43000000_8<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VROUNDPS     $0x09, Y2, Y4
+	VROUNDPS     $0x09, Y3, Y5
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y6
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y7
+	VMOVAPS      Y6, Y8
+	VFMADD213PS  Y7, Y2, Y8
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y7
+	VFMADD213PS  Y7, Y2, Y8
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y7
+	VFMADD213PS  Y7, Y2, Y8
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y7
+	VFMADD213PS  Y7, Y2, Y8
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS x3f800000_8<>+0(SB), Y7
+	VFMADD213PS  Y7, Y2, Y8
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y2
+	VADDPS       Y2, Y4, Y3
+	VADDPS       Y2, Y5, Y2
 	VPSLLD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y3, Y9, Y3
-	VMULPS       Y2, Y7, Y2
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VADDPS       Y5, Y3, Y3
-	VADDPS       Y5, Y2, Y2
-	VDIVPS       Y3, Y4, Y3
-	VDIVPS       Y2, Y4, Y2
-	VMOVUPS      (SI)(DX*8), Y4
-	LEAQ         (SI)(DX*8), SI
-	VMOVUPS      (SI)(R9*4), Y5
-	MOVQ         yBias_base+232(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI)(DX*8), Y6
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y4, Y2, Y6
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VDIVPS       Y8, Y2, Y3
+	VDIVPS       Y6, Y2, Y2
+	VMOVUPS      (DI)(CX*8), Y4
+	LEAQ         (DI)(CX*8), DI
+	VMOVUPS      (DI)(R8*1), Y5
+	MOVQ         yBias_base+232(FP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS      (DI)(CX*8), Y6
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip5
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      gates_stride+168(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y1, (SI)
-	VMOVUPS      Y0, (SI)(R9*4)
-	VMOVUPS      Y3, (SI)(DX*4)
-	LEAQ         (SI)(DX*4), R8
-	VMOVUPS      Y2, (R8)(R9*4)
-	LEAQ         (SI)(DX*8), R8
-	VMOVUPS      Y4, (R8)(DX*4)
-	LEAQ         (SI)(DX*8), SI
-	LEAQ         (SI)(DX*4), SI
-	VMOVUPS      Y5, (SI)(R9*4)
+	JEQ          skip11
+	MOVQ         64(SP), DI
+	VMOVUPS      Y1, (DI)(AX*4)
+	MOVQ         72(SP), R8
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS      Y0, (DI)(R8*1)
+	VMOVUPS      Y3, (DI)(CX*4)
+	LEAQ         (DI)(CX*4), R9
+	VMOVUPS      Y2, (R9)(R8*1)
+	LEAQ         (DI)(CX*8), DI
+	VMOVUPS      Y4, (DI)(CX*4)
+	LEAQ         (DI)(CX*4), DI
+	VMOVUPS      Y5, (DI)(R8*1)
 
-skip5:
-	VMOVUPS      (BX)(DX*8), Y6
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DI*4), Y7
+skip11:
+	VMOVUPS      (BX)(CX*8), Y6
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(SI*1), Y7
 	MOVQ         xBias_base+208(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX)(DX*8), Y8
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*8), Y8
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	VFMADD213PS  Y6, Y4, Y1
 	VFMADD213PS  Y7, Y5, Y0
-	VBROADCASTSS x40000000_8<>+0(SB), Y4
-	VBROADCASTSS xc038aa3b_8<>+0(SB), Y5
-	VMULPS       Y5, Y1, Y1
-	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y5
-	VMAXPS       Y1, Y5, Y1
-	VMAXPS       Y0, Y5, Y0
-	VBROADCASTSS x43000000_8<>+0(SB), Y5
-	VMINPS       Y1, Y5, Y1
-	VMINPS       Y0, Y5, Y0
-	VROUNDPS     $0x09, Y1, Y5
-	VROUNDPS     $0x09, Y0, Y6
-	VSUBPS       Y5, Y1, Y1
-	VSUBPS       Y6, Y0, Y0
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y7
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y8
-	VMOVAPS      Y7, Y9
-	VFMADD213PS  Y8, Y1, Y9
-	VFMADD213PS  Y8, Y0, Y7
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y1, Y9
-	VFMADD213PS  Y8, Y0, Y7
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y1, Y9
-	VFMADD213PS  Y8, Y0, Y7
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y1, Y9
-	VFMADD213PS  Y8, Y0, Y7
-	VBROADCASTSS x3f800000_8<>+0(SB), Y8
-	VFMADD213PS  Y8, Y1, Y9
-	VFMADD213PS  Y8, Y0, Y7
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y0
-	VADDPS       Y0, Y5, Y1
-	VADDPS       Y0, Y6, Y0
-	VCVTTPS2DQ   Y1, Y1
-	VCVTTPS2DQ   Y0, Y0
-	VPSLLD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y0, Y0
-	VMULPS       Y1, Y9, Y1
-	VMULPS       Y0, Y7, Y0
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VADDPS       Y5, Y1, Y1
-	VADDPS       Y5, Y0, Y0
-	VDIVPS       Y1, Y4, Y1
-	VDIVPS       Y0, Y4, Y0
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VSUBPS       Y4, Y1, Y1
-	VSUBPS       Y4, Y0, Y0
-	MOVQ         h_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      h_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y4
-	VMOVUPS      (BX)(DI*4), Y5
-	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip6
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      gates_stride+168(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y1, (SI)(DX*8)
-	LEAQ         (SI)(DX*8), SI
-	VMOVUPS      Y0, (SI)(R9*4)
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      previous_stride+200(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y4, (SI)
-	VMOVUPS      Y5, (SI)(R9*4)
-
-skip6:
-	VSUBPS      Y1, Y4, Y4
-	VSUBPS      Y0, Y5, Y5
-	VFMADD213PS Y1, Y3, Y4
-	VFMADD213PS Y0, Y2, Y5
-	VMOVUPS     Y4, (BX)
-	VMOVUPS     Y5, (BX)(DI*4)
-	MOVQ        out_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Y4, (BX)
-	VMOVUPS     Y5, (BX)(DI*4)
-	ADDQ        $0x08, CX
-
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip7
-	LEAQ         avx2Ones<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	VMASKMOVPS   (BX)(DI*4), Y0, Y2
-	MOVQ         xBias_base+208(FP), SI
-	VMASKMOVPS   (SI)(CX*4), Y0, Y3
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y3, Y2, Y2
-	MOVQ         y_Data_base+80(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      y_stride+104(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   (SI), Y0, Y3
-	VMASKMOVPS   (SI)(R9*4), Y0, Y4
-	MOVQ         yBias_base+232(FP), R8
-	VMASKMOVPS   (R8)(CX*4), Y0, Y5
-	VADDPS       Y5, Y3, Y3
-	VADDPS       Y5, Y4, Y4
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y4, Y2, Y2
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
+	VBROADCASTSS xc038aa3b_8<>+0(SB), Y4
 	VMULPS       Y4, Y1, Y1
-	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y0, Y0
 	VBROADCASTSS xc2fe0000_8<>+0(SB), Y4
 	VMAXPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y0, Y4, Y0
 	VBROADCASTSS x43000000_8<>+0(SB), Y4
 	VMINPS       Y1, Y4, Y1
-	VMINPS       Y2, Y4, Y2
+	VMINPS       Y0, Y4, Y0
 	VROUNDPS     $0x09, Y1, Y4
-	VROUNDPS     $0x09, Y2, Y5
+	VROUNDPS     $0x09, Y0, Y5
 	VSUBPS       Y4, Y1, Y1
-	VSUBPS       Y5, Y2, Y2
+	VSUBPS       Y5, Y0, Y0
 	VBROADCASTSS x3af4ba80_8<>+0(SB), Y6
 	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y7
 	VMOVAPS      Y6, Y8
 	VFMADD213PS  Y7, Y1, Y8
-	VFMADD213PS  Y7, Y2, Y6
+	VFMADD213PS  Y7, Y0, Y6
 	VBROADCASTSS x3d648e73_8<>+0(SB), Y7
 	VFMADD213PS  Y7, Y1, Y8
-	VFMADD213PS  Y7, Y2, Y6
+	VFMADD213PS  Y7, Y0, Y6
 	VBROADCASTSS x3e75edab_8<>+0(SB), Y7
 	VFMADD213PS  Y7, Y1, Y8
-	VFMADD213PS  Y7, Y2, Y6
+	VFMADD213PS  Y7, Y0, Y6
 	VBROADCASTSS x3f31725d_8<>+0(SB), Y7
 	VFMADD213PS  Y7, Y1, Y8
-	VFMADD213PS  Y7, Y2, Y6
+	VFMADD213PS  Y7, Y0, Y6
 	VBROADCASTSS x3f800000_8<>+0(SB), Y7
 	VFMADD213PS  Y7, Y1, Y8
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
-	VADDPS       Y1, Y4, Y2
-	VADDPS       Y1, Y5, Y1
-	VCVTTPS2DQ   Y2, Y2
-	VCVTTPS2DQ   Y1, Y1
-	VPSLLD       $0x17, Y2, Y2
+	VFMADD213PS  Y7, Y0, Y6
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
+	VADDPS       Y0, Y4, Y1
+	VADDPS       Y0, Y5, Y0
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y2, Y8, Y2
-	VMULPS       Y1, Y6, Y1
+	VPSLLD       $0x17, Y0, Y0
 	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y4, Y1, Y1
-	VDIVPS       Y2, Y3, Y2
-	VDIVPS       Y1, Y3, Y1
-	VMASKMOVPS   (BX)(DX*4), Y0, Y3
-	LEAQ         (BX)(DX*4), R8
-	VMASKMOVPS   (R8)(DI*4), Y0, Y4
-	MOVQ         xBias_base+208(FP), R8
-	LEAQ         (R8)(CX*4), R8
-	VMASKMOVPS   (R8)(DX*4), Y0, Y5
+	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  Y4, Y0, Y6
+	VBROADCASTSS x40000000_8<>+0(SB), Y0
+	VDIVPS       Y8, Y0, Y1
+	VDIVPS       Y6, Y0, Y0
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y4, Y0, Y0
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y4
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(SI*1), Y5
+	CMPQ         gates_Data_base+144(FP), $0x00
+	JEQ          skip12
+	MOVQ         64(SP), R8
+	LEAQ         (R8)(AX*4), R8
+	VMOVUPS      Y1, (R8)(CX*8)
+	MOVQ         72(SP), R9
+	LEAQ         (R8)(CX*8), R8
+	VMOVUPS      Y0, (R8)(R9*1)
+	MOVQ         80(SP), R8
+	VMOVUPS      Y4, (R8)(AX*4)
+	MOVQ         88(SP), R9
+	LEAQ         (R8)(AX*4), R8
+	VMOVUPS      Y5, (R8)(R9*1)
+
+skip12:
+	VSUBPS      Y1, Y4, Y4
+	VSUBPS      Y0, Y5, Y5
+	VFMADD213PS Y1, Y3, Y4
+	VFMADD213PS Y0, Y2, Y5
+	VMOVUPS     Y4, (BX)(AX*4)
+	VMOVUPS     Y5, (DI)(SI*1)
+	MOVQ        48(SP), BX
+	VMOVUPS     Y4, (BX)(AX*4)
+	MOVQ        56(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	VMOVUPS     Y5, (BX)(SI*1)
+	ADDQ        $0x08, AX
+
+test10:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top9
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip13
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(SI*1), Y0, Y2
+	MOVQ         xBias_base+208(FP), DI
+	VMASKMOVPS   (DI)(AX*4), Y0, Y3
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	MOVQ         32(SP), DI
+	VMASKMOVPS   (DI)(AX*4), Y0, Y3
+	MOVQ         40(SP), R8
+	LEAQ         (DI)(AX*4), DI
+	VMASKMOVPS   (DI)(R8*1), Y0, Y4
+	MOVQ         yBias_base+232(FP), R9
+	VMASKMOVPS   (R9)(AX*4), Y0, Y5
 	VADDPS       Y5, Y3, Y3
 	VADDPS       Y5, Y4, Y4
-	VMASKMOVPS   (SI)(DX*4), Y0, Y5
-	LEAQ         (SI)(DX*4), R8
-	VMASKMOVPS   (R8)(R9*4), Y0, Y6
-	MOVQ         yBias_base+232(FP), R8
-	LEAQ         (R8)(CX*4), R8
-	VMASKMOVPS   (R8)(DX*4), Y0, Y7
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x43000000_8<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+	VROUNDPS     $0x09, Y1, Y3
+	VROUNDPS     $0x09, Y2, Y4
+	VSUBPS       Y3, Y1, Y1
+	VSUBPS       Y4, Y2, Y2
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y5
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y6
+	VMOVAPS      Y5, Y7
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS x3f800000_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y3, Y2
+	VADDPS       Y1, Y4, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y2, Y7
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VDIVPS       Y7, Y1, Y2
+	VDIVPS       Y5, Y1, Y1
+	VMASKMOVPS   (BX)(CX*4), Y0, Y3
+	LEAQ         (BX)(CX*4), R9
+	VMASKMOVPS   (R9)(SI*1), Y0, Y4
+	MOVQ         xBias_base+208(FP), R9
+	LEAQ         (R9)(AX*4), R9
+	VMASKMOVPS   (R9)(CX*4), Y0, Y5
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
+	VMASKMOVPS   (DI)(CX*4), Y0, Y5
+	LEAQ         (DI)(CX*4), R9
+	VMASKMOVPS   (R9)(R8*1), Y0, Y6
+	MOVQ         yBias_base+232(FP), R9
+	LEAQ         (R9)(AX*4), R9
+	VMASKMOVPS   (R9)(CX*4), Y0, Y7
 	VADDPS       Y7, Y5, Y5
 	VADDPS       Y7, Y6, Y6
 	VADDPS       Y5, Y3, Y3
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y6
-	VMULPS       Y6, Y3, Y3
-	VMULPS       Y6, Y4, Y4
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y6
-	VMAXPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y6, Y4
-	VBROADCASTSS x43000000_8<>+0(SB), Y6
-	VMINPS       Y3, Y6, Y3
-	VMINPS       Y4, Y6, Y4
-	VROUNDPS     $0x09, Y3, Y6
-	VROUNDPS     $0x09, Y4, Y7
-	VSUBPS       Y6, Y3, Y3
-	VSUBPS       Y7, Y4, Y4
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y8
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y9
-	VMOVAPS      Y8, Y10
-	VFMADD213PS  Y9, Y3, Y10
-	VFMADD213PS  Y9, Y4, Y8
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y9
-	VFMADD213PS  Y9, Y3, Y10
-	VFMADD213PS  Y9, Y4, Y8
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y9
-	VFMADD213PS  Y9, Y3, Y10
-	VFMADD213PS  Y9, Y4, Y8
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y9
-	VFMADD213PS  Y9, Y3, Y10
-	VFMADD213PS  Y9, Y4, Y8
-	VBROADCASTSS x3f800000_8<>+0(SB), Y9
-	VFMADD213PS  Y9, Y3, Y10
-	VFMADD213PS  Y9, Y4, Y8
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y3
-	VADDPS       Y3, Y6, Y4
-	VADDPS       Y3, Y7, Y3
-	VCVTTPS2DQ   Y4, Y4
-	VCVTTPS2DQ   Y3, Y3
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS x43000000_8<>+0(SB), Y5
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
+	VROUNDPS     $0x09, Y3, Y5
+	VROUNDPS     $0x09, Y4, Y6
+	VSUBPS       Y5, Y3, Y3
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y7
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y8
+	VMOVAPS      Y7, Y9
+	VFMADD213PS  Y8, Y3, Y9
+	VFMADD213PS  Y8, Y4, Y7
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y3, Y9
+	VFMADD213PS  Y8, Y4, Y7
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y3, Y9
+	VFMADD213PS  Y8, Y4, Y7
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y3, Y9
+	VFMADD213PS  Y8, Y4, Y7
+	VBROADCASTSS x3f800000_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y3, Y9
+	VFMADD213PS  Y8, Y4, Y7
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y3
+	VADDPS       Y3, Y5, Y4
+	VADDPS       Y3, Y6, Y3
 	VPSLLD       $0x17, Y4, Y4
 	VPSLLD       $0x17, Y3, Y3
-	VMULPS       Y4, Y10, Y4
-	VMULPS       Y3, Y8, Y3
-	VBROADCASTSS x3f800000_8<>+0(SB), Y6
-	VADDPS       Y6, Y4, Y4
-	VADDPS       Y6, Y3, Y3
-	VDIVPS       Y4, Y5, Y4
-	VDIVPS       Y3, Y5, Y3
-	VMASKMOVPS   (SI)(DX*8), Y0, Y5
-	LEAQ         (SI)(DX*8), SI
-	VMASKMOVPS   (SI)(R9*4), Y0, Y6
-	MOVQ         yBias_base+232(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   (SI)(DX*8), Y0, Y7
+	VBROADCASTSS x3f800000_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y4, Y9
+	VFMADD213PS  Y5, Y3, Y7
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VDIVPS       Y9, Y3, Y4
+	VDIVPS       Y7, Y3, Y3
+	VMASKMOVPS   (DI)(CX*8), Y0, Y5
+	LEAQ         (DI)(CX*8), DI
+	VMASKMOVPS   (DI)(R8*1), Y0, Y6
+	MOVQ         yBias_base+232(FP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMASKMOVPS   (DI)(CX*8), Y0, Y7
 	VADDPS       Y7, Y5, Y5
 	VADDPS       Y7, Y6, Y6
 	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip8
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      gates_stride+168(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y2, Y0, (SI)
-	VMASKMOVPS   Y1, Y0, (SI)(R9*4)
-	VMASKMOVPS   Y4, Y0, (SI)(DX*4)
-	LEAQ         (SI)(DX*4), R8
-	VMASKMOVPS   Y3, Y0, (R8)(R9*4)
-	LEAQ         (SI)(DX*8), R8
-	VMASKMOVPS   Y5, Y0, (R8)(DX*4)
-	LEAQ         (SI)(DX*8), SI
-	LEAQ         (SI)(DX*4), SI
-	VMASKMOVPS   Y6, Y0, (SI)(R9*4)
+	JEQ          skip14
+	MOVQ         64(SP), DI
+	VMASKMOVPS   Y2, Y0, (DI)(AX*4)
+	MOVQ         72(SP), R8
+	LEAQ         (DI)(AX*4), DI
+	VMASKMOVPS   Y1, Y0, (DI)(R8*1)
+	VMASKMOVPS   Y4, Y0, (DI)(CX*4)
+	LEAQ         (DI)(CX*4), R9
+	VMASKMOVPS   Y3, Y0, (R9)(R8*1)
+	LEAQ         (DI)(CX*8), DI
+	VMASKMOVPS   Y5, Y0, (DI)(CX*4)
+	LEAQ         (DI)(CX*4), DI
+	VMASKMOVPS   Y6, Y0, (DI)(R8*1)
 
-skip8:
-	VMASKMOVPS   (BX)(DX*8), Y0, Y7
-	LEAQ         (BX)(DX*8), BX
-	VMASKMOVPS   (BX)(DI*4), Y0, Y8
+skip14:
+	VMASKMOVPS   (BX)(CX*8), Y0, Y7
+	LEAQ         (BX)(CX*8), BX
+	VMASKMOVPS   (BX)(SI*1), Y0, Y8
 	MOVQ         xBias_base+208(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX)(DX*8), Y0, Y9
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(CX*8), Y0, Y9
 	VADDPS       Y9, Y7, Y7
 	VADDPS       Y9, Y8, Y8
 	VFMADD213PS  Y7, Y5, Y2
 	VFMADD213PS  Y8, Y6, Y1
-	VBROADCASTSS x40000000_8<>+0(SB), Y5
-	VBROADCASTSS xc038aa3b_8<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y2
-	VMULPS       Y6, Y1, Y1
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y6
-	VMAXPS       Y2, Y6, Y2
-	VMAXPS       Y1, Y6, Y1
-	VBROADCASTSS x43000000_8<>+0(SB), Y6
-	VMINPS       Y2, Y6, Y2
-	VMINPS       Y1, Y6, Y1
-	VROUNDPS     $0x09, Y2, Y6
-	VROUNDPS     $0x09, Y1, Y7
-	VSUBPS       Y6, Y2, Y2
-	VSUBPS       Y7, Y1, Y1
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y8
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y9
-	VMOVAPS      Y8, Y10
-	VFMADD213PS  Y9, Y2, Y10
-	VFMADD213PS  Y9, Y1, Y8
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y9
-	VFMADD213PS  Y9, Y2, Y10
-	VFMADD213PS  Y9, Y1, Y8
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y9
-	VFMADD213PS  Y9, Y2, Y10
-	VFMADD213PS  Y9, Y1, Y8
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y9
-	VFMADD213PS  Y9, Y2, Y10
-	VFMADD213PS  Y9, Y1, Y8
-	VBROADCASTSS x3f800000_8<>+0(SB), Y9
-	VFMADD213PS  Y9, Y2, Y10
-	VFMADD213PS  Y9, Y1, Y8
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
-	VADDPS       Y1, Y6, Y2
-	VADDPS       Y1, Y7, Y1
-	VCVTTPS2DQ   Y2, Y2
-	VCVTTPS2DQ   Y1, Y1
+	VBROADCASTSS xc038aa3b_8<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y1, Y5, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y1, Y5, Y1
+	VROUNDPS     $0x09, Y2, Y5
+	VROUNDPS     $0x09, Y1, Y6
+	VSUBPS       Y5, Y2, Y2
+	VSUBPS       Y6, Y1, Y1
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y7
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y8
+	VMOVAPS      Y7, Y9
+	VFMADD213PS  Y8, Y2, Y9
+	VFMADD213PS  Y8, Y1, Y7
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y2, Y9
+	VFMADD213PS  Y8, Y1, Y7
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y2, Y9
+	VFMADD213PS  Y8, Y1, Y7
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y2, Y9
+	VFMADD213PS  Y8, Y1, Y7
+	VBROADCASTSS x3f800000_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y2, Y9
+	VFMADD213PS  Y8, Y1, Y7
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y5, Y2
+	VADDPS       Y1, Y6, Y1
 	VPSLLD       $0x17, Y2, Y2
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y2, Y10, Y2
-	VMULPS       Y1, Y8, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y6
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y6, Y1, Y1
-	VDIVPS       Y2, Y5, Y2
-	VDIVPS       Y1, Y5, Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y9
+	VFMADD213PS  Y5, Y1, Y7
+	VBROADCASTSS x40000000_8<>+0(SB), Y1
+	VDIVPS       Y9, Y1, Y2
+	VDIVPS       Y7, Y1, Y1
 	VBROADCASTSS x3f800000_8<>+0(SB), Y5
 	VSUBPS       Y5, Y2, Y2
 	VSUBPS       Y5, Y1, Y1
-	MOVQ         h_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      h_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y5
-	VMASKMOVPS   (BX)(DI*4), Y0, Y6
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y5
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMASKMOVPS   (DI)(SI*1), Y0, Y6
 	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip9
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      gates_stride+168(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y2, Y0, (SI)(DX*8)
-	LEAQ         (SI)(DX*8), SI
-	VMASKMOVPS   Y1, Y0, (SI)(R9*4)
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, R8
-	MOVLQSX      previous_stride+200(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (SI)(R8*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y5, Y0, (SI)
-	VMASKMOVPS   Y6, Y0, (SI)(R9*4)
+	JEQ          skip15
+	MOVQ         64(SP), R8
+	LEAQ         (R8)(AX*4), R8
+	VMASKMOVPS   Y2, Y0, (R8)(CX*8)
+	MOVQ         72(SP), R9
+	LEAQ         (R8)(CX*8), R8
+	VMASKMOVPS   Y1, Y0, (R8)(R9*1)
+	MOVQ         80(SP), R8
+	VMASKMOVPS   Y5, Y0, (R8)(AX*4)
+	MOVQ         88(SP), R9
+	LEAQ         (R8)(AX*4), R8
+	VMASKMOVPS   Y6, Y0, (R8)(R9*1)
 
-skip9:
+skip15:
 	VSUBPS      Y2, Y5, Y5
 	VSUBPS      Y1, Y6, Y6
 	VFMADD213PS Y2, Y4, Y5
 	VFMADD213PS Y1, Y3, Y6
-	VMASKMOVPS  Y5, Y0, (BX)
-	VMASKMOVPS  Y6, Y0, (BX)(DI*4)
-	MOVQ        out_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  Y5, Y0, (BX)
-	VMASKMOVPS  Y6, Y0, (BX)(DI*4)
+	VMASKMOVPS  Y5, Y0, (BX)(AX*4)
+	VMASKMOVPS  Y6, Y0, (DI)(SI*1)
+	MOVQ        48(SP), BX
+	VMASKMOVPS  Y5, Y0, (BX)(AX*4)
+	MOVQ        56(SP), SI
+	LEAQ        (BX)(AX*4), AX
+	VMASKMOVPS  Y6, Y0, (AX)(SI*1)
 
-skip7:
-	ADDQ $0x02, AX
+skip13:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 32(SP)
+	MOVQ   56(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 48(SP)
+	MOVQ   72(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 64(SP)
+	MOVQ   88(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 80(SP)
+	ADDQ   $0x02, DX
 
-test2:
-	LEAQ 2(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
-	JMP  test11
+test8:
+	LEAQ 2(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top7
+	JMP  test17
 
-top10:
-	XORQ CX, CX
-	JMP  test13
+top16:
+	XORQ AX, AX
+	JMP  test19
 
-top12:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
+top18:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
 	MOVQ         xBias_base+208(FP), SI
-	VMOVUPS      (SI)(CX*4), Y1
+	VMOVUPS      (SI)(AX*4), Y1
 	VADDPS       Y1, Y0, Y0
-	MOVQ         y_Data_base+80(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      y_stride+104(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Y1
+	MOVQ         32(SP), SI
+	VMOVUPS      (SI)(AX*4), Y1
 	MOVQ         yBias_base+232(FP), DI
-	VMOVUPS      (DI)(CX*4), Y2
+	VMOVUPS      (DI)(AX*4), Y2
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y0
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS x43000000_8<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x09, Y0, Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y2
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
+	VADDPS       Y0, Y1, Y0
+	VPSLLD       $0x17, Y0, Y0
 	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y0
+	VDIVPS       Y2, Y0, Y0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*4), Y1
+	MOVQ         xBias_base+208(FP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS      (DI)(CX*4), Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      (SI)(CX*4), Y2
+	MOVQ         yBias_base+232(FP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS      (DI)(CX*4), Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x09, Y1, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y3
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VDIVPS       Y3, Y1, Y1
+	VMOVUPS      (SI)(CX*8), Y2
+	MOVQ         yBias_base+232(FP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      (SI)(CX*8), Y3
+	VADDPS       Y3, Y2, Y2
+	CMPQ         gates_Data_base+144(FP), $0x00
+	JEQ          skip20
+	MOVQ         64(SP), SI
+	VMOVUPS      Y0, (SI)(AX*4)
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Y1, (SI)(CX*4)
+	LEAQ         (SI)(CX*8), SI
+	VMOVUPS      Y2, (SI)(CX*4)
+
+skip20:
+	VMOVUPS      (BX)(CX*8), Y3
+	MOVQ         xBias_base+208(FP), BX
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*8), Y4
+	VADDPS       Y4, Y3, Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS xc038aa3b_8<>+0(SB), Y2
 	VMULPS       Y2, Y0, Y0
 	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
 	VMAXPS       Y0, Y2, Y0
@@ -28939,178 +28356,141 @@ top12:
 	VFMADD213PS  Y4, Y0, Y3
 	VBROADCASTSS x3f800000_8<>+0(SB), Y4
 	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y0
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
 	VADDPS       Y0, Y2, Y0
-	VCVTTPS2DQ   Y0, Y0
 	VPSLLD       $0x17, Y0, Y0
-	VMULPS       Y0, Y3, Y0
 	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VADDPS       Y2, Y0, Y0
-	VDIVPS       Y0, Y1, Y0
-	VMOVUPS      (BX)(DX*4), Y1
-	MOVQ         xBias_base+208(FP), DI
-	LEAQ         (DI)(CX*4), DI
-	VMOVUPS      (DI)(DX*4), Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVUPS      (SI)(DX*4), Y2
-	MOVQ         yBias_base+232(FP), DI
-	LEAQ         (DI)(CX*4), DI
-	VMOVUPS      (DI)(DX*4), Y3
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y2
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
-	VMULPS       Y3, Y1, Y1
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VBROADCASTSS x43000000_8<>+0(SB), Y3
-	VMINPS       Y1, Y3, Y1
-	VROUNDPS     $0x09, Y1, Y3
-	VSUBPS       Y3, Y1, Y1
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y4
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
-	VADDPS       Y1, Y3, Y1
-	VCVTTPS2DQ   Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y4, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VADDPS       Y3, Y1, Y1
-	VDIVPS       Y1, Y2, Y1
-	VMOVUPS      (SI)(DX*8), Y2
-	MOVQ         yBias_base+232(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI)(DX*8), Y3
-	VADDPS       Y3, Y2, Y2
-	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip14
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      gates_stride+168(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y1, (SI)(DX*4)
-	LEAQ         (SI)(DX*8), SI
-	VMOVUPS      Y2, (SI)(DX*4)
-
-skip14:
-	VMOVUPS      (BX)(DX*8), Y3
-	MOVQ         xBias_base+208(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX)(DX*8), Y4
-	VADDPS       Y4, Y3, Y3
-	VFMADD213PS  Y3, Y2, Y0
-	VBROADCASTSS x40000000_8<>+0(SB), Y2
-	VBROADCASTSS xc038aa3b_8<>+0(SB), Y3
-	VMULPS       Y3, Y0, Y0
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
-	VMAXPS       Y0, Y3, Y0
-	VBROADCASTSS x43000000_8<>+0(SB), Y3
-	VMINPS       Y0, Y3, Y0
-	VROUNDPS     $0x09, Y0, Y3
-	VSUBPS       Y3, Y0, Y0
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y4
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y0, Y4
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y0, Y4
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y0, Y4
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y0, Y4
-	VBROADCASTSS x3f800000_8<>+0(SB), Y5
-	VFMADD213PS  Y5, Y0, Y4
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y0
-	VADDPS       Y0, Y3, Y0
-	VCVTTPS2DQ   Y0, Y0
-	VPSLLD       $0x17, Y0, Y0
-	VMULPS       Y0, Y4, Y0
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VADDPS       Y3, Y0, Y0
-	VDIVPS       Y0, Y2, Y0
+	VFMADD213PS  Y2, Y0, Y3
+	VBROADCASTSS x40000000_8<>+0(SB), Y0
+	VDIVPS       Y3, Y0, Y0
 	VBROADCASTSS x3f800000_8<>+0(SB), Y2
 	VSUBPS       Y2, Y0, Y0
-	MOVQ         h_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      h_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y2
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y2
 	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip15
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      gates_stride+168(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y0, (SI)(DX*8)
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      previous_stride+200(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y2, (SI)
+	JEQ          skip21
+	MOVQ         64(SP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Y0, (SI)(CX*8)
+	MOVQ         80(SP), SI
+	VMOVUPS      Y2, (SI)(AX*4)
 
-skip15:
+skip21:
 	VSUBPS      Y0, Y2, Y2
 	VFMADD213PS Y0, Y1, Y2
-	VMOVUPS     Y2, (BX)
-	MOVQ        out_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMOVUPS     Y2, (BX)
-	ADDQ        $0x08, CX
+	VMOVUPS     Y2, (BX)(AX*4)
+	MOVQ        48(SP), BX
+	VMOVUPS     Y2, (BX)(AX*4)
+	ADDQ        $0x08, AX
 
-test13:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top12
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip16
+test19:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top18
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip22
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
 	MOVQ         xBias_base+208(FP), SI
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
 	VADDPS       Y2, Y1, Y1
-	MOVQ         y_Data_base+80(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      y_stride+104(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   (SI), Y0, Y2
+	MOVQ         32(SP), SI
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
 	MOVQ         yBias_base+232(FP), DI
-	VMASKMOVPS   (DI)(CX*4), Y0, Y3
+	VMASKMOVPS   (DI)(AX*4), Y0, Y3
 	VADDPS       Y3, Y2, Y2
 	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x09, Y1, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y3
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
 	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VDIVPS       Y3, Y1, Y1
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	MOVQ         xBias_base+208(FP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMASKMOVPS   (DI)(CX*4), Y0, Y3
+	VADDPS       Y3, Y2, Y2
+	LEAQ         (SI)(AX*4), SI
+	VMASKMOVPS   (SI)(CX*4), Y0, Y3
+	MOVQ         yBias_base+232(FP), DI
+	LEAQ         (DI)(AX*4), DI
+	VMASKMOVPS   (DI)(CX*4), Y0, Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x43000000_8<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VROUNDPS     $0x09, Y2, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS x3af4ba80_8<>+0(SB), Y4
+	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3d648e73_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3e75edab_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3f31725d_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y2
+	VADDPS       Y2, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VDIVPS       Y4, Y2, Y2
+	VMASKMOVPS   (SI)(CX*8), Y0, Y3
+	MOVQ         yBias_base+232(FP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMASKMOVPS   (SI)(CX*8), Y0, Y4
+	VADDPS       Y4, Y3, Y3
+	CMPQ         gates_Data_base+144(FP), $0x00
+	JEQ          skip23
+	MOVQ         64(SP), SI
+	VMASKMOVPS   Y1, Y0, (SI)(AX*4)
+	LEAQ         (SI)(AX*4), SI
+	VMASKMOVPS   Y2, Y0, (SI)(CX*4)
+	LEAQ         (SI)(CX*8), SI
+	VMASKMOVPS   Y3, Y0, (SI)(CX*4)
+
+skip23:
+	VMASKMOVPS   (BX)(CX*8), Y0, Y4
+	MOVQ         xBias_base+208(FP), BX
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(CX*8), Y0, Y5
+	VADDPS       Y5, Y4, Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VBROADCASTSS xc038aa3b_8<>+0(SB), Y3
 	VMULPS       Y3, Y1, Y1
 	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
 	VMAXPS       Y1, Y3, Y1
@@ -29129,151 +28509,51 @@ test13:
 	VFMADD213PS  Y5, Y1, Y4
 	VBROADCASTSS x3f800000_8<>+0(SB), Y5
 	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
 	VADDPS       Y1, Y3, Y1
-	VCVTTPS2DQ   Y1, Y1
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y4, Y1
 	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VADDPS       Y3, Y1, Y1
-	VDIVPS       Y1, Y2, Y1
-	VMASKMOVPS   (BX)(DX*4), Y0, Y2
-	MOVQ         xBias_base+208(FP), DI
-	LEAQ         (DI)(CX*4), DI
-	VMASKMOVPS   (DI)(DX*4), Y0, Y3
-	VADDPS       Y3, Y2, Y2
-	VMASKMOVPS   (SI)(DX*4), Y0, Y3
-	MOVQ         yBias_base+232(FP), DI
-	LEAQ         (DI)(CX*4), DI
-	VMASKMOVPS   (DI)(DX*4), Y0, Y4
-	VADDPS       Y4, Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	VBROADCASTSS x3f800000_8<>+0(SB), Y3
-	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y4
-	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS x43000000_8<>+0(SB), Y4
-	VMINPS       Y2, Y4, Y2
-	VROUNDPS     $0x09, Y2, Y4
-	VSUBPS       Y4, Y2, Y2
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y5
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS x3f800000_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y2
-	VADDPS       Y2, Y4, Y2
-	VCVTTPS2DQ   Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y5, Y2
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VADDPS       Y4, Y2, Y2
-	VDIVPS       Y2, Y3, Y2
-	VMASKMOVPS   (SI)(DX*8), Y0, Y3
-	MOVQ         yBias_base+232(FP), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   (SI)(DX*8), Y0, Y4
-	VADDPS       Y4, Y3, Y3
-	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip17
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      gates_stride+168(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y1, Y0, (SI)
-	VMASKMOVPS   Y2, Y0, (SI)(DX*4)
-	LEAQ         (SI)(DX*8), SI
-	VMASKMOVPS   Y3, Y0, (SI)(DX*4)
-
-skip17:
-	VMASKMOVPS   (BX)(DX*8), Y0, Y4
-	MOVQ         xBias_base+208(FP), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX)(DX*8), Y0, Y5
-	VADDPS       Y5, Y4, Y4
-	VFMADD213PS  Y4, Y3, Y1
-	VBROADCASTSS x40000000_8<>+0(SB), Y3
-	VBROADCASTSS xc038aa3b_8<>+0(SB), Y4
-	VMULPS       Y4, Y1, Y1
-	VBROADCASTSS xc2fe0000_8<>+0(SB), Y4
-	VMAXPS       Y1, Y4, Y1
-	VBROADCASTSS x43000000_8<>+0(SB), Y4
-	VMINPS       Y1, Y4, Y1
-	VROUNDPS     $0x09, Y1, Y4
-	VSUBPS       Y4, Y1, Y1
-	VBROADCASTSS x3af4ba80_8<>+0(SB), Y5
-	VBROADCASTSS x3c13bc2a_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3d648e73_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3e75edab_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3f31725d_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x3f800000_8<>+0(SB), Y6
-	VFMADD213PS  Y6, Y1, Y5
-	VBROADCASTSS x42fe0000_8<>+0(SB), Y1
-	VADDPS       Y1, Y4, Y1
-	VCVTTPS2DQ   Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y5, Y1
-	VBROADCASTSS x3f800000_8<>+0(SB), Y4
-	VADDPS       Y4, Y1, Y1
-	VDIVPS       Y1, Y3, Y1
+	VFMADD213PS  Y3, Y1, Y4
+	VBROADCASTSS x40000000_8<>+0(SB), Y1
+	VDIVPS       Y4, Y1, Y1
 	VBROADCASTSS x3f800000_8<>+0(SB), Y3
 	VSUBPS       Y3, Y1, Y1
-	MOVQ         h_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      h_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y3
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
 	CMPQ         gates_Data_base+144(FP), $0x00
-	JEQ          skip18
-	MOVQ         gates_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      gates_stride+168(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y1, Y0, (SI)(DX*8)
-	MOVQ         previous_Data_base+176(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      previous_stride+200(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y3, Y0, (SI)
+	JEQ          skip24
+	MOVQ         64(SP), SI
+	LEAQ         (SI)(AX*4), SI
+	VMASKMOVPS   Y1, Y0, (SI)(CX*8)
+	MOVQ         80(SP), SI
+	VMASKMOVPS   Y3, Y0, (SI)(AX*4)
 
-skip18:
+skip24:
 	VSUBPS      Y1, Y3, Y3
 	VFMADD213PS Y1, Y2, Y3
-	VMASKMOVPS  Y3, Y0, (BX)
-	MOVQ        out_Data_base+112(FP), BX
-	MOVQ        AX, SI
-	MOVLQSX     out_stride+136(FP), DI
-	IMULQ       DI, SI
-	LEAQ        (BX)(SI*4), BX
-	LEAQ        (BX)(CX*4), BX
-	VMASKMOVPS  Y3, Y0, (BX)
+	VMASKMOVPS  Y3, Y0, (BX)(AX*4)
+	MOVQ        48(SP), BX
+	VMASKMOVPS  Y3, Y0, (BX)(AX*4)
 
-skip16:
-	ADDQ $0x01, AX
+skip22:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	MOVQ 72(SP), AX
+	ADDQ AX, 64(SP)
+	MOVQ 88(SP), AX
+	ADDQ AX, 80(SP)
+	ADDQ $0x01, DX
 
-test11:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top10
+test17:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top16
 	VZEROUPPER
 	RET
 
@@ -29282,41 +28562,87 @@ GLOBL xc038aa3b_8<>(SB), RODATA|NOPTR, $4
 
 // func avx2GRUGrad(size Size, carry Matrix, d Mixed, gates Matrix, previous Mixed, dx Mixed, dy Matrix)
 // Requires: AVX
-TEXT ·avx2GRUGrad(SB), NOSPLIT, $0-208
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2GRUGrad(SB), NOSPLIT, $96-208
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    carry_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX carry_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    carry_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    d_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX d_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    gates_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX gates_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    gates_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    previous_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX previous_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    previous_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ    AX, 56(SP)
+	MOVQ    dx_Data_base+144(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVLQSX dx_stride+168(FP), AX
+	ADDQ    AX, AX
+	CMPB    dx_Half+172(FP), $0x00
+	JNE     skip5
+	ADDQ    AX, AX
+
+skip5:
+	MOVQ    AX, 72(SP)
+	MOVQ    dy_Data_base+176(FP), AX
+	MOVQ    AX, 80(SP)
+	MOVLQSX dy_stride+200(FP), AX
+	ADDQ    AX, AX
+	CMPB    dy_Half+204(FP), $0x00
+	JNE     skip6
+	ADDQ    AX, AX
+
+skip6:
+	MOVQ AX, 88(SP)
+	XORQ DX, DX
+	JMP  test8
+
+top7:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test10
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         gates_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      gates_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	VMOVUPS      (BX)(DX*4), Y1
-	VMOVUPS      (BX)(DX*8), Y2
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DX*4), Y3
-	MOVQ         carry_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      carry_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y4
-	MOVQ         d_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      d_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Y5
+top9:
+	MOVQ         32(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (BX)(CX*8), Y2
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Y3
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y4
+	MOVQ         16(SP), SI
+	VMOVUPS      (SI)(AX*4), Y5
 	VADDPS       Y5, Y4, Y4
 	VBROADCASTSS x3f800000_8<>+0(SB), Y5
 	VSUBPS       Y1, Y5, Y5
@@ -29331,72 +28657,45 @@ top3:
 	VSUBPS       Y0, Y8, Y0
 	VMULPS       Y0, Y3, Y0
 	VMULPS       Y1, Y5, Y3
-	MOVQ         previous_Data_base+112(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      previous_stride+136(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Y5
+	MOVQ         48(SP), SI
+	VMOVUPS      (SI)(AX*4), Y5
 	VSUBPS       Y2, Y5, Y2
 	VMULPS       Y2, Y3, Y2
-	MOVQ         dx_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      dx_stride+168(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y0, (SI)
-	MOVQ         dy_Data_base+176(FP), DI
-	MOVQ         AX, R8
-	MOVLQSX      dy_stride+200(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (DI)(R8*4), DI
-	LEAQ         (DI)(CX*4), DI
-	VMOVUPS      Y0, (DI)
-	VMOVUPS      Y2, (SI)(DX*4)
-	VMOVUPS      Y2, (DI)(DX*4)
-	VMOVUPS      Y6, (SI)(DX*8)
-	VMOVUPS      Y7, (DI)(DX*8)
+	MOVQ         64(SP), SI
+	VMOVUPS      Y0, (SI)(AX*4)
+	MOVQ         80(SP), DI
+	VMOVUPS      Y0, (DI)(AX*4)
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Y2, (SI)(CX*4)
+	LEAQ         (DI)(AX*4), DI
+	VMOVUPS      Y2, (DI)(CX*4)
+	VMOVUPS      Y6, (SI)(CX*8)
+	VMOVUPS      Y7, (DI)(CX*8)
 	VMULPS       Y1, Y4, Y0
-	VMOVUPS      Y0, (BX)
-	ADDQ         $0x08, CX
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test10:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top9
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip11
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         gates_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      gates_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	VMASKMOVPS   (BX)(DX*4), Y0, Y2
-	VMASKMOVPS   (BX)(DX*8), Y0, Y3
-	LEAQ         (BX)(DX*8), BX
-	VMASKMOVPS   (BX)(DX*4), Y0, Y4
-	MOVQ         carry_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      carry_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y5
-	MOVQ         d_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      d_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   (SI), Y0, Y6
+	MOVQ         32(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VMASKMOVPS   (BX)(CX*8), Y0, Y3
+	LEAQ         (BX)(CX*8), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y4
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y5
+	MOVQ         16(SP), SI
+	VMASKMOVPS   (SI)(AX*4), Y0, Y6
 	VADDPS       Y6, Y5, Y5
 	VBROADCASTSS x3f800000_8<>+0(SB), Y6
 	VSUBPS       Y2, Y6, Y6
@@ -29411,79 +28710,98 @@ test4:
 	VSUBPS       Y1, Y9, Y1
 	VMULPS       Y1, Y4, Y1
 	VMULPS       Y2, Y6, Y4
-	MOVQ         previous_Data_base+112(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      previous_stride+136(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   (SI), Y0, Y6
+	MOVQ         48(SP), SI
+	VMASKMOVPS   (SI)(AX*4), Y0, Y6
 	VSUBPS       Y3, Y6, Y3
 	VMULPS       Y3, Y4, Y3
-	MOVQ         dx_Data_base+144(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      dx_stride+168(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y1, Y0, (SI)
-	MOVQ         dy_Data_base+176(FP), DI
-	MOVQ         AX, R8
-	MOVLQSX      dy_stride+200(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (DI)(R8*4), DI
-	LEAQ         (DI)(CX*4), DI
-	VMASKMOVPS   Y1, Y0, (DI)
-	VMASKMOVPS   Y3, Y0, (SI)(DX*4)
-	VMASKMOVPS   Y3, Y0, (DI)(DX*4)
-	VMASKMOVPS   Y7, Y0, (SI)(DX*8)
-	VMASKMOVPS   Y8, Y0, (DI)(DX*8)
+	MOVQ         64(SP), SI
+	VMASKMOVPS   Y1, Y0, (SI)(AX*4)
+	MOVQ         80(SP), DI
+	VMASKMOVPS   Y1, Y0, (DI)(AX*4)
+	LEAQ         (SI)(AX*4), SI
+	VMASKMOVPS   Y3, Y0, (SI)(CX*4)
+	LEAQ         (DI)(AX*4), DI
+	VMASKMOVPS   Y3, Y0, (DI)(CX*4)
+	VMASKMOVPS   Y7, Y0, (SI)(CX*8)
+	VMASKMOVPS   Y8, Y0, (DI)(CX*8)
 	VMULPS       Y2, Y5, Y1
-	VMASKMOVPS   Y1, Y0, (BX)
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip11:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	MOVQ 72(SP), AX
+	ADDQ AX, 64(SP)
+	MOVQ 88(SP), AX
+	ADDQ AX, 80(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test8:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top7
 	VZEROUPPER
 	RET
 
 // func avx2SixFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 // Requires: AVX, FMA3
-TEXT ·avx2SixFromSix(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2SixFromSix(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    weights_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX weights_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    weights_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	VMOVUPS      (BX)(DX*4), Y1
-	VMOVUPS      (BX)(DX*8), Y2
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS      (SI)(DX*4), Y3
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS      (SI)(DX*8), Y4
-	LEAQ         (BX)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DX*4), Y5
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (BX)(CX*8), Y2
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Y3
+	VMOVUPS      (BX)(CX*8), Y4
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Y5
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Y6
 	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS 4(BX), Y7
@@ -29496,13 +28814,8 @@ top3:
 	VFMADD213PS  Y7, Y4, Y6
 	VBROADCASTSS 20(BX), Y7
 	VFMADD213PS  Y6, Y5, Y7
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y7, (SI)
+	MOVQ         (SP), SI
+	VMOVUPS      Y7, (SI)(AX*4)
 	VBROADCASTSS 24(BX), Y6
 	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS 28(BX), Y7
@@ -29515,7 +28828,8 @@ top3:
 	VFMADD213PS  Y7, Y4, Y6
 	VBROADCASTSS 44(BX), Y7
 	VFMADD213PS  Y6, Y5, Y7
-	VMOVUPS      Y7, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Y7, (SI)(CX*4)
 	VBROADCASTSS 48(BX), Y6
 	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS 52(BX), Y7
@@ -29528,7 +28842,7 @@ top3:
 	VFMADD213PS  Y7, Y4, Y6
 	VBROADCASTSS 68(BX), Y7
 	VFMADD213PS  Y6, Y5, Y7
-	VMOVUPS      Y7, (SI)(DX*8)
+	VMOVUPS      Y7, (SI)(CX*8)
 	VBROADCASTSS 72(BX), Y6
 	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS 76(BX), Y7
@@ -29541,8 +28855,8 @@ top3:
 	VFMADD213PS  Y7, Y4, Y6
 	VBROADCASTSS 92(BX), Y7
 	VFMADD213PS  Y6, Y5, Y7
-	LEAQ         (SI)(DX*8), DI
-	VMOVUPS      Y7, (DI)(DX*4)
+	LEAQ         (SI)(CX*8), SI
+	VMOVUPS      Y7, (SI)(CX*4)
 	VBROADCASTSS 96(BX), Y6
 	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS 100(BX), Y7
@@ -29555,8 +28869,7 @@ top3:
 	VFMADD213PS  Y7, Y4, Y6
 	VBROADCASTSS 116(BX), Y7
 	VFMADD213PS  Y6, Y5, Y7
-	LEAQ         (SI)(DX*8), DI
-	VMOVUPS      Y7, (DI)(DX*8)
+	VMOVUPS      Y7, (SI)(CX*8)
 	VBROADCASTSS 120(BX), Y6
 	VMULPS       Y0, Y6, Y0
 	VBROADCASTSS 124(BX), Y6
@@ -29569,42 +28882,31 @@ top3:
 	VFMADD213PS  Y1, Y4, Y0
 	VBROADCASTSS 140(BX), Y1
 	VFMADD213PS  Y0, Y5, Y1
-	LEAQ         (SI)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      Y1, (BX)(DX*4)
-	ADDQ         $0x08, CX
+	LEAQ         (SI)(CX*8), BX
+	VMOVUPS      Y1, (BX)(CX*4)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	VMASKMOVPS   (BX)(DX*4), Y0, Y2
-	VMASKMOVPS   (BX)(DX*8), Y0, Y3
-	LEAQ         (BX)(DX*8), SI
-	VMASKMOVPS   (SI)(DX*4), Y0, Y4
-	LEAQ         (BX)(DX*8), SI
-	VMASKMOVPS   (SI)(DX*8), Y0, Y5
-	LEAQ         (BX)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMASKMOVPS   (BX)(DX*4), Y0, Y6
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VMASKMOVPS   (BX)(CX*8), Y0, Y3
+	LEAQ         (BX)(CX*8), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y4
+	VMASKMOVPS   (BX)(CX*8), Y0, Y5
+	LEAQ         (BX)(CX*8), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y6
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Y7
 	VMULPS       Y1, Y7, Y7
 	VBROADCASTSS 4(BX), Y8
@@ -29617,13 +28919,8 @@ test4:
 	VFMADD213PS  Y8, Y5, Y7
 	VBROADCASTSS 20(BX), Y8
 	VFMADD213PS  Y7, Y6, Y8
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y8, Y0, (SI)
+	MOVQ         (SP), SI
+	VMASKMOVPS   Y8, Y0, (SI)(AX*4)
 	VBROADCASTSS 24(BX), Y7
 	VMULPS       Y1, Y7, Y7
 	VBROADCASTSS 28(BX), Y8
@@ -29636,7 +28933,8 @@ test4:
 	VFMADD213PS  Y8, Y5, Y7
 	VBROADCASTSS 44(BX), Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VMASKMOVPS   Y8, Y0, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), AX
+	VMASKMOVPS   Y8, Y0, (AX)(CX*4)
 	VBROADCASTSS 48(BX), Y7
 	VMULPS       Y1, Y7, Y7
 	VBROADCASTSS 52(BX), Y8
@@ -29649,7 +28947,7 @@ test4:
 	VFMADD213PS  Y8, Y5, Y7
 	VBROADCASTSS 68(BX), Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VMASKMOVPS   Y8, Y0, (SI)(DX*8)
+	VMASKMOVPS   Y8, Y0, (AX)(CX*8)
 	VBROADCASTSS 72(BX), Y7
 	VMULPS       Y1, Y7, Y7
 	VBROADCASTSS 76(BX), Y8
@@ -29662,8 +28960,8 @@ test4:
 	VFMADD213PS  Y8, Y5, Y7
 	VBROADCASTSS 92(BX), Y8
 	VFMADD213PS  Y7, Y6, Y8
-	LEAQ         (SI)(DX*8), CX
-	VMASKMOVPS   Y8, Y0, (CX)(DX*4)
+	LEAQ         (AX)(CX*8), AX
+	VMASKMOVPS   Y8, Y0, (AX)(CX*4)
 	VBROADCASTSS 96(BX), Y7
 	VMULPS       Y1, Y7, Y7
 	VBROADCASTSS 100(BX), Y8
@@ -29676,8 +28974,7 @@ test4:
 	VFMADD213PS  Y8, Y5, Y7
 	VBROADCASTSS 116(BX), Y8
 	VFMADD213PS  Y7, Y6, Y8
-	LEAQ         (SI)(DX*8), CX
-	VMASKMOVPS   Y8, Y0, (CX)(DX*8)
+	VMASKMOVPS   Y8, Y0, (AX)(CX*8)
 	VBROADCASTSS 120(BX), Y7
 	VMULPS       Y1, Y7, Y1
 	VBROADCASTSS 124(BX), Y7
@@ -29690,53 +28987,78 @@ test4:
 	VFMADD213PS  Y2, Y5, Y1
 	VBROADCASTSS 140(BX), Y2
 	VFMADD213PS  Y1, Y6, Y2
-	LEAQ         (SI)(DX*8), CX
-	LEAQ         (CX)(DX*8), CX
-	VMASKMOVPS   Y2, Y0, (CX)(DX*4)
+	LEAQ         (AX)(CX*8), AX
+	VMASKMOVPS   Y2, Y0, (AX)(CX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2FourFromSix(size Size, out Matrix, x Matrix, weights Matrix)
 // Requires: AVX, FMA3
-TEXT ·avx2FourFromSix(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2FourFromSix(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    weights_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX weights_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    weights_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	VMOVUPS      (BX)(DX*4), Y1
-	VMOVUPS      (BX)(DX*8), Y2
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS      (SI)(DX*4), Y3
-	LEAQ         (BX)(DX*8), SI
-	VMOVUPS      (SI)(DX*8), Y4
-	LEAQ         (BX)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DX*4), Y5
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (BX)(CX*8), Y2
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Y3
+	VMOVUPS      (BX)(CX*8), Y4
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Y5
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Y6
 	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS 4(BX), Y7
@@ -29749,13 +29071,8 @@ top3:
 	VFMADD213PS  Y7, Y4, Y6
 	VBROADCASTSS 20(BX), Y7
 	VFMADD213PS  Y6, Y5, Y7
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y7, (SI)
+	MOVQ         (SP), SI
+	VMOVUPS      Y7, (SI)(AX*4)
 	VBROADCASTSS 24(BX), Y6
 	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS 28(BX), Y7
@@ -29768,7 +29085,8 @@ top3:
 	VFMADD213PS  Y7, Y4, Y6
 	VBROADCASTSS 44(BX), Y7
 	VFMADD213PS  Y6, Y5, Y7
-	VMOVUPS      Y7, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Y7, (SI)(CX*4)
 	VBROADCASTSS 48(BX), Y6
 	VMULPS       Y0, Y6, Y6
 	VBROADCASTSS 52(BX), Y7
@@ -29781,7 +29099,7 @@ top3:
 	VFMADD213PS  Y7, Y4, Y6
 	VBROADCASTSS 68(BX), Y7
 	VFMADD213PS  Y6, Y5, Y7
-	VMOVUPS      Y7, (SI)(DX*8)
+	VMOVUPS      Y7, (SI)(CX*8)
 	VBROADCASTSS 72(BX), Y6
 	VMULPS       Y0, Y6, Y0
 	VBROADCASTSS 76(BX), Y6
@@ -29794,41 +29112,31 @@ top3:
 	VFMADD213PS  Y1, Y4, Y0
 	VBROADCASTSS 92(BX), Y1
 	VFMADD213PS  Y0, Y5, Y1
-	LEAQ         (SI)(DX*8), BX
-	VMOVUPS      Y1, (BX)(DX*4)
-	ADDQ         $0x08, CX
+	LEAQ         (SI)(CX*8), BX
+	VMOVUPS      Y1, (BX)(CX*4)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	VMASKMOVPS   (BX)(DX*4), Y0, Y2
-	VMASKMOVPS   (BX)(DX*8), Y0, Y3
-	LEAQ         (BX)(DX*8), SI
-	VMASKMOVPS   (SI)(DX*4), Y0, Y4
-	LEAQ         (BX)(DX*8), SI
-	VMASKMOVPS   (SI)(DX*8), Y0, Y5
-	LEAQ         (BX)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMASKMOVPS   (BX)(DX*4), Y0, Y6
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VMASKMOVPS   (BX)(CX*8), Y0, Y3
+	LEAQ         (BX)(CX*8), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y4
+	VMASKMOVPS   (BX)(CX*8), Y0, Y5
+	LEAQ         (BX)(CX*8), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y6
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Y7
 	VMULPS       Y1, Y7, Y7
 	VBROADCASTSS 4(BX), Y8
@@ -29841,13 +29149,8 @@ test4:
 	VFMADD213PS  Y8, Y5, Y7
 	VBROADCASTSS 20(BX), Y8
 	VFMADD213PS  Y7, Y6, Y8
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y8, Y0, (SI)
+	MOVQ         (SP), SI
+	VMASKMOVPS   Y8, Y0, (SI)(AX*4)
 	VBROADCASTSS 24(BX), Y7
 	VMULPS       Y1, Y7, Y7
 	VBROADCASTSS 28(BX), Y8
@@ -29860,7 +29163,8 @@ test4:
 	VFMADD213PS  Y8, Y5, Y7
 	VBROADCASTSS 44(BX), Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VMASKMOVPS   Y8, Y0, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), AX
+	VMASKMOVPS   Y8, Y0, (AX)(CX*4)
 	VBROADCASTSS 48(BX), Y7
 	VMULPS       Y1, Y7, Y7
 	VBROADCASTSS 52(BX), Y8
@@ -29873,7 +29177,7 @@ test4:
 	VFMADD213PS  Y8, Y5, Y7
 	VBROADCASTSS 68(BX), Y8
 	VFMADD213PS  Y7, Y6, Y8
-	VMASKMOVPS   Y8, Y0, (SI)(DX*8)
+	VMASKMOVPS   Y8, Y0, (AX)(CX*8)
 	VBROADCASTSS 72(BX), Y7
 	VMULPS       Y1, Y7, Y1
 	VBROADCASTSS 76(BX), Y7
@@ -29886,47 +29190,75 @@ test4:
 	VFMADD213PS  Y2, Y5, Y1
 	VBROADCASTSS 92(BX), Y2
 	VFMADD213PS  Y1, Y6, Y2
-	LEAQ         (SI)(DX*8), CX
-	VMASKMOVPS   Y2, Y0, (CX)(DX*4)
+	LEAQ         (AX)(CX*8), AX
+	VMASKMOVPS   Y2, Y0, (AX)(CX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2SixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 // Requires: AVX, FMA3
-TEXT ·avx2SixFromFour(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2SixFromFour(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    weights_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX weights_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    weights_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	VMOVUPS      (BX)(DX*4), Y1
-	VMOVUPS      (BX)(DX*8), Y2
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      (BX)(DX*4), Y3
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+top6:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (BX)(CX*8), Y2
+	LEAQ         (BX)(CX*8), BX
+	VMOVUPS      (BX)(CX*4), Y3
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Y4
 	VMULPS       Y0, Y4, Y4
 	VBROADCASTSS 4(BX), Y5
@@ -29935,13 +29267,8 @@ top3:
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS 12(BX), Y5
 	VFMADD213PS  Y4, Y3, Y5
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      Y5, (SI)
+	MOVQ         (SP), SI
+	VMOVUPS      Y5, (SI)(AX*4)
 	VBROADCASTSS 16(BX), Y4
 	VMULPS       Y0, Y4, Y4
 	VBROADCASTSS 20(BX), Y5
@@ -29950,7 +29277,8 @@ top3:
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS 28(BX), Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VMOVUPS      Y5, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      Y5, (SI)(CX*4)
 	VBROADCASTSS 32(BX), Y4
 	VMULPS       Y0, Y4, Y4
 	VBROADCASTSS 36(BX), Y5
@@ -29959,7 +29287,7 @@ top3:
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS 44(BX), Y5
 	VFMADD213PS  Y4, Y3, Y5
-	VMOVUPS      Y5, (SI)(DX*8)
+	VMOVUPS      Y5, (SI)(CX*8)
 	VBROADCASTSS 48(BX), Y4
 	VMULPS       Y0, Y4, Y4
 	VBROADCASTSS 52(BX), Y5
@@ -29968,8 +29296,8 @@ top3:
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS 60(BX), Y5
 	VFMADD213PS  Y4, Y3, Y5
-	LEAQ         (SI)(DX*8), DI
-	VMOVUPS      Y5, (DI)(DX*4)
+	LEAQ         (SI)(CX*8), SI
+	VMOVUPS      Y5, (SI)(CX*4)
 	VBROADCASTSS 64(BX), Y4
 	VMULPS       Y0, Y4, Y4
 	VBROADCASTSS 68(BX), Y5
@@ -29978,8 +29306,7 @@ top3:
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS 76(BX), Y5
 	VFMADD213PS  Y4, Y3, Y5
-	LEAQ         (SI)(DX*8), DI
-	VMOVUPS      Y5, (DI)(DX*8)
+	VMOVUPS      Y5, (SI)(CX*8)
 	VBROADCASTSS 80(BX), Y4
 	VMULPS       Y0, Y4, Y0
 	VBROADCASTSS 84(BX), Y4
@@ -29988,37 +29315,28 @@ top3:
 	VFMADD213PS  Y4, Y2, Y0
 	VBROADCASTSS 92(BX), Y1
 	VFMADD213PS  Y0, Y3, Y1
-	LEAQ         (SI)(DX*8), BX
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      Y1, (BX)(DX*4)
-	ADDQ         $0x08, CX
+	LEAQ         (SI)(CX*8), BX
+	VMOVUPS      Y1, (BX)(CX*4)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         x_Data_base+48(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      x_stride+72(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	VMASKMOVPS   (BX)(DX*4), Y0, Y2
-	VMASKMOVPS   (BX)(DX*8), Y0, Y3
-	LEAQ         (BX)(DX*8), BX
-	VMASKMOVPS   (BX)(DX*4), Y0, Y4
-	MOVQ         weights_Data_base+80(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      weights_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VMASKMOVPS   (BX)(CX*8), Y0, Y3
+	LEAQ         (BX)(CX*8), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y4
+	MOVQ         32(SP), BX
 	VBROADCASTSS (BX), Y5
 	VMULPS       Y1, Y5, Y5
 	VBROADCASTSS 4(BX), Y6
@@ -30027,13 +29345,8 @@ test4:
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS 12(BX), Y6
 	VFMADD213PS  Y5, Y4, Y6
-	MOVQ         out_Data_base+16(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      out_stride+40(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   Y6, Y0, (SI)
+	MOVQ         (SP), SI
+	VMASKMOVPS   Y6, Y0, (SI)(AX*4)
 	VBROADCASTSS 16(BX), Y5
 	VMULPS       Y1, Y5, Y5
 	VBROADCASTSS 20(BX), Y6
@@ -30042,7 +29355,8 @@ test4:
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS 28(BX), Y6
 	VFMADD213PS  Y5, Y4, Y6
-	VMASKMOVPS   Y6, Y0, (SI)(DX*4)
+	LEAQ         (SI)(AX*4), AX
+	VMASKMOVPS   Y6, Y0, (AX)(CX*4)
 	VBROADCASTSS 32(BX), Y5
 	VMULPS       Y1, Y5, Y5
 	VBROADCASTSS 36(BX), Y6
@@ -30051,7 +29365,7 @@ test4:
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS 44(BX), Y6
 	VFMADD213PS  Y5, Y4, Y6
-	VMASKMOVPS   Y6, Y0, (SI)(DX*8)
+	VMASKMOVPS   Y6, Y0, (AX)(CX*8)
 	VBROADCASTSS 48(BX), Y5
 	VMULPS       Y1, Y5, Y5
 	VBROADCASTSS 52(BX), Y6
@@ -30060,8 +29374,8 @@ test4:
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS 60(BX), Y6
 	VFMADD213PS  Y5, Y4, Y6
-	LEAQ         (SI)(DX*8), CX
-	VMASKMOVPS   Y6, Y0, (CX)(DX*4)
+	LEAQ         (AX)(CX*8), AX
+	VMASKMOVPS   Y6, Y0, (AX)(CX*4)
 	VBROADCASTSS 64(BX), Y5
 	VMULPS       Y1, Y5, Y5
 	VBROADCASTSS 68(BX), Y6
@@ -30070,8 +29384,7 @@ test4:
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS 76(BX), Y6
 	VFMADD213PS  Y5, Y4, Y6
-	LEAQ         (SI)(DX*8), CX
-	VMASKMOVPS   Y6, Y0, (CX)(DX*8)
+	VMASKMOVPS   Y6, Y0, (AX)(CX*8)
 	VBROADCASTSS 80(BX), Y5
 	VMULPS       Y1, Y5, Y1
 	VBROADCASTSS 84(BX), Y5
@@ -30080,75 +29393,98 @@ test4:
 	VFMADD213PS  Y5, Y3, Y1
 	VBROADCASTSS 92(BX), Y2
 	VFMADD213PS  Y1, Y4, Y2
-	LEAQ         (SI)(DX*8), CX
-	LEAQ         (CX)(DX*8), CX
-	VMASKMOVPS   Y2, Y0, (CX)(DX*4)
+	LEAQ         (AX)(CX*8), AX
+	VMASKMOVPS   Y2, Y0, (AX)(CX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Butterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
 // Requires: AVX, FMA3
-TEXT ·avx2Butterflies(SB), NOSPLIT, $0-112
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Butterflies(SB), NOSPLIT, $48-112
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    re_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX re_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    re_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    im_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX im_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    im_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    twiddles_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX twiddles_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    twiddles_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         re_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      re_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	MOVQ         im_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      im_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Y1
-	VMOVUPS      (BX)(DX*4), Y2
-	VMOVUPS      (SI)(DX*4), Y3
-	MOVQ         twiddles_Data_base+80(FP), DI
-	MOVQ         AX, R8
-	MOVLQSX      twiddles_stride+104(FP), R9
-	IMULQ        R9, R8
-	LEAQ         (DI)(R8*4), DI
-	VBROADCASTSS (DI), Y4
-	VBROADCASTSS 4(DI), Y5
+top6:
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         16(SP), SI
+	VMOVUPS      (SI)(AX*4), Y1
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(CX*4), Y2
+	LEAQ         (SI)(AX*4), R8
+	VMOVUPS      (R8)(CX*4), Y3
+	MOVQ         32(SP), R9
+	VBROADCASTSS (R9), Y4
+	VBROADCASTSS 4(R9), Y5
 	VMULPS       Y4, Y2, Y6
 	VMULPS       Y5, Y3, Y7
 	VSUBPS       Y7, Y6, Y6
 	VMULPS       Y4, Y3, Y3
 	VFMADD213PS  Y3, Y5, Y2
-	VMOVUPS      (BX)(DX*8), Y3
-	VMOVUPS      (SI)(DX*8), Y4
-	VBROADCASTSS 8(DI), Y5
-	VBROADCASTSS 12(DI), Y7
+	VMOVUPS      (DI)(CX*8), Y3
+	VMOVUPS      (R8)(CX*8), Y4
+	VBROADCASTSS 8(R9), Y5
+	VBROADCASTSS 12(R9), Y7
 	VMULPS       Y5, Y3, Y8
 	VMULPS       Y7, Y4, Y9
 	VSUBPS       Y9, Y8, Y8
 	VMULPS       Y5, Y4, Y4
 	VFMADD213PS  Y4, Y7, Y3
-	LEAQ         (BX)(DX*8), R8
-	VMOVUPS      (R8)(DX*4), Y4
-	LEAQ         (SI)(DX*8), R8
-	VMOVUPS      (R8)(DX*4), Y5
-	VBROADCASTSS 16(DI), Y7
-	VBROADCASTSS 20(DI), Y9
+	LEAQ         (DI)(CX*8), R10
+	VMOVUPS      (R10)(CX*4), Y4
+	LEAQ         (R8)(CX*8), R11
+	VMOVUPS      (R11)(CX*4), Y5
+	VBROADCASTSS 16(R9), Y7
+	VBROADCASTSS 20(R9), Y9
 	VMULPS       Y7, Y4, Y10
 	VMULPS       Y9, Y5, Y11
 	VSUBPS       Y11, Y10, Y10
@@ -30164,77 +29500,63 @@ top3:
 	VSUBPS       Y4, Y2, Y2
 	VADDPS       Y3, Y5, Y4
 	VADDPS       Y8, Y7, Y9
-	VMOVUPS      Y4, (BX)
-	VMOVUPS      Y9, (SI)
+	VMOVUPS      Y4, (BX)(AX*4)
+	VMOVUPS      Y9, (SI)(AX*4)
 	VSUBPS       Y3, Y5, Y3
 	VSUBPS       Y8, Y7, Y4
-	VMOVUPS      Y3, (BX)(DX*4)
-	VMOVUPS      Y4, (SI)(DX*4)
+	VMOVUPS      Y3, (DI)(CX*4)
+	VMOVUPS      Y4, (R8)(CX*4)
 	VADDPS       Y2, Y0, Y3
 	VSUBPS       Y6, Y1, Y4
-	VMOVUPS      Y3, (BX)(DX*8)
-	VMOVUPS      Y4, (SI)(DX*8)
+	VMOVUPS      Y3, (DI)(CX*8)
+	VMOVUPS      Y4, (R8)(CX*8)
 	VSUBPS       Y2, Y0, Y0
 	VADDPS       Y6, Y1, Y1
-	LEAQ         (BX)(DX*8), BX
-	VMOVUPS      Y0, (BX)(DX*4)
-	LEAQ         (SI)(DX*8), BX
-	VMOVUPS      Y1, (BX)(DX*4)
-	ADDQ         $0x08, CX
+	VMOVUPS      Y0, (R10)(CX*4)
+	VMOVUPS      Y1, (R11)(CX*4)
+	ADDQ         $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip5
+test7:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         re_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      re_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	MOVQ         im_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      im_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   (SI), Y0, Y2
-	VMASKMOVPS   (BX)(DX*4), Y0, Y3
-	VMASKMOVPS   (SI)(DX*4), Y0, Y4
-	MOVQ         twiddles_Data_base+80(FP), CX
-	MOVQ         AX, DI
-	MOVLQSX      twiddles_stride+104(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (CX)(DI*4), CX
-	VBROADCASTSS (CX), Y5
-	VBROADCASTSS 4(CX), Y6
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         16(SP), SI
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
+	LEAQ         (BX)(AX*4), DI
+	VMASKMOVPS   (DI)(CX*4), Y0, Y3
+	LEAQ         (SI)(AX*4), R8
+	VMASKMOVPS   (R8)(CX*4), Y0, Y4
+	MOVQ         32(SP), R9
+	VBROADCASTSS (R9), Y5
+	VBROADCASTSS 4(R9), Y6
 	VMULPS       Y5, Y3, Y7
 	VMULPS       Y6, Y4, Y8
 	VSUBPS       Y8, Y7, Y7
 	VMULPS       Y5, Y4, Y4
 	VFMADD213PS  Y4, Y6, Y3
-	VMASKMOVPS   (BX)(DX*8), Y0, Y4
-	VMASKMOVPS   (SI)(DX*8), Y0, Y5
-	VBROADCASTSS 8(CX), Y6
-	VBROADCASTSS 12(CX), Y8
+	VMASKMOVPS   (DI)(CX*8), Y0, Y4
+	VMASKMOVPS   (R8)(CX*8), Y0, Y5
+	VBROADCASTSS 8(R9), Y6
+	VBROADCASTSS 12(R9), Y8
 	VMULPS       Y6, Y4, Y9
 	VMULPS       Y8, Y5, Y10
 	VSUBPS       Y10, Y9, Y9
 	VMULPS       Y6, Y5, Y5
 	VFMADD213PS  Y5, Y8, Y4
-	LEAQ         (BX)(DX*8), DI
-	VMASKMOVPS   (DI)(DX*4), Y0, Y5
-	LEAQ         (SI)(DX*8), DI
-	VMASKMOVPS   (DI)(DX*4), Y0, Y6
-	VBROADCASTSS 16(CX), Y8
-	VBROADCASTSS 20(CX), Y10
+	LEAQ         (DI)(CX*8), R10
+	VMASKMOVPS   (R10)(CX*4), Y0, Y5
+	LEAQ         (R8)(CX*8), R11
+	VMASKMOVPS   (R11)(CX*4), Y0, Y6
+	VBROADCASTSS 16(R9), Y8
+	VBROADCASTSS 20(R9), Y10
 	VMULPS       Y8, Y5, Y11
 	VMULPS       Y10, Y6, Y12
 	VSUBPS       Y12, Y11, Y11
@@ -30250,80 +29572,150 @@ test4:
 	VSUBPS       Y5, Y3, Y3
 	VADDPS       Y4, Y6, Y5
 	VADDPS       Y9, Y8, Y10
-	VMASKMOVPS   Y5, Y0, (BX)
-	VMASKMOVPS   Y10, Y0, (SI)
+	VMASKMOVPS   Y5, Y0, (BX)(AX*4)
+	VMASKMOVPS   Y10, Y0, (SI)(AX*4)
 	VSUBPS       Y4, Y6, Y4
 	VSUBPS       Y9, Y8, Y5
-	VMASKMOVPS   Y4, Y0, (BX)(DX*4)
-	VMASKMOVPS   Y5, Y0, (SI)(DX*4)
+	VMASKMOVPS   Y4, Y0, (DI)(CX*4)
+	VMASKMOVPS   Y5, Y0, (R8)(CX*4)
 	VADDPS       Y3, Y1, Y4
 	VSUBPS       Y7, Y2, Y5
-	VMASKMOVPS   Y4, Y0, (BX)(DX*8)
-	VMASKMOVPS   Y5, Y0, (SI)(DX*8)
+	VMASKMOVPS   Y4, Y0, (DI)(CX*8)
+	VMASKMOVPS   Y5, Y0, (R8)(CX*8)
 	VSUBPS       Y3, Y1, Y1
 	VADDPS       Y7, Y2, Y2
-	LEAQ         (BX)(DX*8), CX
-	VMASKMOVPS   Y1, Y0, (CX)(DX*4)
-	LEAQ         (SI)(DX*8), CX
-	VMASKMOVPS   Y2, Y0, (CX)(DX*4)
+	VMASKMOVPS   Y1, Y0, (R10)(CX*4)
+	VMASKMOVPS   Y2, Y0, (R11)(CX*4)
 
-skip5:
-	ADDQ $0x01, AX
+skip8:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET
 
 // func avx2Split(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matrix, b Matrix, c Matrix, d Matrix, window Matrix)
 // Requires: AVX
-TEXT ·avx2Split(SB), NOSPLIT, $0-304
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Split(SB), NOSPLIT, $144-304
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    low_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX low_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    low_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    high_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX high_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    high_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    re_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX re_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    re_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    im_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX im_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    im_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ    AX, 56(SP)
+	MOVQ    a_Data_base+144(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVLQSX a_stride+168(FP), AX
+	ADDQ    AX, AX
+	CMPB    a_Half+172(FP), $0x00
+	JNE     skip5
+	ADDQ    AX, AX
+
+skip5:
+	MOVQ    AX, 72(SP)
+	MOVQ    b_Data_base+176(FP), AX
+	MOVQ    AX, 80(SP)
+	MOVLQSX b_stride+200(FP), AX
+	ADDQ    AX, AX
+	CMPB    b_Half+204(FP), $0x00
+	JNE     skip6
+	ADDQ    AX, AX
+
+skip6:
+	MOVQ    AX, 88(SP)
+	MOVQ    c_Data_base+208(FP), AX
+	MOVQ    AX, 96(SP)
+	MOVLQSX c_stride+232(FP), AX
+	ADDQ    AX, AX
+	CMPB    c_Half+236(FP), $0x00
+	JNE     skip7
+	ADDQ    AX, AX
+
+skip7:
+	MOVQ    AX, 104(SP)
+	MOVQ    d_Data_base+240(FP), AX
+	MOVQ    AX, 112(SP)
+	MOVLQSX d_stride+264(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+268(FP), $0x00
+	JNE     skip8
+	ADDQ    AX, AX
+
+skip8:
+	MOVQ    AX, 120(SP)
+	MOVQ    window_Data_base+272(FP), AX
+	MOVQ    AX, 128(SP)
+	MOVLQSX window_stride+296(FP), AX
+	ADDQ    AX, AX
+	CMPB    window_Half+300(FP), $0x00
+	JNE     skip9
+	ADDQ    AX, AX
+
+skip9:
+	MOVQ AX, 136(SP)
+	XORQ DX, DX
+	JMP  test11
+
+top10:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test13
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         a_Data_base+144(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      a_stride+168(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	MOVQ         b_Data_base+176(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      b_stride+200(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y1
-	MOVQ         c_Data_base+208(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      c_stride+232(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y2
-	MOVQ         d_Data_base+240(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+264(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y3
+top12:
+	MOVQ         64(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         80(SP), BX
+	VMOVUPS      (BX)(AX*4), Y1
+	MOVQ         96(SP), BX
+	VMOVUPS      (BX)(AX*4), Y2
+	MOVQ         112(SP), BX
+	VMOVUPS      (BX)(AX*4), Y3
 	CMPQ         window_Data_base+272(FP), $0x00
-	JEQ          skip5
-	MOVQ         window_Data_base+272(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      window_stride+296(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	JEQ          skip14
+	MOVQ         128(SP), BX
 	VBROADCASTSS (BX), Y4
 	VMULPS       Y4, Y0, Y0
 	VBROADCASTSS 4(BX), Y4
@@ -30333,86 +29725,42 @@ top3:
 	VBROADCASTSS 12(BX), Y4
 	VMULPS       Y4, Y3, Y3
 
-skip5:
+skip14:
 	VADDPS  Y2, Y0, Y4
-	MOVQ    low_Data_base+16(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX low_stride+40(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y4, (BX)
+	MOVQ    (SP), BX
+	VMOVUPS Y4, (BX)(AX*4)
 	VADDPS  Y3, Y1, Y4
-	MOVQ    high_Data_base+48(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX high_stride+72(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y4, (BX)
+	MOVQ    16(SP), BX
+	VMOVUPS Y4, (BX)(AX*4)
 	VSUBPS  Y2, Y0, Y0
-	MOVQ    re_Data_base+80(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX re_stride+104(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
+	MOVQ    32(SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
 	VSUBPS  Y1, Y3, Y0
-	MOVQ    im_Data_base+112(FP), BX
-	MOVQ    AX, SI
-	MOVLQSX im_stride+136(FP), DI
-	IMULQ   DI, SI
-	LEAQ    (BX)(SI*4), BX
-	LEAQ    (BX)(CX*4), BX
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x08, CX
+	MOVQ    48(SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip6
+test13:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top12
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip15
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         a_Data_base+144(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      a_stride+168(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	MOVQ         b_Data_base+176(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      b_stride+200(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y2
-	MOVQ         c_Data_base+208(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      c_stride+232(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y3
-	MOVQ         d_Data_base+240(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      d_stride+264(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y4
+	MOVQ         64(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         80(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
+	MOVQ         96(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
+	MOVQ         112(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y4
 	CMPQ         window_Data_base+272(FP), $0x00
-	JEQ          skip7
-	MOVQ         window_Data_base+272(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      window_stride+296(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
+	JEQ          skip16
+	MOVQ         128(SP), BX
 	VBROADCASTSS (BX), Y5
 	VMULPS       Y5, Y1, Y1
 	VBROADCASTSS 4(BX), Y5
@@ -30422,85 +29770,101 @@ test4:
 	VBROADCASTSS 12(BX), Y5
 	VMULPS       Y5, Y4, Y4
 
-skip7:
+skip16:
 	VADDPS     Y3, Y1, Y5
-	MOVQ       low_Data_base+16(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    low_stride+40(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y5, Y0, (BX)
+	MOVQ       (SP), BX
+	VMASKMOVPS Y5, Y0, (BX)(AX*4)
 	VADDPS     Y4, Y2, Y5
-	MOVQ       high_Data_base+48(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    high_stride+72(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y5, Y0, (BX)
+	MOVQ       16(SP), BX
+	VMASKMOVPS Y5, Y0, (BX)(AX*4)
 	VSUBPS     Y3, Y1, Y1
-	MOVQ       re_Data_base+80(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    re_stride+104(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+	MOVQ       32(SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 	VSUBPS     Y2, Y4, Y1
-	MOVQ       im_Data_base+112(FP), BX
-	MOVQ       AX, SI
-	MOVLQSX    im_stride+136(FP), DI
-	IMULQ      DI, SI
-	LEAQ       (BX)(SI*4), BX
-	LEAQ       (BX)(CX*4), BX
-	VMASKMOVPS Y1, Y0, (BX)
+	MOVQ       48(SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip6:
-	ADDQ $0x01, AX
+skip15:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	MOVQ 72(SP), AX
+	ADDQ AX, 64(SP)
+	MOVQ 88(SP), AX
+	ADDQ AX, 80(SP)
+	MOVQ 104(SP), AX
+	ADDQ AX, 96(SP)
+	MOVQ 120(SP), AX
+	ADDQ AX, 112(SP)
+	MOVQ 136(SP), AX
+	ADDQ AX, 128(SP)
+	ADDQ $0x01, DX
 
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test11:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top10
 	VZEROUPPER
 	RET
 
 // func avx2Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
 // Requires: AVX, FMA3
-TEXT ·avx2Magnitudes(SB), NOSPLIT, $0-113
-	MOVQ size_Columns+8(FP), DX
+TEXT ·avx2Magnitudes(SB), NOSPLIT, $48-113
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    re_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX re_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    re_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    im_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX im_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    im_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    twiddles_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX twiddles_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    twiddles_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
 	XORQ AX, AX
-	JMP  test2
+	JMP  test7
 
-top1:
-	XORQ CX, CX
-	JMP  test4
-
-top3:
-	MOVQ         re_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      re_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMOVUPS      (BX), Y0
-	MOVQ         im_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      im_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMOVUPS      (SI), Y1
-	VMOVUPS      (BX)(DX*4), Y2
-	VMOVUPS      (SI)(DX*4), Y3
+top6:
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         16(SP), SI
+	VMOVUPS      (SI)(AX*4), Y1
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(CX*4), Y2
+	LEAQ         (SI)(AX*4), SI
+	VMOVUPS      (SI)(CX*4), Y3
 	CMPQ         twiddles_Data_base+80(FP), $0x00
-	JEQ          skip5
-	MOVQ         twiddles_Data_base+80(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      twiddles_stride+104(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
+	JEQ          skip8
+	MOVQ         32(SP), SI
 	VBROADCASTSS (SI), Y4
 	VBROADCASTSS 4(SI), Y5
 	VMULPS       Y4, Y2, Y6
@@ -30517,64 +29881,52 @@ top3:
 	VMOVAPS      Y5, Y2
 	VMOVAPS      Y6, Y3
 
-skip5:
+skip8:
 	VMULPS      Y1, Y1, Y1
 	VMOVAPS     Y0, Y4
 	VFMADD213PS Y1, Y0, Y4
 	CMPB        root+112(FP), $0x00
-	JEQ         skip6
+	JEQ         skip9
 	VSQRTPS     Y4, Y0
 	VMOVAPS     Y0, Y4
 
-skip6:
-	VMOVUPS     Y4, (BX)
+skip9:
+	VMOVUPS     Y4, (BX)(AX*4)
 	VMULPS      Y3, Y3, Y0
 	VMOVAPS     Y2, Y1
 	VFMADD213PS Y0, Y2, Y1
 	CMPB        root+112(FP), $0x00
-	JEQ         skip7
+	JEQ         skip10
 	VSQRTPS     Y1, Y0
 	VMOVAPS     Y0, Y1
 
-skip7:
-	VMOVUPS Y1, (BX)(DX*4)
-	ADDQ    $0x08, CX
+skip10:
+	VMOVUPS Y1, (DI)(CX*4)
+	ADDQ    $0x08, AX
 
-test4:
-	LEAQ         8(CX), BX
-	CMPQ         BX, DX
-	JLE          top3
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JEQ          skip8
+test7:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top6
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip11
 	LEAQ         avx2Ones<>+0(SB), SI
 	NEGQ         BX
 	VMOVUPS      32(SI)(BX*4), Y0
-	MOVQ         re_Data_base+16(FP), BX
-	MOVQ         AX, SI
-	MOVLQSX      re_stride+40(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (BX)(SI*4), BX
-	LEAQ         (BX)(CX*4), BX
-	VMASKMOVPS   (BX), Y0, Y1
-	MOVQ         im_Data_base+48(FP), SI
-	MOVQ         AX, DI
-	MOVLQSX      im_stride+72(FP), R8
-	IMULQ        R8, DI
-	LEAQ         (SI)(DI*4), SI
-	LEAQ         (SI)(CX*4), SI
-	VMASKMOVPS   (SI), Y0, Y2
-	VMASKMOVPS   (BX)(DX*4), Y0, Y3
-	VMASKMOVPS   (SI)(DX*4), Y0, Y4
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         16(SP), SI
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
+	LEAQ         (BX)(AX*4), DI
+	VMASKMOVPS   (DI)(CX*4), Y0, Y3
+	LEAQ         (SI)(AX*4), SI
+	VMASKMOVPS   (SI)(CX*4), Y0, Y4
 	CMPQ         twiddles_Data_base+80(FP), $0x00
-	JEQ          skip9
-	MOVQ         twiddles_Data_base+80(FP), CX
-	MOVQ         AX, SI
-	MOVLQSX      twiddles_stride+104(FP), DI
-	IMULQ        DI, SI
-	LEAQ         (CX)(SI*4), CX
-	VBROADCASTSS (CX), Y5
-	VBROADCASTSS 4(CX), Y6
+	JEQ          skip12
+	MOVQ         32(SP), SI
+	VBROADCASTSS (SI), Y5
+	VBROADCASTSS 4(SI), Y6
 	VMULPS       Y5, Y3, Y7
 	VMULPS       Y6, Y4, Y8
 	VSUBPS       Y8, Y7, Y7
@@ -30589,34 +29941,40 @@ test4:
 	VMOVAPS      Y6, Y3
 	VMOVAPS      Y7, Y4
 
-skip9:
+skip12:
 	VMULPS      Y2, Y2, Y2
 	VMOVAPS     Y1, Y5
 	VFMADD213PS Y2, Y1, Y5
 	CMPB        root+112(FP), $0x00
-	JEQ         skip10
+	JEQ         skip13
 	VSQRTPS     Y5, Y1
 	VMOVAPS     Y1, Y5
 
-skip10:
-	VMASKMOVPS  Y5, Y0, (BX)
+skip13:
+	VMASKMOVPS  Y5, Y0, (BX)(AX*4)
 	VMULPS      Y4, Y4, Y1
 	VMOVAPS     Y3, Y2
 	VFMADD213PS Y1, Y3, Y2
 	CMPB        root+112(FP), $0x00
-	JEQ         skip11
+	JEQ         skip14
 	VSQRTPS     Y2, Y1
 	VMOVAPS     Y1, Y2
 
+skip14:
+	VMASKMOVPS Y2, Y0, (DI)(CX*4)
+
 skip11:
-	VMASKMOVPS Y2, Y0, (BX)(DX*4)
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
 
-skip8:
-	ADDQ $0x01, AX
-
-test2:
-	LEAQ 1(AX), CX
-	CMPQ CX, size_Rows+0(FP)
-	JLE  top1
+test5:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
 	VZEROUPPER
 	RET

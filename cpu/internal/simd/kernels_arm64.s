@@ -3792,38 +3792,34 @@ label5:
 	WORD $0x4e29cda8 // fmla v8, v13, v9
 	WORD $0x4ea61cc9 // orr v9, v6, v6
 	WORD $0x4e25cdc9 // fmla v9, v14, v5
-	MOVW $0x42fe0000, R0
+	MOVW $0x4b00007f, R0
 	VDUP R0, V5.S4
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4e25d4e4 // fadd v4, v7, v5
 	WORD $0x4e25d547 // fadd v7, v10, v5
 	WORD $0x4e25d56a // fadd v10, v11, v5
-	WORD $0x4ea1b8c5 // fcvtzs v5, v6
-	WORD $0x4ea1b886 // fcvtzs v6, v4
-	WORD $0x4ea1b8e4 // fcvtzs v4, v7
-	WORD $0x4ea1b947 // fcvtzs v7, v10
-	WORD $0x4f3754aa // shl by 23 v10, v5
 	WORD $0x4f3754c5 // shl by 23 v5, v6
 	WORD $0x4f375486 // shl by 23 v6, v4
 	WORD $0x4f3754e4 // shl by 23 v4, v7
-	WORD $0x6e2adde7 // fmul v7, v15, v10
-	WORD $0x6e25dd8a // fmul v10, v12, v5
-	WORD $0x6e26dd05 // fmul v5, v8, v6
-	WORD $0x6e24dd26 // fmul v6, v9, v4
+	WORD $0x4f375547 // shl by 23 v7, v10
 	MOVW $0x3f800000, R0
-	VDUP R0, V4.S4
-	WORD $0x4e24d4e8 // fadd v8, v7, v4
-	WORD $0x4e24d547 // fadd v7, v10, v4
-	WORD $0x4e24d4a9 // fadd v9, v5, v4
-	WORD $0x4e24d4c5 // fadd v5, v6, v4
-	WORD $0x6e28fc04 // fdiv v4, v0, v8
-	WORD $0x6e27fc26 // fdiv v6, v1, v7
-	WORD $0x6e29fc47 // fdiv v7, v2, v9
-	WORD $0x6e25fc68 // fdiv v8, v3, v5
-	WORD $0x4ea41c80 // orr v0, v4, v4
-	WORD $0x4ea61cc1 // orr v1, v6, v6
-	WORD $0x4ea71ce2 // orr v2, v7, v7
-	WORD $0x4ea81d03 // orr v3, v8, v8
+	VDUP R0, V10.S4
+	WORD $0x4eaa1d4b // orr v11, v10, v10
+	WORD $0x4e25cdeb // fmla v11, v15, v5
+	WORD $0x4eaa1d45 // orr v5, v10, v10
+	WORD $0x4e26cd85 // fmla v5, v12, v6
+	WORD $0x4eaa1d46 // orr v6, v10, v10
+	WORD $0x4e24cd06 // fmla v6, v8, v4
+	WORD $0x4eaa1d44 // orr v4, v10, v10
+	WORD $0x4e27cd24 // fmla v4, v9, v7
+	WORD $0x6e2bfc07 // fdiv v7, v0, v11
+	WORD $0x6e25fc28 // fdiv v8, v1, v5
+	WORD $0x6e26fc45 // fdiv v5, v2, v6
+	WORD $0x6e24fc66 // fdiv v6, v3, v4
+	WORD $0x4ea71ce0 // orr v0, v7, v7
+	WORD $0x4ea81d01 // orr v1, v8, v8
+	WORD $0x4ea51ca2 // orr v2, v5, v5
+	WORD $0x4ea61cc3 // orr v3, v6, v6
 label6:
 	MOVD gate_base+160(FP), R0
 	CBZ R0, label7
@@ -3991,38 +3987,34 @@ label11:
 	WORD $0x4e29cda8 // fmla v8, v13, v9
 	WORD $0x4ea61cc9 // orr v9, v6, v6
 	WORD $0x4e25cdc9 // fmla v9, v14, v5
-	MOVW $0x42fe0000, R0
+	MOVW $0x4b00007f, R0
 	VDUP R0, V5.S4
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4e25d4e4 // fadd v4, v7, v5
 	WORD $0x4e25d547 // fadd v7, v10, v5
 	WORD $0x4e25d56a // fadd v10, v11, v5
-	WORD $0x4ea1b8c5 // fcvtzs v5, v6
-	WORD $0x4ea1b886 // fcvtzs v6, v4
-	WORD $0x4ea1b8e4 // fcvtzs v4, v7
-	WORD $0x4ea1b947 // fcvtzs v7, v10
-	WORD $0x4f3754aa // shl by 23 v10, v5
 	WORD $0x4f3754c5 // shl by 23 v5, v6
 	WORD $0x4f375486 // shl by 23 v6, v4
 	WORD $0x4f3754e4 // shl by 23 v4, v7
-	WORD $0x6e2adde7 // fmul v7, v15, v10
-	WORD $0x6e25dd8a // fmul v10, v12, v5
-	WORD $0x6e26dd05 // fmul v5, v8, v6
-	WORD $0x6e24dd26 // fmul v6, v9, v4
+	WORD $0x4f375547 // shl by 23 v7, v10
 	MOVW $0x3f800000, R0
-	VDUP R0, V4.S4
-	WORD $0x4e24d4e8 // fadd v8, v7, v4
-	WORD $0x4e24d547 // fadd v7, v10, v4
-	WORD $0x4e24d4a9 // fadd v9, v5, v4
-	WORD $0x4e24d4c5 // fadd v5, v6, v4
-	WORD $0x6e28fc04 // fdiv v4, v0, v8
-	WORD $0x6e27fc26 // fdiv v6, v1, v7
-	WORD $0x6e29fc47 // fdiv v7, v2, v9
-	WORD $0x6e25fc68 // fdiv v8, v3, v5
-	WORD $0x4ea41c80 // orr v0, v4, v4
-	WORD $0x4ea61cc1 // orr v1, v6, v6
-	WORD $0x4ea71ce2 // orr v2, v7, v7
-	WORD $0x4ea81d03 // orr v3, v8, v8
+	VDUP R0, V10.S4
+	WORD $0x4eaa1d4b // orr v11, v10, v10
+	WORD $0x4e25cdeb // fmla v11, v15, v5
+	WORD $0x4eaa1d45 // orr v5, v10, v10
+	WORD $0x4e26cd85 // fmla v5, v12, v6
+	WORD $0x4eaa1d46 // orr v6, v10, v10
+	WORD $0x4e24cd06 // fmla v6, v8, v4
+	WORD $0x4eaa1d44 // orr v4, v10, v10
+	WORD $0x4e27cd24 // fmla v4, v9, v7
+	WORD $0x6e2bfc07 // fdiv v7, v0, v11
+	WORD $0x6e25fc28 // fdiv v8, v1, v5
+	WORD $0x6e26fc45 // fdiv v5, v2, v6
+	WORD $0x6e24fc66 // fdiv v6, v3, v4
+	WORD $0x4ea71ce0 // orr v0, v7, v7
+	WORD $0x4ea81d01 // orr v1, v8, v8
+	WORD $0x4ea51ca2 // orr v2, v5, v5
+	WORD $0x4ea61cc3 // orr v3, v6, v6
 label12:
 	MOVD gate_base+160(FP), R0
 	CBZ R0, label13
@@ -4136,15 +4128,14 @@ label19:
 	VDUP R0, V2.S4
 	WORD $0x4ea21c45 // orr v5, v2, v2
 	WORD $0x4e23cc85 // fmla v5, v4, v3
-	MOVW $0x42fe0000, R0
+	MOVW $0x4b00007f, R0
 	VDUP R0, V2.S4
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x4ea1b861 // fcvtzs v1, v3
-	WORD $0x4f375422 // shl by 23 v2, v1
-	WORD $0x6e22dca1 // fmul v1, v5, v2
+	WORD $0x4f375461 // shl by 23 v1, v3
 	MOVW $0x3f800000, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d423 // fadd v3, v1, v2
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cca3 // fmla v3, v5, v1
 	WORD $0x6e23fc01 // fdiv v1, v0, v3
 	WORD $0x4ea11c20 // orr v0, v1, v1
 label20:
@@ -4218,15 +4209,14 @@ label25:
 	VDUP R0, V2.S4
 	WORD $0x4ea21c45 // orr v5, v2, v2
 	WORD $0x4e23cc85 // fmla v5, v4, v3
-	MOVW $0x42fe0000, R0
+	MOVW $0x4b00007f, R0
 	VDUP R0, V2.S4
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x4ea1b861 // fcvtzs v1, v3
-	WORD $0x4f375422 // shl by 23 v2, v1
-	WORD $0x6e22dca1 // fmul v1, v5, v2
+	WORD $0x4f375461 // shl by 23 v1, v3
 	MOVW $0x3f800000, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d423 // fadd v3, v1, v2
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cca3 // fmla v3, v5, v1
 	WORD $0x6e23fc01 // fdiv v1, v0, v3
 	WORD $0x4ea11c20 // orr v0, v1, v1
 label26:
@@ -4708,64 +4698,16 @@ label1:
 	MOVD ZR, R3
 	B label4
 label3:
-	ADD R3<<2, R7, R0
-	FMOVQ (R0), F0
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	FMOVQ (R0), F1
-	ADD R3<<2, R7, R0
-	ADD R8<<1, R0
-	FMOVQ (R0), F2
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	ADD R8<<1, R0
-	FMOVQ (R0), F3
-	MOVD gate_base+144(FP), R0
-	CBZ R0, label5
-	ADD R3<<2, R13, R0
-	FMOVQ (R0), F4
-	ADD R3<<2, R14, R0
-	FMOVQ (R0), F5
-	WORD $0x4ea51ca6 // orr v6, v5, v5
-	WORD $0x4e24cc06 // fmla v6, v0, v4
-	WORD $0x4ea51ca7 // orr v7, v5, v5
-	WORD $0x4e24cc27 // fmla v7, v1, v4
-	WORD $0x4ea51ca8 // orr v8, v5, v5
-	WORD $0x4e24cc48 // fmla v8, v2, v4
-	WORD $0x4ea51ca9 // orr v9, v5, v5
-	WORD $0x4e24cc69 // fmla v9, v3, v4
-	WORD $0x4ea61cc0 // orr v0, v6, v6
-	WORD $0x4ea71ce1 // orr v1, v7, v7
-	WORD $0x4ea81d02 // orr v2, v8, v8
-	WORD $0x4ea91d23 // orr v3, v9, v9
-label5:
-	MOVD add_Data_base+80(FP), R0
-	CBZ R0, label6
-	ADD R3<<2, R9, R0
-	FMOVQ (R0), F4
-	ADD R3<<2, R9, R0
-	ADD R10<<0, R0
-	FMOVQ (R0), F5
-	ADD R3<<2, R9, R0
-	ADD R10<<1, R0
-	FMOVQ (R0), F6
-	ADD R3<<2, R9, R0
-	ADD R10<<0, R0
-	ADD R10<<1, R0
-	FMOVQ (R0), F7
-	WORD $0x4e24d408 // fadd v8, v0, v4
-	WORD $0x4e25d424 // fadd v4, v1, v5
-	WORD $0x4e26d445 // fadd v5, v2, v6
-	WORD $0x4e27d466 // fadd v6, v3, v7
-	WORD $0x4ea81d00 // orr v0, v8, v8
-	WORD $0x4ea41c81 // orr v1, v4, v4
-	WORD $0x4ea51ca2 // orr v2, v5, v5
-	WORD $0x4ea61cc3 // orr v3, v6, v6
-label6:
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4ea01c02 // orr v2, v0, v0
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4ea01c04 // orr v4, v0, v0
 	MOVD scale_base+192(FP), R0
-	CBZ R0, label7
+	CBZ R0, label5
 	ADD R3<<2, R11, R0
-	FMOVQ (R0), F4
+	FMOVQ (R0), F0
 	ADD R3<<2, R11, R0
 	ADD R12<<0, R0
 	FMOVQ (R0), F5
@@ -4781,162 +4723,212 @@ label6:
 	ADD R3<<2, R16, R0
 	FMOVQ (R0), F9
 	WORD $0x4ea91d2a // orr v10, v9, v9
-	WORD $0x4e28cc8a // fmla v10, v4, v8
-	WORD $0x4ea91d24 // orr v4, v9, v9
-	WORD $0x4e28cca4 // fmla v4, v5, v8
+	WORD $0x4e28cc0a // fmla v10, v0, v8
+	WORD $0x4ea91d20 // orr v0, v9, v9
+	WORD $0x4e28cca0 // fmla v0, v5, v8
 	WORD $0x4ea91d25 // orr v5, v9, v9
 	WORD $0x4e28ccc5 // fmla v5, v6, v8
 	WORD $0x4ea91d26 // orr v6, v9, v9
 	WORD $0x4e28cce6 // fmla v6, v7, v8
-	MOVW $0x3f800000, R0
-	VDUP R0, V7.S4
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V8.S4
-	WORD $0x6e28dd49 // fmul v9, v10, v8
-	WORD $0x6e28dc8b // fmul v11, v4, v8
-	WORD $0x6e28dcac // fmul v12, v5, v8
-	WORD $0x6e28dccd // fmul v13, v6, v8
+	VDUP R0, V7.S4
+	WORD $0x6e27dd48 // fmul v8, v10, v7
+	WORD $0x6e27dc09 // fmul v9, v0, v7
+	WORD $0x6e27dcab // fmul v11, v5, v7
+	WORD $0x6e27dccc // fmul v12, v6, v7
 	MOVW $0xc2fe0000, R0
-	VDUP R0, V8.S4
-	WORD $0x4e28f52e // fmax v14, v9, v8
-	WORD $0x4e28f569 // fmax v9, v11, v8
-	WORD $0x4e28f58b // fmax v11, v12, v8
-	WORD $0x4e28f5ac // fmax v12, v13, v8
+	VDUP R0, V7.S4
+	WORD $0x4e27f50d // fmax v13, v8, v7
+	WORD $0x4e27f528 // fmax v8, v9, v7
+	WORD $0x4e27f569 // fmax v9, v11, v7
+	WORD $0x4e27f58b // fmax v11, v12, v7
 	MOVW $0x43000000, R0
-	VDUP R0, V8.S4
-	WORD $0x4ea8f5cd // fmin v13, v14, v8
-	WORD $0x4ea8f52e // fmin v14, v9, v8
-	WORD $0x4ea8f569 // fmin v9, v11, v8
-	WORD $0x4ea8f58b // fmin v11, v12, v8
-	WORD $0x4e2199a8 // frintm v8, v13
-	WORD $0x4e2199cc // frintm v12, v14
+	VDUP R0, V7.S4
+	WORD $0x4ea7f5ac // fmin v12, v13, v7
+	WORD $0x4ea7f50d // fmin v13, v8, v7
+	WORD $0x4ea7f528 // fmin v8, v9, v7
+	WORD $0x4ea7f569 // fmin v9, v11, v7
+	WORD $0x4e219987 // frintm v7, v12
+	WORD $0x4e2199ab // frintm v11, v13
+	WORD $0x4e21990e // frintm v14, v8
 	WORD $0x4e21992f // frintm v15, v9
-	WORD $0x4e219970 // frintm v16, v11
-	WORD $0x4ea8d5b1 // fsub v17, v13, v8
-	WORD $0x4eacd5cd // fsub v13, v14, v12
-	WORD $0x4eafd52e // fsub v14, v9, v15
-	WORD $0x4eb0d569 // fsub v9, v11, v16
+	WORD $0x4ea7d590 // fsub v16, v12, v7
+	WORD $0x4eabd5ac // fsub v12, v13, v11
+	WORD $0x4eaed50d // fsub v13, v8, v14
+	WORD $0x4eafd528 // fsub v8, v9, v15
 	MOVW $0x3af4ba80, R0
-	VDUP R0, V11.S4
-	MOVW $0x3c13bc2a, R0
-	VDUP R0, V18.S4
-	WORD $0x4eb21e53 // orr v19, v18, v18
-	WORD $0x4e31cd73 // fmla v19, v11, v17
-	WORD $0x4eb21e54 // orr v20, v18, v18
-	WORD $0x4e2dcd74 // fmla v20, v11, v13
-	WORD $0x4eb21e55 // orr v21, v18, v18
-	WORD $0x4e2ecd75 // fmla v21, v11, v14
-	WORD $0x4eb21e56 // orr v22, v18, v18
-	WORD $0x4e29cd76 // fmla v22, v11, v9
-	MOVW $0x3d648e73, R0
-	VDUP R0, V11.S4
-	WORD $0x4eab1d72 // orr v18, v11, v11
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	WORD $0x4eab1d73 // orr v19, v11, v11
-	WORD $0x4e2dce93 // fmla v19, v20, v13
-	WORD $0x4eab1d74 // orr v20, v11, v11
-	WORD $0x4e2eceb4 // fmla v20, v21, v14
-	WORD $0x4eab1d75 // orr v21, v11, v11
-	WORD $0x4e29ced5 // fmla v21, v22, v9
-	MOVW $0x3e75edab, R0
-	VDUP R0, V11.S4
-	WORD $0x4eab1d76 // orr v22, v11, v11
-	WORD $0x4e31ce56 // fmla v22, v18, v17
-	WORD $0x4eab1d72 // orr v18, v11, v11
-	WORD $0x4e2dce72 // fmla v18, v19, v13
-	WORD $0x4eab1d73 // orr v19, v11, v11
-	WORD $0x4e2ece93 // fmla v19, v20, v14
-	WORD $0x4eab1d74 // orr v20, v11, v11
-	WORD $0x4e29ceb4 // fmla v20, v21, v9
-	MOVW $0x3f31725d, R0
-	VDUP R0, V11.S4
-	WORD $0x4eab1d75 // orr v21, v11, v11
-	WORD $0x4e31ced5 // fmla v21, v22, v17
-	WORD $0x4eab1d76 // orr v22, v11, v11
-	WORD $0x4e2dce56 // fmla v22, v18, v13
-	WORD $0x4eab1d72 // orr v18, v11, v11
-	WORD $0x4e2ece72 // fmla v18, v19, v14
-	WORD $0x4eab1d73 // orr v19, v11, v11
-	WORD $0x4e29ce93 // fmla v19, v20, v9
-	MOVW $0x3f800000, R0
-	VDUP R0, V11.S4
-	WORD $0x4eab1d74 // orr v20, v11, v11
-	WORD $0x4e31ceb4 // fmla v20, v21, v17
-	WORD $0x4eab1d71 // orr v17, v11, v11
-	WORD $0x4e2dced1 // fmla v17, v22, v13
-	WORD $0x4eab1d6d // orr v13, v11, v11
-	WORD $0x4e2ece4d // fmla v13, v18, v14
-	WORD $0x4eab1d6e // orr v14, v11, v11
-	WORD $0x4e29ce6e // fmla v14, v19, v9
-	MOVW $0x42fe0000, R0
 	VDUP R0, V9.S4
-	WORD $0x4e29d50b // fadd v11, v8, v9
-	WORD $0x4e29d588 // fadd v8, v12, v9
-	WORD $0x4e29d5ec // fadd v12, v15, v9
-	WORD $0x4e29d60f // fadd v15, v16, v9
-	WORD $0x4ea1b969 // fcvtzs v9, v11
-	WORD $0x4ea1b90b // fcvtzs v11, v8
-	WORD $0x4ea1b988 // fcvtzs v8, v12
-	WORD $0x4ea1b9ec // fcvtzs v12, v15
-	WORD $0x4f37552f // shl by 23 v15, v9
-	WORD $0x4f375569 // shl by 23 v9, v11
-	WORD $0x4f37550b // shl by 23 v11, v8
-	WORD $0x4f375588 // shl by 23 v8, v12
-	WORD $0x6e2fde8c // fmul v12, v20, v15
-	WORD $0x6e29de2f // fmul v15, v17, v9
-	WORD $0x6e2bdda9 // fmul v9, v13, v11
-	WORD $0x6e28ddcb // fmul v11, v14, v8
+	MOVW $0x3c13bc2a, R0
+	VDUP R0, V17.S4
+	WORD $0x4eb11e32 // orr v18, v17, v17
+	WORD $0x4e30cd32 // fmla v18, v9, v16
+	WORD $0x4eb11e33 // orr v19, v17, v17
+	WORD $0x4e2ccd33 // fmla v19, v9, v12
+	WORD $0x4eb11e34 // orr v20, v17, v17
+	WORD $0x4e2dcd34 // fmla v20, v9, v13
+	WORD $0x4eb11e35 // orr v21, v17, v17
+	WORD $0x4e28cd35 // fmla v21, v9, v8
+	MOVW $0x3d648e73, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d31 // orr v17, v9, v9
+	WORD $0x4e30ce51 // fmla v17, v18, v16
+	WORD $0x4ea91d32 // orr v18, v9, v9
+	WORD $0x4e2cce72 // fmla v18, v19, v12
+	WORD $0x4ea91d33 // orr v19, v9, v9
+	WORD $0x4e2dce93 // fmla v19, v20, v13
+	WORD $0x4ea91d34 // orr v20, v9, v9
+	WORD $0x4e28ceb4 // fmla v20, v21, v8
+	MOVW $0x3e75edab, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d35 // orr v21, v9, v9
+	WORD $0x4e30ce35 // fmla v21, v17, v16
+	WORD $0x4ea91d31 // orr v17, v9, v9
+	WORD $0x4e2cce51 // fmla v17, v18, v12
+	WORD $0x4ea91d32 // orr v18, v9, v9
+	WORD $0x4e2dce72 // fmla v18, v19, v13
+	WORD $0x4ea91d33 // orr v19, v9, v9
+	WORD $0x4e28ce93 // fmla v19, v20, v8
+	MOVW $0x3f31725d, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d34 // orr v20, v9, v9
+	WORD $0x4e30ceb4 // fmla v20, v21, v16
+	WORD $0x4ea91d35 // orr v21, v9, v9
+	WORD $0x4e2cce35 // fmla v21, v17, v12
+	WORD $0x4ea91d31 // orr v17, v9, v9
+	WORD $0x4e2dce51 // fmla v17, v18, v13
+	WORD $0x4ea91d32 // orr v18, v9, v9
+	WORD $0x4e28ce72 // fmla v18, v19, v8
 	MOVW $0x3f800000, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d33 // orr v19, v9, v9
+	WORD $0x4e30ce93 // fmla v19, v20, v16
+	WORD $0x4ea91d30 // orr v16, v9, v9
+	WORD $0x4e2cceb0 // fmla v16, v21, v12
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e2dce2c // fmla v12, v17, v13
+	WORD $0x4ea91d2d // orr v13, v9, v9
+	WORD $0x4e28ce4d // fmla v13, v18, v8
+	MOVW $0x4b00007f, R0
 	VDUP R0, V8.S4
-	WORD $0x4e28d58d // fadd v13, v12, v8
-	WORD $0x4e28d5ec // fadd v12, v15, v8
-	WORD $0x4e28d52e // fadd v14, v9, v8
-	WORD $0x4e28d569 // fadd v9, v11, v8
-	WORD $0x6e2dfce8 // fdiv v8, v7, v13
-	WORD $0x6e2cfceb // fdiv v11, v7, v12
-	WORD $0x6e2efcec // fdiv v12, v7, v14
-	WORD $0x6e29fced // fdiv v13, v7, v9
+	WORD $0x4e28d4e9 // fadd v9, v7, v8
+	WORD $0x4e28d567 // fadd v7, v11, v8
+	WORD $0x4e28d5cb // fadd v11, v14, v8
+	WORD $0x4e28d5ee // fadd v14, v15, v8
+	WORD $0x4f375528 // shl by 23 v8, v9
+	WORD $0x4f3754e9 // shl by 23 v9, v7
+	WORD $0x4f375567 // shl by 23 v7, v11
+	WORD $0x4f3755cb // shl by 23 v11, v14
+	MOVW $0x3f800000, R0
+	VDUP R0, V14.S4
+	WORD $0x4eae1dcf // orr v15, v14, v14
+	WORD $0x4e28ce6f // fmla v15, v19, v8
+	WORD $0x4eae1dc8 // orr v8, v14, v14
+	WORD $0x4e29ce08 // fmla v8, v16, v9
+	WORD $0x4eae1dc9 // orr v9, v14, v14
+	WORD $0x4e27cd89 // fmla v9, v12, v7
+	WORD $0x4eae1dc7 // orr v7, v14, v14
+	WORD $0x4e2bcda7 // fmla v7, v13, v11
+	MOVW $0x3f800000, R0
+	VDUP R0, V11.S4
+	WORD $0x6e2ffd6c // fdiv v12, v11, v15
+	WORD $0x6e28fd6d // fdiv v13, v11, v8
+	WORD $0x6e29fd68 // fdiv v8, v11, v9
+	WORD $0x6e27fd69 // fdiv v9, v11, v7
 	MOVW $0x3f800000, R0
 	VDUP R0, V7.S4
-	WORD $0x4ea8d4e9 // fsub v9, v7, v8
-	WORD $0x4eabd4ee // fsub v14, v7, v11
-	WORD $0x4eacd4ef // fsub v15, v7, v12
-	WORD $0x4eadd4f0 // fsub v16, v7, v13
+	WORD $0x4eacd4eb // fsub v11, v7, v12
+	WORD $0x4eadd4ee // fsub v14, v7, v13
+	WORD $0x4ea8d4ef // fsub v15, v7, v8
+	WORD $0x4ea9d4f0 // fsub v16, v7, v9
 	MOVW $0x3f800000, R0
 	VDUP R0, V7.S4
 	WORD $0x4ea71cf1 // orr v17, v7, v7
-	WORD $0x4e29cd51 // fmla v17, v10, v9
-	WORD $0x4ea71ce9 // orr v9, v7, v7
-	WORD $0x4e2ecc89 // fmla v9, v4, v14
-	WORD $0x4ea71ce4 // orr v4, v7, v7
-	WORD $0x4e2fcca4 // fmla v4, v5, v15
+	WORD $0x4e2bcd51 // fmla v17, v10, v11
+	WORD $0x4ea71cea // orr v10, v7, v7
+	WORD $0x4e2ecc0a // fmla v10, v0, v14
+	WORD $0x4ea71ce0 // orr v0, v7, v7
+	WORD $0x4e2fcca0 // fmla v0, v5, v15
 	WORD $0x4ea71ce5 // orr v5, v7, v7
 	WORD $0x4e30ccc5 // fmla v5, v6, v16
-	WORD $0x6e20dd06 // fmul v6, v8, v0
-	WORD $0x6e21dd67 // fmul v7, v11, v1
-	WORD $0x6e22dd88 // fmul v8, v12, v2
-	WORD $0x6e23ddaa // fmul v10, v13, v3
-	WORD $0x6e26de2b // fmul v11, v17, v6
-	WORD $0x6e27dd26 // fmul v6, v9, v7
-	WORD $0x6e28dc87 // fmul v7, v4, v8
-	WORD $0x6e2adca4 // fmul v4, v5, v10
-	WORD $0x4eab1d60 // orr v0, v11, v11
+	WORD $0x6e2cde26 // fmul v6, v17, v12
+	WORD $0x6e2ddd47 // fmul v7, v10, v13
+	WORD $0x6e28dc0a // fmul v10, v0, v8
+	WORD $0x6e29dca0 // fmul v0, v5, v9
 	WORD $0x4ea61cc1 // orr v1, v6, v6
 	WORD $0x4ea71ce2 // orr v2, v7, v7
-	WORD $0x4ea41c83 // orr v3, v4, v4
+	WORD $0x4eaa1d43 // orr v3, v10, v10
+	WORD $0x4ea01c04 // orr v4, v0, v0
+label5:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	FMOVQ (R0), F5
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F6
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F7
+	MOVD gate_base+144(FP), R0
+	CBZ R0, label6
+	ADD R3<<2, R13, R0
+	FMOVQ (R0), F8
+	ADD R3<<2, R14, R0
+	FMOVQ (R0), F9
+	WORD $0x4ea91d2a // orr v10, v9, v9
+	WORD $0x4e28cc0a // fmla v10, v0, v8
+	WORD $0x4ea91d2b // orr v11, v9, v9
+	WORD $0x4e28ccab // fmla v11, v5, v8
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e28cccc // fmla v12, v6, v8
+	WORD $0x4ea91d2d // orr v13, v9, v9
+	WORD $0x4e28cced // fmla v13, v7, v8
+	WORD $0x4eaa1d40 // orr v0, v10, v10
+	WORD $0x4eab1d65 // orr v5, v11, v11
+	WORD $0x4eac1d86 // orr v6, v12, v12
+	WORD $0x4ead1da7 // orr v7, v13, v13
+label6:
+	MOVD add_Data_base+80(FP), R0
+	CBZ R0, label7
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F8
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVQ (R0), F9
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F10
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F11
+	WORD $0x4e28d40c // fadd v12, v0, v8
+	WORD $0x4e29d4a8 // fadd v8, v5, v9
+	WORD $0x4e2ad4c9 // fadd v9, v6, v10
+	WORD $0x4e2bd4ea // fadd v10, v7, v11
+	WORD $0x4eac1d80 // orr v0, v12, v12
+	WORD $0x4ea81d05 // orr v5, v8, v8
+	WORD $0x4ea91d26 // orr v6, v9, v9
+	WORD $0x4eaa1d47 // orr v7, v10, v10
 label7:
+	WORD $0x6e21dc08 // fmul v8, v0, v1
+	WORD $0x6e22dca0 // fmul v0, v5, v2
+	WORD $0x6e23dcc1 // fmul v1, v6, v3
+	WORD $0x6e24dce2 // fmul v2, v7, v4
 	ADD R3<<2, R5, R0
+	FMOVQ F8, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
 	FMOVQ F0, (R0)
 	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
+	ADD R6<<1, R0
 	FMOVQ F1, (R0)
 	ADD R3<<2, R5, R0
-	ADD R6<<1, R0
-	FMOVQ F2, (R0)
-	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
 	ADD R6<<1, R0
-	FMOVQ F3, (R0)
+	FMOVQ F2, (R0)
 	MOVD sum_base+240(FP), R0
 	CBZ R0, label8
 	ADD R3<<2, R5, R0
@@ -4991,64 +4983,16 @@ label4:
 	BGE label3
 	B label10
 label9:
-	ADD R3<<2, R7, R0
-	FMOVS (R0), F0
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	FMOVS (R0), F1
-	ADD R3<<2, R7, R0
-	ADD R8<<1, R0
-	FMOVS (R0), F2
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	ADD R8<<1, R0
-	FMOVS (R0), F3
-	MOVD gate_base+144(FP), R0
-	CBZ R0, label11
-	ADD R3<<2, R13, R0
-	FMOVS (R0), F4
-	ADD R3<<2, R14, R0
-	FMOVS (R0), F5
-	WORD $0x4ea51ca6 // orr v6, v5, v5
-	WORD $0x4e24cc06 // fmla v6, v0, v4
-	WORD $0x4ea51ca7 // orr v7, v5, v5
-	WORD $0x4e24cc27 // fmla v7, v1, v4
-	WORD $0x4ea51ca8 // orr v8, v5, v5
-	WORD $0x4e24cc48 // fmla v8, v2, v4
-	WORD $0x4ea51ca9 // orr v9, v5, v5
-	WORD $0x4e24cc69 // fmla v9, v3, v4
-	WORD $0x4ea61cc0 // orr v0, v6, v6
-	WORD $0x4ea71ce1 // orr v1, v7, v7
-	WORD $0x4ea81d02 // orr v2, v8, v8
-	WORD $0x4ea91d23 // orr v3, v9, v9
-label11:
-	MOVD add_Data_base+80(FP), R0
-	CBZ R0, label12
-	ADD R3<<2, R9, R0
-	FMOVS (R0), F4
-	ADD R3<<2, R9, R0
-	ADD R10<<0, R0
-	FMOVS (R0), F5
-	ADD R3<<2, R9, R0
-	ADD R10<<1, R0
-	FMOVS (R0), F6
-	ADD R3<<2, R9, R0
-	ADD R10<<0, R0
-	ADD R10<<1, R0
-	FMOVS (R0), F7
-	WORD $0x4e24d408 // fadd v8, v0, v4
-	WORD $0x4e25d424 // fadd v4, v1, v5
-	WORD $0x4e26d445 // fadd v5, v2, v6
-	WORD $0x4e27d466 // fadd v6, v3, v7
-	WORD $0x4ea81d00 // orr v0, v8, v8
-	WORD $0x4ea41c81 // orr v1, v4, v4
-	WORD $0x4ea51ca2 // orr v2, v5, v5
-	WORD $0x4ea61cc3 // orr v3, v6, v6
-label12:
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4ea01c02 // orr v2, v0, v0
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4ea01c04 // orr v4, v0, v0
 	MOVD scale_base+192(FP), R0
-	CBZ R0, label13
+	CBZ R0, label11
 	ADD R3<<2, R11, R0
-	FMOVS (R0), F4
+	FMOVS (R0), F0
 	ADD R3<<2, R11, R0
 	ADD R12<<0, R0
 	FMOVS (R0), F5
@@ -5064,162 +5008,212 @@ label12:
 	ADD R3<<2, R16, R0
 	FMOVS (R0), F9
 	WORD $0x4ea91d2a // orr v10, v9, v9
-	WORD $0x4e28cc8a // fmla v10, v4, v8
-	WORD $0x4ea91d24 // orr v4, v9, v9
-	WORD $0x4e28cca4 // fmla v4, v5, v8
+	WORD $0x4e28cc0a // fmla v10, v0, v8
+	WORD $0x4ea91d20 // orr v0, v9, v9
+	WORD $0x4e28cca0 // fmla v0, v5, v8
 	WORD $0x4ea91d25 // orr v5, v9, v9
 	WORD $0x4e28ccc5 // fmla v5, v6, v8
 	WORD $0x4ea91d26 // orr v6, v9, v9
 	WORD $0x4e28cce6 // fmla v6, v7, v8
-	MOVW $0x3f800000, R0
-	VDUP R0, V7.S4
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V8.S4
-	WORD $0x6e28dd49 // fmul v9, v10, v8
-	WORD $0x6e28dc8b // fmul v11, v4, v8
-	WORD $0x6e28dcac // fmul v12, v5, v8
-	WORD $0x6e28dccd // fmul v13, v6, v8
+	VDUP R0, V7.S4
+	WORD $0x6e27dd48 // fmul v8, v10, v7
+	WORD $0x6e27dc09 // fmul v9, v0, v7
+	WORD $0x6e27dcab // fmul v11, v5, v7
+	WORD $0x6e27dccc // fmul v12, v6, v7
 	MOVW $0xc2fe0000, R0
-	VDUP R0, V8.S4
-	WORD $0x4e28f52e // fmax v14, v9, v8
-	WORD $0x4e28f569 // fmax v9, v11, v8
-	WORD $0x4e28f58b // fmax v11, v12, v8
-	WORD $0x4e28f5ac // fmax v12, v13, v8
+	VDUP R0, V7.S4
+	WORD $0x4e27f50d // fmax v13, v8, v7
+	WORD $0x4e27f528 // fmax v8, v9, v7
+	WORD $0x4e27f569 // fmax v9, v11, v7
+	WORD $0x4e27f58b // fmax v11, v12, v7
 	MOVW $0x43000000, R0
-	VDUP R0, V8.S4
-	WORD $0x4ea8f5cd // fmin v13, v14, v8
-	WORD $0x4ea8f52e // fmin v14, v9, v8
-	WORD $0x4ea8f569 // fmin v9, v11, v8
-	WORD $0x4ea8f58b // fmin v11, v12, v8
-	WORD $0x4e2199a8 // frintm v8, v13
-	WORD $0x4e2199cc // frintm v12, v14
+	VDUP R0, V7.S4
+	WORD $0x4ea7f5ac // fmin v12, v13, v7
+	WORD $0x4ea7f50d // fmin v13, v8, v7
+	WORD $0x4ea7f528 // fmin v8, v9, v7
+	WORD $0x4ea7f569 // fmin v9, v11, v7
+	WORD $0x4e219987 // frintm v7, v12
+	WORD $0x4e2199ab // frintm v11, v13
+	WORD $0x4e21990e // frintm v14, v8
 	WORD $0x4e21992f // frintm v15, v9
-	WORD $0x4e219970 // frintm v16, v11
-	WORD $0x4ea8d5b1 // fsub v17, v13, v8
-	WORD $0x4eacd5cd // fsub v13, v14, v12
-	WORD $0x4eafd52e // fsub v14, v9, v15
-	WORD $0x4eb0d569 // fsub v9, v11, v16
+	WORD $0x4ea7d590 // fsub v16, v12, v7
+	WORD $0x4eabd5ac // fsub v12, v13, v11
+	WORD $0x4eaed50d // fsub v13, v8, v14
+	WORD $0x4eafd528 // fsub v8, v9, v15
 	MOVW $0x3af4ba80, R0
-	VDUP R0, V11.S4
-	MOVW $0x3c13bc2a, R0
-	VDUP R0, V18.S4
-	WORD $0x4eb21e53 // orr v19, v18, v18
-	WORD $0x4e31cd73 // fmla v19, v11, v17
-	WORD $0x4eb21e54 // orr v20, v18, v18
-	WORD $0x4e2dcd74 // fmla v20, v11, v13
-	WORD $0x4eb21e55 // orr v21, v18, v18
-	WORD $0x4e2ecd75 // fmla v21, v11, v14
-	WORD $0x4eb21e56 // orr v22, v18, v18
-	WORD $0x4e29cd76 // fmla v22, v11, v9
-	MOVW $0x3d648e73, R0
-	VDUP R0, V11.S4
-	WORD $0x4eab1d72 // orr v18, v11, v11
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	WORD $0x4eab1d73 // orr v19, v11, v11
-	WORD $0x4e2dce93 // fmla v19, v20, v13
-	WORD $0x4eab1d74 // orr v20, v11, v11
-	WORD $0x4e2eceb4 // fmla v20, v21, v14
-	WORD $0x4eab1d75 // orr v21, v11, v11
-	WORD $0x4e29ced5 // fmla v21, v22, v9
-	MOVW $0x3e75edab, R0
-	VDUP R0, V11.S4
-	WORD $0x4eab1d76 // orr v22, v11, v11
-	WORD $0x4e31ce56 // fmla v22, v18, v17
-	WORD $0x4eab1d72 // orr v18, v11, v11
-	WORD $0x4e2dce72 // fmla v18, v19, v13
-	WORD $0x4eab1d73 // orr v19, v11, v11
-	WORD $0x4e2ece93 // fmla v19, v20, v14
-	WORD $0x4eab1d74 // orr v20, v11, v11
-	WORD $0x4e29ceb4 // fmla v20, v21, v9
-	MOVW $0x3f31725d, R0
-	VDUP R0, V11.S4
-	WORD $0x4eab1d75 // orr v21, v11, v11
-	WORD $0x4e31ced5 // fmla v21, v22, v17
-	WORD $0x4eab1d76 // orr v22, v11, v11
-	WORD $0x4e2dce56 // fmla v22, v18, v13
-	WORD $0x4eab1d72 // orr v18, v11, v11
-	WORD $0x4e2ece72 // fmla v18, v19, v14
-	WORD $0x4eab1d73 // orr v19, v11, v11
-	WORD $0x4e29ce93 // fmla v19, v20, v9
-	MOVW $0x3f800000, R0
-	VDUP R0, V11.S4
-	WORD $0x4eab1d74 // orr v20, v11, v11
-	WORD $0x4e31ceb4 // fmla v20, v21, v17
-	WORD $0x4eab1d71 // orr v17, v11, v11
-	WORD $0x4e2dced1 // fmla v17, v22, v13
-	WORD $0x4eab1d6d // orr v13, v11, v11
-	WORD $0x4e2ece4d // fmla v13, v18, v14
-	WORD $0x4eab1d6e // orr v14, v11, v11
-	WORD $0x4e29ce6e // fmla v14, v19, v9
-	MOVW $0x42fe0000, R0
 	VDUP R0, V9.S4
-	WORD $0x4e29d50b // fadd v11, v8, v9
-	WORD $0x4e29d588 // fadd v8, v12, v9
-	WORD $0x4e29d5ec // fadd v12, v15, v9
-	WORD $0x4e29d60f // fadd v15, v16, v9
-	WORD $0x4ea1b969 // fcvtzs v9, v11
-	WORD $0x4ea1b90b // fcvtzs v11, v8
-	WORD $0x4ea1b988 // fcvtzs v8, v12
-	WORD $0x4ea1b9ec // fcvtzs v12, v15
-	WORD $0x4f37552f // shl by 23 v15, v9
-	WORD $0x4f375569 // shl by 23 v9, v11
-	WORD $0x4f37550b // shl by 23 v11, v8
-	WORD $0x4f375588 // shl by 23 v8, v12
-	WORD $0x6e2fde8c // fmul v12, v20, v15
-	WORD $0x6e29de2f // fmul v15, v17, v9
-	WORD $0x6e2bdda9 // fmul v9, v13, v11
-	WORD $0x6e28ddcb // fmul v11, v14, v8
+	MOVW $0x3c13bc2a, R0
+	VDUP R0, V17.S4
+	WORD $0x4eb11e32 // orr v18, v17, v17
+	WORD $0x4e30cd32 // fmla v18, v9, v16
+	WORD $0x4eb11e33 // orr v19, v17, v17
+	WORD $0x4e2ccd33 // fmla v19, v9, v12
+	WORD $0x4eb11e34 // orr v20, v17, v17
+	WORD $0x4e2dcd34 // fmla v20, v9, v13
+	WORD $0x4eb11e35 // orr v21, v17, v17
+	WORD $0x4e28cd35 // fmla v21, v9, v8
+	MOVW $0x3d648e73, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d31 // orr v17, v9, v9
+	WORD $0x4e30ce51 // fmla v17, v18, v16
+	WORD $0x4ea91d32 // orr v18, v9, v9
+	WORD $0x4e2cce72 // fmla v18, v19, v12
+	WORD $0x4ea91d33 // orr v19, v9, v9
+	WORD $0x4e2dce93 // fmla v19, v20, v13
+	WORD $0x4ea91d34 // orr v20, v9, v9
+	WORD $0x4e28ceb4 // fmla v20, v21, v8
+	MOVW $0x3e75edab, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d35 // orr v21, v9, v9
+	WORD $0x4e30ce35 // fmla v21, v17, v16
+	WORD $0x4ea91d31 // orr v17, v9, v9
+	WORD $0x4e2cce51 // fmla v17, v18, v12
+	WORD $0x4ea91d32 // orr v18, v9, v9
+	WORD $0x4e2dce72 // fmla v18, v19, v13
+	WORD $0x4ea91d33 // orr v19, v9, v9
+	WORD $0x4e28ce93 // fmla v19, v20, v8
+	MOVW $0x3f31725d, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d34 // orr v20, v9, v9
+	WORD $0x4e30ceb4 // fmla v20, v21, v16
+	WORD $0x4ea91d35 // orr v21, v9, v9
+	WORD $0x4e2cce35 // fmla v21, v17, v12
+	WORD $0x4ea91d31 // orr v17, v9, v9
+	WORD $0x4e2dce51 // fmla v17, v18, v13
+	WORD $0x4ea91d32 // orr v18, v9, v9
+	WORD $0x4e28ce72 // fmla v18, v19, v8
 	MOVW $0x3f800000, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d33 // orr v19, v9, v9
+	WORD $0x4e30ce93 // fmla v19, v20, v16
+	WORD $0x4ea91d30 // orr v16, v9, v9
+	WORD $0x4e2cceb0 // fmla v16, v21, v12
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e2dce2c // fmla v12, v17, v13
+	WORD $0x4ea91d2d // orr v13, v9, v9
+	WORD $0x4e28ce4d // fmla v13, v18, v8
+	MOVW $0x4b00007f, R0
 	VDUP R0, V8.S4
-	WORD $0x4e28d58d // fadd v13, v12, v8
-	WORD $0x4e28d5ec // fadd v12, v15, v8
-	WORD $0x4e28d52e // fadd v14, v9, v8
-	WORD $0x4e28d569 // fadd v9, v11, v8
-	WORD $0x6e2dfce8 // fdiv v8, v7, v13
-	WORD $0x6e2cfceb // fdiv v11, v7, v12
-	WORD $0x6e2efcec // fdiv v12, v7, v14
-	WORD $0x6e29fced // fdiv v13, v7, v9
+	WORD $0x4e28d4e9 // fadd v9, v7, v8
+	WORD $0x4e28d567 // fadd v7, v11, v8
+	WORD $0x4e28d5cb // fadd v11, v14, v8
+	WORD $0x4e28d5ee // fadd v14, v15, v8
+	WORD $0x4f375528 // shl by 23 v8, v9
+	WORD $0x4f3754e9 // shl by 23 v9, v7
+	WORD $0x4f375567 // shl by 23 v7, v11
+	WORD $0x4f3755cb // shl by 23 v11, v14
+	MOVW $0x3f800000, R0
+	VDUP R0, V14.S4
+	WORD $0x4eae1dcf // orr v15, v14, v14
+	WORD $0x4e28ce6f // fmla v15, v19, v8
+	WORD $0x4eae1dc8 // orr v8, v14, v14
+	WORD $0x4e29ce08 // fmla v8, v16, v9
+	WORD $0x4eae1dc9 // orr v9, v14, v14
+	WORD $0x4e27cd89 // fmla v9, v12, v7
+	WORD $0x4eae1dc7 // orr v7, v14, v14
+	WORD $0x4e2bcda7 // fmla v7, v13, v11
+	MOVW $0x3f800000, R0
+	VDUP R0, V11.S4
+	WORD $0x6e2ffd6c // fdiv v12, v11, v15
+	WORD $0x6e28fd6d // fdiv v13, v11, v8
+	WORD $0x6e29fd68 // fdiv v8, v11, v9
+	WORD $0x6e27fd69 // fdiv v9, v11, v7
 	MOVW $0x3f800000, R0
 	VDUP R0, V7.S4
-	WORD $0x4ea8d4e9 // fsub v9, v7, v8
-	WORD $0x4eabd4ee // fsub v14, v7, v11
-	WORD $0x4eacd4ef // fsub v15, v7, v12
-	WORD $0x4eadd4f0 // fsub v16, v7, v13
+	WORD $0x4eacd4eb // fsub v11, v7, v12
+	WORD $0x4eadd4ee // fsub v14, v7, v13
+	WORD $0x4ea8d4ef // fsub v15, v7, v8
+	WORD $0x4ea9d4f0 // fsub v16, v7, v9
 	MOVW $0x3f800000, R0
 	VDUP R0, V7.S4
 	WORD $0x4ea71cf1 // orr v17, v7, v7
-	WORD $0x4e29cd51 // fmla v17, v10, v9
-	WORD $0x4ea71ce9 // orr v9, v7, v7
-	WORD $0x4e2ecc89 // fmla v9, v4, v14
-	WORD $0x4ea71ce4 // orr v4, v7, v7
-	WORD $0x4e2fcca4 // fmla v4, v5, v15
+	WORD $0x4e2bcd51 // fmla v17, v10, v11
+	WORD $0x4ea71cea // orr v10, v7, v7
+	WORD $0x4e2ecc0a // fmla v10, v0, v14
+	WORD $0x4ea71ce0 // orr v0, v7, v7
+	WORD $0x4e2fcca0 // fmla v0, v5, v15
 	WORD $0x4ea71ce5 // orr v5, v7, v7
 	WORD $0x4e30ccc5 // fmla v5, v6, v16
-	WORD $0x6e20dd06 // fmul v6, v8, v0
-	WORD $0x6e21dd67 // fmul v7, v11, v1
-	WORD $0x6e22dd88 // fmul v8, v12, v2
-	WORD $0x6e23ddaa // fmul v10, v13, v3
-	WORD $0x6e26de2b // fmul v11, v17, v6
-	WORD $0x6e27dd26 // fmul v6, v9, v7
-	WORD $0x6e28dc87 // fmul v7, v4, v8
-	WORD $0x6e2adca4 // fmul v4, v5, v10
-	WORD $0x4eab1d60 // orr v0, v11, v11
+	WORD $0x6e2cde26 // fmul v6, v17, v12
+	WORD $0x6e2ddd47 // fmul v7, v10, v13
+	WORD $0x6e28dc0a // fmul v10, v0, v8
+	WORD $0x6e29dca0 // fmul v0, v5, v9
 	WORD $0x4ea61cc1 // orr v1, v6, v6
 	WORD $0x4ea71ce2 // orr v2, v7, v7
-	WORD $0x4ea41c83 // orr v3, v4, v4
+	WORD $0x4eaa1d43 // orr v3, v10, v10
+	WORD $0x4ea01c04 // orr v4, v0, v0
+label11:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	FMOVS (R0), F5
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F6
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F7
+	MOVD gate_base+144(FP), R0
+	CBZ R0, label12
+	ADD R3<<2, R13, R0
+	FMOVS (R0), F8
+	ADD R3<<2, R14, R0
+	FMOVS (R0), F9
+	WORD $0x4ea91d2a // orr v10, v9, v9
+	WORD $0x4e28cc0a // fmla v10, v0, v8
+	WORD $0x4ea91d2b // orr v11, v9, v9
+	WORD $0x4e28ccab // fmla v11, v5, v8
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e28cccc // fmla v12, v6, v8
+	WORD $0x4ea91d2d // orr v13, v9, v9
+	WORD $0x4e28cced // fmla v13, v7, v8
+	WORD $0x4eaa1d40 // orr v0, v10, v10
+	WORD $0x4eab1d65 // orr v5, v11, v11
+	WORD $0x4eac1d86 // orr v6, v12, v12
+	WORD $0x4ead1da7 // orr v7, v13, v13
+label12:
+	MOVD add_Data_base+80(FP), R0
+	CBZ R0, label13
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F8
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVS (R0), F9
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F10
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F11
+	WORD $0x4e28d40c // fadd v12, v0, v8
+	WORD $0x4e29d4a8 // fadd v8, v5, v9
+	WORD $0x4e2ad4c9 // fadd v9, v6, v10
+	WORD $0x4e2bd4ea // fadd v10, v7, v11
+	WORD $0x4eac1d80 // orr v0, v12, v12
+	WORD $0x4ea81d05 // orr v5, v8, v8
+	WORD $0x4ea91d26 // orr v6, v9, v9
+	WORD $0x4eaa1d47 // orr v7, v10, v10
 label13:
+	WORD $0x6e21dc08 // fmul v8, v0, v1
+	WORD $0x6e22dca0 // fmul v0, v5, v2
+	WORD $0x6e23dcc1 // fmul v1, v6, v3
+	WORD $0x6e24dce2 // fmul v2, v7, v4
 	ADD R3<<2, R5, R0
+	FMOVS F8, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
 	FMOVS F0, (R0)
 	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
+	ADD R6<<1, R0
 	FMOVS F1, (R0)
 	ADD R3<<2, R5, R0
-	ADD R6<<1, R0
-	FMOVS F2, (R0)
-	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
 	ADD R6<<1, R0
-	FMOVS F3, (R0)
+	FMOVS F2, (R0)
 	MOVD sum_base+240(FP), R0
 	CBZ R0, label14
 	ADD R3<<2, R5, R0
@@ -5285,93 +5279,95 @@ label15:
 	MOVD ZR, R3
 	B label18
 label17:
-	ADD R3<<2, R7, R0
-	FMOVQ (R0), F0
-	MOVD gate_base+144(FP), R0
-	CBZ R0, label19
-	ADD R3<<2, R13, R0
-	FMOVQ (R0), F1
-	ADD R3<<2, R14, R0
-	FMOVQ (R0), F2
-	WORD $0x4ea21c43 // orr v3, v2, v2
-	WORD $0x4e21cc03 // fmla v3, v0, v1
-	WORD $0x4ea31c60 // orr v0, v3, v3
-label19:
-	MOVD add_Data_base+80(FP), R0
-	CBZ R0, label20
-	ADD R3<<2, R9, R0
-	FMOVQ (R0), F1
-	WORD $0x4e21d402 // fadd v2, v0, v1
-	WORD $0x4ea21c40 // orr v0, v2, v2
-label20:
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea01c01 // orr v1, v0, v0
 	MOVD scale_base+192(FP), R0
-	CBZ R0, label21
+	CBZ R0, label19
 	ADD R3<<2, R11, R0
-	FMOVQ (R0), F1
+	FMOVQ (R0), F0
 	ADD R3<<2, R15, R0
 	FMOVQ (R0), F2
 	ADD R3<<2, R16, R0
 	FMOVQ (R0), F3
 	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e22cc24 // fmla v4, v1, v2
-	MOVW $0x3f800000, R0
-	VDUP R0, V1.S4
+	WORD $0x4e22cc04 // fmla v4, v0, v2
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V2.S4
-	WORD $0x6e22dc83 // fmul v3, v4, v2
+	VDUP R0, V0.S4
+	WORD $0x6e20dc82 // fmul v2, v4, v0
 	MOVW $0xc2fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22f465 // fmax v5, v3, v2
+	VDUP R0, V0.S4
+	WORD $0x4e20f443 // fmax v3, v2, v0
 	MOVW $0x43000000, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea2f4a3 // fmin v3, v5, v2
-	WORD $0x4e219862 // frintm v2, v3
-	WORD $0x4ea2d465 // fsub v5, v3, v2
+	VDUP R0, V0.S4
+	WORD $0x4ea0f462 // fmin v2, v3, v0
+	WORD $0x4e219840 // frintm v0, v2
+	WORD $0x4ea0d443 // fsub v3, v2, v0
 	MOVW $0x3af4ba80, R0
-	VDUP R0, V3.S4
+	VDUP R0, V2.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61cc7 // orr v7, v6, v6
-	WORD $0x4e25cc67 // fmla v7, v3, v5
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc46 // fmla v6, v2, v3
 	MOVW $0x3d648e73, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c66 // orr v6, v3, v3
-	WORD $0x4e25cce6 // fmla v6, v7, v5
+	VDUP R0, V2.S4
+	WORD $0x4ea21c45 // orr v5, v2, v2
+	WORD $0x4e23ccc5 // fmla v5, v6, v3
 	MOVW $0x3e75edab, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c67 // orr v7, v3, v3
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
+	VDUP R0, V2.S4
+	WORD $0x4ea21c46 // orr v6, v2, v2
+	WORD $0x4e23cca6 // fmla v6, v5, v3
 	MOVW $0x3f31725d, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c66 // orr v6, v3, v3
-	WORD $0x4e25cce6 // fmla v6, v7, v5
+	VDUP R0, V2.S4
+	WORD $0x4ea21c45 // orr v5, v2, v2
+	WORD $0x4e23ccc5 // fmla v5, v6, v3
 	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c67 // orr v7, v3, v3
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVW $0x42fe0000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d445 // fadd v5, v2, v3
-	WORD $0x4ea1b8a2 // fcvtzs v2, v5
-	WORD $0x4f375443 // shl by 23 v3, v2
-	WORD $0x6e23dce2 // fmul v2, v7, v3
+	VDUP R0, V2.S4
+	WORD $0x4ea21c46 // orr v6, v2, v2
+	WORD $0x4e23cca6 // fmla v6, v5, v3
+	MOVW $0x4b00007f, R0
+	VDUP R0, V2.S4
+	WORD $0x4e22d403 // fadd v3, v0, v2
+	WORD $0x4f375460 // shl by 23 v0, v3
 	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d445 // fadd v5, v2, v3
-	WORD $0x6e25fc22 // fdiv v2, v1, v5
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e20ccc3 // fmla v3, v6, v0
 	MOVW $0x3f800000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea2d423 // fsub v3, v1, v2
+	VDUP R0, V0.S4
+	WORD $0x6e23fc02 // fdiv v2, v0, v3
 	MOVW $0x3f800000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea11c25 // orr v5, v1, v1
+	VDUP R0, V0.S4
+	WORD $0x4ea2d403 // fsub v3, v0, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea01c05 // orr v5, v0, v0
 	WORD $0x4e23cc85 // fmla v5, v4, v3
-	WORD $0x6e20dc41 // fmul v1, v2, v0
-	WORD $0x6e21dca2 // fmul v2, v5, v1
-	WORD $0x4ea21c40 // orr v0, v2, v2
+	WORD $0x6e22dca0 // fmul v0, v5, v2
+	WORD $0x4ea01c01 // orr v1, v0, v0
+label19:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	MOVD gate_base+144(FP), R0
+	CBZ R0, label20
+	ADD R3<<2, R13, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R14, R0
+	FMOVQ (R0), F3
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cc04 // fmla v4, v0, v2
+	WORD $0x4ea41c80 // orr v0, v4, v4
+label20:
+	MOVD add_Data_base+80(FP), R0
+	CBZ R0, label21
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F2
+	WORD $0x4e22d403 // fadd v3, v0, v2
+	WORD $0x4ea31c60 // orr v0, v3, v3
 label21:
+	WORD $0x6e21dc02 // fmul v2, v0, v1
 	ADD R3<<2, R5, R0
-	FMOVQ F0, (R0)
+	FMOVQ F2, (R0)
 	MOVD sum_base+240(FP), R0
 	CBZ R0, label22
 	ADD R3<<2, R5, R0
@@ -5397,93 +5393,95 @@ label18:
 	BGE label17
 	B label24
 label23:
-	ADD R3<<2, R7, R0
-	FMOVS (R0), F0
-	MOVD gate_base+144(FP), R0
-	CBZ R0, label25
-	ADD R3<<2, R13, R0
-	FMOVS (R0), F1
-	ADD R3<<2, R14, R0
-	FMOVS (R0), F2
-	WORD $0x4ea21c43 // orr v3, v2, v2
-	WORD $0x4e21cc03 // fmla v3, v0, v1
-	WORD $0x4ea31c60 // orr v0, v3, v3
-label25:
-	MOVD add_Data_base+80(FP), R0
-	CBZ R0, label26
-	ADD R3<<2, R9, R0
-	FMOVS (R0), F1
-	WORD $0x4e21d402 // fadd v2, v0, v1
-	WORD $0x4ea21c40 // orr v0, v2, v2
-label26:
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea01c01 // orr v1, v0, v0
 	MOVD scale_base+192(FP), R0
-	CBZ R0, label27
+	CBZ R0, label25
 	ADD R3<<2, R11, R0
-	FMOVS (R0), F1
+	FMOVS (R0), F0
 	ADD R3<<2, R15, R0
 	FMOVS (R0), F2
 	ADD R3<<2, R16, R0
 	FMOVS (R0), F3
 	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e22cc24 // fmla v4, v1, v2
-	MOVW $0x3f800000, R0
-	VDUP R0, V1.S4
+	WORD $0x4e22cc04 // fmla v4, v0, v2
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V2.S4
-	WORD $0x6e22dc83 // fmul v3, v4, v2
+	VDUP R0, V0.S4
+	WORD $0x6e20dc82 // fmul v2, v4, v0
 	MOVW $0xc2fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22f465 // fmax v5, v3, v2
+	VDUP R0, V0.S4
+	WORD $0x4e20f443 // fmax v3, v2, v0
 	MOVW $0x43000000, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea2f4a3 // fmin v3, v5, v2
-	WORD $0x4e219862 // frintm v2, v3
-	WORD $0x4ea2d465 // fsub v5, v3, v2
+	VDUP R0, V0.S4
+	WORD $0x4ea0f462 // fmin v2, v3, v0
+	WORD $0x4e219840 // frintm v0, v2
+	WORD $0x4ea0d443 // fsub v3, v2, v0
 	MOVW $0x3af4ba80, R0
-	VDUP R0, V3.S4
+	VDUP R0, V2.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61cc7 // orr v7, v6, v6
-	WORD $0x4e25cc67 // fmla v7, v3, v5
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e23cc46 // fmla v6, v2, v3
 	MOVW $0x3d648e73, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c66 // orr v6, v3, v3
-	WORD $0x4e25cce6 // fmla v6, v7, v5
+	VDUP R0, V2.S4
+	WORD $0x4ea21c45 // orr v5, v2, v2
+	WORD $0x4e23ccc5 // fmla v5, v6, v3
 	MOVW $0x3e75edab, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c67 // orr v7, v3, v3
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
+	VDUP R0, V2.S4
+	WORD $0x4ea21c46 // orr v6, v2, v2
+	WORD $0x4e23cca6 // fmla v6, v5, v3
 	MOVW $0x3f31725d, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c66 // orr v6, v3, v3
-	WORD $0x4e25cce6 // fmla v6, v7, v5
+	VDUP R0, V2.S4
+	WORD $0x4ea21c45 // orr v5, v2, v2
+	WORD $0x4e23ccc5 // fmla v5, v6, v3
 	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c67 // orr v7, v3, v3
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVW $0x42fe0000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d445 // fadd v5, v2, v3
-	WORD $0x4ea1b8a2 // fcvtzs v2, v5
-	WORD $0x4f375443 // shl by 23 v3, v2
-	WORD $0x6e23dce2 // fmul v2, v7, v3
+	VDUP R0, V2.S4
+	WORD $0x4ea21c46 // orr v6, v2, v2
+	WORD $0x4e23cca6 // fmla v6, v5, v3
+	MOVW $0x4b00007f, R0
+	VDUP R0, V2.S4
+	WORD $0x4e22d403 // fadd v3, v0, v2
+	WORD $0x4f375460 // shl by 23 v0, v3
 	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d445 // fadd v5, v2, v3
-	WORD $0x6e25fc22 // fdiv v2, v1, v5
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e20ccc3 // fmla v3, v6, v0
 	MOVW $0x3f800000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea2d423 // fsub v3, v1, v2
+	VDUP R0, V0.S4
+	WORD $0x6e23fc02 // fdiv v2, v0, v3
 	MOVW $0x3f800000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea11c25 // orr v5, v1, v1
+	VDUP R0, V0.S4
+	WORD $0x4ea2d403 // fsub v3, v0, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea01c05 // orr v5, v0, v0
 	WORD $0x4e23cc85 // fmla v5, v4, v3
-	WORD $0x6e20dc41 // fmul v1, v2, v0
-	WORD $0x6e21dca2 // fmul v2, v5, v1
-	WORD $0x4ea21c40 // orr v0, v2, v2
+	WORD $0x6e22dca0 // fmul v0, v5, v2
+	WORD $0x4ea01c01 // orr v1, v0, v0
+label25:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	MOVD gate_base+144(FP), R0
+	CBZ R0, label26
+	ADD R3<<2, R13, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R14, R0
+	FMOVS (R0), F3
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cc04 // fmla v4, v0, v2
+	WORD $0x4ea41c80 // orr v0, v4, v4
+label26:
+	MOVD add_Data_base+80(FP), R0
+	CBZ R0, label27
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F2
+	WORD $0x4e22d403 // fadd v3, v0, v2
+	WORD $0x4ea31c60 // orr v0, v3, v3
 label27:
+	WORD $0x6e21dc02 // fmul v2, v0, v1
 	ADD R3<<2, R5, R0
-	FMOVS F0, (R0)
+	FMOVS F2, (R0)
 	MOVD sum_base+240(FP), R0
 	CBZ R0, label28
 	ADD R3<<2, R5, R0
@@ -6110,166 +6108,162 @@ label1:
 	MOVD ZR, R3
 	B label4
 label3:
-	ADD R3<<2, R5, R0
+	ADD R3<<2, R7, R0
 	FMOVQ (R0), F0
-	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVQ (R0), F1
-	ADD R3<<2, R5, R0
-	ADD R6<<1, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
 	FMOVQ (R0), F2
-	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
-	ADD R6<<1, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
 	FMOVQ (R0), F3
-	ADD R3<<2, R11, R0
+	ADD R3<<2, R9, R0
 	FMOVQ (R0), F4
+	ADD R3<<2, R10, R0
+	FMOVQ (R0), F5
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc06 // fmla v6, v0, v4
+	WORD $0x4ea51ca0 // orr v0, v5, v5
+	WORD $0x4e24cc20 // fmla v0, v1, v4
+	WORD $0x4ea51ca1 // orr v1, v5, v5
+	WORD $0x4e24cc41 // fmla v1, v2, v4
+	WORD $0x4ea51ca2 // orr v2, v5, v5
+	WORD $0x4e24cc62 // fmla v2, v3, v4
+	MOVW $0xbfb8aa3b, R0
+	VDUP R0, V3.S4
+	WORD $0x6e23dcc4 // fmul v4, v6, v3
+	WORD $0x6e23dc05 // fmul v5, v0, v3
+	WORD $0x6e23dc20 // fmul v0, v1, v3
+	WORD $0x6e23dc41 // fmul v1, v2, v3
+	MOVW $0xc2fe0000, R0
+	VDUP R0, V2.S4
+	WORD $0x4e22f483 // fmax v3, v4, v2
+	WORD $0x4e22f4a4 // fmax v4, v5, v2
+	WORD $0x4e22f405 // fmax v5, v0, v2
+	WORD $0x4e22f420 // fmax v0, v1, v2
+	MOVW $0x43000000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea1f462 // fmin v2, v3, v1
+	WORD $0x4ea1f483 // fmin v3, v4, v1
+	WORD $0x4ea1f4a4 // fmin v4, v5, v1
+	WORD $0x4ea1f405 // fmin v5, v0, v1
+	WORD $0x4e219840 // frintm v0, v2
+	WORD $0x4e219861 // frintm v1, v3
+	WORD $0x4e219886 // frintm v6, v4
+	WORD $0x4e2198a7 // frintm v7, v5
+	WORD $0x4ea0d448 // fsub v8, v2, v0
+	WORD $0x4ea1d462 // fsub v2, v3, v1
+	WORD $0x4ea6d483 // fsub v3, v4, v6
+	WORD $0x4ea7d4a4 // fsub v4, v5, v7
+	MOVW $0x3af4ba80, R0
+	VDUP R0, V5.S4
+	MOVW $0x3c13bc2a, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2a // orr v10, v9, v9
+	WORD $0x4e28ccaa // fmla v10, v5, v8
+	WORD $0x4ea91d2b // orr v11, v9, v9
+	WORD $0x4e22ccab // fmla v11, v5, v2
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e23ccac // fmla v12, v5, v3
+	WORD $0x4ea91d2d // orr v13, v9, v9
+	WORD $0x4e24ccad // fmla v13, v5, v4
+	MOVW $0x3d648e73, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4ea51caa // orr v10, v5, v5
+	WORD $0x4e22cd6a // fmla v10, v11, v2
+	WORD $0x4ea51cab // orr v11, v5, v5
+	WORD $0x4e23cd8b // fmla v11, v12, v3
+	WORD $0x4ea51cac // orr v12, v5, v5
+	WORD $0x4e24cdac // fmla v12, v13, v4
+	MOVW $0x3e75edab, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51cad // orr v13, v5, v5
+	WORD $0x4e28cd2d // fmla v13, v9, v8
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e22cd49 // fmla v9, v10, v2
+	WORD $0x4ea51caa // orr v10, v5, v5
+	WORD $0x4e23cd6a // fmla v10, v11, v3
+	WORD $0x4ea51cab // orr v11, v5, v5
+	WORD $0x4e24cd8b // fmla v11, v12, v4
+	MOVW $0x3f31725d, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51cac // orr v12, v5, v5
+	WORD $0x4e28cdac // fmla v12, v13, v8
+	WORD $0x4ea51cad // orr v13, v5, v5
+	WORD $0x4e22cd2d // fmla v13, v9, v2
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e23cd49 // fmla v9, v10, v3
+	WORD $0x4ea51caa // orr v10, v5, v5
+	WORD $0x4e24cd6a // fmla v10, v11, v4
+	MOVW $0x3f800000, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51cab // orr v11, v5, v5
+	WORD $0x4e28cd8b // fmla v11, v12, v8
+	WORD $0x4ea51ca8 // orr v8, v5, v5
+	WORD $0x4e22cda8 // fmla v8, v13, v2
+	WORD $0x4ea51ca2 // orr v2, v5, v5
+	WORD $0x4e23cd22 // fmla v2, v9, v3
+	WORD $0x4ea51ca3 // orr v3, v5, v5
+	WORD $0x4e24cd43 // fmla v3, v10, v4
+	MOVW $0x4b00007f, R0
+	VDUP R0, V4.S4
 	WORD $0x4e24d405 // fadd v5, v0, v4
 	WORD $0x4e24d420 // fadd v0, v1, v4
-	WORD $0x4e24d441 // fadd v1, v2, v4
-	WORD $0x4e24d462 // fadd v2, v3, v4
-	ADD R3<<2, R7, R0
-	FMOVQ (R0), F3
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	FMOVQ (R0), F4
-	ADD R3<<2, R7, R0
-	ADD R8<<1, R0
-	FMOVQ (R0), F6
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	ADD R8<<1, R0
-	FMOVQ (R0), F7
-	ADD R3<<2, R9, R0
-	FMOVQ (R0), F8
-	ADD R3<<2, R10, R0
-	FMOVQ (R0), F9
-	WORD $0x4ea91d2a // orr v10, v9, v9
-	WORD $0x4e28cc6a // fmla v10, v3, v8
-	WORD $0x4ea91d23 // orr v3, v9, v9
-	WORD $0x4e28cc83 // fmla v3, v4, v8
-	WORD $0x4ea91d24 // orr v4, v9, v9
-	WORD $0x4e28ccc4 // fmla v4, v6, v8
-	WORD $0x4ea91d26 // orr v6, v9, v9
-	WORD $0x4e28cce6 // fmla v6, v7, v8
-	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V7.S4
-	WORD $0x6e27dd48 // fmul v8, v10, v7
-	WORD $0x6e27dc69 // fmul v9, v3, v7
-	WORD $0x6e27dc83 // fmul v3, v4, v7
-	WORD $0x6e27dcc4 // fmul v4, v6, v7
-	MOVW $0xc2fe0000, R0
+	WORD $0x4e24d4c1 // fadd v1, v6, v4
+	WORD $0x4e24d4e6 // fadd v6, v7, v4
+	WORD $0x4f3754a4 // shl by 23 v4, v5
+	WORD $0x4f375405 // shl by 23 v5, v0
+	WORD $0x4f375420 // shl by 23 v0, v1
+	WORD $0x4f3754c1 // shl by 23 v1, v6
+	MOVW $0x3f800000, R0
 	VDUP R0, V6.S4
-	WORD $0x4e26f507 // fmax v7, v8, v6
-	WORD $0x4e26f528 // fmax v8, v9, v6
-	WORD $0x4e26f469 // fmax v9, v3, v6
-	WORD $0x4e26f483 // fmax v3, v4, v6
-	MOVW $0x43000000, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea4f4e6 // fmin v6, v7, v4
-	WORD $0x4ea4f507 // fmin v7, v8, v4
-	WORD $0x4ea4f528 // fmin v8, v9, v4
-	WORD $0x4ea4f469 // fmin v9, v3, v4
-	WORD $0x4e2198c3 // frintm v3, v6
-	WORD $0x4e2198e4 // frintm v4, v7
-	WORD $0x4e21990a // frintm v10, v8
-	WORD $0x4e21992b // frintm v11, v9
-	WORD $0x4ea3d4cc // fsub v12, v6, v3
-	WORD $0x4ea4d4e6 // fsub v6, v7, v4
-	WORD $0x4eaad507 // fsub v7, v8, v10
-	WORD $0x4eabd528 // fsub v8, v9, v11
-	MOVW $0x3af4ba80, R0
-	VDUP R0, V9.S4
-	MOVW $0x3c13bc2a, R0
-	VDUP R0, V13.S4
-	WORD $0x4ead1dae // orr v14, v13, v13
-	WORD $0x4e2ccd2e // fmla v14, v9, v12
-	WORD $0x4ead1daf // orr v15, v13, v13
-	WORD $0x4e26cd2f // fmla v15, v9, v6
-	WORD $0x4ead1db0 // orr v16, v13, v13
-	WORD $0x4e27cd30 // fmla v16, v9, v7
-	WORD $0x4ead1db1 // orr v17, v13, v13
-	WORD $0x4e28cd31 // fmla v17, v9, v8
-	MOVW $0x3d648e73, R0
-	VDUP R0, V9.S4
-	WORD $0x4ea91d2d // orr v13, v9, v9
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4ea91d2e // orr v14, v9, v9
-	WORD $0x4e26cdee // fmla v14, v15, v6
-	WORD $0x4ea91d2f // orr v15, v9, v9
-	WORD $0x4e27ce0f // fmla v15, v16, v7
-	WORD $0x4ea91d30 // orr v16, v9, v9
-	WORD $0x4e28ce30 // fmla v16, v17, v8
-	MOVW $0x3e75edab, R0
-	VDUP R0, V9.S4
-	WORD $0x4ea91d31 // orr v17, v9, v9
-	WORD $0x4e2ccdb1 // fmla v17, v13, v12
-	WORD $0x4ea91d2d // orr v13, v9, v9
-	WORD $0x4e26cdcd // fmla v13, v14, v6
-	WORD $0x4ea91d2e // orr v14, v9, v9
-	WORD $0x4e27cdee // fmla v14, v15, v7
-	WORD $0x4ea91d2f // orr v15, v9, v9
-	WORD $0x4e28ce0f // fmla v15, v16, v8
-	MOVW $0x3f31725d, R0
-	VDUP R0, V9.S4
-	WORD $0x4ea91d30 // orr v16, v9, v9
-	WORD $0x4e2cce30 // fmla v16, v17, v12
-	WORD $0x4ea91d31 // orr v17, v9, v9
-	WORD $0x4e26cdb1 // fmla v17, v13, v6
-	WORD $0x4ea91d2d // orr v13, v9, v9
-	WORD $0x4e27cdcd // fmla v13, v14, v7
-	WORD $0x4ea91d2e // orr v14, v9, v9
-	WORD $0x4e28cdee // fmla v14, v15, v8
-	MOVW $0x3f800000, R0
-	VDUP R0, V9.S4
-	WORD $0x4ea91d2f // orr v15, v9, v9
-	WORD $0x4e2cce0f // fmla v15, v16, v12
-	WORD $0x4ea91d2c // orr v12, v9, v9
-	WORD $0x4e26ce2c // fmla v12, v17, v6
-	WORD $0x4ea91d26 // orr v6, v9, v9
-	WORD $0x4e27cda6 // fmla v6, v13, v7
-	WORD $0x4ea91d27 // orr v7, v9, v9
-	WORD $0x4e28cdc7 // fmla v7, v14, v8
-	MOVW $0x42fe0000, R0
-	VDUP R0, V8.S4
-	WORD $0x4e28d469 // fadd v9, v3, v8
-	WORD $0x4e28d483 // fadd v3, v4, v8
-	WORD $0x4e28d544 // fadd v4, v10, v8
-	WORD $0x4e28d56a // fadd v10, v11, v8
-	WORD $0x4ea1b928 // fcvtzs v8, v9
-	WORD $0x4ea1b869 // fcvtzs v9, v3
-	WORD $0x4ea1b883 // fcvtzs v3, v4
-	WORD $0x4ea1b944 // fcvtzs v4, v10
-	WORD $0x4f37550a // shl by 23 v10, v8
-	WORD $0x4f375528 // shl by 23 v8, v9
-	WORD $0x4f375469 // shl by 23 v9, v3
-	WORD $0x4f375483 // shl by 23 v3, v4
-	WORD $0x6e2adde4 // fmul v4, v15, v10
-	WORD $0x6e28dd8a // fmul v10, v12, v8
-	WORD $0x6e29dcc8 // fmul v8, v6, v9
-	WORD $0x6e23dce6 // fmul v6, v7, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d487 // fadd v7, v4, v3
-	WORD $0x4e23d544 // fadd v4, v10, v3
-	WORD $0x4e23d509 // fadd v9, v8, v3
-	WORD $0x4e23d4c8 // fadd v8, v6, v3
-	WORD $0x6e27fca3 // fdiv v3, v5, v7
-	WORD $0x6e24fc05 // fdiv v5, v0, v4
-	WORD $0x6e29fc20 // fdiv v0, v1, v9
-	WORD $0x6e28fc41 // fdiv v1, v2, v8
+	WORD $0x4ea61cc7 // orr v7, v6, v6
+	WORD $0x4e24cd67 // fmla v7, v11, v4
+	WORD $0x4ea61cc4 // orr v4, v6, v6
+	WORD $0x4e25cd04 // fmla v4, v8, v5
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e20cc45 // fmla v5, v2, v0
+	WORD $0x4ea61cc0 // orr v0, v6, v6
+	WORD $0x4e21cc60 // fmla v0, v3, v1
 	ADD R3<<2, R5, R0
-	FMOVQ F3, (R0)
+	FMOVQ (R0), F1
 	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
-	FMOVQ F5, (R0)
+	FMOVQ (R0), F2
 	ADD R3<<2, R5, R0
 	ADD R6<<1, R0
-	FMOVQ F0, (R0)
+	FMOVQ (R0), F3
 	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
+	ADD R6<<1, R0
+	FMOVQ (R0), F6
+	ADD R3<<2, R11, R0
+	FMOVQ (R0), F8
+	WORD $0x4e28d429 // fadd v9, v1, v8
+	WORD $0x4e28d441 // fadd v1, v2, v8
+	WORD $0x4e28d462 // fadd v2, v3, v8
+	WORD $0x4e28d4c3 // fadd v3, v6, v8
+	WORD $0x6e27fd26 // fdiv v6, v9, v7
+	WORD $0x6e24fc27 // fdiv v7, v1, v4
+	WORD $0x6e25fc41 // fdiv v1, v2, v5
+	WORD $0x6e20fc62 // fdiv v2, v3, v0
+	ADD R3<<2, R5, R0
+	FMOVQ F6, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVQ F7, (R0)
+	ADD R3<<2, R5, R0
 	ADD R6<<1, R0
 	FMOVQ F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
+	FMOVQ F2, (R0)
 	ADD $4, R3
 label4:
 	ADD $4, R3, R0
@@ -6277,166 +6271,162 @@ label4:
 	BGE label3
 	B label6
 label5:
-	ADD R3<<2, R5, R0
+	ADD R3<<2, R7, R0
 	FMOVS (R0), F0
-	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVS (R0), F1
-	ADD R3<<2, R5, R0
-	ADD R6<<1, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
 	FMOVS (R0), F2
-	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
-	ADD R6<<1, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
 	FMOVS (R0), F3
-	ADD R3<<2, R11, R0
+	ADD R3<<2, R9, R0
 	FMOVS (R0), F4
+	ADD R3<<2, R10, R0
+	FMOVS (R0), F5
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc06 // fmla v6, v0, v4
+	WORD $0x4ea51ca0 // orr v0, v5, v5
+	WORD $0x4e24cc20 // fmla v0, v1, v4
+	WORD $0x4ea51ca1 // orr v1, v5, v5
+	WORD $0x4e24cc41 // fmla v1, v2, v4
+	WORD $0x4ea51ca2 // orr v2, v5, v5
+	WORD $0x4e24cc62 // fmla v2, v3, v4
+	MOVW $0xbfb8aa3b, R0
+	VDUP R0, V3.S4
+	WORD $0x6e23dcc4 // fmul v4, v6, v3
+	WORD $0x6e23dc05 // fmul v5, v0, v3
+	WORD $0x6e23dc20 // fmul v0, v1, v3
+	WORD $0x6e23dc41 // fmul v1, v2, v3
+	MOVW $0xc2fe0000, R0
+	VDUP R0, V2.S4
+	WORD $0x4e22f483 // fmax v3, v4, v2
+	WORD $0x4e22f4a4 // fmax v4, v5, v2
+	WORD $0x4e22f405 // fmax v5, v0, v2
+	WORD $0x4e22f420 // fmax v0, v1, v2
+	MOVW $0x43000000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea1f462 // fmin v2, v3, v1
+	WORD $0x4ea1f483 // fmin v3, v4, v1
+	WORD $0x4ea1f4a4 // fmin v4, v5, v1
+	WORD $0x4ea1f405 // fmin v5, v0, v1
+	WORD $0x4e219840 // frintm v0, v2
+	WORD $0x4e219861 // frintm v1, v3
+	WORD $0x4e219886 // frintm v6, v4
+	WORD $0x4e2198a7 // frintm v7, v5
+	WORD $0x4ea0d448 // fsub v8, v2, v0
+	WORD $0x4ea1d462 // fsub v2, v3, v1
+	WORD $0x4ea6d483 // fsub v3, v4, v6
+	WORD $0x4ea7d4a4 // fsub v4, v5, v7
+	MOVW $0x3af4ba80, R0
+	VDUP R0, V5.S4
+	MOVW $0x3c13bc2a, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2a // orr v10, v9, v9
+	WORD $0x4e28ccaa // fmla v10, v5, v8
+	WORD $0x4ea91d2b // orr v11, v9, v9
+	WORD $0x4e22ccab // fmla v11, v5, v2
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e23ccac // fmla v12, v5, v3
+	WORD $0x4ea91d2d // orr v13, v9, v9
+	WORD $0x4e24ccad // fmla v13, v5, v4
+	MOVW $0x3d648e73, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4ea51caa // orr v10, v5, v5
+	WORD $0x4e22cd6a // fmla v10, v11, v2
+	WORD $0x4ea51cab // orr v11, v5, v5
+	WORD $0x4e23cd8b // fmla v11, v12, v3
+	WORD $0x4ea51cac // orr v12, v5, v5
+	WORD $0x4e24cdac // fmla v12, v13, v4
+	MOVW $0x3e75edab, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51cad // orr v13, v5, v5
+	WORD $0x4e28cd2d // fmla v13, v9, v8
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e22cd49 // fmla v9, v10, v2
+	WORD $0x4ea51caa // orr v10, v5, v5
+	WORD $0x4e23cd6a // fmla v10, v11, v3
+	WORD $0x4ea51cab // orr v11, v5, v5
+	WORD $0x4e24cd8b // fmla v11, v12, v4
+	MOVW $0x3f31725d, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51cac // orr v12, v5, v5
+	WORD $0x4e28cdac // fmla v12, v13, v8
+	WORD $0x4ea51cad // orr v13, v5, v5
+	WORD $0x4e22cd2d // fmla v13, v9, v2
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e23cd49 // fmla v9, v10, v3
+	WORD $0x4ea51caa // orr v10, v5, v5
+	WORD $0x4e24cd6a // fmla v10, v11, v4
+	MOVW $0x3f800000, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51cab // orr v11, v5, v5
+	WORD $0x4e28cd8b // fmla v11, v12, v8
+	WORD $0x4ea51ca8 // orr v8, v5, v5
+	WORD $0x4e22cda8 // fmla v8, v13, v2
+	WORD $0x4ea51ca2 // orr v2, v5, v5
+	WORD $0x4e23cd22 // fmla v2, v9, v3
+	WORD $0x4ea51ca3 // orr v3, v5, v5
+	WORD $0x4e24cd43 // fmla v3, v10, v4
+	MOVW $0x4b00007f, R0
+	VDUP R0, V4.S4
 	WORD $0x4e24d405 // fadd v5, v0, v4
 	WORD $0x4e24d420 // fadd v0, v1, v4
-	WORD $0x4e24d441 // fadd v1, v2, v4
-	WORD $0x4e24d462 // fadd v2, v3, v4
-	ADD R3<<2, R7, R0
-	FMOVS (R0), F3
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	FMOVS (R0), F4
-	ADD R3<<2, R7, R0
-	ADD R8<<1, R0
-	FMOVS (R0), F6
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	ADD R8<<1, R0
-	FMOVS (R0), F7
-	ADD R3<<2, R9, R0
-	FMOVS (R0), F8
-	ADD R3<<2, R10, R0
-	FMOVS (R0), F9
-	WORD $0x4ea91d2a // orr v10, v9, v9
-	WORD $0x4e28cc6a // fmla v10, v3, v8
-	WORD $0x4ea91d23 // orr v3, v9, v9
-	WORD $0x4e28cc83 // fmla v3, v4, v8
-	WORD $0x4ea91d24 // orr v4, v9, v9
-	WORD $0x4e28ccc4 // fmla v4, v6, v8
-	WORD $0x4ea91d26 // orr v6, v9, v9
-	WORD $0x4e28cce6 // fmla v6, v7, v8
-	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V7.S4
-	WORD $0x6e27dd48 // fmul v8, v10, v7
-	WORD $0x6e27dc69 // fmul v9, v3, v7
-	WORD $0x6e27dc83 // fmul v3, v4, v7
-	WORD $0x6e27dcc4 // fmul v4, v6, v7
-	MOVW $0xc2fe0000, R0
+	WORD $0x4e24d4c1 // fadd v1, v6, v4
+	WORD $0x4e24d4e6 // fadd v6, v7, v4
+	WORD $0x4f3754a4 // shl by 23 v4, v5
+	WORD $0x4f375405 // shl by 23 v5, v0
+	WORD $0x4f375420 // shl by 23 v0, v1
+	WORD $0x4f3754c1 // shl by 23 v1, v6
+	MOVW $0x3f800000, R0
 	VDUP R0, V6.S4
-	WORD $0x4e26f507 // fmax v7, v8, v6
-	WORD $0x4e26f528 // fmax v8, v9, v6
-	WORD $0x4e26f469 // fmax v9, v3, v6
-	WORD $0x4e26f483 // fmax v3, v4, v6
-	MOVW $0x43000000, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea4f4e6 // fmin v6, v7, v4
-	WORD $0x4ea4f507 // fmin v7, v8, v4
-	WORD $0x4ea4f528 // fmin v8, v9, v4
-	WORD $0x4ea4f469 // fmin v9, v3, v4
-	WORD $0x4e2198c3 // frintm v3, v6
-	WORD $0x4e2198e4 // frintm v4, v7
-	WORD $0x4e21990a // frintm v10, v8
-	WORD $0x4e21992b // frintm v11, v9
-	WORD $0x4ea3d4cc // fsub v12, v6, v3
-	WORD $0x4ea4d4e6 // fsub v6, v7, v4
-	WORD $0x4eaad507 // fsub v7, v8, v10
-	WORD $0x4eabd528 // fsub v8, v9, v11
-	MOVW $0x3af4ba80, R0
-	VDUP R0, V9.S4
-	MOVW $0x3c13bc2a, R0
-	VDUP R0, V13.S4
-	WORD $0x4ead1dae // orr v14, v13, v13
-	WORD $0x4e2ccd2e // fmla v14, v9, v12
-	WORD $0x4ead1daf // orr v15, v13, v13
-	WORD $0x4e26cd2f // fmla v15, v9, v6
-	WORD $0x4ead1db0 // orr v16, v13, v13
-	WORD $0x4e27cd30 // fmla v16, v9, v7
-	WORD $0x4ead1db1 // orr v17, v13, v13
-	WORD $0x4e28cd31 // fmla v17, v9, v8
-	MOVW $0x3d648e73, R0
-	VDUP R0, V9.S4
-	WORD $0x4ea91d2d // orr v13, v9, v9
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4ea91d2e // orr v14, v9, v9
-	WORD $0x4e26cdee // fmla v14, v15, v6
-	WORD $0x4ea91d2f // orr v15, v9, v9
-	WORD $0x4e27ce0f // fmla v15, v16, v7
-	WORD $0x4ea91d30 // orr v16, v9, v9
-	WORD $0x4e28ce30 // fmla v16, v17, v8
-	MOVW $0x3e75edab, R0
-	VDUP R0, V9.S4
-	WORD $0x4ea91d31 // orr v17, v9, v9
-	WORD $0x4e2ccdb1 // fmla v17, v13, v12
-	WORD $0x4ea91d2d // orr v13, v9, v9
-	WORD $0x4e26cdcd // fmla v13, v14, v6
-	WORD $0x4ea91d2e // orr v14, v9, v9
-	WORD $0x4e27cdee // fmla v14, v15, v7
-	WORD $0x4ea91d2f // orr v15, v9, v9
-	WORD $0x4e28ce0f // fmla v15, v16, v8
-	MOVW $0x3f31725d, R0
-	VDUP R0, V9.S4
-	WORD $0x4ea91d30 // orr v16, v9, v9
-	WORD $0x4e2cce30 // fmla v16, v17, v12
-	WORD $0x4ea91d31 // orr v17, v9, v9
-	WORD $0x4e26cdb1 // fmla v17, v13, v6
-	WORD $0x4ea91d2d // orr v13, v9, v9
-	WORD $0x4e27cdcd // fmla v13, v14, v7
-	WORD $0x4ea91d2e // orr v14, v9, v9
-	WORD $0x4e28cdee // fmla v14, v15, v8
-	MOVW $0x3f800000, R0
-	VDUP R0, V9.S4
-	WORD $0x4ea91d2f // orr v15, v9, v9
-	WORD $0x4e2cce0f // fmla v15, v16, v12
-	WORD $0x4ea91d2c // orr v12, v9, v9
-	WORD $0x4e26ce2c // fmla v12, v17, v6
-	WORD $0x4ea91d26 // orr v6, v9, v9
-	WORD $0x4e27cda6 // fmla v6, v13, v7
-	WORD $0x4ea91d27 // orr v7, v9, v9
-	WORD $0x4e28cdc7 // fmla v7, v14, v8
-	MOVW $0x42fe0000, R0
-	VDUP R0, V8.S4
-	WORD $0x4e28d469 // fadd v9, v3, v8
-	WORD $0x4e28d483 // fadd v3, v4, v8
-	WORD $0x4e28d544 // fadd v4, v10, v8
-	WORD $0x4e28d56a // fadd v10, v11, v8
-	WORD $0x4ea1b928 // fcvtzs v8, v9
-	WORD $0x4ea1b869 // fcvtzs v9, v3
-	WORD $0x4ea1b883 // fcvtzs v3, v4
-	WORD $0x4ea1b944 // fcvtzs v4, v10
-	WORD $0x4f37550a // shl by 23 v10, v8
-	WORD $0x4f375528 // shl by 23 v8, v9
-	WORD $0x4f375469 // shl by 23 v9, v3
-	WORD $0x4f375483 // shl by 23 v3, v4
-	WORD $0x6e2adde4 // fmul v4, v15, v10
-	WORD $0x6e28dd8a // fmul v10, v12, v8
-	WORD $0x6e29dcc8 // fmul v8, v6, v9
-	WORD $0x6e23dce6 // fmul v6, v7, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d487 // fadd v7, v4, v3
-	WORD $0x4e23d544 // fadd v4, v10, v3
-	WORD $0x4e23d509 // fadd v9, v8, v3
-	WORD $0x4e23d4c8 // fadd v8, v6, v3
-	WORD $0x6e27fca3 // fdiv v3, v5, v7
-	WORD $0x6e24fc05 // fdiv v5, v0, v4
-	WORD $0x6e29fc20 // fdiv v0, v1, v9
-	WORD $0x6e28fc41 // fdiv v1, v2, v8
+	WORD $0x4ea61cc7 // orr v7, v6, v6
+	WORD $0x4e24cd67 // fmla v7, v11, v4
+	WORD $0x4ea61cc4 // orr v4, v6, v6
+	WORD $0x4e25cd04 // fmla v4, v8, v5
+	WORD $0x4ea61cc5 // orr v5, v6, v6
+	WORD $0x4e20cc45 // fmla v5, v2, v0
+	WORD $0x4ea61cc0 // orr v0, v6, v6
+	WORD $0x4e21cc60 // fmla v0, v3, v1
 	ADD R3<<2, R5, R0
-	FMOVS F3, (R0)
+	FMOVS (R0), F1
 	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
-	FMOVS F5, (R0)
+	FMOVS (R0), F2
 	ADD R3<<2, R5, R0
 	ADD R6<<1, R0
-	FMOVS F0, (R0)
+	FMOVS (R0), F3
 	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
+	ADD R6<<1, R0
+	FMOVS (R0), F6
+	ADD R3<<2, R11, R0
+	FMOVS (R0), F8
+	WORD $0x4e28d429 // fadd v9, v1, v8
+	WORD $0x4e28d441 // fadd v1, v2, v8
+	WORD $0x4e28d462 // fadd v2, v3, v8
+	WORD $0x4e28d4c3 // fadd v3, v6, v8
+	WORD $0x6e27fd26 // fdiv v6, v9, v7
+	WORD $0x6e24fc27 // fdiv v7, v1, v4
+	WORD $0x6e25fc41 // fdiv v1, v2, v5
+	WORD $0x6e20fc62 // fdiv v2, v3, v0
+	ADD R3<<2, R5, R0
+	FMOVS F6, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVS F7, (R0)
+	ADD R3<<2, R5, R0
 	ADD R6<<1, R0
 	FMOVS F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
+	FMOVS F2, (R0)
 	ADD $1, R3
 label6:
 	ADD $1, R3, R0
@@ -6453,62 +6443,61 @@ label7:
 	MOVD ZR, R3
 	B label10
 label9:
-	ADD R3<<2, R5, R0
-	FMOVQ (R0), F0
-	ADD R3<<2, R11, R0
-	FMOVQ (R0), F1
-	WORD $0x4e21d402 // fadd v2, v0, v1
 	ADD R3<<2, R7, R0
 	FMOVQ (R0), F0
 	ADD R3<<2, R9, R0
 	FMOVQ (R0), F1
 	ADD R3<<2, R10, R0
-	FMOVQ (R0), F3
-	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e21cc04 // fmla v4, v0, v1
+	FMOVQ (R0), F2
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc03 // fmla v3, v0, v1
 	MOVW $0xbfb8aa3b, R0
 	VDUP R0, V0.S4
-	WORD $0x6e20dc81 // fmul v1, v4, v0
+	WORD $0x6e20dc61 // fmul v1, v3, v0
 	MOVW $0xc2fe0000, R0
 	VDUP R0, V0.S4
-	WORD $0x4e20f423 // fmax v3, v1, v0
+	WORD $0x4e20f422 // fmax v2, v1, v0
 	MOVW $0x43000000, R0
 	VDUP R0, V0.S4
-	WORD $0x4ea0f461 // fmin v1, v3, v0
+	WORD $0x4ea0f441 // fmin v1, v2, v0
 	WORD $0x4e219820 // frintm v0, v1
-	WORD $0x4ea0d423 // fsub v3, v1, v0
+	WORD $0x4ea0d422 // fsub v2, v1, v0
 	MOVW $0x3af4ba80, R0
 	VDUP R0, V1.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23cc25 // fmla v5, v1, v3
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cc24 // fmla v4, v1, v2
 	MOVW $0x3d648e73, R0
 	VDUP R0, V1.S4
-	WORD $0x4ea11c24 // orr v4, v1, v1
-	WORD $0x4e23cca4 // fmla v4, v5, v3
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	WORD $0x4e22cc83 // fmla v3, v4, v2
 	MOVW $0x3e75edab, R0
 	VDUP R0, V1.S4
-	WORD $0x4ea11c25 // orr v5, v1, v1
-	WORD $0x4e23cc85 // fmla v5, v4, v3
+	WORD $0x4ea11c24 // orr v4, v1, v1
+	WORD $0x4e22cc64 // fmla v4, v3, v2
 	MOVW $0x3f31725d, R0
 	VDUP R0, V1.S4
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	WORD $0x4e22cc83 // fmla v3, v4, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
 	WORD $0x4ea11c24 // orr v4, v1, v1
-	WORD $0x4e23cca4 // fmla v4, v5, v3
+	WORD $0x4e22cc64 // fmla v4, v3, v2
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	WORD $0x4f375440 // shl by 23 v0, v2
 	MOVW $0x3f800000, R0
 	VDUP R0, V1.S4
-	WORD $0x4ea11c25 // orr v5, v1, v1
-	WORD $0x4e23cc85 // fmla v5, v4, v3
-	MOVW $0x42fe0000, R0
-	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc82 // fmla v2, v4, v0
+	ADD R3<<2, R5, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R11, R0
+	FMOVQ (R0), F1
 	WORD $0x4e21d403 // fadd v3, v0, v1
-	WORD $0x4ea1b860 // fcvtzs v0, v3
-	WORD $0x4f375401 // shl by 23 v1, v0
-	WORD $0x6e21dca0 // fmul v0, v5, v1
-	MOVW $0x3f800000, R0
-	VDUP R0, V1.S4
-	WORD $0x4e21d403 // fadd v3, v0, v1
-	WORD $0x6e23fc40 // fdiv v0, v2, v3
+	WORD $0x6e22fc60 // fdiv v0, v3, v2
 	ADD R3<<2, R5, R0
 	FMOVQ F0, (R0)
 	ADD $4, R3
@@ -6518,62 +6507,61 @@ label10:
 	BGE label9
 	B label12
 label11:
-	ADD R3<<2, R5, R0
-	FMOVS (R0), F0
-	ADD R3<<2, R11, R0
-	FMOVS (R0), F1
-	WORD $0x4e21d402 // fadd v2, v0, v1
 	ADD R3<<2, R7, R0
 	FMOVS (R0), F0
 	ADD R3<<2, R9, R0
 	FMOVS (R0), F1
 	ADD R3<<2, R10, R0
-	FMOVS (R0), F3
-	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e21cc04 // fmla v4, v0, v1
+	FMOVS (R0), F2
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc03 // fmla v3, v0, v1
 	MOVW $0xbfb8aa3b, R0
 	VDUP R0, V0.S4
-	WORD $0x6e20dc81 // fmul v1, v4, v0
+	WORD $0x6e20dc61 // fmul v1, v3, v0
 	MOVW $0xc2fe0000, R0
 	VDUP R0, V0.S4
-	WORD $0x4e20f423 // fmax v3, v1, v0
+	WORD $0x4e20f422 // fmax v2, v1, v0
 	MOVW $0x43000000, R0
 	VDUP R0, V0.S4
-	WORD $0x4ea0f461 // fmin v1, v3, v0
+	WORD $0x4ea0f441 // fmin v1, v2, v0
 	WORD $0x4e219820 // frintm v0, v1
-	WORD $0x4ea0d423 // fsub v3, v1, v0
+	WORD $0x4ea0d422 // fsub v2, v1, v0
 	MOVW $0x3af4ba80, R0
 	VDUP R0, V1.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23cc25 // fmla v5, v1, v3
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cc24 // fmla v4, v1, v2
 	MOVW $0x3d648e73, R0
 	VDUP R0, V1.S4
-	WORD $0x4ea11c24 // orr v4, v1, v1
-	WORD $0x4e23cca4 // fmla v4, v5, v3
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	WORD $0x4e22cc83 // fmla v3, v4, v2
 	MOVW $0x3e75edab, R0
 	VDUP R0, V1.S4
-	WORD $0x4ea11c25 // orr v5, v1, v1
-	WORD $0x4e23cc85 // fmla v5, v4, v3
+	WORD $0x4ea11c24 // orr v4, v1, v1
+	WORD $0x4e22cc64 // fmla v4, v3, v2
 	MOVW $0x3f31725d, R0
 	VDUP R0, V1.S4
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	WORD $0x4e22cc83 // fmla v3, v4, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
 	WORD $0x4ea11c24 // orr v4, v1, v1
-	WORD $0x4e23cca4 // fmla v4, v5, v3
+	WORD $0x4e22cc64 // fmla v4, v3, v2
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	WORD $0x4f375440 // shl by 23 v0, v2
 	MOVW $0x3f800000, R0
 	VDUP R0, V1.S4
-	WORD $0x4ea11c25 // orr v5, v1, v1
-	WORD $0x4e23cc85 // fmla v5, v4, v3
-	MOVW $0x42fe0000, R0
-	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc82 // fmla v2, v4, v0
+	ADD R3<<2, R5, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R11, R0
+	FMOVS (R0), F1
 	WORD $0x4e21d403 // fadd v3, v0, v1
-	WORD $0x4ea1b860 // fcvtzs v0, v3
-	WORD $0x4f375401 // shl by 23 v1, v0
-	WORD $0x6e21dca0 // fmul v0, v5, v1
-	MOVW $0x3f800000, R0
-	VDUP R0, V1.S4
-	WORD $0x4e21d403 // fadd v3, v0, v1
-	WORD $0x6e23fc40 // fdiv v0, v2, v3
+	WORD $0x6e22fc60 // fdiv v0, v3, v2
 	ADD R3<<2, R5, R0
 	FMOVS F0, (R0)
 	ADD $1, R3
@@ -6617,205 +6605,112 @@ label3:
 	ADD R3<<2, R11, R0
 	ADD R12<<0, R0
 	FMOVQ (R0), F1
-	ADD R3<<2, R11, R0
-	ADD R12<<1, R0
-	FMOVQ (R0), F2
-	ADD R3<<2, R11, R0
-	ADD R12<<0, R0
-	ADD R12<<1, R0
-	FMOVQ (R0), F3
 	ADD R3<<2, R13, R0
-	FMOVQ (R0), F4
+	FMOVQ (R0), F2
 	ADD R3<<2, R14, R0
-	FMOVQ (R0), F5
-	WORD $0x4ea51ca6 // orr v6, v5, v5
-	WORD $0x4e24cc06 // fmla v6, v0, v4
-	WORD $0x4ea51ca0 // orr v0, v5, v5
-	WORD $0x4e24cc20 // fmla v0, v1, v4
-	WORD $0x4ea51ca1 // orr v1, v5, v5
-	WORD $0x4e24cc41 // fmla v1, v2, v4
-	WORD $0x4ea51ca2 // orr v2, v5, v5
-	WORD $0x4e24cc62 // fmla v2, v3, v4
-	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
+	FMOVQ (R0), F3
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cc04 // fmla v4, v0, v2
+	WORD $0x4ea31c60 // orr v0, v3, v3
+	WORD $0x4e22cc20 // fmla v0, v1, v2
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V4.S4
-	WORD $0x6e24dcc5 // fmul v5, v6, v4
-	WORD $0x6e24dc06 // fmul v6, v0, v4
-	WORD $0x6e24dc20 // fmul v0, v1, v4
-	WORD $0x6e24dc41 // fmul v1, v2, v4
-	MOVW $0xc2fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22f4a4 // fmax v4, v5, v2
-	WORD $0x4e22f4c5 // fmax v5, v6, v2
-	WORD $0x4e22f406 // fmax v6, v0, v2
-	WORD $0x4e22f420 // fmax v0, v1, v2
-	MOVW $0x43000000, R0
 	VDUP R0, V1.S4
-	WORD $0x4ea1f482 // fmin v2, v4, v1
-	WORD $0x4ea1f4a4 // fmin v4, v5, v1
-	WORD $0x4ea1f4c5 // fmin v5, v6, v1
-	WORD $0x4ea1f406 // fmin v6, v0, v1
-	WORD $0x4e219840 // frintm v0, v2
-	WORD $0x4e219881 // frintm v1, v4
-	WORD $0x4e2198a7 // frintm v7, v5
-	WORD $0x4e2198c8 // frintm v8, v6
-	WORD $0x4ea0d449 // fsub v9, v2, v0
-	WORD $0x4ea1d482 // fsub v2, v4, v1
-	WORD $0x4ea7d4a4 // fsub v4, v5, v7
-	WORD $0x4ea8d4c5 // fsub v5, v6, v8
+	WORD $0x6e21dc82 // fmul v2, v4, v1
+	WORD $0x6e21dc03 // fmul v3, v0, v1
+	MOVW $0xc2fe0000, R0
+	VDUP R0, V0.S4
+	WORD $0x4e20f441 // fmax v1, v2, v0
+	WORD $0x4e20f462 // fmax v2, v3, v0
+	MOVW $0x43000000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea0f423 // fmin v3, v1, v0
+	WORD $0x4ea0f441 // fmin v1, v2, v0
+	WORD $0x4e219860 // frintm v0, v3
+	WORD $0x4e219822 // frintm v2, v1
+	WORD $0x4ea0d464 // fsub v4, v3, v0
+	WORD $0x4ea2d423 // fsub v3, v1, v2
 	MOVW $0x3af4ba80, R0
-	VDUP R0, V6.S4
+	VDUP R0, V1.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V10.S4
-	WORD $0x4eaa1d4b // orr v11, v10, v10
-	WORD $0x4e29cccb // fmla v11, v6, v9
-	WORD $0x4eaa1d4c // orr v12, v10, v10
-	WORD $0x4e22cccc // fmla v12, v6, v2
-	WORD $0x4eaa1d4d // orr v13, v10, v10
-	WORD $0x4e24cccd // fmla v13, v6, v4
-	WORD $0x4eaa1d4e // orr v14, v10, v10
-	WORD $0x4e25ccce // fmla v14, v6, v5
-	MOVW $0x3d648e73, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61cca // orr v10, v6, v6
-	WORD $0x4e29cd6a // fmla v10, v11, v9
-	WORD $0x4ea61ccb // orr v11, v6, v6
-	WORD $0x4e22cd8b // fmla v11, v12, v2
-	WORD $0x4ea61ccc // orr v12, v6, v6
-	WORD $0x4e24cdac // fmla v12, v13, v4
-	WORD $0x4ea61ccd // orr v13, v6, v6
-	WORD $0x4e25cdcd // fmla v13, v14, v5
-	MOVW $0x3e75edab, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61cce // orr v14, v6, v6
-	WORD $0x4e29cd4e // fmla v14, v10, v9
-	WORD $0x4ea61cca // orr v10, v6, v6
-	WORD $0x4e22cd6a // fmla v10, v11, v2
-	WORD $0x4ea61ccb // orr v11, v6, v6
-	WORD $0x4e24cd8b // fmla v11, v12, v4
-	WORD $0x4ea61ccc // orr v12, v6, v6
-	WORD $0x4e25cdac // fmla v12, v13, v5
-	MOVW $0x3f31725d, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61ccd // orr v13, v6, v6
-	WORD $0x4e29cdcd // fmla v13, v14, v9
-	WORD $0x4ea61cce // orr v14, v6, v6
-	WORD $0x4e22cd4e // fmla v14, v10, v2
-	WORD $0x4ea61cca // orr v10, v6, v6
-	WORD $0x4e24cd6a // fmla v10, v11, v4
-	WORD $0x4ea61ccb // orr v11, v6, v6
-	WORD $0x4e25cd8b // fmla v11, v12, v5
-	MOVW $0x3f800000, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61ccc // orr v12, v6, v6
-	WORD $0x4e29cdac // fmla v12, v13, v9
-	WORD $0x4ea61cc9 // orr v9, v6, v6
-	WORD $0x4e22cdc9 // fmla v9, v14, v2
-	WORD $0x4ea61cc2 // orr v2, v6, v6
-	WORD $0x4e24cd42 // fmla v2, v10, v4
-	WORD $0x4ea61cc4 // orr v4, v6, v6
-	WORD $0x4e25cd64 // fmla v4, v11, v5
-	MOVW $0x42fe0000, R0
 	VDUP R0, V5.S4
-	WORD $0x4e25d406 // fadd v6, v0, v5
-	WORD $0x4e25d420 // fadd v0, v1, v5
-	WORD $0x4e25d4e1 // fadd v1, v7, v5
-	WORD $0x4e25d507 // fadd v7, v8, v5
-	WORD $0x4ea1b8c5 // fcvtzs v5, v6
-	WORD $0x4ea1b806 // fcvtzs v6, v0
-	WORD $0x4ea1b820 // fcvtzs v0, v1
-	WORD $0x4ea1b8e1 // fcvtzs v1, v7
-	WORD $0x4f3754a7 // shl by 23 v7, v5
-	WORD $0x4f3754c5 // shl by 23 v5, v6
-	WORD $0x4f375406 // shl by 23 v6, v0
-	WORD $0x4f375420 // shl by 23 v0, v1
-	WORD $0x6e27dd81 // fmul v1, v12, v7
-	WORD $0x6e25dd27 // fmul v7, v9, v5
-	WORD $0x6e26dc45 // fmul v5, v2, v6
-	WORD $0x6e20dc82 // fmul v2, v4, v0
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc26 // fmla v6, v1, v4
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e23cc27 // fmla v7, v1, v3
+	MOVW $0x3d648e73, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c25 // orr v5, v1, v1
+	WORD $0x4e24ccc5 // fmla v5, v6, v4
+	WORD $0x4ea11c26 // orr v6, v1, v1
+	WORD $0x4e23cce6 // fmla v6, v7, v3
+	MOVW $0x3e75edab, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c27 // orr v7, v1, v1
+	WORD $0x4e24cca7 // fmla v7, v5, v4
+	WORD $0x4ea11c25 // orr v5, v1, v1
+	WORD $0x4e23ccc5 // fmla v5, v6, v3
+	MOVW $0x3f31725d, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c26 // orr v6, v1, v1
+	WORD $0x4e24cce6 // fmla v6, v7, v4
+	WORD $0x4ea11c27 // orr v7, v1, v1
+	WORD $0x4e23cca7 // fmla v7, v5, v3
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c25 // orr v5, v1, v1
+	WORD $0x4e24ccc5 // fmla v5, v6, v4
+	WORD $0x4ea11c24 // orr v4, v1, v1
+	WORD $0x4e23cce4 // fmla v4, v7, v3
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d403 // fadd v3, v0, v1
+	WORD $0x4e21d440 // fadd v0, v2, v1
+	WORD $0x4f375461 // shl by 23 v1, v3
+	WORD $0x4f375402 // shl by 23 v2, v0
 	MOVW $0x3f800000, R0
 	VDUP R0, V0.S4
-	WORD $0x4e20d424 // fadd v4, v1, v0
-	WORD $0x4e20d4e1 // fadd v1, v7, v0
-	WORD $0x4e20d4a6 // fadd v6, v5, v0
-	WORD $0x4e20d445 // fadd v5, v2, v0
-	WORD $0x6e24fc60 // fdiv v0, v3, v4
-	WORD $0x6e21fc62 // fdiv v2, v3, v1
-	WORD $0x6e26fc61 // fdiv v1, v3, v6
-	WORD $0x6e25fc64 // fdiv v4, v3, v5
-	ADD R3<<2, R7, R0
-	FMOVQ (R0), F3
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	FMOVQ (R0), F5
-	ADD R3<<2, R7, R0
-	ADD R8<<1, R0
-	FMOVQ (R0), F6
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	ADD R8<<1, R0
-	FMOVQ (R0), F7
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x6e22dca3 // fmul v3, v5, v2
-	WORD $0x6e21dcc5 // fmul v5, v6, v1
-	WORD $0x6e24dce6 // fmul v6, v7, v4
-	ADD R3<<2, R5, R0
-	FMOVQ F8, (R0)
-	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
-	FMOVQ F3, (R0)
-	ADD R3<<2, R5, R0
-	ADD R6<<1, R0
-	FMOVQ F5, (R0)
-	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
-	ADD R6<<1, R0
-	FMOVQ F6, (R0)
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4e21cca3 // fmla v3, v5, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4e22cc81 // fmla v1, v4, v2
 	MOVW $0x3f800000, R0
-	VDUP R0, V7.S4
-	WORD $0x4ea0d4e9 // fsub v9, v7, v0
-	WORD $0x4ea2d4e0 // fsub v0, v7, v2
-	WORD $0x4ea1d4e2 // fsub v2, v7, v1
-	WORD $0x4ea4d4e1 // fsub v1, v7, v4
-	WORD $0x6e29dd04 // fmul v4, v8, v9
-	WORD $0x6e20dc67 // fmul v7, v3, v0
-	WORD $0x6e22dca0 // fmul v0, v5, v2
-	WORD $0x6e21dcc2 // fmul v2, v6, v1
-	ADD R3<<2, R9, R0
+	VDUP R0, V0.S4
+	WORD $0x6e23fc02 // fdiv v2, v0, v3
+	WORD $0x6e21fc03 // fdiv v3, v0, v1
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVQ (R0), F1
-	ADD R3<<2, R9, R0
-	ADD R10<<0, R0
-	FMOVQ (R0), F3
-	ADD R3<<2, R9, R0
-	ADD R10<<1, R0
-	FMOVQ (R0), F5
-	ADD R3<<2, R9, R0
-	ADD R10<<0, R0
-	ADD R10<<1, R0
-	FMOVQ (R0), F6
-	ADD R3<<2, R15, R0
-	FMOVQ (R0), F8
-	WORD $0x4e28d429 // fadd v9, v1, v8
-	WORD $0x4e28d461 // fadd v1, v3, v8
-	WORD $0x4e28d4a3 // fadd v3, v5, v8
-	WORD $0x4e28d4c5 // fadd v5, v6, v8
-	WORD $0x6e29dc86 // fmul v6, v4, v9
-	WORD $0x6e21dce4 // fmul v4, v7, v1
-	WORD $0x6e23dc01 // fmul v1, v0, v3
-	WORD $0x6e25dc40 // fmul v0, v2, v5
-	ADD R3<<2, R9, R0
-	FMOVQ F6, (R0)
-	ADD R3<<2, R9, R0
-	ADD R10<<0, R0
+	WORD $0x6e22dc04 // fmul v4, v0, v2
+	WORD $0x6e23dc20 // fmul v0, v1, v3
+	ADD R3<<2, R5, R0
 	FMOVQ F4, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVQ F0, (R0)
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea2d425 // fsub v5, v1, v2
+	WORD $0x4ea3d422 // fsub v2, v1, v3
+	WORD $0x6e25dc81 // fmul v1, v4, v5
+	WORD $0x6e22dc03 // fmul v3, v0, v2
 	ADD R3<<2, R9, R0
-	ADD R10<<1, R0
-	FMOVQ F1, (R0)
+	FMOVQ (R0), F0
 	ADD R3<<2, R9, R0
 	ADD R10<<0, R0
-	ADD R10<<1, R0
-	FMOVQ F0, (R0)
+	FMOVQ (R0), F2
+	ADD R3<<2, R15, R0
+	FMOVQ (R0), F4
+	WORD $0x4e24d405 // fadd v5, v0, v4
+	WORD $0x4e24d440 // fadd v0, v2, v4
+	WORD $0x6e25dc22 // fmul v2, v1, v5
+	WORD $0x6e20dc61 // fmul v1, v3, v0
+	ADD R3<<2, R9, R0
+	FMOVQ F2, (R0)
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVQ F1, (R0)
 	ADD $4, R3
 label4:
 	ADD $4, R3, R0
@@ -6828,217 +6723,124 @@ label5:
 	ADD R3<<2, R11, R0
 	ADD R12<<0, R0
 	FMOVS (R0), F1
-	ADD R3<<2, R11, R0
-	ADD R12<<1, R0
-	FMOVS (R0), F2
-	ADD R3<<2, R11, R0
-	ADD R12<<0, R0
-	ADD R12<<1, R0
-	FMOVS (R0), F3
 	ADD R3<<2, R13, R0
-	FMOVS (R0), F4
+	FMOVS (R0), F2
 	ADD R3<<2, R14, R0
-	FMOVS (R0), F5
-	WORD $0x4ea51ca6 // orr v6, v5, v5
-	WORD $0x4e24cc06 // fmla v6, v0, v4
-	WORD $0x4ea51ca0 // orr v0, v5, v5
-	WORD $0x4e24cc20 // fmla v0, v1, v4
-	WORD $0x4ea51ca1 // orr v1, v5, v5
-	WORD $0x4e24cc41 // fmla v1, v2, v4
-	WORD $0x4ea51ca2 // orr v2, v5, v5
-	WORD $0x4e24cc62 // fmla v2, v3, v4
-	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
+	FMOVS (R0), F3
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cc04 // fmla v4, v0, v2
+	WORD $0x4ea31c60 // orr v0, v3, v3
+	WORD $0x4e22cc20 // fmla v0, v1, v2
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V4.S4
-	WORD $0x6e24dcc5 // fmul v5, v6, v4
-	WORD $0x6e24dc06 // fmul v6, v0, v4
-	WORD $0x6e24dc20 // fmul v0, v1, v4
-	WORD $0x6e24dc41 // fmul v1, v2, v4
-	MOVW $0xc2fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22f4a4 // fmax v4, v5, v2
-	WORD $0x4e22f4c5 // fmax v5, v6, v2
-	WORD $0x4e22f406 // fmax v6, v0, v2
-	WORD $0x4e22f420 // fmax v0, v1, v2
-	MOVW $0x43000000, R0
 	VDUP R0, V1.S4
-	WORD $0x4ea1f482 // fmin v2, v4, v1
-	WORD $0x4ea1f4a4 // fmin v4, v5, v1
-	WORD $0x4ea1f4c5 // fmin v5, v6, v1
-	WORD $0x4ea1f406 // fmin v6, v0, v1
-	WORD $0x4e219840 // frintm v0, v2
-	WORD $0x4e219881 // frintm v1, v4
-	WORD $0x4e2198a7 // frintm v7, v5
-	WORD $0x4e2198c8 // frintm v8, v6
-	WORD $0x4ea0d449 // fsub v9, v2, v0
-	WORD $0x4ea1d482 // fsub v2, v4, v1
-	WORD $0x4ea7d4a4 // fsub v4, v5, v7
-	WORD $0x4ea8d4c5 // fsub v5, v6, v8
+	WORD $0x6e21dc82 // fmul v2, v4, v1
+	WORD $0x6e21dc03 // fmul v3, v0, v1
+	MOVW $0xc2fe0000, R0
+	VDUP R0, V0.S4
+	WORD $0x4e20f441 // fmax v1, v2, v0
+	WORD $0x4e20f462 // fmax v2, v3, v0
+	MOVW $0x43000000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea0f423 // fmin v3, v1, v0
+	WORD $0x4ea0f441 // fmin v1, v2, v0
+	WORD $0x4e219860 // frintm v0, v3
+	WORD $0x4e219822 // frintm v2, v1
+	WORD $0x4ea0d464 // fsub v4, v3, v0
+	WORD $0x4ea2d423 // fsub v3, v1, v2
 	MOVW $0x3af4ba80, R0
-	VDUP R0, V6.S4
+	VDUP R0, V1.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V10.S4
-	WORD $0x4eaa1d4b // orr v11, v10, v10
-	WORD $0x4e29cccb // fmla v11, v6, v9
-	WORD $0x4eaa1d4c // orr v12, v10, v10
-	WORD $0x4e22cccc // fmla v12, v6, v2
-	WORD $0x4eaa1d4d // orr v13, v10, v10
-	WORD $0x4e24cccd // fmla v13, v6, v4
-	WORD $0x4eaa1d4e // orr v14, v10, v10
-	WORD $0x4e25ccce // fmla v14, v6, v5
-	MOVW $0x3d648e73, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61cca // orr v10, v6, v6
-	WORD $0x4e29cd6a // fmla v10, v11, v9
-	WORD $0x4ea61ccb // orr v11, v6, v6
-	WORD $0x4e22cd8b // fmla v11, v12, v2
-	WORD $0x4ea61ccc // orr v12, v6, v6
-	WORD $0x4e24cdac // fmla v12, v13, v4
-	WORD $0x4ea61ccd // orr v13, v6, v6
-	WORD $0x4e25cdcd // fmla v13, v14, v5
-	MOVW $0x3e75edab, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61cce // orr v14, v6, v6
-	WORD $0x4e29cd4e // fmla v14, v10, v9
-	WORD $0x4ea61cca // orr v10, v6, v6
-	WORD $0x4e22cd6a // fmla v10, v11, v2
-	WORD $0x4ea61ccb // orr v11, v6, v6
-	WORD $0x4e24cd8b // fmla v11, v12, v4
-	WORD $0x4ea61ccc // orr v12, v6, v6
-	WORD $0x4e25cdac // fmla v12, v13, v5
-	MOVW $0x3f31725d, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61ccd // orr v13, v6, v6
-	WORD $0x4e29cdcd // fmla v13, v14, v9
-	WORD $0x4ea61cce // orr v14, v6, v6
-	WORD $0x4e22cd4e // fmla v14, v10, v2
-	WORD $0x4ea61cca // orr v10, v6, v6
-	WORD $0x4e24cd6a // fmla v10, v11, v4
-	WORD $0x4ea61ccb // orr v11, v6, v6
-	WORD $0x4e25cd8b // fmla v11, v12, v5
-	MOVW $0x3f800000, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61ccc // orr v12, v6, v6
-	WORD $0x4e29cdac // fmla v12, v13, v9
-	WORD $0x4ea61cc9 // orr v9, v6, v6
-	WORD $0x4e22cdc9 // fmla v9, v14, v2
-	WORD $0x4ea61cc2 // orr v2, v6, v6
-	WORD $0x4e24cd42 // fmla v2, v10, v4
-	WORD $0x4ea61cc4 // orr v4, v6, v6
-	WORD $0x4e25cd64 // fmla v4, v11, v5
-	MOVW $0x42fe0000, R0
 	VDUP R0, V5.S4
-	WORD $0x4e25d406 // fadd v6, v0, v5
-	WORD $0x4e25d420 // fadd v0, v1, v5
-	WORD $0x4e25d4e1 // fadd v1, v7, v5
-	WORD $0x4e25d507 // fadd v7, v8, v5
-	WORD $0x4ea1b8c5 // fcvtzs v5, v6
-	WORD $0x4ea1b806 // fcvtzs v6, v0
-	WORD $0x4ea1b820 // fcvtzs v0, v1
-	WORD $0x4ea1b8e1 // fcvtzs v1, v7
-	WORD $0x4f3754a7 // shl by 23 v7, v5
-	WORD $0x4f3754c5 // shl by 23 v5, v6
-	WORD $0x4f375406 // shl by 23 v6, v0
-	WORD $0x4f375420 // shl by 23 v0, v1
-	WORD $0x6e27dd81 // fmul v1, v12, v7
-	WORD $0x6e25dd27 // fmul v7, v9, v5
-	WORD $0x6e26dc45 // fmul v5, v2, v6
-	WORD $0x6e20dc82 // fmul v2, v4, v0
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc26 // fmla v6, v1, v4
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e23cc27 // fmla v7, v1, v3
+	MOVW $0x3d648e73, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c25 // orr v5, v1, v1
+	WORD $0x4e24ccc5 // fmla v5, v6, v4
+	WORD $0x4ea11c26 // orr v6, v1, v1
+	WORD $0x4e23cce6 // fmla v6, v7, v3
+	MOVW $0x3e75edab, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c27 // orr v7, v1, v1
+	WORD $0x4e24cca7 // fmla v7, v5, v4
+	WORD $0x4ea11c25 // orr v5, v1, v1
+	WORD $0x4e23ccc5 // fmla v5, v6, v3
+	MOVW $0x3f31725d, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c26 // orr v6, v1, v1
+	WORD $0x4e24cce6 // fmla v6, v7, v4
+	WORD $0x4ea11c27 // orr v7, v1, v1
+	WORD $0x4e23cca7 // fmla v7, v5, v3
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c25 // orr v5, v1, v1
+	WORD $0x4e24ccc5 // fmla v5, v6, v4
+	WORD $0x4ea11c24 // orr v4, v1, v1
+	WORD $0x4e23cce4 // fmla v4, v7, v3
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d403 // fadd v3, v0, v1
+	WORD $0x4e21d440 // fadd v0, v2, v1
+	WORD $0x4f375461 // shl by 23 v1, v3
+	WORD $0x4f375402 // shl by 23 v2, v0
 	MOVW $0x3f800000, R0
 	VDUP R0, V0.S4
-	WORD $0x4e20d424 // fadd v4, v1, v0
-	WORD $0x4e20d4e1 // fadd v1, v7, v0
-	WORD $0x4e20d4a6 // fadd v6, v5, v0
-	WORD $0x4e20d445 // fadd v5, v2, v0
-	WORD $0x6e24fc60 // fdiv v0, v3, v4
-	WORD $0x6e21fc62 // fdiv v2, v3, v1
-	WORD $0x6e26fc61 // fdiv v1, v3, v6
-	WORD $0x6e25fc64 // fdiv v4, v3, v5
-	ADD R3<<2, R7, R0
-	FMOVS (R0), F3
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	FMOVS (R0), F5
-	ADD R3<<2, R7, R0
-	ADD R8<<1, R0
-	FMOVS (R0), F6
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	ADD R8<<1, R0
-	FMOVS (R0), F7
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x6e22dca3 // fmul v3, v5, v2
-	WORD $0x6e21dcc5 // fmul v5, v6, v1
-	WORD $0x6e24dce6 // fmul v6, v7, v4
-	ADD R3<<2, R5, R0
-	FMOVS F8, (R0)
-	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
-	FMOVS F3, (R0)
-	ADD R3<<2, R5, R0
-	ADD R6<<1, R0
-	FMOVS F5, (R0)
-	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
-	ADD R6<<1, R0
-	FMOVS F6, (R0)
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4e21cca3 // fmla v3, v5, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4e22cc81 // fmla v1, v4, v2
 	MOVW $0x3f800000, R0
-	VDUP R0, V7.S4
-	WORD $0x4ea0d4e9 // fsub v9, v7, v0
-	WORD $0x4ea2d4e0 // fsub v0, v7, v2
-	WORD $0x4ea1d4e2 // fsub v2, v7, v1
-	WORD $0x4ea4d4e1 // fsub v1, v7, v4
-	WORD $0x6e29dd04 // fmul v4, v8, v9
-	WORD $0x6e20dc67 // fmul v7, v3, v0
-	WORD $0x6e22dca0 // fmul v0, v5, v2
-	WORD $0x6e21dcc2 // fmul v2, v6, v1
-	ADD R3<<2, R9, R0
+	VDUP R0, V0.S4
+	WORD $0x6e23fc02 // fdiv v2, v0, v3
+	WORD $0x6e21fc03 // fdiv v3, v0, v1
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVS (R0), F1
-	ADD R3<<2, R9, R0
-	ADD R10<<0, R0
-	FMOVS (R0), F3
-	ADD R3<<2, R9, R0
-	ADD R10<<1, R0
-	FMOVS (R0), F5
-	ADD R3<<2, R9, R0
-	ADD R10<<0, R0
-	ADD R10<<1, R0
-	FMOVS (R0), F6
-	ADD R3<<2, R15, R0
-	FMOVS (R0), F8
-	WORD $0x4e28d429 // fadd v9, v1, v8
-	WORD $0x4e28d461 // fadd v1, v3, v8
-	WORD $0x4e28d4a3 // fadd v3, v5, v8
-	WORD $0x4e28d4c5 // fadd v5, v6, v8
-	WORD $0x6e29dc86 // fmul v6, v4, v9
-	WORD $0x6e21dce4 // fmul v4, v7, v1
-	WORD $0x6e23dc01 // fmul v1, v0, v3
-	WORD $0x6e25dc40 // fmul v0, v2, v5
-	ADD R3<<2, R9, R0
-	FMOVS F6, (R0)
-	ADD R3<<2, R9, R0
-	ADD R10<<0, R0
+	WORD $0x6e22dc04 // fmul v4, v0, v2
+	WORD $0x6e23dc20 // fmul v0, v1, v3
+	ADD R3<<2, R5, R0
 	FMOVS F4, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVS F0, (R0)
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea2d425 // fsub v5, v1, v2
+	WORD $0x4ea3d422 // fsub v2, v1, v3
+	WORD $0x6e25dc81 // fmul v1, v4, v5
+	WORD $0x6e22dc03 // fmul v3, v0, v2
 	ADD R3<<2, R9, R0
-	ADD R10<<1, R0
-	FMOVS F1, (R0)
+	FMOVS (R0), F0
 	ADD R3<<2, R9, R0
 	ADD R10<<0, R0
-	ADD R10<<1, R0
-	FMOVS F0, (R0)
+	FMOVS (R0), F2
+	ADD R3<<2, R15, R0
+	FMOVS (R0), F4
+	WORD $0x4e24d405 // fadd v5, v0, v4
+	WORD $0x4e24d440 // fadd v0, v2, v4
+	WORD $0x6e25dc22 // fmul v2, v1, v5
+	WORD $0x6e20dc61 // fmul v1, v3, v0
+	ADD R3<<2, R9, R0
+	FMOVS F2, (R0)
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVS F1, (R0)
 	ADD $1, R3
 label6:
 	ADD $1, R3, R0
 	CMP R0, R4
 	BGE label5
-	ADD R6<<2, R5
-	ADD R8<<2, R7
-	ADD R10<<2, R9
-	ADD R12<<2, R11
-	SUB $4, R2
+	ADD R6<<1, R5
+	ADD R8<<1, R7
+	ADD R10<<1, R9
+	ADD R12<<1, R11
+	SUB $2, R2
 label2:
-	CMP $4, R2
+	CMP $2, R2
 	BGE label1
 	B label8
 label7:
@@ -7053,51 +6855,50 @@ label9:
 	FMOVQ (R0), F2
 	WORD $0x4ea21c43 // orr v3, v2, v2
 	WORD $0x4e21cc03 // fmla v3, v0, v1
+	MOVW $0xbfb8aa3b, R0
+	VDUP R0, V0.S4
+	WORD $0x6e20dc61 // fmul v1, v3, v0
+	MOVW $0xc2fe0000, R0
+	VDUP R0, V0.S4
+	WORD $0x4e20f422 // fmax v2, v1, v0
+	MOVW $0x43000000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea0f441 // fmin v1, v2, v0
+	WORD $0x4e219820 // frintm v0, v1
+	WORD $0x4ea0d422 // fsub v2, v1, v0
+	MOVW $0x3af4ba80, R0
+	VDUP R0, V1.S4
+	MOVW $0x3c13bc2a, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cc24 // fmla v4, v1, v2
+	MOVW $0x3d648e73, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	WORD $0x4e22cc83 // fmla v3, v4, v2
+	MOVW $0x3e75edab, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c24 // orr v4, v1, v1
+	WORD $0x4e22cc64 // fmla v4, v3, v2
+	MOVW $0x3f31725d, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	WORD $0x4e22cc83 // fmla v3, v4, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c24 // orr v4, v1, v1
+	WORD $0x4e22cc64 // fmla v4, v3, v2
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	WORD $0x4f375440 // shl by 23 v0, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc82 // fmla v2, v4, v0
 	MOVW $0x3f800000, R0
 	VDUP R0, V0.S4
-	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V1.S4
-	WORD $0x6e21dc62 // fmul v2, v3, v1
-	MOVW $0xc2fe0000, R0
-	VDUP R0, V1.S4
-	WORD $0x4e21f443 // fmax v3, v2, v1
-	MOVW $0x43000000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea1f462 // fmin v2, v3, v1
-	WORD $0x4e219841 // frintm v1, v2
-	WORD $0x4ea1d443 // fsub v3, v2, v1
-	MOVW $0x3af4ba80, R0
-	VDUP R0, V2.S4
-	MOVW $0x3c13bc2a, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23cc45 // fmla v5, v2, v3
-	MOVW $0x3d648e73, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea21c44 // orr v4, v2, v2
-	WORD $0x4e23cca4 // fmla v4, v5, v3
-	MOVW $0x3e75edab, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea21c45 // orr v5, v2, v2
-	WORD $0x4e23cc85 // fmla v5, v4, v3
-	MOVW $0x3f31725d, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea21c44 // orr v4, v2, v2
-	WORD $0x4e23cca4 // fmla v4, v5, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea21c45 // orr v5, v2, v2
-	WORD $0x4e23cc85 // fmla v5, v4, v3
-	MOVW $0x42fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x4ea1b861 // fcvtzs v1, v3
-	WORD $0x4f375422 // shl by 23 v2, v1
-	WORD $0x6e22dca1 // fmul v1, v5, v2
-	MOVW $0x3f800000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x6e23fc01 // fdiv v1, v0, v3
+	WORD $0x6e22fc01 // fdiv v1, v0, v2
 	ADD R3<<2, R7, R0
 	FMOVQ (R0), F0
 	WORD $0x6e21dc02 // fmul v2, v0, v1
@@ -7130,51 +6931,50 @@ label11:
 	FMOVS (R0), F2
 	WORD $0x4ea21c43 // orr v3, v2, v2
 	WORD $0x4e21cc03 // fmla v3, v0, v1
+	MOVW $0xbfb8aa3b, R0
+	VDUP R0, V0.S4
+	WORD $0x6e20dc61 // fmul v1, v3, v0
+	MOVW $0xc2fe0000, R0
+	VDUP R0, V0.S4
+	WORD $0x4e20f422 // fmax v2, v1, v0
+	MOVW $0x43000000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea0f441 // fmin v1, v2, v0
+	WORD $0x4e219820 // frintm v0, v1
+	WORD $0x4ea0d422 // fsub v2, v1, v0
+	MOVW $0x3af4ba80, R0
+	VDUP R0, V1.S4
+	MOVW $0x3c13bc2a, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cc24 // fmla v4, v1, v2
+	MOVW $0x3d648e73, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	WORD $0x4e22cc83 // fmla v3, v4, v2
+	MOVW $0x3e75edab, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c24 // orr v4, v1, v1
+	WORD $0x4e22cc64 // fmla v4, v3, v2
+	MOVW $0x3f31725d, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	WORD $0x4e22cc83 // fmla v3, v4, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c24 // orr v4, v1, v1
+	WORD $0x4e22cc64 // fmla v4, v3, v2
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	WORD $0x4f375440 // shl by 23 v0, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc82 // fmla v2, v4, v0
 	MOVW $0x3f800000, R0
 	VDUP R0, V0.S4
-	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V1.S4
-	WORD $0x6e21dc62 // fmul v2, v3, v1
-	MOVW $0xc2fe0000, R0
-	VDUP R0, V1.S4
-	WORD $0x4e21f443 // fmax v3, v2, v1
-	MOVW $0x43000000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea1f462 // fmin v2, v3, v1
-	WORD $0x4e219841 // frintm v1, v2
-	WORD $0x4ea1d443 // fsub v3, v2, v1
-	MOVW $0x3af4ba80, R0
-	VDUP R0, V2.S4
-	MOVW $0x3c13bc2a, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23cc45 // fmla v5, v2, v3
-	MOVW $0x3d648e73, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea21c44 // orr v4, v2, v2
-	WORD $0x4e23cca4 // fmla v4, v5, v3
-	MOVW $0x3e75edab, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea21c45 // orr v5, v2, v2
-	WORD $0x4e23cc85 // fmla v5, v4, v3
-	MOVW $0x3f31725d, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea21c44 // orr v4, v2, v2
-	WORD $0x4e23cca4 // fmla v4, v5, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea21c45 // orr v5, v2, v2
-	WORD $0x4e23cc85 // fmla v5, v4, v3
-	MOVW $0x42fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x4ea1b861 // fcvtzs v1, v3
-	WORD $0x4f375422 // shl by 23 v2, v1
-	WORD $0x6e22dca1 // fmul v1, v5, v2
-	MOVW $0x3f800000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x6e23fc01 // fdiv v1, v0, v3
+	WORD $0x6e22fc01 // fdiv v1, v0, v2
 	ADD R3<<2, R7, R0
 	FMOVS (R0), F0
 	WORD $0x6e21dc02 // fmul v2, v0, v1
@@ -7343,14 +7143,16 @@ label3:
 	VDUP R0, V2.S4
 	WORD $0x4ea21c44 // orr v4, v2, v2
 	WORD $0x4e21cc64 // fmla v4, v3, v1
-	MOVW $0x42fe0000, R0
+	MOVW $0x4b00007f, R0
 	VDUP R0, V1.S4
 	WORD $0x4e21d402 // fadd v2, v0, v1
-	WORD $0x4ea1b840 // fcvtzs v0, v2
-	WORD $0x4f375401 // shl by 23 v1, v0
-	WORD $0x6e21dc80 // fmul v0, v4, v1
+	WORD $0x4f375440 // shl by 23 v0, v2
+	MOVW $0x0, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc82 // fmla v2, v4, v0
 	ADD R3<<2, R5, R0
-	FMOVQ F0, (R0)
+	FMOVQ F2, (R0)
 	ADD $4, R3
 label4:
 	ADD $4, R3, R0
@@ -7393,14 +7195,16 @@ label5:
 	VDUP R0, V2.S4
 	WORD $0x4ea21c44 // orr v4, v2, v2
 	WORD $0x4e21cc64 // fmla v4, v3, v1
-	MOVW $0x42fe0000, R0
+	MOVW $0x4b00007f, R0
 	VDUP R0, V1.S4
 	WORD $0x4e21d402 // fadd v2, v0, v1
-	WORD $0x4ea1b840 // fcvtzs v0, v2
-	WORD $0x4f375401 // shl by 23 v1, v0
-	WORD $0x6e21dc80 // fmul v0, v4, v1
+	WORD $0x4f375440 // shl by 23 v0, v2
+	MOVW $0x0, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc82 // fmla v2, v4, v0
 	ADD R3<<2, R5, R0
-	FMOVS F0, (R0)
+	FMOVS F2, (R0)
 	ADD $1, R3
 label6:
 	ADD $1, R3, R0
@@ -7437,177 +7241,103 @@ label3:
 	ADD R3<<2, R7, R0
 	ADD R8<<0, R0
 	FMOVQ (R0), F1
-	ADD R3<<2, R7, R0
-	ADD R8<<1, R0
-	FMOVQ (R0), F2
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	ADD R8<<1, R0
-	FMOVQ (R0), F3
 	MOVW $0x3f3504f3, R0
-	VDUP R0, V4.S4
-	WORD $0x6ea48405 // sub v5, v0, v4
-	WORD $0x6ea48426 // sub v6, v1, v4
-	WORD $0x6ea48447 // sub v7, v2, v4
-	WORD $0x6ea48468 // sub v8, v3, v4
-	WORD $0x4f2904a4 // sshr by 23 v4, v5
-	WORD $0x4f2904c5 // sshr by 23 v5, v6
-	WORD $0x4f2904e6 // sshr by 23 v6, v7
-	WORD $0x4f290507 // sshr by 23 v7, v8
-	WORD $0x4f375488 // shl by 23 v8, v4
-	WORD $0x4f3754a9 // shl by 23 v9, v5
-	WORD $0x4f3754ca // shl by 23 v10, v6
-	WORD $0x4f3754eb // shl by 23 v11, v7
-	WORD $0x6ea8840c // sub v12, v0, v8
-	WORD $0x6ea98428 // sub v8, v1, v9
-	WORD $0x6eaa8449 // sub v9, v2, v10
-	WORD $0x6eab846a // sub v10, v3, v11
-	WORD $0x4e21d88b // scvtf v11, v4
-	WORD $0x4e21d8a4 // scvtf v4, v5
-	WORD $0x4e21d8c5 // scvtf v5, v6
-	WORD $0x4e21d8e6 // scvtf v6, v7
+	VDUP R0, V2.S4
+	WORD $0x6ea28403 // sub v3, v0, v2
+	WORD $0x6ea28424 // sub v4, v1, v2
+	WORD $0x4f290462 // sshr by 23 v2, v3
+	WORD $0x4f290483 // sshr by 23 v3, v4
+	WORD $0x4f375444 // shl by 23 v4, v2
+	WORD $0x4f375465 // shl by 23 v5, v3
+	WORD $0x6ea48406 // sub v6, v0, v4
+	WORD $0x6ea58424 // sub v4, v1, v5
+	WORD $0x4e21d845 // scvtf v5, v2
+	WORD $0x4e21d862 // scvtf v2, v3
 	MOVW $0x3f317218, R0
-	VDUP R0, V7.S4
+	VDUP R0, V3.S4
 	MOVW $0x3f800000, R0
-	VDUP R0, V13.S4
-	WORD $0x4eadd58e // fsub v14, v12, v13
-	WORD $0x4eadd50c // fsub v12, v8, v13
-	WORD $0x4eadd528 // fsub v8, v9, v13
-	WORD $0x4eadd549 // fsub v9, v10, v13
+	VDUP R0, V7.S4
+	WORD $0x4ea7d4c8 // fsub v8, v6, v7
+	WORD $0x4ea7d486 // fsub v6, v4, v7
 	MOVW $0x40000000, R0
-	VDUP R0, V10.S4
-	WORD $0x4e2ad5cd // fadd v13, v14, v10
-	WORD $0x4e2ad58f // fadd v15, v12, v10
-	WORD $0x4e2ad510 // fadd v16, v8, v10
-	WORD $0x4e2ad531 // fadd v17, v9, v10
-	WORD $0x6e2dfdca // fdiv v10, v14, v13
-	WORD $0x6e2ffd8d // fdiv v13, v12, v15
-	WORD $0x6e30fd0c // fdiv v12, v8, v16
-	WORD $0x6e31fd28 // fdiv v8, v9, v17
-	WORD $0x6e2add49 // fmul v9, v10, v10
-	WORD $0x6e2dddae // fmul v14, v13, v13
-	WORD $0x6e2cdd8f // fmul v15, v12, v12
-	WORD $0x6e28dd10 // fmul v16, v8, v8
-	MOVW $0x3e1d89d9, R0
-	VDUP R0, V17.S4
-	MOVW $0x3e3a2e8c, R0
-	VDUP R0, V18.S4
-	WORD $0x4eb21e53 // orr v19, v18, v18
-	WORD $0x4e29ce33 // fmla v19, v17, v9
-	WORD $0x4eb21e54 // orr v20, v18, v18
-	WORD $0x4e2ece34 // fmla v20, v17, v14
-	WORD $0x4eb21e55 // orr v21, v18, v18
-	WORD $0x4e2fce35 // fmla v21, v17, v15
-	WORD $0x4eb21e56 // orr v22, v18, v18
-	WORD $0x4e30ce36 // fmla v22, v17, v16
-	MOVW $0x3e638e39, R0
-	VDUP R0, V17.S4
-	WORD $0x4eb11e32 // orr v18, v17, v17
-	WORD $0x4e29ce72 // fmla v18, v19, v9
-	WORD $0x4eb11e33 // orr v19, v17, v17
-	WORD $0x4e2ece93 // fmla v19, v20, v14
-	WORD $0x4eb11e34 // orr v20, v17, v17
-	WORD $0x4e2fceb4 // fmla v20, v21, v15
-	WORD $0x4eb11e35 // orr v21, v17, v17
-	WORD $0x4e30ced5 // fmla v21, v22, v16
-	MOVW $0x3e924925, R0
-	VDUP R0, V17.S4
-	WORD $0x4eb11e36 // orr v22, v17, v17
-	WORD $0x4e29ce56 // fmla v22, v18, v9
-	WORD $0x4eb11e32 // orr v18, v17, v17
-	WORD $0x4e2ece72 // fmla v18, v19, v14
-	WORD $0x4eb11e33 // orr v19, v17, v17
-	WORD $0x4e2fce93 // fmla v19, v20, v15
-	WORD $0x4eb11e34 // orr v20, v17, v17
-	WORD $0x4e30ceb4 // fmla v20, v21, v16
-	MOVW $0x3ecccccd, R0
-	VDUP R0, V17.S4
-	WORD $0x4eb11e35 // orr v21, v17, v17
-	WORD $0x4e29ced5 // fmla v21, v22, v9
-	WORD $0x4eb11e36 // orr v22, v17, v17
-	WORD $0x4e2ece56 // fmla v22, v18, v14
-	WORD $0x4eb11e32 // orr v18, v17, v17
-	WORD $0x4e2fce72 // fmla v18, v19, v15
-	WORD $0x4eb11e33 // orr v19, v17, v17
-	WORD $0x4e30ce93 // fmla v19, v20, v16
-	MOVW $0x3f2aaaab, R0
-	VDUP R0, V17.S4
-	WORD $0x4eb11e34 // orr v20, v17, v17
-	WORD $0x4e29ceb4 // fmla v20, v21, v9
-	WORD $0x4eb11e35 // orr v21, v17, v17
-	WORD $0x4e2eced5 // fmla v21, v22, v14
-	WORD $0x4eb11e36 // orr v22, v17, v17
-	WORD $0x4e2fce56 // fmla v22, v18, v15
-	WORD $0x4eb11e32 // orr v18, v17, v17
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	MOVW $0x40000000, R0
-	VDUP R0, V17.S4
-	WORD $0x4eb11e33 // orr v19, v17, v17
-	WORD $0x4e29ce93 // fmla v19, v20, v9
-	WORD $0x4eb11e29 // orr v9, v17, v17
-	WORD $0x4e2ecea9 // fmla v9, v21, v14
-	WORD $0x4eb11e2e // orr v14, v17, v17
-	WORD $0x4e2fcece // fmla v14, v22, v15
-	WORD $0x4eb11e2f // orr v15, v17, v17
-	WORD $0x4e30ce4f // fmla v15, v18, v16
-	WORD $0x6e2ade70 // fmul v16, v19, v10
-	WORD $0x6e2ddd2a // fmul v10, v9, v13
-	WORD $0x6e2cddc9 // fmul v9, v14, v12
-	WORD $0x6e28ddec // fmul v12, v15, v8
-	WORD $0x4eb01e08 // orr v8, v16, v16
-	WORD $0x4e27cd68 // fmla v8, v11, v7
-	WORD $0x4eaa1d4b // orr v11, v10, v10
-	WORD $0x4e27cc8b // fmla v11, v4, v7
-	WORD $0x4ea91d24 // orr v4, v9, v9
-	WORD $0x4e27cca4 // fmla v4, v5, v7
-	WORD $0x4eac1d85 // orr v5, v12, v12
-	WORD $0x4e27ccc5 // fmla v5, v6, v7
-	MOVW $0x7f800000, R0
-	VDUP R0, V6.S4
-	WORD $0x6ea0e4c7 // fcmgt v7, v6, v0
-	WORD $0x6e601d07 // bsl v7, v8, v0
-	WORD $0x6ea1e4c8 // fcmgt v8, v6, v1
-	WORD $0x6e611d68 // bsl v8, v11, v1
-	WORD $0x6ea2e4c9 // fcmgt v9, v6, v2
-	WORD $0x6e621c89 // bsl v9, v4, v2
-	WORD $0x6ea3e4c4 // fcmgt v4, v6, v3
-	WORD $0x6e631ca4 // bsl v4, v5, v3
-	MOVW $0x800000, R0
-	VDUP R0, V5.S4
-	MOVW $0xff800000, R0
-	VDUP R0, V6.S4
-	WORD $0x6ea0e4aa // fcmgt v10, v5, v0
-	WORD $0x6e671cca // bsl v10, v6, v7
-	WORD $0x6ea1e4a7 // fcmgt v7, v5, v1
-	WORD $0x6e681cc7 // bsl v7, v6, v8
-	WORD $0x6ea2e4a8 // fcmgt v8, v5, v2
-	WORD $0x6e691cc8 // bsl v8, v6, v9
-	WORD $0x6ea3e4a9 // fcmgt v9, v5, v3
-	WORD $0x6e641cc9 // bsl v9, v6, v4
-	MOVW $0x0, R0
 	VDUP R0, V4.S4
-	MOVW $0x7fc00000, R0
+	WORD $0x4e24d507 // fadd v7, v8, v4
+	WORD $0x4e24d4c9 // fadd v9, v6, v4
+	WORD $0x6e27fd04 // fdiv v4, v8, v7
+	WORD $0x6e29fcc7 // fdiv v7, v6, v9
+	WORD $0x6e24dc86 // fmul v6, v4, v4
+	WORD $0x6e27dce8 // fmul v8, v7, v7
+	MOVW $0x3e1d89d9, R0
+	VDUP R0, V9.S4
+	MOVW $0x3e3a2e8c, R0
+	VDUP R0, V10.S4
+	WORD $0x4eaa1d4b // orr v11, v10, v10
+	WORD $0x4e26cd2b // fmla v11, v9, v6
+	WORD $0x4eaa1d4c // orr v12, v10, v10
+	WORD $0x4e28cd2c // fmla v12, v9, v8
+	MOVW $0x3e638e39, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2a // orr v10, v9, v9
+	WORD $0x4e26cd6a // fmla v10, v11, v6
+	WORD $0x4ea91d2b // orr v11, v9, v9
+	WORD $0x4e28cd8b // fmla v11, v12, v8
+	MOVW $0x3e924925, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e26cd4c // fmla v12, v10, v6
+	WORD $0x4ea91d2a // orr v10, v9, v9
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	MOVW $0x3ecccccd, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2b // orr v11, v9, v9
+	WORD $0x4e26cd8b // fmla v11, v12, v6
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e28cd4c // fmla v12, v10, v8
+	MOVW $0x3f2aaaab, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2a // orr v10, v9, v9
+	WORD $0x4e26cd6a // fmla v10, v11, v6
+	WORD $0x4ea91d2b // orr v11, v9, v9
+	WORD $0x4e28cd8b // fmla v11, v12, v8
+	MOVW $0x40000000, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e26cd4c // fmla v12, v10, v6
+	WORD $0x4ea91d26 // orr v6, v9, v9
+	WORD $0x4e28cd66 // fmla v6, v11, v8
+	WORD $0x6e24dd88 // fmul v8, v12, v4
+	WORD $0x6e27dcc4 // fmul v4, v6, v7
+	WORD $0x4ea81d06 // orr v6, v8, v8
+	WORD $0x4e23cca6 // fmla v6, v5, v3
+	WORD $0x4ea41c85 // orr v5, v4, v4
+	WORD $0x4e23cc45 // fmla v5, v2, v3
+	MOVW $0x7f800000, R0
+	VDUP R0, V2.S4
+	WORD $0x6ea0e443 // fcmgt v3, v2, v0
+	WORD $0x6e601cc3 // bsl v3, v6, v0
+	WORD $0x6ea1e444 // fcmgt v4, v2, v1
+	WORD $0x6e611ca4 // bsl v4, v5, v1
+	MOVW $0x800000, R0
+	VDUP R0, V2.S4
+	MOVW $0xff800000, R0
 	VDUP R0, V5.S4
-	WORD $0x6ea0e486 // fcmgt v6, v4, v0
-	WORD $0x6e6a1ca6 // bsl v6, v5, v10
-	WORD $0x6ea1e480 // fcmgt v0, v4, v1
-	WORD $0x6e671ca0 // bsl v0, v5, v7
-	WORD $0x6ea2e481 // fcmgt v1, v4, v2
-	WORD $0x6e681ca1 // bsl v1, v5, v8
-	WORD $0x6ea3e482 // fcmgt v2, v4, v3
-	WORD $0x6e691ca2 // bsl v2, v5, v9
+	WORD $0x6ea0e446 // fcmgt v6, v2, v0
+	WORD $0x6e631ca6 // bsl v6, v5, v3
+	WORD $0x6ea1e443 // fcmgt v3, v2, v1
+	WORD $0x6e641ca3 // bsl v3, v5, v4
+	MOVW $0x0, R0
+	VDUP R0, V2.S4
+	MOVW $0x7fc00000, R0
+	VDUP R0, V4.S4
+	WORD $0x6ea0e445 // fcmgt v5, v2, v0
+	WORD $0x6e661c85 // bsl v5, v4, v6
+	WORD $0x6ea1e440 // fcmgt v0, v2, v1
+	WORD $0x6e631c80 // bsl v0, v4, v3
 	ADD R3<<2, R5, R0
-	FMOVQ F6, (R0)
+	FMOVQ F5, (R0)
 	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
 	FMOVQ F0, (R0)
-	ADD R3<<2, R5, R0
-	ADD R6<<1, R0
-	FMOVQ F1, (R0)
-	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
-	ADD R6<<1, R0
-	FMOVQ F2, (R0)
 	ADD $4, R3
 label4:
 	ADD $4, R3, R0
@@ -7620,188 +7350,114 @@ label5:
 	ADD R3<<2, R7, R0
 	ADD R8<<0, R0
 	FMOVS (R0), F1
-	ADD R3<<2, R7, R0
-	ADD R8<<1, R0
-	FMOVS (R0), F2
-	ADD R3<<2, R7, R0
-	ADD R8<<0, R0
-	ADD R8<<1, R0
-	FMOVS (R0), F3
 	MOVW $0x3f3504f3, R0
-	VDUP R0, V4.S4
-	WORD $0x6ea48405 // sub v5, v0, v4
-	WORD $0x6ea48426 // sub v6, v1, v4
-	WORD $0x6ea48447 // sub v7, v2, v4
-	WORD $0x6ea48468 // sub v8, v3, v4
-	WORD $0x4f2904a4 // sshr by 23 v4, v5
-	WORD $0x4f2904c5 // sshr by 23 v5, v6
-	WORD $0x4f2904e6 // sshr by 23 v6, v7
-	WORD $0x4f290507 // sshr by 23 v7, v8
-	WORD $0x4f375488 // shl by 23 v8, v4
-	WORD $0x4f3754a9 // shl by 23 v9, v5
-	WORD $0x4f3754ca // shl by 23 v10, v6
-	WORD $0x4f3754eb // shl by 23 v11, v7
-	WORD $0x6ea8840c // sub v12, v0, v8
-	WORD $0x6ea98428 // sub v8, v1, v9
-	WORD $0x6eaa8449 // sub v9, v2, v10
-	WORD $0x6eab846a // sub v10, v3, v11
-	WORD $0x4e21d88b // scvtf v11, v4
-	WORD $0x4e21d8a4 // scvtf v4, v5
-	WORD $0x4e21d8c5 // scvtf v5, v6
-	WORD $0x4e21d8e6 // scvtf v6, v7
+	VDUP R0, V2.S4
+	WORD $0x6ea28403 // sub v3, v0, v2
+	WORD $0x6ea28424 // sub v4, v1, v2
+	WORD $0x4f290462 // sshr by 23 v2, v3
+	WORD $0x4f290483 // sshr by 23 v3, v4
+	WORD $0x4f375444 // shl by 23 v4, v2
+	WORD $0x4f375465 // shl by 23 v5, v3
+	WORD $0x6ea48406 // sub v6, v0, v4
+	WORD $0x6ea58424 // sub v4, v1, v5
+	WORD $0x4e21d845 // scvtf v5, v2
+	WORD $0x4e21d862 // scvtf v2, v3
 	MOVW $0x3f317218, R0
-	VDUP R0, V7.S4
+	VDUP R0, V3.S4
 	MOVW $0x3f800000, R0
-	VDUP R0, V13.S4
-	WORD $0x4eadd58e // fsub v14, v12, v13
-	WORD $0x4eadd50c // fsub v12, v8, v13
-	WORD $0x4eadd528 // fsub v8, v9, v13
-	WORD $0x4eadd549 // fsub v9, v10, v13
+	VDUP R0, V7.S4
+	WORD $0x4ea7d4c8 // fsub v8, v6, v7
+	WORD $0x4ea7d486 // fsub v6, v4, v7
 	MOVW $0x40000000, R0
-	VDUP R0, V10.S4
-	WORD $0x4e2ad5cd // fadd v13, v14, v10
-	WORD $0x4e2ad58f // fadd v15, v12, v10
-	WORD $0x4e2ad510 // fadd v16, v8, v10
-	WORD $0x4e2ad531 // fadd v17, v9, v10
-	WORD $0x6e2dfdca // fdiv v10, v14, v13
-	WORD $0x6e2ffd8d // fdiv v13, v12, v15
-	WORD $0x6e30fd0c // fdiv v12, v8, v16
-	WORD $0x6e31fd28 // fdiv v8, v9, v17
-	WORD $0x6e2add49 // fmul v9, v10, v10
-	WORD $0x6e2dddae // fmul v14, v13, v13
-	WORD $0x6e2cdd8f // fmul v15, v12, v12
-	WORD $0x6e28dd10 // fmul v16, v8, v8
-	MOVW $0x3e1d89d9, R0
-	VDUP R0, V17.S4
-	MOVW $0x3e3a2e8c, R0
-	VDUP R0, V18.S4
-	WORD $0x4eb21e53 // orr v19, v18, v18
-	WORD $0x4e29ce33 // fmla v19, v17, v9
-	WORD $0x4eb21e54 // orr v20, v18, v18
-	WORD $0x4e2ece34 // fmla v20, v17, v14
-	WORD $0x4eb21e55 // orr v21, v18, v18
-	WORD $0x4e2fce35 // fmla v21, v17, v15
-	WORD $0x4eb21e56 // orr v22, v18, v18
-	WORD $0x4e30ce36 // fmla v22, v17, v16
-	MOVW $0x3e638e39, R0
-	VDUP R0, V17.S4
-	WORD $0x4eb11e32 // orr v18, v17, v17
-	WORD $0x4e29ce72 // fmla v18, v19, v9
-	WORD $0x4eb11e33 // orr v19, v17, v17
-	WORD $0x4e2ece93 // fmla v19, v20, v14
-	WORD $0x4eb11e34 // orr v20, v17, v17
-	WORD $0x4e2fceb4 // fmla v20, v21, v15
-	WORD $0x4eb11e35 // orr v21, v17, v17
-	WORD $0x4e30ced5 // fmla v21, v22, v16
-	MOVW $0x3e924925, R0
-	VDUP R0, V17.S4
-	WORD $0x4eb11e36 // orr v22, v17, v17
-	WORD $0x4e29ce56 // fmla v22, v18, v9
-	WORD $0x4eb11e32 // orr v18, v17, v17
-	WORD $0x4e2ece72 // fmla v18, v19, v14
-	WORD $0x4eb11e33 // orr v19, v17, v17
-	WORD $0x4e2fce93 // fmla v19, v20, v15
-	WORD $0x4eb11e34 // orr v20, v17, v17
-	WORD $0x4e30ceb4 // fmla v20, v21, v16
-	MOVW $0x3ecccccd, R0
-	VDUP R0, V17.S4
-	WORD $0x4eb11e35 // orr v21, v17, v17
-	WORD $0x4e29ced5 // fmla v21, v22, v9
-	WORD $0x4eb11e36 // orr v22, v17, v17
-	WORD $0x4e2ece56 // fmla v22, v18, v14
-	WORD $0x4eb11e32 // orr v18, v17, v17
-	WORD $0x4e2fce72 // fmla v18, v19, v15
-	WORD $0x4eb11e33 // orr v19, v17, v17
-	WORD $0x4e30ce93 // fmla v19, v20, v16
-	MOVW $0x3f2aaaab, R0
-	VDUP R0, V17.S4
-	WORD $0x4eb11e34 // orr v20, v17, v17
-	WORD $0x4e29ceb4 // fmla v20, v21, v9
-	WORD $0x4eb11e35 // orr v21, v17, v17
-	WORD $0x4e2eced5 // fmla v21, v22, v14
-	WORD $0x4eb11e36 // orr v22, v17, v17
-	WORD $0x4e2fce56 // fmla v22, v18, v15
-	WORD $0x4eb11e32 // orr v18, v17, v17
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	MOVW $0x40000000, R0
-	VDUP R0, V17.S4
-	WORD $0x4eb11e33 // orr v19, v17, v17
-	WORD $0x4e29ce93 // fmla v19, v20, v9
-	WORD $0x4eb11e29 // orr v9, v17, v17
-	WORD $0x4e2ecea9 // fmla v9, v21, v14
-	WORD $0x4eb11e2e // orr v14, v17, v17
-	WORD $0x4e2fcece // fmla v14, v22, v15
-	WORD $0x4eb11e2f // orr v15, v17, v17
-	WORD $0x4e30ce4f // fmla v15, v18, v16
-	WORD $0x6e2ade70 // fmul v16, v19, v10
-	WORD $0x6e2ddd2a // fmul v10, v9, v13
-	WORD $0x6e2cddc9 // fmul v9, v14, v12
-	WORD $0x6e28ddec // fmul v12, v15, v8
-	WORD $0x4eb01e08 // orr v8, v16, v16
-	WORD $0x4e27cd68 // fmla v8, v11, v7
-	WORD $0x4eaa1d4b // orr v11, v10, v10
-	WORD $0x4e27cc8b // fmla v11, v4, v7
-	WORD $0x4ea91d24 // orr v4, v9, v9
-	WORD $0x4e27cca4 // fmla v4, v5, v7
-	WORD $0x4eac1d85 // orr v5, v12, v12
-	WORD $0x4e27ccc5 // fmla v5, v6, v7
-	MOVW $0x7f800000, R0
-	VDUP R0, V6.S4
-	WORD $0x6ea0e4c7 // fcmgt v7, v6, v0
-	WORD $0x6e601d07 // bsl v7, v8, v0
-	WORD $0x6ea1e4c8 // fcmgt v8, v6, v1
-	WORD $0x6e611d68 // bsl v8, v11, v1
-	WORD $0x6ea2e4c9 // fcmgt v9, v6, v2
-	WORD $0x6e621c89 // bsl v9, v4, v2
-	WORD $0x6ea3e4c4 // fcmgt v4, v6, v3
-	WORD $0x6e631ca4 // bsl v4, v5, v3
-	MOVW $0x800000, R0
-	VDUP R0, V5.S4
-	MOVW $0xff800000, R0
-	VDUP R0, V6.S4
-	WORD $0x6ea0e4aa // fcmgt v10, v5, v0
-	WORD $0x6e671cca // bsl v10, v6, v7
-	WORD $0x6ea1e4a7 // fcmgt v7, v5, v1
-	WORD $0x6e681cc7 // bsl v7, v6, v8
-	WORD $0x6ea2e4a8 // fcmgt v8, v5, v2
-	WORD $0x6e691cc8 // bsl v8, v6, v9
-	WORD $0x6ea3e4a9 // fcmgt v9, v5, v3
-	WORD $0x6e641cc9 // bsl v9, v6, v4
-	MOVW $0x0, R0
 	VDUP R0, V4.S4
-	MOVW $0x7fc00000, R0
+	WORD $0x4e24d507 // fadd v7, v8, v4
+	WORD $0x4e24d4c9 // fadd v9, v6, v4
+	WORD $0x6e27fd04 // fdiv v4, v8, v7
+	WORD $0x6e29fcc7 // fdiv v7, v6, v9
+	WORD $0x6e24dc86 // fmul v6, v4, v4
+	WORD $0x6e27dce8 // fmul v8, v7, v7
+	MOVW $0x3e1d89d9, R0
+	VDUP R0, V9.S4
+	MOVW $0x3e3a2e8c, R0
+	VDUP R0, V10.S4
+	WORD $0x4eaa1d4b // orr v11, v10, v10
+	WORD $0x4e26cd2b // fmla v11, v9, v6
+	WORD $0x4eaa1d4c // orr v12, v10, v10
+	WORD $0x4e28cd2c // fmla v12, v9, v8
+	MOVW $0x3e638e39, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2a // orr v10, v9, v9
+	WORD $0x4e26cd6a // fmla v10, v11, v6
+	WORD $0x4ea91d2b // orr v11, v9, v9
+	WORD $0x4e28cd8b // fmla v11, v12, v8
+	MOVW $0x3e924925, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e26cd4c // fmla v12, v10, v6
+	WORD $0x4ea91d2a // orr v10, v9, v9
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	MOVW $0x3ecccccd, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2b // orr v11, v9, v9
+	WORD $0x4e26cd8b // fmla v11, v12, v6
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e28cd4c // fmla v12, v10, v8
+	MOVW $0x3f2aaaab, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2a // orr v10, v9, v9
+	WORD $0x4e26cd6a // fmla v10, v11, v6
+	WORD $0x4ea91d2b // orr v11, v9, v9
+	WORD $0x4e28cd8b // fmla v11, v12, v8
+	MOVW $0x40000000, R0
+	VDUP R0, V9.S4
+	WORD $0x4ea91d2c // orr v12, v9, v9
+	WORD $0x4e26cd4c // fmla v12, v10, v6
+	WORD $0x4ea91d26 // orr v6, v9, v9
+	WORD $0x4e28cd66 // fmla v6, v11, v8
+	WORD $0x6e24dd88 // fmul v8, v12, v4
+	WORD $0x6e27dcc4 // fmul v4, v6, v7
+	WORD $0x4ea81d06 // orr v6, v8, v8
+	WORD $0x4e23cca6 // fmla v6, v5, v3
+	WORD $0x4ea41c85 // orr v5, v4, v4
+	WORD $0x4e23cc45 // fmla v5, v2, v3
+	MOVW $0x7f800000, R0
+	VDUP R0, V2.S4
+	WORD $0x6ea0e443 // fcmgt v3, v2, v0
+	WORD $0x6e601cc3 // bsl v3, v6, v0
+	WORD $0x6ea1e444 // fcmgt v4, v2, v1
+	WORD $0x6e611ca4 // bsl v4, v5, v1
+	MOVW $0x800000, R0
+	VDUP R0, V2.S4
+	MOVW $0xff800000, R0
 	VDUP R0, V5.S4
-	WORD $0x6ea0e486 // fcmgt v6, v4, v0
-	WORD $0x6e6a1ca6 // bsl v6, v5, v10
-	WORD $0x6ea1e480 // fcmgt v0, v4, v1
-	WORD $0x6e671ca0 // bsl v0, v5, v7
-	WORD $0x6ea2e481 // fcmgt v1, v4, v2
-	WORD $0x6e681ca1 // bsl v1, v5, v8
-	WORD $0x6ea3e482 // fcmgt v2, v4, v3
-	WORD $0x6e691ca2 // bsl v2, v5, v9
+	WORD $0x6ea0e446 // fcmgt v6, v2, v0
+	WORD $0x6e631ca6 // bsl v6, v5, v3
+	WORD $0x6ea1e443 // fcmgt v3, v2, v1
+	WORD $0x6e641ca3 // bsl v3, v5, v4
+	MOVW $0x0, R0
+	VDUP R0, V2.S4
+	MOVW $0x7fc00000, R0
+	VDUP R0, V4.S4
+	WORD $0x6ea0e445 // fcmgt v5, v2, v0
+	WORD $0x6e661c85 // bsl v5, v4, v6
+	WORD $0x6ea1e440 // fcmgt v0, v2, v1
+	WORD $0x6e631c80 // bsl v0, v4, v3
 	ADD R3<<2, R5, R0
-	FMOVS F6, (R0)
+	FMOVS F5, (R0)
 	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
 	FMOVS F0, (R0)
-	ADD R3<<2, R5, R0
-	ADD R6<<1, R0
-	FMOVS F1, (R0)
-	ADD R3<<2, R5, R0
-	ADD R6<<0, R0
-	ADD R6<<1, R0
-	FMOVS F2, (R0)
 	ADD $1, R3
 label6:
 	ADD $1, R3, R0
 	CMP R0, R4
 	BGE label5
-	ADD R6<<2, R5
-	ADD R8<<2, R7
-	ADD R10<<2, R9
-	SUB $4, R2
+	ADD R6<<1, R5
+	ADD R8<<1, R7
+	ADD R10<<1, R9
+	SUB $2, R2
 label2:
-	CMP $4, R2
+	CMP $2, R2
 	BGE label1
 	B label8
 label7:
@@ -8028,53 +7684,52 @@ label1:
 label3:
 	ADD R3<<2, R7, R0
 	FMOVQ (R0), F0
-	MOVW $0x3f800000, R0
-	VDUP R0, V1.S4
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V2.S4
-	WORD $0x6e22dc03 // fmul v3, v0, v2
+	VDUP R0, V1.S4
+	WORD $0x6e21dc02 // fmul v2, v0, v1
 	MOVW $0xc2fe0000, R0
 	VDUP R0, V0.S4
-	WORD $0x4e20f462 // fmax v2, v3, v0
+	WORD $0x4e20f441 // fmax v1, v2, v0
 	MOVW $0x43000000, R0
 	VDUP R0, V0.S4
-	WORD $0x4ea0f443 // fmin v3, v2, v0
-	WORD $0x4e219860 // frintm v0, v3
-	WORD $0x4ea0d462 // fsub v2, v3, v0
+	WORD $0x4ea0f422 // fmin v2, v1, v0
+	WORD $0x4e219840 // frintm v0, v2
+	WORD $0x4ea0d441 // fsub v1, v2, v0
 	MOVW $0x3af4ba80, R0
-	VDUP R0, V3.S4
+	VDUP R0, V2.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e22cc65 // fmla v5, v3, v2
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e21cc44 // fmla v4, v2, v1
 	MOVW $0x3d648e73, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e22cca4 // fmla v4, v5, v2
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc83 // fmla v3, v4, v1
 	MOVW $0x3e75edab, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c65 // orr v5, v3, v3
-	WORD $0x4e22cc85 // fmla v5, v4, v2
+	VDUP R0, V2.S4
+	WORD $0x4ea21c44 // orr v4, v2, v2
+	WORD $0x4e21cc64 // fmla v4, v3, v1
 	MOVW $0x3f31725d, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e22cca4 // fmla v4, v5, v2
-	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c65 // orr v5, v3, v3
-	WORD $0x4e22cc85 // fmla v5, v4, v2
-	MOVW $0x42fe0000, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d403 // fadd v3, v0, v2
-	WORD $0x4ea1b860 // fcvtzs v0, v3
-	WORD $0x4f375402 // shl by 23 v2, v0
-	WORD $0x6e22dca0 // fmul v0, v5, v2
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc83 // fmla v3, v4, v1
 	MOVW $0x3f800000, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d403 // fadd v3, v0, v2
-	WORD $0x6e23fc20 // fdiv v0, v1, v3
+	WORD $0x4ea21c44 // orr v4, v2, v2
+	WORD $0x4e21cc64 // fmla v4, v3, v1
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	WORD $0x4f375440 // shl by 23 v0, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc82 // fmla v2, v4, v0
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x6e22fc01 // fdiv v1, v0, v2
 	ADD R3<<2, R5, R0
-	FMOVQ F0, (R0)
+	FMOVQ F1, (R0)
 	ADD $4, R3
 label4:
 	ADD $4, R3, R0
@@ -8084,53 +7739,52 @@ label4:
 label5:
 	ADD R3<<2, R7, R0
 	FMOVS (R0), F0
-	MOVW $0x3f800000, R0
-	VDUP R0, V1.S4
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V2.S4
-	WORD $0x6e22dc03 // fmul v3, v0, v2
+	VDUP R0, V1.S4
+	WORD $0x6e21dc02 // fmul v2, v0, v1
 	MOVW $0xc2fe0000, R0
 	VDUP R0, V0.S4
-	WORD $0x4e20f462 // fmax v2, v3, v0
+	WORD $0x4e20f441 // fmax v1, v2, v0
 	MOVW $0x43000000, R0
 	VDUP R0, V0.S4
-	WORD $0x4ea0f443 // fmin v3, v2, v0
-	WORD $0x4e219860 // frintm v0, v3
-	WORD $0x4ea0d462 // fsub v2, v3, v0
+	WORD $0x4ea0f422 // fmin v2, v1, v0
+	WORD $0x4e219840 // frintm v0, v2
+	WORD $0x4ea0d441 // fsub v1, v2, v0
 	MOVW $0x3af4ba80, R0
-	VDUP R0, V3.S4
+	VDUP R0, V2.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e22cc65 // fmla v5, v3, v2
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e21cc44 // fmla v4, v2, v1
 	MOVW $0x3d648e73, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e22cca4 // fmla v4, v5, v2
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc83 // fmla v3, v4, v1
 	MOVW $0x3e75edab, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c65 // orr v5, v3, v3
-	WORD $0x4e22cc85 // fmla v5, v4, v2
+	VDUP R0, V2.S4
+	WORD $0x4ea21c44 // orr v4, v2, v2
+	WORD $0x4e21cc64 // fmla v4, v3, v1
 	MOVW $0x3f31725d, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e22cca4 // fmla v4, v5, v2
-	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c65 // orr v5, v3, v3
-	WORD $0x4e22cc85 // fmla v5, v4, v2
-	MOVW $0x42fe0000, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d403 // fadd v3, v0, v2
-	WORD $0x4ea1b860 // fcvtzs v0, v3
-	WORD $0x4f375402 // shl by 23 v2, v0
-	WORD $0x6e22dca0 // fmul v0, v5, v2
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc83 // fmla v3, v4, v1
 	MOVW $0x3f800000, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d403 // fadd v3, v0, v2
-	WORD $0x6e23fc20 // fdiv v0, v1, v3
+	WORD $0x4ea21c44 // orr v4, v2, v2
+	WORD $0x4e21cc64 // fmla v4, v3, v1
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	WORD $0x4f375440 // shl by 23 v0, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc82 // fmla v2, v4, v0
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x6e22fc01 // fdiv v1, v0, v2
 	ADD R3<<2, R5, R0
-	FMOVS F0, (R0)
+	FMOVS F1, (R0)
 	ADD $1, R3
 label6:
 	ADD $1, R3, R0
@@ -8201,48 +7855,50 @@ label3:
 	VDUP R0, V3.S4
 	WORD $0x4ea31c65 // orr v5, v3, v3
 	WORD $0x4e22cc85 // fmla v5, v4, v2
-	MOVW $0x42fe0000, R0
+	MOVW $0x4b00007f, R0
 	VDUP R0, V2.S4
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x4ea1b861 // fcvtzs v1, v3
-	WORD $0x4f375422 // shl by 23 v2, v1
-	WORD $0x6e22dca1 // fmul v1, v5, v2
+	WORD $0x4f375461 // shl by 23 v1, v3
+	MOVW $0x0, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cca3 // fmla v3, v5, v1
 	MOVW $0x40000000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x6e23fc22 // fdiv v2, v1, v3
-	WORD $0x6e22dc41 // fmul v1, v2, v2
+	VDUP R0, V1.S4
+	WORD $0x4e21d462 // fadd v2, v3, v1
+	WORD $0x6e22fc61 // fdiv v1, v3, v2
+	WORD $0x6e21dc22 // fmul v2, v1, v1
 	MOVW $0x3e1d89d9, R0
 	VDUP R0, V3.S4
 	MOVW $0x3e3a2e8c, R0
 	VDUP R0, V4.S4
 	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e21cc65 // fmla v5, v3, v1
+	WORD $0x4e22cc65 // fmla v5, v3, v2
 	MOVW $0x3e638e39, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e21cca4 // fmla v4, v5, v1
+	WORD $0x4e22cca4 // fmla v4, v5, v2
 	MOVW $0x3e924925, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c65 // orr v5, v3, v3
-	WORD $0x4e21cc85 // fmla v5, v4, v1
+	WORD $0x4e22cc85 // fmla v5, v4, v2
 	MOVW $0x3ecccccd, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e21cca4 // fmla v4, v5, v1
+	WORD $0x4e22cca4 // fmla v4, v5, v2
 	MOVW $0x3f2aaaab, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c65 // orr v5, v3, v3
-	WORD $0x4e21cc85 // fmla v5, v4, v1
+	WORD $0x4e22cc85 // fmla v5, v4, v2
 	MOVW $0x40000000, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e21cca4 // fmla v4, v5, v1
-	WORD $0x6e22dc81 // fmul v1, v4, v2
+	WORD $0x4e22cca4 // fmla v4, v5, v2
+	WORD $0x6e21dc82 // fmul v2, v4, v1
 	MOVW $0x0, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22f403 // fmax v3, v0, v2
-	WORD $0x4e21d460 // fadd v0, v3, v1
+	VDUP R0, V1.S4
+	WORD $0x4e21f403 // fmax v3, v0, v1
+	WORD $0x4e22d460 // fadd v0, v3, v2
 	ADD R3<<2, R5, R0
 	FMOVQ F0, (R0)
 	ADD $4, R3
@@ -8291,48 +7947,50 @@ label5:
 	VDUP R0, V3.S4
 	WORD $0x4ea31c65 // orr v5, v3, v3
 	WORD $0x4e22cc85 // fmla v5, v4, v2
-	MOVW $0x42fe0000, R0
+	MOVW $0x4b00007f, R0
 	VDUP R0, V2.S4
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x4ea1b861 // fcvtzs v1, v3
-	WORD $0x4f375422 // shl by 23 v2, v1
-	WORD $0x6e22dca1 // fmul v1, v5, v2
+	WORD $0x4f375461 // shl by 23 v1, v3
+	MOVW $0x0, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cca3 // fmla v3, v5, v1
 	MOVW $0x40000000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x6e23fc22 // fdiv v2, v1, v3
-	WORD $0x6e22dc41 // fmul v1, v2, v2
+	VDUP R0, V1.S4
+	WORD $0x4e21d462 // fadd v2, v3, v1
+	WORD $0x6e22fc61 // fdiv v1, v3, v2
+	WORD $0x6e21dc22 // fmul v2, v1, v1
 	MOVW $0x3e1d89d9, R0
 	VDUP R0, V3.S4
 	MOVW $0x3e3a2e8c, R0
 	VDUP R0, V4.S4
 	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e21cc65 // fmla v5, v3, v1
+	WORD $0x4e22cc65 // fmla v5, v3, v2
 	MOVW $0x3e638e39, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e21cca4 // fmla v4, v5, v1
+	WORD $0x4e22cca4 // fmla v4, v5, v2
 	MOVW $0x3e924925, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c65 // orr v5, v3, v3
-	WORD $0x4e21cc85 // fmla v5, v4, v1
+	WORD $0x4e22cc85 // fmla v5, v4, v2
 	MOVW $0x3ecccccd, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e21cca4 // fmla v4, v5, v1
+	WORD $0x4e22cca4 // fmla v4, v5, v2
 	MOVW $0x3f2aaaab, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c65 // orr v5, v3, v3
-	WORD $0x4e21cc85 // fmla v5, v4, v1
+	WORD $0x4e22cc85 // fmla v5, v4, v2
 	MOVW $0x40000000, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c64 // orr v4, v3, v3
-	WORD $0x4e21cca4 // fmla v4, v5, v1
-	WORD $0x6e22dc81 // fmul v1, v4, v2
+	WORD $0x4e22cca4 // fmla v4, v5, v2
+	WORD $0x6e21dc82 // fmul v2, v4, v1
 	MOVW $0x0, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22f403 // fmax v3, v0, v2
-	WORD $0x4e21d460 // fadd v0, v3, v1
+	VDUP R0, V1.S4
+	WORD $0x4e21f403 // fmax v3, v0, v1
+	WORD $0x4e22d460 // fadd v0, v3, v2
 	ADD R3<<2, R5, R0
 	FMOVS F0, (R0)
 	ADD $1, R3
@@ -8929,87 +8587,85 @@ label3:
 	WORD $0x4e24d441 // fadd v1, v2, v4
 	WORD $0x4e25d462 // fadd v2, v3, v5
 	WORD $0x4e21d403 // fadd v3, v0, v1
-	MOVW $0x3f800000, R0
-	VDUP R0, V0.S4
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V1.S4
-	WORD $0x6e21dc44 // fmul v4, v2, v1
-	WORD $0x6e21dc62 // fmul v2, v3, v1
+	VDUP R0, V0.S4
+	WORD $0x6e20dc41 // fmul v1, v2, v0
+	WORD $0x6e20dc62 // fmul v2, v3, v0
 	MOVW $0xc2fe0000, R0
-	VDUP R0, V1.S4
-	WORD $0x4e21f483 // fmax v3, v4, v1
-	WORD $0x4e21f444 // fmax v4, v2, v1
+	VDUP R0, V0.S4
+	WORD $0x4e20f423 // fmax v3, v1, v0
+	WORD $0x4e20f441 // fmax v1, v2, v0
 	MOVW $0x43000000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea1f462 // fmin v2, v3, v1
-	WORD $0x4ea1f483 // fmin v3, v4, v1
-	WORD $0x4e219841 // frintm v1, v2
-	WORD $0x4e219864 // frintm v4, v3
-	WORD $0x4ea1d445 // fsub v5, v2, v1
-	WORD $0x4ea4d462 // fsub v2, v3, v4
+	VDUP R0, V0.S4
+	WORD $0x4ea0f462 // fmin v2, v3, v0
+	WORD $0x4ea0f423 // fmin v3, v1, v0
+	WORD $0x4e219840 // frintm v0, v2
+	WORD $0x4e219861 // frintm v1, v3
+	WORD $0x4ea0d444 // fsub v4, v2, v0
+	WORD $0x4ea1d462 // fsub v2, v3, v1
 	MOVW $0x3af4ba80, R0
 	VDUP R0, V3.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61cc7 // orr v7, v6, v6
-	WORD $0x4e25cc67 // fmla v7, v3, v5
-	WORD $0x4ea61cc8 // orr v8, v6, v6
-	WORD $0x4e22cc68 // fmla v8, v3, v2
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc66 // fmla v6, v3, v4
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e22cc67 // fmla v7, v3, v2
 	MOVW $0x3d648e73, R0
 	VDUP R0, V3.S4
-	WORD $0x4ea31c66 // orr v6, v3, v3
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	WORD $0x4ea31c67 // orr v7, v3, v3
-	WORD $0x4e22cd07 // fmla v7, v8, v2
-	MOVW $0x3e75edab, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c68 // orr v8, v3, v3
-	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	WORD $0x4ea31c65 // orr v5, v3, v3
+	WORD $0x4e24ccc5 // fmla v5, v6, v4
 	WORD $0x4ea31c66 // orr v6, v3, v3
 	WORD $0x4e22cce6 // fmla v6, v7, v2
-	MOVW $0x3f31725d, R0
+	MOVW $0x3e75edab, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c67 // orr v7, v3, v3
-	WORD $0x4e25cd07 // fmla v7, v8, v5
-	WORD $0x4ea31c68 // orr v8, v3, v3
-	WORD $0x4e22ccc8 // fmla v8, v6, v2
-	MOVW $0x3f800000, R0
+	WORD $0x4e24cca7 // fmla v7, v5, v4
+	WORD $0x4ea31c65 // orr v5, v3, v3
+	WORD $0x4e22ccc5 // fmla v5, v6, v2
+	MOVW $0x3f31725d, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c66 // orr v6, v3, v3
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	WORD $0x4ea31c65 // orr v5, v3, v3
-	WORD $0x4e22cd05 // fmla v5, v8, v2
-	MOVW $0x42fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x4e22d481 // fadd v1, v4, v2
-	WORD $0x4ea1b862 // fcvtzs v2, v3
-	WORD $0x4ea1b823 // fcvtzs v3, v1
-	WORD $0x4f375441 // shl by 23 v1, v2
-	WORD $0x4f375462 // shl by 23 v2, v3
-	WORD $0x6e21dcc3 // fmul v3, v6, v1
-	WORD $0x6e22dca1 // fmul v1, v5, v2
+	WORD $0x4e24cce6 // fmla v6, v7, v4
+	WORD $0x4ea31c67 // orr v7, v3, v3
+	WORD $0x4e22cca7 // fmla v7, v5, v2
 	MOVW $0x3f800000, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c65 // orr v5, v3, v3
+	WORD $0x4e24ccc5 // fmla v5, v6, v4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cce4 // fmla v4, v7, v2
+	MOVW $0x4b00007f, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d464 // fadd v4, v3, v2
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x6e24fc01 // fdiv v1, v0, v4
+	WORD $0x4e22d403 // fadd v3, v0, v2
+	WORD $0x4e22d420 // fadd v0, v1, v2
+	WORD $0x4f375461 // shl by 23 v1, v3
+	WORD $0x4f375402 // shl by 23 v2, v0
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4e21cca3 // fmla v3, v5, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4e22cc81 // fmla v1, v4, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
 	WORD $0x6e23fc02 // fdiv v2, v0, v3
+	WORD $0x6e21fc03 // fdiv v3, v0, v1
 	ADD R3<<2, R7, R0
 	ADD R4<<2, R0
 	FMOVQ (R0), F0
 	ADD R3<<2, R7, R0
 	ADD R4<<2, R0
 	ADD R8<<0, R0
-	FMOVQ (R0), F3
+	FMOVQ (R0), F1
 	ADD R3<<2, R17, R0
 	ADD R4<<2, R0
 	FMOVQ (R0), F4
 	WORD $0x4e24d405 // fadd v5, v0, v4
-	WORD $0x4e24d460 // fadd v0, v3, v4
+	WORD $0x4e24d420 // fadd v0, v1, v4
 	ADD R3<<2, R9, R0
 	ADD R4<<2, R0
-	FMOVQ (R0), F3
+	FMOVQ (R0), F1
 	ADD R3<<2, R9, R0
 	ADD R4<<2, R0
 	ADD R10<<0, R0
@@ -9017,102 +8673,100 @@ label3:
 	ADD R3<<2, R19, R0
 	ADD R4<<2, R0
 	FMOVQ (R0), F6
-	WORD $0x4e26d467 // fadd v7, v3, v6
-	WORD $0x4e26d483 // fadd v3, v4, v6
+	WORD $0x4e26d427 // fadd v7, v1, v6
+	WORD $0x4e26d481 // fadd v1, v4, v6
 	WORD $0x4e27d4a4 // fadd v4, v5, v7
-	WORD $0x4e23d405 // fadd v5, v0, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V0.S4
+	WORD $0x4e21d405 // fadd v5, v0, v1
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V3.S4
-	WORD $0x6e23dc86 // fmul v6, v4, v3
-	WORD $0x6e23dca4 // fmul v4, v5, v3
+	VDUP R0, V0.S4
+	WORD $0x6e20dc81 // fmul v1, v4, v0
+	WORD $0x6e20dca4 // fmul v4, v5, v0
 	MOVW $0xc2fe0000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23f4c5 // fmax v5, v6, v3
-	WORD $0x4e23f486 // fmax v6, v4, v3
+	VDUP R0, V0.S4
+	WORD $0x4e20f425 // fmax v5, v1, v0
+	WORD $0x4e20f481 // fmax v1, v4, v0
 	MOVW $0x43000000, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea3f4a4 // fmin v4, v5, v3
-	WORD $0x4ea3f4c5 // fmin v5, v6, v3
-	WORD $0x4e219883 // frintm v3, v4
-	WORD $0x4e2198a6 // frintm v6, v5
-	WORD $0x4ea3d487 // fsub v7, v4, v3
-	WORD $0x4ea6d4a4 // fsub v4, v5, v6
+	VDUP R0, V0.S4
+	WORD $0x4ea0f4a4 // fmin v4, v5, v0
+	WORD $0x4ea0f425 // fmin v5, v1, v0
+	WORD $0x4e219880 // frintm v0, v4
+	WORD $0x4e2198a1 // frintm v1, v5
+	WORD $0x4ea0d486 // fsub v6, v4, v0
+	WORD $0x4ea1d4a4 // fsub v4, v5, v1
 	MOVW $0x3af4ba80, R0
 	VDUP R0, V5.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V8.S4
-	WORD $0x4ea81d09 // orr v9, v8, v8
-	WORD $0x4e27cca9 // fmla v9, v5, v7
-	WORD $0x4ea81d0a // orr v10, v8, v8
-	WORD $0x4e24ccaa // fmla v10, v5, v4
+	VDUP R0, V7.S4
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e26cca8 // fmla v8, v5, v6
+	WORD $0x4ea71ce9 // orr v9, v7, v7
+	WORD $0x4e24cca9 // fmla v9, v5, v4
 	MOVW $0x3d648e73, R0
 	VDUP R0, V5.S4
-	WORD $0x4ea51ca8 // orr v8, v5, v5
-	WORD $0x4e27cd28 // fmla v8, v9, v7
-	WORD $0x4ea51ca9 // orr v9, v5, v5
-	WORD $0x4e24cd49 // fmla v9, v10, v4
-	MOVW $0x3e75edab, R0
-	VDUP R0, V5.S4
-	WORD $0x4ea51caa // orr v10, v5, v5
-	WORD $0x4e27cd0a // fmla v10, v8, v7
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e26cd07 // fmla v7, v8, v6
 	WORD $0x4ea51ca8 // orr v8, v5, v5
 	WORD $0x4e24cd28 // fmla v8, v9, v4
-	MOVW $0x3f31725d, R0
+	MOVW $0x3e75edab, R0
 	VDUP R0, V5.S4
 	WORD $0x4ea51ca9 // orr v9, v5, v5
-	WORD $0x4e27cd49 // fmla v9, v10, v7
-	WORD $0x4ea51caa // orr v10, v5, v5
-	WORD $0x4e24cd0a // fmla v10, v8, v4
-	MOVW $0x3f800000, R0
+	WORD $0x4e26cce9 // fmla v9, v7, v6
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e24cd07 // fmla v7, v8, v4
+	MOVW $0x3f31725d, R0
 	VDUP R0, V5.S4
 	WORD $0x4ea51ca8 // orr v8, v5, v5
-	WORD $0x4e27cd28 // fmla v8, v9, v7
-	WORD $0x4ea51ca7 // orr v7, v5, v5
-	WORD $0x4e24cd47 // fmla v7, v10, v4
-	MOVW $0x42fe0000, R0
-	VDUP R0, V4.S4
-	WORD $0x4e24d465 // fadd v5, v3, v4
-	WORD $0x4e24d4c3 // fadd v3, v6, v4
-	WORD $0x4ea1b8a4 // fcvtzs v4, v5
-	WORD $0x4ea1b865 // fcvtzs v5, v3
-	WORD $0x4f375483 // shl by 23 v3, v4
-	WORD $0x4f3754a4 // shl by 23 v4, v5
-	WORD $0x6e23dd05 // fmul v5, v8, v3
-	WORD $0x6e24dce3 // fmul v3, v7, v4
+	WORD $0x4e26cd28 // fmla v8, v9, v6
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e24cce9 // fmla v9, v7, v4
 	MOVW $0x3f800000, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e26cd07 // fmla v7, v8, v6
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cd26 // fmla v6, v9, v4
+	MOVW $0x4b00007f, R0
 	VDUP R0, V4.S4
-	WORD $0x4e24d4a6 // fadd v6, v5, v4
-	WORD $0x4e24d465 // fadd v5, v3, v4
-	WORD $0x6e26fc03 // fdiv v3, v0, v6
+	WORD $0x4e24d405 // fadd v5, v0, v4
+	WORD $0x4e24d420 // fadd v0, v1, v4
+	WORD $0x4f3754a1 // shl by 23 v1, v5
+	WORD $0x4f375404 // shl by 23 v4, v0
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea01c05 // orr v5, v0, v0
+	WORD $0x4e21cce5 // fmla v5, v7, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4e24ccc1 // fmla v1, v6, v4
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
 	WORD $0x6e25fc04 // fdiv v4, v0, v5
+	WORD $0x6e21fc05 // fdiv v5, v0, v1
 	ADD R3<<2, R9, R0
 	ADD R4<<3, R0
 	FMOVQ (R0), F0
 	ADD R3<<2, R9, R0
 	ADD R4<<3, R0
 	ADD R10<<0, R0
-	FMOVQ (R0), F5
+	FMOVQ (R0), F1
 	ADD R3<<2, R19, R0
 	ADD R4<<3, R0
 	FMOVQ (R0), F6
 	WORD $0x4e26d407 // fadd v7, v0, v6
-	WORD $0x4e26d4a0 // fadd v0, v5, v6
+	WORD $0x4e26d420 // fadd v0, v1, v6
 	MOVD gates_Data_base+144(FP), R0
 	CBZ R0, label5
 	ADD R3<<2, R13, R0
-	FMOVQ F1, (R0)
-	ADD R3<<2, R13, R0
-	ADD R14<<0, R0
 	FMOVQ F2, (R0)
 	ADD R3<<2, R13, R0
-	ADD R4<<2, R0
+	ADD R14<<0, R0
 	FMOVQ F3, (R0)
 	ADD R3<<2, R13, R0
 	ADD R4<<2, R0
-	ADD R14<<0, R0
 	FMOVQ F4, (R0)
+	ADD R3<<2, R13, R0
+	ADD R4<<2, R0
+	ADD R14<<0, R0
+	FMOVQ F5, (R0)
 	ADD R3<<2, R13, R0
 	ADD R4<<2, R0
 	ADD R4<<3, R0
@@ -9125,7 +8779,7 @@ label3:
 label5:
 	ADD R3<<2, R7, R0
 	ADD R4<<3, R0
-	FMOVQ (R0), F5
+	FMOVQ (R0), F1
 	ADD R3<<2, R7, R0
 	ADD R4<<3, R0
 	ADD R8<<0, R0
@@ -9133,118 +8787,116 @@ label5:
 	ADD R3<<2, R17, R0
 	ADD R4<<3, R0
 	FMOVQ (R0), F8
-	WORD $0x4e28d4a9 // fadd v9, v5, v8
-	WORD $0x4e28d4c5 // fadd v5, v6, v8
+	WORD $0x4e28d429 // fadd v9, v1, v8
+	WORD $0x4e28d4c1 // fadd v1, v6, v8
 	WORD $0x4ea91d26 // orr v6, v9, v9
-	WORD $0x4e27cc26 // fmla v6, v1, v7
-	WORD $0x4ea51ca1 // orr v1, v5, v5
-	WORD $0x4e20cc41 // fmla v1, v2, v0
-	MOVW $0x40000000, R0
-	VDUP R0, V0.S4
+	WORD $0x4e27cc46 // fmla v6, v2, v7
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc62 // fmla v2, v3, v0
 	MOVW $0xc038aa3b, R0
-	VDUP R0, V2.S4
-	WORD $0x6e22dcc5 // fmul v5, v6, v2
-	WORD $0x6e22dc26 // fmul v6, v1, v2
+	VDUP R0, V0.S4
+	WORD $0x6e20dcc1 // fmul v1, v6, v0
+	WORD $0x6e20dc43 // fmul v3, v2, v0
 	MOVW $0xc2fe0000, R0
-	VDUP R0, V1.S4
-	WORD $0x4e21f4a2 // fmax v2, v5, v1
-	WORD $0x4e21f4c5 // fmax v5, v6, v1
+	VDUP R0, V0.S4
+	WORD $0x4e20f422 // fmax v2, v1, v0
+	WORD $0x4e20f461 // fmax v1, v3, v0
 	MOVW $0x43000000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea1f446 // fmin v6, v2, v1
-	WORD $0x4ea1f4a2 // fmin v2, v5, v1
-	WORD $0x4e2198c1 // frintm v1, v6
-	WORD $0x4e219845 // frintm v5, v2
-	WORD $0x4ea1d4c7 // fsub v7, v6, v1
-	WORD $0x4ea5d446 // fsub v6, v2, v5
+	VDUP R0, V0.S4
+	WORD $0x4ea0f443 // fmin v3, v2, v0
+	WORD $0x4ea0f422 // fmin v2, v1, v0
+	WORD $0x4e219860 // frintm v0, v3
+	WORD $0x4e219841 // frintm v1, v2
+	WORD $0x4ea0d466 // fsub v6, v3, v0
+	WORD $0x4ea1d443 // fsub v3, v2, v1
 	MOVW $0x3af4ba80, R0
 	VDUP R0, V2.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V8.S4
-	WORD $0x4ea81d09 // orr v9, v8, v8
-	WORD $0x4e27cc49 // fmla v9, v2, v7
-	WORD $0x4ea81d0a // orr v10, v8, v8
-	WORD $0x4e26cc4a // fmla v10, v2, v6
+	VDUP R0, V7.S4
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e26cc48 // fmla v8, v2, v6
+	WORD $0x4ea71ce9 // orr v9, v7, v7
+	WORD $0x4e23cc49 // fmla v9, v2, v3
 	MOVW $0x3d648e73, R0
 	VDUP R0, V2.S4
+	WORD $0x4ea21c47 // orr v7, v2, v2
+	WORD $0x4e26cd07 // fmla v7, v8, v6
 	WORD $0x4ea21c48 // orr v8, v2, v2
-	WORD $0x4e27cd28 // fmla v8, v9, v7
-	WORD $0x4ea21c49 // orr v9, v2, v2
-	WORD $0x4e26cd49 // fmla v9, v10, v6
+	WORD $0x4e23cd28 // fmla v8, v9, v3
 	MOVW $0x3e75edab, R0
 	VDUP R0, V2.S4
-	WORD $0x4ea21c4a // orr v10, v2, v2
-	WORD $0x4e27cd0a // fmla v10, v8, v7
-	WORD $0x4ea21c48 // orr v8, v2, v2
-	WORD $0x4e26cd28 // fmla v8, v9, v6
+	WORD $0x4ea21c49 // orr v9, v2, v2
+	WORD $0x4e26cce9 // fmla v9, v7, v6
+	WORD $0x4ea21c47 // orr v7, v2, v2
+	WORD $0x4e23cd07 // fmla v7, v8, v3
 	MOVW $0x3f31725d, R0
 	VDUP R0, V2.S4
-	WORD $0x4ea21c49 // orr v9, v2, v2
-	WORD $0x4e27cd49 // fmla v9, v10, v7
-	WORD $0x4ea21c4a // orr v10, v2, v2
-	WORD $0x4e26cd0a // fmla v10, v8, v6
-	MOVW $0x3f800000, R0
-	VDUP R0, V2.S4
 	WORD $0x4ea21c48 // orr v8, v2, v2
-	WORD $0x4e27cd28 // fmla v8, v9, v7
-	WORD $0x4ea21c47 // orr v7, v2, v2
-	WORD $0x4e26cd47 // fmla v7, v10, v6
-	MOVW $0x42fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22d426 // fadd v6, v1, v2
-	WORD $0x4e22d4a1 // fadd v1, v5, v2
-	WORD $0x4ea1b8c2 // fcvtzs v2, v6
-	WORD $0x4ea1b825 // fcvtzs v5, v1
-	WORD $0x4f375441 // shl by 23 v1, v2
-	WORD $0x4f3754a2 // shl by 23 v2, v5
-	WORD $0x6e21dd05 // fmul v5, v8, v1
-	WORD $0x6e22dce1 // fmul v1, v7, v2
+	WORD $0x4e26cd28 // fmla v8, v9, v6
+	WORD $0x4ea21c49 // orr v9, v2, v2
+	WORD $0x4e23cce9 // fmla v9, v7, v3
 	MOVW $0x3f800000, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d4a6 // fadd v6, v5, v2
-	WORD $0x4e22d425 // fadd v5, v1, v2
-	WORD $0x6e26fc01 // fdiv v1, v0, v6
-	WORD $0x6e25fc02 // fdiv v2, v0, v5
+	WORD $0x4ea21c47 // orr v7, v2, v2
+	WORD $0x4e26cd07 // fmla v7, v8, v6
+	WORD $0x4ea21c46 // orr v6, v2, v2
+	WORD $0x4e23cd26 // fmla v6, v9, v3
+	MOVW $0x4b00007f, R0
+	VDUP R0, V2.S4
+	WORD $0x4e22d403 // fadd v3, v0, v2
+	WORD $0x4e22d420 // fadd v0, v1, v2
+	WORD $0x4f375461 // shl by 23 v1, v3
+	WORD $0x4f375402 // shl by 23 v2, v0
 	MOVW $0x3f800000, R0
 	VDUP R0, V0.S4
-	WORD $0x4ea0d425 // fsub v5, v1, v0
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4e21cce3 // fmla v3, v7, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4e22ccc1 // fmla v1, v6, v2
+	MOVW $0x40000000, R0
+	VDUP R0, V0.S4
+	WORD $0x6e23fc02 // fdiv v2, v0, v3
+	WORD $0x6e21fc03 // fdiv v3, v0, v1
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea0d441 // fsub v1, v2, v0
+	WORD $0x4ea0d462 // fsub v2, v3, v0
 	ADD R3<<2, R5, R0
 	FMOVQ (R0), F0
 	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
-	FMOVQ (R0), F2
+	FMOVQ (R0), F3
 	MOVD gates_Data_base+144(FP), R0
 	CBZ R0, label6
 	ADD R3<<2, R13, R0
 	ADD R4<<3, R0
-	FMOVQ F5, (R0)
+	FMOVQ F1, (R0)
 	ADD R3<<2, R13, R0
 	ADD R4<<3, R0
 	ADD R14<<0, R0
-	FMOVQ F1, (R0)
+	FMOVQ F2, (R0)
 	ADD R3<<2, R15, R0
 	FMOVQ F0, (R0)
 	ADD R3<<2, R15, R0
 	ADD R16<<0, R0
-	FMOVQ F2, (R0)
+	FMOVQ F3, (R0)
 label6:
-	WORD $0x4ea5d406 // fsub v6, v0, v5
-	WORD $0x4ea1d440 // fsub v0, v2, v1
-	WORD $0x4ea51ca2 // orr v2, v5, v5
-	WORD $0x4e23ccc2 // fmla v2, v6, v3
+	WORD $0x4ea1d406 // fsub v6, v0, v1
+	WORD $0x4ea2d460 // fsub v0, v3, v2
 	WORD $0x4ea11c23 // orr v3, v1, v1
-	WORD $0x4e24cc03 // fmla v3, v0, v4
+	WORD $0x4e24ccc3 // fmla v3, v6, v4
+	WORD $0x4ea21c41 // orr v1, v2, v2
+	WORD $0x4e25cc01 // fmla v1, v0, v5
 	ADD R3<<2, R5, R0
-	FMOVQ F2, (R0)
+	FMOVQ F3, (R0)
 	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
-	FMOVQ F3, (R0)
+	FMOVQ F1, (R0)
 	ADD R3<<2, R11, R0
-	FMOVQ F2, (R0)
+	FMOVQ F3, (R0)
 	ADD R3<<2, R11, R0
 	ADD R12<<0, R0
-	FMOVQ F3, (R0)
+	FMOVQ F1, (R0)
 	ADD $4, R3
 label4:
 	ADD $4, R3, R0
@@ -9272,87 +8924,85 @@ label7:
 	WORD $0x4e24d441 // fadd v1, v2, v4
 	WORD $0x4e25d462 // fadd v2, v3, v5
 	WORD $0x4e21d403 // fadd v3, v0, v1
-	MOVW $0x3f800000, R0
-	VDUP R0, V0.S4
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V1.S4
-	WORD $0x6e21dc44 // fmul v4, v2, v1
-	WORD $0x6e21dc62 // fmul v2, v3, v1
+	VDUP R0, V0.S4
+	WORD $0x6e20dc41 // fmul v1, v2, v0
+	WORD $0x6e20dc62 // fmul v2, v3, v0
 	MOVW $0xc2fe0000, R0
-	VDUP R0, V1.S4
-	WORD $0x4e21f483 // fmax v3, v4, v1
-	WORD $0x4e21f444 // fmax v4, v2, v1
+	VDUP R0, V0.S4
+	WORD $0x4e20f423 // fmax v3, v1, v0
+	WORD $0x4e20f441 // fmax v1, v2, v0
 	MOVW $0x43000000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea1f462 // fmin v2, v3, v1
-	WORD $0x4ea1f483 // fmin v3, v4, v1
-	WORD $0x4e219841 // frintm v1, v2
-	WORD $0x4e219864 // frintm v4, v3
-	WORD $0x4ea1d445 // fsub v5, v2, v1
-	WORD $0x4ea4d462 // fsub v2, v3, v4
+	VDUP R0, V0.S4
+	WORD $0x4ea0f462 // fmin v2, v3, v0
+	WORD $0x4ea0f423 // fmin v3, v1, v0
+	WORD $0x4e219840 // frintm v0, v2
+	WORD $0x4e219861 // frintm v1, v3
+	WORD $0x4ea0d444 // fsub v4, v2, v0
+	WORD $0x4ea1d462 // fsub v2, v3, v1
 	MOVW $0x3af4ba80, R0
 	VDUP R0, V3.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V6.S4
-	WORD $0x4ea61cc7 // orr v7, v6, v6
-	WORD $0x4e25cc67 // fmla v7, v3, v5
-	WORD $0x4ea61cc8 // orr v8, v6, v6
-	WORD $0x4e22cc68 // fmla v8, v3, v2
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc66 // fmla v6, v3, v4
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e22cc67 // fmla v7, v3, v2
 	MOVW $0x3d648e73, R0
 	VDUP R0, V3.S4
-	WORD $0x4ea31c66 // orr v6, v3, v3
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	WORD $0x4ea31c67 // orr v7, v3, v3
-	WORD $0x4e22cd07 // fmla v7, v8, v2
-	MOVW $0x3e75edab, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea31c68 // orr v8, v3, v3
-	WORD $0x4e25ccc8 // fmla v8, v6, v5
+	WORD $0x4ea31c65 // orr v5, v3, v3
+	WORD $0x4e24ccc5 // fmla v5, v6, v4
 	WORD $0x4ea31c66 // orr v6, v3, v3
 	WORD $0x4e22cce6 // fmla v6, v7, v2
-	MOVW $0x3f31725d, R0
+	MOVW $0x3e75edab, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c67 // orr v7, v3, v3
-	WORD $0x4e25cd07 // fmla v7, v8, v5
-	WORD $0x4ea31c68 // orr v8, v3, v3
-	WORD $0x4e22ccc8 // fmla v8, v6, v2
-	MOVW $0x3f800000, R0
+	WORD $0x4e24cca7 // fmla v7, v5, v4
+	WORD $0x4ea31c65 // orr v5, v3, v3
+	WORD $0x4e22ccc5 // fmla v5, v6, v2
+	MOVW $0x3f31725d, R0
 	VDUP R0, V3.S4
 	WORD $0x4ea31c66 // orr v6, v3, v3
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	WORD $0x4ea31c65 // orr v5, v3, v3
-	WORD $0x4e22cd05 // fmla v5, v8, v2
-	MOVW $0x42fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x4e22d481 // fadd v1, v4, v2
-	WORD $0x4ea1b862 // fcvtzs v2, v3
-	WORD $0x4ea1b823 // fcvtzs v3, v1
-	WORD $0x4f375441 // shl by 23 v1, v2
-	WORD $0x4f375462 // shl by 23 v2, v3
-	WORD $0x6e21dcc3 // fmul v3, v6, v1
-	WORD $0x6e22dca1 // fmul v1, v5, v2
+	WORD $0x4e24cce6 // fmla v6, v7, v4
+	WORD $0x4ea31c67 // orr v7, v3, v3
+	WORD $0x4e22cca7 // fmla v7, v5, v2
 	MOVW $0x3f800000, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c65 // orr v5, v3, v3
+	WORD $0x4e24ccc5 // fmla v5, v6, v4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cce4 // fmla v4, v7, v2
+	MOVW $0x4b00007f, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d464 // fadd v4, v3, v2
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x6e24fc01 // fdiv v1, v0, v4
+	WORD $0x4e22d403 // fadd v3, v0, v2
+	WORD $0x4e22d420 // fadd v0, v1, v2
+	WORD $0x4f375461 // shl by 23 v1, v3
+	WORD $0x4f375402 // shl by 23 v2, v0
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4e21cca3 // fmla v3, v5, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4e22cc81 // fmla v1, v4, v2
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
 	WORD $0x6e23fc02 // fdiv v2, v0, v3
+	WORD $0x6e21fc03 // fdiv v3, v0, v1
 	ADD R3<<2, R7, R0
 	ADD R4<<2, R0
 	FMOVS (R0), F0
 	ADD R3<<2, R7, R0
 	ADD R4<<2, R0
 	ADD R8<<0, R0
-	FMOVS (R0), F3
+	FMOVS (R0), F1
 	ADD R3<<2, R17, R0
 	ADD R4<<2, R0
 	FMOVS (R0), F4
 	WORD $0x4e24d405 // fadd v5, v0, v4
-	WORD $0x4e24d460 // fadd v0, v3, v4
+	WORD $0x4e24d420 // fadd v0, v1, v4
 	ADD R3<<2, R9, R0
 	ADD R4<<2, R0
-	FMOVS (R0), F3
+	FMOVS (R0), F1
 	ADD R3<<2, R9, R0
 	ADD R4<<2, R0
 	ADD R10<<0, R0
@@ -9360,102 +9010,100 @@ label7:
 	ADD R3<<2, R19, R0
 	ADD R4<<2, R0
 	FMOVS (R0), F6
-	WORD $0x4e26d467 // fadd v7, v3, v6
-	WORD $0x4e26d483 // fadd v3, v4, v6
+	WORD $0x4e26d427 // fadd v7, v1, v6
+	WORD $0x4e26d481 // fadd v1, v4, v6
 	WORD $0x4e27d4a4 // fadd v4, v5, v7
-	WORD $0x4e23d405 // fadd v5, v0, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V0.S4
+	WORD $0x4e21d405 // fadd v5, v0, v1
 	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V3.S4
-	WORD $0x6e23dc86 // fmul v6, v4, v3
-	WORD $0x6e23dca4 // fmul v4, v5, v3
+	VDUP R0, V0.S4
+	WORD $0x6e20dc81 // fmul v1, v4, v0
+	WORD $0x6e20dca4 // fmul v4, v5, v0
 	MOVW $0xc2fe0000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23f4c5 // fmax v5, v6, v3
-	WORD $0x4e23f486 // fmax v6, v4, v3
+	VDUP R0, V0.S4
+	WORD $0x4e20f425 // fmax v5, v1, v0
+	WORD $0x4e20f481 // fmax v1, v4, v0
 	MOVW $0x43000000, R0
-	VDUP R0, V3.S4
-	WORD $0x4ea3f4a4 // fmin v4, v5, v3
-	WORD $0x4ea3f4c5 // fmin v5, v6, v3
-	WORD $0x4e219883 // frintm v3, v4
-	WORD $0x4e2198a6 // frintm v6, v5
-	WORD $0x4ea3d487 // fsub v7, v4, v3
-	WORD $0x4ea6d4a4 // fsub v4, v5, v6
+	VDUP R0, V0.S4
+	WORD $0x4ea0f4a4 // fmin v4, v5, v0
+	WORD $0x4ea0f425 // fmin v5, v1, v0
+	WORD $0x4e219880 // frintm v0, v4
+	WORD $0x4e2198a1 // frintm v1, v5
+	WORD $0x4ea0d486 // fsub v6, v4, v0
+	WORD $0x4ea1d4a4 // fsub v4, v5, v1
 	MOVW $0x3af4ba80, R0
 	VDUP R0, V5.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V8.S4
-	WORD $0x4ea81d09 // orr v9, v8, v8
-	WORD $0x4e27cca9 // fmla v9, v5, v7
-	WORD $0x4ea81d0a // orr v10, v8, v8
-	WORD $0x4e24ccaa // fmla v10, v5, v4
+	VDUP R0, V7.S4
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e26cca8 // fmla v8, v5, v6
+	WORD $0x4ea71ce9 // orr v9, v7, v7
+	WORD $0x4e24cca9 // fmla v9, v5, v4
 	MOVW $0x3d648e73, R0
 	VDUP R0, V5.S4
-	WORD $0x4ea51ca8 // orr v8, v5, v5
-	WORD $0x4e27cd28 // fmla v8, v9, v7
-	WORD $0x4ea51ca9 // orr v9, v5, v5
-	WORD $0x4e24cd49 // fmla v9, v10, v4
-	MOVW $0x3e75edab, R0
-	VDUP R0, V5.S4
-	WORD $0x4ea51caa // orr v10, v5, v5
-	WORD $0x4e27cd0a // fmla v10, v8, v7
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e26cd07 // fmla v7, v8, v6
 	WORD $0x4ea51ca8 // orr v8, v5, v5
 	WORD $0x4e24cd28 // fmla v8, v9, v4
-	MOVW $0x3f31725d, R0
+	MOVW $0x3e75edab, R0
 	VDUP R0, V5.S4
 	WORD $0x4ea51ca9 // orr v9, v5, v5
-	WORD $0x4e27cd49 // fmla v9, v10, v7
-	WORD $0x4ea51caa // orr v10, v5, v5
-	WORD $0x4e24cd0a // fmla v10, v8, v4
-	MOVW $0x3f800000, R0
+	WORD $0x4e26cce9 // fmla v9, v7, v6
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e24cd07 // fmla v7, v8, v4
+	MOVW $0x3f31725d, R0
 	VDUP R0, V5.S4
 	WORD $0x4ea51ca8 // orr v8, v5, v5
-	WORD $0x4e27cd28 // fmla v8, v9, v7
-	WORD $0x4ea51ca7 // orr v7, v5, v5
-	WORD $0x4e24cd47 // fmla v7, v10, v4
-	MOVW $0x42fe0000, R0
-	VDUP R0, V4.S4
-	WORD $0x4e24d465 // fadd v5, v3, v4
-	WORD $0x4e24d4c3 // fadd v3, v6, v4
-	WORD $0x4ea1b8a4 // fcvtzs v4, v5
-	WORD $0x4ea1b865 // fcvtzs v5, v3
-	WORD $0x4f375483 // shl by 23 v3, v4
-	WORD $0x4f3754a4 // shl by 23 v4, v5
-	WORD $0x6e23dd05 // fmul v5, v8, v3
-	WORD $0x6e24dce3 // fmul v3, v7, v4
+	WORD $0x4e26cd28 // fmla v8, v9, v6
+	WORD $0x4ea51ca9 // orr v9, v5, v5
+	WORD $0x4e24cce9 // fmla v9, v7, v4
 	MOVW $0x3f800000, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca7 // orr v7, v5, v5
+	WORD $0x4e26cd07 // fmla v7, v8, v6
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cd26 // fmla v6, v9, v4
+	MOVW $0x4b00007f, R0
 	VDUP R0, V4.S4
-	WORD $0x4e24d4a6 // fadd v6, v5, v4
-	WORD $0x4e24d465 // fadd v5, v3, v4
-	WORD $0x6e26fc03 // fdiv v3, v0, v6
+	WORD $0x4e24d405 // fadd v5, v0, v4
+	WORD $0x4e24d420 // fadd v0, v1, v4
+	WORD $0x4f3754a1 // shl by 23 v1, v5
+	WORD $0x4f375404 // shl by 23 v4, v0
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea01c05 // orr v5, v0, v0
+	WORD $0x4e21cce5 // fmla v5, v7, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4e24ccc1 // fmla v1, v6, v4
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
 	WORD $0x6e25fc04 // fdiv v4, v0, v5
+	WORD $0x6e21fc05 // fdiv v5, v0, v1
 	ADD R3<<2, R9, R0
 	ADD R4<<3, R0
 	FMOVS (R0), F0
 	ADD R3<<2, R9, R0
 	ADD R4<<3, R0
 	ADD R10<<0, R0
-	FMOVS (R0), F5
+	FMOVS (R0), F1
 	ADD R3<<2, R19, R0
 	ADD R4<<3, R0
 	FMOVS (R0), F6
 	WORD $0x4e26d407 // fadd v7, v0, v6
-	WORD $0x4e26d4a0 // fadd v0, v5, v6
+	WORD $0x4e26d420 // fadd v0, v1, v6
 	MOVD gates_Data_base+144(FP), R0
 	CBZ R0, label9
 	ADD R3<<2, R13, R0
-	FMOVS F1, (R0)
-	ADD R3<<2, R13, R0
-	ADD R14<<0, R0
 	FMOVS F2, (R0)
 	ADD R3<<2, R13, R0
-	ADD R4<<2, R0
+	ADD R14<<0, R0
 	FMOVS F3, (R0)
 	ADD R3<<2, R13, R0
 	ADD R4<<2, R0
-	ADD R14<<0, R0
 	FMOVS F4, (R0)
+	ADD R3<<2, R13, R0
+	ADD R4<<2, R0
+	ADD R14<<0, R0
+	FMOVS F5, (R0)
 	ADD R3<<2, R13, R0
 	ADD R4<<2, R0
 	ADD R4<<3, R0
@@ -9468,7 +9116,7 @@ label7:
 label9:
 	ADD R3<<2, R7, R0
 	ADD R4<<3, R0
-	FMOVS (R0), F5
+	FMOVS (R0), F1
 	ADD R3<<2, R7, R0
 	ADD R4<<3, R0
 	ADD R8<<0, R0
@@ -9476,118 +9124,116 @@ label9:
 	ADD R3<<2, R17, R0
 	ADD R4<<3, R0
 	FMOVS (R0), F8
-	WORD $0x4e28d4a9 // fadd v9, v5, v8
-	WORD $0x4e28d4c5 // fadd v5, v6, v8
+	WORD $0x4e28d429 // fadd v9, v1, v8
+	WORD $0x4e28d4c1 // fadd v1, v6, v8
 	WORD $0x4ea91d26 // orr v6, v9, v9
-	WORD $0x4e27cc26 // fmla v6, v1, v7
-	WORD $0x4ea51ca1 // orr v1, v5, v5
-	WORD $0x4e20cc41 // fmla v1, v2, v0
-	MOVW $0x40000000, R0
-	VDUP R0, V0.S4
+	WORD $0x4e27cc46 // fmla v6, v2, v7
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc62 // fmla v2, v3, v0
 	MOVW $0xc038aa3b, R0
-	VDUP R0, V2.S4
-	WORD $0x6e22dcc5 // fmul v5, v6, v2
-	WORD $0x6e22dc26 // fmul v6, v1, v2
+	VDUP R0, V0.S4
+	WORD $0x6e20dcc1 // fmul v1, v6, v0
+	WORD $0x6e20dc43 // fmul v3, v2, v0
 	MOVW $0xc2fe0000, R0
-	VDUP R0, V1.S4
-	WORD $0x4e21f4a2 // fmax v2, v5, v1
-	WORD $0x4e21f4c5 // fmax v5, v6, v1
+	VDUP R0, V0.S4
+	WORD $0x4e20f422 // fmax v2, v1, v0
+	WORD $0x4e20f461 // fmax v1, v3, v0
 	MOVW $0x43000000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea1f446 // fmin v6, v2, v1
-	WORD $0x4ea1f4a2 // fmin v2, v5, v1
-	WORD $0x4e2198c1 // frintm v1, v6
-	WORD $0x4e219845 // frintm v5, v2
-	WORD $0x4ea1d4c7 // fsub v7, v6, v1
-	WORD $0x4ea5d446 // fsub v6, v2, v5
+	VDUP R0, V0.S4
+	WORD $0x4ea0f443 // fmin v3, v2, v0
+	WORD $0x4ea0f422 // fmin v2, v1, v0
+	WORD $0x4e219860 // frintm v0, v3
+	WORD $0x4e219841 // frintm v1, v2
+	WORD $0x4ea0d466 // fsub v6, v3, v0
+	WORD $0x4ea1d443 // fsub v3, v2, v1
 	MOVW $0x3af4ba80, R0
 	VDUP R0, V2.S4
 	MOVW $0x3c13bc2a, R0
-	VDUP R0, V8.S4
-	WORD $0x4ea81d09 // orr v9, v8, v8
-	WORD $0x4e27cc49 // fmla v9, v2, v7
-	WORD $0x4ea81d0a // orr v10, v8, v8
-	WORD $0x4e26cc4a // fmla v10, v2, v6
+	VDUP R0, V7.S4
+	WORD $0x4ea71ce8 // orr v8, v7, v7
+	WORD $0x4e26cc48 // fmla v8, v2, v6
+	WORD $0x4ea71ce9 // orr v9, v7, v7
+	WORD $0x4e23cc49 // fmla v9, v2, v3
 	MOVW $0x3d648e73, R0
 	VDUP R0, V2.S4
+	WORD $0x4ea21c47 // orr v7, v2, v2
+	WORD $0x4e26cd07 // fmla v7, v8, v6
 	WORD $0x4ea21c48 // orr v8, v2, v2
-	WORD $0x4e27cd28 // fmla v8, v9, v7
-	WORD $0x4ea21c49 // orr v9, v2, v2
-	WORD $0x4e26cd49 // fmla v9, v10, v6
+	WORD $0x4e23cd28 // fmla v8, v9, v3
 	MOVW $0x3e75edab, R0
 	VDUP R0, V2.S4
-	WORD $0x4ea21c4a // orr v10, v2, v2
-	WORD $0x4e27cd0a // fmla v10, v8, v7
-	WORD $0x4ea21c48 // orr v8, v2, v2
-	WORD $0x4e26cd28 // fmla v8, v9, v6
+	WORD $0x4ea21c49 // orr v9, v2, v2
+	WORD $0x4e26cce9 // fmla v9, v7, v6
+	WORD $0x4ea21c47 // orr v7, v2, v2
+	WORD $0x4e23cd07 // fmla v7, v8, v3
 	MOVW $0x3f31725d, R0
 	VDUP R0, V2.S4
-	WORD $0x4ea21c49 // orr v9, v2, v2
-	WORD $0x4e27cd49 // fmla v9, v10, v7
-	WORD $0x4ea21c4a // orr v10, v2, v2
-	WORD $0x4e26cd0a // fmla v10, v8, v6
-	MOVW $0x3f800000, R0
-	VDUP R0, V2.S4
 	WORD $0x4ea21c48 // orr v8, v2, v2
-	WORD $0x4e27cd28 // fmla v8, v9, v7
-	WORD $0x4ea21c47 // orr v7, v2, v2
-	WORD $0x4e26cd47 // fmla v7, v10, v6
-	MOVW $0x42fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22d426 // fadd v6, v1, v2
-	WORD $0x4e22d4a1 // fadd v1, v5, v2
-	WORD $0x4ea1b8c2 // fcvtzs v2, v6
-	WORD $0x4ea1b825 // fcvtzs v5, v1
-	WORD $0x4f375441 // shl by 23 v1, v2
-	WORD $0x4f3754a2 // shl by 23 v2, v5
-	WORD $0x6e21dd05 // fmul v5, v8, v1
-	WORD $0x6e22dce1 // fmul v1, v7, v2
+	WORD $0x4e26cd28 // fmla v8, v9, v6
+	WORD $0x4ea21c49 // orr v9, v2, v2
+	WORD $0x4e23cce9 // fmla v9, v7, v3
 	MOVW $0x3f800000, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d4a6 // fadd v6, v5, v2
-	WORD $0x4e22d425 // fadd v5, v1, v2
-	WORD $0x6e26fc01 // fdiv v1, v0, v6
-	WORD $0x6e25fc02 // fdiv v2, v0, v5
+	WORD $0x4ea21c47 // orr v7, v2, v2
+	WORD $0x4e26cd07 // fmla v7, v8, v6
+	WORD $0x4ea21c46 // orr v6, v2, v2
+	WORD $0x4e23cd26 // fmla v6, v9, v3
+	MOVW $0x4b00007f, R0
+	VDUP R0, V2.S4
+	WORD $0x4e22d403 // fadd v3, v0, v2
+	WORD $0x4e22d420 // fadd v0, v1, v2
+	WORD $0x4f375461 // shl by 23 v1, v3
+	WORD $0x4f375402 // shl by 23 v2, v0
 	MOVW $0x3f800000, R0
 	VDUP R0, V0.S4
-	WORD $0x4ea0d425 // fsub v5, v1, v0
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4e21cce3 // fmla v3, v7, v1
+	WORD $0x4ea01c01 // orr v1, v0, v0
+	WORD $0x4e22ccc1 // fmla v1, v6, v2
+	MOVW $0x40000000, R0
+	VDUP R0, V0.S4
+	WORD $0x6e23fc02 // fdiv v2, v0, v3
+	WORD $0x6e21fc03 // fdiv v3, v0, v1
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea0d441 // fsub v1, v2, v0
+	WORD $0x4ea0d462 // fsub v2, v3, v0
 	ADD R3<<2, R5, R0
 	FMOVS (R0), F0
 	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
-	FMOVS (R0), F2
+	FMOVS (R0), F3
 	MOVD gates_Data_base+144(FP), R0
 	CBZ R0, label10
 	ADD R3<<2, R13, R0
 	ADD R4<<3, R0
-	FMOVS F5, (R0)
+	FMOVS F1, (R0)
 	ADD R3<<2, R13, R0
 	ADD R4<<3, R0
 	ADD R14<<0, R0
-	FMOVS F1, (R0)
+	FMOVS F2, (R0)
 	ADD R3<<2, R15, R0
 	FMOVS F0, (R0)
 	ADD R3<<2, R15, R0
 	ADD R16<<0, R0
-	FMOVS F2, (R0)
+	FMOVS F3, (R0)
 label10:
-	WORD $0x4ea5d406 // fsub v6, v0, v5
-	WORD $0x4ea1d440 // fsub v0, v2, v1
-	WORD $0x4ea51ca2 // orr v2, v5, v5
-	WORD $0x4e23ccc2 // fmla v2, v6, v3
+	WORD $0x4ea1d406 // fsub v6, v0, v1
+	WORD $0x4ea2d460 // fsub v0, v3, v2
 	WORD $0x4ea11c23 // orr v3, v1, v1
-	WORD $0x4e24cc03 // fmla v3, v0, v4
+	WORD $0x4e24ccc3 // fmla v3, v6, v4
+	WORD $0x4ea21c41 // orr v1, v2, v2
+	WORD $0x4e25cc01 // fmla v1, v0, v5
 	ADD R3<<2, R5, R0
-	FMOVS F2, (R0)
+	FMOVS F3, (R0)
 	ADD R3<<2, R5, R0
 	ADD R6<<0, R0
-	FMOVS F3, (R0)
+	FMOVS F1, (R0)
 	ADD R3<<2, R11, R0
-	FMOVS F2, (R0)
+	FMOVS F3, (R0)
 	ADD R3<<2, R11, R0
 	ADD R12<<0, R0
-	FMOVS F3, (R0)
+	FMOVS F1, (R0)
 	ADD $1, R3
 label8:
 	ADD $1, R3, R0
@@ -9619,8 +9265,65 @@ label13:
 	FMOVQ (R0), F1
 	WORD $0x4e21d403 // fadd v3, v0, v1
 	WORD $0x4e23d440 // fadd v0, v2, v3
+	MOVW $0xbfb8aa3b, R0
+	VDUP R0, V1.S4
+	WORD $0x6e21dc02 // fmul v2, v0, v1
+	MOVW $0xc2fe0000, R0
+	VDUP R0, V0.S4
+	WORD $0x4e20f441 // fmax v1, v2, v0
+	MOVW $0x43000000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea0f422 // fmin v2, v1, v0
+	WORD $0x4e219840 // frintm v0, v2
+	WORD $0x4ea0d441 // fsub v1, v2, v0
+	MOVW $0x3af4ba80, R0
+	VDUP R0, V2.S4
+	MOVW $0x3c13bc2a, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e21cc44 // fmla v4, v2, v1
+	MOVW $0x3d648e73, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc83 // fmla v3, v4, v1
+	MOVW $0x3e75edab, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c44 // orr v4, v2, v2
+	WORD $0x4e21cc64 // fmla v4, v3, v1
+	MOVW $0x3f31725d, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc83 // fmla v3, v4, v1
+	MOVW $0x3f800000, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c44 // orr v4, v2, v2
+	WORD $0x4e21cc64 // fmla v4, v3, v1
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	WORD $0x4f375440 // shl by 23 v0, v2
 	MOVW $0x3f800000, R0
 	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc82 // fmla v2, v4, v0
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x6e22fc01 // fdiv v1, v0, v2
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R17, R0
+	ADD R4<<2, R0
+	FMOVQ (R0), F2
+	WORD $0x4e22d403 // fadd v3, v0, v2
+	ADD R3<<2, R9, R0
+	ADD R4<<2, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R19, R0
+	ADD R4<<2, R0
+	FMOVQ (R0), F2
+	WORD $0x4e22d404 // fadd v4, v0, v2
+	WORD $0x4e24d460 // fadd v0, v3, v4
 	MOVW $0xbfb8aa3b, R0
 	VDUP R0, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -9654,90 +9357,31 @@ label13:
 	VDUP R0, V3.S4
 	WORD $0x4ea31c65 // orr v5, v3, v3
 	WORD $0x4e22cc85 // fmla v5, v4, v2
-	MOVW $0x42fe0000, R0
+	MOVW $0x4b00007f, R0
 	VDUP R0, V2.S4
 	WORD $0x4e22d403 // fadd v3, v0, v2
-	WORD $0x4ea1b860 // fcvtzs v0, v3
-	WORD $0x4f375402 // shl by 23 v2, v0
-	WORD $0x6e22dca0 // fmul v0, v5, v2
+	WORD $0x4f375460 // shl by 23 v0, v3
 	MOVW $0x3f800000, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d403 // fadd v3, v0, v2
-	WORD $0x6e23fc20 // fdiv v0, v1, v3
-	ADD R3<<2, R7, R0
-	ADD R4<<2, R0
-	FMOVQ (R0), F1
-	ADD R3<<2, R17, R0
-	ADD R4<<2, R0
-	FMOVQ (R0), F2
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	ADD R3<<2, R9, R0
-	ADD R4<<2, R0
-	FMOVQ (R0), F1
-	ADD R3<<2, R19, R0
-	ADD R4<<2, R0
-	FMOVQ (R0), F2
-	WORD $0x4e22d424 // fadd v4, v1, v2
-	WORD $0x4e24d461 // fadd v1, v3, v4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e20cca3 // fmla v3, v5, v0
 	MOVW $0x3f800000, R0
-	VDUP R0, V2.S4
-	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V3.S4
-	WORD $0x6e23dc24 // fmul v4, v1, v3
-	MOVW $0xc2fe0000, R0
-	VDUP R0, V1.S4
-	WORD $0x4e21f483 // fmax v3, v4, v1
-	MOVW $0x43000000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea1f464 // fmin v4, v3, v1
-	WORD $0x4e219881 // frintm v1, v4
-	WORD $0x4ea1d483 // fsub v3, v4, v1
-	MOVW $0x3af4ba80, R0
-	VDUP R0, V4.S4
-	MOVW $0x3c13bc2a, R0
-	VDUP R0, V5.S4
-	WORD $0x4ea51ca6 // orr v6, v5, v5
-	WORD $0x4e23cc86 // fmla v6, v4, v3
-	MOVW $0x3d648e73, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23ccc5 // fmla v5, v6, v3
-	MOVW $0x3e75edab, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c86 // orr v6, v4, v4
-	WORD $0x4e23cca6 // fmla v6, v5, v3
-	MOVW $0x3f31725d, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23ccc5 // fmla v5, v6, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c86 // orr v6, v4, v4
-	WORD $0x4e23cca6 // fmla v6, v5, v3
-	MOVW $0x42fe0000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d424 // fadd v4, v1, v3
-	WORD $0x4ea1b881 // fcvtzs v1, v4
-	WORD $0x4f375423 // shl by 23 v3, v1
-	WORD $0x6e23dcc1 // fmul v1, v6, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d424 // fadd v4, v1, v3
-	WORD $0x6e24fc41 // fdiv v1, v2, v4
+	VDUP R0, V0.S4
+	WORD $0x6e23fc02 // fdiv v2, v0, v3
 	ADD R3<<2, R9, R0
 	ADD R4<<3, R0
-	FMOVQ (R0), F2
+	FMOVQ (R0), F0
 	ADD R3<<2, R19, R0
 	ADD R4<<3, R0
 	FMOVQ (R0), F3
-	WORD $0x4e23d444 // fadd v4, v2, v3
+	WORD $0x4e23d404 // fadd v4, v0, v3
 	MOVD gates_Data_base+144(FP), R0
 	CBZ R0, label15
 	ADD R3<<2, R13, R0
-	FMOVQ F0, (R0)
+	FMOVQ F1, (R0)
 	ADD R3<<2, R13, R0
 	ADD R4<<2, R0
-	FMOVQ F1, (R0)
+	FMOVQ F2, (R0)
 	ADD R3<<2, R13, R0
 	ADD R4<<2, R0
 	ADD R4<<3, R0
@@ -9745,61 +9389,60 @@ label13:
 label15:
 	ADD R3<<2, R7, R0
 	ADD R4<<3, R0
-	FMOVQ (R0), F2
+	FMOVQ (R0), F0
 	ADD R3<<2, R17, R0
 	ADD R4<<3, R0
 	FMOVQ (R0), F3
-	WORD $0x4e23d445 // fadd v5, v2, v3
-	WORD $0x4ea51ca2 // orr v2, v5, v5
-	WORD $0x4e24cc02 // fmla v2, v0, v4
+	WORD $0x4e23d405 // fadd v5, v0, v3
+	WORD $0x4ea51ca0 // orr v0, v5, v5
+	WORD $0x4e24cc20 // fmla v0, v1, v4
+	MOVW $0xc038aa3b, R0
+	VDUP R0, V1.S4
+	WORD $0x6e21dc03 // fmul v3, v0, v1
+	MOVW $0xc2fe0000, R0
+	VDUP R0, V0.S4
+	WORD $0x4e20f461 // fmax v1, v3, v0
+	MOVW $0x43000000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea0f423 // fmin v3, v1, v0
+	WORD $0x4e219860 // frintm v0, v3
+	WORD $0x4ea0d461 // fsub v1, v3, v0
+	MOVW $0x3af4ba80, R0
+	VDUP R0, V3.S4
+	MOVW $0x3c13bc2a, R0
+	VDUP R0, V4.S4
+	WORD $0x4ea41c85 // orr v5, v4, v4
+	WORD $0x4e21cc65 // fmla v5, v3, v1
+	MOVW $0x3d648e73, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e21cca4 // fmla v4, v5, v1
+	MOVW $0x3e75edab, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c65 // orr v5, v3, v3
+	WORD $0x4e21cc85 // fmla v5, v4, v1
+	MOVW $0x3f31725d, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e21cca4 // fmla v4, v5, v1
+	MOVW $0x3f800000, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c65 // orr v5, v3, v3
+	WORD $0x4e21cc85 // fmla v5, v4, v1
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d403 // fadd v3, v0, v1
+	WORD $0x4f375460 // shl by 23 v0, v3
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	WORD $0x4e20cca3 // fmla v3, v5, v0
 	MOVW $0x40000000, R0
 	VDUP R0, V0.S4
-	MOVW $0xc038aa3b, R0
-	VDUP R0, V3.S4
-	WORD $0x6e23dc44 // fmul v4, v2, v3
-	MOVW $0xc2fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22f483 // fmax v3, v4, v2
-	MOVW $0x43000000, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea2f464 // fmin v4, v3, v2
-	WORD $0x4e219882 // frintm v2, v4
-	WORD $0x4ea2d483 // fsub v3, v4, v2
-	MOVW $0x3af4ba80, R0
-	VDUP R0, V4.S4
-	MOVW $0x3c13bc2a, R0
-	VDUP R0, V5.S4
-	WORD $0x4ea51ca6 // orr v6, v5, v5
-	WORD $0x4e23cc86 // fmla v6, v4, v3
-	MOVW $0x3d648e73, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23ccc5 // fmla v5, v6, v3
-	MOVW $0x3e75edab, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c86 // orr v6, v4, v4
-	WORD $0x4e23cca6 // fmla v6, v5, v3
-	MOVW $0x3f31725d, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23ccc5 // fmla v5, v6, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c86 // orr v6, v4, v4
-	WORD $0x4e23cca6 // fmla v6, v5, v3
-	MOVW $0x42fe0000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d444 // fadd v4, v2, v3
-	WORD $0x4ea1b882 // fcvtzs v2, v4
-	WORD $0x4f375443 // shl by 23 v3, v2
-	WORD $0x6e23dcc2 // fmul v2, v6, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d444 // fadd v4, v2, v3
-	WORD $0x6e24fc02 // fdiv v2, v0, v4
+	WORD $0x6e23fc01 // fdiv v1, v0, v3
 	MOVW $0x3f800000, R0
 	VDUP R0, V0.S4
-	WORD $0x4ea0d443 // fsub v3, v2, v0
+	WORD $0x4ea0d423 // fsub v3, v1, v0
 	ADD R3<<2, R5, R0
 	FMOVQ (R0), F0
 	MOVD gates_Data_base+144(FP), R0
@@ -9810,9 +9453,9 @@ label15:
 	ADD R3<<2, R15, R0
 	FMOVQ F0, (R0)
 label16:
-	WORD $0x4ea3d402 // fsub v2, v0, v3
+	WORD $0x4ea3d401 // fsub v1, v0, v3
 	WORD $0x4ea31c60 // orr v0, v3, v3
-	WORD $0x4e21cc40 // fmla v0, v2, v1
+	WORD $0x4e22cc20 // fmla v0, v1, v2
 	ADD R3<<2, R5, R0
 	FMOVQ F0, (R0)
 	ADD R3<<2, R11, R0
@@ -9835,8 +9478,65 @@ label17:
 	FMOVS (R0), F1
 	WORD $0x4e21d403 // fadd v3, v0, v1
 	WORD $0x4e23d440 // fadd v0, v2, v3
+	MOVW $0xbfb8aa3b, R0
+	VDUP R0, V1.S4
+	WORD $0x6e21dc02 // fmul v2, v0, v1
+	MOVW $0xc2fe0000, R0
+	VDUP R0, V0.S4
+	WORD $0x4e20f441 // fmax v1, v2, v0
+	MOVW $0x43000000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea0f422 // fmin v2, v1, v0
+	WORD $0x4e219840 // frintm v0, v2
+	WORD $0x4ea0d441 // fsub v1, v2, v0
+	MOVW $0x3af4ba80, R0
+	VDUP R0, V2.S4
+	MOVW $0x3c13bc2a, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e21cc44 // fmla v4, v2, v1
+	MOVW $0x3d648e73, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc83 // fmla v3, v4, v1
+	MOVW $0x3e75edab, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c44 // orr v4, v2, v2
+	WORD $0x4e21cc64 // fmla v4, v3, v1
+	MOVW $0x3f31725d, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc83 // fmla v3, v4, v1
+	MOVW $0x3f800000, R0
+	VDUP R0, V2.S4
+	WORD $0x4ea21c44 // orr v4, v2, v2
+	WORD $0x4e21cc64 // fmla v4, v3, v1
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	WORD $0x4f375440 // shl by 23 v0, v2
 	MOVW $0x3f800000, R0
 	VDUP R0, V1.S4
+	WORD $0x4ea11c22 // orr v2, v1, v1
+	WORD $0x4e20cc82 // fmla v2, v4, v0
+	MOVW $0x3f800000, R0
+	VDUP R0, V0.S4
+	WORD $0x6e22fc01 // fdiv v1, v0, v2
+	ADD R3<<2, R7, R0
+	ADD R4<<2, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R17, R0
+	ADD R4<<2, R0
+	FMOVS (R0), F2
+	WORD $0x4e22d403 // fadd v3, v0, v2
+	ADD R3<<2, R9, R0
+	ADD R4<<2, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R19, R0
+	ADD R4<<2, R0
+	FMOVS (R0), F2
+	WORD $0x4e22d404 // fadd v4, v0, v2
+	WORD $0x4e24d460 // fadd v0, v3, v4
 	MOVW $0xbfb8aa3b, R0
 	VDUP R0, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -9870,90 +9570,31 @@ label17:
 	VDUP R0, V3.S4
 	WORD $0x4ea31c65 // orr v5, v3, v3
 	WORD $0x4e22cc85 // fmla v5, v4, v2
-	MOVW $0x42fe0000, R0
+	MOVW $0x4b00007f, R0
 	VDUP R0, V2.S4
 	WORD $0x4e22d403 // fadd v3, v0, v2
-	WORD $0x4ea1b860 // fcvtzs v0, v3
-	WORD $0x4f375402 // shl by 23 v2, v0
-	WORD $0x6e22dca0 // fmul v0, v5, v2
+	WORD $0x4f375460 // shl by 23 v0, v3
 	MOVW $0x3f800000, R0
 	VDUP R0, V2.S4
-	WORD $0x4e22d403 // fadd v3, v0, v2
-	WORD $0x6e23fc20 // fdiv v0, v1, v3
-	ADD R3<<2, R7, R0
-	ADD R4<<2, R0
-	FMOVS (R0), F1
-	ADD R3<<2, R17, R0
-	ADD R4<<2, R0
-	FMOVS (R0), F2
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	ADD R3<<2, R9, R0
-	ADD R4<<2, R0
-	FMOVS (R0), F1
-	ADD R3<<2, R19, R0
-	ADD R4<<2, R0
-	FMOVS (R0), F2
-	WORD $0x4e22d424 // fadd v4, v1, v2
-	WORD $0x4e24d461 // fadd v1, v3, v4
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e20cca3 // fmla v3, v5, v0
 	MOVW $0x3f800000, R0
-	VDUP R0, V2.S4
-	MOVW $0xbfb8aa3b, R0
-	VDUP R0, V3.S4
-	WORD $0x6e23dc24 // fmul v4, v1, v3
-	MOVW $0xc2fe0000, R0
-	VDUP R0, V1.S4
-	WORD $0x4e21f483 // fmax v3, v4, v1
-	MOVW $0x43000000, R0
-	VDUP R0, V1.S4
-	WORD $0x4ea1f464 // fmin v4, v3, v1
-	WORD $0x4e219881 // frintm v1, v4
-	WORD $0x4ea1d483 // fsub v3, v4, v1
-	MOVW $0x3af4ba80, R0
-	VDUP R0, V4.S4
-	MOVW $0x3c13bc2a, R0
-	VDUP R0, V5.S4
-	WORD $0x4ea51ca6 // orr v6, v5, v5
-	WORD $0x4e23cc86 // fmla v6, v4, v3
-	MOVW $0x3d648e73, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23ccc5 // fmla v5, v6, v3
-	MOVW $0x3e75edab, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c86 // orr v6, v4, v4
-	WORD $0x4e23cca6 // fmla v6, v5, v3
-	MOVW $0x3f31725d, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23ccc5 // fmla v5, v6, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c86 // orr v6, v4, v4
-	WORD $0x4e23cca6 // fmla v6, v5, v3
-	MOVW $0x42fe0000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d424 // fadd v4, v1, v3
-	WORD $0x4ea1b881 // fcvtzs v1, v4
-	WORD $0x4f375423 // shl by 23 v3, v1
-	WORD $0x6e23dcc1 // fmul v1, v6, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d424 // fadd v4, v1, v3
-	WORD $0x6e24fc41 // fdiv v1, v2, v4
+	VDUP R0, V0.S4
+	WORD $0x6e23fc02 // fdiv v2, v0, v3
 	ADD R3<<2, R9, R0
 	ADD R4<<3, R0
-	FMOVS (R0), F2
+	FMOVS (R0), F0
 	ADD R3<<2, R19, R0
 	ADD R4<<3, R0
 	FMOVS (R0), F3
-	WORD $0x4e23d444 // fadd v4, v2, v3
+	WORD $0x4e23d404 // fadd v4, v0, v3
 	MOVD gates_Data_base+144(FP), R0
 	CBZ R0, label19
 	ADD R3<<2, R13, R0
-	FMOVS F0, (R0)
+	FMOVS F1, (R0)
 	ADD R3<<2, R13, R0
 	ADD R4<<2, R0
-	FMOVS F1, (R0)
+	FMOVS F2, (R0)
 	ADD R3<<2, R13, R0
 	ADD R4<<2, R0
 	ADD R4<<3, R0
@@ -9961,61 +9602,60 @@ label17:
 label19:
 	ADD R3<<2, R7, R0
 	ADD R4<<3, R0
-	FMOVS (R0), F2
+	FMOVS (R0), F0
 	ADD R3<<2, R17, R0
 	ADD R4<<3, R0
 	FMOVS (R0), F3
-	WORD $0x4e23d445 // fadd v5, v2, v3
-	WORD $0x4ea51ca2 // orr v2, v5, v5
-	WORD $0x4e24cc02 // fmla v2, v0, v4
+	WORD $0x4e23d405 // fadd v5, v0, v3
+	WORD $0x4ea51ca0 // orr v0, v5, v5
+	WORD $0x4e24cc20 // fmla v0, v1, v4
+	MOVW $0xc038aa3b, R0
+	VDUP R0, V1.S4
+	WORD $0x6e21dc03 // fmul v3, v0, v1
+	MOVW $0xc2fe0000, R0
+	VDUP R0, V0.S4
+	WORD $0x4e20f461 // fmax v1, v3, v0
+	MOVW $0x43000000, R0
+	VDUP R0, V0.S4
+	WORD $0x4ea0f423 // fmin v3, v1, v0
+	WORD $0x4e219860 // frintm v0, v3
+	WORD $0x4ea0d461 // fsub v1, v3, v0
+	MOVW $0x3af4ba80, R0
+	VDUP R0, V3.S4
+	MOVW $0x3c13bc2a, R0
+	VDUP R0, V4.S4
+	WORD $0x4ea41c85 // orr v5, v4, v4
+	WORD $0x4e21cc65 // fmla v5, v3, v1
+	MOVW $0x3d648e73, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e21cca4 // fmla v4, v5, v1
+	MOVW $0x3e75edab, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c65 // orr v5, v3, v3
+	WORD $0x4e21cc85 // fmla v5, v4, v1
+	MOVW $0x3f31725d, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e21cca4 // fmla v4, v5, v1
+	MOVW $0x3f800000, R0
+	VDUP R0, V3.S4
+	WORD $0x4ea31c65 // orr v5, v3, v3
+	WORD $0x4e21cc85 // fmla v5, v4, v1
+	MOVW $0x4b00007f, R0
+	VDUP R0, V1.S4
+	WORD $0x4e21d403 // fadd v3, v0, v1
+	WORD $0x4f375460 // shl by 23 v0, v3
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	WORD $0x4e20cca3 // fmla v3, v5, v0
 	MOVW $0x40000000, R0
 	VDUP R0, V0.S4
-	MOVW $0xc038aa3b, R0
-	VDUP R0, V3.S4
-	WORD $0x6e23dc44 // fmul v4, v2, v3
-	MOVW $0xc2fe0000, R0
-	VDUP R0, V2.S4
-	WORD $0x4e22f483 // fmax v3, v4, v2
-	MOVW $0x43000000, R0
-	VDUP R0, V2.S4
-	WORD $0x4ea2f464 // fmin v4, v3, v2
-	WORD $0x4e219882 // frintm v2, v4
-	WORD $0x4ea2d483 // fsub v3, v4, v2
-	MOVW $0x3af4ba80, R0
-	VDUP R0, V4.S4
-	MOVW $0x3c13bc2a, R0
-	VDUP R0, V5.S4
-	WORD $0x4ea51ca6 // orr v6, v5, v5
-	WORD $0x4e23cc86 // fmla v6, v4, v3
-	MOVW $0x3d648e73, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23ccc5 // fmla v5, v6, v3
-	MOVW $0x3e75edab, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c86 // orr v6, v4, v4
-	WORD $0x4e23cca6 // fmla v6, v5, v3
-	MOVW $0x3f31725d, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c85 // orr v5, v4, v4
-	WORD $0x4e23ccc5 // fmla v5, v6, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V4.S4
-	WORD $0x4ea41c86 // orr v6, v4, v4
-	WORD $0x4e23cca6 // fmla v6, v5, v3
-	MOVW $0x42fe0000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d444 // fadd v4, v2, v3
-	WORD $0x4ea1b882 // fcvtzs v2, v4
-	WORD $0x4f375443 // shl by 23 v3, v2
-	WORD $0x6e23dcc2 // fmul v2, v6, v3
-	MOVW $0x3f800000, R0
-	VDUP R0, V3.S4
-	WORD $0x4e23d444 // fadd v4, v2, v3
-	WORD $0x6e24fc02 // fdiv v2, v0, v4
+	WORD $0x6e23fc01 // fdiv v1, v0, v3
 	MOVW $0x3f800000, R0
 	VDUP R0, V0.S4
-	WORD $0x4ea0d443 // fsub v3, v2, v0
+	WORD $0x4ea0d423 // fsub v3, v1, v0
 	ADD R3<<2, R5, R0
 	FMOVS (R0), F0
 	MOVD gates_Data_base+144(FP), R0
@@ -10026,9 +9666,9 @@ label19:
 	ADD R3<<2, R15, R0
 	FMOVS F0, (R0)
 label20:
-	WORD $0x4ea3d402 // fsub v2, v0, v3
+	WORD $0x4ea3d401 // fsub v1, v0, v3
 	WORD $0x4ea31c60 // orr v0, v3, v3
-	WORD $0x4e21cc40 // fmla v0, v2, v1
+	WORD $0x4e22cc20 // fmla v0, v1, v2
 	ADD R3<<2, R5, R0
 	FMOVS F0, (R0)
 	ADD R3<<2, R11, R0

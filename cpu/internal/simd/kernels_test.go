@@ -118,6 +118,9 @@ func calls(k *Kernels) map[string]func(t *trial) {
 			k.GRUGrad(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix())
 		},
 		"Butterflies": func(t *trial) { k.Butterflies(t.size, t.matrix(), t.matrix(), t.matrix()) },
+		"Transpose": func(t *trial) {
+			k.Transpose(Size{3 * t.size.Rows, t.size.Columns}, Matrix{Data: t.numbers(35 * 70)}.Strided(35), Matrix{Data: t.numbers(33 * 71)}.Strided(71))
+		},
 		"Split": func(t *trial) {
 			window, _ := both(t, t.matrix)
 			k.Split(t.size, t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), t.matrix(), window)

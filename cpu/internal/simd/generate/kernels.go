@@ -15,10 +15,10 @@ var kernels = []kernel{
 	{"Sum", 4, sum},
 	{"Extremes", 4, extremes},
 	{"Gate", 4, gate},
-	{"GateGrad", 4, gateGrad},
+	{"GateGrad", 2, gateGrad},
 	{"Modulate", 1, modulate},
 	{"Exp", 1, unary(func(x vector) vector { return x.exp(1) })},
-	{"Log", 4, unary(vector.log)},
+	{"Log", 2, unary(vector.log)},
 	{"Sqrt", 1, unary(func(x vector) vector { return x.convert(root) })},
 	{"Sigmoid", 1, unary(vector.sigmoid)},
 	{"Softplus", 1, unary(vector.softplus)},
@@ -82,19 +82,20 @@ func rectify(s step, x vector) {
 }
 
 func backwardEpilogue(s step) {
+	slope := s.filled(1) // comes first, since it needs most of the registers
+	s.update(slope, "scale", func() vector {
+		y := s.normalised()
+		sigmoid := y.sigmoid()
+		return y.mulAddInPlace(sigmoid.complement(), y.number(1)).mul(sigmoid)
+	})
 	d := s.stream("d")
 	s.update(d, "gate", func() vector { return d.mulAddInPlace(s.slice("gate", 0), s.slice("offset", 0)) })
 	s.update(d, "add", func() vector { return d.add(s.stream("add")) })
-	s.update(d, "scale", func() vector {
-		y := s.normalised()
-		sigmoid := y.sigmoid()
-		return y.mulAddInPlace(sigmoid.complement(), y.number(1)).mul(sigmoid.mul(d))
-	})
-	s.write("out", 0, d)
+	s.write("out", 0, d.mul(slope))
 	s.when("sum", func() {
 		stored := s.matrix("out", 0)
 		s.fold("sum", stored, vector.add)
-		s.fold("dot", stored.mul(s.stream("x")), vector.add)
+		s.fold("dot", stored.mul(s.matrix("x", 0)), vector.add)
 	})
 }
 
@@ -121,7 +122,10 @@ func (s step) normalised() vector {
 
 func (s step) biased() vector { return s.matrix("y", 0).add(s.slice("bias", 0)) }
 
-func gate(s step) { s.write("y", 0, s.biased().timesSigmoid(s.normalised(), 1)) }
+func gate(s step) {
+	divisor := s.normalised().divisor(1)
+	s.write("y", 0, s.biased().div(divisor))
+}
 
 func gateGrad(s step) {
 	sigmoid := s.normalised().sigmoid()

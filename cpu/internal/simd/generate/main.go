@@ -41,11 +41,14 @@ func main() {
 		log.Fatal(err)
 	}
 	amd64 := &output{architecture: x86{}, declarations: declarations}
-	mode := "control: " + amd64.function("exchangeMode", amd64.field("control"), control)
+	common := []string{
+		"control: " + amd64.function("exchangeMode", amd64.field("control"), control),
+		"transposeBlocks: " + amd64.function("transposeBlocks", amd64.field("transposeBlocks"), transposeBlocks),
+	}
 	amd64.kernels(target{newAVX512(), "avx512", "AVX-512", 16, []tileShape{
 		{dense, 8, 3, 2}, {depthwise, 4, 4, 1}, {bfloat16Pairs, 8, 3, 2}, {int16Pairs, 8, 2, integerRun}, {shortDense, 4, 4, 2},
-	}}, mode)
-	amd64.kernels(target{newAVX2(), "avx2", "AVX2", 8, []tileShape{{dense, 4, 3, 4}, {depthwise, 4, 2, 1}}}, mode)
+	}}, common...)
+	amd64.kernels(target{newAVX2(), "avx2", "AVX2", 8, []tileShape{{dense, 4, 3, 4}, {depthwise, 4, 2, 1}}}, common...)
 
 	machine := new(neon)
 	arm64 := &output{architecture: machine, declarations: declarations}

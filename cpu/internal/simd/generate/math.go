@@ -14,8 +14,8 @@ func (v vector) polynomial(coefficients ...float64) vector {
 	return sum
 }
 
-// exp is exp(v·factor).
-func (v vector) exp(factor float64) vector {
+// expPlus is exp(v·factor) + term.
+func (v vector) expPlus(factor, term float64) vector {
 	// The minimax fit of 2^x on [0, 1] that is exact at 0. Its relative error is below 1e-7.
 	power := func(x vector) vector {
 		return x.polynomial(1, 0.693151312, 0.24016445, 0.0557999137, 0.00901702952, 0.00186713045)
@@ -23,23 +23,27 @@ func (v vector) exp(factor float64) vector {
 	x := v.mul(v.number(factor * math.Log2E))
 	if m, ok := v.machine.(expMachine); ok {
 		y := power(x.each(func(i int) register { return m.fraction(x.row(i)) }))
-		return y.each(func(i int) register { return m.scale(y.row(i), x.row(i)) })
+		return y.each(func(i int) register { return m.scale(y.row(i), x.row(i)) }).add(v.number(term))
 	}
 	x = x.apply(maximum, v.number(-127)).apply(minimum, v.number(128))
 	whole := x.convert(floor)
-	return power(x.sub(whole)).mul(whole.add(v.number(127)).convert(toInteger).shift(left, 23))
+	// Adding 2²³ leaves the biased exponent in the low bits.
+	return power(x.sub(whole)).mulAddInPlace(whole.add(v.number(1<<23+127)).shift(left, 23), v.number(term))
 }
 
-// timesSigmoid is v/(1 + exp(−x·factor)).
-func (v vector) timesSigmoid(x vector, factor float64) vector {
-	return v.div(x.exp(-factor).add(v.number(1)))
-}
+func (v vector) exp(factor float64) vector { return v.expPlus(factor, 0) }
 
-func (v vector) sigmoid() vector { return v.number(1).timesSigmoid(v, 1) }
+// divisor is the reciprocal of sigmoid(v·factor).
+func (v vector) divisor(factor float64) vector { return v.expPlus(-factor, 1) }
 
-func (v vector) silu() vector { return v.timesSigmoid(v, 1) }
+// into is x/v.
+func (v vector) into(x float64) vector { return v.number(x).div(v) }
 
-func (v vector) tanh() vector { return v.number(2).timesSigmoid(v, 2).sub(v.number(1)) }
+func (v vector) sigmoid() vector { return v.divisor(1).into(1) }
+
+func (v vector) silu() vector { return v.div(v.divisor(1)) }
+
+func (v vector) tanh() vector { return v.divisor(2).into(2).sub(v.number(1)) }
 
 func (v vector) magnitude() vector { return v.apply(andBits, v.bits(1<<31-1)) }
 

@@ -17,6 +17,15 @@ type vector struct {
 
 func (s step) uniform(x register) vector { return vector{s.machine, []register{x}} }
 
+// filled has a register of its own for each row.
+func (s step) filled(value float32) vector {
+	v, x := vector{machine: s.machine}, s.constant(math.Float32bits(value))
+	for range s.rows {
+		v.rows = append(v.rows, s.clone(x))
+	}
+	return v
+}
+
 func (s step) matrix(name string, plane int) vector {
 	return s.read(location{argument: name, plane: plane})
 }
@@ -69,8 +78,8 @@ func (s step) write(name string, plane int, v vector) {
 
 // fold combines all rows of v into a slice.
 func (s step) fold(name string, v vector, combine func(x, y vector) vector) {
-	for half := len(v.rows) / 2; half > 0; half /= 2 {
-		v = combine(vector{s.machine, v.rows[:half]}, vector{s.machine, v.rows[half:]})
+	for half := len(v.rows) / 2; half > 0; half = len(v.rows) / 2 {
+		v.rows = append(combine(vector{s.machine, v.rows[:half]}, vector{s.machine, v.rows[half : 2*half]}).rows, v.rows[2*half:]...)
 	}
 	s.write(name, 0, combine(s.slice(name, 0), v))
 }

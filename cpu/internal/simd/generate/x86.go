@@ -162,7 +162,7 @@ func compare(op comparison, x, y register, mask operand.Op) {
 type avx2 struct{ avx }
 
 func newAVX2() *avx2 {
-	m := &avx2{avx{lanes: 8, height: 2, vector: asm.YMM}}
+	m := &avx2{avx{lanes: 8, height: 3, vector: asm.YMM}}
 	m.declare("avx2", m)
 	m.ones = table("avx2Ones")
 	for i := range 2 * m.lanes {

@@ -10,10 +10,10 @@ import (
 )
 
 func (m *avx512) as(element elementType, body func()) {
-	starts := maps.Clone(m.starts)
+	known := maps.Clone(m.known)
 	m.held = element
 	body()
-	m.held, m.starts = float32s, starts
+	m.held, m.known = float32s, known
 }
 
 func (m *avx512) byType(argument string, body func()) {

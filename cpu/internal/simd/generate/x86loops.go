@@ -10,26 +10,21 @@ import (
 
 // loop is the state of the function being written.
 type loop struct {
-	row, column, width reg.GPVirtual
-	lanesLeft          operand.Op // the mask of a partial step
-	labels             int
-	starts             map[location]operand.Mem // the addresses that the step has computed so far
-	held               elementType              // of the memory that is being loaded or stored
+	column, width reg.GPVirtual
+	lanesLeft     operand.Op // the mask of a partial step
+	labels        int
+	cursors       map[string]cursor
+	known         map[string]reg.GPVirtual // the addresses and distances that the step has computed so far
+	held          elementType              // of the memory that is being loaded or stored
 }
+
+// cursor follows a matrix down its rows. It is on the stack, since there are too few registers for all matrices.
+type cursor struct{ start, strideBytes operand.Mem }
 
 func fetch(from operand.Op) reg.GPVirtual {
 	r := asm.GP64()
 	asm.MOVQ(from, r)
 	return r
-}
-
-func indexed(base operand.Mem, index reg.Register, scale uint8) operand.Mem {
-	if base.Index != nil {
-		r := asm.GP64()
-		asm.LEAQ(base, r)
-		base = operand.Mem{Base: r}
-	}
-	return base.Idx(index, scale)
 }
 
 // bytes is the size of an element in memory.
@@ -38,17 +33,6 @@ func (l *loop) bytes() uint8 {
 		return 4
 	}
 	return 2
-}
-
-// multiple returns the address base + times·elements.
-func (l *loop) multiple(base operand.Mem, elements reg.Register, times int) operand.Mem {
-	for range times / 2 {
-		base = indexed(base, elements, 2*l.bytes())
-	}
-	if times%2 == 1 {
-		base = indexed(base, elements, l.bytes())
-	}
-	return base
 }
 
 func (l *loop) label(name string) operand.LabelRef {
@@ -78,23 +62,53 @@ func (l *loop) unless(jump func(operand.Op), body func()) {
 }
 
 func (m *avx) eachStep(height int, body func(s step)) {
-	m.loop = loop{row: asm.GP64(), column: asm.GP64(), width: fetch(address(field("size", "Columns")))}
-	asm.XORQ(m.row, m.row)
+	m.loop = loop{column: asm.GP64(), width: fetch(address(field("size", "Columns"))), cursors: map[string]cursor{}}
+	var cursors []cursor
+	for _, name := range argumentNames[1:] {
+		if _, isMatrix, _ := pointer(name); isMatrix {
+			m.cursors[name] = m.newCursor(name)
+			cursors = append(cursors, m.cursors[name])
+		}
+	}
+	row := asm.GP64()
+	asm.XORQ(row, row)
 	for rows := min(height, m.height); rows > 0; rows = min(1, rows-1) {
 		pass := func(mask operand.Op) {
-			m.lanesLeft, m.starts = mask, map[location]operand.Mem{}
+			m.lanesLeft, m.known = mask, map[string]reg.GPVirtual{}
 			body(step{m.variant, rows})
 		}
-		m.count(m.row, rows, address(field("size", "Rows")), func() {
+		m.count(row, rows, address(field("size", "Rows")), func() {
 			asm.XORQ(m.column, m.column)
 			m.count(m.column, m.lanes, m.width, func() { pass(nil) })
 			lanes := fetch(m.width)
 			asm.SUBQ(m.column, lanes)
 			m.unless(asm.JEQ, func() { pass(m.variant.mask(lanes)) })
+			for _, c := range cursors {
+				c.advance(rows)
+			}
 		})
 	}
 	asm.VZEROUPPER()
 	asm.RET()
+}
+
+func (m *avx) newCursor(matrix string) cursor {
+	c, stride := cursor{asm.AllocLocal(8), asm.AllocLocal(8)}, asm.GP64()
+	asm.MOVQ(fetch(base(matrix)), c.start)
+	asm.MOVLQSX(address(field(matrix, "stride")), stride)
+	asm.ADDQ(stride, stride)
+	asm.CMPB(address(field(matrix, "Half")), operand.U8(0))
+	m.unless(asm.JNE, func() { asm.ADDQ(stride, stride) })
+	asm.MOVQ(stride, c.strideBytes)
+	return c
+}
+
+func (c cursor) advance(rows int) {
+	bytes := fetch(c.strideBytes)
+	if rows > 1 {
+		asm.IMUL3Q(operand.U8(rows), bytes, bytes)
+	}
+	asm.ADDQ(bytes, c.start)
 }
 
 func (m *avx) when(argument string, body func()) {
@@ -103,56 +117,46 @@ func (m *avx) when(argument string, body func()) {
 	} else {
 		asm.CMPB(at, operand.U8(0))
 	}
-	starts := maps.Clone(m.starts)
+	known := maps.Clone(m.known)
 	m.unless(asm.JEQ, body)
-	m.starts = starts
+	m.known = known
 }
 
-// rowStart is the address of the step's first row in a matrix, or of a slice.
-func (m *avx) rowStart(at location) operand.Mem {
-	data, isMatrix, _ := pointer(at.argument)
-	start := fetch(data)
-	if isMatrix {
-		row := fetch(m.row)
-		asm.IMULQ(m.stride(at.argument), row)
-		asm.LEAQ(operand.Mem{Base: start, Index: row, Scale: m.bytes()}, start)
+// once runs an instruction that gives an address or a distance, unless the step already has that result.
+func (m *avx) once(instruction func(from, to operand.Op), from operand.Mem) reg.GPVirtual {
+	key := fmt.Sprint(from.Base, from.Index, from.Scale, from.Disp)
+	if m.known[key] == nil {
+		m.known[key] = asm.GP64()
+		instruction(from, m.known[key])
 	}
-	return operand.Mem{Base: start}
+	return m.known[key]
+}
+
+// past returns the address that lies so many distances, each of some bytes, past another.
+func (m *avx) past(start operand.Mem, distance reg.Register, bytes uint8, times int) operand.Mem {
+	if times == 0 {
+		return start
+	}
+	if start.Index != nil {
+		start = operand.Mem{Base: m.once(asm.LEAQ, start)}
+	}
+	return m.past(start.Idx(distance, bytes*uint8(min(times, 2))), distance, bytes, times-min(times, 2))
 }
 
 func (m *avx) locate(at location) operand.Mem {
-	if _, isMatrix, _ := pointer(at.argument); !isMatrix {
-		return m.multiple(m.rowStart(at).Idx(m.column, 4), m.width, at.plane)
+	c, isMatrix := m.cursors[at.argument]
+	if !isMatrix {
+		return m.past(operand.Mem{Base: fetch(base(at.argument))}.Idx(m.column, 4), m.width, 4, at.plane)
 	}
-	first := location{argument: at.argument}
-	if _, ok := m.starts[first]; !ok {
-		start := m.rowStart(at)
-		asm.LEAQ(start.Idx(m.column, m.bytes()), start.Base)
-		m.starts[first] = start
-	}
-	start := m.multiple(m.starts[first], m.width, at.plane)
+	start := m.past(operand.Mem{Base: m.once(asm.MOVQ, c.start)}.Idx(m.column, m.bytes()), m.width, m.bytes(), at.plane)
 	if at.row == 0 {
 		return start
 	}
-	return m.multiple(start, m.stride(at.argument), at.row)
-}
-
-func (m *avx) stride(matrix string) reg.Register {
-	key := location{argument: matrix, row: 1}
-	if _, ok := m.starts[key]; !ok {
-		r := asm.GP64()
-		asm.MOVLQSX(address(field(matrix, "stride")), r)
-		m.starts[key] = operand.Mem{Base: r}
-	}
-	return m.starts[key].Base
+	return m.past(start, m.once(asm.MOVQ, c.strideBytes), 1, at.row)
 }
 
 func (m *avx) element(matrix string, index int) register {
-	key := location{argument: matrix, plane: -1}
-	if _, ok := m.starts[key]; !ok {
-		m.starts[key] = m.rowStart(key)
-	}
-	return m.result(asm.VBROADCASTSS, m.starts[key].Offset(4*index))
+	return m.result(asm.VBROADCASTSS, operand.Mem{Base: m.once(asm.MOVQ, m.cursors[matrix].start), Disp: 4 * index})
 }
 
 func (m *avx) load(at location) register { return m.loadFrom(m.locate(at), m.lanesLeft) }
