@@ -23,7 +23,7 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 		byInput = c.inputGrad(g, tiles, dOut, op.Weight)
 	}
 	byWeight := c.weightGrad(op, g, tiles, in, dOut)
-	epilogue := &epilogue{in: in, add: c.matrix(op.Add), silu: c.isSiLU(op.BackwardEpilogue.Activation)}
+	epilogue := &epilogue{in: in, add: c.matrix(op.Add), activation: op.BackwardEpilogue.Activation}
 	sums := c.moments(op.BackwardEpilogue.Norm != nil, tiles.parts, g.in[3])
 	d, raw, dIn := c.matrix(op.Out.D), c.matrix(op.Out.Raw), c.matrix(op.DIn)
 

@@ -73,7 +73,6 @@ func (c *compiler) excite(op *graph.Excite) {
 
 func (c *compiler) exciteGrad(op *graph.ExciteGrad) {
 	f := op.Forward
-	c.isSiLU(f.Activation)
 	mean, hidden, gate, offset := c.matrix(f.Mean), c.matrix(f.Hidden), c.matrix(f.Gate), c.matrix(op.Offset)
 	clips, channels, squeezed := f.Mean.Shape[0], mean.Stride(), hidden.Stride()
 	expand, reduce := newLayer(channels, squeezed, squeezed), newLayer(squeezed, channels, channels)
@@ -81,6 +80,7 @@ func (c *compiler) exciteGrad(op *graph.ExciteGrad) {
 	dGates, dHiddens, activations := c.share(clips*channels), c.share(clips*squeezed), c.share(clips*squeezed)
 	ones, zeros, share := make([]float32, squeezed), make([]float32, squeezed), 1/float32(extentOf(f.In.Raw.Shape).Area())
 	fill(ones, 1)
+	slopes := &epilogue{in: &operand{raw: hidden, scale: ones, shift: zeros}, activation: f.Activation}
 
 	c.pool(f.In, c.matrix(op.D), func(w *worker) simd.Matrix { return matrix(dGates.in(w), channels) })
 	c.ranges(clips, clipsPerTask, func(w *worker, from, to int) {
@@ -90,8 +90,8 @@ func (c *compiler) exciteGrad(op *graph.ExciteGrad) {
 			dGate.Data[i] *= g * (1 - g)
 		}
 		expand.apply(w, dHidden, dGate, expandWeights, to-from)
-		w.BackwardEpilogue(narrow, dHidden, dHidden, none, hidden.From(from), nil, nil, ones, zeros, nil, nil)
-		w.Transform(narrow, matrix(activations.in(w), squeezed).From(from), hidden.From(from), none, nil, nil, nil, nil, true)
+		slopes.apply(w, matrix(dHiddens.in(w), squeezed), matrix(dHiddens.in(w), squeezed), &noTally, 0, from, to-from)
+		w.activate(f.Activation, narrow, matrix(activations.in(w), squeezed).From(from), hidden.From(from), none, nil, nil, nil, nil)
 		reduce.apply(w, offset.From(from), dHidden, reduceWeights, to-from)
 		for i := from * channels; i < to*channels; i++ {
 			offset.Data[i] *= share

@@ -33,20 +33,14 @@ func (c *compiler) operand(o graph.Operand) *operand {
 
 // activate is [simd.Kernels.Transform] with any activation.
 func (w *worker) activate(a graph.Activation, size simd.Size, out, x, add simd.Matrix, scale, shift, gate, peak []float32) {
-	if a == graph.ReLU || a == graph.HardSwish {
+	if rectifies(a) {
 		w.Rectify(size, out, x, add, scale, shift, gate, peak, a == graph.HardSwish)
 	} else {
 		w.Transform(size, out, x, add, scale, shift, gate, peak, a == graph.SiLU)
 	}
 }
 
-// isSiLU fails the compilation for an activation whose slope the kernels do not have.
-func (c *compiler) isSiLU(a graph.Activation) bool {
-	if a != graph.NoActivation && a != graph.SiLU {
-		c.err = fmt.Errorf("cpu: no gradient flows through the activation %d", a)
-	}
-	return a == graph.SiLU
-}
+func rectifies(a graph.Activation) bool { return a == graph.ReLU || a == graph.HardSwish }
 
 func (o *operand) load(w *worker, into simd.Matrix, at positions, peak []float32) {
 	if o.scale == nil && peak == nil {
@@ -104,20 +98,30 @@ func (c *compiler) materialize(op *graph.Materialize) {
 type epilogue struct {
 	in          *operand
 	add, offset simd.Matrix
-	silu        bool
+	activation  graph.Activation
 }
 
 // apply sets some positions of out from the same ones of d, and adds them to the tally.
 func (u *epilogue) apply(w *worker, out, d simd.Matrix, tally *tally, clip, position, count int) {
+	if rectifies(u.activation) {
+		linear, x := epilogue{in: u.in, add: u.add, offset: u.offset}, u.in.raw.From(position)
+		linear.apply(w, out, d, &noTally, clip, position, count)
+		w.RectifyGrad(size(count, d.Stride()), out.From(position), x, u.in.scale, u.in.shift, u.activation == graph.HardSwish)
+		tally.add(w, out.From(position), x, count)
+		return
+	}
 	var gate, scale []float32
 	if u.offset.Data != nil {
 		gate = u.in.gate.From(clip).Data
 	}
-	if u.silu {
+	if u.activation == graph.SiLU {
 		scale = u.in.scale
 	}
 	out, x := out.From(position), u.in.raw.From(position)
 	if scale == nil && gate == nil && u.add.Data == nil {
+		if d := d.From(position); &d.Data[0] != &out.Data[0] {
+			w.copy(size(count, d.Stride()), out, d)
+		}
 		tally.add(w, out, x, count)
 		return
 	}
@@ -127,7 +131,7 @@ func (u *epilogue) apply(w *worker, out, d simd.Matrix, tally *tally, clip, posi
 }
 
 func (c *compiler) operandGrad(op *graph.OperandGrad) {
-	u := &epilogue{in: c.operand(op.In), offset: c.matrix(op.Offset), silu: c.isSiLU(op.BackwardEpilogue.Activation)}
+	u := &epilogue{in: c.operand(op.In), offset: c.matrix(op.Offset), activation: op.BackwardEpilogue.Activation}
 	d, out := c.matrix(op.D), c.matrix(op.Out)
 	if op.Out == nil {
 		out = d

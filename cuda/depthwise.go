@@ -25,6 +25,9 @@ var (
 		3: {family: "depthwise", name: "depthwiseGrad3", threads: threads, resident: 1, largeShared: true},
 		9: {family: "depthwise", name: "depthwiseGrad9", threads: threads, resident: 1, largeShared: true},
 	}, stagesInput: true}
+	depthwiseFrozen = depthwiseKernels{byTaps: map[int]*kernel{
+		maxTaps: {family: "depthwise", name: "depthwiseGradFrozen", threads: threads, resident: 1, largeShared: true},
+	}, stagesInput: true}
 )
 
 type depthwise struct {
@@ -123,7 +126,13 @@ func (l *lowering) depthwiseGrad(op *graph.ConvGrad) []job {
 		dOut.D, gate = pass.D, gateGradient{l.address(pass.In.Gate), l.address(pass.Offset), l.address(pass.In.Shift)}
 	}
 	c := newConvolution(op.Filter, op.In.Raw, dOut.D, op.In.Gate != nil || gate.gate != 0)
-	conv, size := l.planDepthwise(depthwiseBackward, l.transposed(c, dOut, op.DIn), op.Filter, op.Weight)
+	kernels := depthwiseBackward
+	if rectifies(op.In) {
+		if kernels = depthwiseFrozen; op.DWeight != nil {
+			return l.refuse("training a depthwise filter after ReLU or hard swish")
+		}
+	}
+	conv, size := l.planDepthwise(kernels, l.transposed(c, dOut, op.DIn), op.Filter, op.Weight)
 	workers, channels := int(conv.workers), c.in[3]
 	indices := make([]int32, op.Weight.Size())
 	for i := range indices {

@@ -5,9 +5,10 @@ package cuda
 import "github.com/resct/resct-gpu/graph"
 
 var (
-	exciteKernel          = &kernel{family: "excite", name: "excite", threads: threads, resident: 3, largeShared: true}
-	exciteRectifiedKernel = &kernel{family: "excite", name: "exciteRectified", threads: threads, resident: 3, largeShared: true}
-	exciteGradKernel      = &kernel{family: "excite", name: "exciteGrad", threads: threads, resident: 2, largeShared: true}
+	exciteKernel              = &kernel{family: "excite", name: "excite", threads: threads, resident: 3, largeShared: true}
+	exciteRectifiedKernel     = &kernel{family: "excite", name: "exciteRectified", threads: threads, resident: 3, largeShared: true}
+	exciteGradRectifiedKernel = &kernel{family: "excite", name: "exciteGradRectified", threads: threads, resident: 2, largeShared: true}
+	exciteGradKernel          = &kernel{family: "excite", name: "exciteGrad", threads: threads, resident: 2, largeShared: true}
 )
 
 type exciteJob struct {
@@ -25,8 +26,8 @@ func (l *lowering) exciteJob(k *kernel, op *graph.Excite, sums int) (j exciteJob
 	if sharedBytes = max(sumsShared, 4*(sums*shape[3]+squeezed)); sharedBytes > l.device.SharedPerBlock {
 		l.refuse("a squeeze-excite gate on %d channels in this GPU's shared memory: narrow that stage", shape[3])
 	}
-	if op.Activation != graph.SiLU && (op.Activation != graph.ReLU || k == exciteGradKernel) {
-		l.refuse("the activation %d in this squeeze-excite gate", op.Activation)
+	if op.Activation != graph.SiLU && op.Activation != graph.ReLU {
+		l.refuse("the activation %d in a squeeze-excite gate", op.Activation)
 	}
 	return exciteJob{
 		l.operand(op.In, shape),
@@ -57,7 +58,11 @@ type exciteGradJob struct {
 
 func (l *lowering) exciteGrad(op *graph.ExciteGrad) []job {
 	const gateSums = 5
-	forward, shared := l.exciteJob(exciteGradKernel, op.Forward, gateSums)
+	k := exciteGradKernel
+	if rectifies(op.Forward.In) {
+		k = exciteGradRectifiedKernel
+	}
+	forward, shared := l.exciteJob(k, op.Forward, gateSums)
 	clips := op.D.Shape[0]
 	j := exciteGradJob{forward: forward, d: l.address(op.D), offset: l.address(op.Offset), blocks: forward.blocks}
 	j.mean, j.dReduceBias = l.linearGradient(op.DWeights.Reduce, op.DWeights.ReduceBias, clips)
@@ -65,5 +70,5 @@ func (l *lowering) exciteGrad(op *graph.ExciteGrad) []job {
 	if pass, ok := l.fused[op].(*graph.OperandGrad); ok {
 		j.norm = l.epilogue(pass.BackwardEpilogue, pass.In, op.D.Shape, clips, clips).norm
 	}
-	return []job{newJob(exciteGradKernel, j, j.blocks, shared)}
+	return []job{newJob(k, j, j.blocks, shared)}
 }

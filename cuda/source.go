@@ -40,7 +40,7 @@ func (l *lowering) stored(t *graph.Tensor, shape graph.Shape) source {
 
 var activatedKinds = map[graph.Activation]sourceKind{graph.SiLU: activatedSource, graph.ReLU: reLUSource, graph.HardSwish: hardSwishSource}
 
-// rectifies reports whether an operand has ReLU or hard swish, which only some kernels apply, and none differentiates.
+// rectifies reports whether an operand has ReLU or hard swish, for which some kernels have versions of their own.
 func rectifies(o graph.Operand) bool {
 	return o.Activation == graph.ReLU || o.Activation == graph.HardSwish
 }
@@ -123,17 +123,14 @@ type normGrad struct {
 }
 
 type epilogue struct {
-	in             source
-	norm           normGrad
-	silu, readsRaw int32
+	in                  source
+	norm                normGrad
+	activated, readsRaw int32
 }
 
 func (l *lowering) epilogue(u graph.BackwardEpilogue, in graph.Operand, shape graph.Shape, rows, blocks int) epilogue {
-	if rectifies(in) {
-		l.refuse("a gradient through ReLU or hard swish")
-	}
-	silu := u.Activation == graph.SiLU
-	lowered := epilogue{in: l.operand(in, shape), silu: flag(silu), readsRaw: flag(silu || u.Norm != nil)}
+	activated := u.Activation != graph.NoActivation
+	lowered := epilogue{in: l.operand(in, shape), activated: flag(activated), readsRaw: flag(activated || u.Norm != nil)}
 	if n := u.Norm; n != nil {
 		lowered.norm = normGrad{
 			l.normPartials(shape, rows, blocks),

@@ -15,7 +15,7 @@ type Statistics int
 
 // The choices of statistics.
 const (
-	Running       Statistics = iota // the running ones; no gradient flows
+	Running       Statistics = iota // the running ones; no gradient flows to the normalisation's own weights
 	Batch                           // the batch's, leaving the running ones alone
 	BatchUpdating                   // the batch's, which also update the running ones
 )
@@ -99,7 +99,11 @@ func (t *Tensor) ConvNorm(weight *Tensor, filter Filter, norm BatchNorm, statist
 
 	if statistics == Running {
 		out.pending.Scale, out.pending.Shift = norm.Fold()
-		out.setBackward(func(gradient) { require(false, "no gradient flows through running statistics") }, t, weight)
+		out.setBackward(func(d gradient) {
+			require(!norm.Weight.requiresGrad && !norm.Bias.requiresGrad, "a normalisation on running statistics cannot be trained")
+			zeros := g.State(Float32, channels)
+			t.recordConvGrad(weight, filter, OutputGrad{d.Tensor, op.Out, out.pending.Scale, zeros, zeros})
+		}, t, weight)
 		return out
 	}
 

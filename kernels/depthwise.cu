@@ -171,12 +171,13 @@ struct DepthwiseGradJob {
   int blocks;
 };
 
-template <int Taps>
+// A Frozen filter gets no gradient, which leaves the registers for many taps. Its input has ReLU or hard swish.
+template <int Taps, bool Frozen = false>
 DEVICE void differentiate(const DepthwiseGradJob& job, int block) {
   const Depthwise& conv = job.conv;
   const Source& in = job.epilogue.in;
   Worker<Taps> me(conv, block);
-  Activation activation(in, me.used() ? me.channel : 0);
+  std::conditional_t<Frozen, AnyActivation, Activation> activation(in, me.used() ? me.channel : 0);
   Octet dWeights[Taps];
   NormSums sums;
 
@@ -191,16 +192,16 @@ DEVICE void differentiate(const DepthwiseGradJob& job, int block) {
         if (conv.tapPhases[tap] != phase) continue;
         Octet dOut = unpack(loadShared(output.patch + me.slots[tap]));
         d = d + dOut * me.weights[tap];
-        dWeights[tap] = dWeights[tap] + dOut * value;
+        if (!Frozen) dWeights[tap] = dWeights[tap] + dOut * value;
       }
-      if (job.epilogue.silu) d = d * slope;
+      if (job.epilogue.activated) d = d * slope;
       if (conv.out.data) storeBits(conv.out.data + output.element, sums.addGradient(d, raw));
     });
   });
 
 #pragma unroll
   for (int tap = 0; tap < Taps; tap++) {
-    if (tap >= conv.taps) break;
+    if (Frozen || tap >= conv.taps) break;
     sumColumns(dWeights[tap], me.seat, [&](int offset, float total) {
       int channel = me.firstChannel + offset;
       if (channel < in.channels) job.weightPartials[(me.index * conv.taps + tap) * in.channels + channel] = total;
@@ -214,3 +215,4 @@ KERNEL(depthwise9, DepthwiseJob, convolve<9>, kThreads, 1)
 KERNEL(depthwise25, DepthwiseJob, convolve<25>, kThreads, 1)
 KERNEL(depthwiseGrad3, DepthwiseGradJob, differentiate<3>, kThreads, 1)
 KERNEL(depthwiseGrad9, DepthwiseGradJob, differentiate<9>, kThreads, 1)
+KERNEL(depthwiseGradFrozen, DepthwiseGradJob, (differentiate<kMaxTaps, true>), kThreads, 1)

@@ -86,10 +86,12 @@ struct ExciteGradJob {
   int blocks;
 };
 
-// The gradient by the normalised input is (d·gate + offset)·slope, with SiLU's slope. The offset is known only after
-// the pass, so its sums for the normalisation are taken in pieces: of d·slope and of slope, alone and times raw.
+// The gradient by the normalised input is (d·gate + offset)·slope, with the activation's slope. The offset is known
+// only after the pass, so its sums for the normalisation are taken in pieces: of d·slope and of slope, alone and times
+// raw.
 enum GateSum { kByGate, kGated, kGatedByRaw, kSlope, kSlopeByRaw, kGateSums };
 
+template <class Transform>
 DEVICE void differentiateGate(const ExciteGradJob& job, int block) {
   const ExciteJob& forward = job.forward;
   Strip me(forward.strips, block);
@@ -98,7 +100,7 @@ DEVICE void differentiateGate(const ExciteGradJob& job, int block) {
   float4* pieces = reinterpret_cast<float4*>(dLogit + channels);
   float* dHidden = &pieces[channels].x;
 
-  Activation activation(forward.in, me.channel);
+  Transform activation(forward.in, me.channel);
   Octet sums[kGateSums];
   me.forEach(forward.strips, forward.in.data, job.d, [&](int, const Octet& raw, const Octet& d) {
     Octet value, slope;
@@ -116,7 +118,7 @@ DEVICE void differentiateGate(const ExciteGradJob& job, int block) {
   });
   if (!last) return;
   multiply<true>(forward.expand, squeezed, dLogit, channels, [&](int s, float sum) {
-    float hidden = forward.hidden[me.clip * squeezed + s], open = sigmoid(hidden);
+    float hidden = forward.hidden[me.clip * squeezed + s], open = forward.hiddenIsReLU ? hidden > 0 : sigmoid(hidden);
     job.dReduceBias[me.clip * squeezed + s] = dHidden[s] = sum * open * (1 + hidden * (1 - open));
     job.activated[me.clip * squeezed + s] = hidden * open;
   });
@@ -131,4 +133,5 @@ DEVICE void differentiateGate(const ExciteGradJob& job, int block) {
 
 KERNEL(excite, ExciteJob, computeGate<Activation>, kThreads, 3)
 KERNEL(exciteRectified, ExciteJob, computeGate<AnyActivation>, kThreads, 3)
-KERNEL(exciteGrad, ExciteGradJob, differentiateGate, kThreads, 2)
+KERNEL(exciteGrad, ExciteGradJob, differentiateGate<Activation>, kThreads, 2)
+KERNEL(exciteGradRectified, ExciteGradJob, differentiateGate<AnyActivation>, kThreads, 2)

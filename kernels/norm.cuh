@@ -145,14 +145,20 @@ struct NormSums {
 struct Epilogue {
   Source in;
   NormGrad norm;
-  int silu;
-  int readsRaw;  // whether silu or norm is set
+  int activated;  // the gradient passes through the activation of `in`
+  int readsRaw;   // whether activated or norm is set
 
   // Calls use(finish) once. finish(d, raw) returns the bits to store for a gradient d, and adds them to the sums.
   template <class Use>
   DEVICE void with(int channel, NormSums& sums, Use use) const {
     auto count = [&](const Octet& d, const Octet& raw) { return sums.addGradient(d, raw); };
-    if (!silu) return use(count);
+    if (!activated) return use(count);
+    if (in.kind != kActivated) {
+      Octet scale = loadOctet(in.scale + channel), shift = loadOctet(in.shift + channel);
+      Rectifier rectifier(in.kind);
+      return use(
+          [&](const Octet& d, const Octet& raw) { return count(d * rectifier.slopes(raw * scale + shift), raw); });
+    }
     Octet scale = loadOctet(in.scale + channel) * 0.5f, shift = loadOctet(in.shift + channel) * 0.5f;
     use([&](const Octet& d, const Octet& raw) { return count(d * siluSlopesOfHalf(raw * scale + shift), raw); });
   }

@@ -40,6 +40,13 @@ struct Rectifier {
   DEVICE Octet operator()(const Octet& x) const {
     return makeOctet([&](int i) { return x[i] * __saturatef(x[i] * rise + base); });
   }
+
+  DEVICE Octet slopes(const Octet& x) const {
+    return makeOctet([&](int i) {
+      float share = __saturatef(x[i] * rise + base);
+      return share > 0 && share < 1 ? 2 * share - base : share;
+    });
+  }
 };
 
 // The forward transform of one octet of channels, if it has SiLU or no activation.
@@ -74,6 +81,12 @@ struct AnyActivation : Activation {
   DEVICE AnyActivation(const Source& source, int channel) : Activation(source, channel), rectifier(source.kind) {}
 
   DEVICE Octet value(const Octet& raw) const { return rectifier(Activation::value(raw)); }
+
+  // Only for ReLU, hard swish or no activation.
+  DEVICE void valueAndSlope(const Octet& raw, Octet& value, Octet& slope) const {
+    Octet normalised = raw * scale + shift;
+    value = rectifier(normalised), slope = rectifier.slopes(normalised);
+  }
 };
 
 DEVICE Octet loadGate(const Source& source, int clip, int channel) {

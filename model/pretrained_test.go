@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tphakala/simd/f32"
 	"gorgonia.org/tensor"
 
 	"github.com/resct/resct-gpu/cpu"
@@ -218,5 +219,37 @@ func TestAFileKeepsABackboneWithFinerFrames(t *testing.T) {
 	}
 	if m.FrameSamples() != 640 || len(want) != 2*18*3 || m.Frames() != 18 {
 		t.Errorf("%d frames of %d samples give %d scores", m.Frames(), m.FrameSamples(), len(want))
+	}
+}
+
+func TestFineTuningTrainsOnlyTheLastBlocks(t *testing.T) { testFineTuning(t, cpu.New()) }
+
+// testFineTuning holds the gradient to the change in the loss along it.
+func testFineTuning(t *testing.T, backend graph.Backend) {
+	m, random := randomBackbone(t, "mn04_as"), rand.New(rand.NewPCG(5, 6))
+	m.Design.Encoder.(*mobilenet.Encoder).Tuned = 12
+	question := newQuestion(m.Spec, random)
+	slope, squares := gradients(t, m, backend, question), 0.0
+	maps.DeleteFunc(slope, func(name string, _ *tensor.Dense) bool { return !strings.HasPrefix(name, "gradient.backbone.") })
+	for name, values := range slope {
+		squares += math.Pow(distance(make([]float32, values.Size()), values.Float32s()), 2)
+		if strings.Contains(name, "norm") || strings.Contains(name, "depthwise") || strings.Contains(name, "blocks.2.") {
+			t.Errorf("%s is trained", name)
+		}
+	}
+	lossAfter := func(step float64) float64 {
+		for name, values := range slope {
+			f32.AddScaled(m.Weights[strings.TrimPrefix(name, "gradient.")].Float32s(), float32(step/math.Sqrt(squares)), values.Float32s())
+		}
+		g := graph.New()
+		network := m.Declare(g, false)
+		loss := lossOf(network.Forward(given(g, question, "features"), nn.Pass{}), question).Keep()
+		value, err := runOnce(t, g, network, m, cpu.New()).Read(loss)
+		check(t, err)
+		return float64(value[0])
+	}
+	const step = 0.002
+	if got := (lossAfter(step) - lossAfter(-2*step)) / (2 * step); len(slope) != 12*2+8*4+1 || !(math.Abs(got/math.Sqrt(squares)-1) < 0.02) {
+		t.Errorf("the gradient by %d tensors has the length %g, and the loss changes by %g along it", len(slope), math.Sqrt(squares), got)
 	}
 }

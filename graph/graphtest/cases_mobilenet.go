@@ -26,9 +26,7 @@ func mobileNetCases() []Case {
 			})
 		}},
 		{"concatenation", func(r *recorder) {
-			r.graph.WithoutGradient(func() {
-				r.keep(r.graph.Concat(r.activations(3, 29, 256), r.activations(3, 29, 7), r.activations(3, 29, 384)))
-			})
+			r.differentiate(r.graph.Concat(r.activations(3, 29, 64), r.activations(3, 29, 96)), r.graph.Concat(r.activations(5, 8), r.activations(5, 7), r.activations(5, 3)))
 		}},
 		{"mel power", func(r *recorder) {
 			r.keep(r.chirps(graph.Int16, 12800).Mel(r.melRows(
@@ -41,19 +39,27 @@ func mobileNetCases() []Case {
 	}
 }
 
-// frozenBlock is an inverted residual block on running statistics, with a gate unless squeezed is 0.
+// frozenBlock is an inverted residual block whose normalisations and depthwise filter are not trained. It has a gate
+// unless squeezed is 0.
 func frozenBlock(a graph.Activation, f graph.Filter, in graph.Shape, wide, squeezed int) Case {
 	return Case{fmt.Sprintf("frozen block with activation %d, %v on %v", a, f.Kernel, in), func(r *recorder) {
-		r.graph.WithoutGradient(func() {
-			x := r.parameter(0.2, 3, in...).As(graph.Half) // wide enough to reach both corners of hard swish
-			y := r.convNorm(r.convNorm(x, wide, graph.Pointwise, graph.Running).Activate(a), wide, depthwise(f), graph.Running).Activate(a)
-			if squeezed > 0 {
-				y = y.Excite(r.exciteWeights(wide, squeezed), graph.ReLU)
-			}
-			if y = r.convNorm(y, in[3], graph.Pointwise, graph.Running); f.Stride.Area() == 1 {
-				y = x.Add(y)
-			}
-			r.keep(y)
-		})
+		x := r.parameter(0.2, 3, in...).As(graph.Half) // wide enough to reach both corners of hard swish
+		y := r.frozenNorm(x, r.weight(wide, in[3]), graph.Pointwise).Activate(a)
+		y = r.frozenNorm(y, r.state(0, 0.25, wide, f.Kernel.Area()), depthwise(f)).Activate(a)
+		if squeezed > 0 {
+			y = y.Excite(r.exciteWeights(wide, squeezed), graph.ReLU)
+		}
+		if y = r.frozenNorm(y, r.weight(in[3], wide), graph.Pointwise); f.Stride.Area() == 1 {
+			y = x.Add(y)
+		}
+		r.differentiate(r.frozenNorm(y, r.weight(24, in[3]), graph.Pointwise).Activate(a).Mean(2))
 	}}
+}
+
+func (r *recorder) frozenNorm(x, weight *graph.Tensor, f graph.Filter) *graph.Tensor {
+	channels := weight.Shape[0]
+	return x.ConvNorm(weight, f, graph.BatchNorm{
+		Weight: r.state(1, 0.2, channels), Bias: r.state(0.3, 0.5, channels),
+		RunningMean: r.state(0.2, 0.3, channels), RunningVariance: r.state(1, 0.1, channels), Epsilon: 1e-3,
+	}, graph.Running)
 }

@@ -9,8 +9,18 @@ import (
 var activations = map[graph.Activation]struct{ value, slope func(float64) float64 }{
 	graph.NoActivation: {value: func(x float64) float64 { return x }},
 	graph.SiLU:         {silu, siluSlope},
-	graph.ReLU:         {value: func(x float64) float64 { return max(x, 0) }},
-	graph.HardSwish:    {value: func(x float64) float64 { return x * min(max(x+3, 0), 6) / 6 }},
+	graph.ReLU:         {func(x float64) float64 { return max(x, 0) }, step},
+	graph.HardSwish: {
+		func(x float64) float64 { return x * min(max(x+3, 0), 6) / 6 },
+		func(x float64) float64 { return step(x+3)*step(3-x)*(2*x+3)/6 + step(x-3) },
+	},
+}
+
+func step(x float64) float64 {
+	if x > 0 {
+		return 1
+	}
+	return 0
 }
 
 // perClip maps an element of a feature map to its element of a [clip, channel] tensor.

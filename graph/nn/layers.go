@@ -65,6 +65,7 @@ func BiasedConv(p Params, in, out int, filter graph.Filter, momentum float32) *C
 
 func newConvNorm(p Params, in, out int, filter graph.Filter) *ConvNorm {
 	in, kernel, norm := filter.InputsPerOutput(in), filter.Kernel, p.Sub("norm")
+	norm.frozen = p.frozen || p.frozenNorms
 	return &ConvNorm{
 		filter: filter,
 		weight: p.Sub("conv").parameter("weight", byFanIn(in*kernel.Area()), out, in, kernel.Frequency, kernel.Time),

@@ -52,19 +52,31 @@ func (w *Weights) Initial(random *rand.Rand) State {
 
 // Params declares the tensors of one layer under its name.
 type Params struct {
-	weights *Weights
-	prefix  string
-	frozen  bool
+	weights             *Weights
+	prefix              string
+	frozen, frozenNorms bool
 }
 
 // Root is the outermost scope.
 func (w *Weights) Root() Params { return Params{weights: w} }
 
 // Sub is the scope of a part of the layer.
-func (p Params) Sub(name string) Params { return Params{p.weights, p.prefix + name + ".", p.frozen} }
+func (p Params) Sub(name string) Params {
+	p.prefix += name + "."
+	return p
+}
 
 // Frozen is the same scope for layers that are not trained.
-func (p Params) Frozen() Params { return Params{p.weights, p.prefix, true} }
+func (p Params) Frozen() Params {
+	p.frozen = true
+	return p
+}
+
+// FrozenNorms is the same scope for layers whose normalisations are not trained, and so must use their running statistics.
+func (p Params) FrozenNorms() Params {
+	p.frozenNorms = true
+	return p
+}
 
 func (p Params) parameter(name string, from uniform, shape ...int) Tensor {
 	if p.frozen {

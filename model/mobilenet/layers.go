@@ -24,9 +24,13 @@ func (e *Encoder) Declare(p nn.Params, _, bands int) (nn.Layer, int) {
 }
 
 func (e *Encoder) declareBackbone(p nn.Params) *Layers {
-	p = p.Sub(backboneName).Frozen()
+	tuned := p.Sub(backboneName).FrozenNorms()
+	p = tuned.Frozen()
 	l, in := &Layers{stem: nn.Conv(p.Sub("stem"), 1, e.Stem, square(3), graph.Extent(e.StemStride))}, e.Stem
 	for i, b := range e.Blocks {
+		if i == len(e.Blocks)-e.Tuned {
+			p = tuned
+		}
 		l.blocks, in = append(l.blocks, newBlock(p.Sub("blocks").Sub(strconv.Itoa(i)), in, b)), b.Channels
 	}
 	l.top = nn.Pointwise(p.Sub("top"), in, e.Top)
@@ -74,7 +78,7 @@ func newBlock(p nn.Params, channels int, spec Block) *block {
 	if b.Expanded > 0 {
 		b.expand, channels = nn.Pointwise(p.Sub("expand"), channels, b.Expanded), b.Expanded
 	}
-	b.depthwise = nn.Depthwise(p.Sub("depthwise"), channels, square(b.Kernel), graph.Extent(b.Stride))
+	b.depthwise = nn.Depthwise(p.Sub("depthwise").Frozen(), channels, square(b.Kernel), graph.Extent(b.Stride))
 	if b.Squeezed > 0 {
 		b.gate = nn.NewSqueezeExcite(p.Sub("se"), channels, b.Squeezed, graph.ReLU)
 	}

@@ -24,6 +24,8 @@ type Encoder struct {
 	Blocks     []Block `json:"blocks"`
 	Top        int     `json:"top"`  // channels, whose means over the bands go to the head
 	Head       int     `json:"head"` // channels that enter the GRU
+	// Tuned is the number of last blocks whose 1×1 layers and gates are trained, along with the top. 0 trains only the head.
+	Tuned int `json:"tuned,omitzero"`
 }
 
 // Block is an inverted residual block.
@@ -88,6 +90,9 @@ func (e *Encoder) Validate(_, bands int) error {
 	const maxBlocks, maxTimeStride, maxWidth = 32, 64, 1 << 16
 	if len(e.Blocks) > maxBlocks {
 		return fmt.Errorf("a network has at most %d blocks", maxBlocks)
+	}
+	if e.Tuned < 0 || e.Tuned > len(e.Blocks) {
+		return fmt.Errorf("0 to %d blocks can be fine-tuned, not %d", len(e.Blocks), e.Tuned)
 	}
 	if slices.ContainsFunc(e.strides(), func(s *Stride) bool { return !family.Within(s.Time, 2) || !family.Within(s.Frequency, 2) }) {
 		return errors.New("a stride is 1 or 2")

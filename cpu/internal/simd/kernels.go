@@ -80,6 +80,8 @@ type Kernels struct {
 	// BackwardEpilogue sets out to d·gate + offset + add, times the slope of SiLU at x·scale + shift, and then does
 	// as Sum with the stored out and x. Gate and offset, add, scale and shift, and sum and dot are optional.
 	BackwardEpilogue func(size Size, out, d, add, x Mixed, gate, offset, scale, shift, sum, dot []float32)
+	// RectifyGrad multiplies d by the slope of ReLU or hard swish at x·scale + shift.
+	RectifyGrad func(size Size, d, x Mixed, scale, shift []float32, hardSwish bool)
 	// Blend sets out to x·a + y·b + c.
 	Blend func(size Size, out, x, y Mixed, a, b, c []float32)
 	// Sum adds the rows of x to sum and, if y is set, those of x·y to dot.

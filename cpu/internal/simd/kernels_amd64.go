@@ -23,6 +23,7 @@ func avx512ShortDense4(a []float32, b []float32, c Mixed, scale []float32, sum [
 func avx512Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
 func avx512Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
 func avx512BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+func avx512RectifyGrad(size Size, d Mixed, x Mixed, scale []float32, shift []float32, hardSwish bool)
 func avx512Blend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
 func avx512Sum(size Size, x Mixed, y Mixed, sum []float32, dot []float32)
 func avx512Extremes(size Size, x Mixed, low []float32, high []float32)
@@ -68,6 +69,7 @@ var avx512 = Kernels{
 	Transform:        avx512Transform,
 	Rectify:          avx512Rectify,
 	BackwardEpilogue: avx512BackwardEpilogue,
+	RectifyGrad:      avx512RectifyGrad,
 	Blend:            avx512Blend,
 	Sum:              avx512Sum,
 	Extremes:         avx512Extremes,
@@ -107,6 +109,7 @@ func avx2Depthwise2(a []float32, b []float32, c Mixed, scale []float32, sum []fl
 func avx2Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
 func avx2Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
 func avx2BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+func avx2RectifyGrad(size Size, d Mixed, x Mixed, scale []float32, shift []float32, hardSwish bool)
 func avx2Blend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
 func avx2Sum(size Size, x Mixed, y Mixed, sum []float32, dot []float32)
 func avx2Extremes(size Size, x Mixed, low []float32, high []float32)
@@ -147,6 +150,7 @@ var avx2 = Kernels{
 	Transform:        avx2Transform,
 	Rectify:          avx2Rectify,
 	BackwardEpilogue: avx2BackwardEpilogue,
+	RectifyGrad:      avx2RectifyGrad,
 	Blend:            avx2Blend,
 	Sum:              avx2Sum,
 	Extremes:         avx2Extremes,

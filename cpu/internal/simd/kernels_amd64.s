@@ -14302,6 +14302,436 @@ test43:
 	VZEROUPPER
 	RET
 
+// func avx512RectifyGrad(size Size, d Mixed, x Mixed, scale []float32, shift []float32, hardSwish bool)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
+TEXT ·avx512RectifyGrad(SB), NOSPLIT, $32-129
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    d_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX d_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
+	JMP  test4
+
+top3:
+	XORQ AX, AX
+	JMP  test6
+
+top5:
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip8
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z1
+	JMP        typed7
+
+skip8:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z1
+	VPSLLD     $0x10, Z1, Z1
+
+typed7:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Z2
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+	VBROADCASTSS x00000000_16<>+0(SB), Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	VADDPS       Z2, Z0, Z5
+	VADDPS       Z2, Z1, Z6
+	VCMPPS       $0x12, Z2, Z0, K1
+	VMOVAPS      Z4, K1, Z5
+	VCMPPS       $0x12, Z2, Z1, K1
+	VMOVAPS      Z4, K1, Z6
+	VCMPPS       $0x11, Z0, Z2, K1
+	VMOVAPS      Z5, Z4
+	VMOVAPS      Z3, K1, Z4
+	VCMPPS       $0x11, Z1, Z2, K1
+	VMOVAPS      Z6, Z2
+	VMOVAPS      Z3, K1, Z2
+	CMPB         hardSwish+128(FP), $0x00
+	JEQ          skip9
+	VMULPS       Z0, Z0, Z3
+	VMULPS       Z1, Z1, Z5
+	VBROADCASTSS x41100000_16<>+0(SB), Z6
+	VBROADCASTSS x3eaaaaab_16<>+0(SB), Z7
+	VBROADCASTSS x3f000000_16<>+0(SB), Z8
+	VFMADD213PS  Z8, Z7, Z0
+	VFMADD213PS  Z8, Z7, Z1
+	VCMPPS       $0x11, Z6, Z3, K1
+	VMOVAPS      Z4, Z3
+	VMOVAPS      Z0, K1, Z3
+	VCMPPS       $0x11, Z6, Z5, K1
+	VMOVAPS      Z2, Z0
+	VMOVAPS      Z1, K1, Z0
+	VMOVAPS      Z3, Z4
+	VMOVAPS      Z0, Z2
+
+skip9:
+	CMPB    d_Half+44(FP), $0x00
+	JNE     skip11
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	JMP     typed10
+
+skip11:
+	MOVQ      (SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
+	VPSLLD    $0x10, Z1, Z1
+
+typed10:
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z2, Z1, Z1
+	CMPB    d_Half+44(FP), $0x00
+	JNE     skip13
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, (BX)(SI*1)
+	JMP     typed12
+
+skip13:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+
+typed12:
+	ADDQ $0x10, AX
+
+test6:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top5
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip14
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVW      BX, K1
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip16
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z1
+	JMP        typed15
+
+skip16:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+
+typed15:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+	VBROADCASTSS x00000000_16<>+0(SB), Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	VADDPS       Z2, Z0, Z5
+	VADDPS       Z2, Z1, Z6
+	VCMPPS       $0x12, Z2, Z0, K2
+	VMOVAPS      Z4, K2, Z5
+	VCMPPS       $0x12, Z2, Z1, K2
+	VMOVAPS      Z4, K2, Z6
+	VCMPPS       $0x11, Z0, Z2, K2
+	VMOVAPS      Z5, Z4
+	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x11, Z1, Z2, K2
+	VMOVAPS      Z6, Z2
+	VMOVAPS      Z3, K2, Z2
+	CMPB         hardSwish+128(FP), $0x00
+	JEQ          skip17
+	VMULPS       Z0, Z0, Z3
+	VMULPS       Z1, Z1, Z5
+	VBROADCASTSS x41100000_16<>+0(SB), Z6
+	VBROADCASTSS x3eaaaaab_16<>+0(SB), Z7
+	VBROADCASTSS x3f000000_16<>+0(SB), Z8
+	VFMADD213PS  Z8, Z7, Z0
+	VFMADD213PS  Z8, Z7, Z1
+	VCMPPS       $0x11, Z6, Z3, K2
+	VMOVAPS      Z4, Z3
+	VMOVAPS      Z0, K2, Z3
+	VCMPPS       $0x11, Z6, Z5, K2
+	VMOVAPS      Z2, Z0
+	VMOVAPS      Z1, K2, Z0
+	VMOVAPS      Z3, Z4
+	VMOVAPS      Z0, Z2
+
+skip17:
+	CMPB      d_Half+44(FP), $0x00
+	JNE       skip19
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	JMP       typed18
+
+skip19:
+	MOVQ        (SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	MOVQ        8(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+
+typed18:
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z2, Z1, Z1
+	CMPB    d_Half+44(FP), $0x00
+	JNE     skip21
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), AX
+	VMOVUPS Z1, K1, (AX)(SI*1)
+	JMP     typed20
+
+skip21:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), AX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
+
+typed20:
+skip14:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 16(SP)
+	ADDQ   $0x02, DX
+
+test4:
+	LEAQ 2(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
+	JMP  test23
+
+top22:
+	XORQ AX, AX
+	JMP  test25
+
+top24:
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip27
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	JMP        typed26
+
+skip27:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+
+typed26:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS x00000000_16<>+0(SB), Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VBROADCASTSS x00000000_16<>+0(SB), Z3
+	VADDPS       Z1, Z0, Z4
+	VCMPPS       $0x12, Z1, Z0, K1
+	VMOVAPS      Z3, K1, Z4
+	VCMPPS       $0x11, Z0, Z1, K1
+	VMOVAPS      Z4, Z1
+	VMOVAPS      Z2, K1, Z1
+	CMPB         hardSwish+128(FP), $0x00
+	JEQ          skip28
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS x41100000_16<>+0(SB), Z3
+	VBROADCASTSS x3eaaaaab_16<>+0(SB), Z4
+	VBROADCASTSS x3f000000_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VCMPPS       $0x11, Z3, Z2, K1
+	VMOVAPS      Z0, K1, Z1
+
+skip28:
+	CMPB    d_Half+44(FP), $0x00
+	JNE     skip30
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed29
+
+skip30:
+	MOVQ      (SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+
+typed29:
+	VMULPS  Z1, Z0, Z0
+	CMPB    d_Half+44(FP), $0x00
+	JNE     skip32
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed31
+
+skip32:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+
+typed31:
+	ADDQ $0x10, AX
+
+test25:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top24
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip33
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVW      BX, K1
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip35
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	JMP        typed34
+
+skip35:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed34:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS x00000000_16<>+0(SB), Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VBROADCASTSS x00000000_16<>+0(SB), Z3
+	VADDPS       Z1, Z0, Z4
+	VCMPPS       $0x12, Z1, Z0, K2
+	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x11, Z0, Z1, K2
+	VMOVAPS      Z4, Z1
+	VMOVAPS      Z2, K2, Z1
+	CMPB         hardSwish+128(FP), $0x00
+	JEQ          skip36
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS x41100000_16<>+0(SB), Z3
+	VBROADCASTSS x3eaaaaab_16<>+0(SB), Z4
+	VBROADCASTSS x3f000000_16<>+0(SB), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VCMPPS       $0x11, Z3, Z2, K2
+	VMOVAPS      Z0, K2, Z1
+
+skip36:
+	CMPB      d_Half+44(FP), $0x00
+	JNE       skip38
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed37
+
+skip38:
+	MOVQ        (SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed37:
+	VMULPS  Z1, Z0, Z0
+	CMPB    d_Half+44(FP), $0x00
+	JNE     skip40
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed39
+
+skip40:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+
+typed39:
+skip33:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
+
+test23:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top22
+	VZEROUPPER
+	RET
+
+DATA x41100000_16<>+0(SB)/4, $0x41100000
+GLOBL x41100000_16<>(SB), RODATA|NOPTR, $4
+
+DATA x3eaaaaab_16<>+0(SB)/4, $0x3eaaaaab
+GLOBL x3eaaaaab_16<>(SB), RODATA|NOPTR, $4
+
 // func avx512Blend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·avx512Blend(SB), NOSPLIT, $48-184
@@ -24561,6 +24991,272 @@ test19:
 	JLE  top18
 	VZEROUPPER
 	RET
+
+// func avx2RectifyGrad(size Size, d Mixed, x Mixed, scale []float32, shift []float32, hardSwish bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2RectifyGrad(SB), NOSPLIT, $32-129
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    d_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX d_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
+	JMP  test4
+
+top3:
+	XORQ AX, AX
+	JMP  test6
+
+top5:
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Y1
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Y2
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS x00000000_8<>+0(SB), Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VBROADCASTSS x00000000_8<>+0(SB), Y4
+	VADDPS       Y2, Y0, Y5
+	VADDPS       Y2, Y1, Y6
+	VCMPPS       $0x12, Y2, Y0, Y7
+	VBLENDVPS    Y7, Y4, Y5, Y7
+	VCMPPS       $0x12, Y2, Y1, Y5
+	VBLENDVPS    Y5, Y4, Y6, Y5
+	VCMPPS       $0x11, Y0, Y2, Y4
+	VBLENDVPS    Y4, Y3, Y7, Y4
+	VCMPPS       $0x11, Y1, Y2, Y2
+	VBLENDVPS    Y2, Y3, Y5, Y2
+	CMPB         hardSwish+128(FP), $0x00
+	JEQ          skip7
+	VMULPS       Y0, Y0, Y3
+	VMULPS       Y1, Y1, Y5
+	VBROADCASTSS x41100000_8<>+0(SB), Y6
+	VBROADCASTSS x3eaaaaab_8<>+0(SB), Y7
+	VBROADCASTSS x3f000000_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y7, Y0
+	VFMADD213PS  Y8, Y7, Y1
+	VCMPPS       $0x11, Y6, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y4, Y3
+	VCMPPS       $0x11, Y6, Y5, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVAPS      Y3, Y4
+	VMOVAPS      Y0, Y2
+
+skip7:
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), DI
+	VMOVUPS (DI)(SI*1), Y1
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y0, (BX)(AX*4)
+	VMOVUPS Y1, (DI)(SI*1)
+	ADDQ    $0x08, AX
+
+test6:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top5
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip8
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMASKMOVPS   (BX)(SI*1), Y0, Y2
+	MOVQ         scale_base+80(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
+	MOVQ         shift_base+104(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS x00000000_8<>+0(SB), Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VBROADCASTSS x00000000_8<>+0(SB), Y5
+	VADDPS       Y3, Y1, Y6
+	VADDPS       Y3, Y2, Y7
+	VCMPPS       $0x12, Y3, Y1, Y8
+	VBLENDVPS    Y8, Y5, Y6, Y8
+	VCMPPS       $0x12, Y3, Y2, Y6
+	VBLENDVPS    Y6, Y5, Y7, Y6
+	VCMPPS       $0x11, Y1, Y3, Y5
+	VBLENDVPS    Y5, Y4, Y8, Y5
+	VCMPPS       $0x11, Y2, Y3, Y3
+	VBLENDVPS    Y3, Y4, Y6, Y3
+	CMPB         hardSwish+128(FP), $0x00
+	JEQ          skip9
+	VMULPS       Y1, Y1, Y4
+	VMULPS       Y2, Y2, Y6
+	VBROADCASTSS x41100000_8<>+0(SB), Y7
+	VBROADCASTSS x3eaaaaab_8<>+0(SB), Y8
+	VBROADCASTSS x3f000000_8<>+0(SB), Y9
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VCMPPS       $0x11, Y7, Y4, Y4
+	VBLENDVPS    Y4, Y1, Y5, Y4
+	VCMPPS       $0x11, Y7, Y6, Y1
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y4, Y5
+	VMOVAPS      Y1, Y3
+
+skip9:
+	MOVQ       (SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), DI
+	VMASKMOVPS (DI)(SI*1), Y0, Y2
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y3, Y2, Y2
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+	VMASKMOVPS Y2, Y0, (DI)(SI*1)
+
+skip8:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x02, AX, AX
+	ADDQ   AX, 16(SP)
+	ADDQ   $0x02, DX
+
+test4:
+	LEAQ 2(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
+	JMP  test11
+
+top10:
+	XORQ AX, AX
+	JMP  test13
+
+top12:
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Y1
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VBROADCASTSS x00000000_8<>+0(SB), Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VBROADCASTSS x00000000_8<>+0(SB), Y3
+	VADDPS       Y1, Y0, Y4
+	VCMPPS       $0x12, Y1, Y0, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y5
+	VCMPPS       $0x11, Y0, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y5, Y1
+	CMPB         hardSwish+128(FP), $0x00
+	JEQ          skip14
+	VMULPS       Y0, Y0, Y2
+	VBROADCASTSS x41100000_8<>+0(SB), Y3
+	VBROADCASTSS x3eaaaaab_8<>+0(SB), Y4
+	VBROADCASTSS x3f000000_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	VMOVAPS      Y2, Y1
+
+skip14:
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Y0
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
+
+test13:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top12
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip15
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         scale_base+80(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
+	MOVQ         shift_base+104(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS x00000000_8<>+0(SB), Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VBROADCASTSS x00000000_8<>+0(SB), Y4
+	VADDPS       Y2, Y1, Y5
+	VCMPPS       $0x12, Y2, Y1, Y6
+	VBLENDVPS    Y6, Y4, Y5, Y6
+	VCMPPS       $0x11, Y1, Y2, Y2
+	VBLENDVPS    Y2, Y3, Y6, Y2
+	CMPB         hardSwish+128(FP), $0x00
+	JEQ          skip16
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS x41100000_8<>+0(SB), Y4
+	VBROADCASTSS x3eaaaaab_8<>+0(SB), Y5
+	VBROADCASTSS x3f000000_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y3
+	VMOVAPS      Y3, Y2
+
+skip16:
+	MOVQ       (SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+
+skip15:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
+
+test11:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top10
+	VZEROUPPER
+	RET
+
+DATA x41100000_8<>+0(SB)/4, $0x41100000
+GLOBL x41100000_8<>(SB), RODATA|NOPTR, $4
+
+DATA x3eaaaaab_8<>+0(SB)/4, $0x3eaaaaab
+GLOBL x3eaaaaab_8<>(SB), RODATA|NOPTR, $4
 
 // func avx2Blend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
 // Requires: AVX, FMA3, MMX+

@@ -12,6 +12,7 @@ func neonDepthwise4(a []float32, b []float32, c Mixed, scale []float32, sum []fl
 func neonTransform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
 func neonRectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
 func neonBackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+func neonRectifyGrad(size Size, d Mixed, x Mixed, scale []float32, shift []float32, hardSwish bool)
 func neonBlend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
 func neonSum(size Size, x Mixed, y Mixed, sum []float32, dot []float32)
 func neonExtremes(size Size, x Mixed, low []float32, high []float32)
@@ -50,6 +51,7 @@ var neon = Kernels{
 	Transform:        neonTransform,
 	Rectify:          neonRectify,
 	BackwardEpilogue: neonBackwardEpilogue,
+	RectifyGrad:      neonRectifyGrad,
 	Blend:            neonBlend,
 	Sum:              neonSum,
 	Extremes:         neonExtremes,

@@ -5515,6 +5515,267 @@ label16:
 	BGE label15
 	RET
 
+TEXT ·neonRectifyGrad(SB), NOSPLIT, $0-129
+	MOVD d_Data_base+16(FP), R5
+	MOVW d_stride+40(FP), R6
+	LSL $2, R6
+	MOVD x_Data_base+48(FP), R7
+	MOVW x_stride+72(FP), R8
+	LSL $2, R8
+	MOVD scale_base+80(FP), R9
+	MOVD shift_base+104(FP), R10
+	MOVD size_Rows+0(FP), R2
+	MOVD size_Columns+8(FP), R4
+	B label2
+label1:
+	MOVD ZR, R3
+	B label4
+label3:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	FMOVQ (R0), F1
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R10, R0
+	FMOVQ (R0), F3
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cc04 // fmla v4, v0, v2
+	WORD $0x4ea31c60 // orr v0, v3, v3
+	WORD $0x4e22cc20 // fmla v0, v1, v2
+	MOVW $0x0, R0
+	VDUP R0, V1.S4
+	MOVW $0x3f800000, R0
+	VDUP R0, V2.S4
+	MOVW $0x0, R0
+	VDUP R0, V3.S4
+	WORD $0x4e21d485 // fadd v5, v4, v1
+	WORD $0x4e21d406 // fadd v6, v0, v1
+	WORD $0x6e24e427 // fcmge v7, v1, v4
+	WORD $0x6e651c67 // bsl v7, v3, v5
+	WORD $0x6e20e425 // fcmge v5, v1, v0
+	WORD $0x6e661c65 // bsl v5, v3, v6
+	WORD $0x6ea1e483 // fcmgt v3, v4, v1
+	WORD $0x6e671c43 // bsl v3, v2, v7
+	WORD $0x6ea1e406 // fcmgt v6, v0, v1
+	WORD $0x6e651c46 // bsl v6, v2, v5
+	MOVBU hardSwish+128(FP), R0
+	CBZ R0, label5
+	WORD $0x6e24dc81 // fmul v1, v4, v4
+	WORD $0x6e20dc02 // fmul v2, v0, v0
+	MOVW $0x41100000, R0
+	VDUP R0, V5.S4
+	MOVW $0x3eaaaaab, R0
+	VDUP R0, V7.S4
+	MOVW $0x3f000000, R0
+	VDUP R0, V8.S4
+	WORD $0x4ea81d09 // orr v9, v8, v8
+	WORD $0x4e27cc89 // fmla v9, v4, v7
+	WORD $0x4ea81d04 // orr v4, v8, v8
+	WORD $0x4e27cc04 // fmla v4, v0, v7
+	WORD $0x6ea1e4a0 // fcmgt v0, v5, v1
+	WORD $0x6e631d20 // bsl v0, v9, v3
+	WORD $0x6ea2e4a1 // fcmgt v1, v5, v2
+	WORD $0x6e661c81 // bsl v1, v4, v6
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4ea11c26 // orr v6, v1, v1
+label5:
+	ADD R3<<2, R5, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVQ (R0), F1
+	WORD $0x6e23dc02 // fmul v2, v0, v3
+	WORD $0x6e26dc20 // fmul v0, v1, v6
+	ADD R3<<2, R5, R0
+	FMOVQ F2, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVQ F0, (R0)
+	ADD $4, R3
+label4:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label3
+	B label7
+label6:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	FMOVS (R0), F1
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R10, R0
+	FMOVS (R0), F3
+	WORD $0x4ea31c64 // orr v4, v3, v3
+	WORD $0x4e22cc04 // fmla v4, v0, v2
+	WORD $0x4ea31c60 // orr v0, v3, v3
+	WORD $0x4e22cc20 // fmla v0, v1, v2
+	MOVW $0x0, R0
+	VDUP R0, V1.S4
+	MOVW $0x3f800000, R0
+	VDUP R0, V2.S4
+	MOVW $0x0, R0
+	VDUP R0, V3.S4
+	WORD $0x4e21d485 // fadd v5, v4, v1
+	WORD $0x4e21d406 // fadd v6, v0, v1
+	WORD $0x6e24e427 // fcmge v7, v1, v4
+	WORD $0x6e651c67 // bsl v7, v3, v5
+	WORD $0x6e20e425 // fcmge v5, v1, v0
+	WORD $0x6e661c65 // bsl v5, v3, v6
+	WORD $0x6ea1e483 // fcmgt v3, v4, v1
+	WORD $0x6e671c43 // bsl v3, v2, v7
+	WORD $0x6ea1e406 // fcmgt v6, v0, v1
+	WORD $0x6e651c46 // bsl v6, v2, v5
+	MOVBU hardSwish+128(FP), R0
+	CBZ R0, label8
+	WORD $0x6e24dc81 // fmul v1, v4, v4
+	WORD $0x6e20dc02 // fmul v2, v0, v0
+	MOVW $0x41100000, R0
+	VDUP R0, V5.S4
+	MOVW $0x3eaaaaab, R0
+	VDUP R0, V7.S4
+	MOVW $0x3f000000, R0
+	VDUP R0, V8.S4
+	WORD $0x4ea81d09 // orr v9, v8, v8
+	WORD $0x4e27cc89 // fmla v9, v4, v7
+	WORD $0x4ea81d04 // orr v4, v8, v8
+	WORD $0x4e27cc04 // fmla v4, v0, v7
+	WORD $0x6ea1e4a0 // fcmgt v0, v5, v1
+	WORD $0x6e631d20 // bsl v0, v9, v3
+	WORD $0x6ea2e4a1 // fcmgt v1, v5, v2
+	WORD $0x6e661c81 // bsl v1, v4, v6
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4ea11c26 // orr v6, v1, v1
+label8:
+	ADD R3<<2, R5, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVS (R0), F1
+	WORD $0x6e23dc02 // fmul v2, v0, v3
+	WORD $0x6e26dc20 // fmul v0, v1, v6
+	ADD R3<<2, R5, R0
+	FMOVS F2, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVS F0, (R0)
+	ADD $1, R3
+label7:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label6
+	ADD R6<<1, R5
+	ADD R8<<1, R7
+	SUB $2, R2
+label2:
+	CMP $2, R2
+	BGE label1
+	B label10
+label9:
+	MOVD ZR, R3
+	B label12
+label11:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F1
+	ADD R3<<2, R10, R0
+	FMOVQ (R0), F2
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc03 // fmla v3, v0, v1
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	MOVW $0x0, R0
+	VDUP R0, V2.S4
+	WORD $0x4e20d464 // fadd v4, v3, v0
+	WORD $0x6e23e405 // fcmge v5, v0, v3
+	WORD $0x6e641c45 // bsl v5, v2, v4
+	WORD $0x6ea0e462 // fcmgt v2, v3, v0
+	WORD $0x6e651c22 // bsl v2, v1, v5
+	MOVBU hardSwish+128(FP), R0
+	CBZ R0, label13
+	WORD $0x6e23dc60 // fmul v0, v3, v3
+	MOVW $0x41100000, R0
+	VDUP R0, V1.S4
+	MOVW $0x3eaaaaab, R0
+	VDUP R0, V4.S4
+	MOVW $0x3f000000, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc66 // fmla v6, v3, v4
+	WORD $0x6ea0e423 // fcmgt v3, v1, v0
+	WORD $0x6e621cc3 // bsl v3, v6, v2
+	WORD $0x4ea31c62 // orr v2, v3, v3
+label13:
+	ADD R3<<2, R5, R0
+	FMOVQ (R0), F0
+	WORD $0x6e22dc01 // fmul v1, v0, v2
+	ADD R3<<2, R5, R0
+	FMOVQ F1, (R0)
+	ADD $4, R3
+label12:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label11
+	B label15
+label14:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F1
+	ADD R3<<2, R10, R0
+	FMOVS (R0), F2
+	WORD $0x4ea21c43 // orr v3, v2, v2
+	WORD $0x4e21cc03 // fmla v3, v0, v1
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
+	MOVW $0x3f800000, R0
+	VDUP R0, V1.S4
+	MOVW $0x0, R0
+	VDUP R0, V2.S4
+	WORD $0x4e20d464 // fadd v4, v3, v0
+	WORD $0x6e23e405 // fcmge v5, v0, v3
+	WORD $0x6e641c45 // bsl v5, v2, v4
+	WORD $0x6ea0e462 // fcmgt v2, v3, v0
+	WORD $0x6e651c22 // bsl v2, v1, v5
+	MOVBU hardSwish+128(FP), R0
+	CBZ R0, label16
+	WORD $0x6e23dc60 // fmul v0, v3, v3
+	MOVW $0x41100000, R0
+	VDUP R0, V1.S4
+	MOVW $0x3eaaaaab, R0
+	VDUP R0, V4.S4
+	MOVW $0x3f000000, R0
+	VDUP R0, V5.S4
+	WORD $0x4ea51ca6 // orr v6, v5, v5
+	WORD $0x4e24cc66 // fmla v6, v3, v4
+	WORD $0x6ea0e423 // fcmgt v3, v1, v0
+	WORD $0x6e621cc3 // bsl v3, v6, v2
+	WORD $0x4ea31c62 // orr v2, v3, v3
+label16:
+	ADD R3<<2, R5, R0
+	FMOVS (R0), F0
+	WORD $0x6e22dc01 // fmul v1, v0, v2
+	ADD R3<<2, R5, R0
+	FMOVS F1, (R0)
+	ADD $1, R3
+label15:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label14
+	ADD R6<<0, R5
+	ADD R8<<0, R7
+	SUB $1, R2
+label10:
+	CMP $1, R2
+	BGE label9
+	RET
+
 TEXT ·neonBlend(SB), NOSPLIT, $0-184
 	MOVD out_Data_base+16(FP), R5
 	MOVW out_stride+40(FP), R6

@@ -93,7 +93,8 @@ func calls(k *Kernels) map[string]func(t *trial) {
 			sum, dot := both(t, t.slice)
 			k.BackwardEpilogue(t.size, t.matrix(), t.matrix(), add, t.matrix(), gate, offset, scale, shift, sum, dot)
 		},
-		"Blend": func(t *trial) { k.Blend(t.size, t.matrix(), t.matrix(), t.matrix(), t.slice(), t.slice(), t.slice()) },
+		"RectifyGrad": func(t *trial) { k.RectifyGrad(t.size, t.matrix(), t.matrix(), t.slice(), t.slice(), t.coin()) },
+		"Blend":       func(t *trial) { k.Blend(t.size, t.matrix(), t.matrix(), t.matrix(), t.slice(), t.slice(), t.slice()) },
 		"Sum": func(t *trial) {
 			y, _ := both(t, t.matrix)
 			k.Sum(t.size, t.matrix(), y, t.slice(), t.slice())

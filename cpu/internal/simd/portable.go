@@ -10,7 +10,8 @@ var portable = Kernels{
 	Name: "portable", lanes: 8,
 	tilings: [kinds]tiling{Dense: {1, 1, []tile{denseTile}}, Depthwise: {1, 1, []tile{depthwiseTile}}},
 
-	Transform: transform(silu), Rectify: transform(rectify), BackwardEpilogue: backwardEpilogue, Blend: blend, Sum: sum, Extremes: extremes, Dropout: dropout,
+	Transform: transform(silu), Rectify: transform(rectify), BackwardEpilogue: backwardEpilogue, RectifyGrad: rectifyGrad,
+	Blend: blend, Sum: sum, Extremes: extremes, Dropout: dropout,
 	Gate: gate, GateGrad: gateGrad, Modulate: modulate,
 	GRU: gru, GRUGrad: gruGrad, Butterflies: butterflies, Split: split, Magnitudes: magnitudes,
 	SixFromSix: combination(6, 6), FourFromSix: combination(4, 6), SixFromFour: combination(6, 4),
@@ -161,6 +162,19 @@ func backwardEpilogue(size Size, out, d, add, x Matrix, gate, offset, scale, shi
 			if sum != nil {
 				sum[j] += d
 				dot[j] += d * x[j]
+			}
+		}
+	}
+}
+
+func rectifyGrad(size Size, d, x Matrix, scale, shift []float32, hardSwish bool) {
+	for i := range size.Rows {
+		d := d.row(i, size.Columns)
+		for j, x := range x.row(i, size.Columns) {
+			if y := x*scale[j] + shift[j]; hardSwish && -3 < y && y < 3 {
+				d[j] *= y/3 + 0.5
+			} else {
+				d[j] *= greater(y, 0)
 			}
 		}
 	}

@@ -11,6 +11,7 @@ var kernels = []kernel{
 	{"Transform", 4, transform(func(s step, x vector) { s.update(x, "silu", x.silu) })},
 	{"Rectify", 4, transform(rectify)},
 	{"BackwardEpilogue", 4, backwardEpilogue},
+	{"RectifyGrad", 2, rectifyGrad},
 	{"Blend", 4, blend},
 	{"Sum", 4, sum},
 	{"Extremes", 4, extremes},
@@ -97,6 +98,15 @@ func backwardEpilogue(s step) {
 		s.fold("sum", stored, vector.add)
 		s.fold("dot", stored.mul(s.matrix("x", 0)), vector.add)
 	})
+}
+
+func rectifyGrad(s step) {
+	y := s.normalised()
+	slope := y.greater(y.number(0))
+	s.update(slope, "hardSwish", func() vector {
+		return y.mul(y).choose(less, y.number(9), y.mulAdd(y.number(1.0/3), y.number(0.5)), slope)
+	})
+	s.write("d", 0, s.matrix("d", 0).mul(slope))
 }
 
 func blend(s step) {
