@@ -120,7 +120,7 @@ lint:
 	@! gofmt -l $(call tracked,'*.go') | sed 's/$$/: run gofmt/' | grep .
 	go vet ./...
 	golangci-lint run
-	cd cpu/internal/simd/generate && go vet . && golangci-lint run
+	cd internal/simd/generate && go vet . && golangci-lint run
 	$(CUDA_ENV) go vet -tags cuda ./...
 	$(CUDA_ENV) golangci-lint run --build-tags cuda
 	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h' '*.cu' '*.cuh')

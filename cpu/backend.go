@@ -14,8 +14,8 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // Backend implements [graph.Backend].

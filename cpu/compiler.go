@@ -5,8 +5,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // compiler turns operations into tasks. An operation is a few stages, each of independent parts; the operations of a

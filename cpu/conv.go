@@ -3,8 +3,8 @@ package cpu
 import (
 	"iter"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // A convolution works through tiles of output times. It loads the input of each into a patch, transformed, and

@@ -3,8 +3,8 @@ package cpu
 import (
 	"slices"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // gluOp is what a [graph.GLU] and its gradient share. Both work through tiles of whole pooling windows.

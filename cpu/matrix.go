@@ -1,6 +1,6 @@
 package cpu
 
-import "github.com/resct/resct-gpu/cpu/internal/simd"
+import "github.com/resct/resct-gpu/internal/simd"
 
 func matrix(data []float32, stride int) simd.Matrix { return simd.Matrix{Data: data}.Strided(stride) }
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tphakala/simd/f32"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // framesPerLoad is the number of frames whose samples are arranged at once.

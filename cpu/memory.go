@@ -9,8 +9,8 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/edsrzf/mmap-go"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 const gibibyte = 1 << 30

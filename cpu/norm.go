@@ -3,8 +3,8 @@ package cpu
 import (
 	"math"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // moments gathers Σx and Σx·y for each channel of a feature map. A nil one gathers nothing.

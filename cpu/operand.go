@@ -3,8 +3,8 @@ package cpu
 import (
 	"fmt"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // positions selects evenly spaced positions of one clip. The index first counts from the start of the batch.

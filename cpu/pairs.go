@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // A product of pairs does twice the work of one in float32, on words that hold two terms of the same sum. Where the

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/graph/graphtest"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 func TestPairsMatchFloat64AtOddShapes(t *testing.T) {

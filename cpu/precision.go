@@ -3,8 +3,8 @@ package cpu
 import (
 	"fmt"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // Precision is how a backend trades digits for speed. Sums, weights and the optimiser are float32 in each.

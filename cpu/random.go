@@ -1,8 +1,8 @@
 package cpu
 
 import (
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 func (c *compiler) noise(op *graph.Noise) {

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // reduction gathers the columns of some blocks of a [graph.Reduce].

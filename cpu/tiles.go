@@ -3,8 +3,8 @@ package cpu
 import (
 	"iter"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // maxParts bounds the tasks of a stage, and with them its partial sums.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // productHeight is a number of rows that no instruction set's products have to round up.

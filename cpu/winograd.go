@@ -3,8 +3,8 @@ package cpu
 import (
 	"math"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // Winograd's F(4, 3) (Lavin and Gray, 2016) halves the multiplications of a kernel with three taps in frequency. The

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/resct/resct-gpu/cpu/internal/simd"
+	"github.com/resct/resct-gpu/internal/simd"
 )
 
 // worker is what one thread computes with.

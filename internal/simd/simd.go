@@ -1,5 +1,5 @@
-// Package simd holds the inner loops of the CPU backend, in portable Go and in assembly that the generate folder
-// writes. The assembly checks no bounds.
+// Package simd holds the inner loops of the CPU backend and of the audio decoders, in portable Go and in assembly that
+// the generate folder writes. The assembly checks no bounds.
 package simd
 
 import (

@@ -1,4 +1,4 @@
-module github.com/resct/resct-gpu/cpu/internal/simd/generate
+module github.com/resct/resct-gpu/internal/simd/generate
 
 go 1.26.8
 
