@@ -1,8 +1,8 @@
 package audio
 
 import (
+	"bytes"
 	"errors"
-	"io"
 
 	goaudio "github.com/go-audio/audio"
 	"github.com/tphakala/simd/f32"
@@ -10,7 +10,7 @@ import (
 
 // OpenBuffer is Open for a recording held in memory. It leaves the buffer unchanged.
 func OpenBuffer(buffer goaudio.Buffer, rate int) (*Reader, error) {
-	return newReader("audio buffer", rate, func(func(string)) (stream, error) { return bufferStream(buffer) })
+	return newReader("audio buffer", rate, func(*Reader) (stream, error) { return bufferStream(buffer) })
 }
 
 // Mono wraps samples at rate Hz in a buffer.
@@ -33,12 +33,5 @@ func bufferStream(buffer goaudio.Buffer) (stream, error) {
 	if len(rest)%format.NumChannels != 0 {
 		return stream{}, errTruncated
 	}
-	return stream{format: format, next: func() ([]float32, error) {
-		if len(rest) == 0 {
-			return nil, io.EOF
-		}
-		block := rest[:min(len(rest), max(blockSamples/format.NumChannels, 1)*format.NumChannels)]
-		rest = rest[len(block):]
-		return block, nil
-	}}, nil
+	return (&pcm{in: bytes.NewReader(bytesOf(rest))}).stream(format, float32Encoding), nil
 }

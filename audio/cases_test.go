@@ -28,17 +28,16 @@ func TestSharedCases(t *testing.T) {
 		t.Fatalf("%d rows, %v", len(rows), err)
 	}
 	encodingNames := map[string]string{
-		"ima_adpcm.wav": "ADPCM", "mpeg25_8k_mono.mp3": "MPEG-2.5", "opus_48k_mono.ogg": "Opus",
-		"s16_rifx.wav": "RIFX", "vorbis_48k_6ch.ogg": "6-channel Vorbis",
+		"ima_adpcm.wav": "ADPCM", "opus_48k_mono.ogg": "Opus", "s16_rifx.wav": "RIFX",
 	}
 	for _, row := range rows[1:] {
 		t.Run(row[0], func(t *testing.T) {
 			path := filepath.Join(sharedCases, row[0])
-			switch refusal := row[6]; refusal {
-			case "-":
+			switch refusal := row[6]; {
+			case refusal == "-", refusal == "unsupported" && encodingNames[row[0]] == "":
 				checkCase(t, path, row[1:6])
-			case "unsupported":
-				if _, err := exec.LookPath("ffmpeg"); err == nil && row[0] != "s16_rifx.wav" && row[0] != "vorbis_48k_6ch.ogg" {
+			case refusal == "unsupported":
+				if _, err := exec.LookPath("ffmpeg"); err == nil && row[0] != "s16_rifx.wav" {
 					checkCase(t, path, row[1:6])
 				}
 				t.Setenv("PATH", "")

@@ -1,16 +1,15 @@
 package audio
 
 import (
+	"cmp"
 	"slices"
-	"sync"
 )
 
 // KeepChannels, called before any reading, prepares for [Reader.Split] and [Reader.Mend]. The reader then keeps all
 // channels in memory from the start of the last stretch that those were given.
 func (r *Reader) KeepChannels() {
 	if r.Channels() > 1 && r.channel == 0 {
-		r.held = heldPool.Get().(*heldFrames)
-		*r.held = heldFrames{channels: r.Channels(), samples: r.held.samples[:0]}
+		r.held = new(heldFrames)
 	}
 }
 
@@ -63,11 +62,12 @@ func (r *Reader) lossyStretch(start, length int) *stretch {
 		return nil
 	}
 	from, to := r.frameAt(start), r.frameAt(start+length)
-	r.held.needed = from
-	if r.resampler != nil {
-		r.held.needed -= r.resampler.history()
+	if r.filter != nil {
+		r.held.dropBefore(r.filter.firstTap(int64(start)))
+	} else {
+		r.held.dropBefore(from)
 	}
-	s := analyse(r.held.between(from, to), r.Channels(), r.Rate(), r.rate)
+	s := analyse(r.held, from, min(to, r.frames), r.Channels(), r.Rate(), r.rate)
 	if s == nil || !s.meanLoses() {
 		return nil
 	}
@@ -78,46 +78,57 @@ func (r *Reader) lossyStretch(start, length int) *stretch {
 }
 
 // frameAt converts a position in the samples given to one in the recording's own frames.
-func (r *Reader) frameAt(position int) int { return position * r.Rate() / r.rate }
+func (r *Reader) frameAt(position int) int64 {
+	return int64(position) * int64(r.Rate()) / int64(r.rate)
+}
 
 // resampled returns what reading a channel alone would give for a stretch.
 func (r *Reader) resampled(channel, start, length int) []float32 {
-	from, to := r.frameAt(start), r.frameAt(start+length)
-	if r.resampler != nil {
-		from -= r.resampler.history()
-		to += r.resampler.taps
+	from, to := int64(start), int64(start+length)
+	if r.filter == nil {
+		return r.held.copyTo(make([]float32, length), channel, from)
 	}
-	own := make([]float32, to-from) // silence surrounds the recording
-	frames := r.held.between(max(from, 0), to)
-	pick(own[max(-from, 0):][:len(frames)/r.Channels()], frames, r.Channels(), channel)
-	if r.resampler == nil {
-		return own
-	}
-	f := r.resampler.filter
-	return (&resampler{filter: f, in: own, phase: start * f.down % f.up}).push(nil)[:length]
+	own := &r.held.resampler
+	first := r.filter.firstTap(from)
+	r.held.copyTo(own.inputs(first, r.filter.firstTap(to)+int64(r.filter.taps)), channel, first)
+	return slices.Clone(own.outputs(r.filter, from, to, r.isFast))
 }
 
-// heldFrames are the latest frames of a recording, interleaved and at its own rate.
+// heldFrames are the latest frames of a recording, at its own rate and in the memory that they were decoded into.
 type heldFrames struct {
-	channels      int
-	samples       []float32
-	first, needed int // the positions of the first frame, and of the first that may still be asked for
+	blocks    []*planes
+	resampler resampler
 }
 
-var heldPool = sync.Pool{New: func() any { return new(heldFrames) }}
+func (h *heldFrames) add(p *planes) { h.blocks = append(h.blocks, p) }
 
-func (h *heldFrames) add(block []float32) {
-	if spare := min(h.needed-h.first, len(h.samples)/h.channels); spare > 0 {
-		h.samples, h.first = append(h.samples[:0], h.samples[spare*h.channels:]...), h.first+spare
+func (h *heldFrames) dropBefore(frame int64) {
+	for h != nil && len(h.blocks) > 0 && h.blocks[0].end() <= frame {
+		planesPool.Put(h.blocks[0])
+		h.blocks = h.blocks[1:]
 	}
-	if len(h.samples)+len(block) > cap(h.samples) {
-		h.samples = slices.Grow(h.samples, len(h.samples)+len(block)) // doubling copies less than append would
-	}
-	h.samples = append(h.samples, block...)
 }
 
-// between leaves out the frames past the recording's end.
-func (h *heldFrames) between(from, to int) []float32 {
-	at := func(frame int) int { return min((frame-h.first)*h.channels, len(h.samples)) }
-	return h.samples[at(from):at(to)]
+// piece returns a channel from one frame to another, or to where the block ends that the first is in.
+func (h *heldFrames) piece(channel int, from, to int64) []float32 {
+	i, _ := slices.BinarySearchFunc(h.blocks, from+1, func(p *planes, end int64) int { return cmp.Compare(p.end(), end) })
+	if i == len(h.blocks) {
+		return nil
+	}
+	p := h.blocks[i]
+	return p.channels[channel][from-p.first : min(to, p.end())-p.first]
+}
+
+// copyTo fills dst with a channel from a frame on, and returns it. Silence surrounds the recording.
+func (h *heldFrames) copyTo(dst []float32, channel int, from int64) []float32 {
+	clear(dst[:min(max(-from, 0), int64(len(dst)))])
+	for at, to := max(from, 0), from+int64(len(dst)); at < to; {
+		n := copy(dst[at-from:], h.piece(channel, at, to))
+		if n == 0 {
+			clear(dst[at-from:])
+			break
+		}
+		at += int64(n)
+	}
+	return dst
 }

@@ -31,23 +31,21 @@ var encodings = []encoding{
 	{tagInteger, 1, byTable(func(b byte) int { return (int(b) - 128) << 8 })},
 	{tagALaw, 1, byTable(expandALaw)},
 	{tagMuLaw, 1, byTable(expandMuLaw)},
-	{tagInteger, 2, fromInt16},
+	int16Encoding,
 	{tagInteger, 3, func(dst []float32, src []byte) {
-		for i := range dst {
-			b := src[3*i:][:3]
-			dst[i] = float32(int32(b[0])<<8|int32(b[1])<<16|int32(b[2])<<24) / (1 << 31)
+		whole := unsafe.Slice((*int32)(unsafe.Pointer(&dst[0])), len(dst))
+		whole[0] = int32(src[0])<<8 | int32(le.Uint16(src[1:]))<<16
+		for i := 1; i < len(whole); i++ {
+			whole[i] = int32(le.Uint32(src[3*i-1:3*i+3]) &^ 0xff)
 		}
+		f32.Int32ToFloat32Scale(dst, whole, 1.0/(1<<31))
 	}},
 	{tagInteger, 4, func(dst []float32, src []byte) {
 		for i := range dst {
 			dst[i] = float32(int32(le.Uint32(src[4*i:]))) / (1 << 31)
 		}
 	}},
-	{tagFloat, 4, func(dst []float32, src []byte) {
-		for i := range dst {
-			dst[i] = math.Float32frombits(le.Uint32(src[4*i:]))
-		}
-	}},
+	float32Encoding,
 	{tagFloat, 8, func(dst []float32, src []byte) {
 		for i := range dst {
 			dst[i] = float32(math.Float64frombits(le.Uint64(src[8*i:])))
@@ -70,9 +68,16 @@ func findEncoding(tag uint16, width int) (encoding, error) {
 	return encoding{}, unsupported(fmt.Sprintf("WAV encoding %#04x at %d bits", tag, 8*width))
 }
 
-// fromInt16 is the common case. It takes the machine to be little-endian, as the model file does.
-func fromInt16(dst []float32, src []byte) {
-	f32.Int16ToFloat32Scale(dst, unsafe.Slice((*int16)(unsafe.Pointer(&src[0])), len(src)/2)[:len(dst)], 1.0/(1<<15))
+// These take the machine to be little-endian, as the model file does.
+var (
+	int16Encoding = encoding{tagInteger, 2, func(dst []float32, src []byte) {
+		f32.Int16ToFloat32Scale(dst, unsafe.Slice((*int16)(unsafe.Pointer(&src[0])), len(src)/2)[:len(dst)], 1.0/(1<<15))
+	}}
+	float32Encoding = encoding{tagFloat, 4, func(dst []float32, src []byte) { copy(bytesOf(dst), src) }}
+)
+
+func bytesOf(samples []float32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(samples))), 4*len(samples))
 }
 
 // byTable converts one-byte samples, given how each expands to 16 bits.

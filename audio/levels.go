@@ -65,12 +65,9 @@ func (p *probe) bands() int { return len(p.edges) - 1 }
 func (s *stretch) levelsOf(weight func(*channel) float32) []levels {
 	plan := s.plans.Get().(*f32.STFTPlan)
 	defer s.plans.Put(plan)
-	all, planes := make([]levels, len(s.sounding)+1), make([][]float32, s.channels)
+	all, joined := make([]levels, len(s.sounding)+1), make([]float32, len(s.window))
 	for i := range all {
 		all[i].power = make([]float32, s.steps*s.bands())
-	}
-	for i := range planes {
-		planes[i] = make([]float32, len(s.window))
 	}
 	// As real and imaginary parts in turn, spectra can be summed and squared as vectors.
 	spectrum, size := make([]complex64, plan.NumBins()), 2*s.edges[s.bands()]
@@ -83,10 +80,14 @@ func (s *stretch) levelsOf(weight func(*channel) float32) []levels {
 	for step := range s.steps {
 		clear(squares)
 		for at := step * probesPerStep; at < (step+1)*probesPerStep; at++ {
-			f32.DeinterleaveN(planes, s.frames[at*s.hop*s.channels:][:len(s.window)*s.channels])
+			from := s.from + int64(at*s.hop)
 			clear(sum)
 			for i, c := range s.sounding {
-				plan.RFFT(spectrum, planes[c.number], s.window)
+				samples := s.held.piece(c.number, from, from+int64(len(joined)))
+				if len(samples) < len(joined) {
+					samples = s.held.copyTo(joined, c.number, from)
+				}
+				plan.RFFT(spectrum, samples, s.window)
 				addSquares(i, parts)
 				f32.AddScaled(sum, weight(c), parts)
 			}

@@ -43,7 +43,7 @@ func IsRecording(path string) bool {
 	}
 	defer file.Close()
 	in := bufio.NewReader(file)
-	return startsWith(in, "ID3\x02", "ID3\x03", "ID3\x04") || containerOf(in) != nil || (&mp3Frames{in: in}).atThreeFrames()
+	return startsWith(in, "ID3\x02", "ID3\x03", "ID3\x04") || containerOf(in) != nil || atMP3Frames(in)
 }
 
 // List returns, sorted and without repeats, the files named and the recordings at any depth in the

@@ -2,6 +2,7 @@ package audio
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
@@ -25,7 +26,8 @@ var edgeLags = []int{2, 6}
 // A stretch is a few seconds of a recording with several channels.
 type stretch struct {
 	*probe
-	frames   []float32 // interleaved
+	held     *heldFrames
+	from, to int64 // frames
 	channels int
 	hop      int
 	steps    int
@@ -41,20 +43,18 @@ type channel struct {
 }
 
 // analyse returns nil for a stretch whose channels cannot harm each other, or that is too short to tell.
-func analyse(frames []float32, channels, ownRate, heardRate int) *stretch {
-	s := &stretch{frames: frames, channels: channels}
+func analyse(held *heldFrames, from, to int64, channels, ownRate, heardRate int) *stretch {
+	s := &stretch{held: held, from: from, to: to, channels: channels}
 	areEqual := true
-	for number := range channels {
-		isConstant := true
-		for i := number; i < len(frames) && isConstant; i += channels {
-			isConstant = frames[i] == frames[number]
-		}
-		for i := 0; i < len(frames) && areEqual && number > 0; i += channels {
-			areEqual = frames[i] == frames[i+number]
+	for number := 0; number < channels && from < to; number++ {
+		first, isConstant := held.piece(number, from, to)[0], true
+		for own, other := range s.pieces(number, 0) {
+			isConstant = isConstant && own[0] == first && slices.Equal(own[1:], own[:len(own)-1])
+			areEqual = areEqual && (number == 0 || slices.Equal(own, other))
 		}
 		if c := (&channel{number: number}); !isConstant {
 			s.sounding, s.live = append(s.sounding, c), append(s.live, c)
-		} else if len(frames) > 0 && frames[number] != 0 {
+		} else if first != 0 {
 			s.sounding = append(s.sounding, c)
 		}
 	}
@@ -62,7 +62,7 @@ func analyse(frames []float32, channels, ownRate, heardRate int) *stretch {
 		return nil
 	}
 	s.probe = probeFor(ownRate, heardRate)
-	room := len(frames)/channels - len(s.window)
+	room := int(to-from) - len(s.window)
 	s.hop = min(max(probeHop*ownRate/heardRate, len(s.window)), room/(probesPerStep-1))
 	if s.hop < 1 {
 		return nil
@@ -74,6 +74,19 @@ func analyse(frames []float32, channels, ownRate, heardRate int) *stretch {
 	}
 	s.sum = all[len(s.sounding)]
 	return s
+}
+
+// pieces yields the same parts of two channels, from the stretch's start to its end.
+func (s *stretch) pieces(a, b int) iter.Seq2[[]float32, []float32] {
+	return func(yield func(a, b []float32) bool) {
+		for at := s.from; at < s.to; {
+			piece := s.held.piece(a, at, s.to)
+			if !yield(piece, s.held.piece(b, at, s.to)) {
+				return
+			}
+			at += int64(len(piece))
+		}
+	}
 }
 
 func (s *stretch) meanLoses() bool {
@@ -225,8 +238,10 @@ func (s *stretch) balance(lead *channel) []float32 {
 	var total float32
 	for _, c := range s.live {
 		var agreement float64
-		for frame := range slices.Chunk(s.frames, s.channels) {
-			agreement += float64(frame[c.number] * frame[lead.number])
+		for own, other := range s.pieces(c.number, lead.number) {
+			for i, sample := range own {
+				agreement += float64(sample * other[i])
+			}
 		}
 		size := ratio(float64(f32.Mean(lead.dB)-f32.Mean(c.dB)) / 2)
 		weights[c.number], total = float32(math.Copysign(float64(size), agreement)), total+size

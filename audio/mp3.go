@@ -2,88 +2,145 @@ package audio
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
 
 	goaudio "github.com/go-audio/audio"
-	"github.com/hajimehoshi/go-mp3"
+
+	"github.com/resct/resct-gpu/audio/internal/mp3"
 )
 
-// mp3Stream hands the library one whole frame at a time, because given the whole file it decodes
-// cover art as audio, keeps the encoder's delay, and does not report truncation.
+// An mp3Stream splits a file into its Layer III frames.
 type mp3Stream struct {
-	frames   mp3Frames
-	repacker mp3Repacker
-	queue    bytes.Buffer
-	decoder  *mp3.Decoder
-	raw      []byte
-	samples  []float32
-	extent   mp3Extent
-	position int
+	input
+	codec     *codec
+	first     mp3.Header
+	reservoir mp3.Reservoir
+	extent    mp3Extent
+	position  int64
 }
 
 // mp3Extent is what a Xing or Info frame declares, in decoded samples: the frames hold
 // total, and the recording lies from start to end. It is all zero for an untagged file.
-type mp3Extent struct{ start, end, total int }
+type mp3Extent struct{ start, end, total, bytes int64 }
 
-func openMP3(in *bufio.Reader) (stream, error) {
-	s := &mp3Stream{frames: mp3Frames{in: in}}
-	if err := s.frames.findFirst(); err != nil {
-		return stream{}, err
+func openMP3(in input) (stream, error) {
+	const searchLimit = 1 << 16
+	for i := 0; !atMP3Frames(in.Reader); i++ {
+		if _, err := in.Discard(1); err != nil || i == searchLimit {
+			return stream{}, errNotAudio
+		}
 	}
-	first := s.frames.first
-	frame, _ := in.Peek(first.size())
-	if extent, ok := parseXing(first, frame); ok {
+	s := &mp3Stream{input: in, first: mp3HeaderAt(in.Reader, 0)}
+	s.codec = &codec{history: s.first.History(), newDecoder: func() decoder { return mp3.NewDecoder(s.first) }}
+	frame, _ := in.Peek(s.first.Size())
+	if extent, ok := parseXing(s.first, frame); ok {
 		s.extent = extent
+		s.extent.bytes -= int64(len(frame))
 		_, _ = in.Discard(len(frame)) // cannot fail after Peek
 	}
-	// The library always gives 16-bit stereo.
-	s.samples = make([]float32, 2*first.samples())
-	s.raw = make([]byte, 2*len(s.samples))
-	return stream{format: goaudio.Format{NumChannels: first.channels(), SampleRate: first.rate()}, next: s.next}, nil
+	return stream{format: goaudio.Format{NumChannels: s.first.Channels(), SampleRate: s.first.Rate()}, next: s.next, seek: s.seeker()}, nil
 }
 
-func (s *mp3Stream) next() ([]float32, error) {
-	frame, err := s.frames.next()
-	if errors.Is(err, io.EOF) && s.position < s.extent.total {
-		return nil, errTruncated
+func (s *mp3Stream) next(room []byte) (packet, error) {
+	if err := s.skipTags(); errors.Is(err, io.EOF) && s.position < s.extent.total {
+		return packet{}, errTruncated
 	} else if err != nil {
-		return nil, err
+		return packet{}, err
 	}
-	if frame, err = s.repacker.repack(frame); err != nil {
-		return nil, err
+	h := mp3HeaderAt(s.Reader, 0)
+	if h.Rate() != s.first.Rate() {
+		return packet{}, unsupported("MP3 that changes its sampling rate")
 	}
-	s.queue.Reset()
-	s.queue.Write(frame)
-	if s.decoder == nil {
-		s.decoder, err = mp3.NewDecoder(&s.queue)
-	}
-	if err == nil {
-		_, err = io.ReadFull(s.decoder, s.raw)
-	}
+	frame, err := s.Peek(h.Size())
 	if err != nil {
-		return nil, corruption(err)
+		return packet{}, corruption(err)
 	}
-	fromInt16(s.samples, s.raw)
-	channels, frames, at := s.frames.first.channels(), len(s.samples)/2, s.position
-	block := s.samples[:frames*channels]
-	if channels == 1 {
-		mixDown(block, s.samples, 2)
+	p := packet{s.codec, s.reservoir.Complete(room, frame), h.Samples(), 0, h.Samples()}
+	_, _ = s.Discard(len(frame))     // cannot fail after Peek
+	if s.position < s.extent.total { // otherwise there is no Xing frame, or more audio was appended after it was written
+		within := func(position int64) int { return int(min(max(position-s.position, 0), int64(p.frames))) }
+		p.from, p.to = within(s.extent.start), within(max(s.extent.start, s.extent.end))
 	}
-	s.position += frames
-	if at >= s.extent.total { // there is no Xing frame, or more audio was appended after it was written
-		return block, nil
+	s.position += int64(p.frames)
+	return p, nil
+}
+
+// skipTags moves to the next frame. Anything may trail the last one, but between two only
+// tags may lie: skipping damaged data would shift all later times.
+func (s *mp3Stream) skipTags() error {
+	if mp3HeaderAt(s.Reader, 0).IsValid() {
+		return nil
 	}
-	within := func(position int) int { return channels * min(max(position-at, 0), frames) }
-	return block[within(s.extent.start):within(max(s.extent.start, s.extent.end))], nil
+	isTagged := atTag(s.Reader)
+	if err := s.skipToFrames(); err != nil || isTagged {
+		return err
+	}
+	return errors.New("damaged: foreign bytes lie between its frames")
+}
+
+func (s *mp3Stream) skipToFrames() error {
+	return s.skipTo(0xff, func() bool { return atMP3Frames(s.Reader) })
+}
+
+// seeker goes by the mean size of a frame: that in the Xing frame or, failing that, of some from all over the file.
+func (s *mp3Stream) seeker() func(offset int64) (int64, error) {
+	start, stated := s.offset(), s.extent
+	bytes, samples := stated.bytes, stated.total
+	return func(offset int64) (int64, error) {
+		if bytes <= 0 || samples == 0 {
+			bytes, samples = s.sample(start)
+		}
+		s.reservoir, s.extent = mp3.Reservoir{}, mp3Extent{}
+		s.moveTo(max(offset, start))
+		if err := s.skipToFrames(); err != nil {
+			return 0, err
+		}
+		frames := float64(s.offset()-start) * float64(samples) / float64(max(bytes, 1)) / float64(s.first.Samples())
+		return int64(frames+0.5)*int64(s.first.Samples()) - stated.start, nil
+	}
+}
+
+// sample counts the samples in runs of about equally many bytes.
+func (s *mp3Stream) sample(start int64) (bytes, samples int64) {
+	const runs, runBytes = 16, 1 << 14
+	for run := range int64(runs) {
+		s.moveTo(start + (s.size-start)*run/runs)
+		for err := s.skipToFrames(); err == nil && bytes < (run+1)*runBytes; {
+			h := mp3HeaderAt(s.Reader, 0)
+			if !h.IsValid() {
+				break
+			}
+			bytes, samples = bytes+int64(h.Size()), samples+int64(h.Samples())
+			_, err = s.Discard(h.Size())
+		}
+	}
+	return bytes, samples
+}
+
+// atMP3Frames reports whether three frames in a row start here, which hardly ever happens by chance.
+func atMP3Frames(in *bufio.Reader) bool {
+	offset := 0
+	for range 3 {
+		h := mp3HeaderAt(in, offset)
+		if !h.IsValid() || h.Rate() != mp3HeaderAt(in, 0).Rate() {
+			return false
+		}
+		offset += h.Size()
+	}
+	return true
+}
+
+func mp3HeaderAt(in *bufio.Reader, offset int) mp3.Header {
+	ahead, _ := in.Peek(offset + mp3.HeaderSize)
+	return mp3.HeaderOf(ahead[min(offset, len(ahead)):])
 }
 
 // parseXing reads the silent first frame in which encoders record their delay and padding.
-func parseXing(h mp3Header, frame []byte) (extent mp3Extent, ok bool) {
+func parseXing(h mp3.Header, frame []byte) (extent mp3Extent, ok bool) {
 	const decoderDelay, delayField = 529, 21
-	tag := frame[min(mp3HeaderSize+h.sideInfoSize(), len(frame)):]
+	tag := frame[min(mp3.HeaderSize+h.SideInfoSize(), len(frame)):]
 	if len(tag) < 12 || string(tag[:4]) != "Xing" && string(tag[:4]) != "Info" {
 		return extent, false
 	}
@@ -91,14 +148,16 @@ func parseXing(h mp3Header, frame []byte) (extent mp3Extent, ok bool) {
 	if flags&1 == 0 {
 		return extent, true
 	}
-	extent.total = int(binary.BigEndian.Uint32(tag[8:])) * h.samples()
-	extent.end = extent.total
+	extent.total = int64(binary.BigEndian.Uint32(tag[8:])) * int64(h.Samples())
+	if extent.end = extent.total; flags&2 != 0 && len(tag) >= 16 {
+		extent.bytes = int64(binary.BigEndian.Uint32(tag[12:]))
+	}
 	encoder := 8
 	for bit, size := range []int{4, 4, 100, 4} { // frames, bytes, seek table, quality
 		encoder += size * int(flags>>bit&1)
 	}
 	if len(tag) >= encoder+delayField+4 && tag[encoder] == 'L' { // LAME, Lavc or Lavf
-		both := int(binary.BigEndian.Uint32(tag[encoder+delayField:]) >> 8)
+		both := int64(binary.BigEndian.Uint32(tag[encoder+delayField:]) >> 8)
 		extent.start = both>>12 + decoderDelay
 		extent.end += decoderDelay - both&0xfff
 	}

@@ -1,7 +1,6 @@
 package audio
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 
@@ -13,13 +12,14 @@ const maxRawChannels = 1024
 // OpenPipe is Open for bytes of unknown length, such as a live stream. If raw is set, they have no header, and are
 // 16-bit little-endian samples of that format. Errors carry the name.
 func OpenPipe(name string, in io.Reader, raw *goaudio.Format, rate int) (*Reader, error) {
-	return newReader(name, rate, func(warn func(string)) (stream, error) {
+	return newReader(name, rate, func(r *Reader) (stream, error) {
+		r.isLive = true
 		switch {
 		case raw == nil:
-			return recognise(bufio.NewReader(in), unknownSize, warn)
+			return recognise(pipeInput(in, r.warn))
 		case raw.NumChannels < 1 || raw.NumChannels > maxRawChannels:
 			return stream{}, fmt.Errorf("raw samples have 1 to %d channels, not %d", maxRawChannels, raw.NumChannels)
 		}
-		return pcmStream(in, *raw, encoding{tagInteger, 2, fromInt16}), nil
+		return (&pcm{in: in}).stream(*raw, int16Encoding), nil
 	})
 }

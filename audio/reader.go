@@ -3,17 +3,13 @@
 package audio
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"slices"
-
-	"github.com/tphakala/simd/f32"
 
 	"github.com/resct/resct-gpu/internal/wording"
 )
@@ -42,17 +38,24 @@ var (
 type Reader struct {
 	name      string
 	file      *os.File
+	size      int64       // of the file, if it is a regular one
+	ffmpeg    *ffmpegFile // nil if this package decodes it
+	isLive    bool        // reading more than is asked for might mean waiting
 	source    stream
-	channel   int        // counted from 1; 0 is the mean
-	rate      int        // of the samples given
-	resampler *resampler // nil when the rates agree
-	frames    int64
-	given     int // samples
-	mono      []float32
-	pending   []float32
-	held      *heldFrames // nil unless the channels may be wanted apart
-	warnings  []string
-	err       error
+	channel   int     // counted from 1; 0 is the mean
+	rate      int     // of the samples given
+	filter    *filter // nil when the rates agree
+	isFast    bool    // see UseFastSums
+	hasJumped bool
+
+	batches
+	frames   int64
+	given    int // samples
+	pending  []float32
+	held     *heldFrames // nil unless the channels may be wanted apart
+	warnings []string
+	warned   int // how many of those concern the part that has been read
+	err      error
 }
 
 // Open starts reading the recording at path, as mono at rate Hz. Rate 0 keeps the file's own.
@@ -62,40 +65,51 @@ func Open(path string, rate int) (*Reader, error) {
 	if err != nil {
 		return nil, withPath(path, err)
 	}
-	size := int64(unknownSize)
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		size = info.Size()
-	}
-	r, err := newReader(path, rate, func(warn func(string)) (stream, error) {
-		s, err := recognise(bufio.NewReader(file), size, warn)
-		if refusal, ok := errors.AsType[*unsupportedError](err); ok && refusal.demuxer != "" && size != unknownSize {
-			return openWithFFmpeg(file, size, refusal)
+	return newReader(path, rate, func(r *Reader) (stream, error) {
+		r.file = file
+		info, err := file.Stat()
+		if r.isLive = err != nil || !info.Mode().IsRegular(); r.isLive {
+			return recognise(pipeInput(file, r.warn))
+		}
+		r.size = info.Size()
+		s, err := recognise(fileInput(file, r.size, r.warn))
+		if refusal, ok := errors.AsType[*unsupportedError](err); ok && refusal.demuxer != "" {
+			r.ffmpeg = &ffmpegFile{file, r.size, refusal}
+			return r.ffmpeg.open(0)
 		}
 		return s, err
 	})
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	r.file = file
-	return r, nil
 }
 
-func newReader(name string, rate int, open func(warn func(string)) (stream, error)) (_ *Reader, err error) {
+func newReader(name string, rate int, open func(*Reader) (stream, error)) (_ *Reader, err error) {
 	r := &Reader{name: name}
-	r.source, err = open(func(warning string) {
-		if !slices.Contains(r.warnings, warning) {
-			r.warnings = append(r.warnings, warning)
-		}
-	})
-	r.rate = cmp.Or(rate, r.Rate())
+	r.source, err = open(r)
+	r.rate, r.warned = cmp.Or(rate, r.Rate()), len(r.warnings)
 	if err = cmp.Or(err, CheckRate(r.Rate()), CheckRate(r.rate)); err == nil && r.rate != r.Rate() {
-		r.resampler, err = newResampler(r.Rate(), r.rate)
+		r.filter, err = designFilter(r.Rate(), r.rate)
 	}
 	if err != nil {
 		r.Close()
 		return nil, withPath(name, err)
 	}
 	return r, nil
+}
+
+func (r *Reader) warn(warning string) {
+	if !slices.Contains(r.warnings, warning) {
+		r.warnings = append(r.warnings, warning)
+	}
+}
+
+// UseFastSums, called before any reading, makes resampling several times faster. The filter is the same, but its sums are
+// rounded in another order. Training does without it, so that a run always resumes on the samples that it began with.
+func (r *Reader) UseFastSums() { r.isFast = true }
+
+// UseCores lets so many cores decode ahead from now on, unless the recording is a live stream. The samples stay the same.
+func (r *Reader) UseCores(cores int) {
+	if cores > 1 && !r.isLive {
+		r.ahead = 2 * cores
+	}
 }
 
 // Select, called before any reading, makes the reader give one channel, counted from 1. 0 keeps the mean.
@@ -150,61 +164,35 @@ func (r *Reader) Rate() int { return r.source.format.SampleRate }
 func (r *Reader) Channels() int { return r.source.format.NumChannels }
 
 // Warnings returns what a user should know about the part that has been read, such as a header that was wrong.
-func (r *Reader) Warnings() []string { return r.warnings }
+func (r *Reader) Warnings() []string { return r.warnings[:r.warned:r.warned] }
 
 // Close releases the file. As nothing was written to it, there is no failure worth reporting.
 func (r *Reader) Close() {
 	if r.source.close != nil {
 		r.source.close()
+		r.source.close = nil
 	}
 	if r.file != nil {
 		_ = r.file.Close()
 	}
-	if r.held != nil {
-		heldPool.Put(r.held)
-		r.held = nil
-	}
+	r.batches.release()
+	r.held.dropBefore(r.frames)
+	r.pending, r.held, r.err = nil, nil, cmp.Or(r.err, withPath(r.name, fs.ErrClosed))
 }
 
-// advance decodes one block into pending. After the last, it sets err.
+// advance puts the next batch's samples in pending. After the last, it sets err.
 func (r *Reader) advance() {
-	block, err := r.decode()
-	if r.err = err; err != nil && !errors.Is(err, io.EOF) {
-		r.err = withPath(r.name, err)
-	}
+	b := r.nextBatch()
+	r.pending, r.frames, r.warned, r.err = b.samples, r.frames+int64(b.frames), b.warned, b.err
 	if r.held != nil {
-		r.held.add(block)
+		r.held.add(b.takePlanes())
 	}
-	if channels := r.Channels(); channels > 1 {
-		r.mono = slices.Grow(r.mono[:0], len(block)/channels)[:len(block)/channels]
-		if r.channel == 0 {
-			mixDown(r.mono, block, channels)
-		} else {
-			pick(r.mono, block, channels, r.channel-1)
-		}
-		block = r.mono
+	if errors.Is(r.err, io.EOF) && r.frames == 0 && !r.hasJumped {
+		r.err = errEmpty
 	}
-	switch {
-	case r.resampler == nil:
-		r.pending = block
-	case err != nil:
-		r.pending = r.resampler.finish()
-	default:
-		r.pending = r.resampler.push(block)
+	if r.err != nil && !errors.Is(r.err, io.EOF) {
+		r.err = withPath(r.name, r.err)
 	}
-}
-
-func (r *Reader) decode() (block []float32, err error) {
-	defer recoverDamage(&err)
-	block, err = r.source.next()
-	if errors.Is(err, io.EOF) && r.frames == 0 {
-		return nil, errEmpty
-	}
-	if sum := float64(f32.Sum(block)); math.IsNaN(sum) || math.IsInf(sum, 0) {
-		return nil, errNonFinite
-	}
-	r.frames += int64(len(block) / r.Channels())
-	return block, err
 }
 
 // withPath puts the path before an error, without repeating one that the error already has.

@@ -31,7 +31,7 @@ type mothExpander struct {
 }
 
 func expandAudioMoth(in io.Reader, offset int64, warn func(string)) io.Reader {
-	return &mothExpander{in: bufio.NewReaderSize(in, 2*blockSamples), plain: int(-offset & (mothBlock - 1)), warn: warn}
+	return &mothExpander{in: bufio.NewReaderSize(in, bufferSize), plain: int(-offset & (mothBlock - 1)), warn: warn}
 }
 
 func (e *mothExpander) Read(dst []byte) (int, error) {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -40,6 +39,15 @@ func TestTonesKeepLevelAndTime(t *testing.T) {
 	}
 }
 
+func TestFastSumsOnlyRoundDifferently(t *testing.T) {
+	for _, rates := range [][2]int{{44100, 16000}, {48000, 16000}, {2000, 16000}, {11025, 16000}, {250000, 16000}, {16000, 48000}, {16001, 16000}} {
+		in := Mono(hiss(1, 0.1)[:40000], rates[0])
+		fast := must(OpenBuffer(in, rates[1]))
+		fast.UseFastSums()
+		wantClose(t, must(fast.ReadAtMost(mostSamples)), must(resample(in, rates[1])), 5e-7)
+	}
+}
+
 func TestAliasesAreRejected(t *testing.T) {
 	for _, hertz := range []float64{8400, 12000, 21000} {
 		out := must(resample(Mono(tone(hertz, 44100, 44100), 44100), 16000))
@@ -54,16 +62,21 @@ func TestPiecesEqualTheWhole(t *testing.T) {
 	rates := []int{8000, 11025, 16000, 32000, 44100, 48000}
 	for range 60 {
 		from, to := rates[rng.IntN(len(rates))], rates[rng.IntN(len(rates))]
-		in := tone(1000*rng.Float64(), from, 1+rng.IntN(1<<rng.IntN(17)))
+		in := tone(1000*rng.Float64(), from, 1+rng.IntN(1<<rng.IntN(19)))
+		isFast := rng.IntN(2) == 0
 		whole := in
 		if from != to {
-			r := must(newResampler(from, to))
-			whole = append(slices.Clone(r.push(in)), r.finish()...)
+			f, r := must(designFilter(from, to)), new(resampler)
+			taps, end := int64(f.taps), int64(len(in)+f.taps/2)
+			copy(r.inputs(-taps, end)[taps:], in)
+			whole = r.outputs(f, 0, f.completed(end), isFast)
 		}
 		if want := (len(in)*to + from - 1) / from; len(whole) != want {
 			t.Fatalf("%d samples from %d to %d Hz gave %d, want %d", len(in), from, to, len(whole), want)
 		}
 		reader := must(OpenBuffer(Mono(in, from), to))
+		reader.isFast = isFast
+		reader.UseCores(rng.IntN(4))
 		var pieces []float32
 		for err := error(nil); !errors.Is(err, io.EOF); {
 			piece := make([]float32, rng.IntN(5000))

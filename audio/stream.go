@@ -5,52 +5,133 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"sync"
 
 	goaudio "github.com/go-audio/audio"
-	"github.com/tphakala/simd/f32"
 )
-
-// blockSamples is how many samples a decoder takes at a time: few enough to stay in the processor's cache.
-const blockSamples = 1 << 14
 
 // Formats names the formats that can be read, for messages.
 const Formats = "WAV, FLAC, Ogg Vorbis or MP3, and others through ffmpeg"
 
 var errNotAudio = errors.New("not audio in a known format (" + Formats + "): if it is a recording, convert it to PCM WAV")
 
-// A stream is a running decoder.
+// A stream cuts a recording into packets. That is quick, and leaves the decoding to be skipped or shared out.
 type stream struct {
 	format goaudio.Format
-	// next returns the following frames with their channels interleaved, valid until the next call, or none and an error.
-	next  func() ([]float32, error)
+	// next returns the following packet, whose data it appends to room.
+	next func(room []byte) (packet, error)
+	// seek moves to a packet at or soon after a place in the file. It returns the frames before the samples that then
+	// follow, or an estimate if the format does not say.
+	seek  func(offset int64) (frame int64, err error)
 	close func() // may be nil
 }
 
-// recognise starts the decoder that the first bytes call for. No decoder seeks, so pipes work too. Oddities that do not
-// keep the recording from being read go to warn.
-func recognise(in *bufio.Reader, size int64, warn func(string)) (s stream, err error) {
-	defer recoverDamage(&err)
+// A packet is a piece of a recording as it is stored. Of the frames that it decodes to, those in [from, to) are wanted.
+type packet struct {
+	*codec
+	data             []byte
+	frames, from, to int
+}
+
+// A codec makes decoders for the packets that point to it.
+type codec struct {
+	newDecoder func() decoder
+	history    int  // the packets that a decoder must have seen before it gets the next one right
+	isFloat    bool // its samples need not be finite
+}
+
+// A decoder writes a packet's frames, with a slice for each channel.
+type decoder interface {
+	Decode(channels [][]float32, packet []byte) error
+}
+
+// An input is the bytes of a recording.
+type input struct {
+	*bufio.Reader
+	file *io.SectionReader // nil for a pipe, which cannot seek
+	size int64
+	warn func(string) // takes oddities that do not keep the recording from being read
+}
+
+const bufferSize = 1 << 15
+
+var bufferPool = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferSize) }}
+
+func pipeInput(pipe io.Reader, warn func(string)) input {
+	buffer := bufferPool.Get().(*bufio.Reader)
+	buffer.Reset(pipe)
+	return input{buffer, nil, unknownSize, warn}
+}
+
+func fileInput(file io.ReaderAt, size int64, warn func(string)) input {
+	own := io.NewSectionReader(file, 0, math.MaxInt64) // the file may still grow
+	return input{pipeInput(own, nil).Reader, own, size, warn}
+}
+
+func (in input) release() {
+	in.Reset(nil)
+	bufferPool.Put(in.Reader)
+}
+
+// offset is the place in the file of the next byte. For a pipe it is 0.
+func (in input) offset() int64 {
+	if in.file == nil {
+		return 0
+	}
+	at, _ := in.file.Seek(0, io.SeekCurrent) // only counts
+	return at - int64(in.Buffered())
+}
+
+func (in input) moveTo(offset int64) {
+	_, _ = in.file.Seek(offset, io.SeekStart) // only counts
+	in.Reset(in.file)
+}
+
+// skipTo discards bytes until found says so. It asks only where the next byte is first.
+func (in input) skipTo(first byte, found func() bool) error {
+	for {
+		if _, err := in.ReadSlice(first); errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if _ = in.UnreadByte(); found() { // cannot fail after a read
+			return nil
+		}
+		_, _ = in.Discard(1)
+	}
+}
+
+// recognise starts the stream that the first bytes call for. Reading one never seeks, so pipes work too.
+func recognise(in input) (s stream, err error) {
+	defer func() {
+		if s.close = in.release; err != nil {
+			s = stream{}
+			in.release()
+		}
+	}()
 	if _, err := in.Peek(1); errors.Is(err, io.EOF) {
 		return s, errEmpty
 	} else if err != nil {
 		return s, err
 	}
-	tagged, err := skipID3(in)
+	tagged, err := skipID3(in.Reader)
 	if err != nil {
 		return s, err
 	}
-	found := containerOf(in)
+	found := containerOf(in.Reader)
 	switch {
 	case found == flacContainer:
-		s, err = openFLAC(in, warn)
+		s, err = openFLAC(in)
 	case found == oggContainer:
 		s, err = openVorbis(in)
-	case found == wavContainer, found == nil && startsWith(in, "RIFF"):
+	case found == wavContainer, found == nil && startsWith(in.Reader, "RIFF"):
 		found = wavContainer
-		s, err = openWAV(in, size, warn)
+		s, err = openWAV(in)
 	case found != nil:
 		err = unsupported(found.name)
-	case tagged || startsWith(in, "\xff", "\x00\x00\x00\x00"):
+	case tagged || startsWith(in.Reader, "\xff", "\x00\x00\x00\x00"):
 		found = mp3Container
 		s, err = openMP3(in)
 	default:
@@ -84,33 +165,8 @@ func skipID3(in *bufio.Reader) (found bool, err error) {
 	return found, nil
 }
 
-// mixDown writes the means of interleaved frames to mono.
-func mixDown(mono, frames []float32, channels int) {
-	if channels == 2 {
-		var left, right [1024]float32
-		for at := 0; at < len(mono); at += len(left) {
-			n := min(len(mono)-at, len(left))
-			f32.Deinterleave2(left[:n], right[:n], frames[2*at:][:2*n])
-			f32.Add(left[:n], left[:n], right[:n])
-			f32.Scale(mono[at:][:n], left[:n], 0.5)
-		}
-		return
-	}
-	for i := range mono {
-		var sum float32
-		for _, sample := range frames[i*channels:][:channels] {
-			sum += sample
-		}
-		mono[i] = sum / float32(channels)
-	}
-}
-
-// pick writes one channel of interleaved frames to mono.
-func pick(mono, frames []float32, channels, channel int) {
-	for i := range mono {
-		mono[i] = frames[i*channels+channel]
-	}
-}
+// atTag reports whether one of the tags that trail recordings starts here.
+func atTag(in *bufio.Reader) bool { return startsWith(in, "ID3", "TAG", "APETAGEX") }
 
 // An unsupportedError names audio that this package has no decoder for.
 type unsupportedError struct {
@@ -130,11 +186,4 @@ func corruption(err error) error {
 		return errTruncated
 	}
 	return fmt.Errorf("damaged: %w", err)
-}
-
-// recoverDamage reports a panic as an error, because damaged input can make the codec libraries index out of range.
-func recoverDamage(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("damaged: the decoder failed (%v)", cause)
-	}
 }

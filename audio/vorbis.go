@@ -1,94 +1,169 @@
 package audio
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"os"
+	"sync/atomic"
 
 	goaudio "github.com/go-audio/audio"
-	"github.com/jfreymuth/oggvorbis"
+
+	"github.com/resct/resct-gpu/audio/internal/vorbis"
 )
 
-func openVorbis(in *bufio.Reader) (stream, error) {
-	decoder, err := startVorbis(in)
-	if err != nil {
+type vorbisStream struct {
+	oggPages
+	setup     *vorbis.Setup
+	codec     *codec
+	lastBlock int   // the size of the packet before; 0 at the start
+	frames    int64 // before the next packet's, as the pages count them
+	isEarly   bool  // no packet has given samples yet
+}
+
+func openVorbis(in input) (stream, error) {
+	s := &vorbisStream{oggPages: oggPages{input: in}}
+	if err := s.begin(); err != nil {
 		return stream{}, err
 	}
-	format := vorbisFormat(decoder)
-	samples := make([]float32, blockSamples)
-	return stream{format: format, next: func() ([]float32, error) {
-		n, err := readVorbis(decoder, samples)
-		switch {
-		case err == nil, errors.Is(err, io.EOF) && n > 0:
-			return samples[:n], nil
-		case !errors.Is(err, io.EOF), decoder.Length() == 0: // The last page gives the length.
-			return nil, corruption(err)
-		case !startsWith(in, "OggS"):
-			return nil, io.EOF
-		}
-		// Another stream is chained to this one.
-		if decoder, err = startVorbis(in); err == nil && vorbisFormat(decoder) != format {
-			err = unsupported("Ogg that changes its rate or channels")
-		}
-		return nil, err
-	}}, nil
+	return stream{format: s.format(), next: s.next, seek: s.seeker()}, nil
 }
 
-// readVorbis asks for little at a time: given room for a whole packet, the library reads on past the last page.
-func readVorbis(decoder *oggvorbis.Reader, dst []float32) (n int, err error) {
-	const belowSmallestPacket = 31
-	for step := belowSmallestPacket * decoder.Channels(); err == nil && n+step <= len(dst); {
-		var read int
-		read, err = decoder.Read(dst[n:][:step])
-		n += read
+func (s *vorbisStream) format() goaudio.Format {
+	return goaudio.Format{NumChannels: s.setup.Channels, SampleRate: s.setup.Rate}
+}
+
+// begin reads the three headers.
+func (s *vorbisStream) begin() (err error) {
+	if err := s.readPage(); err != nil {
+		return corruption(err)
 	}
-	return n, err
+	switch {
+	case bytes.HasPrefix(s.body, []byte("OpusHead")):
+		return unsupported("Opus")
+	case !bytes.HasPrefix(s.body, []byte("\x01vorbis")):
+		return unsupported("Ogg holding anything but Vorbis")
+	}
+	var headers [3][]byte
+	for i := range headers {
+		if headers[i], err = s.packet(nil); errors.Is(err, io.EOF) {
+			return errTruncated
+		} else if err != nil {
+			return err
+		}
+	}
+	setup, err := vorbisSetup(headers[0], headers[2])
+	if errors.Is(err, vorbis.ErrFloor0) {
+		return unsupported("Vorbis with floor 0")
+	} else if err != nil {
+		return corruption(err)
+	}
+	s.setup, s.lastBlock, s.frames, s.isEarly = setup, 0, 0, true
+	s.codec = &codec{history: 1, newDecoder: func() decoder { return setup.NewDecoder() }}
+	return nil
 }
 
-func vorbisFormat(decoder *oggvorbis.Reader) goaudio.Format {
-	return goaudio.Format{NumChannels: decoder.Channels(), SampleRate: decoder.SampleRate()}
+// Building the codebooks takes longer than decoding a short clip, and the files of a folder mostly have the same.
+var (
+	knownSetups [8]atomic.Pointer[knownSetup]
+	setupsBuilt atomic.Uint32
+)
+
+type knownSetup struct {
+	identification, description []byte
+	*vorbis.Setup
 }
 
-func startVorbis(in *bufio.Reader) (*oggvorbis.Reader, error) {
-	const firstPacket, channelsField = 28, 11
-	page, err := in.Peek(firstPacket + channelsField + 1)
+func vorbisSetup(identification, description []byte) (*vorbis.Setup, error) {
+	for i := range knownSetups {
+		if k := knownSetups[i].Load(); k != nil && bytes.Equal(k.identification, identification) && bytes.Equal(k.description, description) {
+			return k.Setup, nil
+		}
+	}
+	setup, err := vorbis.NewSetup(identification, description)
+	if err == nil {
+		knownSetups[setupsBuilt.Add(1)%uint32(len(knownSetups))].Store(&knownSetup{identification, description, setup})
+	}
+	return setup, err
+}
+
+func (s *vorbisStream) next(room []byte) (packet, error) {
+	data, err := s.packet(room)
+	for err == nil && len(data) == 0 || errors.Is(err, io.EOF) && startsWith(s.Reader, "OggS") {
+		if before := s.format(); err != nil { // another stream is chained to this one
+			if err := s.begin(); err != nil {
+				return packet{}, err
+			} else if s.format() != before {
+				return packet{}, unsupported("Ogg that changes its rate or channels")
+			}
+		}
+		data, err = s.packet(room)
+	}
 	if err != nil {
-		return nil, corruption(err)
+		return packet{}, err
 	}
-	packet := page[firstPacket:]
-	switch {
-	case bytes.HasPrefix(packet, []byte("OpusHead")):
-		return nil, unsupported("Opus")
-	case !bytes.HasPrefix(packet, []byte("\x01vorbis")):
-		return nil, unsupported("Ogg holding anything but Vorbis")
+	block, err := s.setup.BlockSize(data)
+	if err != nil {
+		return packet{}, corruption(err)
 	}
-	channels := packet[channelsField]
-	decoder, err := oggvorbis.NewReader(in)
-	switch {
-	case err != nil && channels > 2:
-		// This is not left to ffmpeg, which shifts or shortens it.
-		return nil, fmt.Errorf("this %d-channel Vorbis is not supported: convert it to PCM WAV", channels)
-	case err != nil:
-		return nil, corruption(err)
+	p := packet{codec: s.codec, data: data}
+	if s.lastBlock > 0 {
+		p.frames = (s.lastBlock + block) / 4
 	}
-	return decoder, nil
+	p.to, s.lastBlock, s.frames = p.frames, block, s.frames+int64(p.frames)
+	// Where a page counts fewer samples than its packets give, the stream ends early or, on the first, starts late.
+	switch excess := int(min(max(s.frames-s.position, 0), int64(p.frames))); {
+	case s.position < 0:
+	case s.flags&oggEnds != 0:
+		p.to -= excess
+	case s.isEarly && p.frames > 0 && len(s.segments) == 0:
+		p.from, s.frames = excess, s.position
+	}
+	s.isEarly = s.isEarly && p.frames == 0
+	return p, nil
 }
 
-// endsWithinOggPage reports whether a file is cut off, which ffmpeg does not tell of Ogg.
-func endsWithinOggPage(file *os.File, size int64) bool {
-	const largestPage, headerSize = 65307, 27
-	tail := make([]byte, min(size, largestPage))
-	n, _ := file.ReadAt(tail, size-int64(len(tail))) // ffmpeg reports a file that cannot be read
-	page := tail[max(bytes.LastIndex(tail[:n], []byte("OggS\x00")), 0):n]
-	if len(page) < headerSize || len(page) < headerSize+int(page[headerSize-1]) {
-		return true
+// seeker finds only pages of the first of chained streams.
+func (s *vorbisStream) seeker() func(offset int64) (int64, error) {
+	start, serial := s.offset(), s.serial
+	origin, hasOrigin := int64(0), false // a capture of a broadcast does not count from 0
+	// toPageEnd leaves only the last packet that ends on a page, since the samples after the page overlap it.
+	toPageEnd := func(offset int64) (frames int64, err error) {
+		s.moveTo(offset)
+		for {
+			if err := s.skipTo('O', func() bool { return startsWith(s.Reader, oggSignature) }); err != nil {
+				return 0, err
+			}
+			if err := s.readPage(); err != nil || s.serial != serial || s.flags&oggEnds != 0 {
+				return 0, cmp.Or(err, io.EOF)
+			}
+			if s.flags&oggContinues != 0 {
+				s.take(nil)
+			}
+			var last oggPages
+			for lastBlock := 0; len(s.segments) > 0; {
+				before := s.oggPages
+				data, isWhole := s.take(s.mirrored[:0])
+				if block, err := s.setup.BlockSize(data); isWhole && err == nil {
+					frames += int64(min(lastBlock, 1) * (lastBlock + block) / 4)
+					last, lastBlock = before, block
+				}
+			}
+			if last.segments != nil {
+				s.oggPages, s.lastBlock, s.frames, s.isEarly = last, 0, s.position, false
+				return frames, nil
+			}
+		}
 	}
-	length := headerSize
-	for _, segment := range page[headerSize:][:page[headerSize-1]] {
-		length += 1 + int(segment)
+	return func(offset int64) (int64, error) {
+		if !hasOrigin {
+			frames, err := toPageEnd(start)
+			if err != nil {
+				return 0, err
+			}
+			origin, hasOrigin = max(s.position-frames, 0), true
+		}
+		_, err := toPageEnd(max(offset, start))
+		return s.position - origin, err
 	}
-	return len(page) < length
 }

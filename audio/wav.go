@@ -2,7 +2,6 @@ package audio
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,46 +25,42 @@ type wavHeader struct {
 	isAudioMoth bool
 }
 
-func openWAV(in *bufio.Reader, fileSize int64, warn func(string)) (stream, error) {
-	h, err := readWAVHeader(in, fileSize, warn)
+func openWAV(in input) (stream, error) {
+	before := in.offset() // a tag's bytes
+	h, err := readWAVHeader(in.Reader, in.size, in.warn)
 	if err != nil {
 		return stream{}, err
 	}
-	var data io.Reader = in
-	if h.dataSize != unknownSize {
-		data = &wavData{wavHeader: h, in: in, fileSize: fileSize, left: h.dataSize, warn: warn}
+	samples := &pcm{}
+	// begin reads on from so many bytes into the samples.
+	begin := func(done int64) error {
+		if samples.in = in; h.dataSize != unknownSize {
+			data := &wavData{wavHeader: h, in: in.Reader, fileSize: in.size, left: max(h.dataSize-done, 0), warn: in.warn}
+			if samples.in = data; done > h.dataSize {
+				in.moveTo(before + h.offset + h.dataSize)
+				if err := data.lookPastEnd(); err != nil {
+					return err
+				}
+				data.zeros = 0
+			}
+		}
+		if h.isAudioMoth && h.frameSize() == 2 {
+			samples.in = expandAudioMoth(samples.in, h.offset+done, in.warn)
+		}
+		return nil
 	}
-	if h.isAudioMoth && h.frameSize() == 2 {
-		data = expandAudioMoth(data, h.offset, warn)
+	s := samples.stream(h.format, h.encoding)
+	s.seek = func(offset int64) (int64, error) {
+		size := int64(h.frameSize())
+		frame := max(offset-before-h.offset, 0) / size
+		samples.end = begin(frame * size)
+		in.moveTo(before + h.offset + frame*size)
+		return frame, samples.end
 	}
-	return pcmStream(data, h.format, h.encoding), nil
+	return s, begin(0)
 }
 
 func (h wavHeader) frameSize() int { return h.format.NumChannels * h.encoding.width }
-
-// pcmStream returns each block as soon as it has arrived, so that a live stream is not delayed.
-func pcmStream(in io.Reader, format goaudio.Format, e encoding) stream {
-	channels, frameSize := format.NumChannels, format.NumChannels*e.width
-	samples := make([]float32, max(blockSamples/channels, 1)*channels)
-	raw := make([]byte, len(samples)*e.width)
-	var end error
-	return stream{format: format, next: func() ([]float32, error) {
-		n := 0
-		for end == nil && (n == 0 || n%frameSize != 0) {
-			var more int
-			more, end = in.Read(raw[n:cmp.Or((n+frameSize-1)/frameSize*frameSize, len(raw))])
-			n += more
-		}
-		switch block := samples[:n/frameSize*channels]; {
-		case len(block) > 0:
-			e.convert(block, raw)
-			return block, nil
-		case errors.Is(end, io.EOF):
-			return nil, io.EOF
-		}
-		return nil, corruption(end)
-	}}
-}
 
 // readWAVHeader reads up to the first sample.
 func readWAVHeader(in *bufio.Reader, fileSize int64, warn func(string)) (h wavHeader, err error) {

@@ -124,26 +124,25 @@ func TestWrittenWAVAgreesWithGoAudio(t *testing.T) {
 	wantClose(t, must(readFile(path)), theirs.AsFloat32Buffer().Data, 0)
 }
 
-// FuzzWAV calls the parser beneath the guard that turns panics into errors.
 func FuzzWAV(f *testing.F) {
 	for _, content := range readableWAVs {
 		f.Add(content, false)
 	}
 	f.Fuzz(func(t *testing.T, content []byte, piped bool) {
-		size := int64(len(content))
+		in := fileInput(bytes.NewReader(content), int64(len(content)), func(string) {})
 		if piped {
-			size = unknownSize
+			in = pipeInput(bytes.NewReader(content), in.warn)
 		}
-		s, err := openWAV(bufio.NewReader(bytes.NewReader(content)), size, func(string) {})
+		s, err := openWAV(in)
 		for frames := 0; err == nil; {
-			var block []float32
-			block, err = s.next()
-			frames += len(block)
+			var p packet
+			p, err = s.next(nil)
+			frames += p.frames
 			if bytes.Contains(content, []byte("AudioMoth")) && frames > mostSamples {
 				return // its silences are restored
 			}
-			if frames*s.format.NumChannels > len(content) && !bytes.Contains(content, []byte("AudioMoth")) || (len(block) == 0) == (err == nil) {
-				t.Fatalf("%d frames from %d bytes, then %d with error %v", frames, len(content), len(block), err)
+			if frames*s.format.NumChannels > len(content) && !bytes.Contains(content, []byte("AudioMoth")) || (p.frames == 0) == (err == nil) {
+				t.Fatalf("%d frames from %d bytes, then %d with error %v", frames, len(content), p.frames, err)
 			}
 		}
 	})

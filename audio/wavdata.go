@@ -98,5 +98,5 @@ func (d *wavData) atChunk(offset int) bool {
 	}
 	id, size := ahead[offset:][:4], int64(le.Uint32(ahead[offset+4:]))
 	isText := !slices.ContainsFunc(id, func(b byte) bool { return b < ' ' || b > '~' })
-	return isText && size < max(likelySize, d.fileSize-d.offset-d.dataSize) || startsWith(d.in, "ID3", "TAG", "APETAGEX")
+	return isText && size < max(likelySize, d.fileSize-d.offset-d.dataSize) || atTag(d.in)
 }

@@ -139,6 +139,10 @@ func (c *cutter) cut(source Source, yield func(window) bool) error {
 		if !r.send(w, position, c.span) {
 			return nil
 		}
+		// Recordings that wait their turn never get past their second window, so only one at a time takes all cores.
+		if r.reader != nil && position > 0 {
+			r.reader.UseCores(runtime.GOMAXPROCS(0))
+		}
 	}
 }
 
@@ -169,6 +173,7 @@ func (r *reading) begin() error {
 		r.warnings = []string{warning}
 	}
 	r.reader.KeepChannels()
+	r.reader.UseFastSums()
 	return nil
 }
 
