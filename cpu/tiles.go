@@ -105,10 +105,10 @@ func (p *patch) fill(w *worker, clip, first, times int) {
 		peaks = p.peaks.zeroed(w)
 	}
 	into, start := p.matrix(w, p.offset(from, 0)), (clip*p.extent.Time+first+from)*bands
-	switch times := to - from; { // choose the order that needs the fewest calls
+	switch times := to - from; { // memory is read in order, unless that needs many short calls
 	case p.width == bands:
 		p.load(w, into, positions{clip, start, times * bands, 1}, peaks)
-	case bands < times:
+	case bands < min(times, line):
 		for band := range bands {
 			p.load(w, into.From(band).Strided(p.width*into.Stride()), positions{clip, start + band, times, bands}, peaks)
 		}
