@@ -68,7 +68,9 @@ type Set struct {
 	Notes     []string // for the user: how the data was understood
 	Warnings  []string // for the user: what was left out or is doubtful, and why
 
-	lowestRate int // of the labelled recordings
+	HighestRate int // of the labelled recordings, in Hz
+
+	lowestRate int // of the same
 	caches     []*cache
 }
 
@@ -234,6 +236,7 @@ func (s *Set) fill(from *survey, x *split, options Options) {
 		}
 		if hasLabels(f) {
 			s.lowestRate = min(cmp.Or(s.lowestRate, f.ownRate), f.ownRate)
+			s.HighestRate = max(s.HighestRate, f.ownRate)
 		}
 		clips := cutter.cut(f.recording, f.labels, f.kind == weak)
 		for _, stretch := range held[f] {

@@ -19,6 +19,7 @@ type Profile struct {
 	Rate                int     // of its recordings
 	// A quarter of what an event adds to its background, in decibels, lies below LowHz, and nearly all below HighHz.
 	LowHz, HighHz float64
+	Events        int // or recordings, where labels have no times
 }
 
 const (
@@ -95,7 +96,7 @@ func profileOf(class string, recordings [][]*sound) Profile {
 			}
 		}
 	}
-	return Profile{class, Quantile(lengths, 0.5), Quantile(gaps, 0.5), Quantile(lengths, 0.25), int(Quantile(rates, 0.5)), Quantile(lows, 0.5), Quantile(highs, 0.75)}
+	return Profile{class, Quantile(lengths, 0.5), Quantile(gaps, 0.5), Quantile(lengths, 0.25), int(Quantile(rates, 0.5)), Quantile(lows, 0.5), Quantile(highs, 0.75), len(lengths)}
 }
 
 // Quantile returns the value below which a share of the positive values lie, or 0 if there are none. It reorders them.

@@ -87,7 +87,7 @@ func (s *Speed) timeSteps(ctx context.Context, c Config, set *dataset.Set, steps
 	if err != nil {
 		return err
 	}
-	defer t.program.Close()
+	defer t.close()
 	advance := func(steps int) error {
 		for range steps {
 			if err := errors.Join(context.Cause(ctx), t.advance()); err != nil {

@@ -69,7 +69,7 @@ func (r *run) diagnose(ctx context.Context, noticed error) error {
 
 // describeClips names the clips of a step, with a line for each part.
 func (r *run) describeClips(step int) (text string) {
-	clips := r.sampler.clips(step)
+	clips := r.sampler.clips(r.batchOf(step))
 	for _, p := range r.usedParts() {
 		var names []string
 		for _, clip := range clips[:p.perStep] {

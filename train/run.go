@@ -100,6 +100,10 @@ func (r *run) plan(ctx context.Context, c Config, saved *rundir.Checkpoint, back
 	if saved != nil {
 		return c.Resume(saved.Settings)
 	}
+	c, err := fetchBackbone(ctx, c, r.screen)
+	if err != nil {
+		return c, err
+	}
 	c, choices, err := Plan(ctx, c, IsGPU(backend))
 	for _, choice := range choices {
 		r.screen.printf("Plan: %s", choice)
@@ -113,6 +117,7 @@ func (r *run) load(c Config, set *dataset.Set, backend graph.Backend) error {
 	if err != nil {
 		return err
 	}
+	c.SetRecordedRate(set.HighestRate)
 	if r.trainer, err = newTrainer(c, set.Classes, clips, backend); err != nil {
 		return err
 	}
@@ -136,7 +141,7 @@ func (r *run) unload() {
 		_ = r.validator.Close() // by now the results are saved, or there is a more useful error
 	}
 	if r.trainer != nil {
-		_ = r.program.Close()
+		_ = r.close()
 	}
 }
 

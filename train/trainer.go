@@ -16,6 +16,7 @@ import (
 type trainer struct {
 	*step
 	program  *graph.Program
+	embedder *embedder // nil unless batches are reused
 	sampler  *sampler
 	ahead    sampler // for prefetching; a copy, since each sampler caches the order of its current pass
 	schedule schedule
@@ -30,15 +31,29 @@ func newTrainer(c Config, classes []string, clips *sampler, backend graph.Backen
 	}
 	labelling := method.Labelling{HasUnknown: clips.hasUnknown(), EventWeights: eventWeights(clips.eventShares(len(classes)), c.EventShare)}
 	t := &trainer{step: recordStep(c, initial.Spec, clips.layout(), labelling), sampler: clips, ahead: *clips, schedule: newSchedule(c, clips.epochSteps())}
-	if t.program, err = t.Graph.Load(backend); err != nil {
-		return nil, t.explain(err, backend)
+	g, err := t.loadBackbone(initial, backend)
+	if err == nil {
+		t.program, err = g.Load(backend)
+	}
+	if err != nil {
+		return nil, errors.Join(t.explain(err, backend), t.close())
 	}
 	for _, network := range []*model.Network{t.Student, t.kept()} {
 		if err := network.Buffers().Write(t.program, initial.Weights); err != nil {
-			return nil, errors.Join(err, t.program.Close())
+			return nil, errors.Join(err, t.close())
 		}
 	}
 	return t, nil
+}
+
+func (t *trainer) close() (err error) {
+	if t.embedder != nil {
+		err = t.embedder.Close()
+	}
+	if t.program != nil {
+		err = errors.Join(err, t.program.Close())
+	}
+	return err
 }
 
 // explain adds the remedy to an error for lack of memory.
@@ -57,7 +72,7 @@ func (t *trainer) restore(c *rundir.Checkpoint) error {
 	}
 	return c.Load(bytes, t.schedule.steps, func(state nn.State) error {
 		t.done = c.Step
-		return errors.Join(t.state.Write(t.program, state), t.program.Write(t.sums, c.Sums))
+		return errors.Join(t.state.Write(t.program, state), t.program.Write(t.sums, c.Sums), t.restoreBackbone(state))
 	})
 }
 
@@ -75,7 +90,9 @@ const prefetchSteps = 8
 
 // advance starts the next step, and does not wait for it.
 func (t *trainer) advance() error {
-	t.done++
+	if t.done++; t.embedder != nil {
+		return t.advanceHead()
+	}
 	go dataset.Prefetch(t.ahead.clips(t.done + prefetchSteps))
 	t.feed(t.program, t.sampler.clips(t.done), t.draw(t.done), t.schedule, t.done)
 	return t.program.Run()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/internal/output"
+	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/train"
 	"github.com/resct/resct-gpu/train/config"
@@ -27,7 +28,7 @@ func checkCommand() *cli.Command {
 		Description: "A path is a data folder as train takes it, a recording, or a table or label file. Every recording is decoded\n" +
 			"to its end, and nothing is written. The exit status is 1 if there are faults, or a folder has no labels.\n\n" +
 			"Example:\n  resct-gpu check birds/",
-		Flags:  append(ruleFlags(), &cli.BoolFlag{Name: "json", Usage: "print all as JSON, with each recording's rate, channels, length and level"}),
+		Flags:  append(ruleFlags(), pretrainedFlag(), &cli.BoolFlag{Name: "json", Usage: "print all as JSON, with each recording's rate, channels, length and level"}),
 		Action: runCheck,
 	}
 }
@@ -40,6 +41,10 @@ func runCheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	settings, err := settingsToPlan(c, rules)
+	if err != nil {
+		return usage.Wrap(err)
+	}
 	report, err := dataset.Check(c.Context, c.Args().Slice(), rules, progressLines(c.App.ErrWriter, "recordings decoded"))
 	if err != nil {
 		return err
@@ -49,7 +54,7 @@ func runCheck(c *cli.Context) error {
 		out.SetIndent("", "  ")
 		err = out.Encode(report)
 	} else {
-		err = cmp.Or(printCheck(c.App.Writer, report), printPlans(c, report, rules))
+		err = cmp.Or(printCheck(c.App.Writer, report), printPlans(c, report, settings))
 	}
 	if faults := report.Faults(); err == nil && faults > 0 {
 		err = fmt.Errorf("the check found faults: %d", faults)
@@ -57,14 +62,23 @@ func runCheck(c *cli.Context) error {
 	return err
 }
 
+// settingsToPlan downloads nothing, since a backbone's name is enough for a plan.
+func settingsToPlan(c *cli.Context, rules dataset.Rules) (train.Config, error) {
+	settings, _, err := config.Request{Preset: config.AutoPreset, Flags: givenFlags(c, "pretrained")}.Resolve(nil)
+	if err == nil {
+		_, err = settings.MissingBackbone()
+	}
+	settings.Data.Rules = rules
+	return settings, err
+}
+
 // printPlans says what train would choose for each folder that it could train on.
-func printPlans(c *cli.Context, r *dataset.Report, rules dataset.Rules) error {
+func printPlans(c *cli.Context, r *dataset.Report, settings train.Config) error {
 	for _, set := range r.Sets {
 		if !output.IsFolder(set.Path) || r.Faults() > 0 {
 			continue
 		}
-		settings, _ := train.Preset(config.AutoPreset)
-		settings.Data.Folder, settings.Data.Rules = set.Path, rules
+		settings.Data.Folder = set.Path
 		_, choices, err := train.Plan(c.Context, settings, false)
 		if err != nil {
 			return err

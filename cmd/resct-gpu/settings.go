@@ -9,6 +9,7 @@ import (
 
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/model/pretrained"
 	"github.com/resct/resct-gpu/train"
 	"github.com/resct/resct-gpu/train/config"
 	"github.com/resct/resct-gpu/train/method"
@@ -23,6 +24,7 @@ func settingFlags(except ...string) []cli.Flag {
 		&cli.StringFlag{Name: "config", Usage: "read settings from a TOML `FILE`"},
 		presetFlag("the file's, or auto; in a sweep, best"),
 		&cli.StringFlag{Name: "init", Usage: "fine-tune a trained `MODEL`, a run folder or a file, also on new classes"},
+		pretrainedFlag(),
 		networkFlag(),
 		&cli.StringFlag{Name: "method", Usage: "the training method's `NAME`: " + strings.Join(method.Names(), ", ")},
 		&cli.StringFlag{Name: "loss", Usage: "the supervised loss's `NAME`: " + strings.Join(method.Losses(), ", ")},
@@ -35,6 +37,10 @@ func settingFlags(except ...string) []cli.Flag {
 
 func presetFlag(byDefault string) cli.Flag {
 	return &cli.StringFlag{Name: "preset", Usage: "start from the settings called `NAME`: auto, best or paper", DefaultText: byDefault}
+}
+
+func pretrainedFlag() cli.Flag {
+	return &cli.StringFlag{Name: "pretrained", Usage: "start from an AudioSet backbone: its PyTorch file, or a `NAME` that is downloaded once: " + strings.Join(pretrained.Names(), ", ")}
 }
 
 func networkFlag() cli.Flag {
@@ -64,7 +70,7 @@ func trainConfig(c *cli.Context) (train.Config, error) {
 func settingsRequest(c *cli.Context) config.Request {
 	request := config.Request{
 		Preset: c.String("preset"), Assignments: c.StringSlice("set"),
-		Flags: givenFlags(c, "init", "model", "method", "loss", "batch", "steps", "seed"),
+		Flags: givenFlags(c, "init", "pretrained", "model", "method", "loss", "batch", "steps", "seed"),
 	}
 	if c.IsSet("channel") {
 		request.Assignments = append(request.Assignments, "data.channel="+c.String("channel"))

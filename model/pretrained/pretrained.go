@@ -54,10 +54,13 @@ func Named(name string) (_ Release, found bool) {
 	return releases[i], true
 }
 
+// Path is the place of the release's file in a folder.
+func (r Release) Path(folder string) string { return filepath.Join(folder, path.Base(r.Address)) }
+
 // Fetch returns the path of the release's file in a folder, and downloads it if it is not there. log hears where it comes
 // from, and progress how many of its bytes have arrived. A total of -1 is not known.
 func (r Release) Fetch(ctx context.Context, folder string, log io.Writer, progress func(done, total int)) (string, error) {
-	file := filepath.Join(folder, path.Base(r.Address))
+	file := r.Path(folder)
 	if _, err := os.Stat(file); !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,9 +21,11 @@ type Config struct {
 	method.Options
 	Data Data
 
-	init     *model.Model // to fine-tune, if any
-	initPath string
-	open     []string // the settings that nobody has given, and a plan will choose; shared by copies
+	init         *model.Model // to fine-tune, if any
+	initPath     string
+	backbone     backbone
+	recordedRate int
+	open         []string // the settings that nobody has given, and a plan will choose; shared by copies
 
 	Model                  string
 	Network                Network
@@ -66,7 +69,7 @@ func (c Config) Validate() error {
 			return err
 		}
 	}
-	return c.validateNetwork()
+	return cmp.Or(c.validateBackbone(), c.validateNetwork())
 }
 
 // Set changes one setting, given its key and value as on the command line.
@@ -134,7 +137,7 @@ func (c Config) Values() map[string]string {
 // Identity returns the settings that a checkpoint keeps, for [Config.Changes].
 func (c Config) Identity() map[string]string {
 	values := c.Values()
-	values[InitKey] = c.initIdentity()
+	values[InitKey], values[PretrainedKey] = c.initIdentity(), c.backboneIdentity()
 	delete(values, "data.hold_out") // the data's fingerprint covers what is held out, and what is unknown
 	delete(values, "labels.rest")
 	return values
@@ -144,7 +147,7 @@ func (c Config) Identity() map[string]string {
 func (c Config) Changes(was map[string]string) (toModel, toLogs []string) {
 	is := c.Identity()
 	for _, key := range slices.Sorted(maps.Keys(was)) {
-		if was[key] == is[key] || c.isOpen(key) {
+		if was[key] == is[key] || c.isOpen(key) || c.backbone.leavesToRun(key, was[key]) {
 			continue
 		}
 		change := fmt.Sprintf("%s was %s and is now %s", key, was[key], is[key])

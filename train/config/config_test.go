@@ -129,7 +129,7 @@ func TestEveryFieldHasOneExplainedSetting(t *testing.T) {
 func TestThePapersPresetIsFixed(t *testing.T) {
 	want := Config{
 		Options: method.Options{
-			Method: "resct", Loss: "bce", Dropout: 0.5, Mixup: features.Mixup{Probability: 0.5, Alpha: 0.2},
+			Method: "resct", Loss: "bce", Dropout: 0.5, Reuse: 1, Mixup: features.Mixup{Probability: 0.5, Alpha: 0.2},
 			ResolutionRatio: 1.25, ResolutionDistribution: features.LogGaussian,
 			WeakView: method.Switches{Rate: true}, StrongView: method.Switches{Rate: true, Window: true},
 		},

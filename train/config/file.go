@@ -40,13 +40,13 @@ func (c *Config) Decode(path, text string) error {
 
 func (c *Config) decodeSettings(path, text string) error {
 	seen := map[string]bool{}
-	apply := func(wantInit bool) error {
+	apply := func(wantStart bool) error {
 		return tomlfile.Walk(path, text, func(key toml.Key, value any) error {
 			if isPresetKey(key.String()) {
 				return nil
 			}
 			s, err := c.lookUp(key.String())
-			if err != nil || (s.key == InitKey) != wantInit {
+			if err != nil || IsStart(s.key) != wantStart {
 				return err
 			}
 			if seen[s.key] {
@@ -56,7 +56,7 @@ func (c *Config) decodeSettings(path, text string) error {
 			return c.SetValue(s.key, value, filepath.Dir(path))
 		})
 	}
-	if err := apply(true); err != nil { // first, since it sets other keys
+	if err := apply(true); err != nil { // first, since they set other keys
 		return err
 	}
 	return apply(false)
@@ -80,7 +80,7 @@ func (c *Config) SetValue(key string, value any, dir string) error {
 		return fmt.Errorf("%s is %q: %s", s.key, path, tomlfile.Backslashes)
 	case s.isPath && strings.HasPrefix(path, "~/"):
 		return fmt.Errorf("%s starts with ~, which only a shell understands: write the whole path", s.key)
-	case s.isPath && path != "" && !filepath.IsAbs(path):
+	case s.isFile(path) && !filepath.IsAbs(path):
 		return s.set(filepath.Join(dir, path))
 	}
 	return s.set(asText(value))
@@ -115,7 +115,7 @@ func asText(value any) string {
 func (c *Config) inStoredOrder() []setting {
 	order := []string{"features.", "network.", "optimiser.", "teacher.", "resolution.", "weak_view.", "strong_view.", "mixup.", "data.folder", "data.cache", "data.", "labels."}
 	rank := func(s setting) int {
-		if s.key == InitKey {
+		if IsStart(s.key) {
 			return -2
 		}
 		return slices.IndexFunc(order, func(prefix string) bool { return strings.HasPrefix(s.key, prefix) })
@@ -145,7 +145,7 @@ func format(settings []setting, commented bool) (_ string, err error) {
 				fmt.Fprintf(&file, "# %s = %q\n", s.key, s.example)
 			}
 			continue
-		} else if s.isPath {
+		} else if s.isPath && s.isFile(*path) {
 			if *path, err = filepath.Abs(*path); err != nil {
 				return "", err
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/internal/wording"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/model/efficrnn"
@@ -18,6 +19,7 @@ func (c Config) FirstModel(classes []string) (*model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(m.Weights, c.backbone.weights)
 	if c.init != nil {
 		if err := m.Inherit(c.init); err != nil {
 			return nil, fmt.Errorf("cannot start from %s: %w", c.initPath, err)
@@ -71,11 +73,17 @@ func (c Config) DescribeInit(classes []string) string {
 // initIdentity is a digest of the weights alone, so the model may be moved or tuned.
 func (c Config) initIdentity() string {
 	if c.init == nil {
-		return "none"
+		return none
 	}
+	return digestOf(c.init.Weights)
+}
+
+const none = "none"
+
+func digestOf(weights nn.State) string {
 	digest := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(c.init.Weights)) {
-		digest.Write(graph.Cast[byte](c.init.Weights[name].Float32s()))
+	for _, name := range slices.Sorted(maps.Keys(weights)) {
+		digest.Write(graph.Cast[byte](weights[name].Float32s()))
 	}
 	return fmt.Sprintf("the weights %.6x", digest.Sum(nil))
 }

@@ -35,11 +35,11 @@ func (c Config) Spec(classes ...string) model.Spec {
 	if !ok {
 		e = &efficrnn.Encoder{} // validateNetwork refuses its settings
 	}
-	if c.Features.Hop > 0 {
+	if c.Features.Hop > 0 && f.FrontEnd == "" {
 		f.Hop, f.Window = c.Features.Hop, min(hopsInWindow*c.Features.Hop, graph.MaxWindow)
 	}
 	for field, value := range map[*int]int{
-		&f.Rate: c.Features.Rate, &f.Window: c.Features.Window, &f.Bands: c.Features.Bands, &f.MelCorner: c.Features.MelCorner,
+		&f.Rate: c.Features.Rate, &f.Hop: c.Features.Hop, &f.Window: c.Features.Window, &f.Bands: c.Features.Bands, &f.MelCorner: c.Features.MelCorner,
 		&e.Stem: c.Network.Stem, &e.StemStride.Time: c.Network.StemStride.Time, &e.StemStride.Frequency: c.Network.StemStride.Frequency,
 		&e.Head: c.Network.Head, &d.GRUUnits: c.Network.GRUUnits, &d.GRULayers: c.Network.GRULayers,
 	} {
@@ -49,6 +49,9 @@ func (c Config) Spec(classes ...string) model.Spec {
 		e.Stages = c.Network.Stages
 	}
 	f.ClipSamples, f.RobustScaling = int(math.Round(c.ClipSeconds*float64(f.Rate))), c.RobustScaling
+	if f.FrontEnd != "" && c.recordedRate < f.Rate {
+		f.CutoffHz = c.recordedRate / 2
+	}
 	return spec
 }
 

@@ -15,7 +15,7 @@ import (
 // The settings that a plan chooses.
 var (
 	hearingKeys = []string{"features.rate", "features.mel_corner", "features.hop", "features.window", "clip_seconds"}
-	plannedKeys = append([]string{"model", "batch", "steps", "dropout", "validate_every", "by_class", "event_share", "fit_filters", "strong_view.rate", "weak_view.rate"}, hearingKeys...)
+	plannedKeys = append([]string{"model", "batch", "steps", "dropout", "validate_every", "by_class", "event_share", "fit_filters", "strong_view.rate", "weak_view.rate", "reuse"}, hearingKeys...)
 )
 
 // NeedsPlan reports whether some settings are left open.
@@ -27,7 +27,7 @@ func (c Config) isOpen(key string) bool { return slices.Contains(c.open, key) }
 func (c *Config) give(key string) (setting, error) {
 	s, err := c.lookUp(key)
 	decided := map[string][]string{
-		InitKey: append([]string{"model"}, hearingKeys...), "epochs": {"steps"},
+		InitKey: append([]string{"model"}, hearingKeys...), PretrainedKey: {"model"}, "epochs": {"steps"},
 		// These count samples, so whoever gives them has a rate in mind.
 		"features.hop": {"features.rate", "features.window"}, "features.window": {"features.rate"},
 	}[s.key]
@@ -37,6 +37,7 @@ func (c *Config) give(key string) (setting, error) {
 
 // Resume gives the open settings the values that a run began with, from its [Config.Identity].
 func (c Config) Resume(identity map[string]string) (_ Config, err error) {
+	c.resumeBackbone(identity)
 	for _, key := range c.open {
 		err = cmp.Or(err, c.Set(key, strings.Trim(identity[key], `"`)))
 	}
@@ -52,6 +53,7 @@ func (c Choice) String() string { return c.Settings + ": " + c.Reason }
 func (c Config) Plan(classes []dataset.Profile, onGPU bool) (Config, []Choice, error) {
 	p := planner{Config: c, classes: classes}
 	frameSeconds, reason := p.frame()
+	p.planBackbone(onGPU, frameSeconds, reason)
 	p.chooseSize(onGPU, frameSeconds == 0)
 	p.chooseRate(frameSeconds == 0)
 	p.chooseFrames(frameSeconds, reason)

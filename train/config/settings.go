@@ -2,12 +2,13 @@ package config
 
 import (
 	"math"
+	"strings"
 
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/labels"
-	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/model/pretrained"
 	"github.com/resct/resct-gpu/train/method"
 )
 
@@ -29,13 +30,18 @@ type setting struct {
 func (c *Config) settings() []setting {
 	parts, rules, distributions := &c.Data.Parts, &c.Data.Rules, []string{features.LogGaussian, features.LogBeta, features.LogUniform}
 	return []setting{
-		{key: "model", value: choice(&c.Model, model.Names()), paper: "efficrnn",
+		{key: "model", value: networkChoice(&c.Model), paper: "efficrnn",
 			help: "The network: efficrnn, efficrnn-tiny (for CPUs), crnn, grouped-crnn or awam-crnn."},
 		{key: "method", value: choice(&c.Method, method.Names()), paper: "resct",
 			help: "resct, supervised, mean-teacher, uda, fixmatch, ict, sct or rct."},
 		{key: "loss", value: choice(&c.Loss, method.Losses()), paper: "bce", help: "The supervised loss: bce, afl or cre."},
 		{key: InitKey, value: c.initValue(), example: "runs/first",
 			help: "A run folder or model file to fine-tune. Leave out model, clip_seconds, features and network to take over its own."},
+		{key: PretrainedKey, value: c.pretrainedValue(), example: "mn04_as",
+			help: "A frozen backbone to train a head on, in place of model: a PyTorch file, or one of these, which is downloaded once:\n" +
+				strings.Join(pretrained.Names(), ", ") + "."},
+		{key: "reuse", value: whole(&c.Reuse, 1, 1000), paper: 1,
+			help: "With a backbone, how many steps learn from each batch. More saves passes through the backbone, and gives less variety."},
 		{key: "seed", value: whole(&c.Seed, 0, math.MaxInt), paper: 1, help: "Decides the first weights, the batches and every draw."},
 
 		{key: "batch", value: batch(&c.Batch), paper: "8,8,4,40", heading: "\n",

@@ -17,8 +17,13 @@ import (
 type value struct {
 	field  any // a pointer
 	parse  func(text string) error
-	check  func() error // nil if every value is allowed
-	isPath bool         // it is relative to a configuration file, and may change when a run resumes
+	check  func() error           // nil if every value is allowed
+	isPath bool                   // it is relative to a configuration file, and may change when a run resumes
+	isName func(text string) bool // if set, tells the texts that are no paths after all
+}
+
+func (v value) isFile(text string) bool {
+	return v.isPath && text != "" && (v.isName == nil || !v.isName(text))
 }
 
 // String returns the value as TOML.

@@ -14,6 +14,7 @@ type Options struct {
 	Method, Loss           string
 	Dropout                float64
 	LinearPooling          bool
+	Reuse                  int // the steps that learn from one pass of a frozen backbone
 	ResolutionRatio        float64
 	ResolutionDistribution string
 	WeakView, StrongView   Switches
@@ -31,6 +32,7 @@ type Step struct {
 	Graph            *graph.Graph
 	Student, Teacher *model.Network // Teacher is nil unless the method runs one
 	Views            []View
+	Embeddings       []Embedding
 	Terms            []Term
 	Loss             nn.Tensor // the weighted sum of the terms
 
@@ -84,6 +86,7 @@ func newStep(o Options, spec model.Spec, drawn Layout, labelling Labelling) *Ste
 	if o.LinearPooling {
 		s.forward = (*model.Network).ForwardLinear
 	}
+	s.throughBackbone()
 	if l.Strong > 0 {
 		s.Labels.Frames = newTarget(g, labelling.HasUnknown, l.Strong, spec.Frames(), classes)
 	}

@@ -56,7 +56,7 @@ func Summarise(dir string) (run Summary, err error) {
 	return run, nil
 }
 
-// readConfig does not open the model that the run started from, since the settings that it gave are in the file too.
+// readConfig does not open the weights that the run started from, since the settings that they gave are in the file too.
 func readConfig(dir string) (c config.Config, initPath any, err error) {
 	c, path := unstatedSettings(), filepath.Join(dir, ConfigFile)
 	text, err := tomlfile.Read(path)
@@ -66,6 +66,8 @@ func readConfig(dir string) (c config.Config, initPath any, err error) {
 	err = tomlfile.Walk(path, text, func(key toml.Key, value any) error {
 		if key.String() == config.InitKey {
 			initPath = value
+		}
+		if config.IsStart(key.String()) {
 			return nil
 		}
 		return c.SetValue(key.String(), value, dir)

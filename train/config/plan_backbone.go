@@ -1,0 +1,100 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/model"
+)
+
+// adviceBackbone is the one that a plan suggests.
+const adviceBackbone = "mn04_as"
+
+// planBackbone comes before the rules for a network from scratch, which then find its settings taken.
+func (p *planner) planBackbone(onGPU bool, frameSeconds float64, frameReason string) {
+	if !p.hasBackbone() {
+		p.suggestBackbone(frameSeconds)
+		return
+	}
+	if onGPU {
+		p.choose("only the head is trained", "steps", 4000, "dropout", 0.2, "validate_every", 10)
+	} else {
+		p.choose("the backbone is most of a step's work, so its results are used again", "reuse", 8, "steps", 2304)
+	}
+
+	own, _ := model.Named(p.Model)
+	rate, reason := p.backboneRate(own, frameSeconds)
+	p.choose(reason, "features.rate", rate, "features.mel_corner", 0)
+
+	const mostHopsInWindow = 16
+	f := p.Spec().Features
+	if p.isOpen("features.hop") {
+		f.Hop = backboneHop(own, f.Rate, frameSeconds)
+	}
+	if f.Hop == own.Features.Hop || frameSeconds == 0 {
+		frameReason = "the backbone's frames are fine enough"
+	}
+	window, clip := min(own.Features.Window, max(mostHopsInWindow*f.Hop, graph.MinWindow)), own.Features.ClipSamples/own.Features.Hop*f.Hop
+	p.choose(frameReason, "features.window", window, "features.hop", f.Hop, "clip_seconds", min(math.Ceil(1e4*float64(clip)/float64(f.Rate))/1e4, 60))
+	if !suits(own, f.Rate, f.Hop, frameSeconds) {
+		p.choices = append(p.choices, Choice{p.Model + " does not suit these sounds",
+			"they are far shorter than those that it learnt from, and outside their band, so training from scratch is likely to do better"})
+	}
+}
+
+// finestHop is the most by which a plan divides a backbone's hop.
+const finestHop = 16
+
+// backboneRate brings the classes into the band that the backbone knows. It takes the samples to have its own rate, so a
+// higher one slows the audio.
+func (p *planner) backboneRate(own model.Spec, frameSeconds float64) (rate int, reason string) {
+	const lowestTop = 400.0 // Hz as it hears them; below that a sound falls into few bands
+	low, high := p.over(1, func(c dataset.Profile) float64 { return c.LowHz }), p.over(1, func(c dataset.Profile) float64 { return c.HighHz })
+	recorded, native := p.over(1, func(c dataset.Profile) float64 { return float64(c.Rate) }), float64(own.Features.Rate)
+	chosen := native
+	for low > native/4 && chosen < min(2*high, recorded) {
+		chosen = min(2*chosen, recorded)
+	}
+	for high > 0 && high*native/chosen < lowestTop && chosen > 1000 {
+		chosen /= 2
+	}
+	shortestFrame := float64(own.FrameSamples()) / finestHop
+	for (frameSeconds > 0 && chosen*frameSeconds < shortestFrame || chosen*p.ClipSeconds < graph.MaxWindow) && 2*chosen <= 1e6 {
+		chosen *= 2
+	}
+	switch {
+	case chosen > native:
+		return int(chosen), fmt.Sprintf("the backbone hears the audio %.3g times slower, which brings the events into its range", chosen/native)
+	case chosen < native:
+		return int(chosen), fmt.Sprintf("the backbone hears the audio %.3g times faster, which brings the events into its range", native/chosen)
+	}
+	return int(chosen), "the backbone's own rate suits the events"
+}
+
+func backboneHop(own model.Spec, rate int, frameSeconds float64) int {
+	ownSeconds, hop := float64(own.FrameSamples())/float64(own.Features.Rate), own.Features.Hop
+	samples := cmp.Or(frameSeconds, ownSeconds) * float64(rate) / float64(own.Design.Encoder.TimeStride())
+	if samples >= float64(hop) {
+		return hop
+	}
+	return min(roundHop(max(samples, float64(hop)/finestHop)), hop)
+}
+
+// suits is false where both pitch and time have to be bent, as for bats and hearts, which were learnt better from scratch.
+func suits(own model.Spec, rate, hop int, frameSeconds float64) bool {
+	return frameSeconds == 0 || rate == own.Features.Rate || 4*hop > own.Features.Hop
+}
+
+func (p *planner) suggestBackbone(frameSeconds float64) {
+	const fewEvents = 200 // in the median class
+	own, _ := model.Named(adviceBackbone)
+	rate, _ := p.backboneRate(own, frameSeconds)
+	events := p.over(0.5, func(c dataset.Profile) float64 { return float64(c.Events) })
+	if p.isOpen("model") && events > 0 && events < fewEvents && suits(own, rate, backboneHop(own, rate, frameSeconds), frameSeconds) {
+		p.choices = append(p.choices, Choice{"labels are few, so try --pretrained " + adviceBackbone,
+			"on everyday sounds it has given twice the score from 30 labelled clips, in the same time"})
+	}
+}
