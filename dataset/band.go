@@ -8,6 +8,7 @@ import (
 	"github.com/tphakala/simd/f32"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/internal/rank"
 )
 
 const (
@@ -154,8 +155,7 @@ func (a analyser) quantiles(spectra [][]float32, oneIn int) []float32 {
 		for i := range column {
 			column[i] = spectra[i][bin]
 		}
-		slices.Sort(column)
-		values[bin] = column[len(column)/oneIn]
+		values[bin] = rank.Select(column, len(column)/oneIn)
 	}
 	return values
 }

@@ -71,7 +71,7 @@ type decoder struct {
 	writeErr  error
 	signal    []float32
 	quantised []int16
-	sketch    *fingerprint.Sketch
+	sketch    fingerprint.Sketch
 }
 
 // add fails only if the cache does.
@@ -81,8 +81,8 @@ func (d *decoder) add(ctx context.Context, f *file) (err error) {
 		return nil
 	}
 	defer reader.Close()
-	if d.sketch == nil {
-		d.signal, d.quantised, d.sketch = make([]float32, 2*d.ClipSamples), make([]int16, 2*d.ClipSamples), fingerprint.NewSketch(d.Rate)
+	if d.signal == nil {
+		d.signal, d.quantised = make([]float32, 2*d.ClipSamples), make([]int16, 2*d.ClipSamples)
 	}
 	if d.out == nil {
 		if d.out, err = createPack(d.prefix); err != nil {
@@ -99,7 +99,7 @@ func (d *decoder) add(ctx context.Context, f *file) (err error) {
 
 func (d *decoder) decode(ctx context.Context, reader *audio.Reader, e *entry) (err error) {
 	reader.KeepChannels()
-	d.sketch.Reset()
+	d.sketch.Reset(d.Rate)
 	var m meter
 	keep := func(segment []float32) {
 		e.IsMended = reader.Mend(segment, m.samples) || e.IsMended

@@ -3,11 +3,13 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/resct/resct-gpu/audio"
+	"github.com/resct/resct-gpu/fingerprint"
 	"github.com/resct/resct-gpu/internal/output"
 )
 
@@ -57,20 +59,14 @@ func Check(ctx context.Context, paths []string, rules Rules, progress func(done,
 		return nil, err
 	}
 	paths, surveys := surveyAll(paths, rules)
-	var recordings []*file
-	for _, s := range surveys {
-		recordings = append(recordings, s.files()...)
-	}
-	measured, err := measureAll(ctx, recordings, Options{}, progress)
+	measured, found, err := measureSurveys(ctx, surveys, progress)
 	if err != nil {
 		return nil, err
 	}
 	r, reported := &Report{Files: measured, Findings: []Finding{}, Sets: []Summary{}}, map[Finding]bool{}
 	for i, s := range surveys {
 		s.checkDecoded()
-		if err := s.checkLeaks(ctx); err != nil {
-			return nil, err
-		}
+		s.reportCopies(wholes(s.filesOf(validation)), found)
 		if isRefused := s.fatalError() != nil; len(s.checkClasses()) == 0 && !isRefused && output.IsFolder(paths[i]) {
 			s.add(invalid, place{path: paths[i]}, noLabels)
 		}
@@ -85,6 +81,47 @@ func Check(ctx context.Context, paths []string, rules Rules, progress func(done,
 		}
 	}
 	return r, nil
+}
+
+// measureSurveys also finds the validation recordings that have copies in their own survey. It reads them last, so that
+// each can be looked up and forgotten at once.
+func measureSurveys(ctx context.Context, surveys []*survey, progress func(done, total int)) ([]Measurement, copies, error) {
+	var trained, scored []*file
+	for _, s := range surveys {
+		trained, scored = append(trained, slices.DeleteFunc(s.files(), isValidation)...), append(scored, s.filesOf(validation)...)
+	}
+	counting := func(before, after int) func(done, total int) {
+		return func(done, total int) {
+			if progress != nil {
+				progress(before+done, before+total+after)
+			}
+		}
+	}
+	var takePrint func(*file, *fingerprint.Sketch)
+	if scored != nil {
+		takePrint = func(f *file, sketch *fingerprint.Sketch) { f.print = sketch.Print() }
+	}
+	measured, err := measureAll(ctx, trained, takePrint, counting(0, len(scored)))
+	if err != nil {
+		return nil, nil, err
+	}
+	found := copies{}
+	for _, s := range surveys {
+		own := s.filesOf(validation)
+		if len(own) == 0 {
+			continue
+		}
+		x := newFinder(wholes(slices.DeleteFunc(s.files(), isValidation)), Options{})
+		scored = scored[len(own):]
+		more, err := measureAll(ctx, own, func(f *file, sketch *fingerprint.Sketch) { x.find(whole(f), sketch) }, counting(len(measured), len(scored)))
+		if err != nil {
+			return nil, nil, err
+		}
+		measured = append(measured, more...)
+		maps.Copy(found, x.found)
+	}
+	slices.SortStableFunc(measured, func(a, b Measurement) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(measured, func(a, b Measurement) bool { return a.Path == b.Path }), found, nil
 }
 
 // surveyAll makes a survey for each folder and table, and one without a name for all the other files. A folder that

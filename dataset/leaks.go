@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/renameio/v2"
 
@@ -215,41 +216,63 @@ func (c copies) files() (files []*file) {
 
 func (c copies) originals() []*file { return slices.Concat(slices.Collect(maps.Values(c))...) }
 
-// findCopies looks for the sound of each stretch in the others, and in [Options.Learnt].
+// A finder looks for a sound in some stretches, and in [Options.Learnt].
+type finder struct {
+	others   []stretch
+	learnt   *fingerprint.Memory
+	index    *fingerprint.Index
+	byDigest map[uint64]*file // also finds exact copies of what is too short for a print
+
+	noting sync.Mutex
+	found  copies
+}
+
+func newFinder(others []stretch, o Options) *finder {
+	x := &finder{others: others, learnt: o.Learnt, byDigest: make(map[uint64]*file, len(others)), found: copies{}}
+	prints := make([]fingerprint.Print, len(others))
+	for i, p := range others {
+		if prints[i] = p.ownPrint(o); p.digest != silence {
+			x.byDigest[p.digest] = p.file
+		}
+	}
+	x.index = fingerprint.NewIndex(append(prints, o.Learnt.Prints()...))
+	return x
+}
+
+// find notes the stretch if it has copies. Several goroutines may call it at once.
+func (x *finder) find(p stretch, sketch *fingerprint.Sketch) {
+	var originals []*file
+	if same := x.byDigest[p.digest]; same != nil && same != p.file {
+		originals = append(originals, same)
+	}
+	isLearnt := x.learnt.HasFile(p.path)
+	for i := range x.index.Find(sketch) {
+		if i >= len(x.others) {
+			isLearnt = true
+		} else if x.others[i].file != p.file {
+			originals = append(originals, x.others[i].file)
+		}
+	}
+	if isLearnt || originals != nil {
+		x.noting.Lock()
+		defer x.noting.Unlock()
+		x.found[p] = originals
+	}
+}
+
+// findCopies looks for the sound of each cached stretch in the others.
 func findCopies(ctx context.Context, stretches, others []stretch, o Options) (copies, error) {
 	if len(stretches) == 0 {
 		return nil, nil
 	}
-	prints, byDigest := make([]fingerprint.Print, len(others)), map[uint64]*file{}
-	for i, p := range others {
-		if prints[i] = p.ownPrint(o); p.digest != silence {
-			byDigest[p.digest] = p.file // also finds exact copies of what is too short for a print
-		}
-	}
-	index := fingerprint.NewIndex(append(prints, o.Learnt.Prints()...))
-	originals, isLeaked := make([][]*file, len(stretches)), make([]bool, len(stretches))
-	err := parallel.For(ctx, len(stretches), nil, func(i int) error {
-		p := stretches[i]
-		isLeaked[i] = o.Learnt.HasFile(p.path)
-		if same := byDigest[p.digest]; same != nil && same != p.file {
-			originals[i] = append(originals[i], same)
-		}
-		for j := range index.Find(p.ownSketch(o)) {
-			if j >= len(others) {
-				isLeaked[i] = true
-			} else if others[j].file != p.file {
-				originals[i] = append(originals[i], others[j].file)
-			}
-		}
+	x := newFinder(others, o)
+	return x.found, parallel.For(ctx, len(stretches), nil, func(i int) error {
+		sketch := sketches.Get().(*fingerprint.Sketch)
+		defer sketches.Put(sketch)
+		stretches[i].fillSketch(sketch, o)
+		x.find(stretches[i], sketch)
 		return nil
 	})
-	found := copies{}
-	for i, p := range stretches {
-		if isLeaked[i] || originals[i] != nil {
-			found[p] = originals[i]
-		}
-	}
-	return found, err
 }
 
 func (p stretch) ownPrint(o Options) fingerprint.Print {
@@ -259,27 +282,17 @@ func (p stretch) ownPrint(o Options) fingerprint.Print {
 	return p.print.Between(p.span(o))
 }
 
-func (p stretch) ownSketch(o Options) *fingerprint.Sketch {
-	if p.sketch != nil {
-		return p.sketch
-	}
-	sketch, end := fingerprint.NewSketch(o.Rate), p.to*o.ClipSamples
+func (p stretch) fillSketch(sketch *fingerprint.Sketch, o Options) {
+	end := p.to * o.ClipSamples
 	if p.isLast() {
 		end = p.recording.length
 	}
-	const block = 1 << 13
-	for at := p.from * o.ClipSamples; at < end; at += block {
-		sketch.Add(p.recording.Excerpt(at, min(at+block, end)))
+	buffer := blocks.Get().(*block)
+	defer blocks.Put(buffer)
+	sketch.Reset(o.Rate)
+	for at := p.from * o.ClipSamples; at < end; at += len(buffer) {
+		sketch.Add(p.recording.read(buffer[:min(len(buffer), end-at)], at))
 	}
-	return sketch
-}
-
-// checkLeaks is the search of [Check], which has no cache and holds nothing out.
-func (s *survey) checkLeaks(ctx context.Context) error {
-	scored := wholes(s.filesOf(validation))
-	found, err := findCopies(ctx, scored, wholes(slices.DeleteFunc(s.files(), isValidation)), Options{})
-	s.reportCopies(scored, found)
-	return err
 }
 
 func isValidation(f *file) bool { return f.kind == validation }

@@ -63,35 +63,38 @@ type Signal struct {
 	warnings []string
 }
 
-// measureAll decodes each path once, keeps none of the samples, and sets the files' lengths or failures.
-// It takes the rate, where 0 means no resampling, and the channel from the options.
-func measureAll(ctx context.Context, files []*file, o Options, progress func(done, total int)) ([]Measurement, error) {
+// measureAll decodes each path once, at its own rate, keeps none of the samples, and sets the files' lengths or failures.
+// listen, if set, is given each file's sketch, which is valid only during that call.
+func measureAll(ctx context.Context, files []*file, listen func(*file, *fingerprint.Sketch), progress func(done, total int)) ([]Measurement, error) {
 	byPath := map[string][]*file{}
 	for _, f := range files {
 		byPath[f.path] = append(byPath[f.path], f)
 	}
 	delete(byPath, "") // recordings that only a table names
 	paths, measured := slices.Sorted(maps.Keys(byPath)), make([]Measurement, len(byPath))
-	needsPrints := slices.ContainsFunc(files, isValidation) // to find leaks
 	return measured, parallel.For(ctx, len(paths), progress, func(i int) error {
-		signal, sketch, err := measure(ctx, paths[i], o, needsPrints)
+		var sketch *fingerprint.Sketch
+		if listen != nil {
+			sketch = sketches.Get().(*fingerprint.Sketch)
+			defer sketches.Put(sketch)
+		}
+		signal, err := measure(ctx, paths[i], sketch)
 		measured[i] = Measurement{Path: paths[i], Signal: signal}
 		for _, f := range byPath[paths[i]] {
 			if err != nil {
 				f.failure, measured[i].Error = err, causeOf(err, f.path)
-			} else {
-				f.duration, f.digest = float64(signal.Frames)/float64(signal.Rate), signal.digest
-				f.warnings = signal.warnings
+				continue
 			}
-			if err == nil && needsPrints && isValidation(f) {
-				f.sketch = sketch
-			} else if err == nil && needsPrints {
-				f.print = sketch.Print()
+			f.duration, f.digest, f.warnings = float64(signal.Frames)/float64(signal.Rate), signal.digest, signal.warnings
+			if listen != nil {
+				listen(f, sketch)
 			}
 		}
 		return nil
 	})
 }
+
+var sketches = sync.Pool{New: func() any { return new(fingerprint.Sketch) }}
 
 type block = [1 << 14]float32
 
@@ -109,37 +112,37 @@ func (o Options) open(path string) (*audio.Reader, error) {
 	return reader, nil
 }
 
-func measure(ctx context.Context, path string, o Options, withSketch bool) (_ *Signal, sketch *fingerprint.Sketch, err error) {
-	reader, err := o.open(path)
+func measure(ctx context.Context, path string, sketch *fingerprint.Sketch) (*Signal, error) {
+	reader, err := audio.Open(path, 0)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer reader.Close()
 	buffer := blocks.Get().(*block)
 	defer blocks.Put(buffer)
-	if withSketch {
-		sketch = fingerprint.NewSketch(cmp.Or(o.Rate, reader.Rate()))
+	if sketch != nil {
+		sketch.Reset(reader.Rate())
 		reader.KeepChannels()
 	}
 	var m meter
 	for err == nil {
 		var n int
 		n, err = reader.Read(buffer[:])
-		if m.add(buffer[:n]); withSketch && n > 0 {
+		if m.add(buffer[:n]); sketch != nil && n > 0 {
 			reader.Mend(buffer[:n], m.samples-n)
 			sketch.Add(buffer[:n])
 		}
 		err = cmp.Or(ctx.Err(), err)
 	}
 	if !errors.Is(err, io.EOF) {
-		return nil, nil, err
+		return nil, err
 	}
 	if math.IsInf(m.energy, 0) {
-		return nil, nil, errors.New(path + ": damaged: its samples are far beyond full scale")
+		return nil, errors.New(path + ": damaged: its samples are far beyond full scale")
 	}
 	frames := float64(m.samples)
 	return &Signal{
-		Rate: cmp.Or(o.Rate, reader.Rate()), Channels: reader.Channels(),
+		Rate: reader.Rate(), Channels: reader.Channels(),
 		Frames: m.samples, RMS: math.Sqrt(m.energy / frames), digest: m.digest(), warnings: reader.Warnings(),
-	}, sketch, nil
+	}, nil
 }

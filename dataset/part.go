@@ -52,7 +52,6 @@ type file struct {
 	checksum  uint32
 	recording Recording
 	print     fingerprint.Print
-	sketch    *fingerprint.Sketch // of a validation recording that is not cached
 }
 
 // A label is an event, or a clip label if its file's kind is weak. One with the value unknown may have no class:

@@ -29,8 +29,11 @@ func (r Recording) Len() int { return r.length }
 func (r Recording) Samples() []float32 { return r.Excerpt(0, r.length) }
 
 // Excerpt returns a copy of the samples from one position up to, not including, another.
-func (r Recording) Excerpt(from, to int) []float32 {
-	samples, clip := make([]float32, to-from), len(r.segments[0].samples)
+func (r Recording) Excerpt(from, to int) []float32 { return r.read(make([]float32, to-from), from) }
+
+// read fills samples from a position on, and returns them.
+func (r Recording) read(samples []float32, from int) []float32 {
+	to, clip := from+len(samples), len(r.segments[0].samples)
 	for at := from; at < to; {
 		i := min(at/clip, len(r.segments)-1)
 		stored := r.segments[i].samples[at-i*clip:]

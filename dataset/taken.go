@@ -45,7 +45,7 @@ func ReadLabels(ctx context.Context, path string, rules Rules, progress func(don
 		return nil, s.errorWithWarnings(noLabels)
 	}
 	files := slices.DeleteFunc(s.files(), func(f *file) bool { return f.kind == unlabeled && !f.isBlank })
-	measured, err := measureAll(ctx, files, Options{}, progress)
+	measured, err := measureAll(ctx, files, nil, progress)
 	if err != nil {
 		return nil, err
 	}

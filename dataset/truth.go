@@ -99,7 +99,7 @@ func (s *survey) trimSequenceEvents(ctx context.Context, files []*file) error {
 	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool {
 		return f.path == "" || !slices.ContainsFunc(f.labels, func(l label) bool { return l.mayRunOn })
 	})
-	_, err := measureAll(ctx, files, Options{}, nil)
+	_, err := measureAll(ctx, files, nil, nil)
 	for _, f := range files {
 		if f.failure == nil {
 			s.checkTimes(f)

@@ -15,6 +15,8 @@ import (
 	"sync"
 
 	"github.com/tphakala/simd/f32"
+
+	"github.com/resct/resct-gpu/internal/rank"
 )
 
 const (
@@ -42,7 +44,14 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // NewSketch starts on mono audio at a rate in Hz.
 func NewSketch(rate int) *Sketch {
-	s := &Sketch{rate: rate}
+	s := &Sketch{}
+	s.Reset(rate)
+	return s
+}
+
+// Reset starts on another recording, and keeps the memory.
+func (s *Sketch) Reset(rate int) {
+	s.rate, s.pending, s.smoothing, s.gaps = rate, s.pending[:0], s.smoothing[:0], s.gaps[:0]
 	first := max(float64(rate)/4000, 1)
 	if rate > 96_000 { // ultrasound often has nothing in the audible bands, so these lie 48 times as high
 		first = max(float64(rate)/192_000, 1)
@@ -52,15 +61,7 @@ func NewSketch(rate int) *Sketch {
 	}
 	for band := range bands {
 		s.gaps = append(s.gaps, int(math.Round(math.Ldexp(first, band))))
-	}
-	return s
-}
-
-// Reset starts on another recording at the same rate, and keeps the memory.
-func (s *Sketch) Reset() {
-	s.pending = s.pending[:0]
-	for band, e := range s.energies {
-		s.energies[band] = e[:0]
+		s.energies[band] = s.energies[band][:0]
 	}
 }
 
@@ -172,30 +173,10 @@ func (v *view) calibrate() *view {
 	}
 	for i, all := range sizes {
 		if v.usual[i] = leastChange; len(all) > 0 {
-			v.usual[i] = max(median(all), leastChange)
+			v.usual[i] = max(rank.Select(all, len(all)/2), leastChange)
 		}
 	}
 	return v
-}
-
-// median gives the upper of two middle values, and reorders them all. It is a quickselect without branches to mispredict,
-// as sorting took much of a print's time.
-func median(values []float64) float64 {
-	for rank := len(values) / 2; ; {
-		pivot, below, equal := values[len(values)/2], 0, 0
-		for i, value := range values {
-			values[i], values[below] = values[below], value
-			below, equal = below+int(oneIf(value < pivot)), equal+int(oneIf(value == pivot))
-		}
-		switch {
-		case rank < below:
-			values = values[:below]
-		case rank < below+equal || math.IsNaN(pivot):
-			return pivot
-		default:
-			values, rank = slices.DeleteFunc(values[below:], func(value float64) bool { return value == pivot }), rank-below-equal
-		}
-	}
 }
 
 func oneIf(condition bool) uint8 {

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -24,7 +25,7 @@ const (
 
 // An Index holds the known names, by their key under each rule.
 type Index struct {
-	byRule  [Rules]map[string][]string
+	byRule  [Rules]func() map[string][]string // made when first needed, as most tables need only the first
 	folder  string
 	isAudio func(name string) bool
 }
@@ -33,36 +34,47 @@ type Index struct {
 // isAudio says which names end in an audio extension.
 func NewIndex(folder string, known []string, isAudio func(name string) bool) *Index {
 	x := &Index{isAudio: isAudio}
+	known = slices.Clone(known)
 	if folder != "" {
 		x.folder = path.Base(x.looseKey(folder)) + "/"
 	}
 	for r := range Rules {
-		x.byRule[r] = make(map[string][]string, len(known))
-	}
-	for _, name := range known {
-		add := func(r Rule, key string) { x.byRule[r][key] = append(x.byRule[r][key], name) }
-		add(exact, name)
-		add(bare, strings.TrimSuffix(name, path.Ext(name)))
-		key := x.looseKey(name)
-		add(loose, key)
-		for tail := range tails(x.folder + key) {
-			add(anyDepth, tail)
-		}
+		x.byRule[r] = sync.OnceValue(func() map[string][]string { return x.group(known, r) })
 	}
 	return x
+}
+
+func (x *Index) group(known []string, r Rule) map[string][]string {
+	groups := make(map[string][]string, len(known))
+	for _, name := range known {
+		add := func(key string) { groups[key] = append(groups[key], name) }
+		switch r {
+		case exact:
+			add(name)
+		case bare:
+			add(strings.TrimSuffix(name, path.Ext(name)))
+		case loose:
+			add(x.looseKey(name))
+		default:
+			for tail := range tails(x.folder + x.looseKey(name)) {
+				add(tail)
+			}
+		}
+	}
+	return groups
 }
 
 // Match returns the known names that match under one rule.
 func (x *Index) Match(name string, r Rule) []string {
 	if r < loose {
-		return x.byRule[r][name]
+		return x.byRule[r]()[name]
 	}
 	name = x.looseKey(name)
-	matches := slices.Clip(x.byRule[r][name])
+	matches := slices.Clip(x.byRule[r]()[name])
 	if r == anyDepth {
 		for tail := range tails(name) {
 			if within, ok := strings.CutPrefix(tail, x.folder); ok && tail != name {
-				matches = append(matches, x.byRule[loose][within]...)
+				matches = append(matches, x.byRule[loose]()[within]...)
 			}
 		}
 	}
