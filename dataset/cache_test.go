@@ -267,3 +267,20 @@ func TestALackOfSpaceShowsBeforeDecoding(t *testing.T) {
 	freeSpace = func(string) (int64, bool) { return 3*testRate*sampleBytes + 100, true }
 	f.load()
 }
+
+func TestLoadTakesOverTheLabelsOnce(t *testing.T) {
+	f := newSmallSet(t)
+	spec, err := Discover(f.dir)
+	f.check(err)
+	spec = spec.ReadingOnce()
+	_, err = Profiles(t.Context(), spec, f.options)
+	f.check(err)
+	f.text("strong.tsv", eventHeader, "s.wav\t0.3\t0.4\tdog")
+	for _, want := range []int{100, 300} {
+		set, err := Load(t.Context(), spec, f.options)
+		if f.check(err); set.Strong[0].Events[0].Onset != want {
+			t.Errorf("got %v, want an onset of %d", set.Strong[0].Events, want)
+		}
+		f.check(set.Close())
+	}
+}

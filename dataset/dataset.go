@@ -108,7 +108,7 @@ func Load(ctx context.Context, spec Spec, options Options) (*Set, error) {
 		return nil, err
 	}
 	// Faults in the labels are reported before the slow decoding starts.
-	s := newSurvey(spec, options.Rules)
+	s := spec.survey(options.Rules)
 	if _, err := s.trainingClasses(); err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ type sound struct {
 // recordings are not used, and of the options only Rules and Channel are.
 // It passes over faults in the data, which [Load] and [Check] report.
 func Profiles(ctx context.Context, spec Spec, options Options) ([]Profile, error) {
-	files := slices.DeleteFunc(newSurvey(spec, options.Rules).files(), func(f *file) bool { return f.kind == validation || f.path == "" })
+	files := slices.DeleteFunc(spec.peek(options.Rules).files(), func(f *file) bool { return f.kind == validation || f.path == "" })
 	events := map[string][][]*sound{} // by class and recording
 	for _, f := range files {
 		byClass := map[string][]*sound{}

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/resct/resct-gpu/audio"
 )
@@ -29,6 +31,33 @@ type Spec struct {
 
 	found [kinds]origin
 	root  string // the folder in the simple layout, if there is one
+
+	surveyed *atomic.Pointer[survey] // nil unless the labels are read once
+}
+
+// ReadingOnce returns a copy with which [Load] takes over the listing and the labels that [Profiles] has read.
+func (s Spec) ReadingOnce() Spec {
+	s.surveyed = new(atomic.Pointer[survey])
+	return s
+}
+
+// survey takes the one that was left, if it was made by the same rules.
+func (s Spec) survey(rules Rules) *survey {
+	if s.surveyed != nil {
+		if left := s.surveyed.Swap(nil); left != nil && reflect.DeepEqual(left.rules, rules) {
+			return left
+		}
+	}
+	return newSurvey(s, rules)
+}
+
+// peek is survey for a caller that changes nothing, and so leaves it for the next.
+func (s Spec) peek(rules Rules) *survey {
+	made := s.survey(rules)
+	if s.surveyed != nil {
+		s.surveyed.Store(made)
+	}
+	return made
 }
 
 // An origin says how a part was located, which decides what may be missing from it.
@@ -42,6 +71,7 @@ const (
 
 // With returns a copy in which the folders and tables that other names replace those of s.
 func (s Spec) With(other Spec) Spec {
+	s.surveyed = nil
 	for k, source := range s.sources() {
 		given := *other.sources()[k]
 		if given.Audio != "" {

@@ -25,7 +25,7 @@ func locate(d Data) (_ Data, err error) {
 	if d.Parts, err = d.Find(); err != nil {
 		return d, err
 	}
-	if d.Cache == "" {
+	if d.Parts = d.Parts.ReadingOnce(); d.Cache == "" {
 		base, err := os.UserCacheDir()
 		if err != nil {
 			return d, fmt.Errorf("there is no folder for decoded clips (%w): set data.cache", err)

@@ -14,10 +14,14 @@ import (
 
 // Plan chooses the settings that the preset auto leaves open, from the data and the kind of device. [Run] does so itself.
 func Plan(ctx context.Context, c Config, onGPU bool) (Config, []config.Choice, error) {
+	parts, _ := c.Data.Find() // without data there is little to plan from, and Run says why
+	return planFrom(ctx, c, parts, onGPU)
+}
+
+func planFrom(ctx context.Context, c Config, parts dataset.Spec, onGPU bool) (Config, []config.Choice, error) {
 	if !c.NeedsPlan() {
 		return c, nil, nil
 	}
-	parts, _ := c.Data.Find() // without data there is little to plan from, and Run says why
 	classes, err := dataset.Profiles(ctx, parts, dataset.Options{Rules: c.Data.Rules, Channel: c.Data.Channel})
 	if err != nil {
 		return c, nil, err

@@ -39,7 +39,7 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 		err = saved.CheckSettings(dir, c)
 	}
 	if err == nil {
-		c, err = r.plan(ctx, c, saved, backend)
+		c, err = r.plan(ctx, c, located.Parts, saved, backend)
 	}
 	if err != nil {
 		return last, err
@@ -96,7 +96,7 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 }
 
 // plan chooses the open settings. A run that has begun keeps those that it began with.
-func (r *run) plan(ctx context.Context, c Config, saved *rundir.Checkpoint, backend graph.Backend) (Config, error) {
+func (r *run) plan(ctx context.Context, c Config, parts dataset.Spec, saved *rundir.Checkpoint, backend graph.Backend) (Config, error) {
 	if saved != nil {
 		return c.Resume(saved.Settings)
 	}
@@ -104,7 +104,7 @@ func (r *run) plan(ctx context.Context, c Config, saved *rundir.Checkpoint, back
 	if err != nil {
 		return c, err
 	}
-	c, choices, err := Plan(ctx, c, IsGPU(backend))
+	c, choices, err := planFrom(ctx, c, parts, IsGPU(backend))
 	for _, choice := range choices {
 		r.screen.printf("Plan: %s", choice)
 	}
