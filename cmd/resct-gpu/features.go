@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"gorgonia.org/tensor"
 
+	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/model"
@@ -40,7 +41,7 @@ var featureFormats = map[string]struct {
 	starts string
 	write  func(*tensor.Dense, io.Writer) error
 }{
-	".npy": {"\x93NUMPY", (*tensor.Dense).WriteNpy},
+	".npy": {"\x93NUMPY", features.WriteNpy},
 	".png": {picture.PNGStart, picture.WriteFeatures},
 }
 
