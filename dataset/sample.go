@@ -19,24 +19,21 @@ type Sample struct {
 	Copies []string `json:"copies,omitempty"` // clips that are left out, since they have the sound of validation audio
 }
 
-// The limits that [Options.UnlabeledDraws] works within.
-const (
-	// Unlabelled audio up to the first size is always taken whole, and up to the second if the run can hear it all.
-	// DESED's takes 4.6 GB.
-	smallBytes, wholeBytes = 2e9, 5e9
-	sampleLimitBytes       = 4e9
-	// A sample has a clip for each draw up to so many, and beyond that for every eighth.
-	distinctDraws, drawsPerClip = 2000.0, 8.0
-)
-
 // budget returns the most clips that are taken whole, and the size of the sample if there are more.
 func (o Options) budget() (whole, sampled float64) {
-	if clips := o.UnlabeledHours * 3600 / o.clipSeconds(); clips > 0 {
+	if clips := o.UnlabeledHours * 3600 / o.clipSeconds(); clips > 0 || o.UnlabeledDraws == 0 {
 		return clips, clips
 	}
-	draws, clipBytes := float64(o.UnlabeledDraws), float64(o.ClipSamples*sampleBytes)
-	whole = min(max(draws, smallBytes/clipBytes), wholeBytes/clipBytes)
-	return whole, min(draws, max(draws/drawsPerClip, distinctDraws), sampleLimitBytes/clipBytes)
+	// Clips at a low rate are small, but take as long to decode.
+	perGB := 1e9 / (o.clipSeconds() * float64(max(o.Rate, 16000)) * sampleBytes)
+	const (
+		smallGB, wholeGB = 2, 5    // always taken whole, and if the run can hear it all; DESED has 4.6
+		quickGB, mostGB  = 0.64, 4 // of a sample; the first is decoded in seconds
+		drawsPerClip     = 8       // between those
+		fewestClips      = 100
+	)
+	draws := max(float64(o.UnlabeledDraws), fewestClips)
+	return min(max(draws, smallGB*perGB), wholeGB*perGB), min(draws, max(draws/drawsPerClip, quickGB*perGB), mostGB*perGB)
 }
 
 // sample replaces the unlabelled recordings by excerpts, if they are more than the options allow.

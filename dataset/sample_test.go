@@ -121,7 +121,7 @@ func TestTheBudgetFollowsTheRun(t *testing.T) {
 	const desed = 14_412
 	for _, c := range []struct{ draws, whole, sampled int }{{160, 6250, 160}, {16_000, 15_625, 2000}, {80_000, 15_625, 10_000}, {1e9, 15_625, 12_500}} {
 		whole, sampled := Options{Rate: 16000, ClipSamples: 160_000, UnlabeledDraws: c.draws}.budget()
-		if int(whole) != c.whole || int(sampled) != c.sampled || c.draws > desed && whole < desed {
+		if int(whole+0.5) != c.whole || int(sampled+0.5) != c.sampled || c.draws > desed && whole < desed {
 			t.Errorf("%+v: got %v and %v", c, whole, sampled)
 		}
 	}
