@@ -19,16 +19,24 @@ const fewProbes, manyProbes = 16, 512
 // estimateLengths reads some headers, and judges the other files by their sizes, since opening each of 100,000 takes
 // minutes on a hard disk. It sets the files' estimates, and returns the likely sum.
 func estimateLengths(ctx context.Context, files []*file, probes int) (total float64, err error) {
-	byExtension := map[string][]*file{}
-	for _, f := range files {
-		extension := ""
-		if audio.HasExtension(f.name) {
-			extension = strings.ToLower(filepath.Ext(f.name))
-		}
-		byExtension[extension] = append(byExtension[extension], f)
+	type group struct {
+		extension string
+		isLarge   bool // there are no more of these than probes
 	}
-	for _, alike := range byExtension {
-		if err := estimateAlike(ctx, alike, spread(alike, probes)); err != nil {
+	var bytes int64
+	for _, f := range files {
+		bytes += f.stamp.Size
+	}
+	groups := map[group][]*file{}
+	for _, f := range files {
+		g := group{isLarge: f.stamp.Size > bytes/int64(probes)}
+		if audio.HasExtension(f.name) {
+			g.extension = strings.ToLower(filepath.Ext(f.name))
+		}
+		groups[g] = append(groups[g], f)
+	}
+	for _, alike := range groups {
+		if err := estimateAlike(ctx, alike, probes); err != nil {
 			return 0, err
 		}
 	}
@@ -38,8 +46,13 @@ func estimateLengths(ctx context.Context, files []*file, probes int) (total floa
 	return total, nil
 }
 
-func estimateAlike(ctx context.Context, files, probed []*file) error {
+func estimateAlike(ctx context.Context, files []*file, probes int) error {
 	const widest = 8 // times the usual seconds in a byte, so that one silent FLAC file does not make all seem endless
+	var probed []*file
+	for i, n := 0, min(probes, len(files)); i < n; i++ { // unevenly, as a recorder's settings may take turns
+		from, to := i*len(files)/n, (i+1)*len(files)/n
+		probed = append(probed, files[from+int(math.Mod(float64(i)*math.Phi, 1)*float64(to-from))])
+	}
 	stated := make([]float64, len(probed))
 	err := parallel.For(ctx, len(probed), nil, func(i int) error {
 		if reader, err := audio.Open(probed[i].path, 0); err == nil { // decoding reports failures

@@ -101,6 +101,19 @@ func TestManyFilesAreSampledByTime(t *testing.T) {
 	}
 }
 
+func TestAFewLongFilesAreNotJudgedByManyShortOnes(t *testing.T) {
+	f := tenTakes(t)
+	f.audio(".short.wav", noise(testRate))
+	for i := range 5000 {
+		f.check(os.Symlink(f.path(".short.wav"), f.path(fmt.Sprintf("unlabeled/%d.wav", i))))
+	}
+	f.check(audio.WriteWAV(f.path("unlabeled/2500 long.wav"), noise(5000*testRate/10), testRate/10))
+	f.options.UnlabeledHours = 200.0 / 3600
+	if n := len(slices.DeleteFunc(f.load().Unlabeled, func(c Clip) bool { return c.Name != "2500 long.wav" })); n < 95 || n > 105 {
+		t.Errorf("half of the audio gives %d of 200 clips", n)
+	}
+}
+
 func TestASampleLeavesOutValidationAudio(t *testing.T) {
 	f := tenTakes(t)
 	f.options.ClipSamples = 10 * testRate
