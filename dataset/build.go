@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 	"sync"
 	"time"
@@ -90,14 +91,14 @@ func (d *decoder) add(ctx context.Context, f *file) (err error) {
 		}
 	}
 	before, e := d.out.samples, entry{Key: keyOf(f)}
-	if f.failure = d.decode(ctx, reader, &e); f.failure != nil || d.writeErr != nil {
+	if f.failure = d.decode(ctx, reader, f.estimate, &e); f.failure != nil || d.writeErr != nil {
 		return cmp.Or(d.writeErr, d.out.rewind(before))
 	}
 	d.out.Entries = append(d.out.Entries, e)
 	return nil
 }
 
-func (d *decoder) decode(ctx context.Context, reader *audio.Reader, e *entry) (err error) {
+func (d *decoder) decode(ctx context.Context, reader *audio.Reader, length estimate, e *entry) (err error) {
 	reader.KeepChannels()
 	d.sketch.Reset(d.Rate)
 	var m meter
@@ -108,7 +109,7 @@ func (d *decoder) decode(ctx context.Context, reader *audio.Reader, e *entry) (e
 		e.Extents = append(e.Extents, d.store(segment))
 	}
 	if e.Key.Excerpt > 0 {
-		err = d.readExcerpt(reader, e, keep)
+		err = d.readExcerpt(reader, length, e, keep)
 	} else {
 		err = d.readWhole(ctx, reader, e, keep)
 	}
@@ -147,12 +148,16 @@ func (d *decoder) readWhole(ctx context.Context, reader *audio.Reader, e *entry,
 }
 
 // readExcerpt takes one of the clips that the whole recording would be cut into.
-func (d *decoder) readExcerpt(reader *audio.Reader, e *entry, keep func(segment []float32)) error {
-	if e.Key.Excerpt > d.clipsIn(lengthOf(reader)) {
+func (d *decoder) readExcerpt(reader *audio.Reader, length estimate, e *entry, keep func(segment []float32)) error {
+	seconds := length.likely
+	if !length.isStated {
+		seconds = cmp.Or(reader.Length(), length.longest)
+	}
+	if e.Key.Excerpt > d.clipsIn(seconds) {
 		return nil
 	}
-	e.Start = max(min((e.Key.Excerpt-1)*d.ClipSamples, int(lengthOf(reader)*float64(d.Rate))-d.ClipSamples), 0)
-	if err := jump(reader, e.Start); err != nil {
+	e.Start = max(min((e.Key.Excerpt-1)*d.ClipSamples, int(math.Round(seconds*float64(d.Rate)))-d.ClipSamples), 0)
+	if err := reader.Jump(float64(e.Start) / float64(d.Rate)); err != nil {
 		return err
 	}
 	n, err := reader.Read(d.signal[:d.ClipSamples])

@@ -11,7 +11,10 @@ import (
 )
 
 // An estimate is a recording's length in seconds, before it is decoded.
-type estimate struct{ likely, longest float64 }
+type estimate struct {
+	likely, longest float64
+	isStated        bool // by the file itself
+}
 
 // How many recordings of each extension are opened, for a rough estimate and for a close one.
 const fewProbes, manyProbes = 16, 512
@@ -56,7 +59,7 @@ func estimateAlike(ctx context.Context, files []*file, probes int) error {
 	stated := make([]float64, len(probed))
 	err := parallel.For(ctx, len(probed), nil, func(i int) error {
 		if reader, err := audio.Open(probed[i].path, 0); err == nil { // decoding reports failures
-			stated[i] = lengthOf(reader)
+			stated[i] = reader.Length()
 			reader.Close()
 		}
 		return nil
@@ -67,12 +70,18 @@ func estimateAlike(ctx context.Context, files []*file, probes int) error {
 			seconds, bytes, densest = seconds+stated[i], bytes+size, max(densest, stated[i]/size)
 		}
 	}
-	usual := seconds / max(bytes, 1)
+	usual := seconds / bytes
+	if bytes == 0 { // none states its length, as with a browser's WebM
+		const secondsPerByte = 8.0 / 128_000
+		usual, densest = secondsPerByte, 4*secondsPerByte
+	}
 	for _, f := range files {
-		f.estimate = estimate{usual * float64(f.stamp.Size), min(densest, widest*usual) * float64(f.stamp.Size)}
+		f.estimate = estimate{usual * float64(f.stamp.Size), min(densest, widest*usual) * float64(f.stamp.Size), false}
 	}
 	for i, f := range probed {
-		f.estimate = estimate{stated[i], stated[i]}
+		if stated[i] > 0 {
+			f.estimate = estimate{stated[i], stated[i], true}
+		}
 	}
 	return err
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // cacheVersion must change whenever the same files would give other bytes.
-const cacheVersion = 9
+const cacheVersion = 10
 
 const (
 	packSuffix, unfinishedSuffix = ".clips", ".part"
