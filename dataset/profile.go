@@ -18,8 +18,9 @@ type Profile struct {
 	ShortSeconds        float64 // a quarter of the events are shorter
 	Rate                int     // of its recordings
 	// A quarter of what an event adds to its background, in decibels, lies below LowHz, and nearly all below HighHz.
-	LowHz, HighHz float64
-	Events        int // or recordings, where labels have no times
+	LowHz, HighHz    float64
+	Events           int     // or recordings, where labels have no times
+	RecordingSeconds float64 // a quarter of its recordings are longer
 }
 
 const (
@@ -30,9 +31,10 @@ const (
 // A sound is one labelled event, and what was measured of it.
 type sound struct {
 	label
-	file          *file
-	rate          int
-	lowHz, highHz float64
+	file             *file
+	rate             int
+	lowHz, highHz    float64
+	recordingSeconds float64
 }
 
 // Profiles measures each class from the labels and a sample of the recordings, at their own rates. Validation
@@ -86,8 +88,9 @@ func earliest(recordings [][]*sound, most int) (picked []*sound) {
 }
 
 func profileOf(class string, recordings [][]*sound) Profile {
-	var lengths, gaps, rates, lows, highs []float64
+	var lengths, gaps, rates, lows, highs, durations []float64
 	for _, examples := range recordings {
+		durations = append(durations, examples[0].recordingSeconds)
 		for i, e := range examples {
 			lengths, rates = append(lengths, e.Offset-e.Onset), append(rates, float64(e.rate))
 			lows, highs = append(lows, e.lowHz), append(highs, e.highHz)
@@ -96,7 +99,7 @@ func profileOf(class string, recordings [][]*sound) Profile {
 			}
 		}
 	}
-	return Profile{class, Quantile(lengths, 0.5), Quantile(gaps, 0.5), Quantile(lengths, 0.25), int(Quantile(rates, 0.5)), Quantile(lows, 0.5), Quantile(highs, 0.75), len(lengths)}
+	return Profile{class, Quantile(lengths, 0.5), Quantile(gaps, 0.5), Quantile(lengths, 0.25), int(Quantile(rates, 0.5)), Quantile(lows, 0.5), Quantile(highs, 0.75), len(lengths), Quantile(durations, 0.75)}
 }
 
 // Quantile returns the value below which a share of the positive values lie, or 0 if there are none. It reorders them.
@@ -118,7 +121,7 @@ func measureExamples(f *file, examples []*sound, options Options) {
 	defer reader.Close()
 	slices.SortFunc(examples, byOnset)
 	var held []float32 // the samples from first on
-	first, rate := 0, float64(reader.Rate())
+	first, rate, seconds := 0, float64(reader.Rate()), reader.Length()
 	for _, e := range examples {
 		onset, length := int(e.Onset*rate), int((e.Offset-e.Onset)*rate)
 		if f.kind == weak {
@@ -138,7 +141,7 @@ func measureExamples(f *file, examples []*sound, options Options) {
 		if err != nil && !errors.Is(err, io.EOF) || onset >= first+len(held) {
 			return
 		}
-		e.rate = reader.Rate()
+		e.rate, e.recordingSeconds = reader.Rate(), seconds
 		e.measure(held[max(from-first, 0):], onset-max(from, first), length)
 	}
 }

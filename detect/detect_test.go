@@ -337,3 +337,25 @@ func TestEqualFileNamesStayApart(t *testing.T) {
 		}
 	}
 }
+
+func TestABackboneHearsAShortRecordingMirrored(t *testing.T) {
+	spec, _ := model.Named("frame_mn06")
+	spec.Classes, spec.Features.ClipSamples = []string{"a"}, rate
+	m, err := model.New(spec, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	short, windows := bursts(3000), 0
+	backwards := slices.Clone(short)
+	slices.Reverse(backwards)
+	want := slices.Repeat(slices.Concat(short, backwards), 3)[:rate]
+	err = newCutter(m).cut(mono(short), func(w window) bool {
+		if windows++; !slices.Equal((*w.samples)[:rate], want) || w.to != 5 {
+			t.Errorf("the window has other samples, or %d frames", w.to)
+		}
+		return true
+	})
+	if err != nil || windows != 1 {
+		t.Errorf("got %d windows, %v", windows, err)
+	}
+}

@@ -39,7 +39,7 @@ type cutter struct {
 	rate, clipSamples, frameSamples int
 	frames, overlap, stride         int // of a window
 	span                            int // the samples of a window: its frames may end before or after the clip
-	mutes                           bool
+	mutes, mirrors                  bool
 	hears                           func(rate int) (unheard []int, warning string, err error)
 	spans                           sync.Pool
 }
@@ -47,7 +47,7 @@ type cutter struct {
 func newCutter(s *model.Model) *cutter {
 	c := &cutter{
 		rate: s.Features.Rate, clipSamples: s.Features.ClipSamples, frameSamples: s.FrameSamples(),
-		frames: s.Frames(), overlap: s.Frames() / overlapRatio, mutes: s.MutesSilence(), hears: s.Hears,
+		frames: s.Frames(), overlap: s.Frames() / overlapRatio, mutes: s.MutesSilence(), mirrors: s.Mirrors(), hears: s.Hears,
 	}
 	c.stride, c.span = c.frames-c.overlap, max(c.clipSamples, c.frames*c.frameSamples)
 	c.spans.New = func() any { return new(make([]float32, c.stride*c.frameSamples+c.span+1)) }
@@ -211,17 +211,18 @@ func (r *reading) send(w window, position, filled int) bool {
 	return true
 }
 
-// pad completes the last window of a recording.
+// pad completes the last window of a recording. A short recording is padded with silence, as in training, unless the
+// model mirrors. A long one lacks less than a frame, which is always mirrored: silence would be the window's minimum, and
+// so change the papers' scaling of all its frames.
 func (c *cutter) pad(clip []float32, filled, position int) {
-	missing := clip[min(filled, c.clipSamples):c.clipSamples]
-	clear(missing) // a short recording is padded with silence, as in training
-	if position > 0 {
-		// Less than a frame is missing. It is filled by reflection: silence would be the window's minimum, and so
-		// change the papers' scaling of all its frames.
-		for i := range min(len(missing), filled) {
-			missing[i] = clip[filled-1-i]
+	for (position > 0 || c.mirrors) && 0 < filled && filled < c.clipSamples {
+		count := min(filled, c.clipSamples-filled)
+		for i := range count {
+			clip[filled+i] = clip[filled-1-i]
 		}
+		filled += count
 	}
+	clear(clip[min(filled, c.clipSamples):c.clipSamples])
 }
 
 func (c *cutter) mutedFrames(samples []float32) (muted []int) {

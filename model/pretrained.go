@@ -25,6 +25,10 @@ func (s Spec) BackboneWidth() int {
 	return 0
 }
 
+// Mirrors reports whether detection fills the window of a short recording with its reflections, and not with silence. A
+// backbone's gates average over the window, so silence would change the features of every frame.
+func (s Spec) Mirrors() bool { return s.BackboneWidth() > 0 }
+
 // Backbone records the frozen part of a pretrained network, from [clip, frame, band] to Float32 [clip, frame, feature].
 func (n *Network) Backbone(features nn.Tensor) nn.Tensor {
 	return n.encoder.(*mobilenet.Layers).Backbone(features)

@@ -83,9 +83,12 @@ func metadata(m *model.Model) (map[string]string, error) {
 	for i, class := range m.Classes {
 		rules[i] = m.PostProcessing.Rule(class)
 	}
-	texts := map[string]string{}
+	texts, padding := map[string]string{}, "constant" // as NumPy calls them
+	if m.Mirrors() {
+		padding = "symmetric"
+	}
 	for key, value := range map[string]any{
-		"classes": m.Classes, "sample_rate": m.Features.Rate, "clip_samples": m.Features.ClipSamples,
+		"classes": m.Classes, "sample_rate": m.Features.Rate, "clip_samples": m.Features.ClipSamples, "padding": padding,
 		"frame_seconds": float64(m.FrameSamples()) / float64(m.Features.Rate), "post_processing": rules,
 	} {
 		text, err := json.Marshal(value)

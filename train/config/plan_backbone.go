@@ -38,10 +38,22 @@ func (p *planner) planBackbone(onGPU bool, frameSeconds float64, frameReason str
 		frameReason = "the backbone's frames are fine enough"
 	}
 	window, clip := min(own.Features.Window, max(mostHopsInWindow*f.Hop, graph.MinWindow)), own.Features.ClipSamples/own.Features.Hop*f.Hop
+	p.fitClip(f.Rate, f.Hop*own.Design.Encoder.TimeStride(), clip)
 	p.choose(frameReason, "features.window", window, "features.hop", f.Hop, "clip_seconds", min(math.Ceil(1e4*float64(clip)/float64(f.Rate))/1e4, 60))
 	if !suits(own, f.Rate, f.Hop, frameSeconds) {
 		p.choices = append(p.choices, Choice{p.Model + " does not suit these sounds",
 			"they are far shorter than those that it learnt from, and outside their band, so training from scratch is likely to do better"})
+	}
+}
+
+// fitClip shortens the clip to the recordings. A backbone's gates average over the clip, so a head that learnt from
+// padded ones would misjudge long recordings.
+func (p *planner) fitClip(rate, frameSamples, clipSamples int) {
+	const fewestFrames = 8
+	recorded := p.over(0.5, func(c dataset.Profile) float64 { return c.RecordingSeconds })
+	seconds := max(recorded, float64(max(fewestFrames*frameSamples, graph.MaxWindow))/float64(rate))
+	if recorded > 0 && seconds < 0.9*min(float64(clipSamples)/float64(rate), 60) {
+		p.choose("the recordings are short, and padding would mislead the backbone", "clip_seconds", math.Ceil(1e4*seconds)/1e4)
 	}
 }
 

@@ -44,6 +44,11 @@ func TestAPlanBringsTheEventsIntoABackbonesRange(t *testing.T) {
 			t.Errorf("%s: %s", name, text)
 		}
 	}
+	for recorded, want := range map[float64]float64{0: 10, 0.1: 0.64, 4: 4, 9.5: 10, 3600: 10} {
+		if c := planned(t, []dataset.Profile{{RecordingSeconds: recorded}}, false, PretrainedKey, "mn04_as"); c.ClipSeconds != want {
+			t.Errorf("recordings of %g s get clips of %g s", recorded, c.ClipSeconds)
+		}
+	}
 	if c := planned(t, bats, true, PretrainedKey, "mn10_as", "features.rate", "192000"); c.Model != "mn10_as" || c.Reuse != 1 || c.Features.Hop != 24 {
 		t.Errorf("on a GPU, with a given rate: %+v", c)
 	}
@@ -55,6 +60,7 @@ func TestAnyDataGivesAUsablePlanForEveryBackbone(t *testing.T) {
 	for i := range 100 {
 		rate, seconds := between(100, 1e6), between(1e-5, 1e3)
 		class := dataset.Profile{Seconds: seconds, ShortSeconds: seconds / 2, Rate: int(rate), LowHz: rate / 20, HighHz: rate / 2 * random.Float64()}
+		class.RecordingSeconds = seconds * between(1, 100)
 		planned(t, []dataset.Profile{class}, i%2 == 0, PretrainedKey, names[i%len(names)])
 	}
 }
