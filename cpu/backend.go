@@ -55,9 +55,12 @@ func (b *Backend) Name() string {
 
 // Compile implements [graph.Backend].
 func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
-	e := &executable{plan: plan, written: true, products: b.inference}
+	e := &executable{plan: plan, kernels: b.kernels, written: true, products: b.inference}
 	if plan.Trains() {
 		e.products = b.training
+	}
+	if e.products == simd.Int16Pairs && hasRectifier(plan) {
+		e.products = simd.Dense
 	}
 	bytes := 0
 	for _, block := range plan.Blocks {
@@ -95,6 +98,7 @@ var errClosed = errors.New("cpu: the program is closed")
 
 type executable struct {
 	plan     *graph.Plan
+	kernels  *simd.Kernels
 	products simd.Kind
 	mappings []mmap.MMap
 	tensors  []byte

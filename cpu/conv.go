@@ -36,6 +36,14 @@ func (c *compiler) geometry(f graph.Filter, in, out graph.Shape) geometry {
 	return g
 }
 
+// withoutIntegers is for the weights' gradient, whose sums are too long for them.
+func (g geometry) withoutIntegers() geometry {
+	if g.kind == simd.Int16Pairs {
+		g.kind = simd.Dense
+	}
+	return g
+}
+
 // tiles makes tiles whose positions are a multiple of a product's height, with at least so many positions in a part.
 func (g geometry) tiles(positions int) tiles {
 	perTime := g.Stride.Time*g.in[2]*g.in[3] + g.out[2]*g.out[3]
@@ -110,29 +118,49 @@ func (s streams) part(i, parts int) streams {
 // convolution computes the output of a tile, whose patch is filled, and tallies it if asked.
 type convolution func(w *worker, out simd.Matrix, t tile, tally *tally, ahead streams)
 
+// factors are the two sides of a convolution's products, of the geometry's kind.
+type factors struct {
+	packing
+	*patch
+	weights   persistent
+	quantiser *quantiser // only for integers
+}
+
+func (c *compiler) factors(g geometry, in *patch, times int, p packing, weight *graph.Tensor) *factors {
+	f := &factors{packing: p, patch: in}
+	if g.kind == simd.Int16Pairs {
+		f.quantiser, f.weights = c.quantiser(in, times, p, weight)
+		f.patch = f.quantiser.integers
+	} else {
+		f.weights = c.pack(p, weight)
+	}
+	return f
+}
+
+// product starts a product with so many times of the filled patch. It still needs its tables.
+func (f *factors) product(w *worker, times int, out simd.Matrix) simd.Product {
+	p := simd.Product{Kind: f.kind, A: f.memory.in(w), B: f.weights.in(w), C: out.Data, Half: out.Half}
+	if f.quantiser != nil {
+		p.Run, p.Scale = f.quantiser.limits.channels/2, f.quantiser.run(w, times)
+	}
+	return p
+}
+
 // forward returns the fastest convolution of a patch.
 func (c *compiler) forward(g geometry, in *patch, tiles tiles, weight *graph.Tensor) convolution {
 	packing := g.forwardPacking()
-	switch {
-	case g.kind == simd.Int16Pairs:
-		return c.integer(g, in, tiles, weight)
-	case g.suitsWinograd():
+	if g.suitsWinograd() {
 		return c.winograd(in, tiles, packing, weight, 1)
 	}
-	return g.direct(in, tiles, c.pack(packing, weight), private{})
-}
-
-func (g geometry) direct(in *patch, tiles tiles, weights persistent, scale private) convolution {
-	packing := g.forwardPacking()
-	rows, terms := make([]simd.Row, tiles.length*g.out[2]), g.window(in, packing)
+	f := c.factors(g, in, g.inputTimes(tiles.length), packing, weight)
+	rows, terms := make([]simd.Row, tiles.length*g.out[2]), g.window(f.patch, packing)
 	for i := range rows {
-		rows[i] = simd.Row{A: g.centre(in, i), C: int32(i * g.out[3])}
+		rows[i] = simd.Row{A: g.centre(f.patch, i), C: int32(i * g.out[3])}
 	}
 	return func(w *worker, out simd.Matrix, t tile, tally *tally, ahead streams) {
-		packing.multiply(w, simd.Product{
-			Kind: g.kind, A: in.memory.in(w), B: weights.in(w), C: out.Data, Half: out.Half, Scale: scale.in(w),
-			Rows: rows[:t.length*g.out[2]], Terms: terms, Sum: tally.sum, Squares: tally.dot, Ahead: ahead,
-		})
+		p := f.product(w, g.inputTimes(t.length), out)
+		p.Rows, p.Terms, p.Sum, p.Squares, p.Ahead = rows[:t.length*g.out[2]], terms, tally.sum, tally.dot, ahead
+		f.multiply(w, p)
 		tally.added(t.length * g.out[2])
 	}
 }

@@ -11,7 +11,7 @@ const positionsPerPartial = 1024
 // convGrad computes both gradients in one pass, from one patch of the output's gradient.
 func (c *compiler) convGrad(op *graph.ConvGrad) {
 	g := c.geometry(op.Filter, op.In.Raw.Shape, op.Out.D.Shape)
-	tiles, in, bands := g.tiles(positionsPerPartial), c.operand(op.In), g.out[2]
+	tiles, in, bands := g.withoutIntegers().tiles(positionsPerPartial), c.operand(op.In), g.out[2]
 	before := graph.Extent{Time: g.Kernel.Time / 2 / g.Stride.Time, Frequency: g.Kernel.Frequency / 2 / g.Stride.Frequency}
 	after := graph.Extent{Time: ceilDiv(g.Kernel.Time/2, g.Stride.Time), Frequency: ceilDiv(g.Kernel.Frequency/2, g.Stride.Frequency)}
 	if op.DIn == nil {
@@ -22,7 +22,7 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 	if op.DIn != nil {
 		byInput = c.inputGrad(g, tiles, dOut, op.Weight)
 	}
-	byWeight := c.weightGrad(op, g, tiles, in, dOut)
+	byWeight := c.weightGrad(op, g.withoutIntegers(), tiles, in, dOut)
 	epilogue := &epilogue{in: in, add: c.matrix(op.Add), activation: op.BackwardEpilogue.Activation}
 	sums := c.moments(op.BackwardEpilogue.Norm != nil, tiles.parts, g.in[3])
 	d, raw, dIn := c.matrix(op.Out.D), c.matrix(op.Out.Raw), c.matrix(op.DIn)
@@ -63,21 +63,20 @@ func (c *compiler) inputGrad(g geometry, tiles tiles, dOut *patch, weight *graph
 	if g.suitsWinograd() {
 		return c.winograd(dOut, tiles, packing, weight, -1)
 	}
+	f := c.factors(g, dOut, tiles.length, packing, weight)
 	var phases []phase
 	for time := range g.Stride.Time {
 		for band := range min(g.Stride.Frequency, g.in[2]) {
-			phases = append(phases, g.phase(dOut, time, band, tiles.length, packing))
+			phases = append(phases, g.phase(f.patch, time, band, tiles.length, packing))
 		}
 	}
-	weights := c.pack(packing, weight)
 	return func(w *worker, dIn simd.Matrix, t tile, _ *tally, ahead streams) {
 		_, count := g.inputSpan(t)
+		product := f.product(w, t.length, dIn)
 		for i, p := range phases {
-			packing.multiply(w, simd.Product{
-				Kind: g.kind, A: dOut.memory.in(w), B: weights.in(w), C: dIn.Data, Half: dIn.Half,
-				Rows: p.rows[:ceilDiv(count/g.in[2]-p.time, g.Stride.Time)*p.bands], Terms: p.terms,
-				Ahead: ahead.part(i, len(phases)),
-			})
+			product.Rows, product.Terms = p.rows[:ceilDiv(count/g.in[2]-p.time, g.Stride.Time)*p.bands], p.terms
+			product.Ahead = ahead.part(i, len(phases))
+			f.multiply(w, product)
 		}
 	}
 }

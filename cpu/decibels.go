@@ -34,6 +34,6 @@ func (c *compiler) decibels(op *graph.Decibels) {
 		w.Sub(all, y, y, flat(a))
 		fill(a, 2/(high-low+graph.DecibelEpsilon*math.Ln10/20))
 		fill(offset, -1)
-		w.Transform(all, y, y, none, a, offset, nil, nil, false)
+		w.Transform(all, y, y, none, a, offset, nil, false)
 	})
 }

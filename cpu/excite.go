@@ -17,7 +17,7 @@ func (c *compiler) pool(o graph.Operand, d simd.Matrix, out func(w *worker) simd
 		values, tally := matrix(values.in(w), channels), sums.start(w, clip)
 		for position, end := clip*area, (clip+1)*area; position < end; position += length {
 			count := min(length, end-position)
-			in.load(w, values, positions{clip, position, count, 1}, nil)
+			in.load(w, values, positions{clip, position, count, 1})
 			tally.add(w, values, d.From(position), count)
 		}
 		tally.flush()
@@ -64,7 +64,7 @@ func (c *compiler) excite(op *graph.Excite) {
 		narrow, wide := size(to-from, squeezed), size(to-from, channels)
 		reduce.apply(w, hidden, mean.From(from), reduceWeights.in(w), to-from)
 		w.Add(narrow, hidden, hidden, reduceBias)
-		w.activate(op.Activation, narrow, activated, hidden, none, nil, nil, nil, nil)
+		w.activate(op.Activation, narrow, activated, hidden, none, nil, nil, nil)
 		expand.apply(w, gate, activated, expandWeights.in(w), to-from)
 		w.Add(wide, gate, gate, expandBias)
 		w.Sigmoid(wide, gate, gate, none)
@@ -91,7 +91,7 @@ func (c *compiler) exciteGrad(op *graph.ExciteGrad) {
 		}
 		expand.apply(w, dHidden, dGate, expandWeights, to-from)
 		slopes.apply(w, matrix(dHiddens.in(w), squeezed), matrix(dHiddens.in(w), squeezed), &noTally, 0, from, to-from)
-		w.activate(f.Activation, narrow, matrix(activations.in(w), squeezed).From(from), hidden.From(from), none, nil, nil, nil, nil)
+		w.activate(f.Activation, narrow, matrix(activations.in(w), squeezed).From(from), hidden.From(from), none, nil, nil, nil)
 		reduce.apply(w, offset.From(from), dHidden, reduceWeights, to-from)
 		for i := from * channels; i < to*channels; i++ {
 			offset.Data[i] *= share

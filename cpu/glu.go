@@ -106,7 +106,7 @@ func (c *compiler) gluGrad(op *graph.GLUGrad) {
 			}
 			u.windows(t, func(time int, pairs simd.Size) {
 				for i := range u.Pool.Area() {
-					w.Transform(pairs, u.band(e, time+i/2, i%2), d.From(u.pooled(t, time)), none, u.shares, u.zeros, nil, nil, false)
+					w.Transform(pairs, u.band(e, time+i/2, i%2), d.From(u.pooled(t, time)), none, u.shares, u.zeros, nil, false)
 				}
 			})
 			u.mask.apply(w, e, e, position*u.channels, all.Rows*u.channels)

@@ -31,7 +31,7 @@ func (w *worker) copy(size simd.Size, to, from simd.Matrix) {
 	if count := size.Rows * size.Columns; dense && to.Half == from.Half && (!to.Half || count%2 == 0) {
 		copy(to.Data[:words(to, count)], from.Data)
 	} else {
-		w.Transform(size, to, from, none, nil, nil, nil, nil, false)
+		w.Transform(size, to, from, none, nil, nil, nil, false)
 	}
 }
 

@@ -12,9 +12,9 @@ type positions struct{ clip, first, count, step int }
 
 func (p positions) of(m simd.Matrix) simd.Matrix { return m.From(p.first).Strided(p.step * m.Stride()) }
 
-// source is a feature map that is computed as it is loaded. If peak is set, it tracks each channel's largest magnitude.
+// source is a feature map that is computed as it is loaded.
 type source interface {
-	load(w *worker, into simd.Matrix, at positions, peak []float32)
+	load(w *worker, into simd.Matrix, at positions)
 }
 
 // operand is a [graph.Operand] in memory.
@@ -32,26 +32,26 @@ func (c *compiler) operand(o graph.Operand) *operand {
 }
 
 // activate is [simd.Kernels.Transform] with any activation.
-func (w *worker) activate(a graph.Activation, size simd.Size, out, x, add simd.Matrix, scale, shift, gate, peak []float32) {
+func (w *worker) activate(a graph.Activation, size simd.Size, out, x, add simd.Matrix, scale, shift, gate []float32) {
 	if rectifies(a) {
-		w.Rectify(size, out, x, add, scale, shift, gate, peak, a == graph.HardSwish)
+		w.Rectify(size, out, x, add, scale, shift, gate, a == graph.HardSwish)
 	} else {
-		w.Transform(size, out, x, add, scale, shift, gate, peak, a == graph.SiLU)
+		w.Transform(size, out, x, add, scale, shift, gate, a == graph.SiLU)
 	}
 }
 
 func rectifies(a graph.Activation) bool { return a == graph.ReLU || a == graph.HardSwish }
 
-func (o *operand) load(w *worker, into simd.Matrix, at positions, peak []float32) {
-	if o.scale == nil && peak == nil {
+func (o *operand) load(w *worker, into simd.Matrix, at positions) {
+	if o.scale == nil {
 		w.copy(size(at.count, o.raw.Stride()), into, at.of(o.raw))
 	} else {
-		o.loadPlus(w, into, none, at, peak)
+		o.loadPlus(w, into, none, at)
 	}
 }
 
-func (o *operand) loadPlus(w *worker, into, add simd.Matrix, at positions, peak []float32) {
-	w.activate(o.activation, size(at.count, o.raw.Stride()), into, at.of(o.raw), add, o.scale, o.shift, o.gate.From(at.clip).Data, peak)
+func (o *operand) loadPlus(w *worker, into, add simd.Matrix, at positions) {
+	w.activate(o.activation, size(at.count, o.raw.Stride()), into, at.of(o.raw), add, o.scale, o.shift, o.gate.From(at.clip).Data)
 }
 
 // outputGrad is a normalised [graph.OutputGrad] in memory.
@@ -67,7 +67,7 @@ func (c *compiler) outputGrad(t graph.OutputGrad) source {
 	return &outputGrad{c.matrix(t.D), c.matrix(t.Raw), c.floats(t.Scale), c.floats(t.Slope), c.floats(t.Offset)}
 }
 
-func (t *outputGrad) load(w *worker, into simd.Matrix, at positions, _ []float32) {
+func (t *outputGrad) load(w *worker, into simd.Matrix, at positions) {
 	w.Blend(size(at.count, t.d.Stride()), into, at.of(t.d), at.of(t.raw), t.scale, t.slope, t.offset)
 }
 
@@ -86,10 +86,10 @@ func (c *compiler) materialize(op *graph.Materialize) {
 		for t := range tiles.of(part) {
 			into, add, at := out.From(t.start), b.raw.From(t.start), positions{t.clip, t.start, t.length, 1}
 			if b.scale != nil {
-				b.load(w, into, at, nil)
+				b.load(w, into, at)
 				add = into
 			}
-			a.loadPlus(w, into, add, at, nil)
+			a.loadPlus(w, into, add, at)
 		}
 	})
 }

@@ -17,8 +17,9 @@ func TestPairsMatchFloat64AtOddShapes(t *testing.T) {
 		if seed == 20 {
 			shrinkTiles(t)
 		}
-		verifySketch(t, auto(), "inference", seed, func(s sketch) { s.evenConvolution().Keep() })
-		verifySketch(t, auto(), "training", seed, func(s sketch) {
+		backend := must(Variants()[seed%min(2, len(Variants()))].WithPrecision(Auto))
+		verifySketch(t, backend, "inference", seed, func(s sketch) { s.evenConvolution().Keep() })
+		verifySketch(t, backend, "training", seed, func(s sketch) {
 			out := s.evenConvolution()
 			s.graph.Gradient(out.Mul(s.constant(out.Shape...)).MeanAll(), s.parameters)
 		})

@@ -12,8 +12,8 @@ type Precision string
 
 // The precisions.
 const (
-	// Auto is Float32, unless the processor is faster with numbers of 16 bits, as AMD's are from Zen 4 on. Then it trains
-	// in BFloat16. A graph that trains nothing stays float32, but its large convolutions multiply scaled integers.
+	// Auto is Float32, except that large convolutions multiply scaled int16 where the processor is faster so. One that is
+	// also fast at BFloat16, as AMD's are from Zen 4 on, trains in that.
 	Auto Precision = "auto"
 	// Float32 computes everything in float32.
 	Float32 Precision = "float32"
@@ -28,11 +28,14 @@ func (b *Backend) WithPrecision(precision Precision) (*Backend, error) {
 	switch precision {
 	case Float32:
 	case Auto:
-		if b.kernels.FastPairs {
-			changed.training, changed.inference = simd.BFloat16Pairs, simd.Int16Pairs
+		if b.kernels.FastInt16 {
+			changed.training, changed.inference = simd.Int16Pairs, simd.Int16Pairs
+		}
+		if b.kernels.FastBFloat16 {
+			changed.training = simd.BFloat16Pairs
 		}
 	case BFloat16:
-		if !b.kernels.Pairs {
+		if !b.kernels.BFloat16 {
 			return nil, fmt.Errorf("%s lacks the instructions for bfloat16 (AVX512-BF16)", b.Name())
 		}
 		changed.training, changed.inference = simd.BFloat16Pairs, simd.BFloat16Pairs

@@ -79,7 +79,7 @@ func (s sketch) evenConvolution() *graph.Tensor {
 	f.Groups = s.upTo(3)
 	inputs, outputs := s.upTo(8)<<s.upTo(3), 2*s.upTo(30)
 	if s.IntN(2) == 0 {
-		inputs = runChannels * s.upTo(8)
+		inputs, outputs = graph.Octet*s.upTo(8), graph.Octet*s.upTo(8)
 	}
 	weight := s.parameter(f.Groups*outputs, inputs, f.Kernel.Frequency, f.Kernel.Time)
 	return s.parameter(s.upTo(2), s.upTo(9), s.upTo(9), f.Groups*inputs).Conv(weight, f)

@@ -43,7 +43,6 @@ func (t tiles) of(part int) iter.Seq[tile] {
 type patch struct {
 	source
 	memory        private
-	peaks         private      // optional: the largest magnitude in each channel
 	extent        graph.Extent // of the feature map
 	before, after graph.Extent // the border
 	channels      int
@@ -100,21 +99,17 @@ func (p *patch) fill(w *worker, clip, first, times int) {
 	}
 	clear(memory[p.offset(to-1, bands) : p.positions(times)*p.pitch])
 
-	var peaks []float32
-	if p.peaks.length > 0 {
-		peaks = p.peaks.zeroed(w)
-	}
 	into, start := p.matrix(w, p.offset(from, 0)), (clip*p.extent.Time+first+from)*bands
 	switch times := to - from; { // memory is read in order, unless that needs many short calls
 	case p.width == bands:
-		p.load(w, into, positions{clip, start, times * bands, 1}, peaks)
+		p.load(w, into, positions{clip, start, times * bands, 1})
 	case bands < min(times, line):
 		for band := range bands {
-			p.load(w, into.From(band).Strided(p.width*into.Stride()), positions{clip, start + band, times, bands}, peaks)
+			p.load(w, into.From(band).Strided(p.width*into.Stride()), positions{clip, start + band, times, bands})
 		}
 	default:
 		for time := range times {
-			p.load(w, into.From(time*p.width), positions{clip, start + time*bands, bands, 1}, peaks)
+			p.load(w, into.From(time*p.width), positions{clip, start + time*bands, bands, 1})
 		}
 	}
 }

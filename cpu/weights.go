@@ -73,10 +73,7 @@ func (p packing) multiply(w *worker, product simd.Product) {
 func (p packing) rowsPerTask() int { return max(line, chunk/p.columns) }
 
 // run is one group's part of a packed row. Its plain weights start at the first of them.
-type run struct {
-	column        int
-	packed, plain []float32
-}
+type run struct{ packed, plain []float32 }
 
 func (p packing) runs(packed, plain []float32, from, to int) iter.Seq[run] {
 	return func(yield func(run) bool) {
@@ -84,7 +81,7 @@ func (p packing) runs(packed, plain []float32, from, to int) iter.Seq[run] {
 		for i := from; i < to; i++ {
 			first := i%depth*(p.channels/depth)*p.channelStride + i/depth
 			for group := range p.groups {
-				if !yield(run{group * width, packed[i*pitch+group*width:][:width], plain[first+group*p.groupStride:]}) {
+				if !yield(run{packed[i*pitch+group*width:][:width], plain[first+group*p.groupStride:]}) {
 					return
 				}
 			}
@@ -92,31 +89,23 @@ func (p packing) runs(packed, plain []float32, from, to int) iter.Seq[run] {
 	}
 }
 
-// pack fills some rows. Integers are the weights over their column's unit.
-func (p packing) pack(packed, plain, units []float32, from, to int) {
+// pack fills some rows.
+func (p packing) pack(packed, plain []float32, from, to int) {
 	for r := range p.runs(packed, plain, from, to) {
-		pairs := graph.Cast[[2]uint16](r.packed)
-		switch p.kind {
-		case simd.BFloat16Pairs:
+		if p.kind == simd.BFloat16Pairs {
+			pairs := graph.Cast[[2]uint16](r.packed)
 			for j := range pairs {
 				pairs[j] = [2]uint16{toBFloat16(r.plain[j*p.columnStride]), toBFloat16(r.plain[j*p.columnStride+p.channelStride])}
 			}
-		case simd.Int16Pairs:
-			for j, unit := range units[r.column:][:len(pairs)] {
-				pairs[j] = [2]uint16{toInt16(r.plain[j*p.columnStride] / unit), toInt16(r.plain[j*p.columnStride+p.channelStride] / unit)}
-			}
-		default:
-			for j := range r.packed {
-				r.packed[j] = r.plain[j*p.columnStride]
-			}
+			continue
+		}
+		for j := range r.packed {
+			r.packed[j] = r.plain[j*p.columnStride]
 		}
 	}
 }
 
 func toBFloat16(x float32) uint16 { return uint16(math.Float32bits(graph.RoundToBFloat16(x)) >> 16) }
-
-// toInt16 rounds x by adding a float whose last bit is worth 1, which leaves the integer in the low bits.
-func toInt16(x float32) uint16 { return uint16(math.Float32bits(x + 3<<22)) }
 
 func (p packing) unpack(packed, plain []float32, from, to int) {
 	for r := range p.runs(packed, plain, from, to) {
@@ -128,12 +117,8 @@ func (p packing) unpack(packed, plain []float32, from, to int) {
 
 // pack adds a stage that packs weights, which are not to be integers.
 func (c *compiler) pack(p packing, weights *graph.Tensor) persistent {
-	return c.packIn(persistent{}, p, weights)
-}
-
-func (c *compiler) packIn(units persistent, p packing, weights *graph.Tensor) persistent {
 	packed, plain := persistent(c.persistent.take(p.size())), c.floats(weights)
-	c.prepare(weights, p.rows(), p.rowsPerTask(), func(w *worker, from, to int) { p.pack(packed.in(w), plain, units.in(w), from, to) })
+	c.prepare(weights, p.rows(), p.rowsPerTask(), func(w *worker, from, to int) { p.pack(packed.in(w), plain, from, to) })
 	return packed
 }
 

@@ -80,7 +80,7 @@ func VerifyRun(backend graph.Backend, program *graph.Program) error {
 func compareRun(backend graph.Backend, program *graph.Program, weighTerms bool) (failure error) {
 	o := newOracle(program.Plan)
 	o.half = program.Plan.Half()
-	integers := !program.Plan.Trains() && graph.InferenceOn(backend).Products == graph.Int16
+	integers := graph.InferenceOn(backend).Products == graph.Int16
 	read := func(t *graph.Tensor) []float64 {
 		values, err := program.Read(t)
 		if err != nil {

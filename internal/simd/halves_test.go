@@ -9,7 +9,7 @@ import (
 )
 
 func withPairs(t *testing.T) *Kernels {
-	if k := Supported()[0]; k.Pairs {
+	if k := Supported()[0]; k.BFloat16 {
 		return k
 	}
 	t.Skip("the processor lacks the instructions")
@@ -31,8 +31,8 @@ func TestHalfMatricesRoundToEvenAndStayInTheirColumns(t *testing.T) {
 		half.Half = true
 		got := graph.Cast[uint16](half.Data)
 		want := slices.Clone(got)
-		k.Transform(r.size, half.At(0, first), x, Matrix{}, nil, nil, nil, nil, false)
-		k.Transform(r.size, back, half.At(0, first), Matrix{}, nil, nil, nil, nil, false)
+		k.Transform(r.size, half.At(0, first), x, Matrix{}, nil, nil, nil, false)
+		k.Transform(r.size, back, half.At(0, first), Matrix{}, nil, nil, nil, false)
 		for i := range r.size.Rows {
 			for j, x := range x.row(i, r.size.Columns) {
 				at, rounded := first+i*half.Stride()+j, graph.RoundToBFloat16(x)
@@ -53,16 +53,18 @@ func TestProductsOfPairsMatchTwoDenseOnes(t *testing.T) {
 		BFloat16Pairs: func(x float32) uint16 { return uint16(math.Float32bits(x) >> 16) },
 		Int16Pairs:    func(x float32) uint16 { return uint16(int16(x)) },
 	} {
-		k := withPairs(t)
-		for seed := range uint64(120) {
-			r := newTrial(4*seed + 1)
+		for seed, k := range slices.Repeat(native(), 120) {
+			if kind == BFloat16Pairs && !k.BFloat16 || !k.Int16 {
+				continue
+			}
+			r := newTrial(4*uint64(seed) + 1)
 			p := r.product(kind)
-			p.Sum, p.Scale = nil, slices.Repeat([]float32{1}, p.Columns)
-			terms := p.Terms
+			p.Sum, p.Scale, p.Run = nil, slices.Repeat([]float32{1}, p.Columns), RunStep*(1+r.IntN(4))
 			p.Terms = nil
-			for _, term := range terms {
-				for i := range int32(IntegerRun) {
-					p.Terms = append(p.Terms, Term{term.A + i, r.Int32N(term.B + 1)})
+			for range p.Run / RunStep * (1 + r.IntN(3)) {
+				first := r.Int32N(reach) - reach/2
+				for i := range int32(RunStep) {
+					p.Terms = append(p.Terms, Term{first + i, r.Int32N(reach)})
 				}
 			}
 			for i := range p.C {
@@ -83,6 +85,30 @@ func TestProductsOfPairsMatchTwoDenseOnes(t *testing.T) {
 			if (&Unit{Kernels: k}).Multiply(p); !sameBits(p.C, want.C) {
 				t.Fatalf("kind %d, seed %d: got %v, want %v", kind, seed, p.C, want.C)
 			}
+		}
+	}
+}
+
+func TestIntegersRoundToEvenAndStayInTheirColumns(t *testing.T) {
+	for seed, k := range slices.Repeat(native(), 60) {
+		if !k.Int16 {
+			continue
+		}
+		r := newTrial(4*uint64(seed) + 1)
+		r.size.Columns += r.size.Columns % 2
+		x, out, peaks := r.matrix(), r.matrix(), make([]float32, r.size.Columns+Slack)
+		out.Half = true
+		got := graph.Cast[int16](out.Data)
+		want, wantPeaks := slices.Clone(got), slices.Clone(peaks)
+		k.Peaks(r.size, x, peaks)
+		k.Quantise(r.size, out, x, 1000)
+		for i := range r.size.Rows {
+			for j, x := range x.row(i, r.size.Columns) {
+				wantPeaks[j], want[i*out.Stride()+j] = max(wantPeaks[j], x, -x), int16(math.RoundToEven(float64(x*1000)))
+			}
+		}
+		if !slices.Equal(got, want) || !slices.Equal(peaks, wantPeaks) {
+			t.Fatalf("%s, seed %d: got %v with peaks %v, want %v and %v", k.Name, seed, got, peaks, want, wantPeaks)
 		}
 	}
 }

@@ -9,7 +9,7 @@ type Matrix struct {
 	Half bool
 }
 
-// Mixed is a matrix that may be Half if the kernels have Pairs. Arithmetic on it is float32 all the same.
+// Mixed is a matrix that may be Half if the kernels have BFloat16. Arithmetic on it is float32 all the same.
 type Mixed = Matrix
 
 // Kind is how a [Product] multiplies.
@@ -25,10 +25,6 @@ const (
 	kinds
 )
 
-// IntegerRun is the number of terms of [Int16Pairs] that are summed as integers, before they are added in float32. The
-// terms come in whole runs, which are adjacent in A, and the sum of each must fit 32 bits.
-const IntegerRun = 4
-
 // Size is the part of its matrices that a kernel works on.
 type Size struct{ Rows, Columns int }
 
@@ -42,7 +38,7 @@ type Term struct{ A, B int32 }
 type Stream struct{ Address, Step uintptr }
 
 // tile computes a few vectors' width of a [Product], for a whole number of its heights.
-type tile func(a, b []float32, c Mixed, scale, sum, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+type tile func(a, b []float32, c Mixed, scale, partial, sum, squares []float32, rows []Row, terms []Term, columns, run int, accumulate bool, ahead [2]Stream)
 
 // tiling is the tiles of one kind of product: the first is one vector wide, the second two, and so on.
 type tiling struct {
@@ -62,8 +58,12 @@ type Combination func(size Size, out, x, weights Matrix)
 type Kernels struct {
 	// Name is that of the instruction set.
 	Name string
-	// Pairs says that there are products of pairs and Half matrices, and FastPairs that they save time.
-	Pairs, FastPairs bool
+	// BFloat16 says that there are Half matrices and products of [BFloat16Pairs], and FastBFloat16 that they save time.
+	BFloat16, FastBFloat16 bool
+	// Int16 says that there are products of [Int16Pairs], and FastInt16 that they save time.
+	Int16, FastInt16 bool
+	// FastRun is the shortest [Product.Run] at which they have their speed.
+	FastRun int
 
 	lanes   int
 	tilings [kinds]tiling
@@ -72,11 +72,10 @@ type Kernels struct {
 	// transposeBlocks, which is optional, is [Kernels.Transpose] for sizes that are multiples of 8.
 	transposeBlocks func(size Size, out, x Matrix)
 
-	// Transform sets out to SiLU(x·scale + shift)·gate + add. Scale and shift, gate and add are optional. So is peak,
-	// which needs Pairs, and is raised to the largest magnitude in each column of out.
-	Transform func(size Size, out, x, add Mixed, scale, shift, gate, peak []float32, silu bool)
+	// Transform sets out to SiLU(x·scale + shift)·gate + add. Scale and shift, gate and add are optional.
+	Transform func(size Size, out, x, add Mixed, scale, shift, gate []float32, silu bool)
 	// Rectify is Transform with ReLU or hard swish in place of SiLU.
-	Rectify func(size Size, out, x, add Mixed, scale, shift, gate, peak []float32, hardSwish bool)
+	Rectify func(size Size, out, x, add Mixed, scale, shift, gate []float32, hardSwish bool)
 	// BackwardEpilogue sets out to d·gate + offset + add, times the slope of SiLU at x·scale + shift, and then does
 	// as Sum with the stored out and x. Gate and offset, add, scale and shift, and sum and dot are optional.
 	BackwardEpilogue func(size Size, out, d, add, x Mixed, gate, offset, scale, shift, sum, dot []float32)
@@ -122,10 +121,10 @@ type Kernels struct {
 	// twiddles is set, the points a and b first become a + b·w and a − b·w.
 	Magnitudes func(size Size, re, im, twiddles Matrix, root bool)
 
-	// The rest come only with Pairs.
-
-	// Quantise sets out, which is Half, to x·factor as the nearest int16. That must exist.
+	// Peaks, which needs Int16, raises peaks to the largest magnitude in each column.
+	Peaks func(size Size, x Matrix, peaks []float32)
+	// Quantise, which needs Int16, sets out, which is Half and has even columns, to x·factor as the nearest int16. That must exist.
 	Quantise func(size Size, out, x Matrix, factor float32)
-	// Interleave sets each word of out to a number of x and one of y, which are Half. An absent y is zeros.
+	// Interleave, which needs BFloat16, sets each word of out to a number of x and one of y, which are Half. An absent y is zeros.
 	Interleave func(size Size, out, x, y Matrix)
 }

@@ -2,26 +2,27 @@
 
 package simd
 
+func extendedFeatures(mode uint32) uint32
 func exchangeMode(mode uint32) uint32
 func transposeBlocks(size Size, out Matrix, x Matrix)
-func avx512Dense1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Dense2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Dense3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Depthwise1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Depthwise2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Depthwise3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Depthwise4(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512BFloat16Pairs1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512BFloat16Pairs2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512BFloat16Pairs3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Int16Pairs1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Int16Pairs2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512ShortDense1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512ShortDense2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512ShortDense3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512ShortDense4(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx512Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
-func avx512Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
+func avx512Dense1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512Dense2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512Dense3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512Depthwise1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512Depthwise2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512Depthwise3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512Depthwise4(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512BFloat16Pairs1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512BFloat16Pairs2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512BFloat16Pairs3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512Int16Pairs1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512Int16Pairs2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512ShortDense1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512ShortDense2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512ShortDense3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512ShortDense4(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, silu bool)
+func avx512Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, hardSwish bool)
 func avx512BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 func avx512RectifyGrad(size Size, d Mixed, x Mixed, scale []float32, shift []float32, hardSwish bool)
 func avx512Blend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
@@ -51,6 +52,7 @@ func avx512SixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func avx512Butterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
 func avx512Split(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matrix, b Matrix, c Matrix, d Matrix, window Matrix)
 func avx512Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
+func avx512Peaks(size Size, x Matrix, peaks []float32)
 func avx512Quantise(size Size, out Matrix, x Matrix, factor float32)
 func avx512Interleave(size Size, out Matrix, x Matrix, y Matrix)
 
@@ -97,17 +99,20 @@ var avx512 = Kernels{
 	Butterflies:      avx512Butterflies,
 	Split:            avx512Split,
 	Magnitudes:       avx512Magnitudes,
+	Peaks:            avx512Peaks,
 	Quantise:         avx512Quantise,
 	Interleave:       avx512Interleave,
 }
 
-func avx2Dense1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Dense2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Dense3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Depthwise1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Depthwise2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
-func avx2Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
-func avx2Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
+func avx2Dense1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx2Dense2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx2Dense3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx2Depthwise1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx2Depthwise2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx2Int16Pairs1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx2Int16Pairs2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx2Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, silu bool)
+func avx2Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, hardSwish bool)
 func avx2BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
 func avx2RectifyGrad(size Size, d Mixed, x Mixed, scale []float32, shift []float32, hardSwish bool)
 func avx2Blend(size Size, out Mixed, x Mixed, y Mixed, a []float32, b []float32, c []float32)
@@ -137,6 +142,8 @@ func avx2SixFromFour(size Size, out Matrix, x Matrix, weights Matrix)
 func avx2Butterflies(size Size, re Matrix, im Matrix, twiddles Matrix)
 func avx2Split(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matrix, b Matrix, c Matrix, d Matrix, window Matrix)
 func avx2Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
+func avx2Peaks(size Size, x Matrix, peaks []float32)
+func avx2Quantise(size Size, out Matrix, x Matrix, factor float32)
 
 var avx2 = Kernels{
 	control:         exchangeMode,
@@ -144,8 +151,9 @@ var avx2 = Kernels{
 	Name:            "AVX2",
 	lanes:           8,
 	tilings: [kinds]tiling{
-		Dense:     {4, 4, []tile{avx2Dense1, avx2Dense2, avx2Dense3}},
-		Depthwise: {4, 1, []tile{avx2Depthwise1, avx2Depthwise2}},
+		Dense:      {4, 4, []tile{avx2Dense1, avx2Dense2, avx2Dense3}},
+		Depthwise:  {4, 1, []tile{avx2Depthwise1, avx2Depthwise2}},
+		Int16Pairs: {4, 4, []tile{avx2Int16Pairs1, avx2Int16Pairs2}},
 	},
 	Transform:        avx2Transform,
 	Rectify:          avx2Rectify,
@@ -178,4 +186,6 @@ var avx2 = Kernels{
 	Butterflies:      avx2Butterflies,
 	Split:            avx2Split,
 	Magnitudes:       avx2Magnitudes,
+	Peaks:            avx2Peaks,
+	Quantise:         avx2Quantise,
 }

@@ -2,6 +2,15 @@
 
 #include "textflag.h"
 
+// func extendedFeatures(mode uint32) uint32
+// Requires: CPUID
+TEXT ·extendedFeatures(SB), NOSPLIT, $0-12
+	MOVL $0x00000007, AX
+	MOVL mode+0(FP), CX
+	CPUID
+	MOVL CX, ret+8(FP)
+	RET
+
 // func exchangeMode(mode uint32) uint32
 // Requires: AVX
 TEXT ·exchangeMode(SB), NOSPLIT, $8-12
@@ -134,20 +143,20 @@ DATA avx512Numbers<>+56(SB)/4, $0x0000000e
 DATA avx512Numbers<>+60(SB)/4, $0x0000000f
 GLOBL avx512Numbers<>(SB), RODATA|NOPTR, $64
 
-// func avx512Dense1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Dense1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Dense1(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512Dense1(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
@@ -183,7 +192,7 @@ rows1:
 	SHLQ         $0x02, R12
 	ADDQ         a_base+0(FP), R12
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R13
 	JMP          test3
 
@@ -227,9 +236,9 @@ top2:
 	VBROADCASTSS (R12)(R14*4), Z9
 	VFMADD231PS  Z9, Z8, Z0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x10, DX
 
 test3:
@@ -291,13 +300,13 @@ test5:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_Data_base+48(FP), R12
-	MOVQ      columns+200(FP), R13
+	MOVQ      columns+224(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip9
 	MOVQ      $-1, R14
 	BZHIQ     R13, R14, R13
 	KMOVW     R13, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip10
 	VMOVUPS.Z (BX), K1, Z8
 	VADDPS    Z8, Z1, Z1
@@ -325,7 +334,7 @@ skip10:
 	VMOVUPS     Z6, K1, (R10)
 	VMOVUPS     Z7, K1, (R11)
 	VMOVUPS     Z0, K1, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS.Z   (BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -357,22 +366,22 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   (BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   (BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, (BX)
 
 skip11:
 	JMP done8
 
 skip9:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip12
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z1, Z1
@@ -400,7 +409,7 @@ skip12:
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
 	VMOVUPS     Z0, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip13
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -432,15 +441,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, (BX)
 
 skip13:
@@ -472,13 +481,13 @@ skip7:
 	MOVLQSX     60(DX), R12
 	SHLQ        $0x01, R12
 	ADDQ        c_Data_base+48(FP), R12
-	MOVQ        columns+200(FP), R13
+	MOVQ        columns+224(FP), R13
 	ANDQ        $0x0f, R13
 	JEQ         skip15
 	MOVQ        $-1, R14
 	BZHIQ       R13, R14, R13
 	KMOVW       R13, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip16
 	VPMOVZXWD.Z (BX), K1, Z8
 	VPSLLD      $0x10, Z8, Z8
@@ -522,7 +531,7 @@ skip16:
 	VMOVDQU16   Y1, K1, (R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
 	VMOVDQU16   Y0, K1, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD.Z (BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -562,22 +571,22 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   (BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   (BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, (BX)
 
 skip17:
 	JMP done14
 
 skip15:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip18
 	VPMOVZXWD (BX), Z8
 	VPSLLD    $0x10, Z8, Z8
@@ -621,7 +630,7 @@ skip18:
 	VMOVDQU16   Y1, (R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
 	VMOVDQU16   Y0, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip19
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -661,15 +670,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, (BX)
 
 skip19:
@@ -684,20 +693,20 @@ typed6:
 DATA x00000000_16<>+0(SB)/4, $0x00000000
 GLOBL x00000000_16<>(SB), RODATA|NOPTR, $4
 
-// func avx512Dense2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Dense2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Dense2(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512Dense2(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
@@ -708,14 +717,14 @@ rows1:
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
 	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	VMOVAPS      Z0, Z14
-	VMOVAPS      Z0, Z15
+	VBROADCASTSS x00000000_16<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VMOVAPS      Z8, Z12
+	VMOVAPS      Z8, Z13
+	VMOVAPS      Z8, Z14
+	VMOVAPS      Z8, Z15
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -741,7 +750,7 @@ rows1:
 	SHLQ         $0x02, R12
 	ADDQ         a_base+0(FP), R12
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R13
 	JMP          test3
 
@@ -772,8 +781,8 @@ top2:
 	VFMADD231PS  Z18, Z16, Z7
 	VFMADD231PS  Z18, Z17, Z15
 	VBROADCASTSS (R12)(R14*4), Z18
-	VFMADD231PS  Z18, Z16, Z8
-	VFMADD231PS  Z18, Z17, Z0
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z8
 	MOVLQSX      12(DX), R14
 	VMOVUPS      (R13)(R14*4), Z16
 	VMOVUPS      64(R13)(R14*4), Z17
@@ -800,12 +809,12 @@ top2:
 	VFMADD231PS  Z18, Z16, Z7
 	VFMADD231PS  Z18, Z17, Z15
 	VBROADCASTSS (R12)(R14*4), Z18
-	VFMADD231PS  Z18, Z16, Z8
-	VFMADD231PS  Z18, Z17, Z0
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z8
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x10, DX
 
 test3:
@@ -841,8 +850,8 @@ top4:
 	VFMADD231PS  Z18, Z16, Z7
 	VFMADD231PS  Z18, Z17, Z15
 	VBROADCASTSS (R12)(R14*4), Z18
-	VFMADD231PS  Z18, Z16, Z8
-	VFMADD231PS  Z18, Z17, Z0
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z8
 	ADDQ         $0x08, DX
 
 test5:
@@ -876,13 +885,13 @@ test5:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_Data_base+48(FP), R12
-	MOVQ      columns+200(FP), R13
+	MOVQ      columns+224(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip9
 	MOVQ      $-1, R14
 	BZHIQ     R13, R14, R13
 	KMOVW     R13, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip10
 	VMOVUPS   (BX), Z16
 	VADDPS    Z16, Z1, Z1
@@ -899,7 +908,7 @@ test5:
 	VMOVUPS   (R11), Z16
 	VADDPS    Z16, Z7, Z7
 	VMOVUPS   (R12), Z16
-	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z16
 	VADDPS    Z16, Z9, Z9
 	VMOVUPS.Z 64(SI), K1, Z16
@@ -915,7 +924,7 @@ test5:
 	VMOVUPS.Z 64(R11), K1, Z16
 	VADDPS    Z16, Z15, Z15
 	VMOVUPS.Z 64(R12), K1, Z16
-	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z8, Z8
 
 skip10:
 	VMOVUPS     Z1, (BX)
@@ -925,7 +934,7 @@ skip10:
 	VMOVUPS     Z5, (R9)
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
-	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z0, (R12)
 	VMOVUPS     Z9, K1, 64(BX)
 	VMOVUPS     Z10, K1, 64(SI)
 	VMOVUPS     Z11, K1, 64(DI)
@@ -933,8 +942,8 @@ skip10:
 	VMOVUPS     Z13, K1, 64(R9)
 	VMOVUPS     Z14, K1, 64(R10)
 	VMOVUPS     Z15, K1, 64(R11)
-	VMOVUPS     Z0, K1, 64(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z8, K1, 64(R12)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -966,15 +975,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VMOVUPS.Z   64(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -1006,22 +1015,22 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
 
 skip11:
 	JMP done8
 
 skip9:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip12
 	VMOVUPS (BX), Z16
 	VADDPS  Z16, Z1, Z1
@@ -1038,7 +1047,7 @@ skip9:
 	VMOVUPS (R11), Z16
 	VADDPS  Z16, Z7, Z7
 	VMOVUPS (R12), Z16
-	VADDPS  Z16, Z8, Z8
+	VADDPS  Z16, Z0, Z0
 	VMOVUPS 64(BX), Z16
 	VADDPS  Z16, Z9, Z9
 	VMOVUPS 64(SI), Z16
@@ -1054,7 +1063,7 @@ skip9:
 	VMOVUPS 64(R11), Z16
 	VADDPS  Z16, Z15, Z15
 	VMOVUPS 64(R12), Z16
-	VADDPS  Z16, Z0, Z0
+	VADDPS  Z16, Z8, Z8
 
 skip12:
 	VMOVUPS     Z1, (BX)
@@ -1064,7 +1073,7 @@ skip12:
 	VMOVUPS     Z5, (R9)
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
-	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z0, (R12)
 	VMOVUPS     Z9, 64(BX)
 	VMOVUPS     Z10, 64(SI)
 	VMOVUPS     Z11, 64(DI)
@@ -1072,8 +1081,8 @@ skip12:
 	VMOVUPS     Z13, 64(R9)
 	VMOVUPS     Z14, 64(R10)
 	VMOVUPS     Z15, 64(R11)
-	VMOVUPS     Z0, 64(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z8, 64(R12)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip13
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -1105,15 +1114,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -1145,15 +1154,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 64(BX)
 
 skip13:
@@ -1185,13 +1194,13 @@ skip7:
 	MOVLQSX     60(DX), R12
 	SHLQ        $0x01, R12
 	ADDQ        c_Data_base+48(FP), R12
-	MOVQ        columns+200(FP), R13
+	MOVQ        columns+224(FP), R13
 	ANDQ        $0x0f, R13
 	JEQ         skip15
 	MOVQ        $-1, R14
 	BZHIQ       R13, R14, R13
 	KMOVW       R13, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip16
 	VPMOVZXWD   (BX), Z16
 	VPSLLD      $0x10, Z16, Z16
@@ -1216,7 +1225,7 @@ skip7:
 	VADDPS      Z16, Z7, Z7
 	VPMOVZXWD   (R12), Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z8, Z8
+	VADDPS      Z16, Z0, Z0
 	VPMOVZXWD.Z 32(BX), K1, Z16
 	VPSLLD      $0x10, Z16, Z16
 	VADDPS      Z16, Z9, Z9
@@ -1240,7 +1249,7 @@ skip7:
 	VADDPS      Z16, Z15, Z15
 	VPMOVZXWD.Z 32(R12), K1, Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z0, Z0
+	VADDPS      Z16, Z8, Z8
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -1257,25 +1266,25 @@ skip16:
 	VMOVDQU16   Y1, (R10)
 	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
 	VMOVDQU16   Y1, (R11)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, (R12)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, K1, 32(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, K1, 32(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, K1, 32(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, K1, 32(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, K1, 32(R9)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, K1, 32(R10)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, K1, 32(R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R12)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, K1, 32(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, K1, 32(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, K1, 32(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
+	VMOVDQU16   Y0, K1, 32(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, K1, 32(R9)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, K1, 32(R10)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, K1, 32(R11)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
 	VMOVDQU16   Y0, K1, 32(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -1315,15 +1324,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VPMOVZXWD.Z 32(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -1363,22 +1372,22 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
 
 skip17:
 	JMP done14
 
 skip15:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip18
 	VPMOVZXWD (BX), Z16
 	VPSLLD    $0x10, Z16, Z16
@@ -1403,7 +1412,7 @@ skip15:
 	VADDPS    Z16, Z7, Z7
 	VPMOVZXWD (R12), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z0, Z0
 	VPMOVZXWD 32(BX), Z16
 	VPSLLD    $0x10, Z16, Z16
 	VADDPS    Z16, Z9, Z9
@@ -1427,7 +1436,7 @@ skip15:
 	VADDPS    Z16, Z15, Z15
 	VPMOVZXWD 32(R12), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z8, Z8
 
 skip18:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -1444,25 +1453,25 @@ skip18:
 	VMOVDQU16   Y1, (R10)
 	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
 	VMOVDQU16   Y1, (R11)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, (R12)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, 32(R9)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, 32(R10)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, 32(R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R12)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, 32(R9)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, 32(R10)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, 32(R11)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
 	VMOVDQU16   Y0, 32(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip19
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -1502,15 +1511,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -1550,15 +1559,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 64(BX)
 
 skip19:
@@ -1570,20 +1579,20 @@ typed6:
 	VZEROUPPER
 	RET
 
-// func avx512Dense3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Dense3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Dense3(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512Dense3(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
@@ -1594,22 +1603,22 @@ rows1:
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
 	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	VMOVAPS      Z0, Z14
-	VMOVAPS      Z0, Z15
-	VMOVAPS      Z0, Z16
-	VMOVAPS      Z0, Z17
-	VMOVAPS      Z0, Z18
-	VMOVAPS      Z0, Z19
-	VMOVAPS      Z0, Z20
-	VMOVAPS      Z0, Z21
-	VMOVAPS      Z0, Z22
-	VMOVAPS      Z0, Z23
+	VBROADCASTSS x00000000_16<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VMOVAPS      Z8, Z12
+	VMOVAPS      Z8, Z13
+	VMOVAPS      Z8, Z14
+	VMOVAPS      Z8, Z15
+	VBROADCASTSS x00000000_16<>+0(SB), Z16
+	VMOVAPS      Z16, Z17
+	VMOVAPS      Z16, Z18
+	VMOVAPS      Z16, Z19
+	VMOVAPS      Z16, Z20
+	VMOVAPS      Z16, Z21
+	VMOVAPS      Z16, Z22
+	VMOVAPS      Z16, Z23
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -1635,7 +1644,7 @@ rows1:
 	SHLQ         $0x02, R12
 	ADDQ         a_base+0(FP), R12
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R13
 	JMP          test3
 
@@ -1674,9 +1683,9 @@ top2:
 	VFMADD231PS  Z27, Z25, Z15
 	VFMADD231PS  Z27, Z26, Z23
 	VBROADCASTSS (R12)(R14*4), Z27
-	VFMADD231PS  Z27, Z24, Z8
-	VFMADD231PS  Z27, Z25, Z16
-	VFMADD231PS  Z27, Z26, Z0
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z8
+	VFMADD231PS  Z27, Z26, Z16
 	MOVLQSX      12(DX), R14
 	VMOVUPS      (R13)(R14*4), Z24
 	VMOVUPS      64(R13)(R14*4), Z25
@@ -1711,13 +1720,13 @@ top2:
 	VFMADD231PS  Z27, Z25, Z15
 	VFMADD231PS  Z27, Z26, Z23
 	VBROADCASTSS (R12)(R14*4), Z27
-	VFMADD231PS  Z27, Z24, Z8
-	VFMADD231PS  Z27, Z25, Z16
-	VFMADD231PS  Z27, Z26, Z0
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z8
+	VFMADD231PS  Z27, Z26, Z16
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x10, DX
 
 test3:
@@ -1761,9 +1770,9 @@ top4:
 	VFMADD231PS  Z27, Z25, Z15
 	VFMADD231PS  Z27, Z26, Z23
 	VBROADCASTSS (R12)(R14*4), Z27
-	VFMADD231PS  Z27, Z24, Z8
-	VFMADD231PS  Z27, Z25, Z16
-	VFMADD231PS  Z27, Z26, Z0
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z8
+	VFMADD231PS  Z27, Z26, Z16
 	ADDQ         $0x08, DX
 
 test5:
@@ -1797,13 +1806,13 @@ test5:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_Data_base+48(FP), R12
-	MOVQ      columns+200(FP), R13
+	MOVQ      columns+224(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip9
 	MOVQ      $-1, R14
 	BZHIQ     R13, R14, R13
 	KMOVW     R13, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip10
 	VMOVUPS   (BX), Z24
 	VADDPS    Z24, Z1, Z1
@@ -1820,7 +1829,7 @@ test5:
 	VMOVUPS   (R11), Z24
 	VADDPS    Z24, Z7, Z7
 	VMOVUPS   (R12), Z24
-	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z0, Z0
 	VMOVUPS   64(BX), Z24
 	VADDPS    Z24, Z9, Z9
 	VMOVUPS   64(SI), Z24
@@ -1836,7 +1845,7 @@ test5:
 	VMOVUPS   64(R11), Z24
 	VADDPS    Z24, Z15, Z15
 	VMOVUPS   64(R12), Z24
-	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z8, Z8
 	VMOVUPS.Z 128(BX), K1, Z24
 	VADDPS    Z24, Z17, Z17
 	VMOVUPS.Z 128(SI), K1, Z24
@@ -1852,7 +1861,7 @@ test5:
 	VMOVUPS.Z 128(R11), K1, Z24
 	VADDPS    Z24, Z23, Z23
 	VMOVUPS.Z 128(R12), K1, Z24
-	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z16, Z16
 
 skip10:
 	VMOVUPS     Z1, (BX)
@@ -1862,7 +1871,7 @@ skip10:
 	VMOVUPS     Z5, (R9)
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
-	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z0, (R12)
 	VMOVUPS     Z9, 64(BX)
 	VMOVUPS     Z10, 64(SI)
 	VMOVUPS     Z11, 64(DI)
@@ -1870,7 +1879,7 @@ skip10:
 	VMOVUPS     Z13, 64(R9)
 	VMOVUPS     Z14, 64(R10)
 	VMOVUPS     Z15, 64(R11)
-	VMOVUPS     Z16, 64(R12)
+	VMOVUPS     Z8, 64(R12)
 	VMOVUPS     Z17, K1, 128(BX)
 	VMOVUPS     Z18, K1, 128(SI)
 	VMOVUPS     Z19, K1, 128(DI)
@@ -1878,8 +1887,8 @@ skip10:
 	VMOVUPS     Z21, K1, 128(R9)
 	VMOVUPS     Z22, K1, 128(R10)
 	VMOVUPS     Z23, K1, 128(R11)
-	VMOVUPS     Z0, K1, 128(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z16, K1, 128(R12)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -1911,15 +1920,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -1951,15 +1960,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     64(R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, 64(R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     64(R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, 64(R13)
 	VMOVUPS.Z   128(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -1991,22 +2000,22 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
 
 skip11:
 	JMP done8
 
 skip9:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip12
 	VMOVUPS (BX), Z24
 	VADDPS  Z24, Z1, Z1
@@ -2023,7 +2032,7 @@ skip9:
 	VMOVUPS (R11), Z24
 	VADDPS  Z24, Z7, Z7
 	VMOVUPS (R12), Z24
-	VADDPS  Z24, Z8, Z8
+	VADDPS  Z24, Z0, Z0
 	VMOVUPS 64(BX), Z24
 	VADDPS  Z24, Z9, Z9
 	VMOVUPS 64(SI), Z24
@@ -2039,7 +2048,7 @@ skip9:
 	VMOVUPS 64(R11), Z24
 	VADDPS  Z24, Z15, Z15
 	VMOVUPS 64(R12), Z24
-	VADDPS  Z24, Z16, Z16
+	VADDPS  Z24, Z8, Z8
 	VMOVUPS 128(BX), Z24
 	VADDPS  Z24, Z17, Z17
 	VMOVUPS 128(SI), Z24
@@ -2055,7 +2064,7 @@ skip9:
 	VMOVUPS 128(R11), Z24
 	VADDPS  Z24, Z23, Z23
 	VMOVUPS 128(R12), Z24
-	VADDPS  Z24, Z0, Z0
+	VADDPS  Z24, Z16, Z16
 
 skip12:
 	VMOVUPS     Z1, (BX)
@@ -2065,7 +2074,7 @@ skip12:
 	VMOVUPS     Z5, (R9)
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
-	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z0, (R12)
 	VMOVUPS     Z9, 64(BX)
 	VMOVUPS     Z10, 64(SI)
 	VMOVUPS     Z11, 64(DI)
@@ -2073,7 +2082,7 @@ skip12:
 	VMOVUPS     Z13, 64(R9)
 	VMOVUPS     Z14, 64(R10)
 	VMOVUPS     Z15, 64(R11)
-	VMOVUPS     Z16, 64(R12)
+	VMOVUPS     Z8, 64(R12)
 	VMOVUPS     Z17, 128(BX)
 	VMOVUPS     Z18, 128(SI)
 	VMOVUPS     Z19, 128(DI)
@@ -2081,8 +2090,8 @@ skip12:
 	VMOVUPS     Z21, 128(R9)
 	VMOVUPS     Z22, 128(R10)
 	VMOVUPS     Z23, 128(R11)
-	VMOVUPS     Z0, 128(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z16, 128(R12)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip13
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -2114,15 +2123,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -2154,15 +2163,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     64(R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, 64(R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     64(R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, 64(R13)
 	VMOVUPS     128(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -2194,15 +2203,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     128(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     128(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 128(BX)
 
 skip13:
@@ -2234,13 +2243,13 @@ skip7:
 	MOVLQSX     60(DX), R12
 	SHLQ        $0x01, R12
 	ADDQ        c_Data_base+48(FP), R12
-	MOVQ        columns+200(FP), R13
+	MOVQ        columns+224(FP), R13
 	ANDQ        $0x0f, R13
 	JEQ         skip15
 	MOVQ        $-1, R14
 	BZHIQ       R13, R14, R13
 	KMOVW       R13, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip16
 	VPMOVZXWD   (BX), Z24
 	VPSLLD      $0x10, Z24, Z24
@@ -2265,7 +2274,7 @@ skip7:
 	VADDPS      Z24, Z7, Z7
 	VPMOVZXWD   (R12), Z24
 	VPSLLD      $0x10, Z24, Z24
-	VADDPS      Z24, Z8, Z8
+	VADDPS      Z24, Z0, Z0
 	VPMOVZXWD   32(BX), Z24
 	VPSLLD      $0x10, Z24, Z24
 	VADDPS      Z24, Z9, Z9
@@ -2289,7 +2298,7 @@ skip7:
 	VADDPS      Z24, Z15, Z15
 	VPMOVZXWD   32(R12), Z24
 	VPSLLD      $0x10, Z24, Z24
-	VADDPS      Z24, Z16, Z16
+	VADDPS      Z24, Z8, Z8
 	VPMOVZXWD.Z 64(BX), K1, Z24
 	VPSLLD      $0x10, Z24, Z24
 	VADDPS      Z24, Z17, Z17
@@ -2313,7 +2322,7 @@ skip7:
 	VADDPS      Z24, Z23, Z23
 	VPMOVZXWD.Z 64(R12), K1, Z24
 	VPSLLD      $0x10, Z24, Z24
-	VADDPS      Z24, Z0, Z0
+	VADDPS      Z24, Z16, Z16
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -2330,41 +2339,41 @@ skip16:
 	VMOVDQU16   Y1, (R10)
 	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
 	VMOVDQU16   Y1, (R11)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, (R12)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, 32(R9)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, 32(R10)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, 32(R11)
-	LONG $0x487eb262; WORD $0xc872 // VCVTNEPS2BF16   Z16, Y1
-	VMOVDQU16   Y1, 32(R12)
-	LONG $0x487eb262; WORD $0xc972 // VCVTNEPS2BF16   Z17, Y1
-	VMOVDQU16   Y1, K1, 64(BX)
-	LONG $0x487eb262; WORD $0xca72 // VCVTNEPS2BF16   Z18, Y1
-	VMOVDQU16   Y1, K1, 64(SI)
-	LONG $0x487eb262; WORD $0xcb72 // VCVTNEPS2BF16   Z19, Y1
-	VMOVDQU16   Y1, K1, 64(DI)
-	LONG $0x487eb262; WORD $0xcc72 // VCVTNEPS2BF16   Z20, Y1
-	VMOVDQU16   Y1, K1, 64(R8)
-	LONG $0x487eb262; WORD $0xcd72 // VCVTNEPS2BF16   Z21, Y1
-	VMOVDQU16   Y1, K1, 64(R9)
-	LONG $0x487eb262; WORD $0xce72 // VCVTNEPS2BF16   Z22, Y1
-	VMOVDQU16   Y1, K1, 64(R10)
-	LONG $0x487eb262; WORD $0xcf72 // VCVTNEPS2BF16   Z23, Y1
-	VMOVDQU16   Y1, K1, 64(R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R12)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, 32(R9)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, 32(R10)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, 32(R11)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
+	VMOVDQU16   Y0, 32(R12)
+	LONG $0x487eb262; WORD $0xc172 // VCVTNEPS2BF16   Z17, Y0
+	VMOVDQU16   Y0, K1, 64(BX)
+	LONG $0x487eb262; WORD $0xc272 // VCVTNEPS2BF16   Z18, Y0
+	VMOVDQU16   Y0, K1, 64(SI)
+	LONG $0x487eb262; WORD $0xc372 // VCVTNEPS2BF16   Z19, Y0
+	VMOVDQU16   Y0, K1, 64(DI)
+	LONG $0x487eb262; WORD $0xc472 // VCVTNEPS2BF16   Z20, Y0
+	VMOVDQU16   Y0, K1, 64(R8)
+	LONG $0x487eb262; WORD $0xc572 // VCVTNEPS2BF16   Z21, Y0
+	VMOVDQU16   Y0, K1, 64(R9)
+	LONG $0x487eb262; WORD $0xc672 // VCVTNEPS2BF16   Z22, Y0
+	VMOVDQU16   Y0, K1, 64(R10)
+	LONG $0x487eb262; WORD $0xc772 // VCVTNEPS2BF16   Z23, Y0
+	VMOVDQU16   Y0, K1, 64(R11)
+	LONG $0x487eb262; WORD $0xc072 // VCVTNEPS2BF16   Z16, Y0
 	VMOVDQU16   Y0, K1, 64(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -2404,15 +2413,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -2452,15 +2461,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     64(R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, 64(R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     64(R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, 64(R13)
 	VPMOVZXWD.Z 64(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -2500,22 +2509,22 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
 
 skip17:
 	JMP done14
 
 skip15:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip18
 	VPMOVZXWD (BX), Z24
 	VPSLLD    $0x10, Z24, Z24
@@ -2540,7 +2549,7 @@ skip15:
 	VADDPS    Z24, Z7, Z7
 	VPMOVZXWD (R12), Z24
 	VPSLLD    $0x10, Z24, Z24
-	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z0, Z0
 	VPMOVZXWD 32(BX), Z24
 	VPSLLD    $0x10, Z24, Z24
 	VADDPS    Z24, Z9, Z9
@@ -2564,7 +2573,7 @@ skip15:
 	VADDPS    Z24, Z15, Z15
 	VPMOVZXWD 32(R12), Z24
 	VPSLLD    $0x10, Z24, Z24
-	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z8, Z8
 	VPMOVZXWD 64(BX), Z24
 	VPSLLD    $0x10, Z24, Z24
 	VADDPS    Z24, Z17, Z17
@@ -2588,7 +2597,7 @@ skip15:
 	VADDPS    Z24, Z23, Z23
 	VPMOVZXWD 64(R12), Z24
 	VPSLLD    $0x10, Z24, Z24
-	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z16, Z16
 
 skip18:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -2605,41 +2614,41 @@ skip18:
 	VMOVDQU16   Y1, (R10)
 	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
 	VMOVDQU16   Y1, (R11)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, (R12)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, 32(R9)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, 32(R10)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, 32(R11)
-	LONG $0x487eb262; WORD $0xc872 // VCVTNEPS2BF16   Z16, Y1
-	VMOVDQU16   Y1, 32(R12)
-	LONG $0x487eb262; WORD $0xc972 // VCVTNEPS2BF16   Z17, Y1
-	VMOVDQU16   Y1, 64(BX)
-	LONG $0x487eb262; WORD $0xca72 // VCVTNEPS2BF16   Z18, Y1
-	VMOVDQU16   Y1, 64(SI)
-	LONG $0x487eb262; WORD $0xcb72 // VCVTNEPS2BF16   Z19, Y1
-	VMOVDQU16   Y1, 64(DI)
-	LONG $0x487eb262; WORD $0xcc72 // VCVTNEPS2BF16   Z20, Y1
-	VMOVDQU16   Y1, 64(R8)
-	LONG $0x487eb262; WORD $0xcd72 // VCVTNEPS2BF16   Z21, Y1
-	VMOVDQU16   Y1, 64(R9)
-	LONG $0x487eb262; WORD $0xce72 // VCVTNEPS2BF16   Z22, Y1
-	VMOVDQU16   Y1, 64(R10)
-	LONG $0x487eb262; WORD $0xcf72 // VCVTNEPS2BF16   Z23, Y1
-	VMOVDQU16   Y1, 64(R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R12)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, 32(R9)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, 32(R10)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, 32(R11)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
+	VMOVDQU16   Y0, 32(R12)
+	LONG $0x487eb262; WORD $0xc172 // VCVTNEPS2BF16   Z17, Y0
+	VMOVDQU16   Y0, 64(BX)
+	LONG $0x487eb262; WORD $0xc272 // VCVTNEPS2BF16   Z18, Y0
+	VMOVDQU16   Y0, 64(SI)
+	LONG $0x487eb262; WORD $0xc372 // VCVTNEPS2BF16   Z19, Y0
+	VMOVDQU16   Y0, 64(DI)
+	LONG $0x487eb262; WORD $0xc472 // VCVTNEPS2BF16   Z20, Y0
+	VMOVDQU16   Y0, 64(R8)
+	LONG $0x487eb262; WORD $0xc572 // VCVTNEPS2BF16   Z21, Y0
+	VMOVDQU16   Y0, 64(R9)
+	LONG $0x487eb262; WORD $0xc672 // VCVTNEPS2BF16   Z22, Y0
+	VMOVDQU16   Y0, 64(R10)
+	LONG $0x487eb262; WORD $0xc772 // VCVTNEPS2BF16   Z23, Y0
+	VMOVDQU16   Y0, 64(R11)
+	LONG $0x487eb262; WORD $0xc072 // VCVTNEPS2BF16   Z16, Y0
 	VMOVDQU16   Y0, 64(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip19
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -2679,15 +2688,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -2727,15 +2736,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     64(R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, 64(R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     64(R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, 64(R13)
 	VPMOVZXWD   64(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -2775,15 +2784,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     128(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     128(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 128(BX)
 
 skip19:
@@ -2795,20 +2804,20 @@ typed6:
 	VZEROUPPER
 	RET
 
-// func avx512Depthwise1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Depthwise1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Depthwise1(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512Depthwise1(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
@@ -2828,7 +2837,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -2841,9 +2850,9 @@ top2:
 	VFMADD231PS (DI)(R10*4), Z4, Z3
 	VFMADD231PS (R8)(R10*4), Z4, Z0
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+224(FP), AX
+	ADDQ        ahead_0_Step+256(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+240(FP), CX
+	ADDQ        ahead_1_Step+272(FP), CX
 	ADDQ        $0x08, DX
 
 test3:
@@ -2865,13 +2874,13 @@ test3:
 	MOVLQSX   28(DX), R8
 	SHLQ      $0x02, R8
 	ADDQ      c_Data_base+48(FP), R8
-	MOVQ      columns+200(FP), R9
+	MOVQ      columns+224(FP), R9
 	ANDQ      $0x0f, R9
 	JEQ       skip7
 	MOVQ      $-1, R10
 	BZHIQ     R9, R10, R9
 	KMOVW     R9, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip8
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z1, Z1
@@ -2887,7 +2896,7 @@ skip8:
 	VMOVUPS     Z2, K1, (SI)
 	VMOVUPS     Z3, K1, (DI)
 	VMOVUPS     Z0, K1, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMOVUPS.Z   (BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -2903,22 +2912,22 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   (BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   (BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, (BX)
 
 skip9:
 	JMP done6
 
 skip7:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip10
 	VMOVUPS (BX), Z4
 	VADDPS  Z4, Z1, Z1
@@ -2934,7 +2943,7 @@ skip10:
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
 	VMOVUPS     Z0, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -2950,15 +2959,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, (BX)
 
 skip11:
@@ -2978,13 +2987,13 @@ skip5:
 	MOVLQSX     28(DX), R8
 	SHLQ        $0x01, R8
 	ADDQ        c_Data_base+48(FP), R8
-	MOVQ        columns+200(FP), R9
+	MOVQ        columns+224(FP), R9
 	ANDQ        $0x0f, R9
 	JEQ         skip13
 	MOVQ        $-1, R10
 	BZHIQ       R9, R10, R9
 	KMOVW       R9, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip14
 	VPMOVZXWD.Z (BX), K1, Z4
 	VPSLLD      $0x10, Z4, Z4
@@ -3008,7 +3017,7 @@ skip14:
 	VMOVDQU16   Y1, K1, (DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
 	VMOVDQU16   Y0, K1, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip15
 	VPMOVZXWD.Z (BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -3028,22 +3037,22 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   (BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   (BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, (BX)
 
 skip15:
 	JMP done12
 
 skip13:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip16
 	VPMOVZXWD (BX), Z4
 	VPSLLD    $0x10, Z4, Z4
@@ -3067,7 +3076,7 @@ skip16:
 	VMOVDQU16   Y1, (DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
 	VMOVDQU16   Y0, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -3087,15 +3096,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, (BX)
 
 skip17:
@@ -3107,30 +3116,30 @@ typed4:
 	VZEROUPPER
 	RET
 
-// func avx512Depthwise2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Depthwise2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Depthwise2(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512Depthwise2(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -3144,7 +3153,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -3159,12 +3168,12 @@ top2:
 	VFMADD231PS 64(SI)(R10*4), Z9, Z6
 	VFMADD231PS (DI)(R10*4), Z8, Z3
 	VFMADD231PS 64(DI)(R10*4), Z9, Z7
-	VFMADD231PS (R8)(R10*4), Z8, Z4
-	VFMADD231PS 64(R8)(R10*4), Z9, Z0
+	VFMADD231PS (R8)(R10*4), Z8, Z0
+	VFMADD231PS 64(R8)(R10*4), Z9, Z4
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+224(FP), AX
+	ADDQ        ahead_0_Step+256(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+240(FP), CX
+	ADDQ        ahead_1_Step+272(FP), CX
 	ADDQ        $0x08, DX
 
 test3:
@@ -3186,13 +3195,13 @@ test3:
 	MOVLQSX   28(DX), R8
 	SHLQ      $0x02, R8
 	ADDQ      c_Data_base+48(FP), R8
-	MOVQ      columns+200(FP), R9
+	MOVQ      columns+224(FP), R9
 	ANDQ      $0x0f, R9
 	JEQ       skip7
 	MOVQ      $-1, R10
 	BZHIQ     R9, R10, R9
 	KMOVW     R9, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip8
 	VMOVUPS   (BX), Z8
 	VADDPS    Z8, Z1, Z1
@@ -3201,7 +3210,7 @@ test3:
 	VMOVUPS   (DI), Z8
 	VADDPS    Z8, Z3, Z3
 	VMOVUPS   (R8), Z8
-	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z8
 	VADDPS    Z8, Z5, Z5
 	VMOVUPS.Z 64(SI), K1, Z8
@@ -3209,18 +3218,18 @@ test3:
 	VMOVUPS.Z 64(DI), K1, Z8
 	VADDPS    Z8, Z7, Z7
 	VMOVUPS.Z 64(R8), K1, Z8
-	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
 
 skip8:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, K1, 64(BX)
 	VMOVUPS     Z6, K1, 64(SI)
 	VMOVUPS     Z7, K1, 64(DI)
-	VMOVUPS     Z0, K1, 64(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z4, K1, 64(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -3236,15 +3245,15 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS.Z   64(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -3260,22 +3269,22 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
 
 skip9:
 	JMP done6
 
 skip7:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip10
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z1, Z1
@@ -3284,7 +3293,7 @@ skip7:
 	VMOVUPS (DI), Z8
 	VADDPS  Z8, Z3, Z3
 	VMOVUPS (R8), Z8
-	VADDPS  Z8, Z4, Z4
+	VADDPS  Z8, Z0, Z0
 	VMOVUPS 64(BX), Z8
 	VADDPS  Z8, Z5, Z5
 	VMOVUPS 64(SI), Z8
@@ -3292,18 +3301,18 @@ skip7:
 	VMOVUPS 64(DI), Z8
 	VADDPS  Z8, Z7, Z7
 	VMOVUPS 64(R8), Z8
-	VADDPS  Z8, Z0, Z0
+	VADDPS  Z8, Z4, Z4
 
 skip10:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, 64(BX)
 	VMOVUPS     Z6, 64(SI)
 	VMOVUPS     Z7, 64(DI)
-	VMOVUPS     Z0, 64(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z4, 64(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -3319,15 +3328,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -3343,15 +3352,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 64(BX)
 
 skip11:
@@ -3371,13 +3380,13 @@ skip5:
 	MOVLQSX     28(DX), R8
 	SHLQ        $0x01, R8
 	ADDQ        c_Data_base+48(FP), R8
-	MOVQ        columns+200(FP), R9
+	MOVQ        columns+224(FP), R9
 	ANDQ        $0x0f, R9
 	JEQ         skip13
 	MOVQ        $-1, R10
 	BZHIQ       R9, R10, R9
 	KMOVW       R9, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip14
 	VPMOVZXWD   (BX), Z8
 	VPSLLD      $0x10, Z8, Z8
@@ -3390,7 +3399,7 @@ skip5:
 	VADDPS      Z8, Z3, Z3
 	VPMOVZXWD   (R8), Z8
 	VPSLLD      $0x10, Z8, Z8
-	VADDPS      Z8, Z4, Z4
+	VADDPS      Z8, Z0, Z0
 	VPMOVZXWD.Z 32(BX), K1, Z8
 	VPSLLD      $0x10, Z8, Z8
 	VADDPS      Z8, Z5, Z5
@@ -3402,7 +3411,7 @@ skip5:
 	VADDPS      Z8, Z7, Z7
 	VPMOVZXWD.Z 32(R8), K1, Z8
 	VPSLLD      $0x10, Z8, Z8
-	VADDPS      Z8, Z0, Z0
+	VADDPS      Z8, Z4, Z4
 
 skip14:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -3411,17 +3420,17 @@ skip14:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, K1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, K1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, K1, 32(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, K1, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, K1, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, K1, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
 	VMOVDQU16   Y0, K1, 32(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip15
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -3441,15 +3450,15 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD.Z 32(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -3469,22 +3478,22 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
 
 skip15:
 	JMP done12
 
 skip13:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip16
 	VPMOVZXWD (BX), Z8
 	VPSLLD    $0x10, Z8, Z8
@@ -3497,7 +3506,7 @@ skip13:
 	VADDPS    Z8, Z3, Z3
 	VPMOVZXWD (R8), Z8
 	VPSLLD    $0x10, Z8, Z8
-	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z0, Z0
 	VPMOVZXWD 32(BX), Z8
 	VPSLLD    $0x10, Z8, Z8
 	VADDPS    Z8, Z5, Z5
@@ -3509,7 +3518,7 @@ skip13:
 	VADDPS    Z8, Z7, Z7
 	VPMOVZXWD 32(R8), Z8
 	VPSLLD    $0x10, Z8, Z8
-	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -3518,17 +3527,17 @@ skip16:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, 32(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
 	VMOVDQU16   Y0, 32(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -3548,15 +3557,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -3576,15 +3585,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 64(BX)
 
 skip17:
@@ -3596,34 +3605,34 @@ typed4:
 	VZEROUPPER
 	RET
 
-// func avx512Depthwise3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Depthwise3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Depthwise3(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512Depthwise3(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VBROADCASTSS x00000000_16<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -3637,7 +3646,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -3656,13 +3665,13 @@ top2:
 	VFMADD231PS (DI)(R10*4), Z12, Z3
 	VFMADD231PS 64(DI)(R10*4), Z13, Z7
 	VFMADD231PS 128(DI)(R10*4), Z14, Z11
-	VFMADD231PS (R8)(R10*4), Z12, Z4
-	VFMADD231PS 64(R8)(R10*4), Z13, Z8
-	VFMADD231PS 128(R8)(R10*4), Z14, Z0
+	VFMADD231PS (R8)(R10*4), Z12, Z0
+	VFMADD231PS 64(R8)(R10*4), Z13, Z4
+	VFMADD231PS 128(R8)(R10*4), Z14, Z8
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+224(FP), AX
+	ADDQ        ahead_0_Step+256(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+240(FP), CX
+	ADDQ        ahead_1_Step+272(FP), CX
 	ADDQ        $0x08, DX
 
 test3:
@@ -3684,13 +3693,13 @@ test3:
 	MOVLQSX   28(DX), R8
 	SHLQ      $0x02, R8
 	ADDQ      c_Data_base+48(FP), R8
-	MOVQ      columns+200(FP), R9
+	MOVQ      columns+224(FP), R9
 	ANDQ      $0x0f, R9
 	JEQ       skip7
 	MOVQ      $-1, R10
 	BZHIQ     R9, R10, R9
 	KMOVW     R9, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip8
 	VMOVUPS   (BX), Z12
 	VADDPS    Z12, Z1, Z1
@@ -3699,7 +3708,7 @@ test3:
 	VMOVUPS   (DI), Z12
 	VADDPS    Z12, Z3, Z3
 	VMOVUPS   (R8), Z12
-	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z0, Z0
 	VMOVUPS   64(BX), Z12
 	VADDPS    Z12, Z5, Z5
 	VMOVUPS   64(SI), Z12
@@ -3707,7 +3716,7 @@ test3:
 	VMOVUPS   64(DI), Z12
 	VADDPS    Z12, Z7, Z7
 	VMOVUPS   64(R8), Z12
-	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z4, Z4
 	VMOVUPS.Z 128(BX), K1, Z12
 	VADDPS    Z12, Z9, Z9
 	VMOVUPS.Z 128(SI), K1, Z12
@@ -3715,22 +3724,22 @@ test3:
 	VMOVUPS.Z 128(DI), K1, Z12
 	VADDPS    Z12, Z11, Z11
 	VMOVUPS.Z 128(R8), K1, Z12
-	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z8, Z8
 
 skip8:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, 64(BX)
 	VMOVUPS     Z6, 64(SI)
 	VMOVUPS     Z7, 64(DI)
-	VMOVUPS     Z8, 64(R8)
+	VMOVUPS     Z4, 64(R8)
 	VMOVUPS     Z9, K1, 128(BX)
 	VMOVUPS     Z10, K1, 128(SI)
 	VMOVUPS     Z11, K1, 128(DI)
-	VMOVUPS     Z0, K1, 128(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z8, K1, 128(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -3746,15 +3755,15 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -3770,15 +3779,15 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VMOVUPS.Z   128(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -3794,22 +3803,22 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
 
 skip9:
 	JMP done6
 
 skip7:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip10
 	VMOVUPS (BX), Z12
 	VADDPS  Z12, Z1, Z1
@@ -3818,7 +3827,7 @@ skip7:
 	VMOVUPS (DI), Z12
 	VADDPS  Z12, Z3, Z3
 	VMOVUPS (R8), Z12
-	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z0, Z0
 	VMOVUPS 64(BX), Z12
 	VADDPS  Z12, Z5, Z5
 	VMOVUPS 64(SI), Z12
@@ -3826,7 +3835,7 @@ skip7:
 	VMOVUPS 64(DI), Z12
 	VADDPS  Z12, Z7, Z7
 	VMOVUPS 64(R8), Z12
-	VADDPS  Z12, Z8, Z8
+	VADDPS  Z12, Z4, Z4
 	VMOVUPS 128(BX), Z12
 	VADDPS  Z12, Z9, Z9
 	VMOVUPS 128(SI), Z12
@@ -3834,22 +3843,22 @@ skip7:
 	VMOVUPS 128(DI), Z12
 	VADDPS  Z12, Z11, Z11
 	VMOVUPS 128(R8), Z12
-	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z8, Z8
 
 skip10:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, 64(BX)
 	VMOVUPS     Z6, 64(SI)
 	VMOVUPS     Z7, 64(DI)
-	VMOVUPS     Z8, 64(R8)
+	VMOVUPS     Z4, 64(R8)
 	VMOVUPS     Z9, 128(BX)
 	VMOVUPS     Z10, 128(SI)
 	VMOVUPS     Z11, 128(DI)
-	VMOVUPS     Z0, 128(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z8, 128(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -3865,15 +3874,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -3889,15 +3898,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VMOVUPS     128(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -3913,15 +3922,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     128(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     128(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 128(BX)
 
 skip11:
@@ -3941,13 +3950,13 @@ skip5:
 	MOVLQSX     28(DX), R8
 	SHLQ        $0x01, R8
 	ADDQ        c_Data_base+48(FP), R8
-	MOVQ        columns+200(FP), R9
+	MOVQ        columns+224(FP), R9
 	ANDQ        $0x0f, R9
 	JEQ         skip13
 	MOVQ        $-1, R10
 	BZHIQ       R9, R10, R9
 	KMOVW       R9, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip14
 	VPMOVZXWD   (BX), Z12
 	VPSLLD      $0x10, Z12, Z12
@@ -3960,7 +3969,7 @@ skip5:
 	VADDPS      Z12, Z3, Z3
 	VPMOVZXWD   (R8), Z12
 	VPSLLD      $0x10, Z12, Z12
-	VADDPS      Z12, Z4, Z4
+	VADDPS      Z12, Z0, Z0
 	VPMOVZXWD   32(BX), Z12
 	VPSLLD      $0x10, Z12, Z12
 	VADDPS      Z12, Z5, Z5
@@ -3972,7 +3981,7 @@ skip5:
 	VADDPS      Z12, Z7, Z7
 	VPMOVZXWD   32(R8), Z12
 	VPSLLD      $0x10, Z12, Z12
-	VADDPS      Z12, Z8, Z8
+	VADDPS      Z12, Z4, Z4
 	VPMOVZXWD.Z 64(BX), K1, Z12
 	VPSLLD      $0x10, Z12, Z12
 	VADDPS      Z12, Z9, Z9
@@ -3984,7 +3993,7 @@ skip5:
 	VADDPS      Z12, Z11, Z11
 	VPMOVZXWD.Z 64(R8), K1, Z12
 	VPSLLD      $0x10, Z12, Z12
-	VADDPS      Z12, Z0, Z0
+	VADDPS      Z12, Z8, Z8
 
 skip14:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -3993,25 +4002,25 @@ skip14:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, K1, 64(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, K1, 64(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, K1, 64(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, K1, 64(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, K1, 64(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, K1, 64(DI)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
 	VMOVDQU16   Y0, K1, 64(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip15
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -4031,15 +4040,15 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -4059,15 +4068,15 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VPMOVZXWD.Z 64(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -4087,22 +4096,22 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
 
 skip15:
 	JMP done12
 
 skip13:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip16
 	VPMOVZXWD (BX), Z12
 	VPSLLD    $0x10, Z12, Z12
@@ -4115,7 +4124,7 @@ skip13:
 	VADDPS    Z12, Z3, Z3
 	VPMOVZXWD (R8), Z12
 	VPSLLD    $0x10, Z12, Z12
-	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z0, Z0
 	VPMOVZXWD 32(BX), Z12
 	VPSLLD    $0x10, Z12, Z12
 	VADDPS    Z12, Z5, Z5
@@ -4127,7 +4136,7 @@ skip13:
 	VADDPS    Z12, Z7, Z7
 	VPMOVZXWD 32(R8), Z12
 	VPSLLD    $0x10, Z12, Z12
-	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z4, Z4
 	VPMOVZXWD 64(BX), Z12
 	VPSLLD    $0x10, Z12, Z12
 	VADDPS    Z12, Z9, Z9
@@ -4139,7 +4148,7 @@ skip13:
 	VADDPS    Z12, Z11, Z11
 	VPMOVZXWD 64(R8), Z12
 	VPSLLD    $0x10, Z12, Z12
-	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z8, Z8
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -4148,25 +4157,25 @@ skip16:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 64(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 64(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 64(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 64(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 64(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 64(DI)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
 	VMOVDQU16   Y0, 64(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -4186,15 +4195,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -4214,15 +4223,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VPMOVZXWD   64(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -4242,15 +4251,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     128(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     128(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 128(BX)
 
 skip17:
@@ -4262,38 +4271,38 @@ typed4:
 	VZEROUPPER
 	RET
 
-// func avx512Depthwise4(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Depthwise4(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Depthwise4(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512Depthwise4(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	VMOVAPS      Z0, Z14
-	VMOVAPS      Z0, Z15
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VBROADCASTSS x00000000_16<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VBROADCASTSS x00000000_16<>+0(SB), Z12
+	VMOVAPS      Z12, Z13
+	VMOVAPS      Z12, Z14
+	VMOVAPS      Z12, Z15
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -4307,7 +4316,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -4330,14 +4339,14 @@ top2:
 	VFMADD231PS 64(DI)(R10*4), Z17, Z7
 	VFMADD231PS 128(DI)(R10*4), Z18, Z11
 	VFMADD231PS 192(DI)(R10*4), Z19, Z15
-	VFMADD231PS (R8)(R10*4), Z16, Z4
-	VFMADD231PS 64(R8)(R10*4), Z17, Z8
-	VFMADD231PS 128(R8)(R10*4), Z18, Z12
-	VFMADD231PS 192(R8)(R10*4), Z19, Z0
+	VFMADD231PS (R8)(R10*4), Z16, Z0
+	VFMADD231PS 64(R8)(R10*4), Z17, Z4
+	VFMADD231PS 128(R8)(R10*4), Z18, Z8
+	VFMADD231PS 192(R8)(R10*4), Z19, Z12
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+224(FP), AX
+	ADDQ        ahead_0_Step+256(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+240(FP), CX
+	ADDQ        ahead_1_Step+272(FP), CX
 	ADDQ        $0x08, DX
 
 test3:
@@ -4359,13 +4368,13 @@ test3:
 	MOVLQSX   28(DX), R8
 	SHLQ      $0x02, R8
 	ADDQ      c_Data_base+48(FP), R8
-	MOVQ      columns+200(FP), R9
+	MOVQ      columns+224(FP), R9
 	ANDQ      $0x0f, R9
 	JEQ       skip7
 	MOVQ      $-1, R10
 	BZHIQ     R9, R10, R9
 	KMOVW     R9, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip8
 	VMOVUPS   (BX), Z16
 	VADDPS    Z16, Z1, Z1
@@ -4374,7 +4383,7 @@ test3:
 	VMOVUPS   (DI), Z16
 	VADDPS    Z16, Z3, Z3
 	VMOVUPS   (R8), Z16
-	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z0, Z0
 	VMOVUPS   64(BX), Z16
 	VADDPS    Z16, Z5, Z5
 	VMOVUPS   64(SI), Z16
@@ -4382,7 +4391,7 @@ test3:
 	VMOVUPS   64(DI), Z16
 	VADDPS    Z16, Z7, Z7
 	VMOVUPS   64(R8), Z16
-	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z4, Z4
 	VMOVUPS   128(BX), Z16
 	VADDPS    Z16, Z9, Z9
 	VMOVUPS   128(SI), Z16
@@ -4390,7 +4399,7 @@ test3:
 	VMOVUPS   128(DI), Z16
 	VADDPS    Z16, Z11, Z11
 	VMOVUPS   128(R8), Z16
-	VADDPS    Z16, Z12, Z12
+	VADDPS    Z16, Z8, Z8
 	VMOVUPS.Z 192(BX), K1, Z16
 	VADDPS    Z16, Z13, Z13
 	VMOVUPS.Z 192(SI), K1, Z16
@@ -4398,26 +4407,26 @@ test3:
 	VMOVUPS.Z 192(DI), K1, Z16
 	VADDPS    Z16, Z15, Z15
 	VMOVUPS.Z 192(R8), K1, Z16
-	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z12, Z12
 
 skip8:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, 64(BX)
 	VMOVUPS     Z6, 64(SI)
 	VMOVUPS     Z7, 64(DI)
-	VMOVUPS     Z8, 64(R8)
+	VMOVUPS     Z4, 64(R8)
 	VMOVUPS     Z9, 128(BX)
 	VMOVUPS     Z10, 128(SI)
 	VMOVUPS     Z11, 128(DI)
-	VMOVUPS     Z12, 128(R8)
+	VMOVUPS     Z8, 128(R8)
 	VMOVUPS     Z13, K1, 192(BX)
 	VMOVUPS     Z14, K1, 192(SI)
 	VMOVUPS     Z15, K1, 192(DI)
-	VMOVUPS     Z0, K1, 192(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z12, K1, 192(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -4433,15 +4442,15 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -4457,15 +4466,15 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VMOVUPS     128(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -4481,15 +4490,15 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     128(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 128(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     128(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 128(R9)
 	VMOVUPS.Z   192(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -4505,22 +4514,22 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   192(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 192(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   192(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 192(BX)
 
 skip9:
 	JMP done6
 
 skip7:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip10
 	VMOVUPS (BX), Z16
 	VADDPS  Z16, Z1, Z1
@@ -4529,7 +4538,7 @@ skip7:
 	VMOVUPS (DI), Z16
 	VADDPS  Z16, Z3, Z3
 	VMOVUPS (R8), Z16
-	VADDPS  Z16, Z4, Z4
+	VADDPS  Z16, Z0, Z0
 	VMOVUPS 64(BX), Z16
 	VADDPS  Z16, Z5, Z5
 	VMOVUPS 64(SI), Z16
@@ -4537,7 +4546,7 @@ skip7:
 	VMOVUPS 64(DI), Z16
 	VADDPS  Z16, Z7, Z7
 	VMOVUPS 64(R8), Z16
-	VADDPS  Z16, Z8, Z8
+	VADDPS  Z16, Z4, Z4
 	VMOVUPS 128(BX), Z16
 	VADDPS  Z16, Z9, Z9
 	VMOVUPS 128(SI), Z16
@@ -4545,7 +4554,7 @@ skip7:
 	VMOVUPS 128(DI), Z16
 	VADDPS  Z16, Z11, Z11
 	VMOVUPS 128(R8), Z16
-	VADDPS  Z16, Z12, Z12
+	VADDPS  Z16, Z8, Z8
 	VMOVUPS 192(BX), Z16
 	VADDPS  Z16, Z13, Z13
 	VMOVUPS 192(SI), Z16
@@ -4553,26 +4562,26 @@ skip7:
 	VMOVUPS 192(DI), Z16
 	VADDPS  Z16, Z15, Z15
 	VMOVUPS 192(R8), Z16
-	VADDPS  Z16, Z0, Z0
+	VADDPS  Z16, Z12, Z12
 
 skip10:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, 64(BX)
 	VMOVUPS     Z6, 64(SI)
 	VMOVUPS     Z7, 64(DI)
-	VMOVUPS     Z8, 64(R8)
+	VMOVUPS     Z4, 64(R8)
 	VMOVUPS     Z9, 128(BX)
 	VMOVUPS     Z10, 128(SI)
 	VMOVUPS     Z11, 128(DI)
-	VMOVUPS     Z12, 128(R8)
+	VMOVUPS     Z8, 128(R8)
 	VMOVUPS     Z13, 192(BX)
 	VMOVUPS     Z14, 192(SI)
 	VMOVUPS     Z15, 192(DI)
-	VMOVUPS     Z0, 192(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z12, 192(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -4588,15 +4597,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -4612,15 +4621,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VMOVUPS     128(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -4636,15 +4645,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     128(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 128(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     128(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 128(R9)
 	VMOVUPS     192(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -4660,15 +4669,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     192(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 192(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     192(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 192(BX)
 
 skip11:
@@ -4688,13 +4697,13 @@ skip5:
 	MOVLQSX     28(DX), R8
 	SHLQ        $0x01, R8
 	ADDQ        c_Data_base+48(FP), R8
-	MOVQ        columns+200(FP), R9
+	MOVQ        columns+224(FP), R9
 	ANDQ        $0x0f, R9
 	JEQ         skip13
 	MOVQ        $-1, R10
 	BZHIQ       R9, R10, R9
 	KMOVW       R9, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip14
 	VPMOVZXWD   (BX), Z16
 	VPSLLD      $0x10, Z16, Z16
@@ -4707,7 +4716,7 @@ skip5:
 	VADDPS      Z16, Z3, Z3
 	VPMOVZXWD   (R8), Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z4, Z4
+	VADDPS      Z16, Z0, Z0
 	VPMOVZXWD   32(BX), Z16
 	VPSLLD      $0x10, Z16, Z16
 	VADDPS      Z16, Z5, Z5
@@ -4719,7 +4728,7 @@ skip5:
 	VADDPS      Z16, Z7, Z7
 	VPMOVZXWD   32(R8), Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z8, Z8
+	VADDPS      Z16, Z4, Z4
 	VPMOVZXWD   64(BX), Z16
 	VPSLLD      $0x10, Z16, Z16
 	VADDPS      Z16, Z9, Z9
@@ -4731,7 +4740,7 @@ skip5:
 	VADDPS      Z16, Z11, Z11
 	VPMOVZXWD   64(R8), Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z12, Z12
+	VADDPS      Z16, Z8, Z8
 	VPMOVZXWD.Z 96(BX), K1, Z16
 	VPSLLD      $0x10, Z16, Z16
 	VADDPS      Z16, Z13, Z13
@@ -4743,7 +4752,7 @@ skip5:
 	VADDPS      Z16, Z15, Z15
 	VPMOVZXWD.Z 96(R8), K1, Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z0, Z0
+	VADDPS      Z16, Z12, Z12
 
 skip14:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -4752,33 +4761,33 @@ skip14:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 64(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 64(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 64(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 64(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, K1, 96(BX)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, K1, 96(SI)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, K1, 96(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 64(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 64(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 64(DI)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
+	VMOVDQU16   Y0, 64(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, K1, 96(BX)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, K1, 96(SI)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, K1, 96(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
 	VMOVDQU16   Y0, K1, 96(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip15
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -4798,15 +4807,15 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -4826,15 +4835,15 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VPMOVZXWD   64(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -4854,15 +4863,15 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     128(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 128(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     128(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 128(R9)
 	VPMOVZXWD.Z 96(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -4882,22 +4891,22 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   192(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 192(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   192(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 192(BX)
 
 skip15:
 	JMP done12
 
 skip13:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip16
 	VPMOVZXWD (BX), Z16
 	VPSLLD    $0x10, Z16, Z16
@@ -4910,7 +4919,7 @@ skip13:
 	VADDPS    Z16, Z3, Z3
 	VPMOVZXWD (R8), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z0, Z0
 	VPMOVZXWD 32(BX), Z16
 	VPSLLD    $0x10, Z16, Z16
 	VADDPS    Z16, Z5, Z5
@@ -4922,7 +4931,7 @@ skip13:
 	VADDPS    Z16, Z7, Z7
 	VPMOVZXWD 32(R8), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z4, Z4
 	VPMOVZXWD 64(BX), Z16
 	VPSLLD    $0x10, Z16, Z16
 	VADDPS    Z16, Z9, Z9
@@ -4934,7 +4943,7 @@ skip13:
 	VADDPS    Z16, Z11, Z11
 	VPMOVZXWD 64(R8), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z12, Z12
+	VADDPS    Z16, Z8, Z8
 	VPMOVZXWD 96(BX), Z16
 	VPSLLD    $0x10, Z16, Z16
 	VADDPS    Z16, Z13, Z13
@@ -4946,7 +4955,7 @@ skip13:
 	VADDPS    Z16, Z15, Z15
 	VPMOVZXWD 96(R8), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z12, Z12
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -4955,33 +4964,33 @@ skip16:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 64(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 64(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 64(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 64(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, 96(BX)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, 96(SI)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, 96(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 64(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 64(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 64(DI)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
+	VMOVDQU16   Y0, 64(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, 96(BX)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, 96(SI)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, 96(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
 	VMOVDQU16   Y0, 96(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -5001,15 +5010,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -5029,15 +5038,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VPMOVZXWD   64(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -5057,15 +5066,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     128(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 128(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     128(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 128(R9)
 	VPMOVZXWD   96(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -5085,15 +5094,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     192(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 192(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     192(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 192(BX)
 
 skip17:
@@ -5105,20 +5114,20 @@ typed4:
 	VZEROUPPER
 	RET
 
-// func avx512BFloat16Pairs1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512BFloat16Pairs1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
-TEXT ·avx512BFloat16Pairs1(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512BFloat16Pairs1(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
@@ -5154,7 +5163,7 @@ rows1:
 	SHLQ         $0x02, R12
 	ADDQ         a_base+0(FP), R12
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R13
 	JMP          test3
 
@@ -5198,9 +5207,9 @@ top2:
 	VBROADCASTSS (R12)(R14*4), Z9
 	LONG $0x483ed262; WORD $0xc152 // VDPBF16PS     Z9, Z8, Z0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x10, DX
 
 test3:
@@ -5262,13 +5271,13 @@ test5:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_Data_base+48(FP), R12
-	MOVQ      columns+200(FP), R13
+	MOVQ      columns+224(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip9
 	MOVQ      $-1, R14
 	BZHIQ     R13, R14, R13
 	KMOVW     R13, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip10
 	VMOVUPS.Z (BX), K1, Z8
 	VADDPS    Z8, Z1, Z1
@@ -5296,7 +5305,7 @@ skip10:
 	VMOVUPS     Z6, K1, (R10)
 	VMOVUPS     Z7, K1, (R11)
 	VMOVUPS     Z0, K1, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS.Z   (BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -5328,22 +5337,22 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   (BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   (BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, (BX)
 
 skip11:
 	JMP done8
 
 skip9:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip12
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z1, Z1
@@ -5371,7 +5380,7 @@ skip12:
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
 	VMOVUPS     Z0, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip13
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -5403,15 +5412,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, (BX)
 
 skip13:
@@ -5443,13 +5452,13 @@ skip7:
 	MOVLQSX     60(DX), R12
 	SHLQ        $0x01, R12
 	ADDQ        c_Data_base+48(FP), R12
-	MOVQ        columns+200(FP), R13
+	MOVQ        columns+224(FP), R13
 	ANDQ        $0x0f, R13
 	JEQ         skip15
 	MOVQ        $-1, R14
 	BZHIQ       R13, R14, R13
 	KMOVW       R13, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip16
 	VPMOVZXWD.Z (BX), K1, Z8
 	VPSLLD      $0x10, Z8, Z8
@@ -5493,7 +5502,7 @@ skip16:
 	VMOVDQU16   Y1, K1, (R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
 	VMOVDQU16   Y0, K1, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD.Z (BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -5533,22 +5542,22 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   (BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   (BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, (BX)
 
 skip17:
 	JMP done14
 
 skip15:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip18
 	VPMOVZXWD (BX), Z8
 	VPSLLD    $0x10, Z8, Z8
@@ -5592,7 +5601,7 @@ skip18:
 	VMOVDQU16   Y1, (R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
 	VMOVDQU16   Y0, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip19
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -5632,15 +5641,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, (BX)
 
 skip19:
@@ -5652,20 +5661,20 @@ typed6:
 	VZEROUPPER
 	RET
 
-// func avx512BFloat16Pairs2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512BFloat16Pairs2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
-TEXT ·avx512BFloat16Pairs2(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512BFloat16Pairs2(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
@@ -5676,14 +5685,14 @@ rows1:
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
 	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	VMOVAPS      Z0, Z14
-	VMOVAPS      Z0, Z15
+	VBROADCASTSS x00000000_16<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VMOVAPS      Z8, Z12
+	VMOVAPS      Z8, Z13
+	VMOVAPS      Z8, Z14
+	VMOVAPS      Z8, Z15
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -5709,7 +5718,7 @@ rows1:
 	SHLQ         $0x02, R12
 	ADDQ         a_base+0(FP), R12
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R13
 	JMP          test3
 
@@ -5740,8 +5749,8 @@ top2:
 	LONG $0x407eb262; WORD $0xfa52 // VDPBF16PS     Z18, Z16, Z7
 	LONG $0x40763262; WORD $0xfa52 // VDPBF16PS     Z18, Z17, Z15
 	VBROADCASTSS (R12)(R14*4), Z18
-	LONG $0x407e3262; WORD $0xc252 // VDPBF16PS     Z18, Z16, Z8
-	LONG $0x4076b262; WORD $0xc252 // VDPBF16PS     Z18, Z17, Z0
+	LONG $0x407eb262; WORD $0xc252 // VDPBF16PS     Z18, Z16, Z0
+	LONG $0x40763262; WORD $0xc252 // VDPBF16PS     Z18, Z17, Z8
 	MOVLQSX      12(DX), R14
 	VMOVUPS      (R13)(R14*4), Z16
 	VMOVUPS      64(R13)(R14*4), Z17
@@ -5768,12 +5777,12 @@ top2:
 	LONG $0x407eb262; WORD $0xfa52 // VDPBF16PS     Z18, Z16, Z7
 	LONG $0x40763262; WORD $0xfa52 // VDPBF16PS     Z18, Z17, Z15
 	VBROADCASTSS (R12)(R14*4), Z18
-	LONG $0x407e3262; WORD $0xc252 // VDPBF16PS     Z18, Z16, Z8
-	LONG $0x4076b262; WORD $0xc252 // VDPBF16PS     Z18, Z17, Z0
+	LONG $0x407eb262; WORD $0xc252 // VDPBF16PS     Z18, Z16, Z0
+	LONG $0x40763262; WORD $0xc252 // VDPBF16PS     Z18, Z17, Z8
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x10, DX
 
 test3:
@@ -5809,8 +5818,8 @@ top4:
 	LONG $0x407eb262; WORD $0xfa52 // VDPBF16PS     Z18, Z16, Z7
 	LONG $0x40763262; WORD $0xfa52 // VDPBF16PS     Z18, Z17, Z15
 	VBROADCASTSS (R12)(R14*4), Z18
-	LONG $0x407e3262; WORD $0xc252 // VDPBF16PS     Z18, Z16, Z8
-	LONG $0x4076b262; WORD $0xc252 // VDPBF16PS     Z18, Z17, Z0
+	LONG $0x407eb262; WORD $0xc252 // VDPBF16PS     Z18, Z16, Z0
+	LONG $0x40763262; WORD $0xc252 // VDPBF16PS     Z18, Z17, Z8
 	ADDQ         $0x08, DX
 
 test5:
@@ -5844,13 +5853,13 @@ test5:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_Data_base+48(FP), R12
-	MOVQ      columns+200(FP), R13
+	MOVQ      columns+224(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip9
 	MOVQ      $-1, R14
 	BZHIQ     R13, R14, R13
 	KMOVW     R13, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip10
 	VMOVUPS   (BX), Z16
 	VADDPS    Z16, Z1, Z1
@@ -5867,7 +5876,7 @@ test5:
 	VMOVUPS   (R11), Z16
 	VADDPS    Z16, Z7, Z7
 	VMOVUPS   (R12), Z16
-	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z16
 	VADDPS    Z16, Z9, Z9
 	VMOVUPS.Z 64(SI), K1, Z16
@@ -5883,7 +5892,7 @@ test5:
 	VMOVUPS.Z 64(R11), K1, Z16
 	VADDPS    Z16, Z15, Z15
 	VMOVUPS.Z 64(R12), K1, Z16
-	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z8, Z8
 
 skip10:
 	VMOVUPS     Z1, (BX)
@@ -5893,7 +5902,7 @@ skip10:
 	VMOVUPS     Z5, (R9)
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
-	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z0, (R12)
 	VMOVUPS     Z9, K1, 64(BX)
 	VMOVUPS     Z10, K1, 64(SI)
 	VMOVUPS     Z11, K1, 64(DI)
@@ -5901,8 +5910,8 @@ skip10:
 	VMOVUPS     Z13, K1, 64(R9)
 	VMOVUPS     Z14, K1, 64(R10)
 	VMOVUPS     Z15, K1, 64(R11)
-	VMOVUPS     Z0, K1, 64(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z8, K1, 64(R12)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -5934,15 +5943,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VMOVUPS.Z   64(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -5974,22 +5983,22 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
 
 skip11:
 	JMP done8
 
 skip9:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip12
 	VMOVUPS (BX), Z16
 	VADDPS  Z16, Z1, Z1
@@ -6006,7 +6015,7 @@ skip9:
 	VMOVUPS (R11), Z16
 	VADDPS  Z16, Z7, Z7
 	VMOVUPS (R12), Z16
-	VADDPS  Z16, Z8, Z8
+	VADDPS  Z16, Z0, Z0
 	VMOVUPS 64(BX), Z16
 	VADDPS  Z16, Z9, Z9
 	VMOVUPS 64(SI), Z16
@@ -6022,7 +6031,7 @@ skip9:
 	VMOVUPS 64(R11), Z16
 	VADDPS  Z16, Z15, Z15
 	VMOVUPS 64(R12), Z16
-	VADDPS  Z16, Z0, Z0
+	VADDPS  Z16, Z8, Z8
 
 skip12:
 	VMOVUPS     Z1, (BX)
@@ -6032,7 +6041,7 @@ skip12:
 	VMOVUPS     Z5, (R9)
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
-	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z0, (R12)
 	VMOVUPS     Z9, 64(BX)
 	VMOVUPS     Z10, 64(SI)
 	VMOVUPS     Z11, 64(DI)
@@ -6040,8 +6049,8 @@ skip12:
 	VMOVUPS     Z13, 64(R9)
 	VMOVUPS     Z14, 64(R10)
 	VMOVUPS     Z15, 64(R11)
-	VMOVUPS     Z0, 64(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z8, 64(R12)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip13
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -6073,15 +6082,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -6113,15 +6122,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 64(BX)
 
 skip13:
@@ -6153,13 +6162,13 @@ skip7:
 	MOVLQSX     60(DX), R12
 	SHLQ        $0x01, R12
 	ADDQ        c_Data_base+48(FP), R12
-	MOVQ        columns+200(FP), R13
+	MOVQ        columns+224(FP), R13
 	ANDQ        $0x0f, R13
 	JEQ         skip15
 	MOVQ        $-1, R14
 	BZHIQ       R13, R14, R13
 	KMOVW       R13, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip16
 	VPMOVZXWD   (BX), Z16
 	VPSLLD      $0x10, Z16, Z16
@@ -6184,7 +6193,7 @@ skip7:
 	VADDPS      Z16, Z7, Z7
 	VPMOVZXWD   (R12), Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z8, Z8
+	VADDPS      Z16, Z0, Z0
 	VPMOVZXWD.Z 32(BX), K1, Z16
 	VPSLLD      $0x10, Z16, Z16
 	VADDPS      Z16, Z9, Z9
@@ -6208,7 +6217,7 @@ skip7:
 	VADDPS      Z16, Z15, Z15
 	VPMOVZXWD.Z 32(R12), K1, Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z0, Z0
+	VADDPS      Z16, Z8, Z8
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -6225,25 +6234,25 @@ skip16:
 	VMOVDQU16   Y1, (R10)
 	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
 	VMOVDQU16   Y1, (R11)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, (R12)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, K1, 32(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, K1, 32(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, K1, 32(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, K1, 32(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, K1, 32(R9)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, K1, 32(R10)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, K1, 32(R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R12)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, K1, 32(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, K1, 32(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, K1, 32(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
+	VMOVDQU16   Y0, K1, 32(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, K1, 32(R9)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, K1, 32(R10)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, K1, 32(R11)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
 	VMOVDQU16   Y0, K1, 32(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -6283,15 +6292,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VPMOVZXWD.Z 32(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -6331,22 +6340,22 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
 
 skip17:
 	JMP done14
 
 skip15:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip18
 	VPMOVZXWD (BX), Z16
 	VPSLLD    $0x10, Z16, Z16
@@ -6371,7 +6380,7 @@ skip15:
 	VADDPS    Z16, Z7, Z7
 	VPMOVZXWD (R12), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z0, Z0
 	VPMOVZXWD 32(BX), Z16
 	VPSLLD    $0x10, Z16, Z16
 	VADDPS    Z16, Z9, Z9
@@ -6395,7 +6404,7 @@ skip15:
 	VADDPS    Z16, Z15, Z15
 	VPMOVZXWD 32(R12), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z8, Z8
 
 skip18:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -6412,25 +6421,25 @@ skip18:
 	VMOVDQU16   Y1, (R10)
 	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
 	VMOVDQU16   Y1, (R11)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, (R12)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, 32(R9)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, 32(R10)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, 32(R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R12)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, 32(R9)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, 32(R10)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, 32(R11)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
 	VMOVDQU16   Y0, 32(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip19
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -6470,15 +6479,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -6518,15 +6527,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 64(BX)
 
 skip19:
@@ -6538,20 +6547,20 @@ typed6:
 	VZEROUPPER
 	RET
 
-// func avx512BFloat16Pairs3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512BFloat16Pairs3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
-TEXT ·avx512BFloat16Pairs3(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512BFloat16Pairs3(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
@@ -6562,22 +6571,22 @@ rows1:
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
 	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	VMOVAPS      Z0, Z14
-	VMOVAPS      Z0, Z15
-	VMOVAPS      Z0, Z16
-	VMOVAPS      Z0, Z17
-	VMOVAPS      Z0, Z18
-	VMOVAPS      Z0, Z19
-	VMOVAPS      Z0, Z20
-	VMOVAPS      Z0, Z21
-	VMOVAPS      Z0, Z22
-	VMOVAPS      Z0, Z23
+	VBROADCASTSS x00000000_16<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VMOVAPS      Z8, Z12
+	VMOVAPS      Z8, Z13
+	VMOVAPS      Z8, Z14
+	VMOVAPS      Z8, Z15
+	VBROADCASTSS x00000000_16<>+0(SB), Z16
+	VMOVAPS      Z16, Z17
+	VMOVAPS      Z16, Z18
+	VMOVAPS      Z16, Z19
+	VMOVAPS      Z16, Z20
+	VMOVAPS      Z16, Z21
+	VMOVAPS      Z16, Z22
+	VMOVAPS      Z16, Z23
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -6603,7 +6612,7 @@ rows1:
 	SHLQ         $0x02, R12
 	ADDQ         a_base+0(FP), R12
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R13
 	JMP          test3
 
@@ -6642,9 +6651,9 @@ top2:
 	LONG $0x40361262; WORD $0xfb52 // VDPBF16PS     Z27, Z25, Z15
 	LONG $0x402e8262; WORD $0xfb52 // VDPBF16PS     Z27, Z26, Z23
 	VBROADCASTSS (R12)(R14*4), Z27
-	LONG $0x403e1262; WORD $0xc352 // VDPBF16PS     Z27, Z24, Z8
-	LONG $0x40368262; WORD $0xc352 // VDPBF16PS     Z27, Z25, Z16
-	LONG $0x402e9262; WORD $0xc352 // VDPBF16PS     Z27, Z26, Z0
+	LONG $0x403e9262; WORD $0xc352 // VDPBF16PS     Z27, Z24, Z0
+	LONG $0x40361262; WORD $0xc352 // VDPBF16PS     Z27, Z25, Z8
+	LONG $0x402e8262; WORD $0xc352 // VDPBF16PS     Z27, Z26, Z16
 	MOVLQSX      12(DX), R14
 	VMOVUPS      (R13)(R14*4), Z24
 	VMOVUPS      64(R13)(R14*4), Z25
@@ -6679,13 +6688,13 @@ top2:
 	LONG $0x40361262; WORD $0xfb52 // VDPBF16PS     Z27, Z25, Z15
 	LONG $0x402e8262; WORD $0xfb52 // VDPBF16PS     Z27, Z26, Z23
 	VBROADCASTSS (R12)(R14*4), Z27
-	LONG $0x403e1262; WORD $0xc352 // VDPBF16PS     Z27, Z24, Z8
-	LONG $0x40368262; WORD $0xc352 // VDPBF16PS     Z27, Z25, Z16
-	LONG $0x402e9262; WORD $0xc352 // VDPBF16PS     Z27, Z26, Z0
+	LONG $0x403e9262; WORD $0xc352 // VDPBF16PS     Z27, Z24, Z0
+	LONG $0x40361262; WORD $0xc352 // VDPBF16PS     Z27, Z25, Z8
+	LONG $0x402e8262; WORD $0xc352 // VDPBF16PS     Z27, Z26, Z16
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x10, DX
 
 test3:
@@ -6729,9 +6738,9 @@ top4:
 	LONG $0x40361262; WORD $0xfb52 // VDPBF16PS     Z27, Z25, Z15
 	LONG $0x402e8262; WORD $0xfb52 // VDPBF16PS     Z27, Z26, Z23
 	VBROADCASTSS (R12)(R14*4), Z27
-	LONG $0x403e1262; WORD $0xc352 // VDPBF16PS     Z27, Z24, Z8
-	LONG $0x40368262; WORD $0xc352 // VDPBF16PS     Z27, Z25, Z16
-	LONG $0x402e9262; WORD $0xc352 // VDPBF16PS     Z27, Z26, Z0
+	LONG $0x403e9262; WORD $0xc352 // VDPBF16PS     Z27, Z24, Z0
+	LONG $0x40361262; WORD $0xc352 // VDPBF16PS     Z27, Z25, Z8
+	LONG $0x402e8262; WORD $0xc352 // VDPBF16PS     Z27, Z26, Z16
 	ADDQ         $0x08, DX
 
 test5:
@@ -6765,13 +6774,13 @@ test5:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_Data_base+48(FP), R12
-	MOVQ      columns+200(FP), R13
+	MOVQ      columns+224(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip9
 	MOVQ      $-1, R14
 	BZHIQ     R13, R14, R13
 	KMOVW     R13, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip10
 	VMOVUPS   (BX), Z24
 	VADDPS    Z24, Z1, Z1
@@ -6788,7 +6797,7 @@ test5:
 	VMOVUPS   (R11), Z24
 	VADDPS    Z24, Z7, Z7
 	VMOVUPS   (R12), Z24
-	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z0, Z0
 	VMOVUPS   64(BX), Z24
 	VADDPS    Z24, Z9, Z9
 	VMOVUPS   64(SI), Z24
@@ -6804,7 +6813,7 @@ test5:
 	VMOVUPS   64(R11), Z24
 	VADDPS    Z24, Z15, Z15
 	VMOVUPS   64(R12), Z24
-	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z8, Z8
 	VMOVUPS.Z 128(BX), K1, Z24
 	VADDPS    Z24, Z17, Z17
 	VMOVUPS.Z 128(SI), K1, Z24
@@ -6820,7 +6829,7 @@ test5:
 	VMOVUPS.Z 128(R11), K1, Z24
 	VADDPS    Z24, Z23, Z23
 	VMOVUPS.Z 128(R12), K1, Z24
-	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z16, Z16
 
 skip10:
 	VMOVUPS     Z1, (BX)
@@ -6830,7 +6839,7 @@ skip10:
 	VMOVUPS     Z5, (R9)
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
-	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z0, (R12)
 	VMOVUPS     Z9, 64(BX)
 	VMOVUPS     Z10, 64(SI)
 	VMOVUPS     Z11, 64(DI)
@@ -6838,7 +6847,7 @@ skip10:
 	VMOVUPS     Z13, 64(R9)
 	VMOVUPS     Z14, 64(R10)
 	VMOVUPS     Z15, 64(R11)
-	VMOVUPS     Z16, 64(R12)
+	VMOVUPS     Z8, 64(R12)
 	VMOVUPS     Z17, K1, 128(BX)
 	VMOVUPS     Z18, K1, 128(SI)
 	VMOVUPS     Z19, K1, 128(DI)
@@ -6846,8 +6855,8 @@ skip10:
 	VMOVUPS     Z21, K1, 128(R9)
 	VMOVUPS     Z22, K1, 128(R10)
 	VMOVUPS     Z23, K1, 128(R11)
-	VMOVUPS     Z0, K1, 128(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z16, K1, 128(R12)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -6879,15 +6888,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -6919,15 +6928,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     64(R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, 64(R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     64(R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, 64(R13)
 	VMOVUPS.Z   128(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -6959,22 +6968,22 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
 
 skip11:
 	JMP done8
 
 skip9:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip12
 	VMOVUPS (BX), Z24
 	VADDPS  Z24, Z1, Z1
@@ -6991,7 +7000,7 @@ skip9:
 	VMOVUPS (R11), Z24
 	VADDPS  Z24, Z7, Z7
 	VMOVUPS (R12), Z24
-	VADDPS  Z24, Z8, Z8
+	VADDPS  Z24, Z0, Z0
 	VMOVUPS 64(BX), Z24
 	VADDPS  Z24, Z9, Z9
 	VMOVUPS 64(SI), Z24
@@ -7007,7 +7016,7 @@ skip9:
 	VMOVUPS 64(R11), Z24
 	VADDPS  Z24, Z15, Z15
 	VMOVUPS 64(R12), Z24
-	VADDPS  Z24, Z16, Z16
+	VADDPS  Z24, Z8, Z8
 	VMOVUPS 128(BX), Z24
 	VADDPS  Z24, Z17, Z17
 	VMOVUPS 128(SI), Z24
@@ -7023,7 +7032,7 @@ skip9:
 	VMOVUPS 128(R11), Z24
 	VADDPS  Z24, Z23, Z23
 	VMOVUPS 128(R12), Z24
-	VADDPS  Z24, Z0, Z0
+	VADDPS  Z24, Z16, Z16
 
 skip12:
 	VMOVUPS     Z1, (BX)
@@ -7033,7 +7042,7 @@ skip12:
 	VMOVUPS     Z5, (R9)
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
-	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z0, (R12)
 	VMOVUPS     Z9, 64(BX)
 	VMOVUPS     Z10, 64(SI)
 	VMOVUPS     Z11, 64(DI)
@@ -7041,7 +7050,7 @@ skip12:
 	VMOVUPS     Z13, 64(R9)
 	VMOVUPS     Z14, 64(R10)
 	VMOVUPS     Z15, 64(R11)
-	VMOVUPS     Z16, 64(R12)
+	VMOVUPS     Z8, 64(R12)
 	VMOVUPS     Z17, 128(BX)
 	VMOVUPS     Z18, 128(SI)
 	VMOVUPS     Z19, 128(DI)
@@ -7049,8 +7058,8 @@ skip12:
 	VMOVUPS     Z21, 128(R9)
 	VMOVUPS     Z22, 128(R10)
 	VMOVUPS     Z23, 128(R11)
-	VMOVUPS     Z0, 128(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z16, 128(R12)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip13
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -7082,15 +7091,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -7122,15 +7131,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     64(R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, 64(R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     64(R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, 64(R13)
 	VMOVUPS     128(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -7162,15 +7171,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     128(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     128(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 128(BX)
 
 skip13:
@@ -7202,13 +7211,13 @@ skip7:
 	MOVLQSX     60(DX), R12
 	SHLQ        $0x01, R12
 	ADDQ        c_Data_base+48(FP), R12
-	MOVQ        columns+200(FP), R13
+	MOVQ        columns+224(FP), R13
 	ANDQ        $0x0f, R13
 	JEQ         skip15
 	MOVQ        $-1, R14
 	BZHIQ       R13, R14, R13
 	KMOVW       R13, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip16
 	VPMOVZXWD   (BX), Z24
 	VPSLLD      $0x10, Z24, Z24
@@ -7233,7 +7242,7 @@ skip7:
 	VADDPS      Z24, Z7, Z7
 	VPMOVZXWD   (R12), Z24
 	VPSLLD      $0x10, Z24, Z24
-	VADDPS      Z24, Z8, Z8
+	VADDPS      Z24, Z0, Z0
 	VPMOVZXWD   32(BX), Z24
 	VPSLLD      $0x10, Z24, Z24
 	VADDPS      Z24, Z9, Z9
@@ -7257,7 +7266,7 @@ skip7:
 	VADDPS      Z24, Z15, Z15
 	VPMOVZXWD   32(R12), Z24
 	VPSLLD      $0x10, Z24, Z24
-	VADDPS      Z24, Z16, Z16
+	VADDPS      Z24, Z8, Z8
 	VPMOVZXWD.Z 64(BX), K1, Z24
 	VPSLLD      $0x10, Z24, Z24
 	VADDPS      Z24, Z17, Z17
@@ -7281,7 +7290,7 @@ skip7:
 	VADDPS      Z24, Z23, Z23
 	VPMOVZXWD.Z 64(R12), K1, Z24
 	VPSLLD      $0x10, Z24, Z24
-	VADDPS      Z24, Z0, Z0
+	VADDPS      Z24, Z16, Z16
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -7298,41 +7307,41 @@ skip16:
 	VMOVDQU16   Y1, (R10)
 	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
 	VMOVDQU16   Y1, (R11)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, (R12)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, 32(R9)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, 32(R10)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, 32(R11)
-	LONG $0x487eb262; WORD $0xc872 // VCVTNEPS2BF16   Z16, Y1
-	VMOVDQU16   Y1, 32(R12)
-	LONG $0x487eb262; WORD $0xc972 // VCVTNEPS2BF16   Z17, Y1
-	VMOVDQU16   Y1, K1, 64(BX)
-	LONG $0x487eb262; WORD $0xca72 // VCVTNEPS2BF16   Z18, Y1
-	VMOVDQU16   Y1, K1, 64(SI)
-	LONG $0x487eb262; WORD $0xcb72 // VCVTNEPS2BF16   Z19, Y1
-	VMOVDQU16   Y1, K1, 64(DI)
-	LONG $0x487eb262; WORD $0xcc72 // VCVTNEPS2BF16   Z20, Y1
-	VMOVDQU16   Y1, K1, 64(R8)
-	LONG $0x487eb262; WORD $0xcd72 // VCVTNEPS2BF16   Z21, Y1
-	VMOVDQU16   Y1, K1, 64(R9)
-	LONG $0x487eb262; WORD $0xce72 // VCVTNEPS2BF16   Z22, Y1
-	VMOVDQU16   Y1, K1, 64(R10)
-	LONG $0x487eb262; WORD $0xcf72 // VCVTNEPS2BF16   Z23, Y1
-	VMOVDQU16   Y1, K1, 64(R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R12)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, 32(R9)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, 32(R10)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, 32(R11)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
+	VMOVDQU16   Y0, 32(R12)
+	LONG $0x487eb262; WORD $0xc172 // VCVTNEPS2BF16   Z17, Y0
+	VMOVDQU16   Y0, K1, 64(BX)
+	LONG $0x487eb262; WORD $0xc272 // VCVTNEPS2BF16   Z18, Y0
+	VMOVDQU16   Y0, K1, 64(SI)
+	LONG $0x487eb262; WORD $0xc372 // VCVTNEPS2BF16   Z19, Y0
+	VMOVDQU16   Y0, K1, 64(DI)
+	LONG $0x487eb262; WORD $0xc472 // VCVTNEPS2BF16   Z20, Y0
+	VMOVDQU16   Y0, K1, 64(R8)
+	LONG $0x487eb262; WORD $0xc572 // VCVTNEPS2BF16   Z21, Y0
+	VMOVDQU16   Y0, K1, 64(R9)
+	LONG $0x487eb262; WORD $0xc672 // VCVTNEPS2BF16   Z22, Y0
+	VMOVDQU16   Y0, K1, 64(R10)
+	LONG $0x487eb262; WORD $0xc772 // VCVTNEPS2BF16   Z23, Y0
+	VMOVDQU16   Y0, K1, 64(R11)
+	LONG $0x487eb262; WORD $0xc072 // VCVTNEPS2BF16   Z16, Y0
 	VMOVDQU16   Y0, K1, 64(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -7372,15 +7381,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -7420,15 +7429,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     64(R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, 64(R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     64(R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, 64(R13)
 	VPMOVZXWD.Z 64(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -7468,22 +7477,22 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
 
 skip17:
 	JMP done14
 
 skip15:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip18
 	VPMOVZXWD (BX), Z24
 	VPSLLD    $0x10, Z24, Z24
@@ -7508,7 +7517,7 @@ skip15:
 	VADDPS    Z24, Z7, Z7
 	VPMOVZXWD (R12), Z24
 	VPSLLD    $0x10, Z24, Z24
-	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z0, Z0
 	VPMOVZXWD 32(BX), Z24
 	VPSLLD    $0x10, Z24, Z24
 	VADDPS    Z24, Z9, Z9
@@ -7532,7 +7541,7 @@ skip15:
 	VADDPS    Z24, Z15, Z15
 	VPMOVZXWD 32(R12), Z24
 	VPSLLD    $0x10, Z24, Z24
-	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z8, Z8
 	VPMOVZXWD 64(BX), Z24
 	VPSLLD    $0x10, Z24, Z24
 	VADDPS    Z24, Z17, Z17
@@ -7556,7 +7565,7 @@ skip15:
 	VADDPS    Z24, Z23, Z23
 	VPMOVZXWD 64(R12), Z24
 	VPSLLD    $0x10, Z24, Z24
-	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z16, Z16
 
 skip18:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -7573,41 +7582,41 @@ skip18:
 	VMOVDQU16   Y1, (R10)
 	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
 	VMOVDQU16   Y1, (R11)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, (R12)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, 32(R9)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, 32(R10)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, 32(R11)
-	LONG $0x487eb262; WORD $0xc872 // VCVTNEPS2BF16   Z16, Y1
-	VMOVDQU16   Y1, 32(R12)
-	LONG $0x487eb262; WORD $0xc972 // VCVTNEPS2BF16   Z17, Y1
-	VMOVDQU16   Y1, 64(BX)
-	LONG $0x487eb262; WORD $0xca72 // VCVTNEPS2BF16   Z18, Y1
-	VMOVDQU16   Y1, 64(SI)
-	LONG $0x487eb262; WORD $0xcb72 // VCVTNEPS2BF16   Z19, Y1
-	VMOVDQU16   Y1, 64(DI)
-	LONG $0x487eb262; WORD $0xcc72 // VCVTNEPS2BF16   Z20, Y1
-	VMOVDQU16   Y1, 64(R8)
-	LONG $0x487eb262; WORD $0xcd72 // VCVTNEPS2BF16   Z21, Y1
-	VMOVDQU16   Y1, 64(R9)
-	LONG $0x487eb262; WORD $0xce72 // VCVTNEPS2BF16   Z22, Y1
-	VMOVDQU16   Y1, 64(R10)
-	LONG $0x487eb262; WORD $0xcf72 // VCVTNEPS2BF16   Z23, Y1
-	VMOVDQU16   Y1, 64(R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R12)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, 32(R9)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, 32(R10)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, 32(R11)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
+	VMOVDQU16   Y0, 32(R12)
+	LONG $0x487eb262; WORD $0xc172 // VCVTNEPS2BF16   Z17, Y0
+	VMOVDQU16   Y0, 64(BX)
+	LONG $0x487eb262; WORD $0xc272 // VCVTNEPS2BF16   Z18, Y0
+	VMOVDQU16   Y0, 64(SI)
+	LONG $0x487eb262; WORD $0xc372 // VCVTNEPS2BF16   Z19, Y0
+	VMOVDQU16   Y0, 64(DI)
+	LONG $0x487eb262; WORD $0xc472 // VCVTNEPS2BF16   Z20, Y0
+	VMOVDQU16   Y0, 64(R8)
+	LONG $0x487eb262; WORD $0xc572 // VCVTNEPS2BF16   Z21, Y0
+	VMOVDQU16   Y0, 64(R9)
+	LONG $0x487eb262; WORD $0xc672 // VCVTNEPS2BF16   Z22, Y0
+	VMOVDQU16   Y0, 64(R10)
+	LONG $0x487eb262; WORD $0xc772 // VCVTNEPS2BF16   Z23, Y0
+	VMOVDQU16   Y0, 64(R11)
+	LONG $0x487eb262; WORD $0xc072 // VCVTNEPS2BF16   Z16, Y0
 	VMOVDQU16   Y0, 64(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip19
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -7647,15 +7656,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -7695,15 +7704,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     64(R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, 64(R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     64(R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, 64(R13)
 	VPMOVZXWD   64(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -7743,15 +7752,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     128(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     128(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 128(BX)
 
 skip19:
@@ -7763,20 +7772,20 @@ typed6:
 	VZEROUPPER
 	RET
 
-// func avx512Int16Pairs1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Int16Pairs1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
-TEXT ·avx512Int16Pairs1(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512Int16Pairs1(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
@@ -7812,7 +7821,7 @@ rows1:
 	SHLQ         $0x02, R12
 	ADDQ         a_base+0(FP), R12
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R13
 	JMP          test3
 
@@ -7907,9 +7916,9 @@ top2:
 	VCVTDQ2PS    Z8, Z8
 	VADDPS       Z8, Z0, Z0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x20, DX
 
 test3:
@@ -7943,7 +7952,7 @@ test3:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_Data_base+48(FP), R12
-	MOVQ      columns+200(FP), R13
+	MOVQ      columns+224(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip7
 	MOVQ      $-1, R14
@@ -7959,7 +7968,7 @@ test3:
 	VMULPS    Z8, Z6, Z6
 	VMULPS    Z8, Z7, Z7
 	VMULPS    Z8, Z0, Z0
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip8
 	VMOVUPS.Z (BX), K1, Z8
 	VADDPS    Z8, Z1, Z1
@@ -7987,7 +7996,7 @@ skip8:
 	VMOVUPS     Z6, K1, (R10)
 	VMOVUPS     Z7, K1, (R11)
 	VMOVUPS     Z0, K1, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMOVUPS.Z   (BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -8019,15 +8028,15 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   (BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   (BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, (BX)
 
 skip9:
@@ -8044,7 +8053,7 @@ skip7:
 	VMULPS  Z8, Z6, Z6
 	VMULPS  Z8, Z7, Z7
 	VMULPS  Z8, Z0, Z0
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip10
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z1, Z1
@@ -8072,7 +8081,7 @@ skip10:
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
 	VMOVUPS     Z0, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -8104,15 +8113,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, (BX)
 
 skip11:
@@ -8144,7 +8153,7 @@ skip5:
 	MOVLQSX     60(DX), R12
 	SHLQ        $0x01, R12
 	ADDQ        c_Data_base+48(FP), R12
-	MOVQ        columns+200(FP), R13
+	MOVQ        columns+224(FP), R13
 	ANDQ        $0x0f, R13
 	JEQ         skip13
 	MOVQ        $-1, R14
@@ -8160,7 +8169,7 @@ skip5:
 	VMULPS      Z8, Z6, Z6
 	VMULPS      Z8, Z7, Z7
 	VMULPS      Z8, Z0, Z0
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip14
 	VPMOVZXWD.Z (BX), K1, Z8
 	VPSLLD      $0x10, Z8, Z8
@@ -8204,7 +8213,7 @@ skip14:
 	VMOVDQU16   Y1, K1, (R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
 	VMOVDQU16   Y0, K1, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip15
 	VPMOVZXWD.Z (BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -8244,15 +8253,15 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   (BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   (BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, (BX)
 
 skip15:
@@ -8269,7 +8278,7 @@ skip13:
 	VMULPS    Z8, Z6, Z6
 	VMULPS    Z8, Z7, Z7
 	VMULPS    Z8, Z0, Z0
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip16
 	VPMOVZXWD (BX), Z8
 	VPSLLD    $0x10, Z8, Z8
@@ -8313,7 +8322,7 @@ skip16:
 	VMOVDQU16   Y1, (R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
 	VMOVDQU16   Y0, (R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -8353,15 +8362,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, (BX)
 
 skip17:
@@ -8373,20 +8382,20 @@ typed4:
 	VZEROUPPER
 	RET
 
-// func avx512Int16Pairs2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512Int16Pairs2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
-TEXT ·avx512Int16Pairs2(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512Int16Pairs2(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
@@ -8397,14 +8406,14 @@ rows1:
 	VMOVAPS      Z0, Z5
 	VMOVAPS      Z0, Z6
 	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	VMOVAPS      Z0, Z14
-	VMOVAPS      Z0, Z15
+	VBROADCASTSS x00000000_16<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VMOVAPS      Z8, Z12
+	VMOVAPS      Z8, Z13
+	VMOVAPS      Z8, Z14
+	VMOVAPS      Z8, Z15
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -8430,7 +8439,7 @@ rows1:
 	SHLQ         $0x02, R12
 	ADDQ         a_base+0(FP), R12
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R13
 	JMP          test3
 
@@ -8573,13 +8582,13 @@ top2:
 	VPDPWSSD     Z18, Z22, Z16
 	VPDPWSSD     Z18, Z23, Z17
 	VCVTDQ2PS    Z16, Z16
-	VADDPS       Z16, Z8, Z8
-	VCVTDQ2PS    Z17, Z16
 	VADDPS       Z16, Z0, Z0
+	VCVTDQ2PS    Z17, Z16
+	VADDPS       Z16, Z8, Z8
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x20, DX
 
 test3:
@@ -8613,7 +8622,7 @@ test3:
 	MOVLQSX   60(DX), R12
 	SHLQ      $0x02, R12
 	ADDQ      c_Data_base+48(FP), R12
-	MOVQ      columns+200(FP), R13
+	MOVQ      columns+224(FP), R13
 	ANDQ      $0x0f, R13
 	JEQ       skip7
 	MOVQ      $-1, R14
@@ -8628,7 +8637,7 @@ test3:
 	VMULPS    Z16, Z5, Z5
 	VMULPS    Z16, Z6, Z6
 	VMULPS    Z16, Z7, Z7
-	VMULPS    Z16, Z8, Z8
+	VMULPS    Z16, Z0, Z0
 	MOVQ      scale_base+80(FP), R13
 	VMOVUPS.Z 64(R13), K1, Z16
 	VMULPS    Z16, Z9, Z9
@@ -8638,8 +8647,8 @@ test3:
 	VMULPS    Z16, Z13, Z13
 	VMULPS    Z16, Z14, Z14
 	VMULPS    Z16, Z15, Z15
-	VMULPS    Z16, Z0, Z0
-	CMPB      accumulate+208(FP), $0x00
+	VMULPS    Z16, Z8, Z8
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip8
 	VMOVUPS   (BX), Z16
 	VADDPS    Z16, Z1, Z1
@@ -8656,7 +8665,7 @@ test3:
 	VMOVUPS   (R11), Z16
 	VADDPS    Z16, Z7, Z7
 	VMOVUPS   (R12), Z16
-	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z16
 	VADDPS    Z16, Z9, Z9
 	VMOVUPS.Z 64(SI), K1, Z16
@@ -8672,7 +8681,7 @@ test3:
 	VMOVUPS.Z 64(R11), K1, Z16
 	VADDPS    Z16, Z15, Z15
 	VMOVUPS.Z 64(R12), K1, Z16
-	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z8, Z8
 
 skip8:
 	VMOVUPS     Z1, (BX)
@@ -8682,7 +8691,7 @@ skip8:
 	VMOVUPS     Z5, (R9)
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
-	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z0, (R12)
 	VMOVUPS     Z9, K1, 64(BX)
 	VMOVUPS     Z10, K1, 64(SI)
 	VMOVUPS     Z11, K1, 64(DI)
@@ -8690,8 +8699,8 @@ skip8:
 	VMOVUPS     Z13, K1, 64(R9)
 	VMOVUPS     Z14, K1, 64(R10)
 	VMOVUPS     Z15, K1, 64(R11)
-	VMOVUPS     Z0, K1, 64(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z8, K1, 64(R12)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -8723,15 +8732,15 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VMOVUPS.Z   64(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -8763,15 +8772,15 @@ skip8:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
 
 skip9:
@@ -8787,7 +8796,7 @@ skip7:
 	VMULPS  Z16, Z5, Z5
 	VMULPS  Z16, Z6, Z6
 	VMULPS  Z16, Z7, Z7
-	VMULPS  Z16, Z8, Z8
+	VMULPS  Z16, Z0, Z0
 	MOVQ    scale_base+80(FP), R13
 	VMOVUPS 64(R13), Z16
 	VMULPS  Z16, Z9, Z9
@@ -8797,8 +8806,8 @@ skip7:
 	VMULPS  Z16, Z13, Z13
 	VMULPS  Z16, Z14, Z14
 	VMULPS  Z16, Z15, Z15
-	VMULPS  Z16, Z0, Z0
-	CMPB    accumulate+208(FP), $0x00
+	VMULPS  Z16, Z8, Z8
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip10
 	VMOVUPS (BX), Z16
 	VADDPS  Z16, Z1, Z1
@@ -8815,7 +8824,7 @@ skip7:
 	VMOVUPS (R11), Z16
 	VADDPS  Z16, Z7, Z7
 	VMOVUPS (R12), Z16
-	VADDPS  Z16, Z8, Z8
+	VADDPS  Z16, Z0, Z0
 	VMOVUPS 64(BX), Z16
 	VADDPS  Z16, Z9, Z9
 	VMOVUPS 64(SI), Z16
@@ -8831,7 +8840,7 @@ skip7:
 	VMOVUPS 64(R11), Z16
 	VADDPS  Z16, Z15, Z15
 	VMOVUPS 64(R12), Z16
-	VADDPS  Z16, Z0, Z0
+	VADDPS  Z16, Z8, Z8
 
 skip10:
 	VMOVUPS     Z1, (BX)
@@ -8841,7 +8850,7 @@ skip10:
 	VMOVUPS     Z5, (R9)
 	VMOVUPS     Z6, (R10)
 	VMOVUPS     Z7, (R11)
-	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z0, (R12)
 	VMOVUPS     Z9, 64(BX)
 	VMOVUPS     Z10, 64(SI)
 	VMOVUPS     Z11, 64(DI)
@@ -8849,8 +8858,8 @@ skip10:
 	VMOVUPS     Z13, 64(R9)
 	VMOVUPS     Z14, 64(R10)
 	VMOVUPS     Z15, 64(R11)
-	VMOVUPS     Z0, 64(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z8, 64(R12)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -8882,15 +8891,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -8922,15 +8931,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 64(BX)
 
 skip11:
@@ -8962,7 +8971,7 @@ skip5:
 	MOVLQSX     60(DX), R12
 	SHLQ        $0x01, R12
 	ADDQ        c_Data_base+48(FP), R12
-	MOVQ        columns+200(FP), R13
+	MOVQ        columns+224(FP), R13
 	ANDQ        $0x0f, R13
 	JEQ         skip13
 	MOVQ        $-1, R14
@@ -8977,7 +8986,7 @@ skip5:
 	VMULPS      Z16, Z5, Z5
 	VMULPS      Z16, Z6, Z6
 	VMULPS      Z16, Z7, Z7
-	VMULPS      Z16, Z8, Z8
+	VMULPS      Z16, Z0, Z0
 	MOVQ        scale_base+80(FP), R13
 	VMOVUPS.Z   64(R13), K1, Z16
 	VMULPS      Z16, Z9, Z9
@@ -8987,8 +8996,8 @@ skip5:
 	VMULPS      Z16, Z13, Z13
 	VMULPS      Z16, Z14, Z14
 	VMULPS      Z16, Z15, Z15
-	VMULPS      Z16, Z0, Z0
-	CMPB        accumulate+208(FP), $0x00
+	VMULPS      Z16, Z8, Z8
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip14
 	VPMOVZXWD   (BX), Z16
 	VPSLLD      $0x10, Z16, Z16
@@ -9013,7 +9022,7 @@ skip5:
 	VADDPS      Z16, Z7, Z7
 	VPMOVZXWD   (R12), Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z8, Z8
+	VADDPS      Z16, Z0, Z0
 	VPMOVZXWD.Z 32(BX), K1, Z16
 	VPSLLD      $0x10, Z16, Z16
 	VADDPS      Z16, Z9, Z9
@@ -9037,7 +9046,7 @@ skip5:
 	VADDPS      Z16, Z15, Z15
 	VPMOVZXWD.Z 32(R12), K1, Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z0, Z0
+	VADDPS      Z16, Z8, Z8
 
 skip14:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -9054,25 +9063,25 @@ skip14:
 	VMOVDQU16   Y1, (R10)
 	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
 	VMOVDQU16   Y1, (R11)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, (R12)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, K1, 32(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, K1, 32(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, K1, 32(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, K1, 32(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, K1, 32(R9)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, K1, 32(R10)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, K1, 32(R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R12)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, K1, 32(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, K1, 32(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, K1, 32(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
+	VMOVDQU16   Y0, K1, 32(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, K1, 32(R9)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, K1, 32(R10)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, K1, 32(R11)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
 	VMOVDQU16   Y0, K1, 32(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip15
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -9112,15 +9121,15 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VPMOVZXWD.Z 32(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -9160,15 +9169,15 @@ skip14:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
 
 skip15:
@@ -9184,7 +9193,7 @@ skip13:
 	VMULPS    Z16, Z5, Z5
 	VMULPS    Z16, Z6, Z6
 	VMULPS    Z16, Z7, Z7
-	VMULPS    Z16, Z8, Z8
+	VMULPS    Z16, Z0, Z0
 	MOVQ      scale_base+80(FP), R13
 	VMOVUPS   64(R13), Z16
 	VMULPS    Z16, Z9, Z9
@@ -9194,8 +9203,8 @@ skip13:
 	VMULPS    Z16, Z13, Z13
 	VMULPS    Z16, Z14, Z14
 	VMULPS    Z16, Z15, Z15
-	VMULPS    Z16, Z0, Z0
-	CMPB      accumulate+208(FP), $0x00
+	VMULPS    Z16, Z8, Z8
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip16
 	VPMOVZXWD (BX), Z16
 	VPSLLD    $0x10, Z16, Z16
@@ -9220,7 +9229,7 @@ skip13:
 	VADDPS    Z16, Z7, Z7
 	VPMOVZXWD (R12), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z0, Z0
 	VPMOVZXWD 32(BX), Z16
 	VPSLLD    $0x10, Z16, Z16
 	VADDPS    Z16, Z9, Z9
@@ -9244,7 +9253,7 @@ skip13:
 	VADDPS    Z16, Z15, Z15
 	VPMOVZXWD 32(R12), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z8, Z8
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -9261,25 +9270,25 @@ skip16:
 	VMOVDQU16   Y1, (R10)
 	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
 	VMOVDQU16   Y1, (R11)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, (R12)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, 32(R9)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, 32(R10)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, 32(R11)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R12)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, 32(R9)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, 32(R10)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, 32(R11)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
 	VMOVDQU16   Y0, 32(R12)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -9319,15 +9328,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     (R13), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R13
+	MOVQ        sum_base+128(FP), R13
 	VMOVUPS     Z0, (R13)
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     (R13), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R13
+	MOVQ        squares_base+152(FP), R13
 	VMOVUPS     Z0, (R13)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -9367,15 +9376,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 64(BX)
 
 skip17:
@@ -9387,20 +9396,20 @@ typed4:
 	VZEROUPPER
 	RET
 
-// func avx512ShortDense1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512ShortDense1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512ShortDense1(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512ShortDense1(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
@@ -9420,7 +9429,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -9448,9 +9457,9 @@ top2:
 	VBROADCASTSS (R8)(R10*4), Z5
 	VFMADD231PS  Z5, Z4, Z0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x10, DX
 
 test3:
@@ -9492,13 +9501,13 @@ test5:
 	MOVLQSX   28(DX), R8
 	SHLQ      $0x02, R8
 	ADDQ      c_Data_base+48(FP), R8
-	MOVQ      columns+200(FP), R9
+	MOVQ      columns+224(FP), R9
 	ANDQ      $0x0f, R9
 	JEQ       skip9
 	MOVQ      $-1, R10
 	BZHIQ     R9, R10, R9
 	KMOVW     R9, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip10
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z1, Z1
@@ -9514,7 +9523,7 @@ skip10:
 	VMOVUPS     Z2, K1, (SI)
 	VMOVUPS     Z3, K1, (DI)
 	VMOVUPS     Z0, K1, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS.Z   (BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -9530,22 +9539,22 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   (BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   (BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, (BX)
 
 skip11:
 	JMP done8
 
 skip9:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip12
 	VMOVUPS (BX), Z4
 	VADDPS  Z4, Z1, Z1
@@ -9561,7 +9570,7 @@ skip12:
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
 	VMOVUPS     Z0, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip13
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -9577,15 +9586,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, (BX)
 
 skip13:
@@ -9605,13 +9614,13 @@ skip7:
 	MOVLQSX     28(DX), R8
 	SHLQ        $0x01, R8
 	ADDQ        c_Data_base+48(FP), R8
-	MOVQ        columns+200(FP), R9
+	MOVQ        columns+224(FP), R9
 	ANDQ        $0x0f, R9
 	JEQ         skip15
 	MOVQ        $-1, R10
 	BZHIQ       R9, R10, R9
 	KMOVW       R9, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip16
 	VPMOVZXWD.Z (BX), K1, Z4
 	VPSLLD      $0x10, Z4, Z4
@@ -9635,7 +9644,7 @@ skip16:
 	VMOVDQU16   Y1, K1, (DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
 	VMOVDQU16   Y0, K1, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD.Z (BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -9655,22 +9664,22 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   (BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   (BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, (BX)
 
 skip17:
 	JMP done14
 
 skip15:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip18
 	VPMOVZXWD (BX), Z4
 	VPSLLD    $0x10, Z4, Z4
@@ -9694,7 +9703,7 @@ skip18:
 	VMOVDQU16   Y1, (DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
 	VMOVDQU16   Y0, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip19
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -9714,15 +9723,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, (BX)
 
 skip19:
@@ -9734,30 +9743,30 @@ typed6:
 	VZEROUPPER
 	RET
 
-// func avx512ShortDense2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512ShortDense2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512ShortDense2(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512ShortDense2(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -9771,7 +9780,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -9790,8 +9799,8 @@ top2:
 	VFMADD231PS  Z10, Z8, Z3
 	VFMADD231PS  Z10, Z9, Z7
 	VBROADCASTSS (R8)(R10*4), Z10
-	VFMADD231PS  Z10, Z8, Z4
-	VFMADD231PS  Z10, Z9, Z0
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
 	MOVLQSX      12(DX), R10
 	VMOVUPS      (R9)(R10*4), Z8
 	VMOVUPS      64(R9)(R10*4), Z9
@@ -9806,12 +9815,12 @@ top2:
 	VFMADD231PS  Z10, Z8, Z3
 	VFMADD231PS  Z10, Z9, Z7
 	VBROADCASTSS (R8)(R10*4), Z10
-	VFMADD231PS  Z10, Z8, Z4
-	VFMADD231PS  Z10, Z9, Z0
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x10, DX
 
 test3:
@@ -9835,8 +9844,8 @@ top4:
 	VFMADD231PS  Z10, Z8, Z3
 	VFMADD231PS  Z10, Z9, Z7
 	VBROADCASTSS (R8)(R10*4), Z10
-	VFMADD231PS  Z10, Z8, Z4
-	VFMADD231PS  Z10, Z9, Z0
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
 	ADDQ         $0x08, DX
 
 test5:
@@ -9858,13 +9867,13 @@ test5:
 	MOVLQSX   28(DX), R8
 	SHLQ      $0x02, R8
 	ADDQ      c_Data_base+48(FP), R8
-	MOVQ      columns+200(FP), R9
+	MOVQ      columns+224(FP), R9
 	ANDQ      $0x0f, R9
 	JEQ       skip9
 	MOVQ      $-1, R10
 	BZHIQ     R9, R10, R9
 	KMOVW     R9, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip10
 	VMOVUPS   (BX), Z8
 	VADDPS    Z8, Z1, Z1
@@ -9873,7 +9882,7 @@ test5:
 	VMOVUPS   (DI), Z8
 	VADDPS    Z8, Z3, Z3
 	VMOVUPS   (R8), Z8
-	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z8
 	VADDPS    Z8, Z5, Z5
 	VMOVUPS.Z 64(SI), K1, Z8
@@ -9881,18 +9890,18 @@ test5:
 	VMOVUPS.Z 64(DI), K1, Z8
 	VADDPS    Z8, Z7, Z7
 	VMOVUPS.Z 64(R8), K1, Z8
-	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
 
 skip10:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, K1, 64(BX)
 	VMOVUPS     Z6, K1, 64(SI)
 	VMOVUPS     Z7, K1, 64(DI)
-	VMOVUPS     Z0, K1, 64(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z4, K1, 64(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -9908,15 +9917,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS.Z   64(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -9932,22 +9941,22 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
 
 skip11:
 	JMP done8
 
 skip9:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip12
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z1, Z1
@@ -9956,7 +9965,7 @@ skip9:
 	VMOVUPS (DI), Z8
 	VADDPS  Z8, Z3, Z3
 	VMOVUPS (R8), Z8
-	VADDPS  Z8, Z4, Z4
+	VADDPS  Z8, Z0, Z0
 	VMOVUPS 64(BX), Z8
 	VADDPS  Z8, Z5, Z5
 	VMOVUPS 64(SI), Z8
@@ -9964,18 +9973,18 @@ skip9:
 	VMOVUPS 64(DI), Z8
 	VADDPS  Z8, Z7, Z7
 	VMOVUPS 64(R8), Z8
-	VADDPS  Z8, Z0, Z0
+	VADDPS  Z8, Z4, Z4
 
 skip12:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, 64(BX)
 	VMOVUPS     Z6, 64(SI)
 	VMOVUPS     Z7, 64(DI)
-	VMOVUPS     Z0, 64(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z4, 64(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip13
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -9991,15 +10000,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -10015,15 +10024,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 64(BX)
 
 skip13:
@@ -10043,13 +10052,13 @@ skip7:
 	MOVLQSX     28(DX), R8
 	SHLQ        $0x01, R8
 	ADDQ        c_Data_base+48(FP), R8
-	MOVQ        columns+200(FP), R9
+	MOVQ        columns+224(FP), R9
 	ANDQ        $0x0f, R9
 	JEQ         skip15
 	MOVQ        $-1, R10
 	BZHIQ       R9, R10, R9
 	KMOVW       R9, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip16
 	VPMOVZXWD   (BX), Z8
 	VPSLLD      $0x10, Z8, Z8
@@ -10062,7 +10071,7 @@ skip7:
 	VADDPS      Z8, Z3, Z3
 	VPMOVZXWD   (R8), Z8
 	VPSLLD      $0x10, Z8, Z8
-	VADDPS      Z8, Z4, Z4
+	VADDPS      Z8, Z0, Z0
 	VPMOVZXWD.Z 32(BX), K1, Z8
 	VPSLLD      $0x10, Z8, Z8
 	VADDPS      Z8, Z5, Z5
@@ -10074,7 +10083,7 @@ skip7:
 	VADDPS      Z8, Z7, Z7
 	VPMOVZXWD.Z 32(R8), K1, Z8
 	VPSLLD      $0x10, Z8, Z8
-	VADDPS      Z8, Z0, Z0
+	VADDPS      Z8, Z4, Z4
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -10083,17 +10092,17 @@ skip16:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, K1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, K1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, K1, 32(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, K1, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, K1, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, K1, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
 	VMOVDQU16   Y0, K1, 32(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -10113,15 +10122,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD.Z 32(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -10141,22 +10150,22 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   64(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 64(BX)
 
 skip17:
 	JMP done14
 
 skip15:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip18
 	VPMOVZXWD (BX), Z8
 	VPSLLD    $0x10, Z8, Z8
@@ -10169,7 +10178,7 @@ skip15:
 	VADDPS    Z8, Z3, Z3
 	VPMOVZXWD (R8), Z8
 	VPSLLD    $0x10, Z8, Z8
-	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z0, Z0
 	VPMOVZXWD 32(BX), Z8
 	VPSLLD    $0x10, Z8, Z8
 	VADDPS    Z8, Z5, Z5
@@ -10181,7 +10190,7 @@ skip15:
 	VADDPS    Z8, Z7, Z7
 	VPMOVZXWD 32(R8), Z8
 	VPSLLD    $0x10, Z8, Z8
-	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
 
 skip18:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -10190,17 +10199,17 @@ skip18:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, 32(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
 	VMOVDQU16   Y0, 32(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip19
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -10220,15 +10229,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -10248,15 +10257,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 64(BX)
 
 skip19:
@@ -10268,34 +10277,34 @@ typed6:
 	VZEROUPPER
 	RET
 
-// func avx512ShortDense3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512ShortDense3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512ShortDense3(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512ShortDense3(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VBROADCASTSS x00000000_16<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -10309,7 +10318,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -10332,9 +10341,9 @@ top2:
 	VFMADD231PS  Z15, Z13, Z7
 	VFMADD231PS  Z15, Z14, Z11
 	VBROADCASTSS (R8)(R10*4), Z15
-	VFMADD231PS  Z15, Z12, Z4
-	VFMADD231PS  Z15, Z13, Z8
-	VFMADD231PS  Z15, Z14, Z0
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z8
 	MOVLQSX      12(DX), R10
 	VMOVUPS      (R9)(R10*4), Z12
 	VMOVUPS      64(R9)(R10*4), Z13
@@ -10353,13 +10362,13 @@ top2:
 	VFMADD231PS  Z15, Z13, Z7
 	VFMADD231PS  Z15, Z14, Z11
 	VBROADCASTSS (R8)(R10*4), Z15
-	VFMADD231PS  Z15, Z12, Z4
-	VFMADD231PS  Z15, Z13, Z8
-	VFMADD231PS  Z15, Z14, Z0
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z8
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x10, DX
 
 test3:
@@ -10387,9 +10396,9 @@ top4:
 	VFMADD231PS  Z15, Z13, Z7
 	VFMADD231PS  Z15, Z14, Z11
 	VBROADCASTSS (R8)(R10*4), Z15
-	VFMADD231PS  Z15, Z12, Z4
-	VFMADD231PS  Z15, Z13, Z8
-	VFMADD231PS  Z15, Z14, Z0
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z8
 	ADDQ         $0x08, DX
 
 test5:
@@ -10411,13 +10420,13 @@ test5:
 	MOVLQSX   28(DX), R8
 	SHLQ      $0x02, R8
 	ADDQ      c_Data_base+48(FP), R8
-	MOVQ      columns+200(FP), R9
+	MOVQ      columns+224(FP), R9
 	ANDQ      $0x0f, R9
 	JEQ       skip9
 	MOVQ      $-1, R10
 	BZHIQ     R9, R10, R9
 	KMOVW     R9, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip10
 	VMOVUPS   (BX), Z12
 	VADDPS    Z12, Z1, Z1
@@ -10426,7 +10435,7 @@ test5:
 	VMOVUPS   (DI), Z12
 	VADDPS    Z12, Z3, Z3
 	VMOVUPS   (R8), Z12
-	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z0, Z0
 	VMOVUPS   64(BX), Z12
 	VADDPS    Z12, Z5, Z5
 	VMOVUPS   64(SI), Z12
@@ -10434,7 +10443,7 @@ test5:
 	VMOVUPS   64(DI), Z12
 	VADDPS    Z12, Z7, Z7
 	VMOVUPS   64(R8), Z12
-	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z4, Z4
 	VMOVUPS.Z 128(BX), K1, Z12
 	VADDPS    Z12, Z9, Z9
 	VMOVUPS.Z 128(SI), K1, Z12
@@ -10442,22 +10451,22 @@ test5:
 	VMOVUPS.Z 128(DI), K1, Z12
 	VADDPS    Z12, Z11, Z11
 	VMOVUPS.Z 128(R8), K1, Z12
-	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z8, Z8
 
 skip10:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, 64(BX)
 	VMOVUPS     Z6, 64(SI)
 	VMOVUPS     Z7, 64(DI)
-	VMOVUPS     Z8, 64(R8)
+	VMOVUPS     Z4, 64(R8)
 	VMOVUPS     Z9, K1, 128(BX)
 	VMOVUPS     Z10, K1, 128(SI)
 	VMOVUPS     Z11, K1, 128(DI)
-	VMOVUPS     Z0, K1, 128(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z8, K1, 128(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -10473,15 +10482,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -10497,15 +10506,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VMOVUPS.Z   128(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -10521,22 +10530,22 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
 
 skip11:
 	JMP done8
 
 skip9:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip12
 	VMOVUPS (BX), Z12
 	VADDPS  Z12, Z1, Z1
@@ -10545,7 +10554,7 @@ skip9:
 	VMOVUPS (DI), Z12
 	VADDPS  Z12, Z3, Z3
 	VMOVUPS (R8), Z12
-	VADDPS  Z12, Z4, Z4
+	VADDPS  Z12, Z0, Z0
 	VMOVUPS 64(BX), Z12
 	VADDPS  Z12, Z5, Z5
 	VMOVUPS 64(SI), Z12
@@ -10553,7 +10562,7 @@ skip9:
 	VMOVUPS 64(DI), Z12
 	VADDPS  Z12, Z7, Z7
 	VMOVUPS 64(R8), Z12
-	VADDPS  Z12, Z8, Z8
+	VADDPS  Z12, Z4, Z4
 	VMOVUPS 128(BX), Z12
 	VADDPS  Z12, Z9, Z9
 	VMOVUPS 128(SI), Z12
@@ -10561,22 +10570,22 @@ skip9:
 	VMOVUPS 128(DI), Z12
 	VADDPS  Z12, Z11, Z11
 	VMOVUPS 128(R8), Z12
-	VADDPS  Z12, Z0, Z0
+	VADDPS  Z12, Z8, Z8
 
 skip12:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, 64(BX)
 	VMOVUPS     Z6, 64(SI)
 	VMOVUPS     Z7, 64(DI)
-	VMOVUPS     Z8, 64(R8)
+	VMOVUPS     Z4, 64(R8)
 	VMOVUPS     Z9, 128(BX)
 	VMOVUPS     Z10, 128(SI)
 	VMOVUPS     Z11, 128(DI)
-	VMOVUPS     Z0, 128(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z8, 128(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip13
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -10592,15 +10601,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -10616,15 +10625,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VMOVUPS     128(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -10640,15 +10649,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     128(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     128(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 128(BX)
 
 skip13:
@@ -10668,13 +10677,13 @@ skip7:
 	MOVLQSX     28(DX), R8
 	SHLQ        $0x01, R8
 	ADDQ        c_Data_base+48(FP), R8
-	MOVQ        columns+200(FP), R9
+	MOVQ        columns+224(FP), R9
 	ANDQ        $0x0f, R9
 	JEQ         skip15
 	MOVQ        $-1, R10
 	BZHIQ       R9, R10, R9
 	KMOVW       R9, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip16
 	VPMOVZXWD   (BX), Z12
 	VPSLLD      $0x10, Z12, Z12
@@ -10687,7 +10696,7 @@ skip7:
 	VADDPS      Z12, Z3, Z3
 	VPMOVZXWD   (R8), Z12
 	VPSLLD      $0x10, Z12, Z12
-	VADDPS      Z12, Z4, Z4
+	VADDPS      Z12, Z0, Z0
 	VPMOVZXWD   32(BX), Z12
 	VPSLLD      $0x10, Z12, Z12
 	VADDPS      Z12, Z5, Z5
@@ -10699,7 +10708,7 @@ skip7:
 	VADDPS      Z12, Z7, Z7
 	VPMOVZXWD   32(R8), Z12
 	VPSLLD      $0x10, Z12, Z12
-	VADDPS      Z12, Z8, Z8
+	VADDPS      Z12, Z4, Z4
 	VPMOVZXWD.Z 64(BX), K1, Z12
 	VPSLLD      $0x10, Z12, Z12
 	VADDPS      Z12, Z9, Z9
@@ -10711,7 +10720,7 @@ skip7:
 	VADDPS      Z12, Z11, Z11
 	VPMOVZXWD.Z 64(R8), K1, Z12
 	VPSLLD      $0x10, Z12, Z12
-	VADDPS      Z12, Z0, Z0
+	VADDPS      Z12, Z8, Z8
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -10720,25 +10729,25 @@ skip16:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, K1, 64(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, K1, 64(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, K1, 64(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, K1, 64(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, K1, 64(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, K1, 64(DI)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
 	VMOVDQU16   Y0, K1, 64(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -10758,15 +10767,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -10786,15 +10795,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VPMOVZXWD.Z 64(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -10814,22 +10823,22 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   128(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 128(BX)
 
 skip17:
 	JMP done14
 
 skip15:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip18
 	VPMOVZXWD (BX), Z12
 	VPSLLD    $0x10, Z12, Z12
@@ -10842,7 +10851,7 @@ skip15:
 	VADDPS    Z12, Z3, Z3
 	VPMOVZXWD (R8), Z12
 	VPSLLD    $0x10, Z12, Z12
-	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z0, Z0
 	VPMOVZXWD 32(BX), Z12
 	VPSLLD    $0x10, Z12, Z12
 	VADDPS    Z12, Z5, Z5
@@ -10854,7 +10863,7 @@ skip15:
 	VADDPS    Z12, Z7, Z7
 	VPMOVZXWD 32(R8), Z12
 	VPSLLD    $0x10, Z12, Z12
-	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z4, Z4
 	VPMOVZXWD 64(BX), Z12
 	VPSLLD    $0x10, Z12, Z12
 	VADDPS    Z12, Z9, Z9
@@ -10866,7 +10875,7 @@ skip15:
 	VADDPS    Z12, Z11, Z11
 	VPMOVZXWD 64(R8), Z12
 	VPSLLD    $0x10, Z12, Z12
-	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z8, Z8
 
 skip18:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -10875,25 +10884,25 @@ skip18:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 64(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 64(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 64(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 64(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 64(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 64(DI)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
 	VMOVDQU16   Y0, 64(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip19
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -10913,15 +10922,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -10941,15 +10950,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VPMOVZXWD   64(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -10969,15 +10978,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     128(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 128(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     128(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 128(BX)
 
 skip19:
@@ -10989,38 +10998,38 @@ typed6:
 	VZEROUPPER
 	RET
 
-// func avx512ShortDense4(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx512ShortDense4(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512ShortDense4(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx512ShortDense4(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_16<>+0(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z0, Z7
-	VMOVAPS      Z0, Z8
-	VMOVAPS      Z0, Z9
-	VMOVAPS      Z0, Z10
-	VMOVAPS      Z0, Z11
-	VMOVAPS      Z0, Z12
-	VMOVAPS      Z0, Z13
-	VMOVAPS      Z0, Z14
-	VMOVAPS      Z0, Z15
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VBROADCASTSS x00000000_16<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VBROADCASTSS x00000000_16<>+0(SB), Z12
+	VMOVAPS      Z12, Z13
+	VMOVAPS      Z12, Z14
+	VMOVAPS      Z12, Z15
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -11034,7 +11043,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -11061,10 +11070,10 @@ top2:
 	VFMADD231PS  Z20, Z18, Z11
 	VFMADD231PS  Z20, Z19, Z15
 	VBROADCASTSS (R8)(R10*4), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z8
-	VFMADD231PS  Z20, Z18, Z12
-	VFMADD231PS  Z20, Z19, Z0
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z4
+	VFMADD231PS  Z20, Z18, Z8
+	VFMADD231PS  Z20, Z19, Z12
 	MOVLQSX      12(DX), R10
 	VMOVUPS      (R9)(R10*4), Z16
 	VMOVUPS      64(R9)(R10*4), Z17
@@ -11087,14 +11096,14 @@ top2:
 	VFMADD231PS  Z20, Z18, Z11
 	VFMADD231PS  Z20, Z19, Z15
 	VBROADCASTSS (R8)(R10*4), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z8
-	VFMADD231PS  Z20, Z18, Z12
-	VFMADD231PS  Z20, Z19, Z0
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z4
+	VFMADD231PS  Z20, Z18, Z8
+	VFMADD231PS  Z20, Z19, Z12
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x10, DX
 
 test3:
@@ -11126,10 +11135,10 @@ top4:
 	VFMADD231PS  Z20, Z18, Z11
 	VFMADD231PS  Z20, Z19, Z15
 	VBROADCASTSS (R8)(R10*4), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z8
-	VFMADD231PS  Z20, Z18, Z12
-	VFMADD231PS  Z20, Z19, Z0
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z4
+	VFMADD231PS  Z20, Z18, Z8
+	VFMADD231PS  Z20, Z19, Z12
 	ADDQ         $0x08, DX
 
 test5:
@@ -11151,13 +11160,13 @@ test5:
 	MOVLQSX   28(DX), R8
 	SHLQ      $0x02, R8
 	ADDQ      c_Data_base+48(FP), R8
-	MOVQ      columns+200(FP), R9
+	MOVQ      columns+224(FP), R9
 	ANDQ      $0x0f, R9
 	JEQ       skip9
 	MOVQ      $-1, R10
 	BZHIQ     R9, R10, R9
 	KMOVW     R9, K1
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip10
 	VMOVUPS   (BX), Z16
 	VADDPS    Z16, Z1, Z1
@@ -11166,7 +11175,7 @@ test5:
 	VMOVUPS   (DI), Z16
 	VADDPS    Z16, Z3, Z3
 	VMOVUPS   (R8), Z16
-	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z0, Z0
 	VMOVUPS   64(BX), Z16
 	VADDPS    Z16, Z5, Z5
 	VMOVUPS   64(SI), Z16
@@ -11174,7 +11183,7 @@ test5:
 	VMOVUPS   64(DI), Z16
 	VADDPS    Z16, Z7, Z7
 	VMOVUPS   64(R8), Z16
-	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z4, Z4
 	VMOVUPS   128(BX), Z16
 	VADDPS    Z16, Z9, Z9
 	VMOVUPS   128(SI), Z16
@@ -11182,7 +11191,7 @@ test5:
 	VMOVUPS   128(DI), Z16
 	VADDPS    Z16, Z11, Z11
 	VMOVUPS   128(R8), Z16
-	VADDPS    Z16, Z12, Z12
+	VADDPS    Z16, Z8, Z8
 	VMOVUPS.Z 192(BX), K1, Z16
 	VADDPS    Z16, Z13, Z13
 	VMOVUPS.Z 192(SI), K1, Z16
@@ -11190,26 +11199,26 @@ test5:
 	VMOVUPS.Z 192(DI), K1, Z16
 	VADDPS    Z16, Z15, Z15
 	VMOVUPS.Z 192(R8), K1, Z16
-	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z12, Z12
 
 skip10:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, 64(BX)
 	VMOVUPS     Z6, 64(SI)
 	VMOVUPS     Z7, 64(DI)
-	VMOVUPS     Z8, 64(R8)
+	VMOVUPS     Z4, 64(R8)
 	VMOVUPS     Z9, 128(BX)
 	VMOVUPS     Z10, 128(SI)
 	VMOVUPS     Z11, 128(DI)
-	VMOVUPS     Z12, 128(R8)
+	VMOVUPS     Z8, 128(R8)
 	VMOVUPS     Z13, K1, 192(BX)
 	VMOVUPS     Z14, K1, 192(SI)
 	VMOVUPS     Z15, K1, 192(DI)
-	VMOVUPS     Z0, K1, 192(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z12, K1, 192(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -11225,15 +11234,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -11249,15 +11258,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VMOVUPS     128(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -11273,15 +11282,15 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     128(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 128(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     128(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 128(R9)
 	VMOVUPS.Z   192(BX), K1, Z0
 	VMULPS      Z0, Z0, Z1
@@ -11297,22 +11306,22 @@ skip10:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   192(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 192(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   192(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 192(BX)
 
 skip11:
 	JMP done8
 
 skip9:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip12
 	VMOVUPS (BX), Z16
 	VADDPS  Z16, Z1, Z1
@@ -11321,7 +11330,7 @@ skip9:
 	VMOVUPS (DI), Z16
 	VADDPS  Z16, Z3, Z3
 	VMOVUPS (R8), Z16
-	VADDPS  Z16, Z4, Z4
+	VADDPS  Z16, Z0, Z0
 	VMOVUPS 64(BX), Z16
 	VADDPS  Z16, Z5, Z5
 	VMOVUPS 64(SI), Z16
@@ -11329,7 +11338,7 @@ skip9:
 	VMOVUPS 64(DI), Z16
 	VADDPS  Z16, Z7, Z7
 	VMOVUPS 64(R8), Z16
-	VADDPS  Z16, Z8, Z8
+	VADDPS  Z16, Z4, Z4
 	VMOVUPS 128(BX), Z16
 	VADDPS  Z16, Z9, Z9
 	VMOVUPS 128(SI), Z16
@@ -11337,7 +11346,7 @@ skip9:
 	VMOVUPS 128(DI), Z16
 	VADDPS  Z16, Z11, Z11
 	VMOVUPS 128(R8), Z16
-	VADDPS  Z16, Z12, Z12
+	VADDPS  Z16, Z8, Z8
 	VMOVUPS 192(BX), Z16
 	VADDPS  Z16, Z13, Z13
 	VMOVUPS 192(SI), Z16
@@ -11345,26 +11354,26 @@ skip9:
 	VMOVUPS 192(DI), Z16
 	VADDPS  Z16, Z15, Z15
 	VMOVUPS 192(R8), Z16
-	VADDPS  Z16, Z0, Z0
+	VADDPS  Z16, Z12, Z12
 
 skip12:
 	VMOVUPS     Z1, (BX)
 	VMOVUPS     Z2, (SI)
 	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z0, (R8)
 	VMOVUPS     Z5, 64(BX)
 	VMOVUPS     Z6, 64(SI)
 	VMOVUPS     Z7, 64(DI)
-	VMOVUPS     Z8, 64(R8)
+	VMOVUPS     Z4, 64(R8)
 	VMOVUPS     Z9, 128(BX)
 	VMOVUPS     Z10, 128(SI)
 	VMOVUPS     Z11, 128(DI)
-	VMOVUPS     Z12, 128(R8)
+	VMOVUPS     Z8, 128(R8)
 	VMOVUPS     Z13, 192(BX)
 	VMOVUPS     Z14, 192(SI)
 	VMOVUPS     Z15, 192(DI)
-	VMOVUPS     Z0, 192(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Z12, 192(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip13
 	VMOVUPS     (BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -11380,15 +11389,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VMOVUPS     64(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -11404,15 +11413,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VMOVUPS     128(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -11428,15 +11437,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     128(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 128(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     128(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 128(R9)
 	VMOVUPS     192(BX), Z0
 	VMULPS      Z0, Z0, Z1
@@ -11452,15 +11461,15 @@ skip12:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     192(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 192(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     192(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 192(BX)
 
 skip13:
@@ -11480,13 +11489,13 @@ skip7:
 	MOVLQSX     28(DX), R8
 	SHLQ        $0x01, R8
 	ADDQ        c_Data_base+48(FP), R8
-	MOVQ        columns+200(FP), R9
+	MOVQ        columns+224(FP), R9
 	ANDQ        $0x0f, R9
 	JEQ         skip15
 	MOVQ        $-1, R10
 	BZHIQ       R9, R10, R9
 	KMOVW       R9, K1
-	CMPB        accumulate+208(FP), $0x00
+	CMPB        accumulate+240(FP), $0x00
 	JEQ         skip16
 	VPMOVZXWD   (BX), Z16
 	VPSLLD      $0x10, Z16, Z16
@@ -11499,7 +11508,7 @@ skip7:
 	VADDPS      Z16, Z3, Z3
 	VPMOVZXWD   (R8), Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z4, Z4
+	VADDPS      Z16, Z0, Z0
 	VPMOVZXWD   32(BX), Z16
 	VPSLLD      $0x10, Z16, Z16
 	VADDPS      Z16, Z5, Z5
@@ -11511,7 +11520,7 @@ skip7:
 	VADDPS      Z16, Z7, Z7
 	VPMOVZXWD   32(R8), Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z8, Z8
+	VADDPS      Z16, Z4, Z4
 	VPMOVZXWD   64(BX), Z16
 	VPSLLD      $0x10, Z16, Z16
 	VADDPS      Z16, Z9, Z9
@@ -11523,7 +11532,7 @@ skip7:
 	VADDPS      Z16, Z11, Z11
 	VPMOVZXWD   64(R8), Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z12, Z12
+	VADDPS      Z16, Z8, Z8
 	VPMOVZXWD.Z 96(BX), K1, Z16
 	VPSLLD      $0x10, Z16, Z16
 	VADDPS      Z16, Z13, Z13
@@ -11535,7 +11544,7 @@ skip7:
 	VADDPS      Z16, Z15, Z15
 	VPMOVZXWD.Z 96(R8), K1, Z16
 	VPSLLD      $0x10, Z16, Z16
-	VADDPS      Z16, Z0, Z0
+	VADDPS      Z16, Z12, Z12
 
 skip16:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -11544,33 +11553,33 @@ skip16:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 64(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 64(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 64(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 64(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, K1, 96(BX)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, K1, 96(SI)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, K1, 96(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 64(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 64(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 64(DI)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
+	VMOVDQU16   Y0, 64(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, K1, 96(BX)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, K1, 96(SI)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, K1, 96(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
 	VMOVDQU16   Y0, K1, 96(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip17
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -11590,15 +11599,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -11618,15 +11627,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VPMOVZXWD   64(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -11646,15 +11655,15 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     128(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 128(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     128(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 128(R9)
 	VPMOVZXWD.Z 96(BX), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -11674,22 +11683,22 @@ skip16:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS.Z   192(BX), K1, Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, K1, 192(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS.Z   192(BX), K1, Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, K1, 192(BX)
 
 skip17:
 	JMP done14
 
 skip15:
-	CMPB      accumulate+208(FP), $0x00
+	CMPB      accumulate+240(FP), $0x00
 	JEQ       skip18
 	VPMOVZXWD (BX), Z16
 	VPSLLD    $0x10, Z16, Z16
@@ -11702,7 +11711,7 @@ skip15:
 	VADDPS    Z16, Z3, Z3
 	VPMOVZXWD (R8), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z0, Z0
 	VPMOVZXWD 32(BX), Z16
 	VPSLLD    $0x10, Z16, Z16
 	VADDPS    Z16, Z5, Z5
@@ -11714,7 +11723,7 @@ skip15:
 	VADDPS    Z16, Z7, Z7
 	VPMOVZXWD 32(R8), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z4, Z4
 	VPMOVZXWD 64(BX), Z16
 	VPSLLD    $0x10, Z16, Z16
 	VADDPS    Z16, Z9, Z9
@@ -11726,7 +11735,7 @@ skip15:
 	VADDPS    Z16, Z11, Z11
 	VPMOVZXWD 64(R8), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z12, Z12
+	VADDPS    Z16, Z8, Z8
 	VPMOVZXWD 96(BX), Z16
 	VPSLLD    $0x10, Z16, Z16
 	VADDPS    Z16, Z13, Z13
@@ -11738,7 +11747,7 @@ skip15:
 	VADDPS    Z16, Z15, Z15
 	VPMOVZXWD 96(R8), Z16
 	VPSLLD    $0x10, Z16, Z16
-	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z12, Z12
 
 skip18:
 	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
@@ -11747,33 +11756,33 @@ skip18:
 	VMOVDQU16   Y1, (SI)
 	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
 	VMOVDQU16   Y1, (DI)
-	LONG $0x487ef262; WORD $0xcc72 // VCVTNEPS2BF16   Z4, Y1
-	VMOVDQU16   Y1, (R8)
-	LONG $0x487ef262; WORD $0xcd72 // VCVTNEPS2BF16   Z5, Y1
-	VMOVDQU16   Y1, 32(BX)
-	LONG $0x487ef262; WORD $0xce72 // VCVTNEPS2BF16   Z6, Y1
-	VMOVDQU16   Y1, 32(SI)
-	LONG $0x487ef262; WORD $0xcf72 // VCVTNEPS2BF16   Z7, Y1
-	VMOVDQU16   Y1, 32(DI)
-	LONG $0x487ed262; WORD $0xc872 // VCVTNEPS2BF16   Z8, Y1
-	VMOVDQU16   Y1, 32(R8)
-	LONG $0x487ed262; WORD $0xc972 // VCVTNEPS2BF16   Z9, Y1
-	VMOVDQU16   Y1, 64(BX)
-	LONG $0x487ed262; WORD $0xca72 // VCVTNEPS2BF16   Z10, Y1
-	VMOVDQU16   Y1, 64(SI)
-	LONG $0x487ed262; WORD $0xcb72 // VCVTNEPS2BF16   Z11, Y1
-	VMOVDQU16   Y1, 64(DI)
-	LONG $0x487ed262; WORD $0xcc72 // VCVTNEPS2BF16   Z12, Y1
-	VMOVDQU16   Y1, 64(R8)
-	LONG $0x487ed262; WORD $0xcd72 // VCVTNEPS2BF16   Z13, Y1
-	VMOVDQU16   Y1, 96(BX)
-	LONG $0x487ed262; WORD $0xce72 // VCVTNEPS2BF16   Z14, Y1
-	VMOVDQU16   Y1, 96(SI)
-	LONG $0x487ed262; WORD $0xcf72 // VCVTNEPS2BF16   Z15, Y1
-	VMOVDQU16   Y1, 96(DI)
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 64(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 64(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 64(DI)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
+	VMOVDQU16   Y0, 64(R8)
+	LONG $0x487ed262; WORD $0xc572 // VCVTNEPS2BF16   Z13, Y0
+	VMOVDQU16   Y0, 96(BX)
+	LONG $0x487ed262; WORD $0xc672 // VCVTNEPS2BF16   Z14, Y0
+	VMOVDQU16   Y0, 96(SI)
+	LONG $0x487ed262; WORD $0xc772 // VCVTNEPS2BF16   Z15, Y0
+	VMOVDQU16   Y0, 96(DI)
+	LONG $0x487ed262; WORD $0xc472 // VCVTNEPS2BF16   Z12, Y0
 	VMOVDQU16   Y0, 96(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip19
 	VPMOVZXWD   (BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -11793,15 +11802,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, (R9)
 	VPMOVZXWD   32(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -11821,15 +11830,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     64(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 64(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     64(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 64(R9)
 	VPMOVZXWD   64(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -11849,15 +11858,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     128(R9), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Z0, 128(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     128(R9), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Z0, 128(R9)
 	VPMOVZXWD   96(BX), Z0
 	VPSLLD      $0x10, Z0, Z0
@@ -11877,15 +11886,15 @@ skip18:
 	VADDPS      Z1, Z0, Z0
 	VMOVAPS     Z1, Z3
 	VFMADD213PS Z2, Z1, Z3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     192(BX), Z1
 	VADDPS      Z1, Z0, Z0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Z0, 192(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     192(BX), Z0
 	VADDPS      Z0, Z3, Z0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Z0, 192(BX)
 
 skip19:
@@ -11897,9 +11906,9 @@ typed6:
 	VZEROUPPER
 	RET
 
-// func avx512Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
+// func avx512Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, silu bool)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Transform(SB), NOSPLIT, $48-209
+TEXT ·avx512Transform(SB), NOSPLIT, $48-185
 	MOVQ    size_Columns+8(FP), CX
 	MOVQ    out_Data_base+16(FP), AX
 	MOVQ    AX, (SP)
@@ -11986,7 +11995,7 @@ typed8:
 	VFMADD213PS Z5, Z4, Z3
 
 skip10:
-	CMPB         silu+208(FP), $0x00
+	CMPB         silu+184(FP), $0x00
 	JEQ          skip11
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
 	VMULPS       Z4, Z0, Z5
@@ -12108,36 +12117,19 @@ skip13:
 
 skip17:
 	MOVQ      (SP), BX
-	LONG $0x487ef262; WORD $0xe072 // VCVTNEPS2BF16 Z0, Y4
-	VMOVDQU16 Y4, (BX)(AX*2)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
 	MOVQ      8(SP), SI
 	LEAQ      (BX)(AX*2), BX
-	LONG $0x487ef262; WORD $0xe172 // VCVTNEPS2BF16 Z1, Y4
-	VMOVDQU16 Y4, (BX)(SI*1)
-	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
-	VMOVDQU16 Y4, (BX)(SI*2)
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, (BX)(SI*2)
 	LEAQ      (BX)(SI*2), BX
-	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
-	VMOVDQU16 Y4, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
 
 typed16:
-	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip18
-	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
-	VANDPS       Z4, Z0, Z0
-	VANDPS       Z4, Z1, Z1
-	VANDPS       Z4, Z2, Z2
-	VANDPS       Z4, Z3, Z3
-	VPMAXSD      Z2, Z0, Z0
-	VPMAXSD      Z3, Z1, Z1
-	VPMAXSD      Z1, Z0, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      (BX)(AX*4), Z1
-	VPMAXSD      Z0, Z1, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, (BX)(AX*4)
-
-skip18:
 	ADDQ $0x10, AX
 
 test7:
@@ -12146,12 +12138,12 @@ test7:
 	JLE        top6
 	MOVQ       CX, BX
 	SUBQ       AX, BX
-	JEQ        skip19
+	JEQ        skip18
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip21
+	JNE        skip20
 	MOVQ       16(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS.Z  (BX)(AX*4), K1, Z0
@@ -12164,9 +12156,9 @@ test7:
 	LEAQ       (BX)(SI*2), BX
 	PREFETCHT1 16384(BX)(SI*1)
 	VMOVUPS.Z  (BX)(SI*1), K1, Z3
-	JMP        typed20
+	JMP        typed19
 
-skip21:
+skip20:
 	MOVQ        16(SP), BX
 	PREFETCHT1  16384(BX)(AX*2)
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
@@ -12184,9 +12176,9 @@ skip21:
 	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
 	VPSLLD      $0x10, Z3, Z3
 
-typed20:
+typed19:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip22
+	JEQ         skip21
 	MOVQ        scale_base+112(FP), BX
 	VMOVUPS.Z   (BX)(AX*4), K1, Z4
 	MOVQ        shift_base+136(FP), BX
@@ -12196,9 +12188,9 @@ typed20:
 	VFMADD213PS Z5, Z4, Z2
 	VFMADD213PS Z5, Z4, Z3
 
-skip22:
-	CMPB         silu+208(FP), $0x00
-	JEQ          skip23
+skip21:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip22
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
 	VMULPS       Z4, Z0, Z5
 	VMULPS       Z4, Z1, Z6
@@ -12251,9 +12243,9 @@ skip22:
 	VDIVPS       Z7, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
 
-skip23:
+skip22:
 	CMPQ      gate_base+160(FP), $0x00
-	JEQ       skip24
+	JEQ       skip23
 	MOVQ      gate_base+160(FP), BX
 	VMOVUPS.Z (BX)(AX*4), K1, Z4
 	VMULPS    Z4, Z0, Z0
@@ -12261,11 +12253,11 @@ skip23:
 	VMULPS    Z4, Z2, Z2
 	VMULPS    Z4, Z3, Z3
 
-skip24:
+skip23:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip25
+	JEQ        skip24
 	CMPB       add_Half+108(FP), $0x00
-	JNE        skip27
+	JNE        skip26
 	MOVQ       32(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS.Z  (BX)(AX*4), K1, Z4
@@ -12278,9 +12270,9 @@ skip24:
 	LEAQ       (BX)(SI*2), BX
 	PREFETCHT1 16384(BX)(SI*1)
 	VMOVUPS.Z  (BX)(SI*1), K1, Z7
-	JMP        typed26
+	JMP        typed25
 
-skip27:
+skip26:
 	MOVQ        32(SP), BX
 	PREFETCHT1  16384(BX)(AX*2)
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
@@ -12298,58 +12290,41 @@ skip27:
 	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
 	VPSLLD      $0x10, Z7, Z7
 
-typed26:
+typed25:
 	VADDPS  Z4, Z0, Z0
 	VADDPS  Z5, Z1, Z1
 	VADDPS  Z6, Z2, Z2
 	VADDPS  Z7, Z3, Z3
 
-skip25:
+skip24:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip29
+	JNE     skip28
 	MOVQ    (SP), BX
 	VMOVUPS Z0, K1, (BX)(AX*4)
 	MOVQ    8(SP), SI
-	LEAQ    (BX)(AX*4), BX
-	VMOVUPS Z1, K1, (BX)(SI*1)
-	VMOVUPS Z2, K1, (BX)(SI*2)
-	LEAQ    (BX)(SI*2), BX
-	VMOVUPS Z3, K1, (BX)(SI*1)
-	JMP     typed28
+	LEAQ    (BX)(AX*4), AX
+	VMOVUPS Z1, K1, (AX)(SI*1)
+	VMOVUPS Z2, K1, (AX)(SI*2)
+	LEAQ    (AX)(SI*2), AX
+	VMOVUPS Z3, K1, (AX)(SI*1)
+	JMP     typed27
 
-skip29:
+skip28:
 	MOVQ      (SP), BX
-	LONG $0x487ef262; WORD $0xe072 // VCVTNEPS2BF16 Z0, Y4
-	VMOVDQU16 Y4, K1, (BX)(AX*2)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 	MOVQ      8(SP), SI
-	LEAQ      (BX)(AX*2), BX
-	LONG $0x487ef262; WORD $0xe172 // VCVTNEPS2BF16 Z1, Y4
-	VMOVDQU16 Y4, K1, (BX)(SI*1)
-	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
-	VMOVDQU16 Y4, K1, (BX)(SI*2)
-	LEAQ      (BX)(SI*2), BX
-	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
-	VMOVDQU16 Y4, K1, (BX)(SI*1)
+	LEAQ      (BX)(AX*2), AX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*2)
+	LEAQ      (AX)(SI*2), AX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
 
-typed28:
-	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip30
-	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
-	VANDPS       Z4, Z0, Z0
-	VANDPS       Z4, Z1, Z1
-	VANDPS       Z4, Z2, Z2
-	VANDPS       Z4, Z3, Z3
-	VPMAXSD      Z2, Z0, Z0
-	VPMAXSD      Z3, Z1, Z1
-	VPMAXSD      Z1, Z0, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS.Z    (BX)(AX*4), K1, Z1
-	VPMAXSD      Z0, Z1, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, K1, (BX)(AX*4)
-
-skip30:
-skip19:
+typed27:
+skip18:
 	MOVQ   8(SP), AX
 	IMUL3Q $0x04, AX, AX
 	ADDQ   AX, (SP)
@@ -12365,38 +12340,38 @@ test5:
 	LEAQ 4(DX), AX
 	CMPQ AX, size_Rows+0(FP)
 	JLE  top4
+	JMP  test30
+
+top29:
+	XORQ AX, AX
 	JMP  test32
 
 top31:
-	XORQ AX, AX
-	JMP  test34
-
-top33:
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip36
+	JNE        skip34
 	MOVQ       16(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS    (BX)(AX*4), Z0
-	JMP        typed35
+	JMP        typed33
 
-skip36:
+skip34:
 	MOVQ       16(SP), BX
 	PREFETCHT1 16384(BX)(AX*2)
 	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
 
-typed35:
+typed33:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip37
+	JEQ         skip35
 	MOVQ        scale_base+112(FP), BX
 	VMOVUPS     (BX)(AX*4), Z1
 	MOVQ        shift_base+136(FP), BX
 	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD213PS Z2, Z1, Z0
 
-skip37:
-	CMPB         silu+208(FP), $0x00
-	JEQ          skip38
+skip35:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip36
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VREDUCEPS    $0x09, Z1, Z2
@@ -12416,93 +12391,82 @@ skip37:
 	VADDPS       Z2, Z1, Z1
 	VDIVPS       Z1, Z0, Z0
 
-skip38:
+skip36:
 	CMPQ    gate_base+160(FP), $0x00
-	JEQ     skip39
+	JEQ     skip37
 	MOVQ    gate_base+160(FP), BX
 	VMOVUPS (BX)(AX*4), Z1
 	VMULPS  Z1, Z0, Z0
 
-skip39:
+skip37:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip40
+	JEQ        skip38
 	CMPB       add_Half+108(FP), $0x00
-	JNE        skip42
+	JNE        skip40
 	MOVQ       32(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS    (BX)(AX*4), Z1
-	JMP        typed41
+	JMP        typed39
 
-skip42:
+skip40:
 	MOVQ       32(SP), BX
 	PREFETCHT1 16384(BX)(AX*2)
 	VPMOVZXWD  (BX)(AX*2), Z1
 	VPSLLD     $0x10, Z1, Z1
 
-typed41:
+typed39:
 	VADDPS  Z1, Z0, Z0
 
-skip40:
+skip38:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip44
+	JNE     skip42
 	MOVQ    (SP), BX
 	VMOVUPS Z0, (BX)(AX*4)
-	JMP     typed43
+	JMP     typed41
 
-skip44:
+skip42:
 	MOVQ      (SP), BX
-	LONG $0x487ef262; WORD $0xc872 // VCVTNEPS2BF16 Z0, Y1
-	VMOVDQU16 Y1, (BX)(AX*2)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed43:
-	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip45
-	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      (BX)(AX*4), Z1
-	VPMAXSD      Z0, Z1, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, (BX)(AX*4)
-
-skip45:
+typed41:
 	ADDQ $0x10, AX
 
-test34:
+test32:
 	LEAQ       16(AX), BX
 	CMPQ       BX, CX
-	JLE        top33
+	JLE        top31
 	MOVQ       CX, BX
 	SUBQ       AX, BX
-	JEQ        skip46
+	JEQ        skip43
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip48
+	JNE        skip45
 	MOVQ       16(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS.Z  (BX)(AX*4), K1, Z0
-	JMP        typed47
+	JMP        typed44
 
-skip48:
+skip45:
 	MOVQ        16(SP), BX
 	PREFETCHT1  16384(BX)(AX*2)
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed47:
+typed44:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip49
+	JEQ         skip46
 	MOVQ        scale_base+112(FP), BX
 	VMOVUPS.Z   (BX)(AX*4), K1, Z1
 	MOVQ        shift_base+136(FP), BX
 	VMOVUPS.Z   (BX)(AX*4), K1, Z2
 	VFMADD213PS Z2, Z1, Z0
 
-skip49:
-	CMPB         silu+208(FP), $0x00
-	JEQ          skip50
+skip46:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip47
 	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VREDUCEPS    $0x09, Z1, Z2
@@ -12522,57 +12486,46 @@ skip49:
 	VADDPS       Z2, Z1, Z1
 	VDIVPS       Z1, Z0, Z0
 
-skip50:
+skip47:
 	CMPQ      gate_base+160(FP), $0x00
-	JEQ       skip51
+	JEQ       skip48
 	MOVQ      gate_base+160(FP), BX
 	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 
-skip51:
+skip48:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip52
+	JEQ        skip49
 	CMPB       add_Half+108(FP), $0x00
-	JNE        skip54
+	JNE        skip51
 	MOVQ       32(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS.Z  (BX)(AX*4), K1, Z1
-	JMP        typed53
+	JMP        typed50
 
-skip54:
+skip51:
 	MOVQ        32(SP), BX
 	PREFETCHT1  16384(BX)(AX*2)
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed53:
+typed50:
 	VADDPS  Z1, Z0, Z0
 
-skip52:
+skip49:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip56
+	JNE     skip53
 	MOVQ    (SP), BX
 	VMOVUPS Z0, K1, (BX)(AX*4)
-	JMP     typed55
+	JMP     typed52
 
-skip56:
+skip53:
 	MOVQ      (SP), BX
-	LONG $0x487ef262; WORD $0xc872 // VCVTNEPS2BF16 Z0, Y1
-	VMOVDQU16 Y1, K1, (BX)(AX*2)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed55:
-	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip57
-	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS.Z    (BX)(AX*4), K1, Z1
-	VPMAXSD      Z0, Z1, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, K1, (BX)(AX*4)
-
-skip57:
-skip46:
+typed52:
+skip43:
 	MOVQ 8(SP), AX
 	ADDQ AX, (SP)
 	MOVQ 24(SP), AX
@@ -12581,10 +12534,10 @@ skip46:
 	ADDQ AX, 32(SP)
 	ADDQ $0x01, DX
 
-test32:
+test30:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
-	JLE  top31
+	JLE  top29
 	VZEROUPPER
 	RET
 
@@ -12609,12 +12562,9 @@ GLOBL x3f31725d_16<>(SB), RODATA|NOPTR, $4
 DATA x3f800000_16<>+0(SB)/4, $0x3f800000
 GLOBL x3f800000_16<>(SB), RODATA|NOPTR, $4
 
-DATA x7fffffff_16<>+0(SB)/4, $0x7fffffff
-GLOBL x7fffffff_16<>(SB), RODATA|NOPTR, $4
-
-// func avx512Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
-TEXT ·avx512Rectify(SB), NOSPLIT, $48-209
+// func avx512Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, hardSwish bool)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, MMX+
+TEXT ·avx512Rectify(SB), NOSPLIT, $48-185
 	MOVQ    size_Columns+8(FP), CX
 	MOVQ    out_Data_base+16(FP), AX
 	MOVQ    AX, (SP)
@@ -12702,7 +12652,7 @@ typed8:
 
 skip10:
 	VBROADCASTSS x00000000_16<>+0(SB), Z4
-	CMPB         hardSwish+208(FP), $0x00
+	CMPB         hardSwish+184(FP), $0x00
 	JEQ          skip11
 	VBROADCASTSS xc0400000_16<>+0(SB), Z4
 
@@ -12711,7 +12661,7 @@ skip11:
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	CMPB         hardSwish+208(FP), $0x00
+	CMPB         hardSwish+184(FP), $0x00
 	JEQ          skip12
 	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z4
 	VBROADCASTSS x3f000000_16<>+0(SB), Z5
@@ -12801,36 +12751,19 @@ skip14:
 
 skip18:
 	MOVQ      (SP), BX
-	LONG $0x487ef262; WORD $0xe072 // VCVTNEPS2BF16 Z0, Y4
-	VMOVDQU16 Y4, (BX)(AX*2)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
 	MOVQ      8(SP), SI
 	LEAQ      (BX)(AX*2), BX
-	LONG $0x487ef262; WORD $0xe172 // VCVTNEPS2BF16 Z1, Y4
-	VMOVDQU16 Y4, (BX)(SI*1)
-	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
-	VMOVDQU16 Y4, (BX)(SI*2)
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, (BX)(SI*2)
 	LEAQ      (BX)(SI*2), BX
-	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
-	VMOVDQU16 Y4, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
 
 typed17:
-	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip19
-	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
-	VANDPS       Z4, Z0, Z0
-	VANDPS       Z4, Z1, Z1
-	VANDPS       Z4, Z2, Z2
-	VANDPS       Z4, Z3, Z3
-	VPMAXSD      Z2, Z0, Z0
-	VPMAXSD      Z3, Z1, Z1
-	VPMAXSD      Z1, Z0, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      (BX)(AX*4), Z1
-	VPMAXSD      Z0, Z1, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, (BX)(AX*4)
-
-skip19:
 	ADDQ $0x10, AX
 
 test7:
@@ -12839,12 +12772,12 @@ test7:
 	JLE        top6
 	MOVQ       CX, BX
 	SUBQ       AX, BX
-	JEQ        skip20
+	JEQ        skip19
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip22
+	JNE        skip21
 	MOVQ       16(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS.Z  (BX)(AX*4), K1, Z0
@@ -12857,9 +12790,9 @@ test7:
 	LEAQ       (BX)(SI*2), BX
 	PREFETCHT1 16384(BX)(SI*1)
 	VMOVUPS.Z  (BX)(SI*1), K1, Z3
-	JMP        typed21
+	JMP        typed20
 
-skip22:
+skip21:
 	MOVQ        16(SP), BX
 	PREFETCHT1  16384(BX)(AX*2)
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
@@ -12877,9 +12810,9 @@ skip22:
 	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
 	VPSLLD      $0x10, Z3, Z3
 
-typed21:
+typed20:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip23
+	JEQ         skip22
 	MOVQ        scale_base+112(FP), BX
 	VMOVUPS.Z   (BX)(AX*4), K1, Z4
 	MOVQ        shift_base+136(FP), BX
@@ -12889,19 +12822,19 @@ typed21:
 	VFMADD213PS Z5, Z4, Z2
 	VFMADD213PS Z5, Z4, Z3
 
-skip23:
+skip22:
 	VBROADCASTSS x00000000_16<>+0(SB), Z4
-	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip24
+	CMPB         hardSwish+184(FP), $0x00
+	JEQ          skip23
 	VBROADCASTSS xc0400000_16<>+0(SB), Z4
 
-skip24:
+skip23:
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip25
+	CMPB         hardSwish+184(FP), $0x00
+	JEQ          skip24
 	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z4
 	VBROADCASTSS x3f000000_16<>+0(SB), Z5
 	VMOVAPS      Z0, Z6
@@ -12922,9 +12855,9 @@ skip24:
 	VMULPS       Z7, Z2, Z2
 	VMULPS       Z4, Z3, Z3
 
-skip25:
+skip24:
 	CMPQ      gate_base+160(FP), $0x00
-	JEQ       skip26
+	JEQ       skip25
 	MOVQ      gate_base+160(FP), BX
 	VMOVUPS.Z (BX)(AX*4), K1, Z4
 	VMULPS    Z4, Z0, Z0
@@ -12932,11 +12865,11 @@ skip25:
 	VMULPS    Z4, Z2, Z2
 	VMULPS    Z4, Z3, Z3
 
-skip26:
+skip25:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip27
+	JEQ        skip26
 	CMPB       add_Half+108(FP), $0x00
-	JNE        skip29
+	JNE        skip28
 	MOVQ       32(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS.Z  (BX)(AX*4), K1, Z4
@@ -12949,9 +12882,9 @@ skip26:
 	LEAQ       (BX)(SI*2), BX
 	PREFETCHT1 16384(BX)(SI*1)
 	VMOVUPS.Z  (BX)(SI*1), K1, Z7
-	JMP        typed28
+	JMP        typed27
 
-skip29:
+skip28:
 	MOVQ        32(SP), BX
 	PREFETCHT1  16384(BX)(AX*2)
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
@@ -12969,58 +12902,41 @@ skip29:
 	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
 	VPSLLD      $0x10, Z7, Z7
 
-typed28:
+typed27:
 	VADDPS  Z4, Z0, Z0
 	VADDPS  Z5, Z1, Z1
 	VADDPS  Z6, Z2, Z2
 	VADDPS  Z7, Z3, Z3
 
-skip27:
+skip26:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip31
+	JNE     skip30
 	MOVQ    (SP), BX
 	VMOVUPS Z0, K1, (BX)(AX*4)
 	MOVQ    8(SP), SI
-	LEAQ    (BX)(AX*4), BX
-	VMOVUPS Z1, K1, (BX)(SI*1)
-	VMOVUPS Z2, K1, (BX)(SI*2)
-	LEAQ    (BX)(SI*2), BX
-	VMOVUPS Z3, K1, (BX)(SI*1)
-	JMP     typed30
+	LEAQ    (BX)(AX*4), AX
+	VMOVUPS Z1, K1, (AX)(SI*1)
+	VMOVUPS Z2, K1, (AX)(SI*2)
+	LEAQ    (AX)(SI*2), AX
+	VMOVUPS Z3, K1, (AX)(SI*1)
+	JMP     typed29
 
-skip31:
+skip30:
 	MOVQ      (SP), BX
-	LONG $0x487ef262; WORD $0xe072 // VCVTNEPS2BF16 Z0, Y4
-	VMOVDQU16 Y4, K1, (BX)(AX*2)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 	MOVQ      8(SP), SI
-	LEAQ      (BX)(AX*2), BX
-	LONG $0x487ef262; WORD $0xe172 // VCVTNEPS2BF16 Z1, Y4
-	VMOVDQU16 Y4, K1, (BX)(SI*1)
-	LONG $0x487ef262; WORD $0xe272 // VCVTNEPS2BF16 Z2, Y4
-	VMOVDQU16 Y4, K1, (BX)(SI*2)
-	LEAQ      (BX)(SI*2), BX
-	LONG $0x487ef262; WORD $0xe372 // VCVTNEPS2BF16 Z3, Y4
-	VMOVDQU16 Y4, K1, (BX)(SI*1)
+	LEAQ      (BX)(AX*2), AX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*2)
+	LEAQ      (AX)(SI*2), AX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
 
-typed30:
-	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip32
-	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
-	VANDPS       Z4, Z0, Z0
-	VANDPS       Z4, Z1, Z1
-	VANDPS       Z4, Z2, Z2
-	VANDPS       Z4, Z3, Z3
-	VPMAXSD      Z2, Z0, Z0
-	VPMAXSD      Z3, Z1, Z1
-	VPMAXSD      Z1, Z0, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS.Z    (BX)(AX*4), K1, Z1
-	VPMAXSD      Z0, Z1, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, K1, (BX)(AX*4)
-
-skip32:
-skip20:
+typed29:
+skip19:
 	MOVQ   8(SP), AX
 	IMUL3Q $0x04, AX, AX
 	ADDQ   AX, (SP)
@@ -13036,45 +12952,45 @@ test5:
 	LEAQ 4(DX), AX
 	CMPQ AX, size_Rows+0(FP)
 	JLE  top4
+	JMP  test32
+
+top31:
+	XORQ AX, AX
 	JMP  test34
 
 top33:
-	XORQ AX, AX
-	JMP  test36
-
-top35:
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip38
+	JNE        skip36
 	MOVQ       16(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS    (BX)(AX*4), Z0
-	JMP        typed37
+	JMP        typed35
 
-skip38:
+skip36:
 	MOVQ       16(SP), BX
 	PREFETCHT1 16384(BX)(AX*2)
 	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
 
-typed37:
+typed35:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip39
+	JEQ         skip37
 	MOVQ        scale_base+112(FP), BX
 	VMOVUPS     (BX)(AX*4), Z1
 	MOVQ        shift_base+136(FP), BX
 	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD213PS Z2, Z1, Z0
 
-skip39:
+skip37:
 	VBROADCASTSS x00000000_16<>+0(SB), Z1
-	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip40
+	CMPB         hardSwish+184(FP), $0x00
+	JEQ          skip38
 	VBROADCASTSS xc0400000_16<>+0(SB), Z1
 
-skip40:
+skip38:
 	VMAXPS       Z0, Z1, Z0
-	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip41
+	CMPB         hardSwish+184(FP), $0x00
+	JEQ          skip39
 	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z1
 	VBROADCASTSS x3f000000_16<>+0(SB), Z2
 	VMOVAPS      Z0, Z3
@@ -13083,100 +12999,89 @@ skip40:
 	VMINPS       Z3, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 
-skip41:
+skip39:
 	CMPQ    gate_base+160(FP), $0x00
-	JEQ     skip42
+	JEQ     skip40
 	MOVQ    gate_base+160(FP), BX
 	VMOVUPS (BX)(AX*4), Z1
 	VMULPS  Z1, Z0, Z0
 
-skip42:
+skip40:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip43
+	JEQ        skip41
 	CMPB       add_Half+108(FP), $0x00
-	JNE        skip45
+	JNE        skip43
 	MOVQ       32(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS    (BX)(AX*4), Z1
-	JMP        typed44
+	JMP        typed42
 
-skip45:
+skip43:
 	MOVQ       32(SP), BX
 	PREFETCHT1 16384(BX)(AX*2)
 	VPMOVZXWD  (BX)(AX*2), Z1
 	VPSLLD     $0x10, Z1, Z1
 
-typed44:
+typed42:
 	VADDPS  Z1, Z0, Z0
 
-skip43:
+skip41:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip47
+	JNE     skip45
 	MOVQ    (SP), BX
 	VMOVUPS Z0, (BX)(AX*4)
-	JMP     typed46
+	JMP     typed44
 
-skip47:
+skip45:
 	MOVQ      (SP), BX
-	LONG $0x487ef262; WORD $0xc872 // VCVTNEPS2BF16 Z0, Y1
-	VMOVDQU16 Y1, (BX)(AX*2)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
 
-typed46:
-	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip48
-	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      (BX)(AX*4), Z1
-	VPMAXSD      Z0, Z1, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, (BX)(AX*4)
-
-skip48:
+typed44:
 	ADDQ $0x10, AX
 
-test36:
+test34:
 	LEAQ       16(AX), BX
 	CMPQ       BX, CX
-	JLE        top35
+	JLE        top33
 	MOVQ       CX, BX
 	SUBQ       AX, BX
-	JEQ        skip49
+	JEQ        skip46
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVW      BX, K1
 	CMPB       x_Half+76(FP), $0x00
-	JNE        skip51
+	JNE        skip48
 	MOVQ       16(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS.Z  (BX)(AX*4), K1, Z0
-	JMP        typed50
+	JMP        typed47
 
-skip51:
+skip48:
 	MOVQ        16(SP), BX
 	PREFETCHT1  16384(BX)(AX*2)
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
 
-typed50:
+typed47:
 	CMPQ        scale_base+112(FP), $0x00
-	JEQ         skip52
+	JEQ         skip49
 	MOVQ        scale_base+112(FP), BX
 	VMOVUPS.Z   (BX)(AX*4), K1, Z1
 	MOVQ        shift_base+136(FP), BX
 	VMOVUPS.Z   (BX)(AX*4), K1, Z2
 	VFMADD213PS Z2, Z1, Z0
 
-skip52:
+skip49:
 	VBROADCASTSS x00000000_16<>+0(SB), Z1
-	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip53
+	CMPB         hardSwish+184(FP), $0x00
+	JEQ          skip50
 	VBROADCASTSS xc0400000_16<>+0(SB), Z1
 
-skip53:
+skip50:
 	VMAXPS       Z0, Z1, Z0
-	CMPB         hardSwish+208(FP), $0x00
-	JEQ          skip54
+	CMPB         hardSwish+184(FP), $0x00
+	JEQ          skip51
 	VBROADCASTSS x3e2aaaab_16<>+0(SB), Z1
 	VBROADCASTSS x3f000000_16<>+0(SB), Z2
 	VMOVAPS      Z0, Z3
@@ -13185,57 +13090,46 @@ skip53:
 	VMINPS       Z3, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 
-skip54:
+skip51:
 	CMPQ      gate_base+160(FP), $0x00
-	JEQ       skip55
+	JEQ       skip52
 	MOVQ      gate_base+160(FP), BX
 	VMOVUPS.Z (BX)(AX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 
-skip55:
+skip52:
 	CMPQ       add_Data_base+80(FP), $0x00
-	JEQ        skip56
+	JEQ        skip53
 	CMPB       add_Half+108(FP), $0x00
-	JNE        skip58
+	JNE        skip55
 	MOVQ       32(SP), BX
 	PREFETCHT1 16384(BX)(AX*4)
 	VMOVUPS.Z  (BX)(AX*4), K1, Z1
-	JMP        typed57
+	JMP        typed54
 
-skip58:
+skip55:
 	MOVQ        32(SP), BX
 	PREFETCHT1  16384(BX)(AX*2)
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
 	VPSLLD      $0x10, Z1, Z1
 
-typed57:
+typed54:
 	VADDPS  Z1, Z0, Z0
 
-skip56:
+skip53:
 	CMPB    out_Half+44(FP), $0x00
-	JNE     skip60
+	JNE     skip57
 	MOVQ    (SP), BX
 	VMOVUPS Z0, K1, (BX)(AX*4)
-	JMP     typed59
+	JMP     typed56
 
-skip60:
+skip57:
 	MOVQ      (SP), BX
-	LONG $0x487ef262; WORD $0xc872 // VCVTNEPS2BF16 Z0, Y1
-	VMOVDQU16 Y1, K1, (BX)(AX*2)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
 
-typed59:
-	CMPQ         peak_base+184(FP), $0x00
-	JEQ          skip61
-	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS.Z    (BX)(AX*4), K1, Z1
-	VPMAXSD      Z0, Z1, Z0
-	MOVQ         peak_base+184(FP), BX
-	VMOVUPS      Z0, K1, (BX)(AX*4)
-
-skip61:
-skip49:
+typed56:
+skip46:
 	MOVQ 8(SP), AX
 	ADDQ AX, (SP)
 	MOVQ 24(SP), AX
@@ -13244,10 +13138,10 @@ skip49:
 	ADDQ AX, 32(SP)
 	ADDQ $0x01, DX
 
-test34:
+test32:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
-	JLE  top33
+	JLE  top31
 	VZEROUPPER
 	RET
 
@@ -21696,6 +21590,146 @@ test5:
 	VZEROUPPER
 	RET
 
+// func avx512Peaks(size Size, x Matrix, peaks []float32)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·avx512Peaks(SB), NOSPLIT, $16-72
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    x_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX x_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ AX, 8(SP)
+	XORQ DX, DX
+	JMP  test3
+
+top2:
+	XORQ AX, AX
+	JMP  test5
+
+top4:
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Z0
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(SI*1), Z1
+	VMOVUPS      (BX)(SI*2), Z2
+	LEAQ         (BX)(SI*2), BX
+	VMOVUPS      (BX)(SI*1), Z3
+	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z4, Z3, Z3
+	VPMAXSD      Z2, Z0, Z0
+	VPMAXSD      Z3, Z1, Z1
+	VPMAXSD      Z1, Z0, Z0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	VPMAXSD      Z0, Z1, Z0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS      Z0, (BX)(AX*4)
+	ADDQ         $0x10, AX
+
+test5:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top4
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip6
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVW        BX, K1
+	MOVQ         (SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS.Z    (BX)(SI*1), K1, Z1
+	VMOVUPS.Z    (BX)(SI*2), K1, Z2
+	LEAQ         (BX)(SI*2), BX
+	VMOVUPS.Z    (BX)(SI*1), K1, Z3
+	VBROADCASTSS x7fffffff_16<>+0(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z4, Z3, Z3
+	VPMAXSD      Z2, Z0, Z0
+	VPMAXSD      Z3, Z1, Z1
+	VPMAXSD      Z1, Z0, Z0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	VPMAXSD      Z0, Z1, Z0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+
+skip6:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	ADDQ   $0x04, DX
+
+test3:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top2
+	JMP  test8
+
+top7:
+	XORQ AX, AX
+	JMP  test10
+
+top9:
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Z0
+	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	VPMAXSD      Z0, Z1, Z0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS      Z0, (BX)(AX*4)
+	ADDQ         $0x10, AX
+
+test10:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top9
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip11
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVW        BX, K1
+	MOVQ         (SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	VBROADCASTSS x7fffffff_16<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	VPMAXSD      Z0, Z1, Z0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+
+skip11:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	ADDQ $0x01, DX
+
+test8:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top7
+	VZEROUPPER
+	RET
+
+DATA x7fffffff_16<>+0(SB)/4, $0x7fffffff
+GLOBL x7fffffff_16<>(SB), RODATA|NOPTR, $4
+
 // func avx512Quantise(size Size, out Matrix, x Matrix, factor float32)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
 TEXT ·avx512Quantise(SB), NOSPLIT, $32-84
@@ -22113,20 +22147,20 @@ DATA avx2Ones<>+56(SB)/4, $+0
 DATA avx2Ones<>+60(SB)/4, $+0
 GLOBL avx2Ones<>(SB), RODATA|NOPTR, $64
 
-// func avx2Dense1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Dense1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Dense1(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx2Dense1(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_8<>+0(SB), Y0
@@ -22146,7 +22180,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -22196,9 +22230,9 @@ top2:
 	VBROADCASTSS (R8)(R10*4), Y5
 	VFMADD231PS  Y5, Y4, Y0
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x20, DX
 
 test3:
@@ -22238,13 +22272,13 @@ test5:
 	MOVLQSX    28(DX), R8
 	SHLQ       $0x02, R8
 	ADDQ       c_Data_base+48(FP), R8
-	MOVQ       columns+200(FP), R9
+	MOVQ       columns+224(FP), R9
 	ANDQ       $0x07, R9
 	JEQ        skip7
 	LEAQ       avx2Ones<>+0(SB), R10
 	NEGQ       R9
 	VMOVUPS    32(R10)(R9*4), Y4
-	CMPB       accumulate+208(FP), $0x00
+	CMPB       accumulate+240(FP), $0x00
 	JEQ        skip8
 	VMASKMOVPS (BX), Y4, Y5
 	VADDPS     Y5, Y1, Y1
@@ -22260,7 +22294,7 @@ skip8:
 	VMASKMOVPS  Y2, Y4, (SI)
 	VMASKMOVPS  Y3, Y4, (DI)
 	VMASKMOVPS  Y0, Y4, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMASKMOVPS  (BX), Y4, Y0
 	VMULPS      Y0, Y0, Y1
@@ -22276,22 +22310,22 @@ skip8:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMASKMOVPS  (BX), Y4, Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMASKMOVPS  Y0, Y4, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMASKMOVPS  (BX), Y4, Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMASKMOVPS  Y0, Y4, (BX)
 
 skip9:
 	JMP done6
 
 skip7:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip10
 	VMOVUPS (BX), Y4
 	VADDPS  Y4, Y1, Y1
@@ -22307,7 +22341,7 @@ skip10:
 	VMOVUPS     Y2, (SI)
 	VMOVUPS     Y3, (DI)
 	VMOVUPS     Y0, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -22323,15 +22357,15 @@ skip10:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Y0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Y0, (BX)
 
 skip11:
@@ -22345,30 +22379,30 @@ done6:
 DATA x00000000_8<>+0(SB)/4, $0x00000000
 GLOBL x00000000_8<>(SB), RODATA|NOPTR, $4
 
-// func avx2Dense2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Dense2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Dense2(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx2Dense2(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_8<>+0(SB), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
+	VBROADCASTSS x00000000_8<>+0(SB), Y4
+	VMOVAPS      Y4, Y5
+	VMOVAPS      Y4, Y6
+	VMOVAPS      Y4, Y7
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -22382,7 +22416,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -22401,8 +22435,8 @@ top2:
 	VFMADD231PS  Y10, Y8, Y3
 	VFMADD231PS  Y10, Y9, Y7
 	VBROADCASTSS (R8)(R10*4), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y0
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
 	MOVLQSX      12(DX), R10
 	VMOVUPS      (R9)(R10*4), Y8
 	VMOVUPS      32(R9)(R10*4), Y9
@@ -22417,8 +22451,8 @@ top2:
 	VFMADD231PS  Y10, Y8, Y3
 	VFMADD231PS  Y10, Y9, Y7
 	VBROADCASTSS (R8)(R10*4), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y0
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
 	MOVLQSX      20(DX), R10
 	VMOVUPS      (R9)(R10*4), Y8
 	VMOVUPS      32(R9)(R10*4), Y9
@@ -22433,8 +22467,8 @@ top2:
 	VFMADD231PS  Y10, Y8, Y3
 	VFMADD231PS  Y10, Y9, Y7
 	VBROADCASTSS (R8)(R10*4), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y0
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
 	MOVLQSX      28(DX), R10
 	VMOVUPS      (R9)(R10*4), Y8
 	VMOVUPS      32(R9)(R10*4), Y9
@@ -22449,12 +22483,12 @@ top2:
 	VFMADD231PS  Y10, Y8, Y3
 	VFMADD231PS  Y10, Y9, Y7
 	VBROADCASTSS (R8)(R10*4), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y0
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x20, DX
 
 test3:
@@ -22478,8 +22512,8 @@ top4:
 	VFMADD231PS  Y10, Y8, Y3
 	VFMADD231PS  Y10, Y9, Y7
 	VBROADCASTSS (R8)(R10*4), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y0
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
 	ADDQ         $0x08, DX
 
 test5:
@@ -22499,13 +22533,13 @@ test5:
 	MOVLQSX    28(DX), R8
 	SHLQ       $0x02, R8
 	ADDQ       c_Data_base+48(FP), R8
-	MOVQ       columns+200(FP), R9
+	MOVQ       columns+224(FP), R9
 	ANDQ       $0x07, R9
 	JEQ        skip7
 	LEAQ       avx2Ones<>+0(SB), R10
 	NEGQ       R9
 	VMOVUPS    32(R10)(R9*4), Y8
-	CMPB       accumulate+208(FP), $0x00
+	CMPB       accumulate+240(FP), $0x00
 	JEQ        skip8
 	VMOVUPS    (BX), Y9
 	VADDPS     Y9, Y1, Y1
@@ -22514,7 +22548,7 @@ test5:
 	VMOVUPS    (DI), Y9
 	VADDPS     Y9, Y3, Y3
 	VMOVUPS    (R8), Y9
-	VADDPS     Y9, Y4, Y4
+	VADDPS     Y9, Y0, Y0
 	VMASKMOVPS 32(BX), Y8, Y9
 	VADDPS     Y9, Y5, Y5
 	VMASKMOVPS 32(SI), Y8, Y9
@@ -22522,18 +22556,18 @@ test5:
 	VMASKMOVPS 32(DI), Y8, Y9
 	VADDPS     Y9, Y7, Y7
 	VMASKMOVPS 32(R8), Y8, Y9
-	VADDPS     Y9, Y0, Y0
+	VADDPS     Y9, Y4, Y4
 
 skip8:
 	VMOVUPS     Y1, (BX)
 	VMOVUPS     Y2, (SI)
 	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y0, (R8)
 	VMASKMOVPS  Y5, Y8, 32(BX)
 	VMASKMOVPS  Y6, Y8, 32(SI)
 	VMASKMOVPS  Y7, Y8, 32(DI)
-	VMASKMOVPS  Y0, Y8, 32(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMASKMOVPS  Y4, Y8, 32(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMOVUPS     (BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -22549,15 +22583,15 @@ skip8:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Y0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Y0, (R9)
 	VMASKMOVPS  32(BX), Y8, Y0
 	VMULPS      Y0, Y0, Y1
@@ -22573,22 +22607,22 @@ skip8:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMASKMOVPS  32(BX), Y8, Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMASKMOVPS  Y0, Y8, 32(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMASKMOVPS  32(BX), Y8, Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMASKMOVPS  Y0, Y8, 32(BX)
 
 skip9:
 	JMP done6
 
 skip7:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip10
 	VMOVUPS (BX), Y8
 	VADDPS  Y8, Y1, Y1
@@ -22597,7 +22631,7 @@ skip7:
 	VMOVUPS (DI), Y8
 	VADDPS  Y8, Y3, Y3
 	VMOVUPS (R8), Y8
-	VADDPS  Y8, Y4, Y4
+	VADDPS  Y8, Y0, Y0
 	VMOVUPS 32(BX), Y8
 	VADDPS  Y8, Y5, Y5
 	VMOVUPS 32(SI), Y8
@@ -22605,18 +22639,18 @@ skip7:
 	VMOVUPS 32(DI), Y8
 	VADDPS  Y8, Y7, Y7
 	VMOVUPS 32(R8), Y8
-	VADDPS  Y8, Y0, Y0
+	VADDPS  Y8, Y4, Y4
 
 skip10:
 	VMOVUPS     Y1, (BX)
 	VMOVUPS     Y2, (SI)
 	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y0, (R8)
 	VMOVUPS     Y5, 32(BX)
 	VMOVUPS     Y6, 32(SI)
 	VMOVUPS     Y7, 32(DI)
-	VMOVUPS     Y0, 32(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Y4, 32(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -22632,15 +22666,15 @@ skip10:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Y0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Y0, (R9)
 	VMOVUPS     32(BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -22656,15 +22690,15 @@ skip10:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     32(BX), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Y0, 32(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     32(BX), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Y0, 32(BX)
 
 skip11:
@@ -22675,34 +22709,34 @@ done6:
 	VZEROUPPER
 	RET
 
-// func avx2Dense3(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Dense3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Dense3(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx2Dense3(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_8<>+0(SB), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	VMOVAPS      Y0, Y8
-	VMOVAPS      Y0, Y9
-	VMOVAPS      Y0, Y10
-	VMOVAPS      Y0, Y11
+	VBROADCASTSS x00000000_8<>+0(SB), Y4
+	VMOVAPS      Y4, Y5
+	VMOVAPS      Y4, Y6
+	VMOVAPS      Y4, Y7
+	VBROADCASTSS x00000000_8<>+0(SB), Y8
+	VMOVAPS      Y8, Y9
+	VMOVAPS      Y8, Y10
+	VMOVAPS      Y8, Y11
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -22716,7 +22750,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -22739,9 +22773,9 @@ top2:
 	VFMADD231PS  Y15, Y13, Y7
 	VFMADD231PS  Y15, Y14, Y11
 	VBROADCASTSS (R8)(R10*4), Y15
-	VFMADD231PS  Y15, Y12, Y4
-	VFMADD231PS  Y15, Y13, Y8
-	VFMADD231PS  Y15, Y14, Y0
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y8
 	MOVLQSX      12(DX), R10
 	VMOVUPS      (R9)(R10*4), Y12
 	VMOVUPS      32(R9)(R10*4), Y13
@@ -22760,9 +22794,9 @@ top2:
 	VFMADD231PS  Y15, Y13, Y7
 	VFMADD231PS  Y15, Y14, Y11
 	VBROADCASTSS (R8)(R10*4), Y15
-	VFMADD231PS  Y15, Y12, Y4
-	VFMADD231PS  Y15, Y13, Y8
-	VFMADD231PS  Y15, Y14, Y0
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y8
 	MOVLQSX      20(DX), R10
 	VMOVUPS      (R9)(R10*4), Y12
 	VMOVUPS      32(R9)(R10*4), Y13
@@ -22781,9 +22815,9 @@ top2:
 	VFMADD231PS  Y15, Y13, Y7
 	VFMADD231PS  Y15, Y14, Y11
 	VBROADCASTSS (R8)(R10*4), Y15
-	VFMADD231PS  Y15, Y12, Y4
-	VFMADD231PS  Y15, Y13, Y8
-	VFMADD231PS  Y15, Y14, Y0
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y8
 	MOVLQSX      28(DX), R10
 	VMOVUPS      (R9)(R10*4), Y12
 	VMOVUPS      32(R9)(R10*4), Y13
@@ -22802,13 +22836,13 @@ top2:
 	VFMADD231PS  Y15, Y13, Y7
 	VFMADD231PS  Y15, Y14, Y11
 	VBROADCASTSS (R8)(R10*4), Y15
-	VFMADD231PS  Y15, Y12, Y4
-	VFMADD231PS  Y15, Y13, Y8
-	VFMADD231PS  Y15, Y14, Y0
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y8
 	PREFETCHT1   (AX)
-	ADDQ         ahead_0_Step+224(FP), AX
+	ADDQ         ahead_0_Step+256(FP), AX
 	PREFETCHT1   (CX)
-	ADDQ         ahead_1_Step+240(FP), CX
+	ADDQ         ahead_1_Step+272(FP), CX
 	ADDQ         $0x20, DX
 
 test3:
@@ -22836,9 +22870,9 @@ top4:
 	VFMADD231PS  Y15, Y13, Y7
 	VFMADD231PS  Y15, Y14, Y11
 	VBROADCASTSS (R8)(R10*4), Y15
-	VFMADD231PS  Y15, Y12, Y4
-	VFMADD231PS  Y15, Y13, Y8
-	VFMADD231PS  Y15, Y14, Y0
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y8
 	ADDQ         $0x08, DX
 
 test5:
@@ -22858,13 +22892,13 @@ test5:
 	MOVLQSX    28(DX), R8
 	SHLQ       $0x02, R8
 	ADDQ       c_Data_base+48(FP), R8
-	MOVQ       columns+200(FP), R9
+	MOVQ       columns+224(FP), R9
 	ANDQ       $0x07, R9
 	JEQ        skip7
 	LEAQ       avx2Ones<>+0(SB), R10
 	NEGQ       R9
 	VMOVUPS    32(R10)(R9*4), Y12
-	CMPB       accumulate+208(FP), $0x00
+	CMPB       accumulate+240(FP), $0x00
 	JEQ        skip8
 	VMOVUPS    (BX), Y13
 	VADDPS     Y13, Y1, Y1
@@ -22873,7 +22907,7 @@ test5:
 	VMOVUPS    (DI), Y13
 	VADDPS     Y13, Y3, Y3
 	VMOVUPS    (R8), Y13
-	VADDPS     Y13, Y4, Y4
+	VADDPS     Y13, Y0, Y0
 	VMOVUPS    32(BX), Y13
 	VADDPS     Y13, Y5, Y5
 	VMOVUPS    32(SI), Y13
@@ -22881,7 +22915,7 @@ test5:
 	VMOVUPS    32(DI), Y13
 	VADDPS     Y13, Y7, Y7
 	VMOVUPS    32(R8), Y13
-	VADDPS     Y13, Y8, Y8
+	VADDPS     Y13, Y4, Y4
 	VMASKMOVPS 64(BX), Y12, Y13
 	VADDPS     Y13, Y9, Y9
 	VMASKMOVPS 64(SI), Y12, Y13
@@ -22889,22 +22923,22 @@ test5:
 	VMASKMOVPS 64(DI), Y12, Y13
 	VADDPS     Y13, Y11, Y11
 	VMASKMOVPS 64(R8), Y12, Y13
-	VADDPS     Y13, Y0, Y0
+	VADDPS     Y13, Y8, Y8
 
 skip8:
 	VMOVUPS     Y1, (BX)
 	VMOVUPS     Y2, (SI)
 	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y0, (R8)
 	VMOVUPS     Y5, 32(BX)
 	VMOVUPS     Y6, 32(SI)
 	VMOVUPS     Y7, 32(DI)
-	VMOVUPS     Y8, 32(R8)
+	VMOVUPS     Y4, 32(R8)
 	VMASKMOVPS  Y9, Y12, 64(BX)
 	VMASKMOVPS  Y10, Y12, 64(SI)
 	VMASKMOVPS  Y11, Y12, 64(DI)
-	VMASKMOVPS  Y0, Y12, 64(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMASKMOVPS  Y8, Y12, 64(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMOVUPS     (BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -22920,15 +22954,15 @@ skip8:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Y0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Y0, (R9)
 	VMOVUPS     32(BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -22944,15 +22978,15 @@ skip8:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     32(R9), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Y0, 32(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     32(R9), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Y0, 32(R9)
 	VMASKMOVPS  64(BX), Y12, Y0
 	VMULPS      Y0, Y0, Y1
@@ -22968,22 +23002,22 @@ skip8:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMASKMOVPS  64(BX), Y12, Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMASKMOVPS  Y0, Y12, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMASKMOVPS  64(BX), Y12, Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMASKMOVPS  Y0, Y12, 64(BX)
 
 skip9:
 	JMP done6
 
 skip7:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip10
 	VMOVUPS (BX), Y12
 	VADDPS  Y12, Y1, Y1
@@ -22992,7 +23026,7 @@ skip7:
 	VMOVUPS (DI), Y12
 	VADDPS  Y12, Y3, Y3
 	VMOVUPS (R8), Y12
-	VADDPS  Y12, Y4, Y4
+	VADDPS  Y12, Y0, Y0
 	VMOVUPS 32(BX), Y12
 	VADDPS  Y12, Y5, Y5
 	VMOVUPS 32(SI), Y12
@@ -23000,7 +23034,7 @@ skip7:
 	VMOVUPS 32(DI), Y12
 	VADDPS  Y12, Y7, Y7
 	VMOVUPS 32(R8), Y12
-	VADDPS  Y12, Y8, Y8
+	VADDPS  Y12, Y4, Y4
 	VMOVUPS 64(BX), Y12
 	VADDPS  Y12, Y9, Y9
 	VMOVUPS 64(SI), Y12
@@ -23008,22 +23042,22 @@ skip7:
 	VMOVUPS 64(DI), Y12
 	VADDPS  Y12, Y11, Y11
 	VMOVUPS 64(R8), Y12
-	VADDPS  Y12, Y0, Y0
+	VADDPS  Y12, Y8, Y8
 
 skip10:
 	VMOVUPS     Y1, (BX)
 	VMOVUPS     Y2, (SI)
 	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y0, (R8)
 	VMOVUPS     Y5, 32(BX)
 	VMOVUPS     Y6, 32(SI)
 	VMOVUPS     Y7, 32(DI)
-	VMOVUPS     Y8, 32(R8)
+	VMOVUPS     Y4, 32(R8)
 	VMOVUPS     Y9, 64(BX)
 	VMOVUPS     Y10, 64(SI)
 	VMOVUPS     Y11, 64(DI)
-	VMOVUPS     Y0, 64(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Y8, 64(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip11
 	VMOVUPS     (BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -23039,15 +23073,15 @@ skip10:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Y0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Y0, (R9)
 	VMOVUPS     32(BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -23063,15 +23097,15 @@ skip10:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     32(R9), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Y0, 32(R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     32(R9), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Y0, 32(R9)
 	VMOVUPS     64(BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -23087,15 +23121,15 @@ skip10:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     64(BX), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Y0, 64(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     64(BX), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Y0, 64(BX)
 
 skip11:
@@ -23106,20 +23140,20 @@ done6:
 	VZEROUPPER
 	RET
 
-// func avx2Depthwise1(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Depthwise1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Depthwise1(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx2Depthwise1(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_8<>+0(SB), Y0
@@ -23139,7 +23173,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -23152,9 +23186,9 @@ top2:
 	VFMADD231PS (DI)(R10*4), Y4, Y3
 	VFMADD231PS (R8)(R10*4), Y4, Y0
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+224(FP), AX
+	ADDQ        ahead_0_Step+256(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+240(FP), CX
+	ADDQ        ahead_1_Step+272(FP), CX
 	ADDQ        $0x08, DX
 
 test3:
@@ -23174,13 +23208,13 @@ test3:
 	MOVLQSX    28(DX), R8
 	SHLQ       $0x02, R8
 	ADDQ       c_Data_base+48(FP), R8
-	MOVQ       columns+200(FP), R9
+	MOVQ       columns+224(FP), R9
 	ANDQ       $0x07, R9
 	JEQ        skip5
 	LEAQ       avx2Ones<>+0(SB), R10
 	NEGQ       R9
 	VMOVUPS    32(R10)(R9*4), Y4
-	CMPB       accumulate+208(FP), $0x00
+	CMPB       accumulate+240(FP), $0x00
 	JEQ        skip6
 	VMASKMOVPS (BX), Y4, Y5
 	VADDPS     Y5, Y1, Y1
@@ -23196,7 +23230,7 @@ skip6:
 	VMASKMOVPS  Y2, Y4, (SI)
 	VMASKMOVPS  Y3, Y4, (DI)
 	VMASKMOVPS  Y0, Y4, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip7
 	VMASKMOVPS  (BX), Y4, Y0
 	VMULPS      Y0, Y0, Y1
@@ -23212,22 +23246,22 @@ skip6:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMASKMOVPS  (BX), Y4, Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMASKMOVPS  Y0, Y4, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMASKMOVPS  (BX), Y4, Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMASKMOVPS  Y0, Y4, (BX)
 
 skip7:
 	JMP done4
 
 skip5:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip8
 	VMOVUPS (BX), Y4
 	VADDPS  Y4, Y1, Y1
@@ -23243,7 +23277,7 @@ skip8:
 	VMOVUPS     Y2, (SI)
 	VMOVUPS     Y3, (DI)
 	VMOVUPS     Y0, (R8)
-	CMPQ        sum_base+104(FP), $0x00
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMOVUPS     (BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -23259,15 +23293,15 @@ skip8:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     (BX), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Y0, (BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     (BX), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Y0, (BX)
 
 skip9:
@@ -23278,30 +23312,30 @@ done4:
 	VZEROUPPER
 	RET
 
-// func avx2Depthwise2(a []float32, b []float32, c Mixed, scale []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, ahead [2]Stream)
+// func avx2Depthwise2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Depthwise2(SB), NOSPLIT, $24-248
-	MOVQ terms_len+184(FP), AX
-	MOVQ terms_base+176(FP), CX
+TEXT ·avx2Depthwise2(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, (SP)
-	MOVQ rows_len+160(FP), AX
-	MOVQ rows_base+152(FP), CX
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
 	LEAQ (CX)(AX*8), AX
 	MOVQ AX, 16(SP)
-	MOVQ ahead_0_Address+216(FP), AX
-	MOVQ ahead_1_Address+232(FP), CX
-	MOVQ rows_base+152(FP), DX
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
 
 rows1:
 	VBROADCASTSS x00000000_8<>+0(SB), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
+	VBROADCASTSS x00000000_8<>+0(SB), Y4
+	VMOVAPS      Y4, Y5
+	VMOVAPS      Y4, Y6
+	VMOVAPS      Y4, Y7
 	MOVLQSX      (DX), BX
 	SHLQ         $0x02, BX
 	ADDQ         a_base+0(FP), BX
@@ -23315,7 +23349,7 @@ rows1:
 	SHLQ         $0x02, R8
 	ADDQ         a_base+0(FP), R8
 	MOVQ         DX, 8(SP)
-	MOVQ         terms_base+176(FP), DX
+	MOVQ         terms_base+200(FP), DX
 	MOVQ         b_base+24(FP), R9
 	JMP          test3
 
@@ -23330,12 +23364,12 @@ top2:
 	VFMADD231PS 32(SI)(R10*4), Y9, Y6
 	VFMADD231PS (DI)(R10*4), Y8, Y3
 	VFMADD231PS 32(DI)(R10*4), Y9, Y7
-	VFMADD231PS (R8)(R10*4), Y8, Y4
-	VFMADD231PS 32(R8)(R10*4), Y9, Y0
+	VFMADD231PS (R8)(R10*4), Y8, Y0
+	VFMADD231PS 32(R8)(R10*4), Y9, Y4
 	PREFETCHT1  (AX)
-	ADDQ        ahead_0_Step+224(FP), AX
+	ADDQ        ahead_0_Step+256(FP), AX
 	PREFETCHT1  (CX)
-	ADDQ        ahead_1_Step+240(FP), CX
+	ADDQ        ahead_1_Step+272(FP), CX
 	ADDQ        $0x08, DX
 
 test3:
@@ -23355,13 +23389,13 @@ test3:
 	MOVLQSX    28(DX), R8
 	SHLQ       $0x02, R8
 	ADDQ       c_Data_base+48(FP), R8
-	MOVQ       columns+200(FP), R9
+	MOVQ       columns+224(FP), R9
 	ANDQ       $0x07, R9
 	JEQ        skip5
 	LEAQ       avx2Ones<>+0(SB), R10
 	NEGQ       R9
 	VMOVUPS    32(R10)(R9*4), Y8
-	CMPB       accumulate+208(FP), $0x00
+	CMPB       accumulate+240(FP), $0x00
 	JEQ        skip6
 	VMOVUPS    (BX), Y9
 	VADDPS     Y9, Y1, Y1
@@ -23370,7 +23404,7 @@ test3:
 	VMOVUPS    (DI), Y9
 	VADDPS     Y9, Y3, Y3
 	VMOVUPS    (R8), Y9
-	VADDPS     Y9, Y4, Y4
+	VADDPS     Y9, Y0, Y0
 	VMASKMOVPS 32(BX), Y8, Y9
 	VADDPS     Y9, Y5, Y5
 	VMASKMOVPS 32(SI), Y8, Y9
@@ -23378,18 +23412,18 @@ test3:
 	VMASKMOVPS 32(DI), Y8, Y9
 	VADDPS     Y9, Y7, Y7
 	VMASKMOVPS 32(R8), Y8, Y9
-	VADDPS     Y9, Y0, Y0
+	VADDPS     Y9, Y4, Y4
 
 skip6:
 	VMOVUPS     Y1, (BX)
 	VMOVUPS     Y2, (SI)
 	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y0, (R8)
 	VMASKMOVPS  Y5, Y8, 32(BX)
 	VMASKMOVPS  Y6, Y8, 32(SI)
 	VMASKMOVPS  Y7, Y8, 32(DI)
-	VMASKMOVPS  Y0, Y8, 32(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMASKMOVPS  Y4, Y8, 32(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip7
 	VMOVUPS     (BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -23405,15 +23439,15 @@ skip6:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Y0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Y0, (R9)
 	VMASKMOVPS  32(BX), Y8, Y0
 	VMULPS      Y0, Y0, Y1
@@ -23429,22 +23463,22 @@ skip6:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMASKMOVPS  32(BX), Y8, Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMASKMOVPS  Y0, Y8, 32(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMASKMOVPS  32(BX), Y8, Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMASKMOVPS  Y0, Y8, 32(BX)
 
 skip7:
 	JMP done4
 
 skip5:
-	CMPB    accumulate+208(FP), $0x00
+	CMPB    accumulate+240(FP), $0x00
 	JEQ     skip8
 	VMOVUPS (BX), Y8
 	VADDPS  Y8, Y1, Y1
@@ -23453,7 +23487,7 @@ skip5:
 	VMOVUPS (DI), Y8
 	VADDPS  Y8, Y3, Y3
 	VMOVUPS (R8), Y8
-	VADDPS  Y8, Y4, Y4
+	VADDPS  Y8, Y0, Y0
 	VMOVUPS 32(BX), Y8
 	VADDPS  Y8, Y5, Y5
 	VMOVUPS 32(SI), Y8
@@ -23461,18 +23495,18 @@ skip5:
 	VMOVUPS 32(DI), Y8
 	VADDPS  Y8, Y7, Y7
 	VMOVUPS 32(R8), Y8
-	VADDPS  Y8, Y0, Y0
+	VADDPS  Y8, Y4, Y4
 
 skip8:
 	VMOVUPS     Y1, (BX)
 	VMOVUPS     Y2, (SI)
 	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, (R8)
+	VMOVUPS     Y0, (R8)
 	VMOVUPS     Y5, 32(BX)
 	VMOVUPS     Y6, 32(SI)
 	VMOVUPS     Y7, 32(DI)
-	VMOVUPS     Y0, 32(R8)
-	CMPQ        sum_base+104(FP), $0x00
+	VMOVUPS     Y4, 32(R8)
+	CMPQ        sum_base+128(FP), $0x00
 	JEQ         skip9
 	VMOVUPS     (BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -23488,15 +23522,15 @@ skip8:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     (R9), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), R9
+	MOVQ        sum_base+128(FP), R9
 	VMOVUPS     Y0, (R9)
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     (R9), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), R9
+	MOVQ        squares_base+152(FP), R9
 	VMOVUPS     Y0, (R9)
 	VMOVUPS     32(BX), Y0
 	VMULPS      Y0, Y0, Y1
@@ -23512,15 +23546,15 @@ skip8:
 	VADDPS      Y1, Y0, Y0
 	VMOVAPS     Y1, Y3
 	VFMADD213PS Y2, Y1, Y3
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     32(BX), Y1
 	VADDPS      Y1, Y0, Y0
-	MOVQ        sum_base+104(FP), BX
+	MOVQ        sum_base+128(FP), BX
 	VMOVUPS     Y0, 32(BX)
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     32(BX), Y0
 	VADDPS      Y0, Y3, Y0
-	MOVQ        squares_base+128(FP), BX
+	MOVQ        squares_base+152(FP), BX
 	VMOVUPS     Y0, 32(BX)
 
 skip9:
@@ -23531,9 +23565,705 @@ done4:
 	VZEROUPPER
 	RET
 
-// func avx2Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, silu bool)
+// func avx2Int16Pairs1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2Transform(SB), NOSPLIT, $48-209
+TEXT ·avx2Int16Pairs1(SB), NOSPLIT, $40-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, (SP)
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, 16(SP)
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
+
+rows1:
+	MOVQ    $+1, 24(SP)
+	MOVLQSX (DX), BX
+	SHLQ    $0x02, BX
+	ADDQ    a_base+0(FP), BX
+	MOVLQSX 8(DX), SI
+	SHLQ    $0x02, SI
+	ADDQ    a_base+0(FP), SI
+	MOVLQSX 16(DX), DI
+	SHLQ    $0x02, DI
+	ADDQ    a_base+0(FP), DI
+	MOVLQSX 24(DX), R8
+	SHLQ    $0x02, R8
+	ADDQ    a_base+0(FP), R8
+	MOVQ    DX, 8(SP)
+	MOVQ    terms_base+200(FP), DX
+	MOVQ    b_base+24(FP), R9
+
+run2:
+	MOVQ         run+232(FP), R10
+	LEAQ         (DX)(R10*8), R10
+	MOVQ         R10, 32(SP)
+	VBROADCASTSS x00000000_8<>+0(SB), Y0
+	VMOVAPS      Y0, Y1
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y0, Y3
+	JMP          test4
+
+top3:
+	MOVLQSX      4(DX), R10
+	VMOVUPS      (R9)(R10*4), Y4
+	MOVLQSX      (DX), R10
+	VBROADCASTSS (BX)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (SI)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS (DI)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS (R8)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	MOVLQSX      12(DX), R11
+	VMOVUPS      (R9)(R11*4), Y4
+	VBROADCASTSS 4(BX)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(SI)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 4(DI)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS 4(R8)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	MOVLQSX      20(DX), R11
+	VMOVUPS      (R9)(R11*4), Y4
+	VBROADCASTSS 8(BX)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(SI)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 8(DI)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS 8(R8)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	MOVLQSX      28(DX), R11
+	VMOVUPS      (R9)(R11*4), Y4
+	VBROADCASTSS 12(BX)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(SI)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 12(DI)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS 12(R8)(R10*4), Y5
+	VPMADDWD     Y5, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	PREFETCHT1   (AX)
+	ADDQ         ahead_0_Step+256(FP), AX
+	PREFETCHT1   (CX)
+	ADDQ         ahead_1_Step+272(FP), CX
+	ADDQ         $0x20, DX
+
+test4:
+	LEAQ      32(DX), R10
+	CMPQ      R10, 32(SP)
+	JLE       top3
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VCVTDQ2PS Y0, Y0
+	CMPQ      24(SP), $0x00
+	JNE       skip5
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   (R10), Y4
+	VADDPS    Y4, Y1, Y1
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   32(R10), Y4
+	VADDPS    Y4, Y2, Y2
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   64(R10), Y4
+	VADDPS    Y4, Y3, Y3
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   96(R10), Y4
+	VADDPS    Y4, Y0, Y0
+
+skip5:
+	CMPQ    DX, (SP)
+	JGE     skip6
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y1, (R10)
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y2, 32(R10)
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y3, 64(R10)
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y0, 96(R10)
+	MOVQ    $+0, 24(SP)
+	JMP     run2
+
+skip6:
+	MOVQ       8(SP), DX
+	MOVLQSX    4(DX), BX
+	SHLQ       $0x02, BX
+	ADDQ       c_Data_base+48(FP), BX
+	MOVLQSX    12(DX), SI
+	SHLQ       $0x02, SI
+	ADDQ       c_Data_base+48(FP), SI
+	MOVLQSX    20(DX), DI
+	SHLQ       $0x02, DI
+	ADDQ       c_Data_base+48(FP), DI
+	MOVLQSX    28(DX), R8
+	SHLQ       $0x02, R8
+	ADDQ       c_Data_base+48(FP), R8
+	MOVQ       columns+224(FP), R9
+	ANDQ       $0x07, R9
+	JEQ        skip8
+	LEAQ       avx2Ones<>+0(SB), R10
+	NEGQ       R9
+	VMOVUPS    32(R10)(R9*4), Y4
+	MOVQ       scale_base+80(FP), R9
+	VMASKMOVPS (R9), Y4, Y5
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y5, Y2, Y2
+	VMULPS     Y5, Y3, Y3
+	VMULPS     Y5, Y0, Y0
+	CMPB       accumulate+240(FP), $0x00
+	JEQ        skip9
+	VMASKMOVPS (BX), Y4, Y5
+	VADDPS     Y5, Y1, Y1
+	VMASKMOVPS (SI), Y4, Y5
+	VADDPS     Y5, Y2, Y2
+	VMASKMOVPS (DI), Y4, Y5
+	VADDPS     Y5, Y3, Y3
+	VMASKMOVPS (R8), Y4, Y5
+	VADDPS     Y5, Y0, Y0
+
+skip9:
+	VMASKMOVPS  Y1, Y4, (BX)
+	VMASKMOVPS  Y2, Y4, (SI)
+	VMASKMOVPS  Y3, Y4, (DI)
+	VMASKMOVPS  Y0, Y4, (R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip10
+	VMASKMOVPS  (BX), Y4, Y0
+	VMULPS      Y0, Y0, Y1
+	VMASKMOVPS  (SI), Y4, Y2
+	VADDPS      Y2, Y0, Y0
+	VMOVAPS     Y2, Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMASKMOVPS  (DI), Y4, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y2
+	VFMADD213PS Y3, Y1, Y2
+	VMASKMOVPS  (R8), Y4, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y3
+	VFMADD213PS Y2, Y1, Y3
+	MOVQ        sum_base+128(FP), BX
+	VMASKMOVPS  (BX), Y4, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVQ        sum_base+128(FP), BX
+	VMASKMOVPS  Y0, Y4, (BX)
+	MOVQ        squares_base+152(FP), BX
+	VMASKMOVPS  (BX), Y4, Y0
+	VADDPS      Y0, Y3, Y0
+	MOVQ        squares_base+152(FP), BX
+	VMASKMOVPS  Y0, Y4, (BX)
+
+skip10:
+	JMP done7
+
+skip8:
+	MOVQ    scale_base+80(FP), R9
+	VMOVUPS (R9), Y4
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+	VMULPS  Y4, Y0, Y0
+	CMPB    accumulate+240(FP), $0x00
+	JEQ     skip11
+	VMOVUPS (BX), Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVUPS (SI), Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS (DI), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS (R8), Y4
+	VADDPS  Y4, Y0, Y0
+
+skip11:
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y0, (R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip12
+	VMOVUPS     (BX), Y0
+	VMULPS      Y0, Y0, Y1
+	VMOVUPS     (SI), Y2
+	VADDPS      Y2, Y0, Y0
+	VMOVAPS     Y2, Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMOVUPS     (DI), Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y2
+	VFMADD213PS Y3, Y1, Y2
+	VMOVUPS     (R8), Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y3
+	VFMADD213PS Y2, Y1, Y3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     (BX), Y1
+	VADDPS      Y1, Y0, Y0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Y0, (BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     (BX), Y0
+	VADDPS      Y0, Y3, Y0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Y0, (BX)
+
+skip12:
+done7:
+	ADDQ $0x20, DX
+	CMPQ DX, 16(SP)
+	JNE  rows1
+	VZEROUPPER
+	RET
+
+// func avx2Int16Pairs2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Int16Pairs2(SB), NOSPLIT, $40-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, (SP)
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, 16(SP)
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
+
+rows1:
+	MOVQ    $+1, 24(SP)
+	MOVLQSX (DX), BX
+	SHLQ    $0x02, BX
+	ADDQ    a_base+0(FP), BX
+	MOVLQSX 8(DX), SI
+	SHLQ    $0x02, SI
+	ADDQ    a_base+0(FP), SI
+	MOVLQSX 16(DX), DI
+	SHLQ    $0x02, DI
+	ADDQ    a_base+0(FP), DI
+	MOVLQSX 24(DX), R8
+	SHLQ    $0x02, R8
+	ADDQ    a_base+0(FP), R8
+	MOVQ    DX, 8(SP)
+	MOVQ    terms_base+200(FP), DX
+	MOVQ    b_base+24(FP), R9
+
+run2:
+	MOVQ         run+232(FP), R10
+	LEAQ         (DX)(R10*8), R10
+	MOVQ         R10, 32(SP)
+	VBROADCASTSS x00000000_8<>+0(SB), Y0
+	VMOVAPS      Y0, Y1
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y0, Y3
+	VBROADCASTSS x00000000_8<>+0(SB), Y4
+	VMOVAPS      Y4, Y5
+	VMOVAPS      Y4, Y6
+	VMOVAPS      Y4, Y7
+	JMP          test4
+
+top3:
+	MOVLQSX      4(DX), R10
+	VMOVUPS      (R9)(R10*4), Y8
+	VMOVUPS      32(R9)(R10*4), Y9
+	MOVLQSX      (DX), R10
+	VBROADCASTSS (BX)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS (SI)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS (DI)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS (R8)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y4, Y4
+	MOVLQSX      12(DX), R11
+	VMOVUPS      (R9)(R11*4), Y8
+	VMOVUPS      32(R9)(R11*4), Y9
+	VBROADCASTSS 4(BX)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 4(SI)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS 4(DI)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 4(R8)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y4, Y4
+	MOVLQSX      20(DX), R11
+	VMOVUPS      (R9)(R11*4), Y8
+	VMOVUPS      32(R9)(R11*4), Y9
+	VBROADCASTSS 8(BX)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 8(SI)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS 8(DI)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 8(R8)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y4, Y4
+	MOVLQSX      28(DX), R11
+	VMOVUPS      (R9)(R11*4), Y8
+	VMOVUPS      32(R9)(R11*4), Y9
+	VBROADCASTSS 12(BX)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 12(SI)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS 12(DI)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 12(R8)(R10*4), Y10
+	VPMADDWD     Y10, Y8, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y4, Y4
+	PREFETCHT1   (AX)
+	ADDQ         ahead_0_Step+256(FP), AX
+	PREFETCHT1   (CX)
+	ADDQ         ahead_1_Step+272(FP), CX
+	ADDQ         $0x20, DX
+
+test4:
+	LEAQ      32(DX), R10
+	CMPQ      R10, 32(SP)
+	JLE       top3
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VCVTDQ2PS Y0, Y0
+	VCVTDQ2PS Y5, Y5
+	VCVTDQ2PS Y6, Y6
+	VCVTDQ2PS Y7, Y7
+	VCVTDQ2PS Y4, Y4
+	CMPQ      24(SP), $0x00
+	JNE       skip5
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   (R10), Y8
+	VADDPS    Y8, Y1, Y1
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   32(R10), Y8
+	VADDPS    Y8, Y2, Y2
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   64(R10), Y8
+	VADDPS    Y8, Y3, Y3
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   96(R10), Y8
+	VADDPS    Y8, Y0, Y0
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   128(R10), Y8
+	VADDPS    Y8, Y5, Y5
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   160(R10), Y8
+	VADDPS    Y8, Y6, Y6
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   192(R10), Y8
+	VADDPS    Y8, Y7, Y7
+	MOVQ      partial_base+104(FP), R10
+	VMOVUPS   224(R10), Y8
+	VADDPS    Y8, Y4, Y4
+
+skip5:
+	CMPQ    DX, (SP)
+	JGE     skip6
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y1, (R10)
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y2, 32(R10)
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y3, 64(R10)
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y0, 96(R10)
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y5, 128(R10)
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y6, 160(R10)
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y7, 192(R10)
+	MOVQ    partial_base+104(FP), R10
+	VMOVUPS Y4, 224(R10)
+	MOVQ    $+0, 24(SP)
+	JMP     run2
+
+skip6:
+	MOVQ       8(SP), DX
+	MOVLQSX    4(DX), BX
+	SHLQ       $0x02, BX
+	ADDQ       c_Data_base+48(FP), BX
+	MOVLQSX    12(DX), SI
+	SHLQ       $0x02, SI
+	ADDQ       c_Data_base+48(FP), SI
+	MOVLQSX    20(DX), DI
+	SHLQ       $0x02, DI
+	ADDQ       c_Data_base+48(FP), DI
+	MOVLQSX    28(DX), R8
+	SHLQ       $0x02, R8
+	ADDQ       c_Data_base+48(FP), R8
+	MOVQ       columns+224(FP), R9
+	ANDQ       $0x07, R9
+	JEQ        skip8
+	LEAQ       avx2Ones<>+0(SB), R10
+	NEGQ       R9
+	VMOVUPS    32(R10)(R9*4), Y8
+	MOVQ       scale_base+80(FP), R9
+	VMOVUPS    (R9), Y9
+	VMULPS     Y9, Y1, Y1
+	VMULPS     Y9, Y2, Y2
+	VMULPS     Y9, Y3, Y3
+	VMULPS     Y9, Y0, Y0
+	MOVQ       scale_base+80(FP), R9
+	VMASKMOVPS 32(R9), Y8, Y9
+	VMULPS     Y9, Y5, Y5
+	VMULPS     Y9, Y6, Y6
+	VMULPS     Y9, Y7, Y7
+	VMULPS     Y9, Y4, Y4
+	CMPB       accumulate+240(FP), $0x00
+	JEQ        skip9
+	VMOVUPS    (BX), Y9
+	VADDPS     Y9, Y1, Y1
+	VMOVUPS    (SI), Y9
+	VADDPS     Y9, Y2, Y2
+	VMOVUPS    (DI), Y9
+	VADDPS     Y9, Y3, Y3
+	VMOVUPS    (R8), Y9
+	VADDPS     Y9, Y0, Y0
+	VMASKMOVPS 32(BX), Y8, Y9
+	VADDPS     Y9, Y5, Y5
+	VMASKMOVPS 32(SI), Y8, Y9
+	VADDPS     Y9, Y6, Y6
+	VMASKMOVPS 32(DI), Y8, Y9
+	VADDPS     Y9, Y7, Y7
+	VMASKMOVPS 32(R8), Y8, Y9
+	VADDPS     Y9, Y4, Y4
+
+skip9:
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y0, (R8)
+	VMASKMOVPS  Y5, Y8, 32(BX)
+	VMASKMOVPS  Y6, Y8, 32(SI)
+	VMASKMOVPS  Y7, Y8, 32(DI)
+	VMASKMOVPS  Y4, Y8, 32(R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip10
+	VMOVUPS     (BX), Y0
+	VMULPS      Y0, Y0, Y1
+	VMOVUPS     (SI), Y2
+	VADDPS      Y2, Y0, Y0
+	VMOVAPS     Y2, Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMOVUPS     (DI), Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y2
+	VFMADD213PS Y3, Y1, Y2
+	VMOVUPS     (R8), Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y3
+	VFMADD213PS Y2, Y1, Y3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     (R9), Y1
+	VADDPS      Y1, Y0, Y0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Y0, (R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     (R9), Y0
+	VADDPS      Y0, Y3, Y0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Y0, (R9)
+	VMASKMOVPS  32(BX), Y8, Y0
+	VMULPS      Y0, Y0, Y1
+	VMASKMOVPS  32(SI), Y8, Y2
+	VADDPS      Y2, Y0, Y0
+	VMOVAPS     Y2, Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMASKMOVPS  32(DI), Y8, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y2
+	VFMADD213PS Y3, Y1, Y2
+	VMASKMOVPS  32(R8), Y8, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y3
+	VFMADD213PS Y2, Y1, Y3
+	MOVQ        sum_base+128(FP), BX
+	VMASKMOVPS  32(BX), Y8, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVQ        sum_base+128(FP), BX
+	VMASKMOVPS  Y0, Y8, 32(BX)
+	MOVQ        squares_base+152(FP), BX
+	VMASKMOVPS  32(BX), Y8, Y0
+	VADDPS      Y0, Y3, Y0
+	MOVQ        squares_base+152(FP), BX
+	VMASKMOVPS  Y0, Y8, 32(BX)
+
+skip10:
+	JMP done7
+
+skip8:
+	MOVQ    scale_base+80(FP), R9
+	VMOVUPS (R9), Y8
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y0, Y0
+	MOVQ    scale_base+80(FP), R9
+	VMOVUPS 32(R9), Y8
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+	VMULPS  Y8, Y4, Y4
+	CMPB    accumulate+240(FP), $0x00
+	JEQ     skip11
+	VMOVUPS (BX), Y8
+	VADDPS  Y8, Y1, Y1
+	VMOVUPS (SI), Y8
+	VADDPS  Y8, Y2, Y2
+	VMOVUPS (DI), Y8
+	VADDPS  Y8, Y3, Y3
+	VMOVUPS (R8), Y8
+	VADDPS  Y8, Y0, Y0
+	VMOVUPS 32(BX), Y8
+	VADDPS  Y8, Y5, Y5
+	VMOVUPS 32(SI), Y8
+	VADDPS  Y8, Y6, Y6
+	VMOVUPS 32(DI), Y8
+	VADDPS  Y8, Y7, Y7
+	VMOVUPS 32(R8), Y8
+	VADDPS  Y8, Y4, Y4
+
+skip11:
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y0, (R8)
+	VMOVUPS     Y5, 32(BX)
+	VMOVUPS     Y6, 32(SI)
+	VMOVUPS     Y7, 32(DI)
+	VMOVUPS     Y4, 32(R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip12
+	VMOVUPS     (BX), Y0
+	VMULPS      Y0, Y0, Y1
+	VMOVUPS     (SI), Y2
+	VADDPS      Y2, Y0, Y0
+	VMOVAPS     Y2, Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMOVUPS     (DI), Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y2
+	VFMADD213PS Y3, Y1, Y2
+	VMOVUPS     (R8), Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y3
+	VFMADD213PS Y2, Y1, Y3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     (R9), Y1
+	VADDPS      Y1, Y0, Y0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Y0, (R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     (R9), Y0
+	VADDPS      Y0, Y3, Y0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Y0, (R9)
+	VMOVUPS     32(BX), Y0
+	VMULPS      Y0, Y0, Y1
+	VMOVUPS     32(SI), Y2
+	VADDPS      Y2, Y0, Y0
+	VMOVAPS     Y2, Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMOVUPS     32(DI), Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y2
+	VFMADD213PS Y3, Y1, Y2
+	VMOVUPS     32(R8), Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVAPS     Y1, Y3
+	VFMADD213PS Y2, Y1, Y3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     32(BX), Y1
+	VADDPS      Y1, Y0, Y0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Y0, 32(BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     32(BX), Y0
+	VADDPS      Y0, Y3, Y0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Y0, 32(BX)
+
+skip12:
+done7:
+	ADDQ $0x20, DX
+	CMPQ DX, 16(SP)
+	JNE  rows1
+	VZEROUPPER
+	RET
+
+// func avx2Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, silu bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Transform(SB), NOSPLIT, $48-185
 	MOVQ    size_Columns+8(FP), CX
 	MOVQ    out_Data_base+16(FP), AX
 	MOVQ    AX, (SP)
@@ -23593,7 +24323,7 @@ top6:
 	VFMADD213PS Y4, Y3, Y2
 
 skip8:
-	CMPB         silu+208(FP), $0x00
+	CMPB         silu+184(FP), $0x00
 	JEQ          skip9
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
 	VMULPS       Y3, Y0, Y4
@@ -23715,7 +24445,7 @@ test7:
 	VFMADD213PS Y5, Y4, Y3
 
 skip13:
-	CMPB         silu+208(FP), $0x00
+	CMPB         silu+184(FP), $0x00
 	JEQ          skip14
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
 	VMULPS       Y4, Y1, Y5
@@ -23841,7 +24571,7 @@ top19:
 	VFMADD213PS Y2, Y1, Y0
 
 skip21:
-	CMPB         silu+208(FP), $0x00
+	CMPB         silu+184(FP), $0x00
 	JEQ          skip22
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y1
 	VMULPS       Y1, Y0, Y1
@@ -23911,7 +24641,7 @@ test20:
 	VFMADD213PS Y3, Y2, Y1
 
 skip26:
-	CMPB         silu+208(FP), $0x00
+	CMPB         silu+184(FP), $0x00
 	JEQ          skip27
 	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
 	VMULPS       Y2, Y1, Y2
@@ -24004,9 +24734,9 @@ GLOBL x3f800000_8<>(SB), RODATA|NOPTR, $4
 DATA x4b00007f_8<>+0(SB)/4, $0x4b00007f
 GLOBL x4b00007f_8<>(SB), RODATA|NOPTR, $4
 
-// func avx2Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, peak []float32, hardSwish bool)
+// func avx2Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, hardSwish bool)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Rectify(SB), NOSPLIT, $48-209
+TEXT ·avx2Rectify(SB), NOSPLIT, $48-185
 	MOVQ    size_Columns+8(FP), CX
 	MOVQ    out_Data_base+16(FP), AX
 	MOVQ    AX, (SP)
@@ -24067,7 +24797,7 @@ top6:
 
 skip8:
 	VBROADCASTSS x00000000_8<>+0(SB), Y3
-	CMPB         hardSwish+208(FP), $0x00
+	CMPB         hardSwish+184(FP), $0x00
 	JEQ          skip9
 	VBROADCASTSS xc0400000_8<>+0(SB), Y3
 
@@ -24075,7 +24805,7 @@ skip9:
 	VMAXPS       Y0, Y3, Y0
 	VMAXPS       Y1, Y3, Y1
 	VMAXPS       Y2, Y3, Y2
-	CMPB         hardSwish+208(FP), $0x00
+	CMPB         hardSwish+184(FP), $0x00
 	JEQ          skip10
 	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y3
 	VBROADCASTSS x3f000000_8<>+0(SB), Y4
@@ -24158,7 +24888,7 @@ test7:
 
 skip14:
 	VBROADCASTSS x00000000_8<>+0(SB), Y4
-	CMPB         hardSwish+208(FP), $0x00
+	CMPB         hardSwish+184(FP), $0x00
 	JEQ          skip15
 	VBROADCASTSS xc0400000_8<>+0(SB), Y4
 
@@ -24166,7 +24896,7 @@ skip15:
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	CMPB         hardSwish+208(FP), $0x00
+	CMPB         hardSwish+184(FP), $0x00
 	JEQ          skip16
 	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y4
 	VBROADCASTSS x3f000000_8<>+0(SB), Y5
@@ -24253,13 +24983,13 @@ top21:
 
 skip23:
 	VBROADCASTSS x00000000_8<>+0(SB), Y1
-	CMPB         hardSwish+208(FP), $0x00
+	CMPB         hardSwish+184(FP), $0x00
 	JEQ          skip24
 	VBROADCASTSS xc0400000_8<>+0(SB), Y1
 
 skip24:
 	VMAXPS       Y0, Y1, Y0
-	CMPB         hardSwish+208(FP), $0x00
+	CMPB         hardSwish+184(FP), $0x00
 	JEQ          skip25
 	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y1
 	VBROADCASTSS x3f000000_8<>+0(SB), Y2
@@ -24312,13 +25042,13 @@ test22:
 
 skip29:
 	VBROADCASTSS x00000000_8<>+0(SB), Y2
-	CMPB         hardSwish+208(FP), $0x00
+	CMPB         hardSwish+184(FP), $0x00
 	JEQ          skip30
 	VBROADCASTSS xc0400000_8<>+0(SB), Y2
 
 skip30:
 	VMAXPS       Y1, Y2, Y1
-	CMPB         hardSwish+208(FP), $0x00
+	CMPB         hardSwish+184(FP), $0x00
 	JEQ          skip31
 	VBROADCASTSS x3e2aaaab_8<>+0(SB), Y2
 	VBROADCASTSS x3f000000_8<>+0(SB), Y3
@@ -30672,5 +31402,305 @@ test5:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
 	JLE  top4
+	VZEROUPPER
+	RET
+
+// func avx2Peaks(size Size, x Matrix, peaks []float32)
+// Requires: AVX, AVX2
+TEXT ·avx2Peaks(SB), NOSPLIT, $16-72
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    x_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX x_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ AX, 8(SP)
+	XORQ DX, DX
+	JMP  test3
+
+top2:
+	XORQ AX, AX
+	JMP  test5
+
+top4:
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(SI*1), Y1
+	VMOVUPS      (BX)(SI*2), Y2
+	VBROADCASTSS x7fffffff_8<>+0(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VANDPS       Y3, Y1, Y1
+	VANDPS       Y3, Y2, Y2
+	VPMAXSD      Y1, Y0, Y0
+	VPMAXSD      Y2, Y0, Y0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS      (BX)(AX*4), Y1
+	VPMAXSD      Y0, Y1, Y0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
+
+test5:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top4
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip6
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(SI*1), Y0, Y2
+	VMASKMOVPS   (BX)(SI*2), Y0, Y3
+	VBROADCASTSS x7fffffff_8<>+0(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y4, Y3, Y3
+	VPMAXSD      Y2, Y1, Y1
+	VPMAXSD      Y3, Y1, Y1
+	MOVQ         peaks_base+48(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
+	VPMAXSD      Y1, Y2, Y1
+	MOVQ         peaks_base+48(FP), BX
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
+
+skip6:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	ADDQ   $0x03, DX
+
+test3:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top2
+	JMP  test8
+
+top7:
+	XORQ AX, AX
+	JMP  test10
+
+top9:
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	VBROADCASTSS x7fffffff_8<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS      (BX)(AX*4), Y1
+	VPMAXSD      Y0, Y1, Y0
+	MOVQ         peaks_base+48(FP), BX
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
+
+test10:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top9
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip11
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	VBROADCASTSS x7fffffff_8<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	MOVQ         peaks_base+48(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
+	VPMAXSD      Y1, Y2, Y1
+	MOVQ         peaks_base+48(FP), BX
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
+
+skip11:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	ADDQ $0x01, DX
+
+test8:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top7
+	VZEROUPPER
+	RET
+
+DATA x7fffffff_8<>+0(SB)/4, $0x7fffffff
+GLOBL x7fffffff_8<>(SB), RODATA|NOPTR, $4
+
+// func avx2Quantise(size Size, out Matrix, x Matrix, factor float32)
+// Requires: AVX, AVX2
+TEXT ·avx2Quantise(SB), NOSPLIT, $32-84
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
+	JMP  test4
+
+top3:
+	XORQ AX, AX
+	JMP  test6
+
+top5:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMOVUPS      (BX)(SI*1), Y1
+	VMOVUPS      (BX)(SI*2), Y2
+	VBROADCASTSS factor+80(FP), Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	MOVQ         (SP), BX
+	VCVTPS2DQ    Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X3
+	VPACKSSDW    X3, X0, X3
+	VMOVUPS      X3, (BX)(AX*2)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*2), BX
+	VCVTPS2DQ    Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKSSDW    X1, X0, X1
+	VMOVUPS      X1, (BX)(SI*1)
+	VCVTPS2DQ    Y2, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKSSDW    X1, X0, X1
+	VMOVUPS      X1, (BX)(SI*2)
+	ADDQ         $0x08, AX
+
+test6:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top5
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip7
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	VMASKMOVPS   (BX)(SI*1), Y0, Y2
+	VMASKMOVPS   (BX)(SI*2), Y0, Y3
+	VBROADCASTSS factor+80(FP), Y4
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVQ         (SP), BX
+	VCVTPS2DQ    Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X4
+	VPACKSSDW    X4, X1, X4
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKSSDW    X1, X0, X1
+	VMASKMOVPS   X4, X1, (BX)(AX*2)
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*2), AX
+	VCVTPS2DQ    Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKSSDW    X2, X1, X2
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKSSDW    X1, X0, X1
+	VMASKMOVPS   X2, X1, (AX)(SI*1)
+	VCVTPS2DQ    Y3, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKSSDW    X2, X1, X2
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKSSDW    X1, X0, X1
+	VMASKMOVPS   X2, X1, (AX)(SI*2)
+
+skip7:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	ADDQ   $0x03, DX
+
+test4:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
+	JMP  test9
+
+top8:
+	XORQ AX, AX
+	JMP  test11
+
+top10:
+	MOVQ         16(SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	VBROADCASTSS factor+80(FP), Y1
+	VMULPS       Y1, Y0, Y0
+	MOVQ         (SP), BX
+	VCVTPS2DQ    Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKSSDW    X1, X0, X1
+	VMOVUPS      X1, (BX)(AX*2)
+	ADDQ         $0x08, AX
+
+test11:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top10
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip12
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         16(SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	VBROADCASTSS factor+80(FP), Y2
+	VMULPS       Y2, Y1, Y1
+	MOVQ         (SP), BX
+	VCVTPS2DQ    Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKSSDW    X2, X1, X2
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKSSDW    X1, X0, X1
+	VMASKMOVPS   X2, X1, (BX)(AX*2)
+
+skip12:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
+
+test9:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top8
 	VZEROUPPER
 	RET

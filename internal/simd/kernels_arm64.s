@@ -2,21 +2,21 @@
 
 #include "textflag.h"
 
-TEXT ·neonDense1(SB), NOSPLIT, $0-248
+TEXT ·neonDense1(SB), NOSPLIT, $0-280
 	MOVD a_base+0(FP), R5
 	MOVD b_base+24(FP), R6
 	MOVD c_Data_base+48(FP), R7
-	MOVD rows_base+152(FP), R8
-	MOVD terms_base+176(FP), R9
-	MOVD columns+200(FP), R10
+	MOVD rows_base+176(FP), R8
+	MOVD terms_base+200(FP), R9
+	MOVD columns+224(FP), R10
 	AND $3, R10
-	MOVD terms_len+184(FP), R0
+	MOVD terms_len+208(FP), R0
 	ADD R0<<3, R9
-	MOVD ahead_0_Address+216(FP), R11
-	MOVD ahead_0_Step+224(FP), R12
-	MOVD ahead_1_Address+232(FP), R13
-	MOVD ahead_1_Step+240(FP), R14
-	MOVD rows_len+160(FP), R2
+	MOVD ahead_0_Address+248(FP), R11
+	MOVD ahead_0_Step+256(FP), R12
+	MOVD ahead_1_Address+264(FP), R13
+	MOVD ahead_1_Step+272(FP), R14
+	MOVD rows_len+184(FP), R2
 	B label2
 label1:
 	MOVW $0x0, R0
@@ -45,7 +45,7 @@ label1:
 	ADD R22<<2, R5, R22
 	MOVW 56(R8), R23
 	ADD R23<<2, R5, R23
-	MOVD terms_base+176(FP), R4
+	MOVD terms_base+200(FP), R4
 	B label4
 label3:
 	LDPSW -8(R4), (R1, R3)
@@ -92,7 +92,7 @@ label4:
 	MOVW 60(R8), R23
 	ADD R23<<2, R7, R23
 	CBZ R10, label6
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label7
 	ADD $0, R15, R0
 	VLD1.P 4(R0), V0.S[0]
@@ -255,7 +255,7 @@ label22:
 	BEQ label23
 	VST1.P V8.S[2], 4(R0)
 label23:
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label24
 	ADD $0, R15, R0
 	VLD1.P 4(R0), V0.S[0]
@@ -351,7 +351,7 @@ label32:
 	WORD $0x4e20d52b // fadd v11, v9, v0
 	WORD $0x4eaa1d49 // orr v9, v10, v10
 	WORD $0x4e20cc09 // fmla v9, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $0, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -362,7 +362,7 @@ label32:
 	VLD1.P 4(R0), V0.S[2]
 label33:
 	WORD $0x4e20d56a // fadd v10, v11, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $0, R0, R0
 	VST1.P V10.S[0], 4(R0)
 	CMP $1, R10
@@ -372,7 +372,7 @@ label33:
 	BEQ label34
 	VST1.P V10.S[2], 4(R0)
 label34:
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $0, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -383,7 +383,7 @@ label34:
 	VLD1.P 4(R0), V0.S[2]
 label35:
 	WORD $0x4e20d52a // fadd v10, v9, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $0, R0, R0
 	VST1.P V10.S[0], 4(R0)
 	CMP $1, R10
@@ -396,7 +396,7 @@ label36:
 label24:
 	B label5
 label6:
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label37
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d429 // fadd v9, v1, v0
@@ -431,7 +431,7 @@ label37:
 	FMOVQ F6, 0(R21)
 	FMOVQ F7, 0(R22)
 	FMOVQ F8, 0(R23)
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label38
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -463,15 +463,15 @@ label37:
 	WORD $0x4e20d423 // fadd v3, v1, v0
 	WORD $0x4ea21c41 // orr v1, v2, v2
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d462 // fadd v2, v3, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F2, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F2, 0(R0)
 label38:
 label5:
@@ -481,21 +481,21 @@ label2:
 	BGE label1
 	RET
 
-TEXT ·neonDense2(SB), NOSPLIT, $0-248
+TEXT ·neonDense2(SB), NOSPLIT, $0-280
 	MOVD a_base+0(FP), R5
 	MOVD b_base+24(FP), R6
 	MOVD c_Data_base+48(FP), R7
-	MOVD rows_base+152(FP), R8
-	MOVD terms_base+176(FP), R9
-	MOVD columns+200(FP), R10
+	MOVD rows_base+176(FP), R8
+	MOVD terms_base+200(FP), R9
+	MOVD columns+224(FP), R10
 	AND $3, R10
-	MOVD terms_len+184(FP), R0
+	MOVD terms_len+208(FP), R0
 	ADD R0<<3, R9
-	MOVD ahead_0_Address+216(FP), R11
-	MOVD ahead_0_Step+224(FP), R12
-	MOVD ahead_1_Address+232(FP), R13
-	MOVD ahead_1_Step+240(FP), R14
-	MOVD rows_len+160(FP), R2
+	MOVD ahead_0_Address+248(FP), R11
+	MOVD ahead_0_Step+256(FP), R12
+	MOVD ahead_1_Address+264(FP), R13
+	MOVD ahead_1_Step+272(FP), R14
+	MOVD rows_len+184(FP), R2
 	B label2
 label1:
 	MOVW $0x0, R0
@@ -508,6 +508,8 @@ label1:
 	WORD $0x4ea01c06 // orr v6, v0, v0
 	WORD $0x4ea01c07 // orr v7, v0, v0
 	WORD $0x4ea01c08 // orr v8, v0, v0
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea01c09 // orr v9, v0, v0
 	WORD $0x4ea01c0a // orr v10, v0, v0
 	WORD $0x4ea01c0b // orr v11, v0, v0
@@ -532,7 +534,7 @@ label1:
 	ADD R22<<2, R5, R22
 	MOVW 56(R8), R23
 	ADD R23<<2, R5, R23
-	MOVD terms_base+176(FP), R4
+	MOVD terms_base+200(FP), R4
 	B label4
 label3:
 	LDPSW -8(R4), (R1, R3)
@@ -588,7 +590,7 @@ label4:
 	MOVW 60(R8), R23
 	ADD R23<<2, R7, R23
 	CBZ R10, label6
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label7
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d431 // fadd v17, v1, v0
@@ -783,7 +785,7 @@ label22:
 	BEQ label23
 	VST1.P V16.S[2], 4(R0)
 label23:
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label24
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc11 // fmul v17, v0, v0
@@ -815,15 +817,15 @@ label23:
 	WORD $0x4e20d633 // fadd v19, v17, v0
 	WORD $0x4eb21e51 // orr v17, v18, v18
 	WORD $0x4e20cc11 // fmla v17, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d672 // fadd v18, v19, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F18, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d632 // fadd v18, v17, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F18, 0(R0)
 	ADD $16, R15, R0
 	VLD1.P 4(R0), V0.S[0]
@@ -919,7 +921,7 @@ label32:
 	WORD $0x4e20d633 // fadd v19, v17, v0
 	WORD $0x4eb21e51 // orr v17, v18, v18
 	WORD $0x4e20cc11 // fmla v17, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $16, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -930,7 +932,7 @@ label32:
 	VLD1.P 4(R0), V0.S[2]
 label33:
 	WORD $0x4e20d672 // fadd v18, v19, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $16, R0, R0
 	VST1.P V18.S[0], 4(R0)
 	CMP $1, R10
@@ -940,7 +942,7 @@ label33:
 	BEQ label34
 	VST1.P V18.S[2], 4(R0)
 label34:
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $16, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -951,7 +953,7 @@ label34:
 	VLD1.P 4(R0), V0.S[2]
 label35:
 	WORD $0x4e20d632 // fadd v18, v17, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $16, R0, R0
 	VST1.P V18.S[0], 4(R0)
 	CMP $1, R10
@@ -964,7 +966,7 @@ label36:
 label24:
 	B label5
 label6:
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label37
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d431 // fadd v17, v1, v0
@@ -1031,7 +1033,7 @@ label37:
 	FMOVQ F14, 16(R21)
 	FMOVQ F15, 16(R22)
 	FMOVQ F16, 16(R23)
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label38
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -1063,15 +1065,15 @@ label37:
 	WORD $0x4e20d423 // fadd v3, v1, v0
 	WORD $0x4ea21c41 // orr v1, v2, v2
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d462 // fadd v2, v3, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F2, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F2, 0(R0)
 	FMOVQ 16(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -1103,15 +1105,15 @@ label37:
 	WORD $0x4e20d423 // fadd v3, v1, v0
 	WORD $0x4ea21c41 // orr v1, v2, v2
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d462 // fadd v2, v3, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F2, 16(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F2, 16(R0)
 label38:
 label5:
@@ -1121,21 +1123,21 @@ label2:
 	BGE label1
 	RET
 
-TEXT ·neonDense3(SB), NOSPLIT, $0-248
+TEXT ·neonDense3(SB), NOSPLIT, $0-280
 	MOVD a_base+0(FP), R5
 	MOVD b_base+24(FP), R6
 	MOVD c_Data_base+48(FP), R7
-	MOVD rows_base+152(FP), R8
-	MOVD terms_base+176(FP), R9
-	MOVD columns+200(FP), R10
+	MOVD rows_base+176(FP), R8
+	MOVD terms_base+200(FP), R9
+	MOVD columns+224(FP), R10
 	AND $3, R10
-	MOVD terms_len+184(FP), R0
+	MOVD terms_len+208(FP), R0
 	ADD R0<<3, R9
-	MOVD ahead_0_Address+216(FP), R11
-	MOVD ahead_0_Step+224(FP), R12
-	MOVD ahead_1_Address+232(FP), R13
-	MOVD ahead_1_Step+240(FP), R14
-	MOVD rows_len+160(FP), R2
+	MOVD ahead_0_Address+248(FP), R11
+	MOVD ahead_0_Step+256(FP), R12
+	MOVD ahead_1_Address+264(FP), R13
+	MOVD ahead_1_Step+272(FP), R14
+	MOVD rows_len+184(FP), R2
 	B label2
 label1:
 	MOVW $0x0, R0
@@ -1148,6 +1150,8 @@ label1:
 	WORD $0x4ea01c06 // orr v6, v0, v0
 	WORD $0x4ea01c07 // orr v7, v0, v0
 	WORD $0x4ea01c08 // orr v8, v0, v0
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea01c09 // orr v9, v0, v0
 	WORD $0x4ea01c0a // orr v10, v0, v0
 	WORD $0x4ea01c0b // orr v11, v0, v0
@@ -1156,6 +1160,8 @@ label1:
 	WORD $0x4ea01c0e // orr v14, v0, v0
 	WORD $0x4ea01c0f // orr v15, v0, v0
 	WORD $0x4ea01c10 // orr v16, v0, v0
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea01c11 // orr v17, v0, v0
 	WORD $0x4ea01c12 // orr v18, v0, v0
 	WORD $0x4ea01c13 // orr v19, v0, v0
@@ -1180,7 +1186,7 @@ label1:
 	ADD R22<<2, R5, R22
 	MOVW 56(R8), R23
 	ADD R23<<2, R5, R23
-	MOVD terms_base+176(FP), R4
+	MOVD terms_base+200(FP), R4
 	B label4
 label3:
 	LDPSW -8(R4), (R1, R3)
@@ -1245,7 +1251,7 @@ label4:
 	MOVW 60(R8), R23
 	ADD R23<<2, R7, R23
 	CBZ R10, label6
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label7
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d439 // fadd v25, v1, v0
@@ -1472,7 +1478,7 @@ label22:
 	BEQ label23
 	VST1.P V24.S[2], 4(R0)
 label23:
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label24
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc19 // fmul v25, v0, v0
@@ -1504,15 +1510,15 @@ label23:
 	WORD $0x4e20d73b // fadd v27, v25, v0
 	WORD $0x4eba1f59 // orr v25, v26, v26
 	WORD $0x4e20cc19 // fmla v25, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d77a // fadd v26, v27, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F26, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d73a // fadd v26, v25, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F26, 0(R0)
 	FMOVQ 16(R15), F0
 	WORD $0x6e20dc19 // fmul v25, v0, v0
@@ -1544,15 +1550,15 @@ label23:
 	WORD $0x4e20d73b // fadd v27, v25, v0
 	WORD $0x4eba1f59 // orr v25, v26, v26
 	WORD $0x4e20cc19 // fmla v25, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d77a // fadd v26, v27, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F26, 16(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d73a // fadd v26, v25, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F26, 16(R0)
 	ADD $32, R15, R0
 	VLD1.P 4(R0), V0.S[0]
@@ -1648,7 +1654,7 @@ label32:
 	WORD $0x4e20d73b // fadd v27, v25, v0
 	WORD $0x4eba1f59 // orr v25, v26, v26
 	WORD $0x4e20cc19 // fmla v25, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $32, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -1659,7 +1665,7 @@ label32:
 	VLD1.P 4(R0), V0.S[2]
 label33:
 	WORD $0x4e20d77a // fadd v26, v27, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $32, R0, R0
 	VST1.P V26.S[0], 4(R0)
 	CMP $1, R10
@@ -1669,7 +1675,7 @@ label33:
 	BEQ label34
 	VST1.P V26.S[2], 4(R0)
 label34:
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $32, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -1680,7 +1686,7 @@ label34:
 	VLD1.P 4(R0), V0.S[2]
 label35:
 	WORD $0x4e20d73a // fadd v26, v25, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $32, R0, R0
 	VST1.P V26.S[0], 4(R0)
 	CMP $1, R10
@@ -1693,7 +1699,7 @@ label36:
 label24:
 	B label5
 label6:
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label37
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d439 // fadd v25, v1, v0
@@ -1792,7 +1798,7 @@ label37:
 	FMOVQ F22, 32(R21)
 	FMOVQ F23, 32(R22)
 	FMOVQ F24, 32(R23)
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label38
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -1824,15 +1830,15 @@ label37:
 	WORD $0x4e20d423 // fadd v3, v1, v0
 	WORD $0x4ea21c41 // orr v1, v2, v2
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d462 // fadd v2, v3, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F2, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F2, 0(R0)
 	FMOVQ 16(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -1864,15 +1870,15 @@ label37:
 	WORD $0x4e20d423 // fadd v3, v1, v0
 	WORD $0x4ea21c41 // orr v1, v2, v2
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d462 // fadd v2, v3, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F2, 16(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F2, 16(R0)
 	FMOVQ 32(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -1904,15 +1910,15 @@ label37:
 	WORD $0x4e20d423 // fadd v3, v1, v0
 	WORD $0x4ea21c41 // orr v1, v2, v2
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 32(R0), F0
 	WORD $0x4e20d462 // fadd v2, v3, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F2, 32(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 32(R0), F0
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F2, 32(R0)
 label38:
 label5:
@@ -1922,21 +1928,21 @@ label2:
 	BGE label1
 	RET
 
-TEXT ·neonDepthwise1(SB), NOSPLIT, $0-248
+TEXT ·neonDepthwise1(SB), NOSPLIT, $0-280
 	MOVD a_base+0(FP), R5
 	MOVD b_base+24(FP), R6
 	MOVD c_Data_base+48(FP), R7
-	MOVD rows_base+152(FP), R8
-	MOVD terms_base+176(FP), R9
-	MOVD columns+200(FP), R10
+	MOVD rows_base+176(FP), R8
+	MOVD terms_base+200(FP), R9
+	MOVD columns+224(FP), R10
 	AND $3, R10
-	MOVD terms_len+184(FP), R0
+	MOVD terms_len+208(FP), R0
 	ADD R0<<3, R9
-	MOVD ahead_0_Address+216(FP), R11
-	MOVD ahead_0_Step+224(FP), R12
-	MOVD ahead_1_Address+232(FP), R13
-	MOVD ahead_1_Step+240(FP), R14
-	MOVD rows_len+160(FP), R2
+	MOVD ahead_0_Address+248(FP), R11
+	MOVD ahead_0_Step+256(FP), R12
+	MOVD ahead_1_Address+264(FP), R13
+	MOVD ahead_1_Step+272(FP), R14
+	MOVD rows_len+184(FP), R2
 	B label2
 label1:
 	MOVW $0x0, R0
@@ -1953,7 +1959,7 @@ label1:
 	ADD R17<<2, R5, R17
 	MOVW 24(R8), R19
 	ADD R19<<2, R5, R19
-	MOVD terms_base+176(FP), R4
+	MOVD terms_base+200(FP), R4
 	B label4
 label3:
 	LDPSW -8(R4), (R1, R3)
@@ -1988,7 +1994,7 @@ label4:
 	MOVW 28(R8), R19
 	ADD R19<<2, R7, R19
 	CBZ R10, label6
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label7
 	ADD $0, R15, R0
 	VLD1.P 4(R0), V0.S[0]
@@ -2071,7 +2077,7 @@ label14:
 	BEQ label15
 	VST1.P V4.S[2], 4(R0)
 label15:
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label16
 	ADD $0, R15, R0
 	VLD1.P 4(R0), V0.S[0]
@@ -2119,7 +2125,7 @@ label20:
 	WORD $0x4e20d4c5 // fadd v5, v6, v0
 	WORD $0x4ea71ce6 // orr v6, v7, v7
 	WORD $0x4e20cc06 // fmla v6, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $0, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -2130,7 +2136,7 @@ label20:
 	VLD1.P 4(R0), V0.S[2]
 label21:
 	WORD $0x4e20d4a7 // fadd v7, v5, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $0, R0, R0
 	VST1.P V7.S[0], 4(R0)
 	CMP $1, R10
@@ -2140,7 +2146,7 @@ label21:
 	BEQ label22
 	VST1.P V7.S[2], 4(R0)
 label22:
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $0, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -2151,7 +2157,7 @@ label22:
 	VLD1.P 4(R0), V0.S[2]
 label23:
 	WORD $0x4e20d4c5 // fadd v5, v6, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $0, R0, R0
 	VST1.P V5.S[0], 4(R0)
 	CMP $1, R10
@@ -2164,7 +2170,7 @@ label24:
 label16:
 	B label5
 label6:
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label25
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d425 // fadd v5, v1, v0
@@ -2183,7 +2189,7 @@ label25:
 	FMOVQ F2, 0(R16)
 	FMOVQ F3, 0(R17)
 	FMOVQ F4, 0(R19)
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label26
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -2199,15 +2205,15 @@ label25:
 	WORD $0x4e20d441 // fadd v1, v2, v0
 	WORD $0x4ea31c62 // orr v2, v3, v3
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F3, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d441 // fadd v1, v2, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F1, 0(R0)
 label26:
 label5:
@@ -2217,21 +2223,21 @@ label2:
 	BGE label1
 	RET
 
-TEXT ·neonDepthwise2(SB), NOSPLIT, $0-248
+TEXT ·neonDepthwise2(SB), NOSPLIT, $0-280
 	MOVD a_base+0(FP), R5
 	MOVD b_base+24(FP), R6
 	MOVD c_Data_base+48(FP), R7
-	MOVD rows_base+152(FP), R8
-	MOVD terms_base+176(FP), R9
-	MOVD columns+200(FP), R10
+	MOVD rows_base+176(FP), R8
+	MOVD terms_base+200(FP), R9
+	MOVD columns+224(FP), R10
 	AND $3, R10
-	MOVD terms_len+184(FP), R0
+	MOVD terms_len+208(FP), R0
 	ADD R0<<3, R9
-	MOVD ahead_0_Address+216(FP), R11
-	MOVD ahead_0_Step+224(FP), R12
-	MOVD ahead_1_Address+232(FP), R13
-	MOVD ahead_1_Step+240(FP), R14
-	MOVD rows_len+160(FP), R2
+	MOVD ahead_0_Address+248(FP), R11
+	MOVD ahead_0_Step+256(FP), R12
+	MOVD ahead_1_Address+264(FP), R13
+	MOVD ahead_1_Step+272(FP), R14
+	MOVD rows_len+184(FP), R2
 	B label2
 label1:
 	MOVW $0x0, R0
@@ -2240,6 +2246,8 @@ label1:
 	WORD $0x4ea01c02 // orr v2, v0, v0
 	WORD $0x4ea01c03 // orr v3, v0, v0
 	WORD $0x4ea01c04 // orr v4, v0, v0
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea01c05 // orr v5, v0, v0
 	WORD $0x4ea01c06 // orr v6, v0, v0
 	WORD $0x4ea01c07 // orr v7, v0, v0
@@ -2252,7 +2260,7 @@ label1:
 	ADD R17<<2, R5, R17
 	MOVW 24(R8), R19
 	ADD R19<<2, R5, R19
-	MOVD terms_base+176(FP), R4
+	MOVD terms_base+200(FP), R4
 	B label4
 label3:
 	LDPSW -8(R4), (R1, R3)
@@ -2296,7 +2304,7 @@ label4:
 	MOVW 28(R8), R19
 	ADD R19<<2, R7, R19
 	CBZ R10, label6
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label7
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d429 // fadd v9, v1, v0
@@ -2395,7 +2403,7 @@ label14:
 	BEQ label15
 	VST1.P V8.S[2], 4(R0)
 label15:
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label16
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc09 // fmul v9, v0, v0
@@ -2411,15 +2419,15 @@ label15:
 	WORD $0x4e20d549 // fadd v9, v10, v0
 	WORD $0x4eab1d6a // orr v10, v11, v11
 	WORD $0x4e20cc0a // fmla v10, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d52b // fadd v11, v9, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F11, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d549 // fadd v9, v10, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F9, 0(R0)
 	ADD $16, R15, R0
 	VLD1.P 4(R0), V0.S[0]
@@ -2467,7 +2475,7 @@ label20:
 	WORD $0x4e20d549 // fadd v9, v10, v0
 	WORD $0x4eab1d6a // orr v10, v11, v11
 	WORD $0x4e20cc0a // fmla v10, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $16, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -2478,7 +2486,7 @@ label20:
 	VLD1.P 4(R0), V0.S[2]
 label21:
 	WORD $0x4e20d52b // fadd v11, v9, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $16, R0, R0
 	VST1.P V11.S[0], 4(R0)
 	CMP $1, R10
@@ -2488,7 +2496,7 @@ label21:
 	BEQ label22
 	VST1.P V11.S[2], 4(R0)
 label22:
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $16, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -2499,7 +2507,7 @@ label22:
 	VLD1.P 4(R0), V0.S[2]
 label23:
 	WORD $0x4e20d549 // fadd v9, v10, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $16, R0, R0
 	VST1.P V9.S[0], 4(R0)
 	CMP $1, R10
@@ -2512,7 +2520,7 @@ label24:
 label16:
 	B label5
 label6:
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label25
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d429 // fadd v9, v1, v0
@@ -2547,7 +2555,7 @@ label25:
 	FMOVQ F6, 16(R16)
 	FMOVQ F7, 16(R17)
 	FMOVQ F8, 16(R19)
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label26
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -2563,15 +2571,15 @@ label25:
 	WORD $0x4e20d441 // fadd v1, v2, v0
 	WORD $0x4ea31c62 // orr v2, v3, v3
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F3, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d441 // fadd v1, v2, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F1, 0(R0)
 	FMOVQ 16(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -2587,15 +2595,15 @@ label25:
 	WORD $0x4e20d441 // fadd v1, v2, v0
 	WORD $0x4ea31c62 // orr v2, v3, v3
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F3, 16(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d441 // fadd v1, v2, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F1, 16(R0)
 label26:
 label5:
@@ -2605,21 +2613,21 @@ label2:
 	BGE label1
 	RET
 
-TEXT ·neonDepthwise3(SB), NOSPLIT, $0-248
+TEXT ·neonDepthwise3(SB), NOSPLIT, $0-280
 	MOVD a_base+0(FP), R5
 	MOVD b_base+24(FP), R6
 	MOVD c_Data_base+48(FP), R7
-	MOVD rows_base+152(FP), R8
-	MOVD terms_base+176(FP), R9
-	MOVD columns+200(FP), R10
+	MOVD rows_base+176(FP), R8
+	MOVD terms_base+200(FP), R9
+	MOVD columns+224(FP), R10
 	AND $3, R10
-	MOVD terms_len+184(FP), R0
+	MOVD terms_len+208(FP), R0
 	ADD R0<<3, R9
-	MOVD ahead_0_Address+216(FP), R11
-	MOVD ahead_0_Step+224(FP), R12
-	MOVD ahead_1_Address+232(FP), R13
-	MOVD ahead_1_Step+240(FP), R14
-	MOVD rows_len+160(FP), R2
+	MOVD ahead_0_Address+248(FP), R11
+	MOVD ahead_0_Step+256(FP), R12
+	MOVD ahead_1_Address+264(FP), R13
+	MOVD ahead_1_Step+272(FP), R14
+	MOVD rows_len+184(FP), R2
 	B label2
 label1:
 	MOVW $0x0, R0
@@ -2628,10 +2636,14 @@ label1:
 	WORD $0x4ea01c02 // orr v2, v0, v0
 	WORD $0x4ea01c03 // orr v3, v0, v0
 	WORD $0x4ea01c04 // orr v4, v0, v0
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea01c05 // orr v5, v0, v0
 	WORD $0x4ea01c06 // orr v6, v0, v0
 	WORD $0x4ea01c07 // orr v7, v0, v0
 	WORD $0x4ea01c08 // orr v8, v0, v0
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea01c09 // orr v9, v0, v0
 	WORD $0x4ea01c0a // orr v10, v0, v0
 	WORD $0x4ea01c0b // orr v11, v0, v0
@@ -2644,7 +2656,7 @@ label1:
 	ADD R17<<2, R5, R17
 	MOVW 24(R8), R19
 	ADD R19<<2, R5, R19
-	MOVD terms_base+176(FP), R4
+	MOVD terms_base+200(FP), R4
 	B label4
 label3:
 	LDPSW -8(R4), (R1, R3)
@@ -2697,7 +2709,7 @@ label4:
 	MOVW 28(R8), R19
 	ADD R19<<2, R7, R19
 	CBZ R10, label6
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label7
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d42d // fadd v13, v1, v0
@@ -2812,7 +2824,7 @@ label14:
 	BEQ label15
 	VST1.P V12.S[2], 4(R0)
 label15:
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label16
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc0d // fmul v13, v0, v0
@@ -2828,15 +2840,15 @@ label15:
 	WORD $0x4e20d5cd // fadd v13, v14, v0
 	WORD $0x4eaf1dee // orr v14, v15, v15
 	WORD $0x4e20cc0e // fmla v14, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d5af // fadd v15, v13, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F15, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d5cd // fadd v13, v14, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F13, 0(R0)
 	FMOVQ 16(R15), F0
 	WORD $0x6e20dc0d // fmul v13, v0, v0
@@ -2852,15 +2864,15 @@ label15:
 	WORD $0x4e20d5cd // fadd v13, v14, v0
 	WORD $0x4eaf1dee // orr v14, v15, v15
 	WORD $0x4e20cc0e // fmla v14, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d5af // fadd v15, v13, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F15, 16(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d5cd // fadd v13, v14, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F13, 16(R0)
 	ADD $32, R15, R0
 	VLD1.P 4(R0), V0.S[0]
@@ -2908,7 +2920,7 @@ label20:
 	WORD $0x4e20d5cd // fadd v13, v14, v0
 	WORD $0x4eaf1dee // orr v14, v15, v15
 	WORD $0x4e20cc0e // fmla v14, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $32, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -2919,7 +2931,7 @@ label20:
 	VLD1.P 4(R0), V0.S[2]
 label21:
 	WORD $0x4e20d5af // fadd v15, v13, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $32, R0, R0
 	VST1.P V15.S[0], 4(R0)
 	CMP $1, R10
@@ -2929,7 +2941,7 @@ label21:
 	BEQ label22
 	VST1.P V15.S[2], 4(R0)
 label22:
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $32, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -2940,7 +2952,7 @@ label22:
 	VLD1.P 4(R0), V0.S[2]
 label23:
 	WORD $0x4e20d5cd // fadd v13, v14, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $32, R0, R0
 	VST1.P V13.S[0], 4(R0)
 	CMP $1, R10
@@ -2953,7 +2965,7 @@ label24:
 label16:
 	B label5
 label6:
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label25
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d42d // fadd v13, v1, v0
@@ -3004,7 +3016,7 @@ label25:
 	FMOVQ F10, 32(R16)
 	FMOVQ F11, 32(R17)
 	FMOVQ F12, 32(R19)
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label26
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -3020,15 +3032,15 @@ label25:
 	WORD $0x4e20d441 // fadd v1, v2, v0
 	WORD $0x4ea31c62 // orr v2, v3, v3
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F3, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d441 // fadd v1, v2, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F1, 0(R0)
 	FMOVQ 16(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -3044,15 +3056,15 @@ label25:
 	WORD $0x4e20d441 // fadd v1, v2, v0
 	WORD $0x4ea31c62 // orr v2, v3, v3
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F3, 16(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d441 // fadd v1, v2, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F1, 16(R0)
 	FMOVQ 32(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -3068,15 +3080,15 @@ label25:
 	WORD $0x4e20d441 // fadd v1, v2, v0
 	WORD $0x4ea31c62 // orr v2, v3, v3
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 32(R0), F0
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F3, 32(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 32(R0), F0
 	WORD $0x4e20d441 // fadd v1, v2, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F1, 32(R0)
 label26:
 label5:
@@ -3086,21 +3098,21 @@ label2:
 	BGE label1
 	RET
 
-TEXT ·neonDepthwise4(SB), NOSPLIT, $0-248
+TEXT ·neonDepthwise4(SB), NOSPLIT, $0-280
 	MOVD a_base+0(FP), R5
 	MOVD b_base+24(FP), R6
 	MOVD c_Data_base+48(FP), R7
-	MOVD rows_base+152(FP), R8
-	MOVD terms_base+176(FP), R9
-	MOVD columns+200(FP), R10
+	MOVD rows_base+176(FP), R8
+	MOVD terms_base+200(FP), R9
+	MOVD columns+224(FP), R10
 	AND $3, R10
-	MOVD terms_len+184(FP), R0
+	MOVD terms_len+208(FP), R0
 	ADD R0<<3, R9
-	MOVD ahead_0_Address+216(FP), R11
-	MOVD ahead_0_Step+224(FP), R12
-	MOVD ahead_1_Address+232(FP), R13
-	MOVD ahead_1_Step+240(FP), R14
-	MOVD rows_len+160(FP), R2
+	MOVD ahead_0_Address+248(FP), R11
+	MOVD ahead_0_Step+256(FP), R12
+	MOVD ahead_1_Address+264(FP), R13
+	MOVD ahead_1_Step+272(FP), R14
+	MOVD rows_len+184(FP), R2
 	B label2
 label1:
 	MOVW $0x0, R0
@@ -3109,14 +3121,20 @@ label1:
 	WORD $0x4ea01c02 // orr v2, v0, v0
 	WORD $0x4ea01c03 // orr v3, v0, v0
 	WORD $0x4ea01c04 // orr v4, v0, v0
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea01c05 // orr v5, v0, v0
 	WORD $0x4ea01c06 // orr v6, v0, v0
 	WORD $0x4ea01c07 // orr v7, v0, v0
 	WORD $0x4ea01c08 // orr v8, v0, v0
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea01c09 // orr v9, v0, v0
 	WORD $0x4ea01c0a // orr v10, v0, v0
 	WORD $0x4ea01c0b // orr v11, v0, v0
 	WORD $0x4ea01c0c // orr v12, v0, v0
+	MOVW $0x0, R0
+	VDUP R0, V0.S4
 	WORD $0x4ea01c0d // orr v13, v0, v0
 	WORD $0x4ea01c0e // orr v14, v0, v0
 	WORD $0x4ea01c0f // orr v15, v0, v0
@@ -3129,7 +3147,7 @@ label1:
 	ADD R17<<2, R5, R17
 	MOVW 24(R8), R19
 	ADD R19<<2, R5, R19
-	MOVD terms_base+176(FP), R4
+	MOVD terms_base+200(FP), R4
 	B label4
 label3:
 	LDPSW -8(R4), (R1, R3)
@@ -3191,7 +3209,7 @@ label4:
 	MOVW 28(R8), R19
 	ADD R19<<2, R7, R19
 	CBZ R10, label6
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label7
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d431 // fadd v17, v1, v0
@@ -3322,7 +3340,7 @@ label14:
 	BEQ label15
 	VST1.P V16.S[2], 4(R0)
 label15:
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label16
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc11 // fmul v17, v0, v0
@@ -3338,15 +3356,15 @@ label15:
 	WORD $0x4e20d651 // fadd v17, v18, v0
 	WORD $0x4eb31e72 // orr v18, v19, v19
 	WORD $0x4e20cc12 // fmla v18, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d633 // fadd v19, v17, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F19, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d651 // fadd v17, v18, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F17, 0(R0)
 	FMOVQ 16(R15), F0
 	WORD $0x6e20dc11 // fmul v17, v0, v0
@@ -3362,15 +3380,15 @@ label15:
 	WORD $0x4e20d651 // fadd v17, v18, v0
 	WORD $0x4eb31e72 // orr v18, v19, v19
 	WORD $0x4e20cc12 // fmla v18, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d633 // fadd v19, v17, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F19, 16(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d651 // fadd v17, v18, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F17, 16(R0)
 	FMOVQ 32(R15), F0
 	WORD $0x6e20dc11 // fmul v17, v0, v0
@@ -3386,15 +3404,15 @@ label15:
 	WORD $0x4e20d651 // fadd v17, v18, v0
 	WORD $0x4eb31e72 // orr v18, v19, v19
 	WORD $0x4e20cc12 // fmla v18, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 32(R0), F0
 	WORD $0x4e20d633 // fadd v19, v17, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F19, 32(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 32(R0), F0
 	WORD $0x4e20d651 // fadd v17, v18, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F17, 32(R0)
 	ADD $48, R15, R0
 	VLD1.P 4(R0), V0.S[0]
@@ -3442,7 +3460,7 @@ label20:
 	WORD $0x4e20d651 // fadd v17, v18, v0
 	WORD $0x4eb31e72 // orr v18, v19, v19
 	WORD $0x4e20cc12 // fmla v18, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $48, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -3453,7 +3471,7 @@ label20:
 	VLD1.P 4(R0), V0.S[2]
 label21:
 	WORD $0x4e20d633 // fadd v19, v17, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	ADD $48, R0, R0
 	VST1.P V19.S[0], 4(R0)
 	CMP $1, R10
@@ -3463,7 +3481,7 @@ label21:
 	BEQ label22
 	VST1.P V19.S[2], 4(R0)
 label22:
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $48, R0, R0
 	VLD1.P 4(R0), V0.S[0]
 	CMP $1, R10
@@ -3474,7 +3492,7 @@ label22:
 	VLD1.P 4(R0), V0.S[2]
 label23:
 	WORD $0x4e20d651 // fadd v17, v18, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	ADD $48, R0, R0
 	VST1.P V17.S[0], 4(R0)
 	CMP $1, R10
@@ -3487,7 +3505,7 @@ label24:
 label16:
 	B label5
 label6:
-	MOVBU accumulate+208(FP), R0
+	MOVBU accumulate+240(FP), R0
 	CBZ R0, label25
 	FMOVQ 0(R15), F0
 	WORD $0x4e20d431 // fadd v17, v1, v0
@@ -3554,7 +3572,7 @@ label25:
 	FMOVQ F14, 48(R16)
 	FMOVQ F15, 48(R17)
 	FMOVQ F16, 48(R19)
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	CBZ R0, label26
 	FMOVQ 0(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -3570,15 +3588,15 @@ label25:
 	WORD $0x4e20d441 // fadd v1, v2, v0
 	WORD $0x4ea31c62 // orr v2, v3, v3
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F3, 0(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 0(R0), F0
 	WORD $0x4e20d441 // fadd v1, v2, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F1, 0(R0)
 	FMOVQ 16(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -3594,15 +3612,15 @@ label25:
 	WORD $0x4e20d441 // fadd v1, v2, v0
 	WORD $0x4ea31c62 // orr v2, v3, v3
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F3, 16(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 16(R0), F0
 	WORD $0x4e20d441 // fadd v1, v2, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F1, 16(R0)
 	FMOVQ 32(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -3618,15 +3636,15 @@ label25:
 	WORD $0x4e20d441 // fadd v1, v2, v0
 	WORD $0x4ea31c62 // orr v2, v3, v3
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 32(R0), F0
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F3, 32(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 32(R0), F0
 	WORD $0x4e20d441 // fadd v1, v2, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F1, 32(R0)
 	FMOVQ 48(R15), F0
 	WORD $0x6e20dc01 // fmul v1, v0, v0
@@ -3642,15 +3660,15 @@ label25:
 	WORD $0x4e20d441 // fadd v1, v2, v0
 	WORD $0x4ea31c62 // orr v2, v3, v3
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ 48(R0), F0
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	MOVD sum_base+104(FP), R0
+	MOVD sum_base+128(FP), R0
 	FMOVQ F3, 48(R0)
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ 48(R0), F0
 	WORD $0x4e20d441 // fadd v1, v2, v0
-	MOVD squares_base+128(FP), R0
+	MOVD squares_base+152(FP), R0
 	FMOVQ F1, 48(R0)
 label26:
 label5:
@@ -3660,7 +3678,7 @@ label2:
 	BGE label1
 	RET
 
-TEXT ·neonTransform(SB), NOSPLIT, $0-209
+TEXT ·neonTransform(SB), NOSPLIT, $0-185
 	MOVD out_Data_base+16(FP), R5
 	MOVW out_stride+40(FP), R6
 	LSL $2, R6
@@ -3673,7 +3691,6 @@ TEXT ·neonTransform(SB), NOSPLIT, $0-209
 	MOVD scale_base+112(FP), R11
 	MOVD shift_base+136(FP), R12
 	MOVD gate_base+160(FP), R13
-	MOVD peak_base+184(FP), R14
 	MOVD size_Rows+0(FP), R2
 	MOVD size_Columns+8(FP), R4
 	B label2
@@ -3712,7 +3729,7 @@ label3:
 	WORD $0x4ea81d02 // orr v2, v8, v8
 	WORD $0x4ea91d23 // orr v3, v9, v9
 label5:
-	MOVBU silu+208(FP), R0
+	MOVBU silu+184(FP), R0
 	CBZ R0, label6
 	MOVW $0xbfb8aa3b, R0
 	VDUP R0, V4.S4
@@ -3907,7 +3924,7 @@ label9:
 	WORD $0x4ea81d02 // orr v2, v8, v8
 	WORD $0x4ea91d23 // orr v3, v9, v9
 label11:
-	MOVBU silu+208(FP), R0
+	MOVBU silu+184(FP), R0
 	CBZ R0, label12
 	MOVW $0xbfb8aa3b, R0
 	VDUP R0, V4.S4
@@ -4093,7 +4110,7 @@ label17:
 	WORD $0x4e21cc03 // fmla v3, v0, v1
 	WORD $0x4ea31c60 // orr v0, v3, v3
 label19:
-	MOVBU silu+208(FP), R0
+	MOVBU silu+184(FP), R0
 	CBZ R0, label20
 	MOVW $0xbfb8aa3b, R0
 	VDUP R0, V1.S4
@@ -4174,7 +4191,7 @@ label23:
 	WORD $0x4e21cc03 // fmla v3, v0, v1
 	WORD $0x4ea31c60 // orr v0, v3, v3
 label25:
-	MOVBU silu+208(FP), R0
+	MOVBU silu+184(FP), R0
 	CBZ R0, label26
 	MOVW $0xbfb8aa3b, R0
 	VDUP R0, V1.S4
@@ -4250,7 +4267,7 @@ label16:
 	BGE label15
 	RET
 
-TEXT ·neonRectify(SB), NOSPLIT, $0-209
+TEXT ·neonRectify(SB), NOSPLIT, $0-185
 	MOVD out_Data_base+16(FP), R5
 	MOVW out_stride+40(FP), R6
 	LSL $2, R6
@@ -4263,7 +4280,6 @@ TEXT ·neonRectify(SB), NOSPLIT, $0-209
 	MOVD scale_base+112(FP), R11
 	MOVD shift_base+136(FP), R12
 	MOVD gate_base+160(FP), R13
-	MOVD peak_base+184(FP), R14
 	MOVD size_Rows+0(FP), R2
 	MOVD size_Columns+8(FP), R4
 	B label2
@@ -4305,7 +4321,7 @@ label5:
 	MOVW $0x0, R0
 	VDUP R0, V4.S4
 	WORD $0x4ea41c85 // orr v5, v4, v4
-	MOVBU hardSwish+208(FP), R0
+	MOVBU hardSwish+184(FP), R0
 	CBZ R0, label6
 	MOVW $0xc0400000, R0
 	VDUP R0, V4.S4
@@ -4319,7 +4335,7 @@ label6:
 	WORD $0x4ea61cc1 // orr v1, v6, v6
 	WORD $0x4ea71ce2 // orr v2, v7, v7
 	WORD $0x4ea81d03 // orr v3, v8, v8
-	MOVBU hardSwish+208(FP), R0
+	MOVBU hardSwish+184(FP), R0
 	CBZ R0, label7
 	MOVW $0x3e2aaaab, R0
 	VDUP R0, V4.S4
@@ -4437,7 +4453,7 @@ label12:
 	MOVW $0x0, R0
 	VDUP R0, V4.S4
 	WORD $0x4ea41c85 // orr v5, v4, v4
-	MOVBU hardSwish+208(FP), R0
+	MOVBU hardSwish+184(FP), R0
 	CBZ R0, label13
 	MOVW $0xc0400000, R0
 	VDUP R0, V4.S4
@@ -4451,7 +4467,7 @@ label13:
 	WORD $0x4ea61cc1 // orr v1, v6, v6
 	WORD $0x4ea71ce2 // orr v2, v7, v7
 	WORD $0x4ea81d03 // orr v3, v8, v8
-	MOVBU hardSwish+208(FP), R0
+	MOVBU hardSwish+184(FP), R0
 	CBZ R0, label14
 	MOVW $0x3e2aaaab, R0
 	VDUP R0, V4.S4
@@ -4560,7 +4576,7 @@ label21:
 	MOVW $0x0, R0
 	VDUP R0, V1.S4
 	WORD $0x4ea11c22 // orr v2, v1, v1
-	MOVBU hardSwish+208(FP), R0
+	MOVBU hardSwish+184(FP), R0
 	CBZ R0, label22
 	MOVW $0xc0400000, R0
 	VDUP R0, V1.S4
@@ -4568,7 +4584,7 @@ label21:
 label22:
 	WORD $0x4e22f401 // fmax v1, v0, v2
 	WORD $0x4ea11c20 // orr v0, v1, v1
-	MOVBU hardSwish+208(FP), R0
+	MOVBU hardSwish+184(FP), R0
 	CBZ R0, label23
 	MOVW $0x3e2aaaab, R0
 	VDUP R0, V1.S4
@@ -4620,7 +4636,7 @@ label28:
 	MOVW $0x0, R0
 	VDUP R0, V1.S4
 	WORD $0x4ea11c22 // orr v2, v1, v1
-	MOVBU hardSwish+208(FP), R0
+	MOVBU hardSwish+184(FP), R0
 	CBZ R0, label29
 	MOVW $0xc0400000, R0
 	VDUP R0, V1.S4
@@ -4628,7 +4644,7 @@ label28:
 label29:
 	WORD $0x4e22f401 // fmax v1, v0, v2
 	WORD $0x4ea11c20 // orr v0, v1, v1
-	MOVBU hardSwish+208(FP), R0
+	MOVBU hardSwish+184(FP), R0
 	CBZ R0, label30
 	MOVW $0x3e2aaaab, R0
 	VDUP R0, V1.S4

@@ -48,8 +48,10 @@ func both[T any](t *trial, next func() T) (first, second T) {
 	return first, second
 }
 
+// reach bounds the offsets in the tables of a product.
+const reach = 40
+
 func (t *trial) product(kind Kind) Product {
-	const reach = 40
 	columns := t.size.Columns
 	p := Product{A: t.numbers(2*reach + columns), B: t.numbers(reach + columns), Columns: columns, Kind: kind, Accumulate: t.coin()}
 	p.Sum, p.Squares = both(t, t.slice)
@@ -71,7 +73,7 @@ func functions(k *Kernels) map[string]function {
 		"Exp": k.Exp, "Log": k.Log, "Sqrt": k.Sqrt, "Sigmoid": k.Sigmoid, "Softplus": k.Softplus,
 		"Add": k.Add, "Sub": k.Sub, "Mul": k.Mul, "Div": k.Div, "Min": k.Min, "Max": k.Max, "Greater": k.Greater,
 		"SixFromSix": k.SixFromSix, "FourFromSix": k.FourFromSix, "SixFromFour": k.SixFromFour,
-		"SiLU": func(size Size, out, x, _ Matrix) { k.Transform(size, out, x, Matrix{}, nil, nil, nil, nil, true) },
+		"SiLU": func(size Size, out, x, _ Matrix) { k.Transform(size, out, x, Matrix{}, nil, nil, nil, true) },
 	}
 }
 
@@ -83,8 +85,8 @@ func calls(k *Kernels) map[string]func(t *trial) {
 			add, _ := both(t, t.matrix)
 			scale, shift := both(t, t.slice)
 			gate, _ := both(t, t.slice)
-			k.Transform(t.size, t.matrix(), t.matrix(), add, scale, shift, gate, nil, t.coin())
-			k.Rectify(t.size, t.matrix(), t.matrix(), add, scale, shift, gate, nil, t.coin())
+			k.Transform(t.size, t.matrix(), t.matrix(), add, scale, shift, gate, t.coin())
+			k.Rectify(t.size, t.matrix(), t.matrix(), add, scale, shift, gate, t.coin())
 		},
 		"BackwardEpilogue": func(t *trial) {
 			add, _ := both(t, t.matrix)

@@ -38,7 +38,7 @@ func (m Matrix) row(i, length int) []float32 {
 	return m.Data[i*m.Stride():][:length]
 }
 
-func denseTile(a, b []float32, c Mixed, _, sum, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, _ [2]Stream) {
+func denseTile(a, b []float32, c Mixed, _, _, sum, squares []float32, rows []Row, terms []Term, columns, _ int, accumulate bool, _ [2]Stream) {
 	for _, row := range rows {
 		var s0, s1, s2, s3, s4, s5, s6, s7 float32
 		for _, term := range terms {
@@ -50,7 +50,7 @@ func denseTile(a, b []float32, c Mixed, _, sum, squares []float32, rows []Row, t
 	}
 }
 
-func depthwiseTile(a, b []float32, c Mixed, _, sum, squares []float32, rows []Row, terms []Term, columns int, accumulate bool, _ [2]Stream) {
+func depthwiseTile(a, b []float32, c Mixed, _, _, sum, squares []float32, rows []Row, terms []Term, columns, _ int, accumulate bool, _ [2]Stream) {
 	for _, row := range rows {
 		var sums [8]float32
 		for _, term := range terms {
@@ -121,8 +121,8 @@ func rectify(x float32, hardSwish bool) float32 {
 	return max(x, 0)
 }
 
-func transform(activate func(x float32, choice bool) float32) func(size Size, out, x, add Matrix, scale, shift, gate, peak []float32, choice bool) {
-	return func(size Size, out, x, add Matrix, scale, shift, gate, _ []float32, choice bool) {
+func transform(activate func(x float32, choice bool) float32) func(size Size, out, x, add Matrix, scale, shift, gate []float32, choice bool) {
+	return func(size Size, out, x, add Matrix, scale, shift, gate []float32, choice bool) {
 		for i := range size.Rows {
 			out, add := out.row(i, size.Columns), add.row(i, size.Columns)
 			for j, x := range x.row(i, size.Columns) {

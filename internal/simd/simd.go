@@ -12,6 +12,11 @@ import (
 // Slack is the most elements that a [Product] reads past its last column. It uses none of them.
 const Slack = 16
 
+// RunStep is the terms that a product of integers takes at once. They are adjacent in A.
+const RunStep = 4
+
+const cacheLine = 64
+
 // Supported lists the kernels that this processor can run, fastest first.
 func Supported() []*Kernels { return append(native(), &portable) }
 
@@ -55,6 +60,9 @@ type Product struct {
 	Groups, GroupDepth int
 	// Half says that C holds bfloat16, as a [Mixed] may.
 	Half bool
+	// Run is the most terms of [Int16Pairs] that are summed as integers, before they are added in float32. It is a
+	// multiple of [RunStep], the terms are one or more whole runs, and the sum of each must fit 32 bits.
+	Run int
 	// Scale multiplies each column of the sums of [Int16Pairs].
 	Scale []float32
 	// Accumulate adds to C.
@@ -68,7 +76,8 @@ type Product struct {
 // Unit runs kernels for one goroutine.
 type Unit struct {
 	*Kernels
-	last [8]Row
+	last    [8]Row
+	partial [13*8 + 16]float32 // the largest tile, and room to start it on a cache line
 }
 
 // Multiply computes a product, in panels of columns whose part of B stays in the cache.
@@ -84,7 +93,7 @@ func (u *Unit) Multiply(p Product) {
 		last = append(last, rest[min(len(last), len(rest)-1)])
 	}
 
-	groups := max(1, p.Groups)
+	groups, partial := max(1, p.Groups), u.partial[-uintptr(unsafe.Pointer(&u.partial))%cacheLine/4:]
 	vectors := (p.Columns/groups + u.lanes - 1) / u.lanes
 	panels, steps := (vectors+len(t.tiles)-1)/len(t.tiles), blocks*(len(p.Terms)/t.termsPerFetch)
 	ahead := [2]Stream{stream(p.Ahead[0], p.B, groups*panels*steps), stream(p.Ahead[1], p.B, groups*panels*steps)}
@@ -98,13 +107,13 @@ func (u *Unit) Multiply(p Product) {
 				a = a[column:]
 			}
 			if len(whole) > 0 {
-				tile(a, b, c, scale, from(p.Sum, column), from(p.Squares, column), whole, p.Terms, columns, p.Accumulate, ahead)
+				tile(a, b, c, scale, partial, from(p.Sum, column), from(p.Squares, column), whole, p.Terms, columns, p.Run, p.Accumulate, ahead)
 			}
 			for i := range ahead {
 				ahead[i].Address += uintptr(steps) * ahead[i].Step
 			}
 			if len(last) > 0 {
-				tile(a, b, c, scale, nil, nil, last, p.Terms, columns, p.Accumulate, ahead)
+				tile(a, b, c, scale, partial, nil, nil, last, p.Terms, columns, p.Run, p.Accumulate, ahead)
 			}
 			column, vectors = column+columns, vectors-width
 		}
@@ -124,7 +133,6 @@ func stream(memory, atHand []float32, steps int) Stream {
 	if len(memory) == 0 || steps == 0 {
 		return Stream{Address: uintptr(unsafe.Pointer(unsafe.SliceData(atHand)))}
 	}
-	const cacheLine = 64
 	return Stream{uintptr(unsafe.Pointer(&memory[0])), uintptr(min(cacheLine, (4*len(memory)+steps-1)/steps))}
 }
 

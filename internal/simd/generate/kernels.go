@@ -41,11 +41,11 @@ var kernels = []kernel{
 	{"Magnitudes", 1, magnitudes},
 }
 
-// pairKernels need a halfMachine.
-var pairKernels = []kernel{
-	{"Quantise", 4, quantise},
-	{"Interleave", 4, interleave},
-}
+// The kernels that need an integerMachine, and those that need a halfMachine.
+var (
+	integerKernels = []kernel{{"Peaks", 4, peaks}, {"Quantise", 4, quantise}}
+	halfKernels    = []kernel{{"Interleave", 4, interleave}}
+)
 
 func unary(f func(x vector) vector) func(step) {
 	return func(s step) { s.write("out", 0, f(s.matrix("x", 0))) }
@@ -63,11 +63,6 @@ func transform(activate func(s step, x vector)) func(step) {
 		s.update(x, "gate", func() vector { return x.mul(s.slice("gate", 0)) })
 		s.update(x, "add", func() vector { return x.add(s.stream("add")) })
 		s.write("out", 0, x)
-		if _, ok := s.machine.(halfMachine); ok {
-			s.when("peak", func() { // compared as integers, among which NaN is the largest
-				s.fold("peak", x.magnitude(), func(x, y vector) vector { return x.apply(maxBits, y) })
-			})
-		}
 	}
 
 }
@@ -262,9 +257,14 @@ func magnitudes(s step) {
 	}
 }
 
+// peaks compares magnitudes as integers, among which NaN is the largest.
+func peaks(s step) {
+	s.fold("peaks", s.matrix("x", 0).magnitude(), func(x, y vector) vector { return x.apply(maxBits, y) })
+}
+
 func quantise(s step) {
 	x := s.matrix("x", 0).mul(s.uniform(s.scalar("factor")))
-	s.machine.(halfMachine).as(int16s, func() { s.write("out", 0, x) })
+	s.machine.(integerMachine).as(int16s, func() { s.write("out", 0, x) })
 }
 
 func interleave(s step) {

@@ -61,7 +61,8 @@ type instructionSet interface {
 type tileShape struct {
 	kind          productKind
 	height, width int
-	unroll        int // terms in a pass of the inner loop, which fetches one line of each stream
+	unroll        int  // terms in a pass of the inner loop, which fetches one line of each stream
+	longRuns      bool // sums integers for as long as the argument run says, on a machine with no adders to spare
 }
 
 // productKind is the name of a Kind.
@@ -106,7 +107,7 @@ type machine interface {
 type tileMachine interface {
 	machine
 	// eachTerm loops over the terms. Its body may load b, and reach a through factor. In a product of integers it takes
-	// a run of terms at once, which a location's row and a factor's plane then count.
+	// several terms at once, which a location's row and a factor's plane then count.
 	eachTerm(body func())
 	// factor is what a row of a holds for the term: one number or, if the product is depthwise, a vector.
 	factor(row, plane int) register
@@ -116,6 +117,13 @@ type tileMachine interface {
 	finish(body func())
 }
 
+// runMachine is a tileMachine that takes the terms in runs.
+type runMachine interface {
+	// eachRun loops over the runs, in each of which body calls eachTerm. Then comes resume, unless the run is the first,
+	// and suspend, unless it is the last. Those two may reach partial.
+	eachRun(body, resume, suspend func())
+}
+
 // expMachine is a machine with instructions for the parts of an exponential.
 type expMachine interface {
 	// fraction is x − floor(x), and scale is y·2^floor(x).
@@ -123,10 +131,15 @@ type expMachine interface {
 	scale(y, x register) register
 }
 
-// halfMachine is a machine that can hold numbers of 16 bits in memory.
-type halfMachine interface {
+// integerMachine is a machine with products of int16.
+type integerMachine interface {
 	// as runs body, whose loads and stores take memory as the given type.
 	as(element elementType, body func())
+}
+
+// halfMachine is a machine that can hold bfloat16 in memory.
+type halfMachine interface {
+	integerMachine
 	// byType runs body as the type that a Mixed argument turns out to have.
 	byType(argument string, body func())
 }

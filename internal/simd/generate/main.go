@@ -41,18 +41,19 @@ func main() {
 		log.Fatal(err)
 	}
 	amd64 := &output{architecture: x86{}, declarations: declarations}
+	amd64.function("extendedFeatures", amd64.field("control"), extendedFeatures)
 	common := []string{
 		"control: " + amd64.function("exchangeMode", amd64.field("control"), control),
 		"transposeBlocks: " + amd64.function("transposeBlocks", amd64.field("transposeBlocks"), transposeBlocks),
 	}
 	amd64.kernels(target{newAVX512(), "avx512", "AVX-512", 16, []tileShape{
-		{dense, 8, 3, 2}, {depthwise, 4, 4, 1}, {bfloat16Pairs, 8, 3, 2}, {int16Pairs, 8, 2, integerRun}, {shortDense, 4, 4, 2},
+		{dense, 8, 3, 2, false}, {depthwise, 4, 4, 1, false}, {bfloat16Pairs, 8, 3, 2, false}, {int16Pairs, 8, 2, runStep, false}, {shortDense, 4, 4, 2, false},
 	}}, common...)
-	amd64.kernels(target{newAVX2(), "avx2", "AVX2", 8, []tileShape{{dense, 4, 3, 4}, {depthwise, 4, 2, 1}}}, common...)
+	amd64.kernels(target{newAVX2(), "avx2", "AVX2", 8, []tileShape{{dense, 4, 3, 4, false}, {depthwise, 4, 2, 1, false}, {int16Pairs, 4, 2, runStep, true}}}, common...)
 
 	machine := new(neon)
 	arm64 := &output{architecture: machine, declarations: declarations}
-	arm64.kernels(target{machine, "neon", "NEON", neonLanes, []tileShape{{dense, 8, 3, 1}, {depthwise, 4, 4, 1}}})
+	arm64.kernels(target{machine, "neon", "NEON", neonLanes, []tileShape{{dense, 8, 3, 1, false}, {depthwise, 4, 4, 1, false}}})
 	if err := errors.Join(amd64.save("amd64"), arm64.save("arm64")); err != nil {
 		log.Fatal(err)
 	}
@@ -100,8 +101,11 @@ func (o *output) kernels(set target, fields ...string) {
 		tilings += o.tiling(set, widest) + ",\n"
 	}
 	fields = append(fields, fmt.Sprintf("Name: %q", set.name), fmt.Sprintf("lanes: %d", set.lanes), tilings+"}")
+	if _, ok := set.instructionSet.(integerMachine); ok {
+		wanted = slices.Concat(wanted, integerKernels)
+	}
 	if _, ok := set.instructionSet.(halfMachine); ok {
-		wanted = slices.Concat(kernels, pairKernels)
+		wanted = slices.Concat(wanted, halfKernels)
 	}
 	for _, k := range wanted {
 		fields = append(fields, k.name+": "+o.function(set.variable+k.name, o.field(k.name), func() {

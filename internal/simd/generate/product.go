@@ -2,30 +2,25 @@ package main
 
 // multiply describes a tile of a product, whose sums stay in registers through all the terms.
 func (shape tileShape) multiply(m tileMachine) {
-	s := step{m, shape.height}
-	zero := m.constant(0)
-	sums := make([]vector, shape.width)
-	for j := range sums {
-		sums[j].machine = m
-		for range shape.height {
-			sums[j].rows = append(sums[j].rows, m.clone(zero))
+	s, sums := step{m, shape.height}, make([]vector, shape.width)
+	sum := func() {
+		for j := range sums {
+			sums[j] = s.filled(0)
 		}
+		m.eachTerm(func() { shape.add(m, sums) })
 	}
-
-	m.eachTerm(func() {
-		if shape.kind == int16Pairs {
-			shape.addRun(m, sums)
-		} else {
-			shape.addTerm(m, sums)
-		}
-	})
+	if shape.longRuns {
+		sumRuns(m, sums, sum)
+	} else {
+		sum()
+	}
 
 	m.finish(func() {
 		if shape.kind == int16Pairs {
 			for j, sum := range sums {
-				scale := m.load(location{argument: "scale", plane: j})
+				scale := s.slice("scale", j)
 				for _, x := range sum.rows {
-					m.move(x, m.apply(mul, x, scale))
+					m.move(x, m.apply(mul, x, scale.row(0)))
 				}
 			}
 		}
@@ -47,6 +42,33 @@ func (shape tileShape) multiply(m tileMachine) {
 	})
 }
 
+// sumRuns sums each run as integers, and adds the runs in float32. Their total waits in memory, to spare the registers.
+func sumRuns(m tileMachine, sums []vector, sum func()) {
+	each := func(visit func(x register, at location)) {
+		for j, sum := range sums {
+			for i, x := range sum.rows {
+				visit(x, location{argument: "partial", plane: j*len(sum.rows) + i})
+			}
+		}
+	}
+	m.(runMachine).eachRun(func() {
+		sum()
+		each(func(x register, _ location) { m.move(x, m.convert(toFloat, x)) })
+	}, func() {
+		each(func(x register, at location) { m.move(x, m.apply(add, x, m.load(at))) })
+	}, func() {
+		each(func(x register, at location) { m.store(at, x) })
+	})
+}
+
+func (shape tileShape) add(m tileMachine, sums []vector) {
+	if shape.kind == int16Pairs && !shape.longRuns {
+		shape.addRun(m, sums)
+	} else {
+		shape.addTerms(m, sums)
+	}
+}
+
 func (shape tileShape) loadB(m tileMachine, term int) (b []register) {
 	for j := range shape.width {
 		b = append(b, m.load(location{argument: "b", row: term, plane: j}))
@@ -54,25 +76,35 @@ func (shape tileShape) loadB(m tileMachine, term int) (b []register) {
 	return b
 }
 
-func (shape tileShape) addTerm(m tileMachine, sums []vector) {
-	b := shape.loadB(m, 0)
-	for i := range shape.height {
-		var a register
-		for j, sum := range sums {
-			if j == 0 || shape.kind == depthwise {
-				a = m.factor(i, j)
+// terms is the number that the kernel takes at once. They are adjacent in a.
+func (shape tileShape) terms() int {
+	if shape.kind == int16Pairs {
+		return runStep
+	}
+	return 1
+}
+
+func (shape tileShape) addTerms(m tileMachine, sums []vector) {
+	for term := range shape.terms() {
+		b := shape.loadB(m, term)
+		for i := range shape.height {
+			var a register
+			for j, sum := range sums {
+				if j == 0 || shape.kind == depthwise {
+					a = m.factor(i, term+j)
+				}
+				m.accumulate(sum.rows[i], a, b[j])
 			}
-			m.accumulate(sum.rows[i], a, b[j])
 		}
 	}
 }
 
-// integerRun is IntegerRun of package simd.
-const integerRun = 4
+// runStep is RunStep of package simd.
+const runStep = 4
 
-// addRun sums a run of terms as integers. The run is then added in float32, by execution units that are otherwise idle.
+// addRun sums the shortest run as integers. It is then added in float32, by execution units that are otherwise idle.
 func (shape tileShape) addRun(m tileMachine, sums []vector) {
-	var b [integerRun][]register
+	var b [runStep][]register
 	for term := range b {
 		b[term] = shape.loadB(m, term)
 	}

@@ -75,6 +75,10 @@ type variant interface {
 	mask(lanes reg.GPVirtual) operand.Op
 	loadMasked(from operand.Mem, mask, to operand.Op)
 	storeMasked(from, mask operand.Op, to operand.Mem)
+	// storeHalves stores numbers of 16 bits. The mask is optional.
+	storeHalves(from, mask operand.Op, to operand.Mem)
+	// dotIntegers adds the two products of int16 in each lane of two operands to a third.
+	dotIntegers(operands ...operand.Op)
 }
 
 func (m *avx) declare(name string, v variant) {
@@ -231,5 +235,14 @@ func control() {
 	old := asm.GP32()
 	asm.MOVL(mode, old)
 	asm.Store(old, asm.ReturnIndex(0))
+	asm.RET()
+}
+
+// extendedFeatures writes the function that returns ECX from a part of CPUID's leaf 7. It has the signature of control.
+func extendedFeatures() {
+	asm.MOVL(operand.U32(7), reg.EAX)
+	asm.MOVL(address(argument("mode")), reg.ECX)
+	asm.CPUID()
+	asm.Store(reg.ECX, asm.ReturnIndex(0))
 	asm.RET()
 }

@@ -7,9 +7,10 @@ import (
 	"strconv"
 
 	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
-func (m *avx512) as(element elementType, body func()) {
+func (m *avx) as(element elementType, body func()) {
 	known := maps.Clone(m.known)
 	m.held = element
 	body()
@@ -36,9 +37,9 @@ func loadHalves(from operand.Mem, mask, to operand.Op) {
 	asm.VPSLLD(operand.U8(16), to, to)
 }
 
-func storeHalves(element elementType, x, mask operand.Op, to operand.Mem) {
+func (m *avx512) storeHalves(x, mask operand.Op, to operand.Mem) {
 	narrow := asm.ZMM()
-	if element == int16s {
+	if m.held == int16s {
 		asm.VCVTPS2DQ(x, narrow)
 		asm.VPMOVDW(narrow, narrow.AsY())
 	} else {
@@ -49,6 +50,27 @@ func storeHalves(element elementType, x, mask operand.Op, to operand.Mem) {
 	} else {
 		asm.VMOVDQU16(narrow.AsY(), mask, to)
 	}
+}
+
+// storeHalves stores int16, whose columns come in pairs.
+func (m *avx2) storeHalves(x, mask operand.Op, to operand.Mem) {
+	narrow := func(x operand.Op) operand.Op {
+		out := asm.YMM()
+		asm.VEXTRACTI128(operand.U8(1), x, out.AsX())
+		asm.VPACKSSDW(out.AsX(), x.(reg.VecVirtual).AsX(), out.AsX())
+		return out.AsX()
+	}
+	if x = narrow(m.result(asm.VCVTPS2DQ, x).(operand.Op)); mask == nil {
+		asm.VMOVUPS(x, to)
+	} else {
+		asm.VMASKMOVPS(x, narrow(mask), to)
+	}
+}
+
+func (m *avx512) dotIntegers(operands ...operand.Op) { asm.VPDPWSSD(operands...) }
+
+func (m *avx2) dotIntegers(operands ...operand.Op) {
+	asm.VPADDD(m.result(asm.VPMADDWD, operands[0], operands[1]).(operand.Op), operands[2], operands[2])
 }
 
 // Neither avo nor Go's assembler knows the instructions for bfloat16. Others with the same operands stand in for them

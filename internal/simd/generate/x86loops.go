@@ -181,7 +181,7 @@ func (m *avx) loadFrom(from operand.Mem, mask operand.Op) reg.VecVirtual {
 func (m *avx) storeTo(to operand.Mem, mask, x operand.Op) {
 	switch {
 	case m.held != float32s:
-		storeHalves(m.held, x, mask, to)
+		m.variant.storeHalves(x, mask, to)
 	case mask == nil:
 		asm.VMOVUPS(x, to)
 	default:

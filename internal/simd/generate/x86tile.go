@@ -8,17 +8,17 @@ import (
 // avxTile writes a product. It has too few registers to keep its loops' ends anywhere but on the stack.
 type avxTile struct {
 	variant
-	avx               *avx
-	shape             tileShape
-	rows              reg.GPVirtual
-	termsEnd, saved   operand.Mem
-	streams           []reg.GPVirtual
-	starts            []operand.Mem // of the tile's rows, in a and then in c
-	b, aIndex, bIndex reg.GPVirtual
-	term              reg.GPVirtual
-	entry, bEntry     int        // bytes from term to the present one, and to that of bIndex
-	mask              operand.Op // of the last vector
-	c                 elementType
+	avx                     *avx
+	shape                   tileShape
+	rows                    reg.GPVirtual
+	termsEnd, runEnd, saved operand.Mem
+	streams                 []reg.GPVirtual
+	starts                  []operand.Mem // of the tile's rows, in a and then in c
+	b, aIndex, bIndex       reg.GPVirtual
+	term                    reg.GPVirtual
+	entry, bEntry           int        // bytes from term to the present one, and to that of bIndex
+	mask                    operand.Op // of the last vector
+	c                       elementType
 }
 
 func (m *avx) product(shape tileShape, body func(tileMachine)) {
@@ -60,31 +60,62 @@ func (t *avxTile) lookUpRows(slice string, field int) {
 	}
 }
 
-func (t *avxTile) eachTerm(body func()) {
+// walkTerms lends body the register of the rows.
+func (t *avxTile) walkTerms(body func()) {
 	t.lookUpRows("a", 0)
 	asm.MOVQ(t.rows, t.saved)
 	t.term, t.b = fetch(base("terms")), fetch(base("b"))
-	term := func(i int) {
-		t.entry, t.aIndex, t.bEntry = i*entryBytes, nil, -1
-		body()
-	}
-	bodies := t.shape.unroll
-	if t.shape.kind == int16Pairs {
-		bodies = 1
-	}
-	t.avx.count(t.term, t.shape.unroll*entryBytes, t.termsEnd, func() {
-		for i := range bodies {
-			term(i)
+	body()
+	asm.MOVQ(t.saved, t.rows)
+}
+
+// addTerms calls body for the terms before an end, so many in each pass. Passes of the usual length fetch the streams.
+func (t *avxTile) addTerms(end operand.Mem, count int, body func()) {
+	t.avx.count(t.term, count*entryBytes, end, func() {
+		for i := range count / t.shape.terms() {
+			t.entry, t.aIndex, t.bEntry = i*entryBytes, nil, -1
+			body()
 		}
 		for i, stream := range t.streams {
-			asm.PREFETCHT1(operand.Mem{Base: stream})
-			asm.ADDQ(streamField(i, "Step"), stream)
+			if count == t.shape.unroll {
+				asm.PREFETCHT1(operand.Mem{Base: stream})
+				asm.ADDQ(streamField(i, "Step"), stream)
+			}
 		}
 	})
-	if bodies > 1 {
-		t.avx.count(t.term, entryBytes, t.termsEnd, func() { term(0) })
+}
+
+func (t *avxTile) eachTerm(body func()) {
+	if t.shape.longRuns {
+		t.addTerms(t.runEnd, t.shape.unroll, body)
+		return
 	}
-	asm.MOVQ(t.saved, t.rows)
+	t.walkTerms(func() {
+		if t.addTerms(t.termsEnd, t.shape.unroll, body); t.shape.unroll > t.shape.terms() {
+			t.addTerms(t.termsEnd, 1, body)
+		}
+	})
+}
+
+func (t *avxTile) eachRun(body, resume, suspend func()) {
+	top, first := t.avx.label("run"), asm.AllocLocal(8)
+	t.runEnd = asm.AllocLocal(8)
+	asm.MOVQ(operand.I32(1), first)
+	t.walkTerms(func() {
+		asm.Label(string(top))
+		end := fetch(address(argument("run")))
+		asm.LEAQ(operand.Mem{Base: t.term, Index: end, Scale: entryBytes}, end)
+		asm.MOVQ(end, t.runEnd)
+		body()
+		asm.CMPQ(first, operand.U8(0))
+		t.avx.unless(asm.JNE, resume)
+		asm.CMPQ(t.term, t.termsEnd)
+		t.avx.unless(asm.JGE, func() {
+			suspend()
+			asm.MOVQ(operand.I32(0), first)
+			asm.JMP(top)
+		})
+	})
 }
 
 func (t *avxTile) factor(row, plane int) register {
@@ -101,7 +132,7 @@ func (t *avxTile) factor(row, plane int) register {
 func (t *avxTile) accumulate(sum, factor, b register) {
 	map[productKind]func(...operand.Op){
 		dense: asm.VFMADD231PS, shortDense: asm.VFMADD231PS, depthwise: asm.VFMADD231PS,
-		bfloat16Pairs: dotBFloat16, int16Pairs: asm.VPDPWSSD,
+		bfloat16Pairs: dotBFloat16, int16Pairs: t.variant.dotIntegers,
 	}[t.shape.kind](factor.(operand.Op), b.(operand.Op), sum.(operand.Op))
 }
 
