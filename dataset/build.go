@@ -147,7 +147,7 @@ func (d *decoder) readWhole(ctx context.Context, reader *audio.Reader, e *entry,
 	return nil
 }
 
-// readExcerpt takes one of the clips that the whole recording would be cut into.
+// readExcerpt takes some of the clips that the whole recording would be cut into.
 func (d *decoder) readExcerpt(reader *audio.Reader, length estimate, e *entry, keep func(segment []float32)) error {
 	seconds := length.likely
 	if !length.isStated {
@@ -160,12 +160,15 @@ func (d *decoder) readExcerpt(reader *audio.Reader, length estimate, e *entry, k
 	if err := reader.Jump(float64(e.Start) / float64(d.Rate)); err != nil {
 		return err
 	}
-	n, err := reader.Read(d.signal[:d.ClipSamples])
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	if e.Duration = float64(n) / float64(d.Rate); n > 0 {
-		keep(d.signal[:n])
+	for range openingCost(e.Key.Name) {
+		n, err := reader.Read(d.signal[:d.ClipSamples])
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if n == d.ClipSamples || n > 0 && e.Extents == nil { // only a recording that is shorter than a clip is padded
+			keep(d.signal[:n])
+			e.Duration += float64(n) / float64(d.Rate)
+		}
 	}
 	return nil
 }

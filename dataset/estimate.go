@@ -39,7 +39,7 @@ func estimateLengths(ctx context.Context, files []*file, probes int) (total floa
 		groups[g] = append(groups[g], f)
 	}
 	for _, alike := range groups {
-		if err := estimateAlike(ctx, alike, probes); err != nil {
+		if err := estimateAlike(ctx, alike, max(probes/openingCost(alike[0].name), fewProbes)); err != nil {
 			return 0, err
 		}
 	}
@@ -84,6 +84,15 @@ func estimateAlike(ctx context.Context, files []*file, probes int) error {
 		}
 	}
 	return err
+}
+
+// openingCost is 1 for most formats, and higher for those that need a start of ffmpeg. Of these, fewer are probed, and an
+// excerpt has so many clips. Stored samples depend on it.
+func openingCost(name string) int {
+	if audio.HasExtension(name) && !hasExtension(name, ".wav .wave .bwf .rf64 .flac .ogg .oga .mp3") {
+		return 16
+	}
+	return 1
 }
 
 func (o Options) clipSeconds() float64 { return float64(o.ClipSamples) / float64(o.Rate) }

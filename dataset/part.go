@@ -40,7 +40,7 @@ type file struct {
 	isBlank bool // a table names it, but leaves unknown what it holds
 
 	estimate estimate
-	excerpt  int // if not 0, the file stands for one of its recording's clips, counted from 1
+	excerpt  int // if not 0, the file stands for an excerpt of its recording, which starts with this clip, counted from 1
 
 	// Set by decoding.
 	start     int // of an excerpt, in samples

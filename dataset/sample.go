@@ -16,7 +16,7 @@ import (
 type Sample struct {
 	Share  float64  `json:"share"`
 	Clips  int      `json:"clips"`
-	Copies []string `json:"copies,omitempty"` // clips that are left out, since they have the sound of validation audio
+	Copies []string `json:"copies,omitempty"` // excerpts that are left out, since they have the sound of validation audio
 }
 
 // budget returns the most clips that are taken whole, and the size of the sample if there are more.
@@ -69,7 +69,7 @@ func (s *survey) sample(ctx context.Context, o Options) (sample Sample, err erro
 	return sample, nil
 }
 
-// drawExcerpts gives each clip a number between 0 and 1, and takes those below the share. A recording's name decides
+// drawExcerpts gives each possible excerpt a number between 0 and 1, and takes those below the share. A recording's name decides
 // its first, and the others follow in steps of the golden ratio, which spreads those that are taken evenly over it.
 // So a larger share adds to a smaller one, and a new recording changes nothing for the others.
 func (p *part) drawExcerpts(share float64, o Options) {
@@ -81,7 +81,7 @@ func (p *part) drawExcerpts(share float64, o Options) {
 		p.archive = append(p.archive, f)
 		hash := sha256.Sum256([]byte(f.name))
 		number := binary.LittleEndian.Uint64(hash[:])
-		for clip := range o.clipsIn(f.estimate.longest) {
+		for clip, clips, step := 0, o.clipsIn(f.estimate.longest), openingCost(f.name); clip < clips; clip += step {
 			if number += golden; float64(number) < share*math.MaxUint64 {
 				excerpt := *f
 				excerpt.excerpt = clip + 1
@@ -174,14 +174,15 @@ func (s *Set) addExcerpts(ctx context.Context, from *survey, scored []stretch, o
 	s.Sample.Clips = 0
 	for _, f := range excerpts {
 		if _, isCopy := slices.BinarySearch(s.Sample.Copies, f.excerptKey()); !isCopy {
-			only := f.recording.segments[0]
-			s.Unlabeled = append(s.Unlabeled, Clip{Name: f.name, Start: f.start, Samples: only.samples, Gain: only.gain})
+			for i, own := range f.recording.segments {
+				s.Unlabeled = append(s.Unlabeled, Clip{Name: f.name, Start: f.start + i*o.ClipSamples, Samples: own.samples, Gain: own.gain})
+			}
 			s.UnlabeledPrints, s.Checksums[f.key()] = append(s.UnlabeledPrints, f.print), f.checksum
-			s.Sample.Clips++
+			s.Sample.Clips += len(f.recording.segments)
 		}
 	}
 	if n := len(s.Sample.Copies); n > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("Kept out of training, since validation audio has their sound: %s.", wording.Count(n, "unlabelled clip")))
+		s.Notes = append(s.Notes, fmt.Sprintf("Kept out of training, since validation audio has their sound: %s.", wording.Count(n, "unlabelled excerpt")))
 	}
 	return nil
 }

@@ -52,6 +52,9 @@ func TestASampleIsEvenAndCostsItsSize(t *testing.T) {
 			t.Errorf("the halves of night %d give %v clips, not about 10 each", number, halves)
 		}
 	}
+	if got, want := placesOf(set.Unlabeled[:3]), []string{"nights/0.wav 3000", "nights/0.wav 16000", "nights/0.wav 29000"}; !slices.Equal(got, want) {
+		t.Errorf("the sample starts with %q, so stored runs would resume on other clips", got)
+	}
 	f.options.UnlabeledHours = 0
 	if all := f.load(); !isSubset(placesOf(set.Unlabeled), placesOf(all.Unlabeled)) || all.Sample.Share != 0 || all.Fingerprint == set.Fingerprint {
 		t.Error("the sample's clips are not among those of the whole")
@@ -111,6 +114,24 @@ func TestAFewLongFilesAreNotJudgedByManyShortOnes(t *testing.T) {
 	f.options.UnlabeledHours = 200.0 / 3600
 	if n := len(slices.DeleteFunc(f.load().Unlabeled, func(c Clip) bool { return c.Name != "2500 long.wav" })); n < 95 || n > 105 {
 		t.Errorf("half of the audio gives %d of 200 clips", n)
+	}
+}
+
+// A recording's name decides the length of its excerpts, so these need no ffmpeg.
+func TestFormatsThatAreSlowToOpenGiveRunsOfClips(t *testing.T) {
+	f := tenTakes(t)
+	for i := range nights {
+		f.audio(fmt.Sprintf("unlabeled/%d.m4a", i), night(i))
+	}
+	f.options.UnlabeledHours = 500.0 / 3600
+	set, decoded := f.loadCounting()
+	if n := len(set.Unlabeled); n < 400 || n > 600 || len(decoded) > 10+n/12 || n != set.Sample.Clips {
+		t.Errorf("%d excerpts give %d clips", len(decoded)-10, n)
+	}
+	for _, clip := range set.Unlabeled {
+		if !clip.holds(night(int(clip.Name[0] - '0'))) {
+			t.Fatalf("%s has the wrong samples at %d", clip.Name, clip.Start)
+		}
 	}
 }
 

@@ -68,8 +68,8 @@ func makeRoom(ctx context.Context, files []*file, o Options) error {
 		return err
 	}
 	for _, f := range files {
-		if f.excerpt > 0 && f.excerpt <= o.clipsIn(f.estimate.likely) {
-			seconds += min(f.estimate.likely, o.clipSeconds())
+		if left := o.clipsIn(f.estimate.likely) - f.excerpt + 1; f.excerpt > 0 && left > 0 {
+			seconds += min(f.estimate.likely, float64(min(left, openingCost(f.name)))*o.clipSeconds())
 		}
 	}
 	needed := int64(seconds * float64(o.Rate) * sampleBytes)
