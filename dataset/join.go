@@ -79,7 +79,7 @@ func (j *joiner) join(source string, l labels.File, owner string) {
 		default:
 			labelled[f], lastLine = true, row.Line
 			if !isEmpty || row.Value == labels.Unknown {
-				f.labels = append(f.labels, label{Event: row.Event, value: row.Value, place: at, isUnnamed: row.IsUnnamed, mayRunOn: l.InSequence})
+				f.labels = append(f.labels, label{Event: row.Event, value: row.Value, band: row.Band, place: at, isUnnamed: row.IsUnnamed, mayRunOn: l.InSequence})
 			}
 		}
 	}

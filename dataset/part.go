@@ -59,6 +59,7 @@ type file struct {
 type label struct {
 	metrics.Event
 	value labels.Value
+	band  labels.Band
 	place
 	isUnnamed bool
 	mayRunOn  bool // it may continue into the next recording of a Raven sequence

@@ -149,6 +149,11 @@ func measureExamples(f *file, examples []*sound, options Options) {
 // The lengths of the spectra, which follow that of the event.
 const shortestSpectrum, longestSpectrum = 64, 8192
 
+const (
+	lowShare, highShare = 0.25, 0.95 // of a sound, below a profile's LowHz and HighHz
+	wholeBand           = 0.9        // a box this tall was drawn in time alone
+)
+
 func (e *sound) measure(excerpt []float32, onset, length int) {
 	size := min(1<<(bits.Len(uint(length))-1), longestSpectrum)
 	samples := make([]int16, len(excerpt))
@@ -158,8 +163,17 @@ func (e *sound) measure(excerpt []float32, onset, length int) {
 	if control == nil {
 		control = background
 	}
-	if excess := excessOver(a.power(samples, event.Onset, event.Offset), background, control); excess != nil {
-		hz := func(share float64) float64 { return float64((excess.bin(share)+1)*e.rate) / float64(size) }
-		e.lowHz, e.highHz = hz(0.25), hz(0.95)
+	power, binHz := a.power(samples, event.Onset, event.Offset), float64(e.rate)/float64(size)
+	if low, high := float64(e.band.LowHz), float64(e.band.HighHz); high > 0 && high-low < wholeBand*float64(e.rate)/2 {
+		// The box says which of the sounds at that time is meant, and stands for one that is too faint to measure.
+		e.lowHz, e.highHz = low+lowShare*(high-low), min(high, float64(e.rate)/2)
+		for bin := range power {
+			if hz := float64(bin) * binHz; hz < low-binHz || hz > high+binHz {
+				power[bin] = 0
+			}
+		}
+	}
+	if excess := excessOver(power, background, control); excess != nil {
+		e.lowHz, e.highHz = float64(excess.bin(lowShare)+1)*binHz, float64(excess.bin(highShare)+1)*binHz
 	}
 }

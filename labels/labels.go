@@ -27,9 +27,13 @@ type Row struct {
 	File string // the recording; empty for the one that the label file is named after
 	metrics.Event
 	Value       Value
+	Band        Band // of a box that was drawn around the sound
 	IsClipLabel bool // it has no times
 	IsUnnamed   bool // the file gives it no class, so its Label is Unnamed
 }
+
+// A Band is a range of frequencies. The zero value says nothing.
+type Band struct{ LowHz, HighHz float32 }
 
 // A File is the content of a label file.
 type File struct {

@@ -5,11 +5,27 @@ import (
 	"maps"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 )
 
 // Raven rounds File Offset to four decimals by default, and Begin Time to nine.
 const ravenRounding = 1e-3
+
+// band reads a selection's frequencies. They only help the plan, so any that cannot be read are left out.
+func (r *record) band() Band {
+	hz := func(key string) float32 {
+		at := slices.IndexFunc(r.table.columns, func(c *column) bool { return c.key == key })
+		value, _ := strconv.ParseFloat(strings.Replace(cleanText(r.cell(at)), ",", ".", 1), 32)
+		return float32(value)
+	}
+	if r.table.IsRaven {
+		if band := (Band{hz("lowfreqhz"), hz("highfreqhz")}); 0 <= band.LowHz && band.LowHz < band.HighHz {
+			return band
+		}
+	}
+	return Band{}
+}
 
 // joinSelections takes each selection once, though Raven writes a row for each view and channel, and continues those
 // that run past the end of their recording. starts says where each recording starts among those that Raven had open.
@@ -25,7 +41,7 @@ func (t *table) joinSelections(starts map[string]float64) error {
 				t.setting("onset="+t.roles[onsetRole].name, "file_offset="+t.roles[onsetRole].name))
 		}
 		key := row
-		if key.Line = 0; !seen[key] {
+		if key.Line, key.Band = 0, (Band{}); !seen[key] {
 			seen[key], t.Rows = true, append(t.Rows, row)
 		}
 		t.InSequence = t.InSequence || starts[row.File] > 0

@@ -18,7 +18,7 @@ func EvaluateScores(truth Truth, scores map[string]*Scores, o Options) (*Report,
 		rule := o.PostProcessing.Rule(label)
 		for i, t := range tracks[class] {
 			tracks[class][i] = e.clips[i].masks[int32(class)].cut(rule.filter(t))
-			events[i] = tracks[class][i].appendEvents(events[i], label, rule.Threshold)
+			events[i] = rule.appendEvents(events[i], tracks[class][i], label)
 		}
 	}
 	e.source = trackSource(tracks)

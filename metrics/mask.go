@@ -136,7 +136,7 @@ func (t Truth) Detections(clip string, s *Scores, o Options) []Event {
 			m = newMask(unknown[c], mergeOverlaps(own), toMicros(o.Collar.Seconds))
 		}
 		rule := o.PostProcessing.Rule(s.Classes[c])
-		events = m.cut(rule.filter(m.blank(scores))).appendEvents(events, s.Classes[c], rule.Threshold)
+		events = rule.appendEvents(events, m.cut(rule.filter(m.blank(scores))), s.Classes[c])
 	}
 	Sort(events, s.Classes)
 	return events

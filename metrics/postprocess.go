@@ -29,6 +29,9 @@ type Rule struct {
 	MedianSeconds float64 `json:"median_seconds,omitempty"` // a median over continuous time
 	Boxes         Boxes   `json:"csebb,omitzero"`
 	Threshold     float64 `json:"threshold"` // a score must exceed it
+	// Extent, if set and below the threshold, is where an event ends: it reaches as far as the scores stay above this.
+	// A sound whose score wavers around the threshold then stays one event. Figures over all thresholds ignore it.
+	Extent float64 `json:"extent,omitempty"`
 }
 
 const defaultThreshold = 0.5
@@ -76,6 +79,8 @@ func (r Rule) validate() error {
 	switch {
 	case math.IsNaN(r.Threshold) || math.IsInf(r.Threshold, 0):
 		return fmt.Errorf("the threshold is %g", r.Threshold)
+	case !(r.Extent >= 0) || math.IsInf(r.Extent, 0):
+		return fmt.Errorf("the extent is %g", r.Extent)
 	case r.Median != 0 && (r.Median%2 != 1 || r.Median > maxMedianFrames):
 		return fmt.Errorf("a median needs an odd number of frames from 1 to %d, not %d", maxMedianFrames, r.Median)
 	case r.MedianSeconds != 0 && !isWindow(r.MedianSeconds):
@@ -101,7 +106,48 @@ func (r Rule) String() string {
 	case r.Median > 1:
 		filter = fmt.Sprintf("median of %d frames", r.Median)
 	}
-	return fmt.Sprintf("%s, threshold %.4g", filter, r.Threshold)
+	text := fmt.Sprintf("%s, threshold %.4g", filter, r.Threshold)
+	if r.edge() < r.Threshold {
+		text += fmt.Sprintf(", extent %.4g", r.Extent)
+	}
+	return text
+}
+
+// edge is the score at which an event starts and ends.
+func (r Rule) edge() float64 {
+	if r.Extent > 0 {
+		return min(r.Extent, r.Threshold)
+	}
+	return r.Threshold
+}
+
+// appendEvents adds the events of a filtered track.
+func (r Rule) appendEvents(events []Event, t track, label string) []Event {
+	t.levelled(r.Extent).eachRun(r.Threshold, func(onset, offset micros) {
+		events = append(events, Event{onset.seconds(), offset.seconds(), label})
+	})
+	return events
+}
+
+// levelled raises each run of scores above the extent to its highest, so that a threshold keeps or drops it whole.
+func (t track) levelled(extent float64) track {
+	if extent == 0 {
+		return t
+	}
+	values := slices.Clone(t.values)
+	for first, i := 0, 0; i <= len(values); i++ {
+		if i < len(values) && values[i] > extent {
+			continue
+		}
+		if run := values[first:i]; len(run) > 0 {
+			peak := slices.Max(run)
+			for j := range run {
+				run[j] = peak
+			}
+		}
+		first = i + 1
+	}
+	return track{t.edges, values}
 }
 
 func (r Rule) filter(t track) track {
@@ -121,7 +167,7 @@ func (p PostProcessing) Events(s *Scores) []Event {
 	events := []Event{}
 	for c, t := range s.tracks() {
 		rule := p.Rule(s.Classes[c])
-		events = rule.filter(t).appendEvents(events, s.Classes[c], rule.Threshold)
+		events = rule.appendEvents(events, rule.filter(t), s.Classes[c])
 	}
 	Sort(events, s.Classes)
 	return events

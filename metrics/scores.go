@@ -121,12 +121,6 @@ func (t *track) extend(until micros, value float64) {
 	}
 }
 
-// appendEvents adds one event for each run of scores above the threshold.
-func (t track) appendEvents(events []Event, label string, threshold float64) []Event {
-	t.eachRun(threshold, func(onset, offset micros) { events = append(events, Event{onset.seconds(), offset.seconds(), label}) })
-	return events
-}
-
 func (t track) eachRun(threshold float64, visit func(onset, offset micros)) {
 	for i := 0; i < len(t.values); i++ {
 		first := i

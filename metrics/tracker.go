@@ -69,7 +69,7 @@ func (c *classTracker) add(ended []Detection, fresh track, label string, last bo
 		closed = max(closed-1, 0)
 	}
 	for i, score := range c.active.values[:closed] {
-		if score != never {
+		if score > c.Threshold {
 			ended = append(ended, Detection{Event{c.active.edges[i].seconds(), c.active.edges[i+1].seconds(), label}, score})
 		}
 	}
@@ -77,9 +77,9 @@ func (c *classTracker) add(ended []Detection, fresh track, label string, last bo
 	return ended
 }
 
-// mark records whether the filtered score passes the threshold, up to a time.
+// mark records whether the filtered score is within an event, up to a time.
 func (c *classTracker) mark(until micros, score float64) {
-	if score <= c.Threshold {
+	if score <= c.edge() {
 		score = never
 	} else if open := len(c.active.values) - 1; open >= 0 && c.active.values[open] != never && until > c.active.end() {
 		score = max(score, c.active.values[open])

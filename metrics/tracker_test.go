@@ -41,6 +41,7 @@ func TestTrackerFindsTheEventsOfTheWhole(t *testing.T) {
 		for _, class := range s.Classes {
 			rule := trackedRules[random.IntN(len(trackedRules))]
 			rule.Threshold = float64(random.IntN(10)-1) / 10
+			rule.Extent = float64(random.IntN(2)*random.IntN(8)) / 10
 			rules.Classes[class], s.Values = rule, append(s.Values, wandering(random, frames))
 		}
 

@@ -37,6 +37,8 @@ type Coverage struct {
 	UnknownClips int
 	// UnknownSeconds is the time that was left out, as a mean over the classes, or 0 if the durations are not known.
 	UnknownSeconds float64
+	// FittedCollar is set if the references are too short for the usual figures: see [Truth.FittedCollar].
+	FittedCollar float64
 	// TunedOn counts the scored clips on which the post-processing was chosen. Any makes the figures optimistic.
 	TunedOn int
 	// TrainedOn are the scored clips that the model has learnt from, if the caller knows.
@@ -113,6 +115,7 @@ func newTestSet(truth Truth, names []string, system systemClasses, o Options) (*
 	if len(annotated) == 0 {
 		return nil, errors.New("the truth has no events in the clips to be scored")
 	}
+	set.coverage.FittedCollar = Truth{Events: events}.FittedCollar()
 	set.joinClasses(slices.Sorted(maps.Keys(annotated)), system)
 	set.exposure.classes, set.exposure.masked = make([][]clipCount, len(set.classes)), make([][]maskedTime, len(set.classes))
 	for _, name := range names {

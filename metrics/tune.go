@@ -102,10 +102,10 @@ func (t *tuner) choose(class int32, tracks []track, chosen Rule) Rule {
 		t.filters[i].step = 0
 	}
 	var highest, highestF1 float64
-	for _, rule := range t.grid {
+	for _, rule := range t.candidates(chosen) {
 		tally.changes = tally.changes[:0]
 		for i, clipTrack := range tracks {
-			t.count(&tally, &t.clips[i], class, t.trees.build(t.clips[i].masks[class].cut(t.filters[i].apply(rule, clipTrack))))
+			t.count(&tally, &t.clips[i], class, t.trees.build(t.clips[i].masks[class].cut(t.filters[i].apply(rule, clipTrack)).levelled(rule.Extent)))
 		}
 		tally.finish(&t.sorter)
 		best, counts := tally.bestPoint(w)
@@ -123,6 +123,17 @@ func (t *tuner) choose(class int32, tracks []track, chosen Rule) Rule {
 		}
 	}
 	return chosen
+}
+
+// candidates adds to the grid its medians with the class's present extent. A PSDS ignores that, so it cannot choose it.
+func (t *tuner) candidates(present Rule) []Rule {
+	rules := slices.Clone(t.grid)
+	for _, rule := range t.grid {
+		if rule.Extent = present.Extent; rule.Extent > 0 && t.scenario == nil && rule.Boxes == (Boxes{}) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
 }
 
 // filterCache filters one track, reusing the candidate boxes while the step stays the same.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/resct/resct-gpu/internal/safetensors"
 	"github.com/resct/resct-gpu/model/efficrnn"
@@ -12,14 +13,17 @@ import (
 //	1  An EffiCRNN's description stands directly in the network's object, and not under its family's key.
 //	2  Adds features.robust_scaling, which a reader of version 1 would ignore. Where it is absent, it is false.
 //	3  Adds features.mel_corner, likewise. Where it is absent, it is 700 Hz.
-//	4  Adds the MobileNets, with features.front_end and features.cutoff_hz.
+//	4  Adds the MobileNets, with features.front_end and features.cutoff_hz, an EffiCRNN's keeps_frequency, and a
+//	   rule's extent.
 var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 4}
 
 // format is the oldest version that holds the model, so that as many releases as possible can read it.
 func (m *Model) format() safetensors.Format {
 	format := fileFormat
+	e, _ := m.Design.Encoder.(*efficrnn.Encoder)
+	hasExtent := slices.ContainsFunc(m.Classes, func(class string) bool { return m.PostProcessing.Rule(class).Extent != 0 })
 	switch {
-	case m.Features.FrontEnd != "":
+	case m.Features.FrontEnd != "" || e != nil && e.KeepsFrequency || hasExtent:
 	case m.Features.MelCorner != 0:
 		format.Version = 3
 	case m.Features.RobustScaling:

@@ -20,6 +20,7 @@ import (
 	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
+	"github.com/resct/resct-gpu/model/efficrnn"
 )
 
 const pythonVariable = "RESCT_ONNX_PYTHON"
@@ -49,7 +50,8 @@ func specs() map[string]model.Spec {
 	birds.Features = features.Settings{Rate: 32000, ClipSamples: 16384, Hop: 128, Window: 1000, Bands: 64}
 	narrow.Features = features.Settings{Rate: 8000, ClipSamples: 4500, Hop: 100, Window: 512, Bands: 131}
 	narrow.Classes = []string{"one"}
-	bats := birds
+	bats := must(model.Named("efficrnn-tiny"))
+	bats.Classes, bats.Design.Encoder.(*efficrnn.Encoder).KeepsFrequency = birds.Classes, true
 	bats.Features = features.Settings{Rate: 256000, ClipSamples: 8192, Hop: 64, Window: 512, Bands: 64, MelCorner: 11200}
 	all["birds"], all["narrow"], all["bats"] = birds, narrow, bats
 	for _, name := range []string{"mn04_as", "frame_mn06"} {

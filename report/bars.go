@@ -52,11 +52,16 @@ func newBarTable(columns []string, series []series, rows []barRow) *barTable {
 }
 
 // classScores lists the first run's classes, the weakest first.
-func classScores(runs []*run) *barTable {
+func classScores(runs []*run, areShort bool) *barTable {
+	titles := []string{eventF1.Title, psds[0].Title, psds[1].Title}
 	columns := []func(*metrics.Report, int) float64{
 		func(s *metrics.Report, class int) float64 { return s.Event.PerClass[class].F1 },
 		func(s *metrics.Report, class int) float64 { return s.PSDS[0].PerClass[class] },
 		func(s *metrics.Report, class int) float64 { return s.PSDS[1].PerClass[class] },
+	}
+	if areShort {
+		titles = []string{eventF1.Title, intersectionF1.Title}
+		columns = append(columns[:1], func(s *metrics.Report, class int) float64 { return s.Intersection.PerClass[class].F1 })
 	}
 	var rows []barRow
 	for _, c := range runs[0].scores.Event.PerClass {
@@ -77,5 +82,5 @@ func classScores(runs []*run) *barTable {
 		}
 		rows = append(rows, row)
 	}
-	return newBarTable([]string{"Event F1", "PSDS1", "PSDS2"}, eachRun(runs, func(r *run) series { return series{r.Name, r.Colour} }), rows)
+	return newBarTable(titles, eachRun(runs, func(r *run) series { return series{r.Name, r.Colour} }), rows)
 }

@@ -76,7 +76,7 @@ func (p *page) lossTerms() (terms []quantity) {
 // curves gives one run a chart for each group of quantities, and several runs a chart for each quantity.
 func (p *page) curves() (charts []chart) {
 	var scores []quantity
-	for _, m := range measures {
+	for _, m := range p.measures() {
 		scores = append(scores, validated(m.Title, m.logged))
 	}
 	add := func(title, caption, axis string, lines []plot.Line) {
@@ -120,9 +120,8 @@ func eachRun[T any](runs []*run, of func(*run) T) (all []T) {
 
 // rocCharts shows one run's classes, or the effective curves of several runs.
 func rocCharts(runs []*run) (charts []chart) {
-	for i, psds := range runs[0].scores.PSDS {
-		c := chart{Title: strings.ToUpper(psds.Scenario.Name), Plot: plot.ROC(psds, runs[0].scores.Classes, decimal), IsWide: true}
-		c.Caption = measures[slices.IndexFunc(measures, func(m measure) bool { return m.name == psds.Scenario.Name })].Meaning + "."
+	for i, scored := range runs[0].scores.PSDS {
+		c := chart{Title: psds[i].Title, Caption: psds[i].Meaning + ".", Plot: plot.ROC(scored, runs[0].scores.Classes, decimal), IsWide: true}
 		if len(runs) > 1 {
 			c.Lines = eachRun(runs, func(r *run) plot.Line {
 				line := plot.ROC(r.scores.PSDS[i], r.scores.Classes, decimal).Lines[0]

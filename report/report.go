@@ -91,7 +91,10 @@ func makePage(ctx context.Context, dirs []string, backend graph.Backend, options
 	p.sortSettings()
 	p.Headlines, p.Curves = p.headlines(), p.curves()
 	if scored := slices.DeleteFunc(slices.Clone(p.Runs), func(r *run) bool { return !r.IsScored() }); len(scored) > 0 {
-		p.Classes, p.ROC, p.Confidences = classScores(scored), rocCharts(scored), confidenceCharts(scored)
+		p.Classes, p.Confidences = classScores(scored, p.collar() > 0), confidenceCharts(scored)
+		if p.collar() == 0 {
+			p.ROC = rocCharts(scored)
+		}
 	}
 	for _, folder := range folders { // another run may have taken the name, and must not get this page
 		err = cmp.Or(err, folder.Check())

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -33,7 +34,7 @@ func (p *page) score(ctx context.Context, r *run, m *model.Model, v dataset.Vali
 	}
 	truth, scores := metrics.Truth{Durations: map[string]float64{}}, map[string]*metrics.Scores{}
 	options := metrics.DefaultOptions()
-	options.PostProcessing = m.PostProcessing
+	options.PostProcessing, options.Collar.Seconds = m.PostProcessing, cmp.Or(p.collar(), options.Collar.Seconds)
 	for i := range predictions {
 		pred := &predictions[i]
 		name, labels := p.sample.labels(pred.piece, v)
@@ -111,18 +112,52 @@ func (p *page) Coverage() string {
 	return fmt.Sprintf("%s (%s)", counted(len(p.sample.pieces), "validation recording"), duration(p.sample.total))
 }
 
-// A measure is one of the four scores that a run logs.
+// A measure is a score that a run logs.
 type measure struct {
 	Title, Meaning string
 	name           string
 	logged         func(*train.Scores) float64
 }
 
-var measures = []measure{
-	{"Event F1", "Events with the right start and end", metrics.EventF1, func(s *train.Scores) float64 { return s.EventF1 }},
-	{"Intersection F1", "Events found by overlap", metrics.IntersectionF1, func(s *train.Scores) float64 { return s.IntersectionF1 }},
-	{"PSDS1", "Exact timing, over all thresholds", "psds1", func(s *train.Scores) float64 { return s.PSDS1 }},
-	{"PSDS2", "Right class, over all thresholds", "psds2", func(s *train.Scores) float64 { return s.PSDS2 }},
+var (
+	eventF1        = measure{"Event F1", "Events with the right start and end", metrics.EventF1, func(s *train.Scores) float64 { return s.EventF1 }}
+	intersectionF1 = measure{"Intersection F1", "Events found by overlap", metrics.IntersectionF1, func(s *train.Scores) float64 { return s.IntersectionF1 }}
+	psds           = []measure{
+		{"PSDS1", "Exact timing, over all thresholds", "psds1", func(s *train.Scores) float64 { return s.PSDS1 }},
+		{"PSDS2", "Right class, over all thresholds", "psds2", func(s *train.Scores) float64 { return s.PSDS2 }},
+	}
+)
+
+// collar is the one that all runs fitted to their short events, or 0 if the usual scores are shown.
+func (p *page) collar() float64 {
+	collars := slices.Compact(eachRun(p.Runs, func(r *run) float64 {
+		if last := r.lastValidation(); last != nil {
+			return last.Validation.Collar
+		}
+		return 0
+	}))
+	if len(collars) > 1 {
+		return 0
+	}
+	return collars[0]
+}
+
+// Collar is the time by which an event's start may be off.
+func (p *page) Collar() string {
+	if collar := p.collar(); collar > 0 {
+		return fmt.Sprintf("%g ms", 1000*collar)
+	}
+	return "0.2 s"
+}
+
+// measures leaves out PSDS for short events, since good detectors of those score near 0 in it.
+func (p *page) measures() []measure {
+	if p.collar() == 0 {
+		return append([]measure{eventF1, intersectionF1}, psds...)
+	}
+	fitted := eventF1
+	fitted.Meaning, fitted.logged = fitted.Meaning+", within "+p.Collar(), func(s *train.Scores) float64 { return s.CollarF1 }
+	return []measure{intersectionF1, fitted}
 }
 
 // A headline is one measure of every run.
@@ -136,7 +171,7 @@ func (p *page) headlines() (headlines []headline) {
 	if p.Primary == nil && !slices.ContainsFunc(p.Runs, func(r *run) bool { return r.lastValidation() != nil }) {
 		return nil
 	}
-	for _, m := range measures {
+	for _, m := range p.measures() {
 		h := headline{measure: m}
 		for _, r := range p.Runs {
 			value := math.NaN()

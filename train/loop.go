@@ -22,15 +22,16 @@ import (
 // depend on the speed of the machine.
 type run struct {
 	*trainer
-	validator *validator // nil without validation recordings
-	dir       *rundir.Dir
-	rules     dataset.Rules
-	screen    *display
-	meter     *meter
-	data      rundir.DataIdentity
-	leaks     dataset.Leaks
-	learnt    *fingerprint.Memory
-	recorded  int // the step of the last record
+	validator    *validator // nil without validation recordings
+	dir          *rundir.Dir
+	rules        dataset.Rules
+	screen       *display
+	meter        *meter
+	data         rundir.DataIdentity
+	leaks        dataset.Leaks
+	learnt       *fingerprint.Memory
+	recorded     int  // the step of the last record
+	owesEstimate bool // a plan has been shown, but not yet how long it takes
 
 	saving     errgroup.Group // at most one save, which is written while training goes on
 	saveFailed atomic.Bool
@@ -104,6 +105,11 @@ func (r *run) show(began time.Time, first int) error {
 	}
 	perStep := time.Since(began) / time.Duration(r.done-first)
 	left := perStep * time.Duration(r.schedule.steps-r.done)
+	const stepsToTell = 256
+	if r.owesEstimate && r.done >= stepsToTell {
+		r.owesEstimate = false
+		r.screen.printf("Plan: it will take about %s more", wording.Duration(left.Seconds()))
+	}
 	r.screen.progress(r.done, r.schedule.steps, fmt.Sprintf("loss %s, %.0f clips/s, %s left",
 		formatLosses(means), float64(r.Clips())/perStep.Seconds(), left.Round(time.Second)))
 	return nil
@@ -127,10 +133,6 @@ func (r *run) record(ctx context.Context) error {
 			return err
 		}
 		r.screen.printf("Epoch %d: loss %s  %s", line.Epoch, formatLosses(means), line.Validation)
-		if missed := r.validator.missed; missed != nil {
-			r.screen.warn("the model finds no validation event of these classes: " + wording.Abridge(missed) +
-				". They may have too few examples, or lie above half of features.rate: label more of them, raise --steps, or try `tune`")
-		}
 	}
 	r.recorded = r.done
 	if err := r.program.Write(r.sums, make([]float32, len(means))); err != nil {

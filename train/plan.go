@@ -3,6 +3,7 @@ package train
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/resct/resct-gpu/cuda"
 	"github.com/resct/resct-gpu/dataset"
@@ -39,6 +40,24 @@ func IsGPU(backend graph.Backend) bool {
 	return isGPU
 }
 
+// Estimate times a few steps on noise, and returns how long a planned run on such data would take. It is 0 for a
+// pretrained network, whose steps differ too much for a few to tell.
+func Estimate(ctx context.Context, c Config, data dataset.Summary, backend graph.Backend) (time.Duration, error) {
+	const timedSteps = 2
+	if c.Spec().BackboneWidth() > 0 {
+		return 0, nil
+	}
+	set := noise(c)
+	for name, clips := range map[string]*[]dataset.Clip{"weak": &set.Weak, "unlabeled": &set.Unlabeled} {
+		if !slices.ContainsFunc(data.Parts, func(p dataset.PartSummary) bool { return p.Name == name }) {
+			*clips = nil
+		}
+	}
+	var speed Speed
+	err := speed.timeSteps(ctx, c, set, timedSteps, backend)
+	return time.Duration(speed.StepSeconds * float64(c.Steps) * float64(time.Second)), err
+}
+
 // eventWeights raises each class's share of the frames to the least. It is nil if no class is that rare.
 func eventWeights(shares []float64, least float64) []float32 {
 	const heaviest = 100
@@ -55,9 +74,10 @@ func eventWeights(shares []float64, least float64) []float32 {
 }
 
 // fitFilters gives each class the longest median that keeps nearly all of its events, and the gaps between them. A median
-// removes whatever is shorter than half of it.
+// removes whatever is shorter than half of it. The two thresholds are fixed, since those that are chosen on a few
+// held-out recordings do not carry over to others.
 func fitFilters(spec model.Spec, set *dataset.Set) metrics.PostProcessing {
-	const shortShare, longest = 0.1, 11
+	const shortShare, longest, threshold, extent = 0.1, 11, 0.6, 0.3
 	spans := make([][]float64, len(set.Classes)) // in frames
 	for _, clip := range slices.Concat(set.Synthetic, set.Strong) {
 		ends := map[int]int{}
@@ -72,6 +92,7 @@ func fitFilters(spec model.Spec, set *dataset.Set) metrics.PostProcessing {
 		}
 	}
 	p := metrics.DefaultPostProcessing()
+	p.Default.Threshold, p.Default.Extent = threshold, extent
 	rules := map[string]metrics.Rule{}
 	for class, name := range set.Classes {
 		if short := dataset.Quantile(spans[class], shortShare); short > 0 {

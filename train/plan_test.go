@@ -1,7 +1,9 @@
 package train
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/config"
 	"github.com/resct/resct-gpu/train/method"
@@ -52,7 +55,7 @@ func TestShortUltrasonicCallsAreLearntWithNoSettings(t *testing.T) {
 	if f1 := last.Validation.IntersectionF1; !(f1 > 0.8) || m.Features.Rate != 128_000 || m.PostProcessing.Rule("bat").Median > 5 {
 		t.Errorf("got an F1 of %g with %+v and %+v:\n%s", f1, m.Features, m.PostProcessing, &log)
 	}
-	if !strings.Contains(log.String(), "Plan: features.rate=128000") || strings.Contains(log.String(), "finds no") {
+	if !strings.Contains(log.String(), "Plan: features.rate=128000") || last.Misses != nil || !strings.Contains(last.Validation.String(), "event F1 within 3 ms") {
 		t.Errorf("the log is:\n%s", &log)
 	}
 
@@ -64,13 +67,27 @@ func TestShortUltrasonicCallsAreLearntWithNoSettings(t *testing.T) {
 }
 
 func TestAClassThatIsNeverDetectedIsNamed(t *testing.T) {
-	c := ultrasound(t, "60")
-	check(t, c.Set("features.rate", "16000")) // which cannot hear it
-	check(t, c.Set("event_share", "0"))
-	var log strings.Builder
-	must(Run(t.Context(), c, t.TempDir(), cpu.New(), &log))(t)
-	if !strings.Contains(log.String(), "finds no validation event of these classes: bat") {
-		t.Errorf("the log is:\n%s", &log)
+	for _, holdOut := range []string{"0.1", "0"} {
+		c := ultrasound(t, "60")
+		check(t, errors.Join(c.Set("features.rate", "16000"), c.Set("event_share", "0"), c.Set("data.hold_out", holdOut))) // that rate cannot hear it
+		misses := must(Run(t.Context(), c, t.TempDir(), cpu.New(), io.Discard))(t).Misses
+		if len(misses) != 1 || !strings.Contains(misses[0], "never finds bat even in the clips that it learnt from") || !strings.Contains(misses[0], "raise features.rate") {
+			t.Errorf("got %q", misses)
+		}
+	}
+}
+
+func TestAClassThatIsFoundOnlyInTrainingIsNamed(t *testing.T) {
+	c := best()
+	c.Model, c.ClipSeconds = "efficrnn-tiny", 4
+	set := &dataset.Set{Classes: []string{"missed", "not validated", "found"}}
+	set.Strong = []dataset.Clip{clipWith(dataset.Event{Offset: 9000}, dataset.Event{Class: 1, Offset: 9000}, dataset.Event{Class: 2, Offset: 9000})}
+	set.Strong[0].Samples, set.Strong[0].Gain = noise(c).Strong[0].Samples, benchGain
+	m := must(c.FirstModel(set.Classes))(t)
+	m.PostProcessing.Default.Threshold = 0
+	misses := must(findMisses(t.Context(), m, set, map[string]metrics.Counts{"missed": {References: 3}, "found": {References: 3, TP: 1}}, cpu.New()))(t)
+	if len(misses) != 1 || !strings.Contains(misses[0], "never finds missed in validation") {
+		t.Errorf("got %q", misses)
 	}
 }
 
@@ -139,7 +156,7 @@ func TestFiltersKeepShortEventsAndGaps(t *testing.T) {
 	}
 	p := fitFilters(best().Spec(set.Classes...), set)
 	for class, want := range map[string]int{"short": 3, "close": 1, "long": 11, "cut off": 7} {
-		if got := p.Rule(class); got.Median != want || got.Threshold != 0.5 {
+		if got := p.Rule(class); got.Median != want || got.Threshold != 0.6 || got.Extent != 0.3 {
 			t.Errorf("%s has %+v, want a median of %d", class, got, want)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/wording"
+	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/train/rundir"
 )
@@ -83,8 +84,13 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	if err := r.begin(saved, set, backend); err != nil {
 		return last, r.dir.Explain(err)
 	}
+	hadFinished := r.hasFinished()
 	if err = r.train(ctx); err == nil && r.meter.MeteredSteps > 0 {
 		r.screen.printf("Energy: %s", r.meter.describe(r.done))
+	}
+	var misses []string
+	if err == nil && !hadFinished {
+		misses, err = r.misses(ctx, set, backend)
 	}
 	if moved := r.dir.CheckPath(); moved != nil && (err == nil || ctx.Err() != nil) {
 		err = errors.Join(err, moved) // the caller would go on to use the old path
@@ -92,7 +98,22 @@ func Run(ctx context.Context, c Config, dir string, backend graph.Backend, log i
 	if last = r.dir.Last; last.Validation != nil {
 		last.Validation.Leaked = r.leaks.Remaining // an earlier release did not record it
 	}
+	last.Misses = misses
 	return last, r.dir.Explain(err)
+}
+
+// misses unloads the finished run first, so that trying its model needs no more of the device's memory.
+func (r *run) misses(ctx context.Context, set *dataset.Set, backend graph.Backend) ([]string, error) {
+	m, err := r.model()
+	if err != nil {
+		return nil, err
+	}
+	var validated map[string]metrics.Counts
+	if r.validator != nil {
+		validated = r.validator.counts
+	}
+	r.unload()
+	return findMisses(ctx, m, set, validated, backend)
 }
 
 // plan chooses the open settings. A run that has begun keeps those that it began with.
@@ -108,6 +129,7 @@ func (r *run) plan(ctx context.Context, c Config, parts dataset.Spec, saved *run
 	for _, choice := range choices {
 		r.screen.printf("Plan: %s", choice)
 	}
+	r.owesEstimate = choices != nil
 	return c, err
 }
 
@@ -143,6 +165,7 @@ func (r *run) unload() {
 	if r.trainer != nil {
 		_ = r.close()
 	}
+	r.validator, r.trainer = nil, nil
 }
 
 // begin restores the saved state, or saves the first, and updates the folder's other files to match.

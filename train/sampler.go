@@ -62,7 +62,7 @@ func newSampler(c Config, set *dataset.Set, warn func(string)) (*sampler, error)
 		if len(p.clips) == 0 {
 			continue
 		}
-		s.parts[i].byClass = indexByClass(p.clips, len(set.Classes))
+		s.parts[i].byClass = slices.DeleteFunc(clipsByClass(p.clips, len(set.Classes)), func(clips []int) bool { return clips == nil })
 		if s.parts[i].perStep = counts[i]; counts[i] == 0 {
 			warn(fmt.Sprintf("the batch takes no %s clips, so all %d are left out", p.name, len(p.clips)))
 		}
@@ -73,14 +73,14 @@ func newSampler(c Config, set *dataset.Set, warn func(string)) (*sampler, error)
 	return s, nil
 }
 
-func indexByClass(clips []dataset.Clip, classes int) [][]int {
+func clipsByClass(clips []dataset.Clip, classes int) [][]int {
 	index := make([][]int, classes)
 	for i, clip := range clips {
 		for _, class := range clip.Tags {
 			index[class] = append(index[class], i)
 		}
 	}
-	return slices.DeleteFunc(index, func(clips []int) bool { return clips == nil })
+	return index
 }
 
 func (s *sampler) layout() method.Layout {

@@ -18,8 +18,8 @@ import (
 type validator struct {
 	*detect.Detector
 	data   dataset.Validation
-	took   time.Duration // the longest so far
-	missed []string      // the classes that the finished model never finds where they occur
+	took   time.Duration             // the longest so far
+	counts map[string]metrics.Counts // by class and intersection, at the latest
 }
 
 func newValidator(m *model.Model, data dataset.Validation, backend graph.Backend) (*validator, error) {
@@ -30,7 +30,7 @@ func newValidator(m *model.Model, data dataset.Validation, backend graph.Backend
 	if err := detector.Reserve(len(data.Recordings)); err != nil {
 		return nil, errors.Join(err, detector.Close())
 	}
-	return &validator{Detector: detector, data: data}, nil
+	return &validator{Detector: detector, data: data, counts: map[string]metrics.Counts{}}, nil
 }
 
 // CachedSource returns a validation recording as a run hears it.
@@ -78,15 +78,20 @@ func (v *validator) score(ctx context.Context, m *model.Model) (*Scores, error) 
 		return nil, err
 	}
 	for _, class := range report.Intersection.PerClass {
-		if class.F1 == 0 && m.Steps == m.PlannedSteps {
-			v.missed = append(v.missed, class.Class)
-		}
+		v.counts[class.Class] = class.Counts
 	}
-	return &Scores{
-		Unknown: report.Coverage.UnknownShare(),
-		PSDS1:   report.Value("psds1"), PSDS2: report.Value("psds2"),
+	s := &Scores{
+		Unknown: report.Coverage.UnknownShare(), Collar: report.Coverage.FittedCollar,
+		PSDS1: report.Value("psds1"), PSDS2: report.Value("psds2"),
 		EventF1: report.Value(metrics.EventF1), IntersectionF1: report.Value(metrics.IntersectionF1), Loss: v.loss(scores),
-	}, nil
+	}
+	if options.Collar.Seconds, options.Scenarios = s.Collar, nil; s.Collar > 0 {
+		if report, err = metrics.EvaluateScores(v.data.Reference(), scores, options); err != nil {
+			return nil, err
+		}
+		s.CollarF1 = report.Value(metrics.EventF1)
+	}
+	return s, nil
 }
 
 // loss is the mean cross entropy of the frames that are known.

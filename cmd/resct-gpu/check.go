@@ -13,6 +13,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/resct/resct-gpu/dataset"
+	"github.com/resct/resct-gpu/device"
+	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/output"
 	"github.com/resct/resct-gpu/internal/usage"
 	"github.com/resct/resct-gpu/internal/wording"
@@ -28,7 +30,7 @@ func checkCommand() *cli.Command {
 		Description: "A path is a data folder as train takes it, a recording, or a table or label file. Every recording is decoded\n" +
 			"to its end, and nothing is written. The exit status is 1 if there are faults, or a folder has no labels.\n\n" +
 			"Example:\n  resct-gpu check birds/",
-		Flags:  append(ruleFlags(), pretrainedFlag(), &cli.BoolFlag{Name: "json", Usage: "print all as JSON, with each recording's rate, channels, length and level"}),
+		Flags:  append(ruleFlags(), pretrainedFlag(), deviceFlag(), &cli.BoolFlag{Name: "json", Usage: "print all as JSON, with each recording's rate, channels, length and level"}),
 		Action: runCheck,
 	}
 }
@@ -74,21 +76,31 @@ func settingsToPlan(c *cli.Context, rules dataset.Rules) (train.Config, error) {
 
 // printPlans says what train would choose for each folder that it could train on.
 func printPlans(c *cli.Context, r *dataset.Report, settings train.Config) error {
-	for _, set := range r.Sets {
-		if !output.IsFolder(set.Path) || r.Faults() > 0 {
-			continue
-		}
-		settings.Data.Folder = set.Path
-		_, choices, err := train.Plan(c.Context, settings, false)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(c.App.Writer, "\nThe plan for %s on a CPU:\n", wording.Printable(set.Path))
-		for _, choice := range choices {
-			fmt.Fprintf(c.App.Writer, "  %s\n", choice)
-		}
+	folders := slices.DeleteFunc(slices.Clone(r.Sets), func(set dataset.Summary) bool { return !output.IsFolder(set.Path) })
+	if len(folders) == 0 || r.Faults() > 0 {
+		return nil
 	}
-	return nil
+	return device.Use(deviceOptions(c), io.Discard, func(backend graph.Backend) error {
+		for _, set := range folders {
+			settings.Data.Folder = set.Path
+			planned, choices, err := train.Plan(c.Context, settings, train.IsGPU(backend))
+			if err != nil {
+				return err
+			}
+			took, err := train.Estimate(c.Context, planned, set, backend)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(c.App.Writer, "\nThe plan for %s on %s:\n", wording.Printable(set.Path), backend.Name())
+			for _, choice := range choices {
+				fmt.Fprintf(c.App.Writer, "  %s\n", choice)
+			}
+			if took > 0 {
+				fmt.Fprintf(c.App.Writer, "  it will take about %s\n", wording.Duration(took.Seconds()))
+			}
+		}
+		return nil
+	})
 }
 
 func printCheck(w io.Writer, r *dataset.Report) error {

@@ -51,6 +51,9 @@ func runTrain(c *cli.Context) error {
 		if s := last.Validation; s != nil && s.Leaked > 0 {
 			fmt.Fprintf(c.App.Writer, "The validation scores are %s.\n", s.Caveat())
 		}
+		for _, miss := range last.Misses {
+			fmt.Fprintf(c.App.ErrWriter, "Warning: %s.\n", miss)
+		}
 		return nil
 	})
 }

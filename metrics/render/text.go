@@ -50,6 +50,10 @@ func Text(w io.Writer, r Result, perClass bool) error {
 	if r.BestEvent != nil {
 		p.WriteString("\n* With each class's threshold chosen on the scored clips themselves.\n")
 	}
+	if collar := r.Coverage.FittedCollar; collar > 0 && r.Options.Collar.Seconds > 2*collar {
+		fmt.Fprintf(&p, "Most events are shorter than the collar, which then passes almost any detection, while PSDS1 stays low.\n"+
+			"Go by %s, or give --collar %g.\n", metrics.IntersectionF1, collar)
+	}
 	if r.AUC != nil {
 		fmt.Fprintf(&p, "Post-processing: %s.\n", describe(r.Options.PostProcessing))
 	}

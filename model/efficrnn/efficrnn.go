@@ -43,6 +43,8 @@ type Encoder struct {
 	StemStride Stride  `json:"stem_stride"`
 	Stages     []Stage `json:"stages,omitzero"`
 	Head       int     `json:"head"` // channels that enter the GRU
+	// KeepsFrequency gives the head each position of frequency, and not their mean, so that it can tell sounds by pitch.
+	KeepsFrequency bool `json:"keeps_frequency,omitzero"`
 }
 
 // Stage is a run of blocks of one kind. The first has a 3×3 kernel and the stride; the others span frequency alone.
@@ -75,7 +77,7 @@ func (e *Encoder) TimeStride() int {
 func (e *Encoder) OutputFrames(frames int) int { return (frames-1)/e.TimeStride() + 1 }
 
 // Validate implements [family.Encoder].
-func (e *Encoder) Validate(_, _ int) error {
+func (e *Encoder) Validate(_, bands int) error {
 	const maxStages, maxBlocks, maxExpansion = 16, 32, 16
 	if len(e.Stages) > maxStages {
 		return fmt.Errorf("a network has at most %d stages", maxStages)
@@ -97,7 +99,22 @@ func (e *Encoder) Validate(_, _ int) error {
 			return errors.New("a stride is 1 or 2")
 		}
 	}
+	if inputs := e.headInputs(bands); inputs > family.MaxChannels {
+		return fmt.Errorf("a head that keeps frequency takes at most %d values, not %d", family.MaxChannels, inputs)
+	}
 	return nil
+}
+
+// headInputs is the number of values that the head takes for each frame.
+func (e *Encoder) headInputs(bands int) int {
+	channels, positions := e.Stem, (bands-1)/e.StemStride.Frequency+1
+	for _, s := range e.Stages {
+		channels, positions = s.Channels, (positions-1)/s.Stride.Frequency+1
+	}
+	if e.KeepsFrequency {
+		return channels * positions
+	}
+	return channels
 }
 
 // ValidatePortable implements [family.Encoder].

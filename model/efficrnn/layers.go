@@ -9,8 +9,9 @@ import (
 
 // layers is an [Encoder] in a graph. Tensors are [clip, time, frequency, channel].
 type layers struct {
-	stem, head *nn.ConvNorm
-	blocks     []nn.Layer
+	stem, head     *nn.ConvNorm
+	blocks         []nn.Layer
+	keepsFrequency bool
 }
 
 type blockSpec struct {
@@ -19,7 +20,7 @@ type blockSpec struct {
 }
 
 // Declare implements [family.Encoder].
-func (e *Encoder) Declare(p nn.Params, _, _ int) (nn.Layer, int) {
+func (e *Encoder) Declare(p nn.Params, _, bands int) (nn.Layer, int) {
 	l := &layers{stem: nn.Conv(p.Sub("stem"), 1, e.Stem, graph.Extent{Time: 5, Frequency: 5}, graph.Extent(e.StemStride))}
 	in := e.Stem
 	for _, stage := range e.Stages {
@@ -30,7 +31,7 @@ func (e *Encoder) Declare(p nn.Params, _, _ int) (nn.Layer, int) {
 			in, kernel.Time, stride = stage.Channels, 1, halveNothing
 		}
 	}
-	l.head = nn.Pointwise(p.Sub("head"), in, e.Head)
+	l.head, l.keepsFrequency = nn.Pointwise(p.Sub("head"), e.headInputs(bands), e.Head), e.KeepsFrequency
 	return l, e.Head
 }
 
@@ -39,7 +40,12 @@ func (l *layers) Forward(features nn.Tensor, pass nn.Pass) nn.Tensor {
 	for _, b := range l.blocks {
 		x = b.Forward(x, pass)
 	}
-	return pass.Dropout(l.head.Forward(x.Mean(nn.FrequencyAxis), pass).SiLU())
+	if l.keepsFrequency {
+		x = x.Reshape(x.Shape[0], x.Shape[nn.TimeAxis], 1, x.Shape[nn.FrequencyAxis:].Size())
+	} else {
+		x = x.Mean(nn.FrequencyAxis)
+	}
+	return pass.Dropout(l.head.Forward(x, pass).SiLU())
 }
 
 func newBlock(p nn.Params, fused bool, s blockSpec) nn.Layer {

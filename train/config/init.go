@@ -50,7 +50,7 @@ func (c *Config) initValue() value {
 		c.Features, c.RobustScaling = Features{f.Rate, f.Hop, f.Window, f.Bands, f.MelCorner}, f.RobustScaling
 		c.Network = Network{GRUUnits: d.GRUUnits, GRULayers: d.GRULayers}
 		if e, ok := d.Encoder.(*efficrnn.Encoder); ok {
-			c.Network = Network{e.Stem, e.StemStride, e.Stages, e.Head, d.GRUUnits, d.GRULayers}
+			c.Network = Network{e.Stem, e.StemStride, e.Stages, e.Head, d.GRUUnits, d.GRULayers, e.KeepsFrequency}
 		}
 		return nil
 	}

@@ -19,6 +19,7 @@ type Network struct {
 	StemStride                efficrnn.Stride
 	Stages                    []efficrnn.Stage
 	Head, GRUUnits, GRULayers int
+	KeepsFrequency            bool
 }
 
 // Features changes what the named model hears. Zero keeps its own.
@@ -48,6 +49,7 @@ func (c Config) Spec(classes ...string) model.Spec {
 	if len(c.Network.Stages) > 0 {
 		e.Stages = c.Network.Stages
 	}
+	e.KeepsFrequency = c.Network.KeepsFrequency
 	f.ClipSamples, f.RobustScaling = int(math.Round(c.ClipSeconds*float64(f.Rate))), c.RobustScaling
 	if f.FrontEnd != "" && c.recordedRate < f.Rate {
 		f.CutoffHz = c.recordedRate / 2
@@ -57,7 +59,7 @@ func (c Config) Spec(classes ...string) model.Spec {
 
 func (c Config) validateNetwork() (err error) {
 	spec, n := c.Spec("any"), c.Network
-	if _, ok := spec.Design.Encoder.(*efficrnn.Encoder); !ok && (n.Stem != 0 || n.StemStride != efficrnn.Stride{} || len(n.Stages) > 0 || n.Head != 0) {
+	if _, ok := spec.Design.Encoder.(*efficrnn.Encoder); !ok && (n.Stem != 0 || n.StemStride != efficrnn.Stride{} || len(n.Stages) > 0 || n.Head != 0 || n.KeepsFrequency) {
 		return fmt.Errorf("the settings give no usable %s: a stem, stages and a head describe an EffiCRNN, and this network is not one", c.Model)
 	}
 	if err := spec.Validate(); err != nil {

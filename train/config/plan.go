@@ -10,12 +10,13 @@ import (
 	"github.com/resct/resct-gpu/dataset"
 	"github.com/resct/resct-gpu/features"
 	"github.com/resct/resct-gpu/graph"
+	"github.com/resct/resct-gpu/internal/wording"
 )
 
 // The settings that a plan chooses.
 var (
 	hearingKeys = []string{"features.rate", "features.mel_corner", "features.hop", "features.window", "clip_seconds"}
-	plannedKeys = append([]string{"model", "batch", "steps", "dropout", "validate_every", "by_class", "event_share", "fit_filters", "strong_view.rate", "weak_view.rate", "reuse"}, hearingKeys...)
+	plannedKeys = append([]string{"model", "batch", "steps", "dropout", "validate_every", "by_class", "event_share", "fit_filters", "soft_edges", "shift", "network.keep_frequency", "strong_view.rate", "weak_view.rate", "reuse"}, hearingKeys...)
 )
 
 // NeedsPlan reports whether some settings are left open.
@@ -27,7 +28,7 @@ func (c Config) isOpen(key string) bool { return slices.Contains(c.open, key) }
 func (c *Config) give(key string) (setting, error) {
 	s, err := c.lookUp(key)
 	decided := map[string][]string{
-		InitKey: append([]string{"model"}, hearingKeys...), PretrainedKey: {"model"}, "epochs": {"steps"},
+		InitKey: append([]string{"model", "network.keep_frequency"}, hearingKeys...), PretrainedKey: {"model"}, "epochs": {"steps"},
 		// These count samples, so whoever gives them has a rate in mind.
 		"features.hop": {"features.rate", "features.window"}, "features.window": {"features.rate"},
 	}[s.key]
@@ -54,12 +55,14 @@ func (c Config) Plan(classes []dataset.Profile, onGPU bool) (Config, []Choice, e
 	p := planner{Config: c, classes: classes}
 	frameSeconds, reason := p.frame()
 	p.planBackbone(onGPU, frameSeconds, reason)
-	p.chooseSize(onGPU, frameSeconds == 0)
+	p.chooseSize(onGPU)
 	p.chooseRate(frameSeconds == 0)
-	p.chooseFrames(frameSeconds, reason)
+	p.chooseFrames(frameSeconds, reason, onGPU)
 	p.protectPitch()
+	p.keepFrequency()
 	p.choose("so that rare classes are learnt", "by_class", 0.5, "event_share", 0.05)
-	p.choose("so that short events are not smoothed away", "fit_filters", true)
+	p.choose("so that events keep their length", "soft_edges", true, "fit_filters", true)
+	p.choose("so that each clip is heard in many ways", "shift", true)
 	p.open = nil
 	return p.Config, p.choices, cmp.Or(p.err, p.Validate())
 }
@@ -93,19 +96,22 @@ func (p *planner) over(share float64, figure func(dataset.Profile) float64) floa
 	return dataset.Quantile(values, share)
 }
 
-func (p *planner) chooseSize(onGPU, hasPaperFrames bool) {
-	if !onGPU {
-		batch := "8,2,8"
-		if hasTimes := p.over(1, func(c dataset.Profile) float64 { return c.Seconds }) > 0; !hasTimes {
-			batch = "8,8,8" // the clip labels are all that there is to learn from
-		}
-		p.choose("a few minutes on a CPU", "model", "efficrnn-tiny", "batch", batch, "steps", 2000, "dropout", 0.2, "validate_every", 10)
+// chooseSize gives a step for each labelled event, within what the device does in reasonable time.
+func (p *planner) chooseSize(onGPU bool) {
+	events := 0
+	for _, class := range p.classes {
+		events += class.Events
+	}
+	labels := wording.Count(events, "label")
+	if onGPU {
+		p.choose("a GPU has time for the full network, on "+labels, "model", "efficrnn", "steps", min(max(events, 8000), 36_000), "validate_every", 10)
 		return
 	}
-	p.choose("a GPU has time for the full network", "model", "efficrnn")
-	if !hasPaperFrames {
-		p.choose("epochs over clips this short would be very long", "steps", 10_000, "validate_every", 10)
+	batch := "8,2,8"
+	if hasTimes := p.over(1, func(c dataset.Profile) float64 { return c.Seconds }) > 0; !hasTimes {
+		batch = "8,8,8" // the clip labels are all that there is to learn from
 	}
+	p.choose("a few minutes on a CPU, on "+labels, "model", "efficrnn-tiny", "batch", batch, "steps", min(max(events, 3500), 10_000), "dropout", 0.2, "validate_every", 10)
 }
 
 // The paper's features, which the plan keeps for sounds like DESED's.
@@ -162,6 +168,14 @@ func (p *planner) protectPitch() {
 	}
 }
 
+// keepFrequency lets the network know a sound's pitch, if it is of a kind and size that can.
+func (p *planner) keepFrequency() {
+	keeping := p.Config
+	if keeping.Network.KeepsFrequency = true; keeping.validateNetwork() == nil {
+		p.choose("so that sounds can be told by pitch", "network.keep_frequency", true)
+	}
+}
+
 // cornerAt is 0, the mel scale's own, at the paper's rate.
 func cornerAt(rate float64) int {
 	if rate == paperRate {
@@ -171,15 +185,19 @@ func cornerAt(rate float64) int {
 }
 
 // chooseFrames keeps the paper's number of frames in a clip, so that a step costs the same for any data.
-func (p *planner) chooseFrames(frameSeconds float64, reason string) {
+func (p *planner) chooseFrames(frameSeconds float64, reason string, onGPU bool) {
+	const hopsInWindow = 3 // the paper's 8 blur clicks and edges, and take longer
 	spec := p.Spec()
 	rate, hop := float64(spec.Features.Rate), spec.Features.Hop
 	if frameSeconds == 0 && rate == paperRate {
+		if !onGPU {
+			p.choose("a short window keeps edges sharp", "features.window", hopsInWindow*hop)
+		}
 		return
 	}
 	if p.isOpen("features.hop") {
 		samples := cmp.Or(frameSeconds, paperFrameSeconds) * rate / float64(spec.Design.Encoder.TimeStride())
-		hop = roundHop(min(max(samples, features.MinHop), graph.MaxWindow/hopsInWindow))
+		hop = roundHop(min(max(samples, features.MinHop), graph.MaxWindow/8))
 	}
 	window, clip := max(hopsInWindow*hop, graph.MinWindow), max(hopsInClip*hop, graph.MaxWindow)
 	p.choose(reason, "features.window", window, "features.hop", hop, "clip_seconds", min(math.Ceil(1e4*float64(clip)/rate)/1e4, 60))

@@ -38,12 +38,12 @@ func TestAPlanFollowsTheEvents(t *testing.T) {
 		classes  []dataset.Profile
 		features features.Settings
 	}{
-		"bats":         {bats, features.Settings{Rate: 256000, Hop: 64, Window: 512, MelCorner: 11200}},
+		"bats":         {bats, features.Settings{Rate: 256000, Hop: 64, Window: 192, MelCorner: 11200}},
 		"hearts":       {hearts, features.Settings{Rate: 1000, Hop: 6, Window: 64, MelCorner: 44}},
-		"household":    {household, features.Settings{Rate: 16000, Hop: 256, Window: 2048}},
-		"only names":   {[]dataset.Profile{{Class: "owl"}}, features.Settings{Rate: 16000, Hop: 256, Window: 2048}},
-		"no labels":    {nil, features.Settings{Rate: 16000, Hop: 256, Window: 2048}},
-		"long, shrill": {[]dataset.Profile{{Seconds: 2, Rate: 44100, LowHz: 12000, HighHz: 19000}}, features.Settings{Rate: 44100, Hop: 512, Window: 4096, MelCorner: 1929}},
+		"household":    {household, features.Settings{Rate: 16000, Hop: 256, Window: 768}},
+		"only names":   {[]dataset.Profile{{Class: "owl"}}, features.Settings{Rate: 16000, Hop: 256, Window: 768}},
+		"no labels":    {nil, features.Settings{Rate: 16000, Hop: 256, Window: 768}},
+		"long, shrill": {[]dataset.Profile{{Seconds: 2, Rate: 44100, LowHz: 12000, HighHz: 19000}}, features.Settings{Rate: 44100, Hop: 512, Window: 1536, MelCorner: 1929}},
 	} {
 		f := planned(t, want.classes, false).Spec().Features
 		if got := (features.Settings{Rate: f.Rate, Hop: f.Hop, Window: f.Window, MelCorner: f.MelCorner}); got != want.features {
@@ -52,12 +52,24 @@ func TestAPlanFollowsTheEvents(t *testing.T) {
 	}
 }
 
-func TestHouseholdSoundsOnAGPUKeepThePapersNetworkAndLength(t *testing.T) {
+func TestHouseholdSoundsOnAGPUKeepThePapersNetworkAndFeatures(t *testing.T) {
 	c := planned(t, household, true)
 	paper, err := model.Named("efficrnn")
 	check(t, err)
-	if paper.Features.RobustScaling = true; c.Model != "efficrnn" || c.Spec().Features != paper.Features || c.Steps != 0 || !c.StrongView.Rate {
+	if paper.Features.RobustScaling = true; c.Model != "efficrnn" || c.Spec().Features != paper.Features || !c.StrongView.Rate {
 		t.Errorf("got %+v", c)
+	}
+}
+
+func TestMoreLabelsGetMoreSteps(t *testing.T) {
+	for _, onGPU := range []bool{false, true} {
+		var steps []int
+		for _, events := range []int{10, 9000, 50_000, 5_000_000} {
+			steps = append(steps, planned(t, []dataset.Profile{{Events: events}}, onGPU).Steps)
+		}
+		if steps[0] >= steps[1] || steps[1] >= steps[2] || steps[2] != steps[3] {
+			t.Errorf("got %v steps", steps)
+		}
 	}
 }
 

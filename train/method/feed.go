@@ -15,6 +15,7 @@ type Draws struct {
 	DropoutKey  [2]uint32
 	Blend       features.Blend
 	Resolutions [][]features.Resolution // by view and row
+	Shifts      []int                   // samples by which each clip is rotated; nil for none
 	Random      *rand.Rand              // for the choices of the method and the distortions
 }
 
@@ -42,6 +43,11 @@ func (s *Step) Draw(random *rand.Rand) Draws {
 			d.Resolutions[i] = append(d.Resolutions[i], v.Policy.Draw(s.Spec.Features.Reference(), random))
 		}
 	}
+	if s.options.Shift && !s.hasCopies {
+		for range s.Clips() {
+			d.Shifts = append(d.Shifts, random.IntN(s.Spec.Features.ClipSamples))
+		}
+	}
 	return d
 }
 
@@ -51,11 +57,15 @@ func (s *Step) Feed(p *graph.Program, clips []dataset.Clip, d Draws, ramp float6
 	for _, prepare := range s.preparations {
 		prepare(batch)
 	}
-	clips = batch.Clips[:s.Clips()]
+	clips = slices.Clone(batch.Clips[:s.Clips()])
 	audio := graph.Fill[int16](p, s.Audio)
 	defer batch.work.Wait()
 	for i, clip := range clips {
-		batch.work.Go(func() { copy(audio[i*len(clip.Samples):], clip.Samples) })
+		by, length := 0, len(clip.Samples)
+		if d.Shifts != nil {
+			by, clips[i] = d.Shifts[i], rotated(clip, d.Shifts[i], length)
+		}
+		batch.work.Go(func() { rotate(audio[i*length:][:length], clip.Samples, by) })
 	}
 
 	for i, v := range s.Views {

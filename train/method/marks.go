@@ -51,7 +51,7 @@ func (s *Step) markFrames(y hostLabels, clips []dataset.Clip) {
 	for i, clip := range clips {
 		mark := func(e dataset.Event, value float32) {
 			for frame := e.Onset / frameSamples; frame < frames && frame*frameSamples < e.Offset; frame++ {
-				y.add((i*frames+frame)*classes+e.Class, value)
+				y.add((i*frames+frame)*classes+e.Class, s.edgeShare(e, frame, value)*value)
 			}
 		}
 		for _, e := range clip.Events {
@@ -61,4 +61,14 @@ func (s *Step) markFrames(y hostLabels, clips []dataset.Clip) {
 			mark(m.Event, m.Value)
 		}
 	}
+}
+
+// edgeShare is how much of a label's value a frame gets. An event that is shorter than a frame can still fill one.
+func (s *Step) edgeShare(e dataset.Event, frame int, value float32) float32 {
+	if !s.options.SoftEdges || value == metrics.Unknown {
+		return 1
+	}
+	start := frame * s.Spec.FrameSamples()
+	end := min(start+s.Spec.FrameSamples(), s.Spec.Features.ClipSamples)
+	return float32(min(e.Offset, end)-max(e.Onset, start)) / float32(min(end-start, e.Offset-e.Onset))
 }

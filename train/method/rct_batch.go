@@ -98,7 +98,7 @@ func overlaid(samples []int16, sources []dataset.Clip) dataset.Clip {
 
 // warp applies one of three operations to the whole part, at one strength from 1 to 5.
 func (p *warpedPart) warp(batch *Batch, s *Step) {
-	const rotate, silence, transpose = 0, 1, 2
+	const shiftInTime, silence, transpose = 0, 1, 2
 	operation, strength, length := batch.Random.IntN(3), 1+batch.Random.IntN(5), s.Spec.Features.ClipSamples
 	semitones := float64(strength) / 2 * float64(2*batch.Random.IntN(2)-1)
 	shifts := graph.Fill[shift](batch.Program, p.shifts)
@@ -108,9 +108,9 @@ func (p *warpedPart) warp(batch *Batch, s *Step) {
 		row := p.warped.From + i
 		samples := p.buffer(row, length)
 		switch operation {
-		case rotate:
+		case shiftInTime:
 			by := strength * length / 10
-			copy(samples, clip.Samples[copy(samples[by:], clip.Samples):])
+			rotate(samples, clip.Samples, by)
 			frames, frameSamples := by/s.Spec.FrameSamples(), s.Spec.FrameSamples()
 			shifts[i].frames, clip = int32(frames), rotated(clip, frames*frameSamples, s.Spec.Frames()*frameSamples)
 		case silence:
@@ -124,33 +124,4 @@ func (p *warpedPart) warp(batch *Batch, s *Step) {
 		clip.Samples = samples
 		batch.Clips[row] = clip
 	}
-}
-
-// rotated moves a clip's labels later, and brings what then passes the end of its frames back to the start.
-func rotated(clip dataset.Clip, by, end int) dataset.Clip {
-	events, marks := clip.Events, clip.Marks
-	clip.Events, clip.Marks = nil, nil
-	for _, e := range events {
-		clip.Events = append(clip.Events, rotatedEvent(e, by, end)...)
-	}
-	for _, m := range marks {
-		for _, e := range rotatedEvent(m.Event, by, end) {
-			clip.Marks = append(clip.Marks, dataset.Mark{Event: e, Value: m.Value})
-		}
-	}
-	return clip
-}
-
-func rotatedEvent(e dataset.Event, by, end int) (parts []dataset.Event) {
-	if e.Onset >= end { // it is on no frame, but still counts for the clip
-		return []dataset.Event{e}
-	}
-	onset, offset := e.Onset+by, min(e.Offset, end)+by
-	if onset < end {
-		parts = append(parts, dataset.Event{Class: e.Class, Onset: onset, Offset: min(offset, end)})
-	}
-	if offset > end {
-		parts = append(parts, dataset.Event{Class: e.Class, Onset: max(onset-end, 0), Offset: offset - end})
-	}
-	return parts
 }

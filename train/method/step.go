@@ -14,6 +14,7 @@ type Options struct {
 	Method, Loss           string
 	Dropout                float64
 	LinearPooling          bool
+	SoftEdges, Shift       bool
 	Reuse                  int // the steps that learn from one pass of a frozen backbone
 	ResolutionRatio        float64
 	ResolutionDistribution string
@@ -43,6 +44,7 @@ type Step struct {
 	options       Options
 	eventWeights  []float32
 	forward       func(*model.Network, nn.Tensor, nn.Pass) model.Output // with the chosen pooling
+	hasCopies     bool                                                  // the method makes copies of clips, which have to stay in step with them
 	studentHasRun bool
 	preparations  []func(*Batch)
 }
@@ -77,6 +79,7 @@ func newStep(o Options, spec model.Spec, drawn Layout, labelling Labelling) *Ste
 	l := Layout{drawn.Strong * copies.Strong, drawn.Weak * copies.Weak, drawn.Unlabeled * copies.Unlabeled}
 	s := &Step{
 		Layout: l, Spec: spec, Graph: g, options: o, eventWeights: labelling.EventWeights, forward: (*model.Network).Forward,
+		hasCopies:  max(copies.Strong, copies.Weak, copies.Unlabeled) > 1,
 		Student:    spec.Declare(g, true),
 		Audio:      g.Input(graph.Int16, l.Clips(), spec.Features.ClipSamples),
 		Labels:     Labels{Clips: newClipTarget(g, labelling.HasUnknown, l, classes)},

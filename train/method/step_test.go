@@ -1,7 +1,9 @@
 package method
 
 import (
+	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -48,6 +50,48 @@ func TestEventsMarkEveryFrameThatTheyTouch(t *testing.T) {
 	s.markFrames(hostLabels{values: got}, []dataset.Clip{{Events: []dataset.Event{{Class: 0, Onset: 1023, Offset: 2048}, {Class: 1, Onset: 3072, Offset: 4097}, {Class: 1, Onset: 7999, Offset: 8000}}}})
 	if want := []float32{1, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0, 0, 1}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestSoftEdgesGiveEachFrameItsShare(t *testing.T) {
+	s := tiny("resct", "bce", Layout{Strong: 1})
+	s.options.SoftEdges = true
+	got := make([]float32, 16)
+	s.markFrames(hostLabels{values: got}, []dataset.Clip{{Events: []dataset.Event{{Class: 0, Onset: 768, Offset: 2560}, {Class: 1, Onset: 3072, Offset: 3100}, {Class: 1, Onset: 6144, Offset: 8000}}}})
+	if want := []float32{0.25, 0, 1, 0, 0.5, 0, 0, 1, 0, 0, 0, 0, 0, 1, 0, 1}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestLabelsAreShiftedWithTheirSound(t *testing.T) {
+	s := tiny("supervised", "bce", Layout{Strong: 1})
+	s.options.Shift = true
+	supervised(s)
+	sound, labels := s.Spec.Features.Record(s.Audio, 1, features.Mix{}), s.Labels.Frames.Values().Scale(1).Keep()
+	levels := sound.Features.Mean(2).Keep()
+	p := must(s.Graph.Load(cpu.New()))(t)
+	defer p.Close()
+	random := rand.New(rand.NewPCG(1, 2))
+	clip := dataset.Clip{Samples: make([]int16, 8000), Gain: 1, Tags: []int{0}, Events: []dataset.Event{{Onset: 1000, Offset: 3500}}}
+	for i := 1000; i < 3500; i++ {
+		clip.Samples[i] = int16(1000 * random.NormFloat64())
+	}
+	marked := map[int]int{}
+	for range 20 {
+		s.Feed(p, []dataset.Clip{clip}, s.Draw(random), 0)
+		sound.Rows(p)[0] = s.Spec.Features.Row(0, 1, features.Resolution{Rate: 16000, Window: 512})
+		check(t, p.Run())
+		heard, y := must(p.Read(levels))(t), must(p.Read(labels))(t)
+		for frame := range 7 {
+			if isMarked := y[2*frame] == 1; isMarked {
+				marked[frame]++
+			} else if !(heard[4*frame+2] < -0.99) {
+				t.Fatalf("frame %d has sound, but no label: %v", frame, y)
+			}
+		}
+	}
+	if counts := slices.Collect(maps.Values(marked)); len(counts) != 7 || slices.Max(counts) > 15 {
+		t.Errorf("the frames were marked so often in 20 steps: %v", marked)
 	}
 }
 

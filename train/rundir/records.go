@@ -20,6 +20,8 @@ type Record struct {
 	// Losses holds each term's mean since the record before, without its weight.
 	Losses     map[string]float32 `json:"losses"`
 	Validation *Scores            `json:"validation,omitempty"`
+	// Misses are warnings about classes that the model never detects. Only the call that finishes a run gives them.
+	Misses []string `json:"-"`
 }
 
 // Scores are a model's figures on the validation recordings, as `evaluate` gives them.
@@ -29,6 +31,9 @@ type Scores struct {
 	EventF1        float64 `json:"event_f1"`
 	IntersectionF1 float64 `json:"intersection_f1"`
 	Loss           float64 `json:"loss"` // binary cross entropy of the frames
+	// Collar is set if the events are too short for the usual one, and CollarF1 is then the event F1 within it.
+	Collar   float64 `json:"fitted_collar_s,omitempty"`
+	CollarF1 float64 `json:"fitted_event_f1,omitempty"`
 	// Unknown is the share of the validation audio that its labels leave unknown, and the scores leave out.
 	Unknown float64 `json:"unknown_share,omitempty"`
 	// Leaked counts the validation recordings that the model has learnt from.
@@ -37,7 +42,9 @@ type Scores struct {
 
 func (s Scores) String() string {
 	text := fmt.Sprintf("PSDS1 %.3f  PSDS2 %.3f  event F1 %.3f", s.PSDS1, s.PSDS2, s.EventF1)
-	if !s.IsPartial() { // the one that also suits events far shorter than the collar
+	if s.Collar > 0 {
+		text = fmt.Sprintf("intersection F1 %.3f  event F1 within %g ms %.3f", s.IntersectionF1, 1000*s.Collar, s.CollarF1)
+	} else if !s.IsPartial() {
 		text += fmt.Sprintf("  intersection F1 %.3f", s.IntersectionF1)
 	}
 	if s.Unknown > 0 {
