@@ -24,6 +24,15 @@ func (b Bits) At(position uint) uint64 {
 	return binary.BigEndian.Uint64(word[:]) << (position % 8)
 }
 
+// After returns at least 32 bits from position+length on. It mostly fetches them before the length is known, which halves
+// the time from one code word to the next.
+func (b Bits) After(position, length uint) uint64 {
+	if length > Valid-32 {
+		return b.At(position + length)
+	}
+	return b.At(position) << length
+}
+
 // Len is the number of bits before the zeros.
 func (b Bits) Len() uint { return 8 * b.size }
 

@@ -179,15 +179,15 @@ func readRice(in *bitstream.Reader, out []int32, lowBits uint) {
 
 // riceWord reads as many numbers as the word holds whole.
 func riceWord(out []int32, word uint64, lowBits uint) (count int, used uint) {
-	unit := uint64(1) << (lowBits % 64)
+	mask, longest := uint(1)<<(lowBits%64)-1, lowBits+65
 	for i := range out {
-		high := uint(bits.LeadingZeros64(word | 1))
-		length := high + lowBits + 1
-		if used+length > bitstream.Valid {
-			return i, used
+		top := uint(bits.Len64(word | 1))
+		length := longest - top
+		if used += length; used > bitstream.Valid {
+			return i, used - length
 		}
-		word, used = bits.RotateLeft64(word, int(length)), used+length
-		out[i] = unfold(uint32(uint64(high)*unit | word&(unit-1)))
+		word = bits.RotateLeft64(word, int(length))
+		out[i] = unfold(uint32((64-top)*(mask+1) | uint(word)&mask))
 	}
 	return len(out), used
 }

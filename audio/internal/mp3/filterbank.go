@@ -33,16 +33,20 @@ const (
 // arithmetic than the fast transforms do, but less time, as it fills the processor's vectors.
 type filterBank struct {
 	unit     simd.Unit
-	subbands [(slots + subbandLines) * subbands]float32     // [slot, subband], then what overlaps the next frame
-	phases   [(pastSlots+slots)*phases + simd.Slack]float32 // [slot, phase]
+	subbands []float32 // [slot, subband], then what overlaps the next frame
+	phases   []float32 // [slot, phase]
+}
+
+func newFilterBank() filterBank {
+	return filterBank{simd.Unit{Kernels: simd.Fastest()}, make([]float32, slots*subbands+lines), make([]float32, (pastSlots+slots)*phases)}
 }
 
 type matrices struct {
 	transforms [windows][slots * inputs]float32 // [slot, input]
 	cosines    [aliased]float32
-	inversion  [slots * subbands]float32
-	modulation [subbands*phases + simd.Slack]float32 // [subband, phase]
-	filter     [16*subbands + simd.Slack]float32
+	inversion  []float32 // [slot, subband]
+	modulation []float32 // [subband, phase]
+	filter     []float32
 
 	transformRows, modulationRows, filterRows    []simd.Row
 	transformTerms, modulationTerms, filterTerms []simd.Term
@@ -50,6 +54,7 @@ type matrices struct {
 
 var theMatrices = sync.OnceValue(func() *matrices {
 	m := &matrices{
+		inversion: make([]float32, slots*subbands), modulation: make([]float32, subbands*phases), filter: make([]float32, 16*subbands),
 		transformRows: simd.Rows(slots, inputs, subbands), transformTerms: simd.Terms(inputs, 1, 0),
 		modulationRows: simd.Rows(slots, subbands, phases), modulationTerms: simd.Terms(subbands, 1, phases),
 		filterRows: simd.Rows(slots, phases, subbands), filterTerms: simd.Terms(16, 0, subbands),
@@ -119,7 +124,6 @@ func basis(window, slot, line int) float64 {
 // add adds the transform of a granule's spectrum, which it changes.
 func (f *filterBank) add(granule int, s *spectrum, b *block) {
 	m := theMatrices()
-	f.unit.Kernels = simd.Fastest()
 	transform := func(window, from, to int) {
 		f.unit.Multiply(simd.Product{
 			A: m.transforms[window][:], B: s[from:], C: f.subbands[granule*lines+from:],
@@ -153,12 +157,12 @@ func (f *filterBank) add(granule int, s *spectrum, b *block) {
 // finish writes the samples of the granules that were added.
 func (f *filterBank) finish(out []float32) {
 	m, count := theMatrices(), len(out)/subbands
-	f32.Mul(f.subbands[:len(out)], f.subbands[:], m.inversion[:])
+	f32.Mul(f.subbands[:len(out)], f.subbands, m.inversion)
 	f.unit.Multiply(simd.Product{
-		A: f.subbands[:], B: m.modulation[:], C: f.phases[pastSlots*phases:], Rows: m.modulationRows[:count], Terms: m.modulationTerms, Columns: phases,
+		A: f.subbands, B: m.modulation, C: f.phases[pastSlots*phases:], Rows: m.modulationRows[:count], Terms: m.modulationTerms, Columns: phases,
 	})
 	f.unit.Multiply(simd.Product{
-		Kind: simd.Depthwise, A: f.phases[:], B: m.filter[:], C: out, Rows: m.filterRows[:count], Terms: m.filterTerms, Columns: subbands,
+		Kind: simd.Depthwise, A: f.phases, B: m.filter, C: out, Rows: m.filterRows[:count], Terms: m.filterTerms, Columns: subbands,
 	})
 	f32.Clamp(out, out, -headroom, headroom)
 	copy(f.phases[:pastSlots*phases], f.phases[count*phases:])

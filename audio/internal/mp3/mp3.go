@@ -12,15 +12,19 @@ var errInvalid = errors.New("a frame breaks the rules of MP3")
 
 // A Decoder takes the frames of one stream, which all have the same sampling rate.
 type Decoder struct {
-	in      bitstream.Reader
-	layouts *[shapes]layout
-	spectra [2]spectrum
-	banks   []filterBank
+	in             bitstream.Reader
+	layouts        *[shapes]layout
+	spectra, spare *[2]spectrum
+	banks          []filterBank
 }
 
 // NewDecoder returns a decoder for as many channels as the stream's first frame has. Later frames are made to fit.
 func NewDecoder(first Header) *Decoder {
-	return &Decoder{layouts: layoutsFor[first.Rate()](), banks: make([]filterBank, first.Channels())}
+	d := &Decoder{layouts: layoutsFor[first.Rate()](), spectra: new([2]spectrum), spare: new([2]spectrum)}
+	for range first.Channels() {
+		d.banks = append(d.banks, newFilterBank())
+	}
+	return d
 }
 
 // A block describes one channel of a granule.
@@ -59,12 +63,15 @@ func (d *Decoder) Decode(out [][]float32, frame []byte) error {
 			d.in.Position = end
 		}
 		d.separate(h, &blocks[granule][1])
+		if len(own) < len(d.banks) {
+			d.spectra[1] = d.spectra[0]
+		}
 		for c := range max(len(own), len(d.banks)) {
-			s := d.spectra[c%len(own)] // a copy, which the bank may change
+			s := &d.spectra[c]
 			if len(own) > len(d.banks) {
 				f32.Scale(s[:], s[:], 0.5)
 			}
-			d.banks[c%len(d.banks)].add(granule, &s, &own[c%len(own)])
+			d.banks[c%len(d.banks)].add(granule, s, &own[c%len(own)])
 		}
 	}
 	for c := range d.banks {

@@ -91,6 +91,9 @@ type books struct {
 	powers [1 << 10]float32                   // of the lowest magnitudes
 }
 
+// escapes marks the value of a word that is followed by more bits of its magnitudes.
+const escapes = 1 << 16
+
 func expand(magnitude uint64) float32 {
 	return float32(float64(magnitude) * math.Cbrt(float64(magnitude)))
 }
@@ -125,6 +128,9 @@ var theBooks = sync.OnceValue(func() *books {
 				digits, _ := strconv.ParseUint(words[3*word+1:][:2], 16, 8)
 				if i >= len(escapeBits) {
 					return uint32(bits.OnesCount64(digits))<<8 | uint32(digits)
+				}
+				if escapeBits[i] > 0 && (digits>>4 == 15 || digits&15 == 15) {
+					return escapes | uint32(digits)
 				}
 				return uint32((min(digits>>4, 1)+min(digits&15, 1))<<8 | digits)
 			})
@@ -171,10 +177,11 @@ func (d *Decoder) readLines(s *spectrum, b *block, end uint) {
 		}
 		at = stop
 	}
-	for code, position := books.codes[b.quadCode], d.in.Position; at+4 <= lines; at += 4 {
-		word := d.in.At(position)
+	code, in, position := books.codes[b.quadCode], d.in.Bits, d.in.Position
+	for ahead := in.At(position); at+4 <= lines; at += 4 {
+		word := ahead
 		value, length := code.Lookup(word)
-		if position += length + uint(value>>8); position > end {
+		if ahead, position = in.After(position, length+uint(value>>8)), position+length+uint(value>>8); position > end {
 			break
 		}
 		quad, to := &books.quads[uint8(value<<4|uint32(word<<(length%64)>>60))], b.layout.lines[at:][:4]
@@ -185,30 +192,34 @@ func (d *Decoder) readLines(s *spectrum, b *block, end uint) {
 
 func (b *books) readPairs(s *spectrum, gains *gainTable, to []line, in bitstream.Bits, position uint, number int) uint {
 	code, escape := b.codes[number], escapeBits[number]
-	for i := 1; i < len(to); i += 2 {
-		word := in.At(position)
-		value, length := code.Lookup(word)
-		word, position = word<<(length%64), position+length+uint(value>>8)
-		pair := b.pairs[value&255<<2|uint32(word>>62)]
-		if escape > 0 && (value&0xf0 == 0xf0 || value&15 == 15) {
-			for j, magnitude := range [2]uint64{uint64(value >> 4 & 15), uint64(value & 15)} {
-				if magnitude == 15 {
-					magnitude, word, position = 15+word>>(-escape%64), word<<(escape%64), position+escape
-				}
-				if magnitude < uint64(len(b.powers)) {
-					pair[j] = b.powers[magnitude]
-				} else {
-					pair[j] = expand(magnitude)
-				}
-				if magnitude > 0 {
-					pair[j], word = math.Float32frombits(math.Float32bits(pair[j])|uint32(word>>63)<<31), word<<1
-				}
-			}
+	for ahead := in.At(position); len(to) >= 2; to = to[2:] {
+		value, length := code.Lookup(ahead)
+		pair := &b.pairs[value&255<<2|uint32(ahead<<(length%64)>>62)]
+		x, y := pair[0], pair[1]
+		if value&escapes != 0 {
+			x, position = b.readLarge(in, position+length, uint64(value>>4&15), escape)
+			y, position = b.readLarge(in, position, uint64(value&15), escape)
+			ahead = in.At(position)
+		} else {
+			length += uint(value >> 8)
+			ahead, position = in.After(position, length), position+length
 		}
-		gain := gains[to[i].band%64]
-		s[to[i-1].place], s[to[i].place] = gain*pair[0], gain*pair[1]
+		gain := gains[to[0].band%64]
+		s[to[0].place], s[to[1].place] = gain*x, gain*y
 	}
 	return position
+}
+
+// readLarge reads what follows a magnitude: more bits if it is 15, and a sign unless it is 0.
+func (b *books) readLarge(in bitstream.Bits, position uint, magnitude uint64, escape uint) (value float32, next uint) {
+	escape *= uint(magnitude+1) / 16
+	word := in.At(position)
+	if magnitude += word >> 1 >> ((63 - escape) % 64); magnitude < uint64(len(b.powers)) {
+		value = b.powers[magnitude]
+	} else {
+		value = expand(magnitude)
+	}
+	return math.Float32frombits(math.Float32bits(value) | uint32(word<<(escape%64)>>63)<<31), position + escape + uint(min(magnitude, 1))
 }
 
 // separate turns the spectra of joint stereo into left and right.
@@ -219,7 +230,7 @@ func (d *Decoder) separate(h Header, second *block) {
 		steered = second.layout.emptyTop(right)
 	}
 	if h.isMidSide() {
-		var sum, difference spectrum
+		sum, difference := &d.spare[0], &d.spare[1]
 		f32.AddSub(sum[:], difference[:], left[:], right[:])
 		f32.Scale(left[:], sum[:], math.Sqrt2/2)
 		f32.Scale(right[:], difference[:], math.Sqrt2/2)

@@ -98,9 +98,9 @@ func (d *Decoder) readResidue(x *residue, spectra [][]float32) {
 // add reads vectors, and adds each to the next lines.
 func (c *codebook) add(out []float32, r *reader) {
 	in, position := r.Bits, r.Position
-	for size := c.dimensions; len(out) > 0; {
-		word, length := c.Lookup(in.At(position))
-		if position += length; position > in.Len() {
+	for size, ahead := c.dimensions, in.At(position); len(out) > 0; {
+		word, length := c.Lookup(ahead)
+		if ahead, position = in.After(position, length), position+length; position > in.Len() {
 			break
 		}
 		switch vector := c.vectors[int(word)*size:]; {
