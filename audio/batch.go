@@ -48,7 +48,7 @@ var (
 
 // batches is what a [Reader] has under way.
 type batches struct {
-	ahead         int      // how many may be; 0 is one at a time, without a goroutine
+	cores         int      // each has two batches; 0 is one at a time, without a goroutine
 	queue         []*batch // oldest first
 	latest, spent *batch   // the last that was cut, and the one whose samples are being read
 	skip, taken   int64    // frames still to be left out after a jump, and frames in batches so far
@@ -57,13 +57,13 @@ type batches struct {
 
 // nextBatch returns a finished batch, which is valid until the next call.
 func (r *Reader) nextBatch() *batch {
-	for len(r.queue) < max(r.ahead, 1) && !r.hasEnded {
+	for len(r.queue) < max(2*r.cores, 1) && !r.hasEnded {
 		b := r.spent
 		if r.spent = nil; b == nil {
 			b = batchPool.Get().(*batch)
 		}
 		r.cut(b)
-		if r.queue = append(r.queue, b); r.ahead > 0 {
+		if r.queue = append(r.queue, b); r.cores > 0 {
 			b.running.Go(func() { r.finish(b) })
 		} else {
 			r.finish(b)

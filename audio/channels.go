@@ -67,7 +67,7 @@ func (r *Reader) lossyStretch(start, length int) *stretch {
 	} else {
 		r.held.dropBefore(from)
 	}
-	s := analyse(r.held, from, min(to, r.frames), r.Channels(), r.Rate(), r.rate)
+	s := r.analyse(from, min(to, r.frames))
 	if s == nil || !s.meanLoses() {
 		return nil
 	}

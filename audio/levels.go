@@ -63,12 +63,29 @@ func (p *probe) bands() int { return len(p.edges) - 1 }
 
 // levelsOf returns the levels of the sounding channels and, last, of their sum with the weights.
 func (s *stretch) levelsOf(weight func(*channel) float32) []levels {
-	plan := s.plans.Get().(*f32.STFTPlan)
-	defer s.plans.Put(plan)
-	all, joined := make([]levels, len(s.sounding)+1), make([]float32, len(s.window))
+	all := make([]levels, len(s.sounding)+1)
 	for i := range all {
 		all[i].power = make([]float32, s.steps*s.bands())
 	}
+	const leastSteps = 8 // that are worth a core
+	shares := max(min(s.cores, s.steps/leastSteps), 1)
+	var others sync.WaitGroup
+	for i := 1; i < shares; i++ {
+		others.Go(func() { s.measure(all, weight, s.steps*i/shares, s.steps*(i+1)/shares) })
+	}
+	s.measure(all, weight, 0, s.steps/shares)
+	others.Wait()
+	for i := range all {
+		all[i].dB = decibels(all[i].power)
+	}
+	return all
+}
+
+// measure writes the powers of some steps.
+func (s *stretch) measure(all []levels, weight func(*channel) float32, first, end int) {
+	plan := s.plans.Get().(*f32.STFTPlan)
+	defer s.plans.Put(plan)
+	windowed := make([]float32, len(s.window))
 	// As real and imaginary parts in turn, spectra can be summed and squared as vectors.
 	spectrum, size := make([]complex64, plan.NumBins()), 2*s.edges[s.bands()]
 	parts := unsafe.Slice((*float32)(unsafe.Pointer(&spectrum[0])), size)
@@ -77,17 +94,14 @@ func (s *stretch) levelsOf(weight func(*channel) float32) []levels {
 		own := squares[signal*size:][:size]
 		f32.FMA(own, values, values, own)
 	}
-	for step := range s.steps {
+	for step := first; step < end; step++ {
 		clear(squares)
 		for at := step * probesPerStep; at < (step+1)*probesPerStep; at++ {
 			from := s.from + int64(at*s.hop)
 			clear(sum)
 			for i, c := range s.sounding {
-				samples := s.held.piece(c.number, from, from+int64(len(joined)))
-				if len(samples) < len(joined) {
-					samples = s.held.copyTo(joined, c.number, from)
-				}
-				plan.RFFT(spectrum, samples, s.window)
+				f32.Mul(windowed, s.held.copyTo(windowed, c.number, from), s.window)
+				plan.RFFT(spectrum, windowed, nil)
 				addSquares(i, parts)
 				f32.AddScaled(sum, weight(c), parts)
 			}
@@ -97,10 +111,6 @@ func (s *stretch) levelsOf(weight func(*channel) float32) []levels {
 			s.bandPowers(all[i].power[step*s.bands():], squares[i*size:])
 		}
 	}
-	for i := range all {
-		all[i].dB = decibels(all[i].power)
-	}
-	return all
 }
 
 // bandPowers writes each band's mean power, from the squares of its bins' real and imaginary parts.

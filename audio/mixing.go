@@ -26,11 +26,11 @@ var edgeLags = []int{2, 6}
 // A stretch is a few seconds of a recording with several channels.
 type stretch struct {
 	*probe
-	held     *heldFrames
-	from, to int64 // frames
-	channels int
-	hop      int
-	steps    int
+	held            *heldFrames
+	from, to        int64 // frames
+	channels, cores int
+	hop             int
+	steps           int
 
 	sounding []*channel // those that are not all zeros
 	live     []*channel // those that are not constant
@@ -43,8 +43,9 @@ type channel struct {
 }
 
 // analyse returns nil for a stretch whose channels cannot harm each other, or that is too short to tell.
-func analyse(held *heldFrames, from, to int64, channels, ownRate, heardRate int) *stretch {
-	s := &stretch{held: held, from: from, to: to, channels: channels}
+func (r *Reader) analyse(from, to int64) *stretch {
+	held, channels, ownRate, heardRate := r.held, r.Channels(), r.Rate(), r.rate
+	s := &stretch{held: held, from: from, to: to, channels: channels, cores: r.cores}
 	areEqual := true
 	for number := 0; number < channels && from < to; number++ {
 		first, isConstant := held.piece(number, from, to)[0], true

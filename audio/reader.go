@@ -108,7 +108,7 @@ func (r *Reader) UseFastSums() { r.isFast = true }
 // UseCores lets so many cores decode ahead from now on, unless the recording is a live stream. The samples stay the same.
 func (r *Reader) UseCores(cores int) {
 	if cores > 1 && !r.isLive {
-		r.ahead = 2 * cores
+		r.cores = cores
 	}
 }
 

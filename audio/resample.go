@@ -52,6 +52,10 @@ func designFilter(from, to int) (*filter, error) {
 	scale := cutoff / besselI0(kaiserBeta)
 	for i := range f.phases {
 		phase, tap := i/f.taps, i%f.taps
+		if 2*phase > f.up { // the filter is symmetric
+			f.phases[i] = f.phases[len(f.phases)+f.taps-1-i]
+			continue
+		}
 		t := cutoff * (float64(tap-f.history()) - float64(phase)/float64(f.up))
 		if edge := t / zeroCrossings; math.Abs(edge) < 1 {
 			f.phases[i] = float32(scale * sinc(t) * besselI0(kaiserBeta*math.Sqrt(1-edge*edge)))
