@@ -118,30 +118,30 @@ func (d *Decoder) subframe(padded []int32, width int) error {
 func (d *Decoder) predicted(padded []int32, width, order int, isFixed bool) error {
 	in, samples := &d.in, padded[maxOrder:]
 	readPlain(in, samples[:min(order, len(samples))], width)
-	var weights [maxOrder]int64
-	var precision, shift int
+	p, precision, shift := &predictor{order: order}, 0, int32(0)
 	if isFixed {
-		weights = fixedPredictors[order]
+		p.weights = fixedPredictors[order]
 	} else {
-		precision, shift = in.Read(4)+1, int(in.Signed(5))
+		precision, shift = in.Read(4)+1, in.Signed(5)
 		for i := range order {
-			weights[i] = int64(in.Signed(precision))
+			p.weights[i] = int64(in.Signed(precision))
 		}
 	}
+	p.shift = uint(shift)
 	method, partitions := in.Read(2), 1<<in.Read(4)
 	size, parameterBits := len(samples)/partitions, 4+method
 	if precision > 15 || shift < 0 || method > 1 || size < order || size*partitions != len(samples) {
 		return errInvalid
 	}
-	for p := 0; p < partitions && !in.IsPastEnd(); p++ {
-		residuals := samples[max(p*size, order) : (p+1)*size]
+	for i := 0; i < partitions && !in.IsPastEnd(); i++ {
+		part := padded[max(i*size, order) : maxOrder+(i+1)*size]
 		if parameter := in.Read(parameterBits); parameter == 1<<parameterBits-1 {
-			readPlain(in, residuals, in.Read(5))
+			readPlain(in, part[maxOrder:], in.Read(5))
+			p.restore(part)
 		} else {
-			readRice(in, residuals, uint(parameter))
+			readRice(in, part, uint(parameter), p)
 		}
 	}
-	predict(padded, &weights, order, uint(shift))
 	return nil
 }
 
@@ -163,17 +163,20 @@ func unary(in *bitstream.Reader) (zeros uint) {
 	return zeros
 }
 
-// readRice reads numbers whose high part is unary, and whose low part has so many bits.
-func readRice(in *bitstream.Reader, out []int32, lowBits uint) {
+// readRice reads residuals whose high part is unary, and whose low part has so many bits. Reading and restoring both
+// mostly wait for their last result, so they take turns in steps that are small enough for the processor to overlap.
+func readRice(in *bitstream.Reader, padded []int32, lowBits uint, p *predictor) {
 	// Taking the same count from each word keeps the branches predictable.
 	perWord := int(bitstream.Valid / (lowBits + 3))
-	for len(out) > 0 {
+	for len(padded) > maxOrder {
+		out := padded[maxOrder:]
 		count, used := riceWord(out[:min(perWord, len(out))], in.At(in.Position), lowBits)
 		if in.Position += used; count == 0 {
 			high := uint32(unary(in))
 			out[0], count = unfold(high<<lowBits|uint32(in.Read(int(lowBits)))), 1
 		}
-		out = out[count:]
+		p.restore(padded[:maxOrder+count])
+		padded = padded[count:]
 	}
 }
 

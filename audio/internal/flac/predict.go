@@ -1,11 +1,17 @@
 package flac
 
-// predict adds to each residual the weighted sum of the samples before it. The usual orders are written out, with weights
-// of 0 to fill them up. The latest sample is added last and kept in a register, since each sum has to wait for it.
-func predict(padded []int32, w *[maxOrder]int64, order int, shift uint) {
-	shift %= 64
-	latest := int64(padded[maxOrder+order-1])
-	switch x := padded[order:]; {
+// A predictor guesses a sample as a weighted sum of those before it.
+type predictor struct {
+	weights [maxOrder]int64 // the latest sample's first; 0 beyond the order
+	order   int
+	shift   uint
+}
+
+// restore turns the residuals that follow maxOrder samples into samples. The usual orders are written out. The latest
+// sample is added last and kept in a register, since each sum has to wait for it.
+func (p *predictor) restore(x []int32) {
+	w, shift, latest := &p.weights, p.shift%64, int64(x[maxOrder-1])
+	switch order := p.order; {
 	case order == 0:
 	case order <= 4:
 		for ; len(x) > maxOrder; x = x[1:] {
