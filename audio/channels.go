@@ -3,6 +3,7 @@ package audio
 import (
 	"cmp"
 	"slices"
+	"sync"
 )
 
 // KeepChannels, called before any reading, prepares for [Reader.Split] and [Reader.Mend]. The reader then keeps all
@@ -84,21 +85,35 @@ func (r *Reader) frameAt(position int) int64 {
 
 // resampled returns what reading a channel alone would give for a stretch.
 func (r *Reader) resampled(channel, start, length int) []float32 {
-	from, to := int64(start), int64(start+length)
-	if r.filter == nil {
-		return r.held.copyTo(make([]float32, length), channel, from)
+	const atOnce = 1 << 13 // samples, whose inputs stay in the cache
+	f, samples := r.filter, make([]float32, length)
+	if f == nil {
+		return r.held.copyTo(samples, channel, int64(start))
 	}
-	own := &r.held.resampler
-	first := r.filter.firstTap(from)
-	r.held.copyTo(own.inputs(first, r.filter.firstTap(to)+int64(r.filter.taps)), channel, first)
-	return slices.Clone(own.outputs(r.filter, from, to, r.isFast))
+	share(length, min(r.cores, length/atOnce), func(first, end int) {
+		b := batchPool.Get().(*batch) // for its memory
+		defer b.release()
+		for at := first; at < end; at += atOnce {
+			from, to := int64(start+at), int64(start+min(at+atOnce, end))
+			r.held.copyTo(b.resampler.inputs(f.firstTap(from), f.firstTap(to)+int64(f.taps)), channel, f.firstTap(from))
+			copy(samples[at:], b.resampler.outputs(f, from, to, r.isFast))
+		}
+	})
+	return samples
+}
+
+// share splits the numbers up to count among cores, of which the caller's is one.
+func share(count, cores int, work func(first, end int)) {
+	var others sync.WaitGroup
+	for i := 1; i < cores; i++ {
+		others.Go(func() { work(count*i/cores, count*(i+1)/cores) })
+	}
+	work(0, count/max(cores, 1))
+	others.Wait()
 }
 
 // heldFrames are the latest frames of a recording, at its own rate and in the memory that they were decoded into.
-type heldFrames struct {
-	blocks    []*planes
-	resampler resampler
-}
+type heldFrames struct{ blocks []*planes }
 
 func (h *heldFrames) add(p *planes) { h.blocks = append(h.blocks, p) }
 

@@ -101,6 +101,7 @@ func TestSplitTakesAnyStretch(t *testing.T) {
 	for _, rate := range []int{1000, 16000, 44100, 96000} {
 		r, want := openChannels(rate, good, plus(good, -2, good)), must(openChannels(rate, good).ReadAtMost(mostSamples))
 		r.KeepChannels()
+		r.UseCores(3)
 		splits := 0
 		for start, read := 0, 0; read < len(want); start += random.IntN(read - start + 1) {
 			read += len(must(r.ReadAtMost(1 + random.IntN(rate))))

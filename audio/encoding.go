@@ -1,6 +1,7 @@
 package audio
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"unsafe"
@@ -53,6 +54,8 @@ var encodings = []encoding{
 	}},
 }
 
+var errMP3InWAV = errors.New("it holds MP3")
+
 func findEncoding(tag uint16, width int) (encoding, error) {
 	for _, e := range encodings {
 		if e.tag == tag && e.width == width {
@@ -63,7 +66,7 @@ func findEncoding(tag uint16, width int) (encoding, error) {
 	case tagMSADPCM, tagIMAADPCM:
 		return encoding{}, unsupported("ADPCM")
 	case tagMP3:
-		return encoding{}, unsupported("MP3 inside WAV")
+		return encoding{}, errMP3InWAV
 	}
 	return encoding{}, unsupported(fmt.Sprintf("WAV encoding %#04x at %d bits", tag, 8*width))
 }

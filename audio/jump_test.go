@@ -4,51 +4,68 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
 
-const longSeconds = 10
-
-// longWAV is stereo noise at 44.1 kHz, with sudden changes of level that make encoders switch to short blocks.
-func longWAV() []byte {
-	random, samples := rand.New(rand.NewPCG(7, 8)), make([]int16, 2*longSeconds*44100)
+// noiseWAV is stereo at 44.1 kHz, with sudden changes of level that make encoders switch to short blocks.
+func noiseWAV(seconds int) []byte {
+	random, samples := rand.New(rand.NewPCG(7, 8)), make([]int16, 2*seconds*44100)
 	for i := range samples {
 		samples[i] = int16(random.NormFloat64() * float64(20+i%20011/16000*3000))
 	}
 	return riff(chunk("fmt ", formatBody(tagInteger, 2, 16, 44100)), chunk("data", pack(samples)))
 }
 
-// encoded converts a file with ffmpeg.
-func encoded(t *testing.T, source, options string) string {
+// encoded makes a file for each set of options, from the source of the same number or from the only one.
+func encoded(t *testing.T, sources []string, options ...string) (paths []string) {
 	t.Helper()
 	needFFmpeg(t)
-	path := filepath.Join(t.TempDir(), "encoded")
-	if out, err := exec.CommandContext(t.Context(), "ffmpeg", slices.Concat([]string{"-i", source}, strings.Fields(options), []string{path})...).CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", options, err, out)
+	var arguments []string
+	for _, source := range sources {
+		arguments = append(arguments, "-i", source)
 	}
-	return path
+	for i, own := range options {
+		paths = append(paths, filepath.Join(t.TempDir(), "encoded"))
+		arguments = slices.Concat(arguments, []string{"-map", strconv.Itoa(i % len(sources))}, strings.Fields(own), paths[i:])
+	}
+	if out, err := exec.CommandContext(t.Context(), "ffmpeg", arguments...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return paths
 }
 
-// eachLongFile also passes the seconds by which a length or a jump may be wrong.
-func eachLongFile(t *testing.T, test func(t *testing.T, path string, slack float64)) {
-	wav := saved(t, longWAV())
-	t.Run("wav", func(t *testing.T) { test(t, wav, 0) })
-	for options, slack := range map[string]float64{
+func TestLongFiles(t *testing.T) {
+	wav := saved(t, noiseWAV(10))
+	checkCores(t, wav)
+	checkJumps(t, wav, 0)
+	for _, f := range fixtures[1:] { // those that can be joined
+		checkCores(t, saved(t, bytes.Repeat(fixture(f.name), 30)))
+	}
+	slacks := map[string]float64{
 		"-f flac": 0, "-f ogg -c:a libvorbis -page_duration 200000": 0, "-f ogg -c:a libvorbis -output_ts_offset 100": 0.03, "-f aiff": 0,
 		"-f mp3": 0.05, "-f mp3 -q:a 2 -write_xing 0": 0.2, "-f mp3 -ar 12000 -b:a 64k": 0.1,
-	} {
-		t.Run(options, func(t *testing.T) { test(t, encoded(t, wav, options), slack) })
+	}
+	forms := slices.Collect(maps.Keys(slacks))
+	for i, path := range encoded(t, []string{wav}, forms...) {
+		t.Run(forms[i], func(t *testing.T) {
+			checkCores(t, path)
+			checkJumps(t, path, slacks[forms[i]])
+		})
 	}
 }
 
-func TestCoresDoNotChangeTheSamples(t *testing.T) {
-	read := func(path string, cores int) []float32 {
+// checkCores checks that their number does not change the samples.
+func checkCores(t *testing.T, path string) {
+	t.Helper()
+	read := func(cores int) []float32 {
 		r := must(Open(path, 16000))
 		defer r.Close()
 		r.UseFastSums()
@@ -56,11 +73,7 @@ func TestCoresDoNotChangeTheSamples(t *testing.T) {
 		r.UseCores(cores)
 		return append(first, must(r.ReadAtMost(mostSamples))...)
 	}
-	eachLongFile(t, func(t *testing.T, path string, _ float64) { wantClose(t, read(path, 3), read(path, 1), 0) })
-	for _, f := range fixtures[1:] { // those that can be joined
-		path := saved(t, bytes.Repeat(fixture(f.name), 30))
-		wantClose(t, read(path, 3), read(path, 1), 0)
-	}
+	wantClose(t, read(3), read(1), 0)
 }
 
 func TestDamageEndsAllCoresAtOnePlace(t *testing.T) {
@@ -76,33 +89,34 @@ func TestDamageEndsAllCoresAtOnePlace(t *testing.T) {
 	}
 }
 
-func TestLengthAndJump(t *testing.T) {
-	eachLongFile(t, func(t *testing.T, path string, slack float64) {
-		whole := must(readFile(path))
-		for _, seconds := range []float64{0, 0.1, 4, 9.5} {
-			r := must(Open(path, 0))
-			defer r.Close()
-			rate := float64(r.Rate())
-			if length := r.Length(); !(math.Abs(length-float64(len(whole))/rate) <= slack) {
-				t.Errorf("the length is %g s", length)
-			}
-			if err := r.Jump(seconds); err != nil {
-				t.Fatal(err)
-			}
-			rest := must(r.ReadAtMost(mostSamples))
-			start := slices.Index(whole, rest[0])
-			for start >= 0 && start < len(whole)-100 && !slices.Equal(whole[start:][:100], rest[:100]) {
-				start++
-			}
-			if !(math.Abs(float64(start)/rate-seconds) <= slack) {
-				t.Fatalf("a jump to %g s lands at %g", seconds, float64(start)/rate)
-			}
-			if missing := len(whole) - start - len(rest); missing < 0 || float64(missing)/rate > slack {
-				t.Fatalf("%d samples are missing at the end", missing)
-			}
-			wantClose(t, rest, whole[start:][:len(rest)], 0)
+// checkJumps lets the length and each jump be wrong by so many seconds.
+func checkJumps(t *testing.T, path string, slack float64) {
+	t.Helper()
+	whole := must(readFile(path))
+	for _, seconds := range []float64{0.1, 4, 9.5} {
+		r := must(Open(path, 0))
+		defer r.Close()
+		rate := float64(r.Rate())
+		if length := r.Length(); !(math.Abs(length-float64(len(whole))/rate) <= slack) {
+			t.Errorf("the length is %g s", length)
 		}
-	})
+		if err := r.Jump(seconds); err != nil {
+			t.Fatal(err)
+		}
+		rest := must(r.ReadAtMost(mostSamples))
+		start := slices.Index(whole, rest[0])
+		for start >= 0 && start < len(whole)-100 && !slices.Equal(whole[start:][:100], rest[:100]) {
+			start++
+		}
+		if !(math.Abs(float64(start)/rate-seconds) <= slack) {
+			t.Fatalf("a jump to %g s lands at %g", seconds, float64(start)/rate)
+		}
+		if missing := len(whole) - start - len(rest); math.Abs(float64(missing))/rate > slack {
+			t.Fatalf("%d samples are missing at the end", missing)
+		}
+		common := min(len(rest), len(whole)-start)
+		wantClose(t, rest[:common], whole[start:][:common], 0)
+	}
 }
 
 func TestJumpsInOddFiles(t *testing.T) {

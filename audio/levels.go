@@ -68,13 +68,7 @@ func (s *stretch) levelsOf(weight func(*channel) float32) []levels {
 		all[i].power = make([]float32, s.steps*s.bands())
 	}
 	const leastSteps = 8 // that are worth a core
-	shares := max(min(s.cores, s.steps/leastSteps), 1)
-	var others sync.WaitGroup
-	for i := 1; i < shares; i++ {
-		others.Go(func() { s.measure(all, weight, s.steps*i/shares, s.steps*(i+1)/shares) })
-	}
-	s.measure(all, weight, 0, s.steps/shares)
-	others.Wait()
+	share(s.steps, min(s.cores, s.steps/leastSteps), func(first, end int) { s.measure(all, weight, first, end) })
 	for i := range all {
 		all[i].dB = decibels(all[i].power)
 	}

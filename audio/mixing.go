@@ -1,6 +1,7 @@
 package audio
 
 import (
+	"bytes"
 	"cmp"
 	"iter"
 	"math"
@@ -50,8 +51,8 @@ func (r *Reader) analyse(from, to int64) *stretch {
 	for number := 0; number < channels && from < to; number++ {
 		first, isConstant := held.piece(number, from, to)[0], true
 		for own, other := range s.pieces(number, 0) {
-			isConstant = isConstant && own[0] == first && slices.Equal(own[1:], own[:len(own)-1])
-			areEqual = areEqual && (number == 0 || slices.Equal(own, other))
+			isConstant = isConstant && own[0] == first && equal(own[1:], own[:len(own)-1])
+			areEqual = areEqual && (number == 0 || equal(own, other))
 		}
 		if c := (&channel{number: number}); !isConstant {
 			s.sounding, s.live = append(s.sounding, c), append(s.live, c)
@@ -76,6 +77,9 @@ func (r *Reader) analyse(from, to int64) *stretch {
 	s.sum = all[len(s.sounding)]
 	return s
 }
+
+// equal tries the bytes first, which is many times faster.
+func equal(a, b []float32) bool { return bytes.Equal(bytesOf(a), bytesOf(b)) || slices.Equal(a, b) }
 
 // pieces yields the same parts of two channels, from the stretch's start to its end.
 func (s *stretch) pieces(a, b int) iter.Seq2[[]float32, []float32] {

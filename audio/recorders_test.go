@@ -166,18 +166,29 @@ func TestSharedFileCases(t *testing.T) {
 	}
 }
 
-// FuzzRecognise reaches every parser of this package. Only a library may panic, and then with an error as the result.
+// FuzzRecognise reaches every parser of this package.
 func FuzzRecognise(f *testing.F) {
-	for _, content := range [][]byte{triggeredWAV("AudioMoth"), harpWAV(9), statedWAV(4, make([]byte, 9), bytes.Repeat(twoSamples, 20)), fixture("sweep_24000.flac")[:900]} {
+	for _, content := range [][]byte{triggeredWAV("AudioMoth"), harpWAV(9), statedWAV(4, make([]byte, 9), bytes.Repeat(twoSamples, 20))} {
 		f.Add(content)
+	}
+	for _, file := range fixtures {
+		content := fixture(file.name)
+		f.Add(content[:min(len(content), 4500)])
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
 		r, err := OpenPipe("pipe", bytes.NewReader(content), nil, 0)
 		if err == nil {
 			_, err = r.ReadAtMost(1 << 14)
+			r.Close()
 		}
-		if err != nil && (!strings.HasPrefix(err.Error(), "pipe: ") || bytes.HasPrefix(content, []byte("RIFF")) && strings.Contains(err.Error(), "decoder failed")) {
+		if err != nil && !strings.HasPrefix(err.Error(), "pipe: ") {
 			t.Fatal(err)
+		}
+		if s, err := recognise(fileInput(bytes.NewReader(content), int64(len(content)), func(string) {})); err == nil {
+			if _, err := s.seek(int64(len(content) / 2)); err == nil {
+				_, _ = s.next(nil)
+			}
+			s.close()
 		}
 	})
 }

@@ -28,7 +28,9 @@ type wavHeader struct {
 func openWAV(in input) (stream, error) {
 	before := in.offset() // a tag's bytes
 	h, err := readWAVHeader(in.Reader, in.size, in.warn)
-	if err != nil {
+	if errors.Is(err, errMP3InWAV) { // its frames are found past the other chunks
+		return openMP3(in)
+	} else if err != nil {
 		return stream{}, err
 	}
 	samples := &pcm{}
