@@ -13,6 +13,7 @@ import (
 // wave go through their stages together.
 type compiler struct {
 	*executable
+	fusions
 	finished [][]task        // the stages of the waves so far
 	changing []*graph.Tensor // all that may differ between two runs
 	err      error           // why the plan cannot run
@@ -24,7 +25,7 @@ type compiler struct {
 }
 
 func compile(e *executable) (*compiler, error) {
-	c := &compiler{executable: e, changing: slices.Clone(e.plan.Inputs)}
+	c := &compiler{executable: e, fusions: findFusions(e.plan), changing: slices.Clone(e.plan.Inputs)}
 	for _, op := range slices.Concat(e.plan.Waves...) {
 		_, writes := graph.Accesses(op)
 		c.changing = append(c.changing, writes...)

@@ -79,7 +79,7 @@ func (g geometry) forwardPacking() packing {
 // inputPatch holds the input of a tile. Output position (t, f) is centred on its position (t, f) times the stride.
 func (c *compiler) inputPatch(g geometry, in *operand, tiles tiles) *patch {
 	border := graph.Extent{Time: g.Kernel.Time / 2, Frequency: g.Kernel.Frequency / 2}
-	return c.patch(in, g.in, g.inputTimes(tiles.length), border, border, g.kind == simd.BFloat16Pairs)
+	return c.patch(in, g.in, tiles.length, g.Stride.Time, border, border, g.kind == simd.BFloat16Pairs)
 }
 
 // inputTimes is the number of input times that so many output times span, without the border.
@@ -165,22 +165,45 @@ func (c *compiler) forward(g geometry, in *patch, tiles tiles, weight *graph.Ten
 	}
 }
 
+// convOp is a [graph.Conv] that is ready to compute tiles.
+type convOp struct {
+	geometry
+	tiles    tiles
+	input    *operand
+	patch    *patch
+	convolve convolution
+	output   simd.Matrix
+}
+
+func (c *compiler) newConv(op *graph.Conv, tiles tiles) *convOp {
+	v := &convOp{geometry: c.geometry(op.Filter, op.In.Raw.Shape, op.Out.Shape), tiles: tiles, input: c.operand(op.In), output: c.matrix(op.Out)}
+	v.patch = c.inputPatch(v.geometry, v.input, tiles)
+	c.produce(op, v.input, v.patch, tiles)
+	v.convolve = c.forward(v.geometry, v.patch, tiles, op.Weight)
+	return v
+}
+
+// compute fills out with a tile. Meanwhile it prefetches the next tile of the input, and next.
+func (v *convOp) compute(w *worker, out simd.Matrix, t tile, tally *tally, next []float32) {
+	v.patch.fill(w, t)
+	position, count := v.inputSpan(t)
+	v.convolve(w, out, t, tally, streams{v.input.ahead(position+count, (v.tiles.length*v.Stride.Time+v.Kernel.Time/2)*v.in[2]), next})
+}
+
 func (c *compiler) conv(op *graph.Conv) {
-	g := c.geometry(op.Filter, op.In.Raw.Shape, op.Out.Shape)
-	tiles, bands, in, out := g.tiles(1), g.out[2], c.operand(op.In), c.matrix(op.Out)
-	patch, sums := c.inputPatch(g, in, tiles), c.moments(op.Norm != nil, tiles.parts, out.Stride())
-	convolve := c.forward(g, patch, tiles, op.Weight)
+	if c.plan.Fused(op) {
+		return
+	}
+	tiles := c.geometry(op.Filter, op.In.Raw.Shape, op.Out.Shape).tiles(1)
+	v, finish, bands := c.newConv(op, tiles), c.follow(op, tiles), op.Out.Shape[2]
+	sums := c.moments(op.Norm != nil, tiles.parts, v.out[3])
 	c.stage(tiles.parts, func(w *worker, part int) {
 		tally := sums.start(w, part)
 		for t := range tiles.of(part) {
-			patch.fill(w, t.clip, t.step*g.Stride.Time, g.inputTimes(t.length))
-			position, count := g.inputSpan(t)
-			convolve(w, out.From(t.start*bands), t, tally, streams{
-				span(in.raw, position+count, (tiles.length*g.Stride.Time+g.Kernel.Time/2)*g.in[2]),
-				span(out, (t.start+t.length)*bands, tiles.length*bands),
-			})
+			v.compute(w, v.output.From(t.start*bands), t, tally, span(v.output, (t.start+t.length)*bands, tiles.length*bands))
+			finish(w, t)
 		}
 		tally.flush()
 	})
-	c.norm(op.Norm, sums, op.Out.Size()/out.Stride())
+	c.norm(op.Norm, sums, op.Out.Size()/v.out[3])
 }

@@ -17,7 +17,7 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 	if op.DIn == nil {
 		before, after = graph.Extent{}, graph.Extent{}
 	}
-	dOut := c.patch(c.outputGrad(op.Out), g.out, tiles.length, before, after, g.kind == simd.BFloat16Pairs)
+	dOut := c.patch(c.outputGrad(op.Out), g.out, tiles.length, 1, before, after, g.kind == simd.BFloat16Pairs)
 	var byInput convolution
 	if op.DIn != nil {
 		byInput = c.inputGrad(g, tiles, dOut, op.Weight)
@@ -30,12 +30,12 @@ func (c *compiler) convGrad(op *graph.ConvGrad) {
 	c.stage(tiles.parts, func(w *worker, part int) {
 		tally := sums.start(w, part)
 		for t := range tiles.of(part) {
-			dOut.fill(w, t.clip, t.step, t.length)
+			dOut.fill(w, t)
 			position, count := g.inputSpan(t)
 			next, length := (t.start+t.length+after.Time)*bands, tiles.length*bands
 			ahead := streams{span(d, next, length), span(raw, next, length)}
 			if byWeight != nil {
-				byWeight.input.fill(w, t.clip, t.step*g.Stride.Time, g.inputTimes(t.length))
+				byWeight.input.fill(w, t)
 				byWeight.correlate(w, byWeight.partial.in(w)[part*byWeight.size():], t, ahead)
 				length = tiles.length * g.Stride.Time * g.in[2]
 				ahead = streams{span(in.raw, position+count, length), span(dIn, position+count, length)}

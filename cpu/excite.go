@@ -54,7 +54,11 @@ func (c *compiler) excite(op *graph.Excite) {
 	reduceBias, expandBias := matrix(c.floats(op.Weights.ReduceBias), 0), matrix(c.floats(op.Weights.ExpandBias), 0)
 	activated := c.reserve(clipsPerTask * squeezed)
 
-	c.pool(op.In, none, func(*worker) simd.Matrix { return mean })
+	if pool := c.pools[op]; pool != nil {
+		pool.means(c, mean, op.In.Raw.Shape)
+	} else {
+		c.pool(op.In, none, func(*worker) simd.Matrix { return mean })
+	}
 	c.alongside()
 	reduceWeights := c.pack(transposed(squeezed, channels, 1), op.Weights.Reduce)
 	c.alongside()

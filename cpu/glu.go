@@ -31,6 +31,7 @@ func (c *compiler) newGLU(op *graph.GLU) *gluOp {
 	}
 	u.tiles = newTiles(shape[0], shape[1], roundUp(u.geometry.tiles(1).length, op.Pool.Time), 1)
 	u.patch, u.products = c.inputPatch(u.geometry, u.in, u.tiles), c.reserve(u.tiles.length*u.bands*u.channels)
+	c.produce(op, u.in, u.patch, u.tiles)
 	u.multiply = c.forward(u.geometry, u.patch, u.tiles, op.Weight)
 	return u
 }
@@ -38,14 +39,9 @@ func (c *compiler) newGLU(op *graph.GLU) *gluOp {
 // linear returns the weights times a tile of the input. Meanwhile it prefetches the next tile of the input, and next.
 func (u *gluOp) linear(w *worker, t tile, next []float32) simd.Matrix {
 	y := matrix(u.products.in(w), u.channels)
-	u.patch.fill(w, t.clip, t.step, t.length)
-	u.multiply(w, y, t, &noTally, streams{u.after(t, u.in.raw), next})
+	u.patch.fill(w, t)
+	u.multiply(w, y, t, &noTally, streams{u.in.ahead((t.start+t.length)*u.bands, u.tiles.length*u.bands), next})
 	return y
-}
-
-// after is the memory of the next tile.
-func (u *gluOp) after(t tile, m simd.Matrix) []float32 {
-	return span(m, (t.start+t.length)*u.bands, u.tiles.length*u.bands)
 }
 
 // pooled locates the row of the output that a time of a tile goes to.
@@ -75,7 +71,7 @@ func (c *compiler) glu(op *graph.GLU) {
 		for t := range u.tiles.of(part) {
 			position, all := t.start*u.bands, size(t.length*u.bands, u.channels)
 			y := u.linear(w, t, span(out, u.pooled(t, 0), all.Rows/op.Pool.Area()))
-			w.Gate(all, y, u.in.raw.From(position), u.in.scale, u.in.shift, u.bias)
+			w.Gate(all, y, u.in.at(w, positions{first: position, step: 1}), u.in.scale, u.in.shift, u.bias)
 			u.mask.apply(w, y, y, position*u.channels, all.Rows*u.channels)
 			u.windows(t, func(time int, pairs simd.Size) {
 				if first := y.From(time * u.bands); op.Pool.Time == 2 {
@@ -113,7 +109,7 @@ func (c *compiler) gluGrad(op *graph.GLUGrad) {
 			w.GateGrad(all, dLinear, e, y, x, u.in.scale, u.in.shift, u.bias)
 			biasTally.add(w, dLinear, none, all.Rows)
 
-			dOut.fill(w, t.clip, t.step, t.length)
+			dOut.fill(w, t)
 			back(w, e, t, &noTally, streams{span(dIn, position, all.Rows), span(d, u.pooled(t, t.length), all.Rows/u.Pool.Area())})
 			w.BackwardEpilogue(all, dIn.From(position), e, y, x, nil, nil, nil, nil, tally.sum, tally.dot)
 			tally.added(all.Rows)

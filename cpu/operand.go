@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/internal/simd"
@@ -22,13 +23,33 @@ type operand struct {
 	raw, gate    simd.Matrix
 	scale, shift []float32
 	activation   graph.Activation
+	producer     *producer // optional
 }
 
 func (c *compiler) operand(o graph.Operand) *operand {
 	if o.Activation < graph.NoActivation || o.Activation > graph.HardSwish {
 		c.err = fmt.Errorf("cpu: unknown activation %d", o.Activation)
 	}
-	return &operand{c.matrix(o.Raw), c.matrix(o.Gate), c.floats(o.Scale), c.floats(o.Shift), o.Activation}
+	if o.Gate != nil && slices.ContainsFunc(c.activated, o.Raw.Overlaps) {
+		o.Transform = graph.Transform{Gate: o.Gate}
+	}
+	return &operand{c.matrix(o.Raw), c.matrix(o.Gate), c.floats(o.Scale), c.floats(o.Shift), o.Activation, nil}
+}
+
+// at returns some positions of the raw map.
+func (o *operand) at(w *worker, p positions) simd.Matrix {
+	if o.producer != nil {
+		return o.producer.from(w, p.first).Strided(p.step * o.raw.Stride())
+	}
+	return p.of(o.raw)
+}
+
+// ahead is the memory of some positions, unless they will be computed in the cache.
+func (o *operand) ahead(position, count int) []float32 {
+	if o.producer != nil {
+		return nil
+	}
+	return span(o.raw, position, count)
 }
 
 // activate is [simd.Kernels.Transform] with any activation.
@@ -43,15 +64,15 @@ func (w *worker) activate(a graph.Activation, size simd.Size, out, x, add simd.M
 func rectifies(a graph.Activation) bool { return a == graph.ReLU || a == graph.HardSwish }
 
 func (o *operand) load(w *worker, into simd.Matrix, at positions) {
-	if o.scale == nil {
-		w.copy(size(at.count, o.raw.Stride()), into, at.of(o.raw))
+	if o.scale == nil && o.gate.Data == nil {
+		w.copy(size(at.count, o.raw.Stride()), into, o.at(w, at))
 	} else {
 		o.loadPlus(w, into, none, at)
 	}
 }
 
 func (o *operand) loadPlus(w *worker, into, add simd.Matrix, at positions) {
-	w.activate(o.activation, size(at.count, o.raw.Stride()), into, at.of(o.raw), add, o.scale, o.shift, o.gate.From(at.clip).Data)
+	w.activate(o.activation, size(at.count, o.raw.Stride()), into, o.at(w, at), add, o.scale, o.shift, o.gate.From(at.clip).Data)
 }
 
 // outputGrad is a normalised [graph.OutputGrad] in memory.
@@ -76,20 +97,29 @@ func lightTiles(shape graph.Shape) tiles {
 	return newTiles(shape[0], shape[1:len(shape)-1].Size(), max(1, chunk/4/shape.Last()), 4)
 }
 
-func (c *compiler) materialize(op *graph.Materialize) {
+func (c *compiler) sum(op *graph.Materialize) func(w *worker, at positions) {
 	a, b, out := c.operand(op.A), c.operand(op.B), c.matrix(op.Out)
 	if a.scale == nil {
 		a, b = b, a
 	}
-	tiles := lightTiles(op.Out.Shape)
+	return func(w *worker, at positions) {
+		into, add := out.From(at.first), b.raw.From(at.first)
+		if b.scale != nil {
+			b.load(w, into, at)
+			add = into
+		}
+		a.loadPlus(w, into, add, at)
+	}
+}
+
+func (c *compiler) materialize(op *graph.Materialize) {
+	if c.plan.Fused(op) {
+		return
+	}
+	sum, tiles := c.sum(op), lightTiles(op.Out.Shape)
 	c.stage(tiles.parts, func(w *worker, part int) {
 		for t := range tiles.of(part) {
-			into, add, at := out.From(t.start), b.raw.From(t.start), positions{t.clip, t.start, t.length, 1}
-			if b.scale != nil {
-				b.load(w, into, at)
-				add = into
-			}
-			a.loadPlus(w, into, add, at)
+			sum(w, positions{t.clip, t.start, t.length, 1})
 		}
 	})
 }

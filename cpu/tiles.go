@@ -42,19 +42,24 @@ func (t tiles) of(part int) iter.Seq[tile] {
 // patch holds some times of a feature map, transformed and with a border, where a task can read them from the cache.
 type patch struct {
 	source
-	memory        private
-	extent        graph.Extent // of the feature map
-	before, after graph.Extent // the border
-	channels      int
-	half          bool // a word holds two channels
-	pitch, width  int
+	producer       *producer // optional: computes the source's raw map
+	memory         private
+	extent         graph.Extent // of the feature map
+	before, after  graph.Extent // the border
+	channels       int
+	half           bool // a word holds two channels
+	pitch, width   int
+	length, stride int // a whole tile's steps, and the times from one step to the next
 }
 
-func (c *compiler) patch(from source, shape graph.Shape, times int, before, after graph.Extent, half bool) *patch {
-	p := patch{source: from, extent: extentOf(shape), before: before, after: after, channels: shape[3]}
+func (c *compiler) patch(from source, shape graph.Shape, length, stride int, before, after graph.Extent, half bool) *patch {
+	p := patch{source: from, extent: extentOf(shape), before: before, after: after, channels: shape[3], length: length, stride: stride}
 	p.width = before.Frequency + shape[2] + after.Frequency
-	return c.patchLike(p, times, half)
+	return c.patchLike(p, p.times(length), half)
 }
+
+// times is the number of times that so many steps span, without the border.
+func (p *patch) times(steps int) int { return (steps-1)*p.stride + 1 }
 
 // patchLike returns a patch with the same positions, in memory of its own.
 func (c *compiler) patchLike(p patch, times int, half bool) *patch {
@@ -89,16 +94,29 @@ func (p *patch) offset(time, frequency int) int32 {
 	return p.distance(p.before.Time+time, p.before.Frequency+frequency)
 }
 
-// fill loads some times of a clip, and the border around them.
-func (p *patch) fill(w *worker, clip, first, times int) {
-	memory, bands := p.memory.in(w), p.extent.Frequency
-	from, to := max(0, first-p.before.Time)-first, min(p.extent.Time, first+times+p.after.Time)-first
-	clear(memory[:p.offset(from, 0)])
+// fill loads the times of a tile, and the border around them. It keeps those that the tile before had too.
+func (p *patch) fill(w *worker, t tile) {
+	memory, bands, clip, first, times := p.memory.in(w), p.extent.Frequency, t.clip, t.step*p.stride, p.times(t.length)
+	kept := max(0, p.before.Time+p.after.Time+1-p.stride)
+	if t.first || t.step == 0 {
+		kept = 0
+	} else if kept > 0 {
+		copy(memory[:p.distance(kept, 0)], memory[p.distance(p.length*p.stride, 0):])
+	}
+	from, to := max(-first, kept-p.before.Time), min(p.extent.Time-first, times+p.after.Time)
+	if from >= to {
+		clear(memory[p.distance(kept, 0) : p.positions(times)*p.pitch])
+		return
+	}
+	clear(memory[p.distance(kept, 0):p.offset(from, 0)])
 	for time := from + 1; time < to && p.width > bands; time++ {
 		clear(memory[p.offset(time-1, bands):p.offset(time, 0)])
 	}
 	clear(memory[p.offset(to-1, bands) : p.positions(times)*p.pitch])
 
+	if p.producer != nil {
+		p.producer.run(w, clip, first+from, to-from)
+	}
 	into, start := p.matrix(w, p.offset(from, 0)), (clip*p.extent.Time+first+from)*bands
 	switch times := to - from; { // memory is read in order, unless that needs many short calls
 	case p.width == bands:

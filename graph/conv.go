@@ -58,6 +58,10 @@ func (op *Conv) Tensors() (reads, writes []*Tensor) {
 // it again in the next wave, in place of reading Out.
 func (op *Conv) IsStem() bool { return op.In.Raw.Shape[3] == 1 && op.Out.Type == Half }
 
+// Expands reports whether the output is at least as large as the input. If the plan trains nothing, a backend may then
+// delay the convolution to the next wave, so that its output need not leave the cache.
+func (op *Conv) Expands() bool { return op.Out.Size() >= op.In.Raw.Size() && op.Norm == nil }
+
 // ConvGrad is the backward pass of a [Conv]. DIn is the gradient by the value of In, plus Add, taken through
 // BackwardEpilogue. It has the type of In.Raw, and Add and BackwardEpilogue occur only if that is Half. DWeight, DIn
 // and Add are each optional.

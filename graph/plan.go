@@ -21,6 +21,7 @@ type Plan struct {
 	half      Type
 	isolated  bool // every tensor can be read after a run
 	places    map[*storage]place
+	reads     map[*storage][]read
 	fusedInto map[Op]Op
 }
 
@@ -92,6 +93,7 @@ func (p *Plan) elementBytes(element Type) int {
 
 func (g *Graph) plan(half Type, isolate bool) *Plan {
 	p := &Plan{Waves: schedule(g.ops), half: half, isolated: isolate, places: map[*storage]place{}, fusedInto: map[Op]Op{}}
+	p.reads = readsOf(p.Waves)
 	var owners []*storage
 	for _, s := range g.storages {
 		if s.aliasOf != nil || s.size == 0 {
@@ -215,9 +217,10 @@ func (p *Plan) spans(storages []*storage) map[*storage]span {
 			}
 		}
 	}
+	training := p.Trains()
 	for wave, ops := range p.Waves {
 		for _, op := range ops {
-			early, late := fusedAccesses(op)
+			early, late := fusedAccesses(op, training)
 			extend(spans, early, wave-1)
 			extend(spans, late, wave+1)
 		}
