@@ -62,6 +62,9 @@ func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
 	if e.products == simd.Int16Pairs && hasRectifier(plan) {
 		e.products = simd.Dense
 	}
+	if e.products != simd.Dense {
+		e.kernels = e.kernels.Rough()
+	}
 	bytes := 0
 	for _, block := range plan.Blocks {
 		e.blocks = append(e.blocks, bytes)
@@ -86,7 +89,7 @@ func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
 	workers := make([]*worker, b.threads)
 	for i := range workers {
 		workers[i] = &worker{
-			Unit:             simd.Unit{Kernels: b.kernels},
+			Unit:             simd.Unit{Kernels: e.kernels},
 			persistentMemory: floats, sharedMemory: floats[c.persistent.most:], privateMemory: floats[common+i*c.private.most:],
 		}
 	}

@@ -52,6 +52,9 @@ func (g geometry) tiles(positions int) tiles {
 	if g.suitsWinograd() {
 		multiple *= groupBands
 	}
+	if g.suitsTimePairs() {
+		multiple = 2 * max(multiple, g.out[2])
+	}
 	for times*g.out[2]%multiple != 0 {
 		times++
 	}
@@ -118,30 +121,26 @@ func (s streams) part(i, parts int) streams {
 // convolution computes the output of a tile, whose patch is filled, and tallies it if asked.
 type convolution func(w *worker, out simd.Matrix, t tile, tally *tally, ahead streams)
 
-// factors are the two sides of a convolution's products, of the geometry's kind.
+// factors are the two sides of a convolution's products.
 type factors struct {
-	packing
-	*patch
-	weights   persistent
-	quantiser *quantiser // only for integers
+	kind       simd.Kind
+	input      *patch // what the products read
+	weights    persistent
+	*quantiser // only for integers
 }
 
-func (c *compiler) factors(g geometry, in *patch, times int, p packing, weight *graph.Tensor) *factors {
-	f := &factors{packing: p, patch: in}
-	if g.kind == simd.Int16Pairs {
-		f.quantiser, f.weights = c.quantiser(in, times, p, weight)
-		f.patch = f.quantiser.integers
-	} else {
-		f.weights = c.pack(p, weight)
+func (c *compiler) factors(in *patch, times int, p packing, weight *graph.Tensor) *factors {
+	if p.kind == simd.Int16Pairs {
+		return c.integerFactors(in, times, p, weight, c.floats(weight))
 	}
-	return f
+	return &factors{kind: p.kind, input: in, weights: c.pack(p, weight)}
 }
 
 // product starts a product with so many times of the filled patch. It still needs its tables.
 func (f *factors) product(w *worker, times int, out simd.Matrix) simd.Product {
-	p := simd.Product{Kind: f.kind, A: f.memory.in(w), B: f.weights.in(w), C: out.Data, Half: out.Half}
+	p := simd.Product{Kind: f.kind, A: f.input.memory.in(w), B: f.weights.in(w), C: out.Data, Half: out.Half}
 	if f.quantiser != nil {
-		p.Run, p.Scale = f.quantiser.limits.channels/2, f.quantiser.run(w, times)
+		p.Run, p.Scale = f.limits.channels/2, f.quantise(w, f.input, times)
 	}
 	return p
 }
@@ -152,15 +151,18 @@ func (c *compiler) forward(g geometry, in *patch, tiles tiles, weight *graph.Ten
 	if g.suitsWinograd() {
 		return c.winograd(in, tiles, packing, weight, 1)
 	}
-	f := c.factors(g, in, g.inputTimes(tiles.length), packing, weight)
-	rows, terms := make([]simd.Row, tiles.length*g.out[2]), g.window(f.patch, packing)
+	if g.suitsTimePairs() {
+		return c.timePairs(g, in, tiles, weight)
+	}
+	f := c.factors(in, g.inputTimes(tiles.length), packing, weight)
+	rows, terms := make([]simd.Row, tiles.length*g.out[2]), g.window(f.input, packing)
 	for i := range rows {
-		rows[i] = simd.Row{A: g.centre(f.patch, i), C: int32(i * g.out[3])}
+		rows[i] = simd.Row{A: g.centre(f.input, i), C: int32(i * g.out[3])}
 	}
 	return func(w *worker, out simd.Matrix, t tile, tally *tally, ahead streams) {
 		p := f.product(w, g.inputTimes(t.length), out)
 		p.Rows, p.Terms, p.Sum, p.Squares, p.Ahead = rows[:t.length*g.out[2]], terms, tally.sum, tally.dot, ahead
-		f.multiply(w, p)
+		packing.multiply(w, p)
 		tally.added(t.length * g.out[2])
 	}
 }
@@ -175,8 +177,20 @@ type convOp struct {
 	output   simd.Matrix
 }
 
+// convGeometry keeps the clips of a GRU's input apart, which lets their products be integers.
+func (c *compiler) convGeometry(op *graph.Conv) geometry {
+	if readers := c.plan.Readers(op.Out); c.products == simd.Int16Pairs && len(readers) > 0 && op.Filter == graph.Pointwise {
+		if gru, ok := readers[0].(*graph.GRU); ok && op.Weight.Size() >= leastIntegerWork/2 && op.In.Raw.Shape[3]%graph.Octet == 0 {
+			g, clips, times := c.geometry(op.Filter, op.In.Raw.Shape, op.Out.Shape), gru.Out.Shape[0], gru.Out.Shape[1]
+			g.in, g.out, g.kind = graph.Shape{clips, times, 1, g.in[3]}, graph.Shape{clips, times, 1, g.out[3]}, simd.Int16Pairs
+			return g
+		}
+	}
+	return c.geometry(op.Filter, op.In.Raw.Shape, op.Out.Shape)
+}
+
 func (c *compiler) newConv(op *graph.Conv, tiles tiles) *convOp {
-	v := &convOp{geometry: c.geometry(op.Filter, op.In.Raw.Shape, op.Out.Shape), tiles: tiles, input: c.operand(op.In), output: c.matrix(op.Out)}
+	v := &convOp{geometry: c.convGeometry(op), tiles: tiles, input: c.operand(op.In), output: c.matrix(op.Out)}
 	v.patch = c.inputPatch(v.geometry, v.input, tiles)
 	c.produce(op, v.input, v.patch, tiles)
 	v.convolve = c.forward(v.geometry, v.patch, tiles, op.Weight)
@@ -194,7 +208,7 @@ func (c *compiler) conv(op *graph.Conv) {
 	if c.plan.Fused(op) {
 		return
 	}
-	tiles := c.geometry(op.Filter, op.In.Raw.Shape, op.Out.Shape).tiles(1)
+	tiles := c.convGeometry(op).tiles(1)
 	v, finish, bands := c.newConv(op, tiles), c.follow(op, tiles), op.Out.Shape[2]
 	sums := c.moments(op.Norm != nil, tiles.parts, v.out[3])
 	c.stage(tiles.parts, func(w *worker, part int) {

@@ -63,11 +63,11 @@ func (c *compiler) inputGrad(g geometry, tiles tiles, dOut *patch, weight *graph
 	if g.suitsWinograd() {
 		return c.winograd(dOut, tiles, packing, weight, -1)
 	}
-	f := c.factors(g, dOut, tiles.length, packing, weight)
+	f := c.factors(dOut, tiles.length, packing, weight)
 	var phases []phase
 	for time := range g.Stride.Time {
 		for band := range min(g.Stride.Frequency, g.in[2]) {
-			phases = append(phases, g.phase(f.patch, time, band, tiles.length, packing))
+			phases = append(phases, g.phase(f.input, time, band, tiles.length, packing))
 		}
 	}
 	return func(w *worker, dIn simd.Matrix, t tile, _ *tally, ahead streams) {
@@ -76,7 +76,7 @@ func (c *compiler) inputGrad(g geometry, tiles tiles, dOut *patch, weight *graph
 		for i, p := range phases {
 			product.Rows, product.Terms = p.rows[:ceilDiv(count/g.in[2]-p.time, g.Stride.Time)*p.bands], p.terms
 			product.Ahead = ahead.part(i, len(phases))
-			f.multiply(w, product)
+			packing.multiply(w, product)
 		}
 	}
 }

@@ -73,16 +73,16 @@ func unit(numbers []float32, count, stride, run int, length float64) float32 {
 
 // quantiser turns a patch into integers.
 type quantiser struct {
-	floats, integers *patch
-	limits           runLimits
-	units            persistent // of the weights
-	peaks, scale     private
+	floats       *patch
+	limits       runLimits
+	units        persistent // of the weights
+	peaks, scale private
 }
 
-// quantiser also adds a stage that packs the weights, which it returns.
-func (c *compiler) quantiser(in *patch, times int, p packing, weight *graph.Tensor) (*quantiser, persistent) {
+// integerFactors adds a stage that packs plain weights, which change when the tensor does.
+func (c *compiler) integerFactors(in *patch, times int, p packing, weight *graph.Tensor, plain []float32) *factors {
 	packed, units := persistent(c.persistent.take(p.size())), persistent(c.persistent.take(p.columns))
-	plain, width, limits := c.floats(weight), p.columns/p.groups, newRunLimits(c.kernels, p.channels)
+	width, limits := p.columns/p.groups, newRunLimits(c.kernels, p.channels)
 	c.prepare(weight, p.columns, roundUp(max(1, chunk/(p.taps*p.channels)), line), func(w *worker, from, to int) {
 		for j := from; j < to; j++ {
 			column, step := plain[j/width*p.groupStride+j%width*p.columnStride:], float32(0)
@@ -93,15 +93,15 @@ func (c *compiler) quantiser(in *patch, times int, p packing, weight *graph.Tens
 			p.round(graph.Cast[uint16](packed.in(w)[j:]), column, 1/step)
 		}
 	})
-	return &quantiser{in, c.patchLike(*in, times, true), limits, units, c.reserve(in.channels), c.reserve(p.columns)}, packed
+	return &factors{p.kind, c.patchLike(*in, times, true), packed, &quantiser{in, limits, units, c.reserve(in.channels), c.reserve(p.columns)}}
 }
 
-// run fills so many times of the integers, and returns what 1 stands for in each column of their product.
-func (q *quantiser) run(w *worker, times int) []float32 {
+// quantise fills so many times of some integers, and returns what 1 stands for in each column of their product.
+func (q *quantiser) quantise(w *worker, integers *patch, times int) []float32 {
 	all, x, peaks, scale := size(q.floats.positions(times), q.floats.channels), q.floats.matrix(w, 0), q.peaks.zeroed(w), q.scale.in(w)
 	w.Peaks(all, x, peaks)
 	step := unit(peaks, len(peaks), 1, q.limits.channels, q.limits.input)
-	w.Quantise(all, q.integers.matrix(w, 0), x, 1/step)
+	w.Quantise(all, integers.matrix(w, 0), x, 1/step)
 	fill(scale, step)
 	w.Mul(size(1, len(scale)), flat(scale), flat(scale), flat(q.units.in(w)))
 	return scale

@@ -69,6 +69,8 @@ type Kernels struct {
 	tilings [kinds]tiling
 	// control replaces the thread's floating-point mode and returns the old one. It is nil where there is no need.
 	control func(mode uint32) uint32
+	// roughen, which is optional, does the work of [Kernels.Rough].
+	roughen func(k *Kernels)
 	// transposeBlocks, which is optional, is [Kernels.Transpose] for sizes that are multiples of 8.
 	transposeBlocks func(size Size, out, x Matrix)
 

@@ -55,6 +55,9 @@ func avx512Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root boo
 func avx512Peaks(size Size, x Matrix, peaks []float32)
 func avx512Quantise(size Size, out Matrix, x Matrix, factor float32)
 func avx512Interleave(size Size, out Matrix, x Matrix, y Matrix)
+func avx512RoughTransform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, silu bool)
+func avx512RoughBackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+func avx512RoughGate(size Size, y Matrix, x Mixed, scale []float32, shift []float32, bias []float32)
 
 var avx512 = Kernels{
 	control:         exchangeMode,
@@ -102,6 +105,11 @@ var avx512 = Kernels{
 	Peaks:            avx512Peaks,
 	Quantise:         avx512Quantise,
 	Interleave:       avx512Interleave,
+	roughen: func(k *Kernels) {
+		k.Transform = avx512RoughTransform
+		k.BackwardEpilogue = avx512RoughBackwardEpilogue
+		k.Gate = avx512RoughGate
+	},
 }
 
 func avx2Dense1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
@@ -144,6 +152,9 @@ func avx2Split(size Size, low Matrix, high Matrix, re Matrix, im Matrix, a Matri
 func avx2Magnitudes(size Size, re Matrix, im Matrix, twiddles Matrix, root bool)
 func avx2Peaks(size Size, x Matrix, peaks []float32)
 func avx2Quantise(size Size, out Matrix, x Matrix, factor float32)
+func avx2RoughTransform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, silu bool)
+func avx2RoughBackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+func avx2RoughGate(size Size, y Matrix, x Mixed, scale []float32, shift []float32, bias []float32)
 
 var avx2 = Kernels{
 	control:         exchangeMode,
@@ -188,4 +199,9 @@ var avx2 = Kernels{
 	Magnitudes:       avx2Magnitudes,
 	Peaks:            avx2Peaks,
 	Quantise:         avx2Quantise,
+	roughen: func(k *Kernels) {
+		k.Transform = avx2RoughTransform
+		k.BackwardEpilogue = avx2RoughBackwardEpilogue
+		k.Gate = avx2RoughGate
+	},
 }

@@ -22119,6 +22119,2010 @@ test12:
 	VZEROUPPER
 	RET
 
+// func avx512RoughTransform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, silu bool)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
+TEXT ·avx512RoughTransform(SB), NOSPLIT, $48-185
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    add_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX add_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    add_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip9
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z3
+	JMP        typed8
+
+skip9:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z1
+	VPSLLD     $0x10, Z1, Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z2
+	VPSLLD     $0x10, Z2, Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z3
+	VPSLLD     $0x10, Z3, Z3
+
+typed8:
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip10
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS     (BX)(AX*4), Z4
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS     (BX)(AX*4), Z5
+	VFMADD213PS Z5, Z4, Z0
+	VFMADD213PS Z5, Z4, Z1
+	VFMADD213PS Z5, Z4, Z2
+	VFMADD213PS Z5, Z4, Z3
+
+skip10:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip11
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VREDUCEPS    $0x09, Z5, Z8
+	VREDUCEPS    $0x09, Z6, Z9
+	VREDUCEPS    $0x09, Z7, Z10
+	VREDUCEPS    $0x09, Z4, Z11
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z12
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z13
+	VMOVAPS      Z12, Z14
+	VFMADD213PS  Z13, Z8, Z14
+	VMOVAPS      Z12, Z15
+	VFMADD213PS  Z13, Z9, Z15
+	VMOVAPS      Z12, Z16
+	VFMADD213PS  Z13, Z10, Z16
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z13
+	VFMADD213PS  Z13, Z8, Z14
+	VFMADD213PS  Z13, Z9, Z15
+	VFMADD213PS  Z13, Z10, Z16
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSS x3f800000_16<>+0(SB), Z13
+	VFMADD213PS  Z13, Z8, Z14
+	VFMADD213PS  Z13, Z9, Z15
+	VFMADD213PS  Z13, Z10, Z16
+	VFMADD213PS  Z13, Z11, Z12
+	VSCALEFPS    Z5, Z14, Z5
+	VSCALEFPS    Z6, Z15, Z6
+	VSCALEFPS    Z7, Z16, Z7
+	VSCALEFPS    Z4, Z12, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	VADDPS       Z8, Z4, Z4
+	VDIVPS       Z5, Z0, Z0
+	VDIVPS       Z6, Z1, Z1
+	VDIVPS       Z7, Z2, Z2
+	VDIVPS       Z4, Z3, Z3
+
+skip11:
+	CMPQ    gate_base+160(FP), $0x00
+	JEQ     skip12
+	MOVQ    gate_base+160(FP), BX
+	VMOVUPS (BX)(AX*4), Z4
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z4, Z1, Z1
+	VMULPS  Z4, Z2, Z2
+	VMULPS  Z4, Z3, Z3
+
+skip12:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip13
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip15
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z7
+	JMP        typed14
+
+skip15:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z4
+	VPSLLD     $0x10, Z4, Z4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z5
+	VPSLLD     $0x10, Z5, Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z6
+	VPSLLD     $0x10, Z6, Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z7
+	VPSLLD     $0x10, Z7, Z7
+
+typed14:
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
+
+skip13:
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip17
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z3, (BX)(SI*1)
+	JMP     typed16
+
+skip17:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+
+typed16:
+	ADDQ $0x10, AX
+
+test7:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top6
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip18
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVW      BX, K1
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip20
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z3
+	JMP        typed19
+
+skip20:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
+
+typed19:
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip21
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z4
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z5
+	VFMADD213PS Z5, Z4, Z0
+	VFMADD213PS Z5, Z4, Z1
+	VFMADD213PS Z5, Z4, Z2
+	VFMADD213PS Z5, Z4, Z3
+
+skip21:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip22
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VREDUCEPS    $0x09, Z5, Z8
+	VREDUCEPS    $0x09, Z6, Z9
+	VREDUCEPS    $0x09, Z7, Z10
+	VREDUCEPS    $0x09, Z4, Z11
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z12
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z13
+	VMOVAPS      Z12, Z14
+	VFMADD213PS  Z13, Z8, Z14
+	VMOVAPS      Z12, Z15
+	VFMADD213PS  Z13, Z9, Z15
+	VMOVAPS      Z12, Z16
+	VFMADD213PS  Z13, Z10, Z16
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z13
+	VFMADD213PS  Z13, Z8, Z14
+	VFMADD213PS  Z13, Z9, Z15
+	VFMADD213PS  Z13, Z10, Z16
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSS x3f800000_16<>+0(SB), Z13
+	VFMADD213PS  Z13, Z8, Z14
+	VFMADD213PS  Z13, Z9, Z15
+	VFMADD213PS  Z13, Z10, Z16
+	VFMADD213PS  Z13, Z11, Z12
+	VSCALEFPS    Z5, Z14, Z5
+	VSCALEFPS    Z6, Z15, Z6
+	VSCALEFPS    Z7, Z16, Z7
+	VSCALEFPS    Z4, Z12, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	VADDPS       Z8, Z4, Z4
+	VDIVPS       Z5, Z0, Z0
+	VDIVPS       Z6, Z1, Z1
+	VDIVPS       Z7, Z2, Z2
+	VDIVPS       Z4, Z3, Z3
+
+skip22:
+	CMPQ      gate_base+160(FP), $0x00
+	JEQ       skip23
+	MOVQ      gate_base+160(FP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z4
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z4, Z1, Z1
+	VMULPS    Z4, Z2, Z2
+	VMULPS    Z4, Z3, Z3
+
+skip23:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip24
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip26
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z7
+	JMP        typed25
+
+skip26:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
+	VPSLLD      $0x10, Z5, Z5
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
+	VPSLLD      $0x10, Z6, Z6
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
+	VPSLLD      $0x10, Z7, Z7
+
+typed25:
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
+
+skip24:
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip28
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), AX
+	VMOVUPS Z1, K1, (AX)(SI*1)
+	VMOVUPS Z2, K1, (AX)(SI*2)
+	LEAQ    (AX)(SI*2), AX
+	VMOVUPS Z3, K1, (AX)(SI*1)
+	JMP     typed27
+
+skip28:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), AX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*2)
+	LEAQ      (AX)(SI*2), AX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
+
+typed27:
+skip18:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, DX
+
+test5:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test30
+
+top29:
+	XORQ AX, AX
+	JMP  test32
+
+top31:
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip34
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	JMP        typed33
+
+skip34:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+
+typed33:
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip35
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS     (BX)(AX*4), Z1
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS     (BX)(AX*4), Z2
+	VFMADD213PS Z2, Z1, Z0
+
+skip35:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip36
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VREDUCEPS    $0x09, Z1, Z2
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z3
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VSCALEFPS    Z1, Z3, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	VDIVPS       Z1, Z0, Z0
+
+skip36:
+	CMPQ    gate_base+160(FP), $0x00
+	JEQ     skip37
+	MOVQ    gate_base+160(FP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	VMULPS  Z1, Z0, Z0
+
+skip37:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip38
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip40
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z1
+	JMP        typed39
+
+skip40:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z1
+	VPSLLD     $0x10, Z1, Z1
+
+typed39:
+	VADDPS  Z1, Z0, Z0
+
+skip38:
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip42
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed41
+
+skip42:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+
+typed41:
+	ADDQ $0x10, AX
+
+test32:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top31
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip43
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVW      BX, K1
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip45
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	JMP        typed44
+
+skip45:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed44:
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip46
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z1
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z2
+	VFMADD213PS Z2, Z1, Z0
+
+skip46:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip47
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VREDUCEPS    $0x09, Z1, Z2
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z3
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VSCALEFPS    Z1, Z3, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	VDIVPS       Z1, Z0, Z0
+
+skip47:
+	CMPQ      gate_base+160(FP), $0x00
+	JEQ       skip48
+	MOVQ      gate_base+160(FP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VMULPS    Z1, Z0, Z0
+
+skip48:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip49
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip51
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z1
+	JMP        typed50
+
+skip51:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+
+typed50:
+	VADDPS  Z1, Z0, Z0
+
+skip49:
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip53
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed52
+
+skip53:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+
+typed52:
+skip43:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
+
+test30:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top29
+	VZEROUPPER
+	RET
+
+DATA x3d9dd553_16<>+0(SB)/4, $0x3d9dd553
+GLOBL x3d9dd553_16<>(SB), RODATA|NOPTR, $4
+
+DATA x3e691bc5_16<>+0(SB)/4, $0x3e691bc5
+GLOBL x3e691bc5_16<>(SB), RODATA|NOPTR, $4
+
+DATA x3f31f32c_16<>+0(SB)/4, $0x3f31f32c
+GLOBL x3f31f32c_16<>(SB), RODATA|NOPTR, $4
+
+// func avx512RoughBackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
+TEXT ·avx512RoughBackwardEpilogue(SB), NOSPLIT, $64-288
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    d_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX d_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    add_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX add_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    add_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    x_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX x_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ AX, 56(SP)
+	XORQ DX, DX
+	JMP  test6
+
+top5:
+	XORQ AX, AX
+	JMP  test8
+
+top7:
+	VBROADCASTSS x3f800000_16<>+0(SB), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip9
+	CMPB         x_Half+140(FP), $0x00
+	JNE          skip11
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Z1
+	MOVQ         56(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Z2
+	PREFETCHT1   16384(BX)(SI*2)
+	VMOVUPS      (BX)(SI*2), Z3
+	LEAQ         (BX)(SI*2), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Z0
+	JMP          typed10
+
+skip11:
+	MOVQ       48(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVAPS    Z0, Z1
+	MOVQ       56(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVAPS    Z0, Z2
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVAPS    Z0, Z3
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z0
+	VPSLLD     $0x10, Z0, Z0
+
+typed10:
+	MOVQ         scale_base+192(FP), BX
+	VMOVUPS      (BX)(AX*4), Z4
+	MOVQ         shift_base+216(FP), BX
+	VMOVUPS      (BX)(AX*4), Z5
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+	VFMADD213PS  Z5, Z4, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z7
+	VMULPS       Z4, Z2, Z6
+	VMULPS       Z4, Z3, Z5
+	VMULPS       Z4, Z0, Z4
+	VREDUCEPS    $0x09, Z7, Z11
+	VREDUCEPS    $0x09, Z6, Z12
+	VREDUCEPS    $0x09, Z5, Z13
+	VREDUCEPS    $0x09, Z4, Z14
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z8
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z15
+	VMOVAPS      Z8, Z16
+	VFMADD213PS  Z15, Z11, Z16
+	VMOVAPS      Z8, Z10
+	VFMADD213PS  Z15, Z12, Z10
+	VMOVAPS      Z8, Z9
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VSCALEFPS    Z7, Z16, Z7
+	VSCALEFPS    Z6, Z10, Z6
+	VSCALEFPS    Z5, Z9, Z5
+	VSCALEFPS    Z4, Z8, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VADDPS       Z8, Z7, Z7
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z4, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VDIVPS       Z7, Z8, Z7
+	VDIVPS       Z6, Z8, Z6
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z4, Z8, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z5, Z8, Z11
+	VSUBPS       Z4, Z8, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z12
+	VFMADD213PS  Z12, Z9, Z1
+	VFMADD213PS  Z12, Z10, Z2
+	VFMADD213PS  Z12, Z11, Z3
+	VFMADD213PS  Z12, Z8, Z0
+	VMULPS       Z7, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z4, Z0, Z0
+
+skip9:
+	CMPB       d_Half+76(FP), $0x00
+	JNE        skip13
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z4
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z7
+	JMP        typed12
+
+skip13:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z4
+	VPSLLD     $0x10, Z4, Z4
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z5
+	VPSLLD     $0x10, Z5, Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z6
+	VPSLLD     $0x10, Z6, Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z7
+	VPSLLD     $0x10, Z7, Z7
+
+typed12:
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip14
+	MOVQ        gate_base+144(FP), BX
+	VMOVUPS     (BX)(AX*4), Z8
+	MOVQ        offset_base+168(FP), BX
+	VMOVUPS     (BX)(AX*4), Z9
+	VFMADD213PS Z9, Z8, Z4
+	VFMADD213PS Z9, Z8, Z5
+	VFMADD213PS Z9, Z8, Z6
+	VFMADD213PS Z9, Z8, Z7
+
+skip14:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip15
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip17
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z8
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z9
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z10
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z11
+	JMP        typed16
+
+skip17:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z8
+	VPSLLD     $0x10, Z8, Z8
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z9
+	VPSLLD     $0x10, Z9, Z9
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z10
+	VPSLLD     $0x10, Z10, Z10
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z11
+	VPSLLD     $0x10, Z11, Z11
+
+typed16:
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z9, Z5, Z5
+	VADDPS  Z10, Z6, Z6
+	VADDPS  Z11, Z7, Z7
+
+skip15:
+	VMULPS  Z1, Z4, Z1
+	VMULPS  Z2, Z5, Z2
+	VMULPS  Z3, Z6, Z3
+	VMULPS  Z0, Z7, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip19
+	MOVQ    (SP), BX
+	VMOVUPS Z1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z0, (BX)(SI*1)
+	JMP     typed18
+
+skip19:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16 Z1, Y1
+	VMOVDQU16 Y1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xca72 // VCVTNEPS2BF16 Z2, Y1
+	VMOVDQU16 Y1, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16 Z3, Y1
+	VMOVDQU16 Y1, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+
+typed18:
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip20
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip22
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	VMOVUPS (BX)(SI*2), Z2
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z3
+	JMP     typed21
+
+skip22:
+	MOVQ      (SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (BX)(SI*2), Z2
+	VPSLLD    $0x10, Z2, Z2
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z3
+	VPSLLD    $0x10, Z3, Z3
+
+typed21:
+	VADDPS  Z2, Z0, Z4
+	VADDPS  Z3, Z1, Z5
+	VADDPS  Z5, Z4, Z4
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS (BX)(AX*4), Z5
+	VADDPS  Z4, Z5, Z4
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS Z4, (BX)(AX*4)
+	CMPB    x_Half+140(FP), $0x00
+	JNE     skip24
+	MOVQ    48(SP), BX
+	VMOVUPS (BX)(AX*4), Z4
+	MOVQ    56(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z5
+	VMOVUPS (BX)(SI*2), Z6
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z7
+	JMP     typed23
+
+skip24:
+	MOVQ      48(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	MOVQ      56(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VPMOVZXWD (BX)(SI*2), Z6
+	VPSLLD    $0x10, Z6, Z6
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z7
+	VPSLLD    $0x10, Z7, Z7
+
+typed23:
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMULPS  Z6, Z2, Z2
+	VMULPS  Z7, Z3, Z3
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z1, Z0, Z0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	VADDPS  Z0, Z1, Z0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+
+skip20:
+	ADDQ $0x10, AX
+
+test8:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top7
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip25
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVW        BX, K1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip26
+	CMPB         x_Half+140(FP), $0x00
+	JNE          skip28
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         56(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS.Z    (BX)(SI*1), K1, Z2
+	PREFETCHT1   16384(BX)(SI*2)
+	VMOVUPS.Z    (BX)(SI*2), K1, Z3
+	LEAQ         (BX)(SI*2), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS.Z    (BX)(SI*1), K1, Z0
+	JMP          typed27
+
+skip28:
+	MOVQ        48(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMOVAPS     Z0, Z1
+	MOVQ        56(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMOVAPS     Z0, Z2
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMOVAPS     Z0, Z3
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed27:
+	MOVQ         scale_base+192(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z4
+	MOVQ         shift_base+216(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z5
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+	VFMADD213PS  Z5, Z4, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z7
+	VMULPS       Z4, Z2, Z6
+	VMULPS       Z4, Z3, Z5
+	VMULPS       Z4, Z0, Z4
+	VREDUCEPS    $0x09, Z7, Z11
+	VREDUCEPS    $0x09, Z6, Z12
+	VREDUCEPS    $0x09, Z5, Z13
+	VREDUCEPS    $0x09, Z4, Z14
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z8
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z15
+	VMOVAPS      Z8, Z16
+	VFMADD213PS  Z15, Z11, Z16
+	VMOVAPS      Z8, Z10
+	VFMADD213PS  Z15, Z12, Z10
+	VMOVAPS      Z8, Z9
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z16
+	VFMADD213PS  Z15, Z12, Z10
+	VFMADD213PS  Z15, Z13, Z9
+	VFMADD213PS  Z15, Z14, Z8
+	VSCALEFPS    Z7, Z16, Z7
+	VSCALEFPS    Z6, Z10, Z6
+	VSCALEFPS    Z5, Z9, Z5
+	VSCALEFPS    Z4, Z8, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VADDPS       Z8, Z7, Z7
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z4, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VDIVPS       Z7, Z8, Z7
+	VDIVPS       Z6, Z8, Z6
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z4, Z8, Z4
+	VBROADCASTSS x3f800000_16<>+0(SB), Z8
+	VSUBPS       Z7, Z8, Z9
+	VSUBPS       Z6, Z8, Z10
+	VSUBPS       Z5, Z8, Z11
+	VSUBPS       Z4, Z8, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z12
+	VFMADD213PS  Z12, Z9, Z1
+	VFMADD213PS  Z12, Z10, Z2
+	VFMADD213PS  Z12, Z11, Z3
+	VFMADD213PS  Z12, Z8, Z0
+	VMULPS       Z7, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z4, Z0, Z0
+
+skip26:
+	CMPB       d_Half+76(FP), $0x00
+	JNE        skip30
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z4
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z6
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z7
+	JMP        typed29
+
+skip30:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
+	VPSLLD      $0x10, Z5, Z5
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
+	VPSLLD      $0x10, Z6, Z6
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
+	VPSLLD      $0x10, Z7, Z7
+
+typed29:
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip31
+	MOVQ        gate_base+144(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z8
+	MOVQ        offset_base+168(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z9
+	VFMADD213PS Z9, Z8, Z4
+	VFMADD213PS Z9, Z8, Z5
+	VFMADD213PS Z9, Z8, Z6
+	VFMADD213PS Z9, Z8, Z7
+
+skip31:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip32
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip34
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z8
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z9
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z10
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z11
+	JMP        typed33
+
+skip34:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z8
+	VPSLLD      $0x10, Z8, Z8
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z9
+	VPSLLD      $0x10, Z9, Z9
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z10
+	VPSLLD      $0x10, Z10, Z10
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z11
+	VPSLLD      $0x10, Z11, Z11
+
+typed33:
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z9, Z5, Z5
+	VADDPS  Z10, Z6, Z6
+	VADDPS  Z11, Z7, Z7
+
+skip32:
+	VMULPS  Z1, Z4, Z1
+	VMULPS  Z2, Z5, Z2
+	VMULPS  Z3, Z6, Z3
+	VMULPS  Z0, Z7, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip36
+	MOVQ    (SP), BX
+	VMOVUPS Z1, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z2, K1, (BX)(SI*1)
+	VMOVUPS Z3, K1, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z0, K1, (BX)(SI*1)
+	JMP     typed35
+
+skip36:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16 Z1, Y1
+	VMOVDQU16 Y1, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xca72 // VCVTNEPS2BF16 Z2, Y1
+	VMOVDQU16 Y1, K1, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16 Z3, Y1
+	VMOVDQU16 Y1, K1, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(SI*1)
+
+typed35:
+	CMPQ      sum_base+240(FP), $0x00
+	JEQ       skip37
+	CMPB      out_Half+44(FP), $0x00
+	JNE       skip39
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	VMOVUPS.Z (BX)(SI*2), K1, Z2
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z3
+	JMP       typed38
+
+skip39:
+	MOVQ        (SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	MOVQ        8(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
+
+typed38:
+	VADDPS    Z2, Z0, Z4
+	VADDPS    Z3, Z1, Z5
+	VADDPS    Z5, Z4, Z4
+	MOVQ      sum_base+240(FP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z5
+	VADDPS    Z4, Z5, Z4
+	MOVQ      sum_base+240(FP), BX
+	VMOVUPS   Z4, K1, (BX)(AX*4)
+	CMPB      x_Half+140(FP), $0x00
+	JNE       skip41
+	MOVQ      48(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z4
+	MOVQ      56(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z5
+	VMOVUPS.Z (BX)(SI*2), K1, Z6
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z7
+	JMP       typed40
+
+skip41:
+	MOVQ        48(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	MOVQ        56(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
+	VPSLLD      $0x10, Z5, Z5
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
+	VPSLLD      $0x10, Z6, Z6
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
+	VPSLLD      $0x10, Z7, Z7
+
+typed40:
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z5, Z1, Z1
+	VMULPS    Z6, Z2, Z2
+	VMULPS    Z7, Z3, Z3
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	MOVQ      dot_base+264(FP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VADDPS    Z0, Z1, Z0
+	MOVQ      dot_base+264(FP), BX
+	VMOVUPS   Z0, K1, (BX)(AX*4)
+
+skip37:
+skip25:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	MOVQ   56(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 48(SP)
+	ADDQ   $0x04, DX
+
+test6:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top5
+	JMP  test43
+
+top42:
+	XORQ AX, AX
+	JMP  test45
+
+top44:
+	VBROADCASTSS x3f800000_16<>+0(SB), Z0
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip46
+	CMPB         x_Half+140(FP), $0x00
+	JNE          skip48
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Z0
+	JMP          typed47
+
+skip48:
+	MOVQ       48(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+
+typed47:
+	MOVQ         scale_base+192(FP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	MOVQ         shift_base+216(FP), BX
+	VMOVUPS      (BX)(AX*4), Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VREDUCEPS    $0x09, Z1, Z2
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z3
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VSCALEFPS    Z1, Z3, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VDIVPS       Z1, Z2, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VMULPS       Z1, Z0, Z0
+
+skip46:
+	CMPB       d_Half+76(FP), $0x00
+	JNE        skip50
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z1
+	JMP        typed49
+
+skip50:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z1
+	VPSLLD     $0x10, Z1, Z1
+
+typed49:
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip51
+	MOVQ        gate_base+144(FP), BX
+	VMOVUPS     (BX)(AX*4), Z2
+	MOVQ        offset_base+168(FP), BX
+	VMOVUPS     (BX)(AX*4), Z3
+	VFMADD213PS Z3, Z2, Z1
+
+skip51:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip52
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip54
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z2
+	JMP        typed53
+
+skip54:
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z2
+	VPSLLD     $0x10, Z2, Z2
+
+typed53:
+	VADDPS  Z2, Z1, Z1
+
+skip52:
+	VMULPS  Z0, Z1, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip56
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed55
+
+skip56:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+
+typed55:
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip57
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip59
+	MOVQ    (SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed58
+
+skip59:
+	MOVQ      (SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+
+typed58:
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	VADDPS  Z0, Z1, Z1
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS Z1, (BX)(AX*4)
+	CMPB    x_Half+140(FP), $0x00
+	JNE     skip61
+	MOVQ    48(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed60
+
+skip61:
+	MOVQ      48(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+
+typed60:
+	VMULPS  Z1, Z0, Z0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	VADDPS  Z0, Z1, Z0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+
+skip57:
+	ADDQ $0x10, AX
+
+test45:
+	LEAQ         16(AX), BX
+	CMPQ         BX, CX
+	JLE          top44
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip62
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVW        BX, K1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z0
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip63
+	CMPB         x_Half+140(FP), $0x00
+	JNE          skip65
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	JMP          typed64
+
+skip65:
+	MOVQ        48(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed64:
+	MOVQ         scale_base+192(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         shift_base+216(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VREDUCEPS    $0x09, Z1, Z2
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z3
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VSCALEFPS    Z1, Z3, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VDIVPS       Z1, Z2, Z1
+	VBROADCASTSS x3f800000_16<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VMULPS       Z1, Z0, Z0
+
+skip63:
+	CMPB       d_Half+76(FP), $0x00
+	JNE        skip67
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z1
+	JMP        typed66
+
+skip67:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+
+typed66:
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip68
+	MOVQ        gate_base+144(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z2
+	MOVQ        offset_base+168(FP), BX
+	VMOVUPS.Z   (BX)(AX*4), K1, Z3
+	VFMADD213PS Z3, Z2, Z1
+
+skip68:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip69
+	CMPB       add_Half+108(FP), $0x00
+	JNE        skip71
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z2
+	JMP        typed70
+
+skip71:
+	MOVQ        32(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+
+typed70:
+	VADDPS  Z2, Z1, Z1
+
+skip69:
+	VMULPS  Z0, Z1, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip73
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed72
+
+skip73:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+
+typed72:
+	CMPQ      sum_base+240(FP), $0x00
+	JEQ       skip74
+	CMPB      out_Half+44(FP), $0x00
+	JNE       skip76
+	MOVQ      (SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed75
+
+skip76:
+	MOVQ        (SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed75:
+	MOVQ      sum_base+240(FP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VADDPS    Z0, Z1, Z1
+	MOVQ      sum_base+240(FP), BX
+	VMOVUPS   Z1, K1, (BX)(AX*4)
+	CMPB      x_Half+140(FP), $0x00
+	JNE       skip78
+	MOVQ      48(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed77
+
+skip78:
+	MOVQ        48(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+
+typed77:
+	VMULPS    Z1, Z0, Z0
+	MOVQ      dot_base+264(FP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VADDPS    Z0, Z1, Z0
+	MOVQ      dot_base+264(FP), BX
+	VMOVUPS   Z0, K1, (BX)(AX*4)
+
+skip74:
+skip62:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	ADDQ $0x01, DX
+
+test43:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top42
+	VZEROUPPER
+	RET
+
+// func avx512RoughGate(size Size, y Matrix, x Mixed, scale []float32, shift []float32, bias []float32)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512RoughGate(SB), NOSPLIT, $32-152
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    y_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX y_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
+	JMP  test4
+
+top3:
+	XORQ AX, AX
+	JMP  test6
+
+top5:
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip8
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Z3
+	JMP        typed7
+
+skip8:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z1
+	VPSLLD     $0x10, Z1, Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VPMOVZXWD  (BX)(SI*2), Z2
+	VPSLLD     $0x10, Z2, Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VPMOVZXWD  (BX)(SI*1), Z3
+	VPSLLD     $0x10, Z3, Z3
+
+typed7:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Z4
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VREDUCEPS    $0x09, Z0, Z4
+	VREDUCEPS    $0x09, Z1, Z5
+	VREDUCEPS    $0x09, Z2, Z6
+	VREDUCEPS    $0x09, Z3, Z7
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z8
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD213PS  Z9, Z4, Z10
+	VMOVAPS      Z8, Z11
+	VFMADD213PS  Z9, Z5, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VSCALEFPS    Z0, Z10, Z0
+	VSCALEFPS    Z1, Z11, Z1
+	VSCALEFPS    Z2, Z12, Z2
+	VSCALEFPS    Z3, Z8, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Z4
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(SI*1), Z5
+	VMOVUPS      (DI)(SI*2), Z6
+	LEAQ         (DI)(SI*2), R8
+	VMOVUPS      (R8)(SI*1), Z7
+	MOVQ         bias_base+128(FP), R9
+	VMOVUPS      (R9)(AX*4), Z8
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z5, Z1
+	VDIVPS       Z2, Z6, Z2
+	VDIVPS       Z3, Z7, Z3
+	VMOVUPS      Z0, (BX)(AX*4)
+	VMOVUPS      Z1, (DI)(SI*1)
+	VMOVUPS      Z2, (DI)(SI*2)
+	VMOVUPS      Z3, (R8)(SI*1)
+	ADDQ         $0x10, AX
+
+test6:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top5
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip9
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVW      BX, K1
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip11
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z1
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS.Z  (BX)(SI*2), K1, Z2
+	LEAQ       (BX)(SI*2), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS.Z  (BX)(SI*1), K1, Z3
+	JMP        typed10
+
+skip11:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	PREFETCHT1  16384(BX)(SI*2)
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
+
+typed10:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z4
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VREDUCEPS    $0x09, Z0, Z4
+	VREDUCEPS    $0x09, Z1, Z5
+	VREDUCEPS    $0x09, Z2, Z6
+	VREDUCEPS    $0x09, Z3, Z7
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z8
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD213PS  Z9, Z4, Z10
+	VMOVAPS      Z8, Z11
+	VFMADD213PS  Z9, Z5, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VBROADCASTSS x3f800000_16<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VFMADD213PS  Z9, Z5, Z11
+	VFMADD213PS  Z9, Z6, Z12
+	VFMADD213PS  Z9, Z7, Z8
+	VSCALEFPS    Z0, Z10, Z0
+	VSCALEFPS    Z1, Z11, Z1
+	VSCALEFPS    Z2, Z12, Z2
+	VSCALEFPS    Z3, Z8, Z3
+	VBROADCASTSS x3f800000_16<>+0(SB), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	MOVQ         (SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z4
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS.Z    (DI)(SI*1), K1, Z5
+	VMOVUPS.Z    (DI)(SI*2), K1, Z6
+	LEAQ         (DI)(SI*2), R8
+	VMOVUPS.Z    (R8)(SI*1), K1, Z7
+	MOVQ         bias_base+128(FP), R9
+	VMOVUPS.Z    (R9)(AX*4), K1, Z8
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z5, Z1
+	VDIVPS       Z2, Z6, Z2
+	VDIVPS       Z3, Z7, Z3
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	VMOVUPS      Z1, K1, (DI)(SI*1)
+	VMOVUPS      Z2, K1, (DI)(SI*2)
+	VMOVUPS      Z3, K1, (R8)(SI*1)
+
+skip9:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	ADDQ   $0x04, DX
+
+test4:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
+	JMP  test13
+
+top12:
+	XORQ AX, AX
+	JMP  test15
+
+top14:
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip17
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Z0
+	JMP        typed16
+
+skip17:
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+
+typed16:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z1
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z2
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VSCALEFPS    Z0, Z2, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Z1
+	MOVQ         bias_base+128(FP), SI
+	VMOVUPS      (SI)(AX*4), Z2
+	VADDPS       Z2, Z1, Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (BX)(AX*4)
+	ADDQ         $0x10, AX
+
+test15:
+	LEAQ       16(AX), BX
+	CMPQ       BX, CX
+	JLE        top14
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip18
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVW      BX, K1
+	CMPB       x_Half+76(FP), $0x00
+	JNE        skip20
+	MOVQ       16(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS.Z  (BX)(AX*4), K1, Z0
+	JMP        typed19
+
+skip20:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*2)
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed19:
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS xbfb8aa3b_16<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VREDUCEPS    $0x09, Z0, Z1
+	VBROADCASTSS x3d9dd553_16<>+0(SB), Z2
+	VBROADCASTSS x3e691bc5_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f31f32c_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS x3f800000_16<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VSCALEFPS    Z0, Z2, Z0
+	VBROADCASTSS x3f800000_16<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	MOVQ         (SP), BX
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	MOVQ         bias_base+128(FP), SI
+	VMOVUPS.Z    (SI)(AX*4), K1, Z2
+	VADDPS       Z2, Z1, Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+
+skip18:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
+
+test13:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top12
+	VZEROUPPER
+	RET
+
 DATA avx2Numbers<>+0(SB)/4, $0x00000000
 DATA avx2Numbers<>+4(SB)/4, $0x00000001
 DATA avx2Numbers<>+8(SB)/4, $0x00000002
@@ -31690,6 +33694,1346 @@ test11:
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKSSDW    X1, X0, X1
 	VMASKMOVPS   X2, X1, (BX)(AX*2)
+
+skip12:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	ADDQ $0x01, DX
+
+test9:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top8
+	VZEROUPPER
+	RET
+
+// func avx2RoughTransform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, silu bool)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2RoughTransform(SB), NOSPLIT, $48-185
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    add_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX add_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    add_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ AX, 40(SP)
+	XORQ DX, DX
+	JMP  test5
+
+top4:
+	XORQ AX, AX
+	JMP  test7
+
+top6:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Y1
+	PREFETCHT1  16384(BX)(SI*2)
+	VMOVUPS     (BX)(SI*2), Y2
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip8
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS     (BX)(AX*4), Y3
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS     (BX)(AX*4), Y4
+	VFMADD213PS Y4, Y3, Y0
+	VFMADD213PS Y4, Y3, Y1
+	VFMADD213PS Y4, Y3, Y2
+
+skip8:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip9
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
+	VMULPS       Y3, Y0, Y4
+	VMULPS       Y3, Y1, Y5
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS x43000000_8<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+	VMINPS       Y3, Y6, Y3
+	VROUNDPS     $0x09, Y4, Y6
+	VROUNDPS     $0x09, Y5, Y7
+	VROUNDPS     $0x09, Y3, Y8
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y8, Y3, Y3
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y9
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y10
+	VMOVAPS      Y9, Y11
+	VFMADD213PS  Y10, Y4, Y11
+	VMOVAPS      Y9, Y12
+	VFMADD213PS  Y10, Y5, Y12
+	VFMADD213PS  Y10, Y3, Y9
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y10
+	VFMADD213PS  Y10, Y4, Y11
+	VFMADD213PS  Y10, Y5, Y12
+	VFMADD213PS  Y10, Y3, Y9
+	VBROADCASTSS x3f800000_8<>+0(SB), Y10
+	VFMADD213PS  Y10, Y4, Y11
+	VFMADD213PS  Y10, Y5, Y12
+	VFMADD213PS  Y10, Y3, Y9
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y3
+	VADDPS       Y3, Y6, Y4
+	VADDPS       Y3, Y7, Y5
+	VADDPS       Y3, Y8, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y11
+	VFMADD213PS  Y6, Y5, Y12
+	VFMADD213PS  Y6, Y3, Y9
+	VDIVPS       Y11, Y0, Y0
+	VDIVPS       Y12, Y1, Y1
+	VDIVPS       Y9, Y2, Y2
+
+skip9:
+	CMPQ    gate_base+160(FP), $0x00
+	JEQ     skip10
+	MOVQ    gate_base+160(FP), BX
+	VMOVUPS (BX)(AX*4), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+skip10:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip11
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y3
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Y4
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Y5
+	VADDPS     Y3, Y0, Y0
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+
+skip11:
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	ADDQ    $0x08, AX
+
+test7:
+	LEAQ        8(AX), BX
+	CMPQ        BX, CX
+	JLE         top6
+	MOVQ        CX, BX
+	SUBQ        AX, BX
+	JEQ         skip12
+	LEAQ        avx2Ones<>+0(SB), SI
+	NEGQ        BX
+	VMOVUPS     32(SI)(BX*4), Y0
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y1
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMASKMOVPS  (BX)(SI*1), Y0, Y2
+	PREFETCHT1  16384(BX)(SI*2)
+	VMASKMOVPS  (BX)(SI*2), Y0, Y3
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip13
+	MOVQ        scale_base+112(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y4
+	MOVQ        shift_base+136(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y5
+	VFMADD213PS Y5, Y4, Y1
+	VFMADD213PS Y5, Y4, Y2
+	VFMADD213PS Y5, Y4, Y3
+
+skip13:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip14
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
+	VMULPS       Y4, Y1, Y5
+	VMULPS       Y4, Y2, Y6
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y7
+	VMAXPS       Y5, Y7, Y5
+	VMAXPS       Y6, Y7, Y6
+	VMAXPS       Y4, Y7, Y4
+	VBROADCASTSS x43000000_8<>+0(SB), Y7
+	VMINPS       Y5, Y7, Y5
+	VMINPS       Y6, Y7, Y6
+	VMINPS       Y4, Y7, Y4
+	VROUNDPS     $0x09, Y5, Y7
+	VROUNDPS     $0x09, Y6, Y8
+	VROUNDPS     $0x09, Y4, Y9
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y9, Y4, Y4
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y10
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y11
+	VMOVAPS      Y10, Y12
+	VFMADD213PS  Y11, Y5, Y12
+	VMOVAPS      Y10, Y13
+	VFMADD213PS  Y11, Y6, Y13
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y11
+	VFMADD213PS  Y11, Y5, Y12
+	VFMADD213PS  Y11, Y6, Y13
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS x3f800000_8<>+0(SB), Y11
+	VFMADD213PS  Y11, Y5, Y12
+	VFMADD213PS  Y11, Y6, Y13
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y4
+	VADDPS       Y4, Y7, Y5
+	VADDPS       Y4, Y8, Y6
+	VADDPS       Y4, Y9, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VFMADD213PS  Y7, Y4, Y10
+	VDIVPS       Y12, Y1, Y1
+	VDIVPS       Y13, Y2, Y2
+	VDIVPS       Y10, Y3, Y3
+
+skip14:
+	CMPQ       gate_base+160(FP), $0x00
+	JEQ        skip15
+	MOVQ       gate_base+160(FP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	VMULPS     Y4, Y1, Y1
+	VMULPS     Y4, Y2, Y2
+	VMULPS     Y4, Y3, Y3
+
+skip15:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip16
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMASKMOVPS (BX)(SI*1), Y0, Y5
+	PREFETCHT1 16384(BX)(SI*2)
+	VMASKMOVPS (BX)(SI*2), Y0, Y6
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+	VADDPS     Y6, Y3, Y3
+
+skip16:
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), AX
+	VMASKMOVPS Y2, Y0, (AX)(SI*1)
+	VMASKMOVPS Y3, Y0, (AX)(SI*2)
+
+skip12:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x03, DX
+
+test5:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test18
+
+top17:
+	XORQ AX, AX
+	JMP  test20
+
+top19:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y0
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip21
+	MOVQ        scale_base+112(FP), BX
+	VMOVUPS     (BX)(AX*4), Y1
+	MOVQ        shift_base+136(FP), BX
+	VMOVUPS     (BX)(AX*4), Y2
+	VFMADD213PS Y2, Y1, Y0
+
+skip21:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip22
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x09, Y1, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y3
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y3
+	VDIVPS       Y3, Y0, Y0
+
+skip22:
+	CMPQ    gate_base+160(FP), $0x00
+	JEQ     skip23
+	MOVQ    gate_base+160(FP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VMULPS  Y1, Y0, Y0
+
+skip23:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip24
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y1
+	VADDPS     Y1, Y0, Y0
+
+skip24:
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
+
+test20:
+	LEAQ        8(AX), BX
+	CMPQ        BX, CX
+	JLE         top19
+	MOVQ        CX, BX
+	SUBQ        AX, BX
+	JEQ         skip25
+	LEAQ        avx2Ones<>+0(SB), SI
+	NEGQ        BX
+	VMOVUPS     32(SI)(BX*4), Y0
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y1
+	CMPQ        scale_base+112(FP), $0x00
+	JEQ         skip26
+	MOVQ        scale_base+112(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y2
+	MOVQ        shift_base+136(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y3
+	VFMADD213PS Y3, Y2, Y1
+
+skip26:
+	CMPB         silu+184(FP), $0x00
+	JEQ          skip27
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x43000000_8<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VROUNDPS     $0x09, Y2, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y4
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y2
+	VADDPS       Y2, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y2, Y4
+	VDIVPS       Y4, Y1, Y1
+
+skip27:
+	CMPQ       gate_base+160(FP), $0x00
+	JEQ        skip28
+	MOVQ       gate_base+160(FP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	VMULPS     Y2, Y1, Y1
+
+skip28:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip29
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	VADDPS     Y2, Y1, Y1
+
+skip29:
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+
+skip25:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	ADDQ $0x01, DX
+
+test18:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top17
+	VZEROUPPER
+	RET
+
+DATA x3d9dd553_8<>+0(SB)/4, $0x3d9dd553
+GLOBL x3d9dd553_8<>(SB), RODATA|NOPTR, $4
+
+DATA x3e691bc5_8<>+0(SB)/4, $0x3e691bc5
+GLOBL x3e691bc5_8<>(SB), RODATA|NOPTR, $4
+
+DATA x3f31f32c_8<>+0(SB)/4, $0x3f31f32c
+GLOBL x3f31f32c_8<>(SB), RODATA|NOPTR, $4
+
+// func avx2RoughBackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2RoughBackwardEpilogue(SB), NOSPLIT, $64-288
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    out_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX out_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    d_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX d_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    d_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ    AX, 24(SP)
+	MOVQ    add_Data_base+80(FP), AX
+	MOVQ    AX, 32(SP)
+	MOVLQSX add_stride+104(FP), AX
+	ADDQ    AX, AX
+	CMPB    add_Half+108(FP), $0x00
+	JNE     skip3
+	ADDQ    AX, AX
+
+skip3:
+	MOVQ    AX, 40(SP)
+	MOVQ    x_Data_base+112(FP), AX
+	MOVQ    AX, 48(SP)
+	MOVLQSX x_stride+136(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+140(FP), $0x00
+	JNE     skip4
+	ADDQ    AX, AX
+
+skip4:
+	MOVQ AX, 56(SP)
+	XORQ DX, DX
+	JMP  test6
+
+top5:
+	XORQ AX, AX
+	JMP  test8
+
+top7:
+	VBROADCASTSS x3f800000_8<>+0(SB), Y0
+	VMOVAPS      Y0, Y1
+	VMOVAPS      Y0, Y2
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip9
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y1
+	MOVQ         56(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Y2
+	PREFETCHT1   16384(BX)(SI*2)
+	VMOVUPS      (BX)(SI*2), Y0
+	MOVQ         scale_base+192(FP), BX
+	VMOVUPS      (BX)(AX*4), Y3
+	MOVQ         shift_base+216(FP), BX
+	VMOVUPS      (BX)(AX*4), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+	VFMADD213PS  Y4, Y3, Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y5
+	VMULPS       Y3, Y2, Y4
+	VMULPS       Y3, Y0, Y3
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y3, Y6, Y3
+	VBROADCASTSS x43000000_8<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y3, Y6, Y3
+	VROUNDPS     $0x09, Y5, Y6
+	VROUNDPS     $0x09, Y4, Y7
+	VROUNDPS     $0x09, Y3, Y8
+	VSUBPS       Y6, Y5, Y9
+	VSUBPS       Y7, Y4, Y10
+	VSUBPS       Y8, Y3, Y11
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y3
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y12
+	VMOVAPS      Y3, Y5
+	VFMADD213PS  Y12, Y9, Y5
+	VMOVAPS      Y3, Y4
+	VFMADD213PS  Y12, Y10, Y4
+	VFMADD213PS  Y12, Y11, Y3
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y5
+	VFMADD213PS  Y12, Y10, Y4
+	VFMADD213PS  Y12, Y11, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y5
+	VFMADD213PS  Y12, Y10, Y4
+	VFMADD213PS  Y12, Y11, Y3
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y9, Y8, Y8
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VBROADCASTSS x3f800000_8<>+0(SB), Y9
+	VFMADD213PS  Y9, Y6, Y5
+	VFMADD213PS  Y9, Y7, Y4
+	VFMADD213PS  Y9, Y8, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y3, Y6, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y6
+	VSUBPS       Y5, Y6, Y7
+	VSUBPS       Y4, Y6, Y8
+	VSUBPS       Y3, Y6, Y6
+	VBROADCASTSS x3f800000_8<>+0(SB), Y9
+	VFMADD213PS  Y9, Y7, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y6, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y3, Y0, Y0
+
+skip9:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y3
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Y4
+	PREFETCHT1  16384(BX)(SI*2)
+	VMOVUPS     (BX)(SI*2), Y5
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip10
+	MOVQ        gate_base+144(FP), BX
+	VMOVUPS     (BX)(AX*4), Y6
+	MOVQ        offset_base+168(FP), BX
+	VMOVUPS     (BX)(AX*4), Y7
+	VFMADD213PS Y7, Y6, Y3
+	VFMADD213PS Y7, Y6, Y4
+	VFMADD213PS Y7, Y6, Y5
+
+skip10:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip11
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y6
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMOVUPS    (BX)(SI*1), Y7
+	PREFETCHT1 16384(BX)(SI*2)
+	VMOVUPS    (BX)(SI*2), Y8
+	VADDPS     Y6, Y3, Y3
+	VADDPS     Y7, Y4, Y4
+	VADDPS     Y8, Y5, Y5
+
+skip11:
+	VMULPS  Y1, Y3, Y1
+	VMULPS  Y2, Y4, Y2
+	VMULPS  Y0, Y5, Y0
+	MOVQ    (SP), BX
+	VMOVUPS Y1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), DI
+	VMOVUPS Y2, (DI)(SI*1)
+	VMOVUPS Y0, (DI)(SI*2)
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip12
+	VMOVUPS (BX)(AX*4), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMOVUPS (DI)(SI*2), Y2
+	VADDPS  Y1, Y0, Y3
+	VADDPS  Y2, Y3, Y3
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS (BX)(AX*4), Y4
+	VADDPS  Y3, Y4, Y3
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS Y3, (BX)(AX*4)
+	MOVQ    48(SP), BX
+	VMOVUPS (BX)(AX*4), Y3
+	MOVQ    56(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Y4
+	VMOVUPS (BX)(SI*2), Y5
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VADDPS  Y0, Y1, Y0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+
+skip12:
+	ADDQ $0x08, AX
+
+test8:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top7
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip13
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip14
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
+	MOVQ         56(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMASKMOVPS   (BX)(SI*1), Y0, Y3
+	PREFETCHT1   16384(BX)(SI*2)
+	VMASKMOVPS   (BX)(SI*2), Y0, Y1
+	MOVQ         scale_base+192(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y4
+	MOVQ         shift_base+216(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y5
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+	VFMADD213PS  Y5, Y4, Y1
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y6
+	VMULPS       Y4, Y3, Y5
+	VMULPS       Y4, Y1, Y4
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y7
+	VMAXPS       Y6, Y7, Y6
+	VMAXPS       Y5, Y7, Y5
+	VMAXPS       Y4, Y7, Y4
+	VBROADCASTSS x43000000_8<>+0(SB), Y7
+	VMINPS       Y6, Y7, Y6
+	VMINPS       Y5, Y7, Y5
+	VMINPS       Y4, Y7, Y4
+	VROUNDPS     $0x09, Y6, Y7
+	VROUNDPS     $0x09, Y5, Y8
+	VROUNDPS     $0x09, Y4, Y9
+	VSUBPS       Y7, Y6, Y10
+	VSUBPS       Y8, Y5, Y11
+	VSUBPS       Y9, Y4, Y12
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y4
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y13
+	VMOVAPS      Y4, Y6
+	VFMADD213PS  Y13, Y10, Y6
+	VMOVAPS      Y4, Y5
+	VFMADD213PS  Y13, Y11, Y5
+	VFMADD213PS  Y13, Y12, Y4
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y6
+	VFMADD213PS  Y13, Y11, Y5
+	VFMADD213PS  Y13, Y12, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y6
+	VFMADD213PS  Y13, Y11, Y5
+	VFMADD213PS  Y13, Y12, Y4
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y10
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y10, Y9, Y9
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VBROADCASTSS x3f800000_8<>+0(SB), Y10
+	VFMADD213PS  Y10, Y7, Y6
+	VFMADD213PS  Y10, Y8, Y5
+	VFMADD213PS  Y10, Y9, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y7
+	VDIVPS       Y6, Y7, Y6
+	VDIVPS       Y5, Y7, Y5
+	VDIVPS       Y4, Y7, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y7
+	VSUBPS       Y6, Y7, Y8
+	VSUBPS       Y5, Y7, Y9
+	VSUBPS       Y4, Y7, Y7
+	VBROADCASTSS x3f800000_8<>+0(SB), Y10
+	VFMADD213PS  Y10, Y8, Y2
+	VFMADD213PS  Y10, Y9, Y3
+	VFMADD213PS  Y10, Y7, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y4, Y1, Y1
+
+skip14:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y4
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*4), BX
+	PREFETCHT1  16384(BX)(SI*1)
+	VMASKMOVPS  (BX)(SI*1), Y0, Y5
+	PREFETCHT1  16384(BX)(SI*2)
+	VMASKMOVPS  (BX)(SI*2), Y0, Y6
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip15
+	MOVQ        gate_base+144(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y7
+	MOVQ        offset_base+168(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y8
+	VFMADD213PS Y8, Y7, Y4
+	VFMADD213PS Y8, Y7, Y5
+	VFMADD213PS Y8, Y7, Y6
+
+skip15:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip16
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y7
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	PREFETCHT1 16384(BX)(SI*1)
+	VMASKMOVPS (BX)(SI*1), Y0, Y8
+	PREFETCHT1 16384(BX)(SI*2)
+	VMASKMOVPS (BX)(SI*2), Y0, Y9
+	VADDPS     Y7, Y4, Y4
+	VADDPS     Y8, Y5, Y5
+	VADDPS     Y9, Y6, Y6
+
+skip16:
+	VMULPS     Y2, Y4, Y2
+	VMULPS     Y3, Y5, Y3
+	VMULPS     Y1, Y6, Y1
+	MOVQ       (SP), BX
+	VMASKMOVPS Y2, Y0, (BX)(AX*4)
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), DI
+	VMASKMOVPS Y3, Y0, (DI)(SI*1)
+	VMASKMOVPS Y1, Y0, (DI)(SI*2)
+	CMPQ       sum_base+240(FP), $0x00
+	JEQ        skip17
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	VMASKMOVPS (DI)(SI*1), Y0, Y2
+	VMASKMOVPS (DI)(SI*2), Y0, Y3
+	VADDPS     Y2, Y1, Y4
+	VADDPS     Y3, Y4, Y4
+	MOVQ       sum_base+240(FP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y5
+	VADDPS     Y4, Y5, Y4
+	MOVQ       sum_base+240(FP), BX
+	VMASKMOVPS Y4, Y0, (BX)(AX*4)
+	MOVQ       48(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	MOVQ       56(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y5
+	VMASKMOVPS (BX)(SI*2), Y0, Y6
+	VMULPS     Y4, Y1, Y1
+	VMULPS     Y5, Y2, Y2
+	VMULPS     Y6, Y3, Y3
+	VADDPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	MOVQ       dot_base+264(FP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	VADDPS     Y1, Y2, Y1
+	MOVQ       dot_base+264(FP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+
+skip17:
+skip13:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 32(SP)
+	MOVQ   56(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 48(SP)
+	ADDQ   $0x03, DX
+
+test6:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top5
+	JMP  test19
+
+top18:
+	XORQ AX, AX
+	JMP  test21
+
+top20:
+	VBROADCASTSS x3f800000_8<>+0(SB), Y0
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip22
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         scale_base+192(FP), BX
+	VMOVUPS      (BX)(AX*4), Y1
+	MOVQ         shift_base+216(FP), BX
+	VMOVUPS      (BX)(AX*4), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x09, Y1, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y3
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VDIVPS       Y3, Y1, Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VMULPS       Y1, Y0, Y0
+
+skip22:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMOVUPS     (BX)(AX*4), Y1
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip23
+	MOVQ        gate_base+144(FP), BX
+	VMOVUPS     (BX)(AX*4), Y2
+	MOVQ        offset_base+168(FP), BX
+	VMOVUPS     (BX)(AX*4), Y3
+	VFMADD213PS Y3, Y2, Y1
+
+skip23:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip24
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMOVUPS    (BX)(AX*4), Y2
+	VADDPS     Y2, Y1, Y1
+
+skip24:
+	VMULPS  Y0, Y1, Y0
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	CMPQ    sum_base+240(FP), $0x00
+	JEQ     skip25
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VADDPS  Y0, Y1, Y1
+	MOVQ    sum_base+240(FP), BX
+	VMOVUPS Y1, (BX)(AX*4)
+	MOVQ    48(SP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VMULPS  Y1, Y0, Y0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VADDPS  Y0, Y1, Y0
+	MOVQ    dot_base+264(FP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+
+skip25:
+	ADDQ $0x08, AX
+
+test21:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top20
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip26
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	CMPQ         scale_base+192(FP), $0x00
+	JEQ          skip27
+	MOVQ         48(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         scale_base+192(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
+	MOVQ         shift_base+216(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x43000000_8<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VROUNDPS     $0x09, Y2, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y4
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y2
+	VADDPS       Y2, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VDIVPS       Y4, Y2, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VMULPS       Y2, Y1, Y1
+
+skip27:
+	MOVQ        16(SP), BX
+	PREFETCHT1  16384(BX)(AX*4)
+	VMASKMOVPS  (BX)(AX*4), Y0, Y2
+	CMPQ        gate_base+144(FP), $0x00
+	JEQ         skip28
+	MOVQ        gate_base+144(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y3
+	MOVQ        offset_base+168(FP), BX
+	VMASKMOVPS  (BX)(AX*4), Y0, Y4
+	VFMADD213PS Y4, Y3, Y2
+
+skip28:
+	CMPQ       add_Data_base+80(FP), $0x00
+	JEQ        skip29
+	MOVQ       32(SP), BX
+	PREFETCHT1 16384(BX)(AX*4)
+	VMASKMOVPS (BX)(AX*4), Y0, Y3
+	VADDPS     Y3, Y2, Y2
+
+skip29:
+	VMULPS     Y1, Y2, Y1
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+	CMPQ       sum_base+240(FP), $0x00
+	JEQ        skip30
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       sum_base+240(FP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	VADDPS     Y1, Y2, Y2
+	MOVQ       sum_base+240(FP), BX
+	VMASKMOVPS Y2, Y0, (BX)(AX*4)
+	MOVQ       48(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	VMULPS     Y2, Y1, Y1
+	MOVQ       dot_base+264(FP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	VADDPS     Y1, Y2, Y1
+	MOVQ       dot_base+264(FP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+
+skip30:
+skip26:
+	MOVQ 8(SP), AX
+	ADDQ AX, (SP)
+	MOVQ 24(SP), AX
+	ADDQ AX, 16(SP)
+	MOVQ 40(SP), AX
+	ADDQ AX, 32(SP)
+	MOVQ 56(SP), AX
+	ADDQ AX, 48(SP)
+	ADDQ $0x01, DX
+
+test19:
+	LEAQ 1(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top18
+	VZEROUPPER
+	RET
+
+// func avx2RoughGate(size Size, y Matrix, x Mixed, scale []float32, shift []float32, bias []float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2RoughGate(SB), NOSPLIT, $32-152
+	MOVQ    size_Columns+8(FP), CX
+	MOVQ    y_Data_base+16(FP), AX
+	MOVQ    AX, (SP)
+	MOVLQSX y_stride+40(FP), AX
+	ADDQ    AX, AX
+	CMPB    y_Half+44(FP), $0x00
+	JNE     skip1
+	ADDQ    AX, AX
+
+skip1:
+	MOVQ    AX, 8(SP)
+	MOVQ    x_Data_base+48(FP), AX
+	MOVQ    AX, 16(SP)
+	MOVLQSX x_stride+72(FP), AX
+	ADDQ    AX, AX
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip2
+	ADDQ    AX, AX
+
+skip2:
+	MOVQ AX, 24(SP)
+	XORQ DX, DX
+	JMP  test4
+
+top3:
+	XORQ AX, AX
+	JMP  test6
+
+top5:
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMOVUPS      (BX)(SI*1), Y1
+	PREFETCHT1   16384(BX)(SI*2)
+	VMOVUPS      (BX)(SI*2), Y2
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Y3
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Y4
+	VFMADD213PS  Y4, Y3, Y0
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x43000000_8<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+	VROUNDPS     $0x09, Y0, Y3
+	VROUNDPS     $0x09, Y1, Y4
+	VROUNDPS     $0x09, Y2, Y5
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y5, Y2, Y2
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y6
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y7
+	VMOVAPS      Y6, Y8
+	VFMADD213PS  Y7, Y0, Y8
+	VMOVAPS      Y6, Y9
+	VFMADD213PS  Y7, Y1, Y9
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y7
+	VFMADD213PS  Y7, Y0, Y8
+	VFMADD213PS  Y7, Y1, Y9
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS x3f800000_8<>+0(SB), Y7
+	VFMADD213PS  Y7, Y0, Y8
+	VFMADD213PS  Y7, Y1, Y9
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y1
+	VADDPS       Y0, Y4, Y2
+	VADDPS       Y0, Y5, Y0
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y0, Y0
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y1, Y8
+	VFMADD213PS  Y3, Y2, Y9
+	VFMADD213PS  Y3, Y0, Y6
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMOVUPS      (DI)(SI*1), Y1
+	VMOVUPS      (DI)(SI*2), Y2
+	MOVQ         bias_base+128(FP), R8
+	VMOVUPS      (R8)(AX*4), Y3
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VDIVPS       Y8, Y0, Y0
+	VDIVPS       Y9, Y1, Y1
+	VDIVPS       Y6, Y2, Y2
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, (DI)(SI*1)
+	VMOVUPS      Y2, (DI)(SI*2)
+	ADDQ         $0x08, AX
+
+test6:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top5
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip7
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         24(SP), SI
+	LEAQ         (BX)(AX*4), BX
+	PREFETCHT1   16384(BX)(SI*1)
+	VMASKMOVPS   (BX)(SI*1), Y0, Y2
+	PREFETCHT1   16384(BX)(SI*2)
+	VMASKMOVPS   (BX)(SI*2), Y0, Y3
+	MOVQ         scale_base+80(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y4
+	MOVQ         shift_base+104(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y5
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y4
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS x43000000_8<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VROUNDPS     $0x09, Y1, Y4
+	VROUNDPS     $0x09, Y2, Y5
+	VROUNDPS     $0x09, Y3, Y6
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y5, Y2, Y2
+	VSUBPS       Y6, Y3, Y3
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y7
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y8
+	VMOVAPS      Y7, Y9
+	VFMADD213PS  Y8, Y1, Y9
+	VMOVAPS      Y7, Y10
+	VFMADD213PS  Y8, Y2, Y10
+	VFMADD213PS  Y8, Y3, Y7
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y1, Y9
+	VFMADD213PS  Y8, Y2, Y10
+	VFMADD213PS  Y8, Y3, Y7
+	VBROADCASTSS x3f800000_8<>+0(SB), Y8
+	VFMADD213PS  Y8, Y1, Y9
+	VFMADD213PS  Y8, Y2, Y10
+	VFMADD213PS  Y8, Y3, Y7
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y4, Y2
+	VADDPS       Y1, Y5, Y3
+	VADDPS       Y1, Y6, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y9
+	VFMADD213PS  Y4, Y3, Y10
+	VFMADD213PS  Y4, Y1, Y7
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         8(SP), SI
+	LEAQ         (BX)(AX*4), DI
+	VMASKMOVPS   (DI)(SI*1), Y0, Y2
+	VMASKMOVPS   (DI)(SI*2), Y0, Y3
+	MOVQ         bias_base+128(FP), R8
+	VMASKMOVPS   (R8)(AX*4), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	VDIVPS       Y9, Y1, Y1
+	VDIVPS       Y10, Y2, Y2
+	VDIVPS       Y7, Y3, Y3
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
+	VMASKMOVPS   Y2, Y0, (DI)(SI*1)
+	VMASKMOVPS   Y3, Y0, (DI)(SI*2)
+
+skip7:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	ADDQ   $0x03, DX
+
+test4:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top3
+	JMP  test9
+
+top8:
+	XORQ AX, AX
+	JMP  test11
+
+top10:
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         scale_base+80(FP), BX
+	VMOVUPS      (BX)(AX*4), Y1
+	MOVQ         shift_base+104(FP), BX
+	VMOVUPS      (BX)(AX*4), Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y0
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS x43000000_8<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x09, Y0, Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y2
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x3f800000_8<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y0
+	VADDPS       Y0, Y1, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VBROADCASTSS x3f800000_8<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y2
+	MOVQ         (SP), BX
+	VMOVUPS      (BX)(AX*4), Y0
+	MOVQ         bias_base+128(FP), SI
+	VMOVUPS      (SI)(AX*4), Y1
+	VADDPS       Y1, Y0, Y0
+	VDIVPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (BX)(AX*4)
+	ADDQ         $0x08, AX
+
+test11:
+	LEAQ         8(AX), BX
+	CMPQ         BX, CX
+	JLE          top10
+	MOVQ         CX, BX
+	SUBQ         AX, BX
+	JEQ          skip12
+	LEAQ         avx2Ones<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y0
+	MOVQ         16(SP), BX
+	PREFETCHT1   16384(BX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         scale_base+80(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y2
+	MOVQ         shift_base+104(FP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS xbfb8aa3b_8<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS xc2fe0000_8<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x43000000_8<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x09, Y1, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS x3d9dd553_8<>+0(SB), Y3
+	VBROADCASTSS x3e691bc5_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f31f32c_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x3f800000_8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS x4b00007f_8<>+0(SB), Y1
+	VADDPS       Y1, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS x3f800000_8<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y3
+	MOVQ         (SP), BX
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	MOVQ         bias_base+128(FP), SI
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VDIVPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
 
 skip12:
 	MOVQ 8(SP), AX

@@ -146,15 +146,22 @@ func agree(got, want float32, share, floor float64) bool {
 }
 
 func TestAssemblyMatchesPortableKernels(t *testing.T) {
+	limits := map[*Kernels]float64{}
 	for _, k := range native() {
+		limits[k], limits[k.Rough()] = 1e-5, 2e-4
+	}
+	for k, limit := range limits {
 		for name, call := range calls(k) {
+			if limit > 1e-5 && name != "Transform" && name != "BackwardEpilogue" && name != "Gate" {
+				continue
+			}
 			for seed := range uint64(120) {
 				got, want := newTrial(seed), newTrial(seed)
 				call(got)
 				calls(&portable)[name](want)
 				for i, buffer := range got.buffers {
 					for j, x := range buffer {
-						if !agree(x, want.buffers[i][j], 1e-5, 1) {
+						if !agree(x, want.buffers[i][j], limit, 1) {
 							t.Fatalf("%s %s, seed %d: argument %d has %g at %d, not %g", k.Name, name, seed, i, x, j, want.buffers[i][j])
 						}
 					}

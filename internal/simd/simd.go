@@ -20,6 +20,15 @@ const cacheLine = 64
 // Supported lists the kernels that this processor can run, fastest first.
 func Supported() []*Kernels { return append(native(), &portable) }
 
+// Rough returns faster kernels, whose SiLU and gates may be off by 1e-4 of their size. Numbers of 16 bits lose more.
+func (k *Kernels) Rough() *Kernels {
+	rough := *k
+	if k.roughen != nil {
+		k.roughen(&rough)
+	}
+	return &rough
+}
+
 // Stride is the distance between rows, in numbers.
 func (m Matrix) Stride() int { return int(m.stride) }
 

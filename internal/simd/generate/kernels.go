@@ -47,6 +47,9 @@ var (
 	halfKernels    = []kernel{{"Interleave", 4, interleave}}
 )
 
+// roughKernels spend their time on exponentials.
+var roughKernels = []string{"Transform", "BackwardEpilogue", "Gate"}
+
 func unary(f func(x vector) vector) func(step) {
 	return func(s step) { s.write("out", 0, f(s.matrix("x", 0))) }
 }

@@ -112,7 +112,22 @@ func (o *output) kernels(set target, fields ...string) {
 			set.eachStep(k.height, k.body)
 		}))
 	}
+	if _, ok := set.instructionSet.(integerMachine); ok {
+		fields = append(fields, o.rough(set))
+	}
 	fmt.Fprintf(&o.source, "\nvar %s = Kernels{\n%s,\n}\n\n", set.variable, strings.Join(fields, ",\n"))
+}
+
+func (o *output) rough(set target) string {
+	roughly = true
+	defer func() { roughly = false }()
+	field := "roughen: func(k *Kernels) {\n"
+	for _, k := range kernels {
+		if slices.Contains(roughKernels, k.name) {
+			field += fmt.Sprintf("k.%s = %s\n", k.name, o.function(set.variable+"Rough"+k.name, o.field(k.name), func() { set.eachStep(k.height, k.body) }))
+		}
+	}
+	return field + "}"
 }
 
 func (o *output) tiling(set target, widest tileShape) string {

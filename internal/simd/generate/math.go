@@ -14,10 +14,16 @@ func (v vector) polynomial(coefficients ...float64) vector {
 	return sum
 }
 
+// roughly is set while the kernels for products of 16 bits are written.
+var roughly bool
+
 // expPlus is exp(v·factor) + term.
 func (v vector) expPlus(factor, term float64) vector {
-	// The minimax fit of 2^x on [0, 1] that is exact at 0. Its relative error is below 1e-7.
+	// Minimax fits of 2^x on [0, 1] that are exact at 0. Their relative errors are below 9e-5 and 1e-7.
 	power := func(x vector) vector {
+		if roughly {
+			return x.polynomial(1, 0.695116786, 0.227644991, 0.077067042)
+		}
 		return x.polynomial(1, 0.693151312, 0.24016445, 0.0557999137, 0.00901702952, 0.00186713045)
 	}
 	x := v.mul(v.number(factor * math.Log2E))
