@@ -62,7 +62,7 @@ func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
 	if e.products == simd.Int16Pairs && hasRectifier(plan) {
 		e.products = simd.Dense
 	}
-	if e.products != simd.Dense {
+	if e.products != simd.Dense && plan.Trains() { // detection's scores would move as far as they do by all its integers
 		e.kernels = e.kernels.Rough()
 	}
 	bytes := 0

@@ -25,7 +25,8 @@ type compiler struct {
 }
 
 func compile(e *executable) (*compiler, error) {
-	c := &compiler{executable: e, fusions: findFusions(e.plan), changing: slices.Clone(e.plan.Inputs)}
+	c := &compiler{executable: e, changing: slices.Clone(e.plan.Inputs)}
+	c.fusions = c.findFusions()
 	for _, op := range slices.Concat(e.plan.Waves...) {
 		_, writes := graph.Accesses(op)
 		c.changing = append(c.changing, writes...)

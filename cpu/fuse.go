@@ -19,7 +19,8 @@ type fusions struct {
 	activated []*graph.Tensor // raw outputs that are replaced by their values, but for the gate
 }
 
-func findFusions(plan *graph.Plan) fusions {
+func (c *compiler) findFusions() fusions {
+	plan := c.plan
 	f := fusions{producers: map[graph.Op]*graph.Conv{}, followers: map[*graph.Conv]graph.Op{}, pools: map[*graph.Excite]*tilePool{}}
 	if plan.Trains() {
 		return f
@@ -35,7 +36,7 @@ func findFusions(plan *graph.Plan) fusions {
 				continue
 			}
 			switch first := readers[0]; {
-			case len(readers) == 1 && f.producers[conv] == nil && canProduce(conv, first) && plan.Fuse(conv, first):
+			case len(readers) == 1 && f.producers[conv] == nil && c.canProduce(conv, first) && plan.Fuse(conv, first):
 				f.producers[first] = conv
 			case canFollow(conv, first) && !plan.Fused(first) && plan.Fuse(first, conv):
 				f.followers[conv] = first
@@ -49,13 +50,13 @@ func isOutput(conv *graph.Conv, o graph.Operand) bool {
 	return o.Raw != nil && o.Raw.Overlaps(conv.Out) && slices.Equal(o.Raw.Shape, conv.Out.Shape)
 }
 
-func canProduce(conv *graph.Conv, reader graph.Op) bool {
+func (c *compiler) canProduce(conv *graph.Conv, reader graph.Op) bool {
 	switch reader := reader.(type) {
 	case *graph.GLU:
 		return conv.Expands() && isOutput(conv, reader.In)
 	case *graph.Conv:
-		// Where a part begins, a border in time moves the producer's tiles, on which the units of several taps depend.
-		steady := reader.Kernel.Time == 1 || conv.Kernel.Area() == 1 || conv.IsStem()
+		// Where a part begins, a border in time moves the producer's tiles, and with them the units of its integers.
+		steady := reader.Kernel.Time == 1 || conv.IsStem() || conv.Kernel.Area() == 1 && c.convGeometry(conv).kind != simd.Int16Pairs
 		return conv.Expands() && isOutput(conv, reader.In) && steady && reader.Stride.Time <= reader.Kernel.Time/2+1
 	}
 	return false

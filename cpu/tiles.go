@@ -7,8 +7,8 @@ import (
 	"github.com/resct/resct-gpu/internal/simd"
 )
 
-// maxParts bounds the tasks of a stage, and with them its partial sums.
-const maxParts = 64
+// maxParts bounds the tasks of a stage, and with them its partial sums. Tests lower it.
+var maxParts = 64
 
 // tiles cuts each clip into runs of steps, which are times or positions, and deals them out to parts in order.
 type tiles struct{ clips, steps, length, parts int }

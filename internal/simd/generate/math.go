@@ -14,7 +14,7 @@ func (v vector) polynomial(coefficients ...float64) vector {
 	return sum
 }
 
-// roughly is set while the kernels for products of 16 bits are written.
+// roughly is set while the kernels of Kernels.Rough are written.
 var roughly bool
 
 // expPlus is exp(v·factor) + term.
