@@ -97,6 +97,7 @@ func TestReleasedFormatsKeepTheirScores(t *testing.T) {
 	for format, want := range map[string][]float64{
 		"format1": {0.572886, 0.584870, 0.517679, 0.517261},
 		"format2": {0.568566, 0.589986, 0.503416, 0.519313},
+		"format4": {0.451247, 0.329243, 0.349292, 0.371544},
 	} {
 		scores := score(t, fixtureOf(t, format), bursts(rate))
 		if got := []float64{scores.Values[0][0], scores.Values[0][7], scores.Values[1][4], scores.Values[1][15]}; !near(got, want) {
