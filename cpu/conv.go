@@ -154,6 +154,9 @@ func (c *compiler) forward(g geometry, in *patch, tiles tiles, weight *graph.Ten
 	if g.suitsTimePairs() {
 		return c.timePairs(g, in, tiles, weight)
 	}
+	if g.isNarrowDepthwise() {
+		return c.narrowDepthwise(g, in, tiles, weight)
+	}
 	f := c.factors(in, g.inputTimes(tiles.length), packing, weight)
 	rows, terms := make([]simd.Row, tiles.length*g.out[2]), g.window(f.input, packing)
 	for i := range rows {

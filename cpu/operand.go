@@ -72,7 +72,7 @@ func (o *operand) load(w *worker, into simd.Matrix, at positions) {
 }
 
 func (o *operand) loadPlus(w *worker, into, add simd.Matrix, at positions) {
-	w.activate(o.activation, size(at.count, o.raw.Stride()), into, o.at(w, at), add, o.scale, o.shift, o.gate.From(at.clip).Data)
+	w.activateNarrow(o.activation, size(at.count, o.raw.Stride()), into, o.at(w, at), add, o.scale, o.shift, o.gate.From(at.clip).Data)
 }
 
 // outputGrad is a normalised [graph.OutputGrad] in memory.

@@ -13,7 +13,8 @@ type worker struct {
 	simd.Unit
 	persistentMemory, sharedMemory, privateMemory []float32
 	tallies                                       [2]tally // of the current task
-	firstProduced                                 int      // the position at which the latest tile of a fused producer starts
+	repeated                                      repeated
+	firstProduced                                 int // the position at which the latest tile of a fused producer starts
 }
 
 // task is one part of a stage.

@@ -19,12 +19,13 @@ func mobileNetCases() []Case {
 		frozenBlock(graph.HardSwish, filter(5, 5, 1, 1), shape{2, 3, 2, 64}, 136, 40),
 		{"frozen stem and first block", func(r *recorder) {
 			r.graph.WithoutGradient(func() {
-				features := r.input(graph.Float32, r.normal(2*37*50, 0.2, 3), 2, 37, 50, 1)
+				features := r.input(graph.Float32, r.normal(2*37*56, 0.2, 3), 2, 37, 56, 1)
 				x := r.convNorm(features, 8, filter(3, 3, 2, 2), graph.Running).Activate(graph.HardSwish)
 				y := r.convNorm(x, 8, depthwise(filter(3, 3, 1, 1)), graph.Running).Activate(graph.ReLU)
 				r.keep(r.convNorm(x.Add(r.convNorm(y, 8, graph.Pointwise, graph.Running)), 24, graph.Pointwise, graph.Running).Activate(graph.HardSwish).Mean(2))
 			})
 		}},
+		convolution(depthwise(filter(3, 3, 2, 1)), shape{2, 15, 12, 8}, 8),
 		{"concatenation", func(r *recorder) {
 			r.differentiate(r.graph.Concat(r.activations(3, 29, 64), r.activations(3, 29, 96)), r.graph.Concat(r.activations(5, 8), r.activations(5, 7), r.activations(5, 3)))
 		}},
