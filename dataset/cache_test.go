@@ -229,7 +229,7 @@ func TestTheCacheIsTrimmed(t *testing.T) {
 	const pack = name + "-ABCDEFGHIJKLMNOPQRSTUVWXY"
 	files := []struct {
 		name           string
-		hours          time.Duration
+		hours          int
 		isHeld, isKept bool
 	}{
 		{pack + "1.part", 0, false, false}, {pack + "2.part", 0, true, true}, {name + ".lock", 0, false, false},
@@ -239,7 +239,7 @@ func TestTheCacheIsTrimmed(t *testing.T) {
 		{"weak-notes.clips", 9999, false, true}, {"leaks-0123456789abcdef01234567.json", 9999, false, false},
 	}
 	for _, file := range files {
-		path, then := filepath.Join(f.options.CacheDir, file.name), time.Now().Add(-file.hours*time.Hour)
+		path, then := filepath.Join(f.options.CacheDir, file.name), time.Now().Add(-time.Duration(file.hours)*time.Hour)
 		content := make([]byte, size)
 		_, _ = rand.Read(content) // so that no file system compresses it
 		if f.check(errors.Join(os.WriteFile(path, content, 0o666), os.Chtimes(path, then, then))); file.isHeld {
