@@ -113,6 +113,7 @@ func (r *Reader) cut(b *batch) {
 		}
 	}
 	b.tailOut = make(chan []float32, 1)
+	frameSize := max(r.Channels(), r.rate/r.Rate()) // in samples, before or after resampling
 	for size := 0; size < batchSamples && (size == 0 || !r.isLive); {
 		var p packet
 		if p, b.err = r.source.next(b.room()); b.err != nil {
@@ -121,7 +122,7 @@ func (r *Reader) cut(b *batch) {
 		skipped := int(min(r.skip, int64(p.to-p.from)))
 		r.skip, p.from = r.skip-int64(skipped), p.from+skipped
 		if b.packets = append(b.packets, p); r.skip == 0 {
-			size, b.frames = size+max(p.frames, 1)*r.Channels(), b.frames+p.to-p.from
+			size, b.frames = size+max(p.frames, 1)*frameSize, b.frames+p.to-p.from
 		} else if len(b.packets) > p.history {
 			b.packets = slices.Delete(b.packets, 0, 1)
 		}

@@ -126,6 +126,9 @@ func TestEveryCutIsRefused(t *testing.T) {
 func TestJoinedFilesAreReadToTheEnd(t *testing.T) {
 	ogg := fixture("sweep_16000.ogg")
 	wantClose(t, must(readFile(saved(t, ogg, ogg))), slices.Repeat(sweep(16000), 2), 0.03)
+	flac := fixture("sweep_24000.flac")
+	frames := flac[bytes.Index(flac, []byte{0xff, 0xf8}):] // whose numbers start again
+	wantClose(t, must(readFile(saved(t, flac, frames))), slices.Repeat(sweep(24000), 2), 1.0/(1<<15))
 	mp3 := fixture("sweep_44100_96.mp3")
 	if n := len(must(readFile(saved(t, mp3, mp3)))); n < 44100 {
 		t.Errorf("two half seconds of MP3 gave %d samples", n)

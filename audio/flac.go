@@ -74,7 +74,7 @@ func (s *flacStream) next(room []byte) (packet, error) {
 	} else if h.Channels != s.channels {
 		return packet{}, errors.New("damaged: its number of channels changes")
 	}
-	frame, err := s.frame(room)
+	frame, err := s.frame(room, h)
 	if err != nil {
 		return packet{}, corruption(err)
 	}
@@ -97,9 +97,10 @@ func (s *flacStream) ending() error {
 	return errors.New("damaged: a frame's header is missing")
 }
 
-// frame appends the frame that starts here.
-func (s *flacStream) frame(frame []byte) ([]byte, error) {
+// frame appends the frame that starts here, with the header h.
+func (s *flacStream) frame(frame []byte, h flac.Header) ([]byte, error) {
 	const largest, mostFalseEnds = 1 << 24, 8
+	measure := func() (int, error) { return (&flac.Decoder{Bits: s.bits}).Measure(frame) }
 	for falseEnds := 0; falseEnds < mostFalseEnds && len(frame) < largest; {
 		if _, err := s.Peek(1); errors.Is(err, io.EOF) {
 			break
@@ -110,14 +111,21 @@ func (s *flacStream) frame(frame []byte) ([]byte, error) {
 		n := 1 + nextFLACSync(ahead[1:])
 		frame = append(frame, ahead[:n]...)
 		_, _ = s.Discard(n) // cannot fail after Peek
-		if _, ok := s.header(); ok && crc.Checksum16(frame) == 0 {
+		next, ok := s.header()
+		if !ok {
+			continue
+		}
+		// The checksums alone would pass a wrong end once in a few terabytes.
+		if falseEnds++; crc.Checksum16(frame) != 0 {
+			continue
+		} else if next.Follows(h) {
 			return frame, nil
-		} else if ok {
-			falseEnds++
+		} else if size, _ := measure(); size == len(frame) {
+			return frame, nil
 		}
 	}
 	// This is the last frame, or it or the next is damaged. Decoding tells which.
-	size, err := (&flac.Decoder{Bits: s.bits}).Measure(frame)
+	size, err := measure()
 	if err != nil {
 		return nil, err
 	} else if crc.Checksum16(frame[:size]) != 0 {
@@ -149,7 +157,7 @@ func (s *flacStream) seek(offset int64, first flac.Header) (int64, error) {
 			return 0, err
 		}
 		offset = s.offset()
-		if _, err := s.frame(nil); err != nil {
+		if _, err := s.frame(nil, h); err != nil {
 			offset++
 			continue
 		}

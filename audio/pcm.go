@@ -17,7 +17,7 @@ type pcm struct {
 
 // stream returns each packet as soon as it has arrived, so that a live stream is not delayed.
 func (p *pcm) stream(format goaudio.Format, e encoding) stream {
-	const packetSamples, pieceSamples = 1 << 15, 1 << 11
+	const packetSamples, pieceSamples = 1 << 14, 1 << 11
 	channels, frameSize := format.NumChannels, format.NumChannels*e.width
 	c := &codec{isFloat: e.tag == tagFloat, newDecoder: func() decoder {
 		return &pcmDecoder{e, make([]float32, max(pieceSamples/channels, 1)*channels), make([][]float32, channels)}

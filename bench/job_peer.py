@@ -91,11 +91,18 @@ class Detector:
 
     def events(self, scores: Samples) -> Iterator[tuple[float, float, str]]:
         for label, rule, track in zip(self.about["classes"], self.about["post_processing"], scores.T, strict=True):
-            reach = rule.get("median", 1) // 2
-            counts = np.cumsum(np.pad(track > rule["threshold"], (reach + 1, reach), "symmetric"))
-            is_active = counts[2 * reach + 1 :] - counts[: -2 * reach - 1] > reach
-            edges = np.flatnonzero(np.diff(is_active, prepend=False, append=False)) * self.frame / self.rate
-            yield from ((onset, offset, label) for onset, offset in edges.reshape(-1, 2).tolist())
+            reach, threshold = rule.get("median", 1) // 2, rule["threshold"]
+            is_within = median_above(track, min(rule.get("extent", threshold), threshold), reach)
+            spans = np.flatnonzero(np.diff(is_within, prepend=False, append=False)).reshape(-1, 2)
+            if "extent" in rule:  # a span must pass the threshold somewhere
+                passes = np.append(0, np.cumsum(median_above(track, threshold, reach)))
+                spans = spans[passes[spans[:, 1]] > passes[spans[:, 0]]]
+            yield from ((onset, offset, label) for onset, offset in (spans * self.frame / self.rate).tolist())
+
+
+def median_above(track: Samples, level: float, reach: int) -> NDArray[np.bool_]:
+    counts = np.cumsum(np.pad(track > level, (reach + 1, reach), "symmetric"))
+    return counts[2 * reach + 1 :] - counts[: -2 * reach - 1] > reach
 
 
 def cpu_seconds() -> float:

@@ -58,6 +58,14 @@ func ParseHeader(data []byte) (h Header, ok bool) {
 	return h, h.size <= len(data) && crc8(b[:h.size]) == 0
 }
 
+// Follows reports whether h has the number that comes after another header's.
+func (h Header) Follows(before Header) bool {
+	if h.IsVariable {
+		return h.Number == before.Number+int64(before.Frames)
+	}
+	return h.Number == before.Number+1
+}
+
 func crc8(data []byte) (sum byte) {
 	for _, b := range data {
 		sum ^= b
