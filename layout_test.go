@@ -41,6 +41,7 @@ var layers = [][]string{
 	{"metrics"},
 	{"device"},
 	{"cuda", "cpu"},
+	{"internal/simd"},
 	{"kernels", "graph"},
 	{"internal"},
 }
