@@ -25,6 +25,12 @@ func (s Spec) BackboneWidth() int {
 	return 0
 }
 
+// HasFrozenBackbone reports whether there is a backbone, and training leaves all of it as it is.
+func (s Spec) HasFrozenBackbone() bool {
+	e, ok := s.Design.Encoder.(*mobilenet.Encoder)
+	return ok && e.Tuned == 0
+}
+
 // Mirrors reports whether detection fills the window of a short recording with its reflections, and not with silence. A
 // backbone's gates average over the window, so silence would change the features of every frame.
 func (s Spec) Mirrors() bool { return s.BackboneWidth() > 0 }

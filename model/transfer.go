@@ -1,22 +1,23 @@
 package model
 
 import (
+	"bytes"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 )
 
 // Inherit copies the weights of a trained model of the same design. Classes that the trained model lacks keep their initial weights.
 func (m *Model) Inherit(trained *Model) error {
-	if !reflect.DeepEqual(m.Design, trained.Design) {
+	own, _ := m.Design.MarshalJSON() // what a file stores, and so not which layers are trained
+	if theirs, err := trained.Design.MarshalJSON(); err != nil || !bytes.Equal(own, theirs) {
 		return fmt.Errorf("its network is %s, and fine-tuning cannot change the layers", trained.Design.Name)
 	}
 	if was := trained.Features.RobustScaling; m.Features.RobustScaling != was {
 		return fmt.Errorf("it was trained with features.robust_scaling = %t, and fine-tuning cannot change that", was)
 	}
-	for name, own := range m.Weights {
-		to, from := own.Float32s(), trained.Weights[name].Float32s()
+	for name, values := range m.Weights {
+		to, from := values.Float32s(), trained.Weights[name].Float32s()
 		if !strings.HasPrefix(name, "frame.") && !strings.HasPrefix(name, "attention.") {
 			if copy(to, from); len(to) != len(from) {
 				return fmt.Errorf("the weights of %s fit only the clip length and features that they were trained on", trained.Design.Name)

@@ -154,3 +154,20 @@ func TestANamedBackboneComesFromTheCache(t *testing.T) {
 	_, err := fetchBackbone(t.Context(), withPretrained(t, c, "mn04_as"), newDisplay(io.Discard))
 	wantError(t, err, cached, "cut short", "remove it")
 }
+
+func TestFineTuningMovesOnlyTheLastBlocks(t *testing.T) {
+	c, first, second := smallRunOf(t, DefaultPreset), t.TempDir(), t.TempDir()
+	must(runQuietly(t, withPretrained(t, c, backboneFile(t)), first))(t)
+	check(t, c.Set("tune_blocks", "2"))
+	wantError(t, c.Validate(), "tune_blocks needs a trained head")
+	check(t, c.Set(config.InitKey, first))
+	must(runQuietly(t, c, second))(t)
+	before, after := must(model.Load(first))(t).Weights, must(model.Load(second))(t).Weights
+	for name, moves := range map[string]bool{
+		"blocks.12.project.conv": false, "blocks.13.expand.conv": true, "blocks.13.expand.norm": false, "blocks.14.se.reduce": true, "top.conv": true,
+	} {
+		if name = "backbone." + name + ".weight"; slices.Equal(before.Values(name), after.Values(name)) == moves {
+			t.Errorf("%s should move: %t", name, moves)
+		}
+	}
+}

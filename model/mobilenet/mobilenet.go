@@ -25,7 +25,8 @@ type Encoder struct {
 	Top        int     `json:"top"`  // channels, whose means over the bands go to the head
 	Head       int     `json:"head"` // channels that enter the GRU
 	// Tuned is the number of last blocks whose 1×1 layers and gates are trained, along with the top. 0 trains only the head.
-	Tuned int `json:"tuned,omitzero"`
+	// It matters only in training, so a model file leaves it out.
+	Tuned int `json:"-"`
 }
 
 // Block is an inverted residual block.

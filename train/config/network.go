@@ -11,6 +11,7 @@ import (
 	"github.com/resct/resct-gpu/graph"
 	"github.com/resct/resct-gpu/model"
 	"github.com/resct/resct-gpu/model/efficrnn"
+	"github.com/resct/resct-gpu/model/mobilenet"
 )
 
 // Network changes the layers of the named model. Zero keeps its own.
@@ -53,6 +54,9 @@ func (c Config) Spec(classes ...string) model.Spec {
 	f.ClipSamples, f.RobustScaling = int(math.Round(c.ClipSeconds*float64(f.Rate))), c.RobustScaling
 	if f.FrontEnd != "" && c.recordedRate < f.Rate {
 		f.CutoffHz = c.recordedRate / 2
+	}
+	if backbone, ok := d.Encoder.(*mobilenet.Encoder); ok {
+		backbone.Tuned = c.TuneBlocks
 	}
 	return spec
 }

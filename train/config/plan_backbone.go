@@ -19,9 +19,12 @@ func (p *planner) planBackbone(onGPU bool, frameSeconds float64, frameReason str
 		p.suggestBackbone(frameSeconds)
 		return
 	}
-	if onGPU {
+	switch {
+	case p.TuneBlocks > 0:
+		p.choose("each step runs the backbone, and a high rate would undo what it knows", "steps", 500, "optimiser.learning_rate", 0.0003)
+	case onGPU:
 		p.choose("only the head is trained", "steps", 4000, "dropout", 0.2, "validate_every", 10)
-	} else {
+	default:
 		p.choose("the backbone is most of a step's work, so its results are used again", "reuse", 8, "steps", 2304)
 	}
 

@@ -124,6 +124,8 @@ func (c Config) validateBackbone() error {
 		return errors.New("init and pretrained are two starts: give one. A model keeps its backbone when it is fine-tuned")
 	case b.source == "" && c.init == nil && c.hasBackbone():
 		return fmt.Errorf("%s needs its weights: give it as --pretrained, not as --model", c.Model)
+	case c.TuneBlocks > 0 && (c.init == nil || !c.hasBackbone()):
+		return errors.New("tune_blocks needs a trained head: train with --pretrained first, and give that run as --init")
 	case b.network != "" && b.network != c.Model:
 		return fmt.Errorf("pretrained decides the network, so model cannot be %s", c.Model)
 	}

@@ -42,6 +42,8 @@ func (c *Config) settings() []setting {
 				strings.Join(pretrained.Names(), ", ") + "."},
 		{key: "reuse", value: whole(&c.Reuse, 1, 1000), paper: 1,
 			help: "With a backbone, how many steps learn from each batch. More saves passes through the backbone, and gives less variety."},
+		{key: "tune_blocks", value: whole(&c.TuneBlocks, 0, 15), paper: 0,
+			help: "With init and a backbone, how many of its last blocks are trained too. Steps then take several times as long."},
 		{key: "seed", value: whole(&c.Seed, 0, math.MaxInt), paper: 1, help: "Decides the first weights, the batches and every draw."},
 
 		{key: "batch", value: batch(&c.Batch), paper: "8,8,4,40", heading: "\n",

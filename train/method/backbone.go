@@ -16,9 +16,9 @@ type Embedding struct {
 	features nn.Tensor
 }
 
-// throughBackbone makes the step's passes start from embeddings, if the network has a backbone.
+// throughBackbone makes the step's passes start from embeddings, if the network has a frozen backbone.
 func (s *Step) throughBackbone() {
-	if s.Spec.BackboneWidth() == 0 {
+	if !s.Spec.HasFrozenBackbone() {
 		return
 	}
 	forward := s.forward

@@ -16,6 +16,7 @@ type Options struct {
 	LinearPooling          bool
 	SoftEdges, Shift       bool
 	Reuse                  int // the steps that learn from one pass of a frozen backbone
+	TuneBlocks             int // the last blocks of a backbone that are trained too
 	ResolutionRatio        float64
 	ResolutionDistribution string
 	WeakView, StrongView   Switches
