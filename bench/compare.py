@@ -38,6 +38,11 @@ MODES = {
 # Without these, PyTorch on a CPU loses much of its time to page faults.
 PEER_ENVIRONMENT = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
 
+# These hold both programs to AVX2, as on most laptops.
+AVX2_ENVIRONMENT = {
+    "GODEBUG": "cpu.avx512f=off", "ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+
 
 class Task(NamedTuple):
     name: str
@@ -150,6 +155,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", default="bin/resct-gpu", help="the binary (default: %(default)s)")
     parser.add_argument("--device", choices=MODES, default="cpu")
+    parser.add_argument("--avx2", action="store_true", help="hold both programs to AVX2")
     parser.add_argument("--networks", nargs="+", default=["efficrnn"])
     parser.add_argument("--method", help="default: resct for the EffiCRNNs, mean-teacher for the others")
     parser.add_argument("--batch", default="16,4,40")
@@ -160,7 +166,9 @@ def main() -> int:
     parser.add_argument("--budget", type=float, default=math.inf, help="seconds for all of them")
     parser.add_argument("--log", default=os.devnull, help="a file to which each command and its output are added")
     args = parser.parse_args()
-    args.modes = args.modes or MODES[args.device]
+    args.modes = args.modes or [mode for mode in MODES[args.device] if not (args.avx2 and "bf16" in mode)]
+    if args.avx2:
+        os.environ.update(AVX2_ENVIRONMENT)
 
     comparisons, deadline = [Comparison(args, network) for network in args.networks], time.monotonic() + args.budget
     with open(args.log, "a") as log, contextlib.suppress(KeyboardInterrupt):

@@ -55,7 +55,7 @@ func (b *Backend) Name() string {
 
 // Compile implements [graph.Backend].
 func (b *Backend) Compile(plan *graph.Plan) (graph.Executable, error) {
-	e := &executable{plan: plan, kernels: b.kernels, written: true, products: b.inference}
+	e := &executable{plan: plan, threads: b.threads, kernels: b.kernels, written: true, products: b.inference}
 	if plan.Trains() {
 		e.products = b.training
 	}
@@ -101,6 +101,7 @@ var errClosed = errors.New("cpu: the program is closed")
 
 type executable struct {
 	plan     *graph.Plan
+	threads  int
 	kernels  *simd.Kernels
 	products simd.Kind
 	mappings []mmap.MMap

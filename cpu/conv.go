@@ -212,6 +212,9 @@ func (c *compiler) conv(op *graph.Conv) {
 		return
 	}
 	tiles := c.convGeometry(op).tiles(1)
+	if c.producers[op] != nil && op.Norm == nil && op.Kernel.Time > 1 { // each part computes its first border anew, and no result depends on the parts
+		tiles.parts = min(tiles.parts, partsPerThread*c.threads)
+	}
 	v, finish, bands := c.newConv(op, tiles), c.follow(op, tiles), op.Out.Shape[2]
 	sums := c.moments(op.Norm != nil, tiles.parts, v.out[3])
 	c.stage(tiles.parts, func(w *worker, part int) {

@@ -10,6 +10,9 @@ import (
 // maxParts bounds the tasks of a stage, and with them its partial sums. Tests lower it.
 var maxParts = 64
 
+// partsPerThread is enough for threads to even out their work.
+const partsPerThread = 4
+
 // tiles cuts each clip into runs of steps, which are times or positions, and deals them out to parts in order.
 type tiles struct{ clips, steps, length, parts int }
 
