@@ -10,10 +10,10 @@ func (w *worker) apply(f graph.Func, count int, out, a, b simd.Matrix) {
 		w.copy(size(1, count), out, a)
 		return
 	}
-	[...]func(size simd.Size, out, x, y simd.Matrix){
+	along([...]func(size simd.Size, out, x, y simd.Matrix){
 		graph.Exp: w.Exp, graph.Log: w.Log, graph.Sqrt: w.Sqrt, graph.Sigmoid: w.Sigmoid, graph.Softplus: w.Softplus,
 		graph.Add: w.Add, graph.Sub: w.Sub, graph.Mul: w.Mul, graph.Div: w.Div, graph.Max: w.Max, graph.Greater: w.Greater,
-	}[f](size(1, count), out, a, b)
+	}[f], count, out, a, b)
 }
 
 func (c *compiler) elementwise(op *graph.Elementwise) {

@@ -75,7 +75,7 @@ func (c *compiler) glu(op *graph.GLU) {
 			u.mask.apply(w, y, y, position*u.channels, all.Rows*u.channels)
 			u.windows(t, func(time int, pairs simd.Size) {
 				if first := y.From(time * u.bands); op.Pool.Time == 2 {
-					w.Add(size(1, u.bands*u.channels), first, first, first.From(u.bands))
+					w.Add(size(u.bands, u.channels), first, first, first.From(u.bands))
 				}
 				w.Blend(pairs, out.From(u.pooled(t, time)), u.band(y, time, 0), u.band(y, time, 1), u.shares, u.shares, u.zeros)
 			})

@@ -32,18 +32,24 @@ func timeOf(direction, step, steps int) int {
 func (c *compiler) gru(op *graph.GRU) {
 	clips, steps, units := op.Out.Shape[0], op.Out.Shape[1], op.Out.Shape[2]/2
 	out, packing := c.sequence(op.Out), transposed(3*units, units, 1)
-	recurrence := newLayer(units, 3*units, pitch(3*units))
-	state, products := c.reserve(clipsPerTask*units), c.reserve(clipsPerTask*3*units)
+	if c.products == simd.Int16Pairs && !c.plan.Trains() && 3*units*units >= leastIntegerWork/2 {
+		packing.kind = simd.Int16Pairs
+	}
+	state := c.patch(nil, graph.Shape{1, clipsPerTask, 1, units}, clipsPerTask, 1, graph.Extent{}, graph.Extent{}, false)
+	products, terms := c.reserve(clipsPerTask*3*units), packing.terms(0, 0)
 	for direction, s := range op.Directions {
 		c.depth = 0 // the directions run side by side
 		x, gates, previous := c.sequence(s.Products), c.sequence(s.Gates), c.sequence(s.Previous)
 		xBias, yBias := c.floats(s.InputBias), c.floats(s.HiddenBias)
-		weights := c.pack(packing, s.Hidden)
+		recurrence := c.factors(state, clipsPerTask, packing, s.Hidden)
+		recurrence.bound(1)
+		rows := rowTable(clipsPerTask, recurrence.input.pitch, 3*units)
 		c.ranges(clips, clipsPerTask, func(w *worker, from, to int) {
-			h, y := matrix(state.zeroed(w), units), matrix(products.in(w), 3*units)
+			h, y := matrix(state.memory.zeroed(w), state.pitch), matrix(products.in(w), 3*units)
 			for step := range steps {
-				t := timeOf(direction, step, steps)
-				recurrence.apply(w, y, h, weights.in(w), to-from)
+				t, p := timeOf(direction, step, steps), recurrence.product(w, to-from, y)
+				p.Rows, p.Terms = rows[:to-from], terms
+				packing.multiply(w, p)
 				w.GRU(size(to-from, units), h, x.at(from, t), y, out.at(from, t).At(0, direction*units),
 					gates.at(from, t), previous.at(from, t), xBias, yBias)
 			}

@@ -76,6 +76,7 @@ type quantiser struct {
 	floats       *patch
 	limits       runLimits
 	units        persistent // of the weights
+	fixed        float32    // the unit of the input, if that does not follow its peaks
 	peaks, scale private
 }
 
@@ -93,14 +94,25 @@ func (c *compiler) integerFactors(in *patch, times int, p packing, weight *graph
 			p.round(graph.Cast[uint16](packed.in(w)[j:]), column, 1/step)
 		}
 	})
-	return &factors{p.kind, c.patchLike(*in, times, true), packed, &quantiser{in, limits, units, c.reserve(in.channels), c.reserve(p.columns)}}
+	return &factors{p.kind, c.patchLike(*in, times, true), packed, &quantiser{in, limits, units, 0, c.reserve(in.channels), c.reserve(p.columns)}}
+}
+
+// bound says that no input of integer factors exceeds a magnitude. Their unit then depends on no row, and need not be found.
+func (f *factors) bound(magnitude float32) {
+	if f.quantiser != nil {
+		const room = 1.001 // for rounding
+		f.fixed = unit([]float32{room * magnitude}, f.limits.channels, 0, f.limits.channels, f.limits.input)
+	}
 }
 
 // quantise fills so many times of some integers, and returns what 1 stands for in each column of their product.
 func (q *quantiser) quantise(w *worker, integers *patch, times int) []float32 {
-	all, x, peaks, scale := size(q.floats.positions(times), q.floats.channels), q.floats.matrix(w, 0), q.peaks.zeroed(w), q.scale.in(w)
-	w.Peaks(all, x, peaks)
-	step := unit(peaks, len(peaks), 1, q.limits.channels, q.limits.input)
+	all, x, scale, step := size(q.floats.positions(times), q.floats.channels), q.floats.matrix(w, 0), q.scale.in(w), q.fixed
+	if step == 0 {
+		peaks := q.peaks.zeroed(w)
+		w.Peaks(all, x, peaks)
+		step = unit(peaks, len(peaks), 1, q.limits.channels, q.limits.input)
+	}
 	w.Quantise(all, integers.matrix(w, 0), x, 1/step)
 	fill(scale, step)
 	w.Mul(size(1, len(scale)), flat(scale), flat(scale), flat(q.units.in(w)))

@@ -25,6 +25,18 @@ func span(m simd.Matrix, row, count int) []float32 {
 	return m.Data[min(len(m.Data), words(m, row*m.Stride())):min(len(m.Data), words(m, (row+count)*m.Stride()))]
 }
 
+// along applies a function to some adjacent elements. It takes them as rows, since a kernel's step covers several.
+func along(f func(size simd.Size, out, x, y simd.Matrix), count int, out, x, y simd.Matrix) {
+	const width = 5 * line
+	rows := count / (4 * width) * 4
+	if rows > 0 {
+		f(size(rows, width), out.Strided(width), x.Strided(width), y.Strided(width))
+	}
+	if done := rows * width; done < count {
+		f(size(1, count-done), out.At(0, done), x.At(0, done), y.At(0, done))
+	}
+}
+
 // copy also converts between float32 and bfloat16.
 func (w *worker) copy(size simd.Size, to, from simd.Matrix) {
 	dense := size.Rows == 1 || to.Stride() == size.Columns && from.Stride() == size.Columns

@@ -50,8 +50,10 @@ func (c *compiler) timePairs(g geometry, in *patch, tiles tiles, weight *graph.T
 			if i == 1 {
 				combine = w.Add
 			}
-			d := func(time int) simd.Matrix { return matrix(in.memory.in(w)[time*length:], 2*length) }
-			combine(size(pairs, length), matrix(plane.memory.in(w), length), d(pairPlanes[i].first), d(pairPlanes[i].second))
+			for pair := range pairs {
+				d := func(time int) simd.Matrix { return in.matrix(w, in.distance(2*pair+time, 0)) }
+				along(combine, length, plane.matrix(w, plane.distance(pair, 0)), d(pairPlanes[i].first), d(pairPlanes[i].second))
+			}
 			p := products[i].product(w, pairs, into)
 			p.Rows, p.Terms, p.Accumulate, p.Ahead = rows[:pairs*bands], terms, accumulate, ahead.part(i, len(products))
 			packing.multiply(w, p)
@@ -60,10 +62,15 @@ func (c *compiler) timePairs(g geometry, in *patch, tiles tiles, weight *graph.T
 		m, y := matrix(middle.in(w), 2*perTime), out.Strided(2*perTime)
 		multiply(1, evens, m, false)
 		multiply(2, evens, m.At(0, perTime), false)
-		w.Add(size(evens, perTime), y, m, m.At(0, perTime))
+		for time := range t.length {
+			combine := w.Add
+			if time%2 == 1 {
+				combine = w.Sub
+			}
+			along(combine, perTime, out.From(time*bands), m.From(time/2), m.At(time/2, perTime))
+		}
 		multiply(0, evens, y, true)
 		if odds > 0 {
-			w.Sub(size(odds, perTime), y.At(0, perTime), m, m.At(0, perTime))
 			multiply(3, odds, y.At(0, perTime), true)
 		}
 		tally.add(w, out, out, t.length*bands)

@@ -22,6 +22,7 @@ const (
 	BFloat16Pairs
 	Int16Pairs
 	shortDense // Dense in lower tiles, which a product of few rows wastes less of
+	shortInt16Pairs
 	kinds
 )
 

@@ -21,6 +21,9 @@ func avx512ShortDense1(a []float32, b []float32, c Mixed, scale []float32, parti
 func avx512ShortDense2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 func avx512ShortDense3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 func avx512ShortDense4(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512ShortInt16Pairs1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512ShortInt16Pairs2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+func avx512ShortInt16Pairs3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
 func avx512Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, silu bool)
 func avx512Rectify(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, hardSwish bool)
 func avx512BackwardEpilogue(size Size, out Mixed, d Mixed, add Mixed, x Mixed, gate []float32, offset []float32, scale []float32, shift []float32, sum []float32, dot []float32)
@@ -65,11 +68,12 @@ var avx512 = Kernels{
 	Name:            "AVX-512",
 	lanes:           16,
 	tilings: [kinds]tiling{
-		Dense:         {8, 2, []tile{avx512Dense1, avx512Dense2, avx512Dense3}},
-		Depthwise:     {4, 1, []tile{avx512Depthwise1, avx512Depthwise2, avx512Depthwise3, avx512Depthwise4}},
-		BFloat16Pairs: {8, 2, []tile{avx512BFloat16Pairs1, avx512BFloat16Pairs2, avx512BFloat16Pairs3}},
-		Int16Pairs:    {8, 4, []tile{avx512Int16Pairs1, avx512Int16Pairs2}},
-		shortDense:    {4, 2, []tile{avx512ShortDense1, avx512ShortDense2, avx512ShortDense3, avx512ShortDense4}},
+		Dense:           {8, 2, []tile{avx512Dense1, avx512Dense2, avx512Dense3}},
+		Depthwise:       {4, 1, []tile{avx512Depthwise1, avx512Depthwise2, avx512Depthwise3, avx512Depthwise4}},
+		BFloat16Pairs:   {8, 2, []tile{avx512BFloat16Pairs1, avx512BFloat16Pairs2, avx512BFloat16Pairs3}},
+		Int16Pairs:      {8, 4, []tile{avx512Int16Pairs1, avx512Int16Pairs2}},
+		shortDense:      {4, 2, []tile{avx512ShortDense1, avx512ShortDense2, avx512ShortDense3, avx512ShortDense4}},
+		shortInt16Pairs: {4, 4, []tile{avx512ShortInt16Pairs1, avx512ShortInt16Pairs2, avx512ShortInt16Pairs3}},
 	},
 	Transform:        avx512Transform,
 	Rectify:          avx512Rectify,

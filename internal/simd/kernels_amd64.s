@@ -11906,6 +11906,1812 @@ typed6:
 	VZEROUPPER
 	RET
 
+// func avx512ShortInt16Pairs1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
+TEXT ·avx512ShortInt16Pairs1(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, (SP)
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, 16(SP)
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
+
+rows1:
+	VBROADCASTSS x00000000_16<>+0(SB), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	MOVLQSX      (DX), BX
+	SHLQ         $0x02, BX
+	ADDQ         a_base+0(FP), BX
+	MOVLQSX      8(DX), SI
+	SHLQ         $0x02, SI
+	ADDQ         a_base+0(FP), SI
+	MOVLQSX      16(DX), DI
+	SHLQ         $0x02, DI
+	ADDQ         a_base+0(FP), DI
+	MOVLQSX      24(DX), R8
+	SHLQ         $0x02, R8
+	ADDQ         a_base+0(FP), R8
+	MOVQ         DX, 8(SP)
+	MOVQ         terms_base+200(FP), DX
+	MOVQ         b_base+24(FP), R9
+	JMP          test3
+
+top2:
+	MOVLQSX      4(DX), R10
+	VMOVUPS      (R9)(R10*4), Z4
+	MOVLQSX      12(DX), R10
+	VMOVUPS      (R9)(R10*4), Z5
+	MOVLQSX      20(DX), R10
+	VMOVUPS      (R9)(R10*4), Z6
+	MOVLQSX      28(DX), R10
+	VMOVUPS      (R9)(R10*4), Z7
+	MOVLQSX      (DX), R10
+	VBROADCASTSS (BX)(R10*4), Z8
+	VPMADDWD     Z4, Z8, Z8
+	VBROADCASTSS 4(BX)(R10*4), Z9
+	VPDPWSSD     Z9, Z5, Z8
+	VBROADCASTSS 8(BX)(R10*4), Z9
+	VPDPWSSD     Z9, Z6, Z8
+	VBROADCASTSS 12(BX)(R10*4), Z9
+	VPDPWSSD     Z9, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VADDPS       Z8, Z1, Z1
+	VBROADCASTSS (SI)(R10*4), Z8
+	VPMADDWD     Z4, Z8, Z8
+	VBROADCASTSS 4(SI)(R10*4), Z9
+	VPDPWSSD     Z9, Z5, Z8
+	VBROADCASTSS 8(SI)(R10*4), Z9
+	VPDPWSSD     Z9, Z6, Z8
+	VBROADCASTSS 12(SI)(R10*4), Z9
+	VPDPWSSD     Z9, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VADDPS       Z8, Z2, Z2
+	VBROADCASTSS (DI)(R10*4), Z8
+	VPMADDWD     Z4, Z8, Z8
+	VBROADCASTSS 4(DI)(R10*4), Z9
+	VPDPWSSD     Z9, Z5, Z8
+	VBROADCASTSS 8(DI)(R10*4), Z9
+	VPDPWSSD     Z9, Z6, Z8
+	VBROADCASTSS 12(DI)(R10*4), Z9
+	VPDPWSSD     Z9, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VADDPS       Z8, Z3, Z3
+	VBROADCASTSS (R8)(R10*4), Z8
+	VPMADDWD     Z4, Z8, Z4
+	VBROADCASTSS 4(R8)(R10*4), Z8
+	VPDPWSSD     Z8, Z5, Z4
+	VBROADCASTSS 8(R8)(R10*4), Z5
+	VPDPWSSD     Z5, Z6, Z4
+	VBROADCASTSS 12(R8)(R10*4), Z5
+	VPDPWSSD     Z5, Z7, Z4
+	VCVTDQ2PS    Z4, Z4
+	VADDPS       Z4, Z0, Z0
+	PREFETCHT1   (AX)
+	ADDQ         ahead_0_Step+256(FP), AX
+	PREFETCHT1   (CX)
+	ADDQ         ahead_1_Step+272(FP), CX
+	ADDQ         $0x20, DX
+
+test3:
+	LEAQ      32(DX), R10
+	CMPQ      R10, (SP)
+	JLE       top2
+	MOVQ      8(SP), DX
+	CMPB      c_Half+76(FP), $0x00
+	JNE       skip5
+	MOVLQSX   4(DX), BX
+	SHLQ      $0x02, BX
+	ADDQ      c_Data_base+48(FP), BX
+	MOVLQSX   12(DX), SI
+	SHLQ      $0x02, SI
+	ADDQ      c_Data_base+48(FP), SI
+	MOVLQSX   20(DX), DI
+	SHLQ      $0x02, DI
+	ADDQ      c_Data_base+48(FP), DI
+	MOVLQSX   28(DX), R8
+	SHLQ      $0x02, R8
+	ADDQ      c_Data_base+48(FP), R8
+	MOVQ      columns+224(FP), R9
+	ANDQ      $0x0f, R9
+	JEQ       skip7
+	MOVQ      $-1, R10
+	BZHIQ     R9, R10, R9
+	KMOVW     R9, K1
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS.Z (R9), K1, Z4
+	VMULPS    Z4, Z1, Z1
+	VMULPS    Z4, Z2, Z2
+	VMULPS    Z4, Z3, Z3
+	VMULPS    Z4, Z0, Z0
+	CMPB      accumulate+240(FP), $0x00
+	JEQ       skip8
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVUPS.Z (SI), K1, Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z (DI), K1, Z4
+	VADDPS    Z4, Z3, Z3
+	VMOVUPS.Z (R8), K1, Z4
+	VADDPS    Z4, Z0, Z0
+
+skip8:
+	VMOVUPS     Z1, K1, (BX)
+	VMOVUPS     Z2, K1, (SI)
+	VMOVUPS     Z3, K1, (DI)
+	VMOVUPS     Z0, K1, (R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip9
+	VMOVUPS.Z   (BX), K1, Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS.Z   (SI), K1, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS.Z   (DI), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS.Z   (R8), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS.Z   (BX), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, K1, (BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS.Z   (BX), K1, Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, K1, (BX)
+
+skip9:
+	JMP done6
+
+skip7:
+	MOVQ    scale_base+80(FP), R9
+	VMOVUPS (R9), Z4
+	VMULPS  Z4, Z1, Z1
+	VMULPS  Z4, Z2, Z2
+	VMULPS  Z4, Z3, Z3
+	VMULPS  Z4, Z0, Z0
+	CMPB    accumulate+240(FP), $0x00
+	JEQ     skip10
+	VMOVUPS (BX), Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPS (SI), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS (DI), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS (R8), Z4
+	VADDPS  Z4, Z0, Z0
+
+skip10:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, (SI)
+	VMOVUPS     Z3, (DI)
+	VMOVUPS     Z0, (R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip11
+	VMOVUPS     (BX), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     (SI), Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     (DI), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS     (R8), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, (BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     (BX), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, (BX)
+
+skip11:
+done6:
+	JMP typed4
+
+skip5:
+	MOVLQSX     4(DX), BX
+	SHLQ        $0x01, BX
+	ADDQ        c_Data_base+48(FP), BX
+	MOVLQSX     12(DX), SI
+	SHLQ        $0x01, SI
+	ADDQ        c_Data_base+48(FP), SI
+	MOVLQSX     20(DX), DI
+	SHLQ        $0x01, DI
+	ADDQ        c_Data_base+48(FP), DI
+	MOVLQSX     28(DX), R8
+	SHLQ        $0x01, R8
+	ADDQ        c_Data_base+48(FP), R8
+	MOVQ        columns+224(FP), R9
+	ANDQ        $0x0f, R9
+	JEQ         skip13
+	MOVQ        $-1, R10
+	BZHIQ       R9, R10, R9
+	KMOVW       R9, K1
+	MOVQ        scale_base+80(FP), R9
+	VMOVUPS.Z   (R9), K1, Z4
+	VMULPS      Z4, Z1, Z1
+	VMULPS      Z4, Z2, Z2
+	VMULPS      Z4, Z3, Z3
+	VMULPS      Z4, Z0, Z0
+	CMPB        accumulate+240(FP), $0x00
+	JEQ         skip14
+	VPMOVZXWD.Z (BX), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	VADDPS      Z4, Z1, Z1
+	VPMOVZXWD.Z (SI), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	VADDPS      Z4, Z2, Z2
+	VPMOVZXWD.Z (DI), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	VADDPS      Z4, Z3, Z3
+	VPMOVZXWD.Z (R8), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	VADDPS      Z4, Z0, Z0
+
+skip14:
+	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
+	VMOVDQU16   Y1, K1, (BX)
+	LONG $0x487ef262; WORD $0xca72 // VCVTNEPS2BF16   Z2, Y1
+	VMOVDQU16   Y1, K1, (SI)
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
+	VMOVDQU16   Y1, K1, (DI)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, K1, (R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip15
+	VPMOVZXWD.Z (BX), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD.Z (SI), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD.Z (DI), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD.Z (R8), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS.Z   (BX), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, K1, (BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS.Z   (BX), K1, Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, K1, (BX)
+
+skip15:
+	JMP done12
+
+skip13:
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS   (R9), Z4
+	VMULPS    Z4, Z1, Z1
+	VMULPS    Z4, Z2, Z2
+	VMULPS    Z4, Z3, Z3
+	VMULPS    Z4, Z0, Z0
+	CMPB      accumulate+240(FP), $0x00
+	JEQ       skip16
+	VPMOVZXWD (BX), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VADDPS    Z4, Z1, Z1
+	VPMOVZXWD (SI), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VADDPS    Z4, Z2, Z2
+	VPMOVZXWD (DI), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VADDPS    Z4, Z3, Z3
+	VPMOVZXWD (R8), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VADDPS    Z4, Z0, Z0
+
+skip16:
+	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
+	VMOVDQU16   Y1, (BX)
+	LONG $0x487ef262; WORD $0xca72 // VCVTNEPS2BF16   Z2, Y1
+	VMOVDQU16   Y1, (SI)
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
+	VMOVDQU16   Y1, (DI)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip17
+	VPMOVZXWD   (BX), Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD   (SI), Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD   (DI), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD   (R8), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     (BX), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, (BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     (BX), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, (BX)
+
+skip17:
+done12:
+typed4:
+	ADDQ $0x20, DX
+	CMPQ DX, 16(SP)
+	JNE  rows1
+	VZEROUPPER
+	RET
+
+// func avx512ShortInt16Pairs2(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
+TEXT ·avx512ShortInt16Pairs2(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, (SP)
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, 16(SP)
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
+
+rows1:
+	VBROADCASTSS x00000000_16<>+0(SB), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	MOVLQSX      (DX), BX
+	SHLQ         $0x02, BX
+	ADDQ         a_base+0(FP), BX
+	MOVLQSX      8(DX), SI
+	SHLQ         $0x02, SI
+	ADDQ         a_base+0(FP), SI
+	MOVLQSX      16(DX), DI
+	SHLQ         $0x02, DI
+	ADDQ         a_base+0(FP), DI
+	MOVLQSX      24(DX), R8
+	SHLQ         $0x02, R8
+	ADDQ         a_base+0(FP), R8
+	MOVQ         DX, 8(SP)
+	MOVQ         terms_base+200(FP), DX
+	MOVQ         b_base+24(FP), R9
+	JMP          test3
+
+top2:
+	MOVLQSX      4(DX), R10
+	VMOVUPS      (R9)(R10*4), Z8
+	VMOVUPS      64(R9)(R10*4), Z9
+	MOVLQSX      12(DX), R10
+	VMOVUPS      (R9)(R10*4), Z10
+	VMOVUPS      64(R9)(R10*4), Z11
+	MOVLQSX      20(DX), R10
+	VMOVUPS      (R9)(R10*4), Z12
+	VMOVUPS      64(R9)(R10*4), Z13
+	MOVLQSX      28(DX), R10
+	VMOVUPS      (R9)(R10*4), Z14
+	VMOVUPS      64(R9)(R10*4), Z15
+	MOVLQSX      (DX), R10
+	VBROADCASTSS (BX)(R10*4), Z16
+	VPMADDWD     Z8, Z16, Z17
+	VPMADDWD     Z9, Z16, Z16
+	VBROADCASTSS 4(BX)(R10*4), Z18
+	VPDPWSSD     Z18, Z10, Z17
+	VPDPWSSD     Z18, Z11, Z16
+	VBROADCASTSS 8(BX)(R10*4), Z18
+	VPDPWSSD     Z18, Z12, Z17
+	VPDPWSSD     Z18, Z13, Z16
+	VBROADCASTSS 12(BX)(R10*4), Z18
+	VPDPWSSD     Z18, Z14, Z17
+	VPDPWSSD     Z18, Z15, Z16
+	VCVTDQ2PS    Z17, Z17
+	VADDPS       Z17, Z1, Z1
+	VCVTDQ2PS    Z16, Z16
+	VADDPS       Z16, Z5, Z5
+	VBROADCASTSS (SI)(R10*4), Z16
+	VPMADDWD     Z8, Z16, Z17
+	VPMADDWD     Z9, Z16, Z16
+	VBROADCASTSS 4(SI)(R10*4), Z18
+	VPDPWSSD     Z18, Z10, Z17
+	VPDPWSSD     Z18, Z11, Z16
+	VBROADCASTSS 8(SI)(R10*4), Z18
+	VPDPWSSD     Z18, Z12, Z17
+	VPDPWSSD     Z18, Z13, Z16
+	VBROADCASTSS 12(SI)(R10*4), Z18
+	VPDPWSSD     Z18, Z14, Z17
+	VPDPWSSD     Z18, Z15, Z16
+	VCVTDQ2PS    Z17, Z17
+	VADDPS       Z17, Z2, Z2
+	VCVTDQ2PS    Z16, Z16
+	VADDPS       Z16, Z6, Z6
+	VBROADCASTSS (DI)(R10*4), Z16
+	VPMADDWD     Z8, Z16, Z17
+	VPMADDWD     Z9, Z16, Z16
+	VBROADCASTSS 4(DI)(R10*4), Z18
+	VPDPWSSD     Z18, Z10, Z17
+	VPDPWSSD     Z18, Z11, Z16
+	VBROADCASTSS 8(DI)(R10*4), Z18
+	VPDPWSSD     Z18, Z12, Z17
+	VPDPWSSD     Z18, Z13, Z16
+	VBROADCASTSS 12(DI)(R10*4), Z18
+	VPDPWSSD     Z18, Z14, Z17
+	VPDPWSSD     Z18, Z15, Z16
+	VCVTDQ2PS    Z17, Z17
+	VADDPS       Z17, Z3, Z3
+	VCVTDQ2PS    Z16, Z16
+	VADDPS       Z16, Z7, Z7
+	VBROADCASTSS (R8)(R10*4), Z16
+	VPMADDWD     Z8, Z16, Z8
+	VPMADDWD     Z9, Z16, Z9
+	VBROADCASTSS 4(R8)(R10*4), Z16
+	VPDPWSSD     Z16, Z10, Z8
+	VPDPWSSD     Z16, Z11, Z9
+	VBROADCASTSS 8(R8)(R10*4), Z10
+	VPDPWSSD     Z10, Z12, Z8
+	VPDPWSSD     Z10, Z13, Z9
+	VBROADCASTSS 12(R8)(R10*4), Z10
+	VPDPWSSD     Z10, Z14, Z8
+	VPDPWSSD     Z10, Z15, Z9
+	VCVTDQ2PS    Z8, Z8
+	VADDPS       Z8, Z0, Z0
+	VCVTDQ2PS    Z9, Z8
+	VADDPS       Z8, Z4, Z4
+	PREFETCHT1   (AX)
+	ADDQ         ahead_0_Step+256(FP), AX
+	PREFETCHT1   (CX)
+	ADDQ         ahead_1_Step+272(FP), CX
+	ADDQ         $0x20, DX
+
+test3:
+	LEAQ      32(DX), R10
+	CMPQ      R10, (SP)
+	JLE       top2
+	MOVQ      8(SP), DX
+	CMPB      c_Half+76(FP), $0x00
+	JNE       skip5
+	MOVLQSX   4(DX), BX
+	SHLQ      $0x02, BX
+	ADDQ      c_Data_base+48(FP), BX
+	MOVLQSX   12(DX), SI
+	SHLQ      $0x02, SI
+	ADDQ      c_Data_base+48(FP), SI
+	MOVLQSX   20(DX), DI
+	SHLQ      $0x02, DI
+	ADDQ      c_Data_base+48(FP), DI
+	MOVLQSX   28(DX), R8
+	SHLQ      $0x02, R8
+	ADDQ      c_Data_base+48(FP), R8
+	MOVQ      columns+224(FP), R9
+	ANDQ      $0x0f, R9
+	JEQ       skip7
+	MOVQ      $-1, R10
+	BZHIQ     R9, R10, R9
+	KMOVW     R9, K1
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS   (R9), Z8
+	VMULPS    Z8, Z1, Z1
+	VMULPS    Z8, Z2, Z2
+	VMULPS    Z8, Z3, Z3
+	VMULPS    Z8, Z0, Z0
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS.Z 64(R9), K1, Z8
+	VMULPS    Z8, Z5, Z5
+	VMULPS    Z8, Z6, Z6
+	VMULPS    Z8, Z7, Z7
+	VMULPS    Z8, Z4, Z4
+	CMPB      accumulate+240(FP), $0x00
+	JEQ       skip8
+	VMOVUPS   (BX), Z8
+	VADDPS    Z8, Z1, Z1
+	VMOVUPS   (SI), Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS   (DI), Z8
+	VADDPS    Z8, Z3, Z3
+	VMOVUPS   (R8), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z8
+	VADDPS    Z8, Z5, Z5
+	VMOVUPS.Z 64(SI), K1, Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 64(DI), K1, Z8
+	VADDPS    Z8, Z7, Z7
+	VMOVUPS.Z 64(R8), K1, Z8
+	VADDPS    Z8, Z4, Z4
+
+skip8:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, (SI)
+	VMOVUPS     Z3, (DI)
+	VMOVUPS     Z0, (R8)
+	VMOVUPS     Z5, K1, 64(BX)
+	VMOVUPS     Z6, K1, 64(SI)
+	VMOVUPS     Z7, K1, 64(DI)
+	VMOVUPS     Z4, K1, 64(R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip9
+	VMOVUPS     (BX), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     (SI), Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     (DI), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS     (R8), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     (R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, (R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     (R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, (R9)
+	VMOVUPS.Z   64(BX), K1, Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS.Z   64(SI), K1, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS.Z   64(DI), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS.Z   64(R8), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS.Z   64(BX), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, K1, 64(BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS.Z   64(BX), K1, Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, K1, 64(BX)
+
+skip9:
+	JMP done6
+
+skip7:
+	MOVQ    scale_base+80(FP), R9
+	VMOVUPS (R9), Z8
+	VMULPS  Z8, Z1, Z1
+	VMULPS  Z8, Z2, Z2
+	VMULPS  Z8, Z3, Z3
+	VMULPS  Z8, Z0, Z0
+	MOVQ    scale_base+80(FP), R9
+	VMOVUPS 64(R9), Z8
+	VMULPS  Z8, Z5, Z5
+	VMULPS  Z8, Z6, Z6
+	VMULPS  Z8, Z7, Z7
+	VMULPS  Z8, Z4, Z4
+	CMPB    accumulate+240(FP), $0x00
+	JEQ     skip10
+	VMOVUPS (BX), Z8
+	VADDPS  Z8, Z1, Z1
+	VMOVUPS (SI), Z8
+	VADDPS  Z8, Z2, Z2
+	VMOVUPS (DI), Z8
+	VADDPS  Z8, Z3, Z3
+	VMOVUPS (R8), Z8
+	VADDPS  Z8, Z0, Z0
+	VMOVUPS 64(BX), Z8
+	VADDPS  Z8, Z5, Z5
+	VMOVUPS 64(SI), Z8
+	VADDPS  Z8, Z6, Z6
+	VMOVUPS 64(DI), Z8
+	VADDPS  Z8, Z7, Z7
+	VMOVUPS 64(R8), Z8
+	VADDPS  Z8, Z4, Z4
+
+skip10:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, (SI)
+	VMOVUPS     Z3, (DI)
+	VMOVUPS     Z0, (R8)
+	VMOVUPS     Z5, 64(BX)
+	VMOVUPS     Z6, 64(SI)
+	VMOVUPS     Z7, 64(DI)
+	VMOVUPS     Z4, 64(R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip11
+	VMOVUPS     (BX), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     (SI), Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     (DI), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS     (R8), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     (R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, (R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     (R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, (R9)
+	VMOVUPS     64(BX), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     64(SI), Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     64(DI), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS     64(R8), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     64(BX), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, 64(BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     64(BX), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, 64(BX)
+
+skip11:
+done6:
+	JMP typed4
+
+skip5:
+	MOVLQSX     4(DX), BX
+	SHLQ        $0x01, BX
+	ADDQ        c_Data_base+48(FP), BX
+	MOVLQSX     12(DX), SI
+	SHLQ        $0x01, SI
+	ADDQ        c_Data_base+48(FP), SI
+	MOVLQSX     20(DX), DI
+	SHLQ        $0x01, DI
+	ADDQ        c_Data_base+48(FP), DI
+	MOVLQSX     28(DX), R8
+	SHLQ        $0x01, R8
+	ADDQ        c_Data_base+48(FP), R8
+	MOVQ        columns+224(FP), R9
+	ANDQ        $0x0f, R9
+	JEQ         skip13
+	MOVQ        $-1, R10
+	BZHIQ       R9, R10, R9
+	KMOVW       R9, K1
+	MOVQ        scale_base+80(FP), R9
+	VMOVUPS     (R9), Z8
+	VMULPS      Z8, Z1, Z1
+	VMULPS      Z8, Z2, Z2
+	VMULPS      Z8, Z3, Z3
+	VMULPS      Z8, Z0, Z0
+	MOVQ        scale_base+80(FP), R9
+	VMOVUPS.Z   64(R9), K1, Z8
+	VMULPS      Z8, Z5, Z5
+	VMULPS      Z8, Z6, Z6
+	VMULPS      Z8, Z7, Z7
+	VMULPS      Z8, Z4, Z4
+	CMPB        accumulate+240(FP), $0x00
+	JEQ         skip14
+	VPMOVZXWD   (BX), Z8
+	VPSLLD      $0x10, Z8, Z8
+	VADDPS      Z8, Z1, Z1
+	VPMOVZXWD   (SI), Z8
+	VPSLLD      $0x10, Z8, Z8
+	VADDPS      Z8, Z2, Z2
+	VPMOVZXWD   (DI), Z8
+	VPSLLD      $0x10, Z8, Z8
+	VADDPS      Z8, Z3, Z3
+	VPMOVZXWD   (R8), Z8
+	VPSLLD      $0x10, Z8, Z8
+	VADDPS      Z8, Z0, Z0
+	VPMOVZXWD.Z 32(BX), K1, Z8
+	VPSLLD      $0x10, Z8, Z8
+	VADDPS      Z8, Z5, Z5
+	VPMOVZXWD.Z 32(SI), K1, Z8
+	VPSLLD      $0x10, Z8, Z8
+	VADDPS      Z8, Z6, Z6
+	VPMOVZXWD.Z 32(DI), K1, Z8
+	VPSLLD      $0x10, Z8, Z8
+	VADDPS      Z8, Z7, Z7
+	VPMOVZXWD.Z 32(R8), K1, Z8
+	VPSLLD      $0x10, Z8, Z8
+	VADDPS      Z8, Z4, Z4
+
+skip14:
+	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
+	VMOVDQU16   Y1, (BX)
+	LONG $0x487ef262; WORD $0xca72 // VCVTNEPS2BF16   Z2, Y1
+	VMOVDQU16   Y1, (SI)
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
+	VMOVDQU16   Y1, (DI)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, K1, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, K1, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, K1, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, K1, 32(R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip15
+	VPMOVZXWD   (BX), Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD   (SI), Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD   (DI), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD   (R8), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     (R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, (R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     (R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, (R9)
+	VPMOVZXWD.Z 32(BX), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD.Z 32(SI), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD.Z 32(DI), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD.Z 32(R8), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS.Z   64(BX), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, K1, 64(BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS.Z   64(BX), K1, Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, K1, 64(BX)
+
+skip15:
+	JMP done12
+
+skip13:
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS   (R9), Z8
+	VMULPS    Z8, Z1, Z1
+	VMULPS    Z8, Z2, Z2
+	VMULPS    Z8, Z3, Z3
+	VMULPS    Z8, Z0, Z0
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS   64(R9), Z8
+	VMULPS    Z8, Z5, Z5
+	VMULPS    Z8, Z6, Z6
+	VMULPS    Z8, Z7, Z7
+	VMULPS    Z8, Z4, Z4
+	CMPB      accumulate+240(FP), $0x00
+	JEQ       skip16
+	VPMOVZXWD (BX), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z1, Z1
+	VPMOVZXWD (SI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z2, Z2
+	VPMOVZXWD (DI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z3, Z3
+	VPMOVZXWD (R8), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z0, Z0
+	VPMOVZXWD 32(BX), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+	VPMOVZXWD 32(SI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	VPMOVZXWD 32(DI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	VPMOVZXWD 32(R8), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z4, Z4
+
+skip16:
+	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
+	VMOVDQU16   Y1, (BX)
+	LONG $0x487ef262; WORD $0xca72 // VCVTNEPS2BF16   Z2, Y1
+	VMOVDQU16   Y1, (SI)
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
+	VMOVDQU16   Y1, (DI)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip17
+	VPMOVZXWD   (BX), Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD   (SI), Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD   (DI), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD   (R8), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     (R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, (R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     (R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, (R9)
+	VPMOVZXWD   32(BX), Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD   32(SI), Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD   32(DI), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD   32(R8), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     64(BX), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, 64(BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     64(BX), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, 64(BX)
+
+skip17:
+done12:
+typed4:
+	ADDQ $0x20, DX
+	CMPQ DX, 16(SP)
+	JNE  rows1
+	VZEROUPPER
+	RET
+
+// func avx512ShortInt16Pairs3(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, MMX+
+TEXT ·avx512ShortInt16Pairs3(SB), NOSPLIT, $24-280
+	MOVQ terms_len+208(FP), AX
+	MOVQ terms_base+200(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, (SP)
+	MOVQ rows_len+184(FP), AX
+	MOVQ rows_base+176(FP), CX
+	LEAQ (CX)(AX*8), AX
+	MOVQ AX, 16(SP)
+	MOVQ ahead_0_Address+248(FP), AX
+	MOVQ ahead_1_Address+264(FP), CX
+	MOVQ rows_base+176(FP), DX
+
+rows1:
+	VBROADCASTSS x00000000_16<>+0(SB), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VBROADCASTSS x00000000_16<>+0(SB), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VBROADCASTSS x00000000_16<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	MOVLQSX      (DX), BX
+	SHLQ         $0x02, BX
+	ADDQ         a_base+0(FP), BX
+	MOVLQSX      8(DX), SI
+	SHLQ         $0x02, SI
+	ADDQ         a_base+0(FP), SI
+	MOVLQSX      16(DX), DI
+	SHLQ         $0x02, DI
+	ADDQ         a_base+0(FP), DI
+	MOVLQSX      24(DX), R8
+	SHLQ         $0x02, R8
+	ADDQ         a_base+0(FP), R8
+	MOVQ         DX, 8(SP)
+	MOVQ         terms_base+200(FP), DX
+	MOVQ         b_base+24(FP), R9
+	JMP          test3
+
+top2:
+	MOVLQSX      4(DX), R10
+	VMOVUPS      (R9)(R10*4), Z12
+	VMOVUPS      64(R9)(R10*4), Z13
+	VMOVUPS      128(R9)(R10*4), Z14
+	MOVLQSX      12(DX), R10
+	VMOVUPS      (R9)(R10*4), Z15
+	VMOVUPS      64(R9)(R10*4), Z16
+	VMOVUPS      128(R9)(R10*4), Z17
+	MOVLQSX      20(DX), R10
+	VMOVUPS      (R9)(R10*4), Z18
+	VMOVUPS      64(R9)(R10*4), Z19
+	VMOVUPS      128(R9)(R10*4), Z20
+	MOVLQSX      28(DX), R10
+	VMOVUPS      (R9)(R10*4), Z21
+	VMOVUPS      64(R9)(R10*4), Z22
+	VMOVUPS      128(R9)(R10*4), Z23
+	MOVLQSX      (DX), R10
+	VBROADCASTSS (BX)(R10*4), Z24
+	VPMADDWD     Z12, Z24, Z25
+	VPMADDWD     Z13, Z24, Z26
+	VPMADDWD     Z14, Z24, Z24
+	VBROADCASTSS 4(BX)(R10*4), Z27
+	VPDPWSSD     Z27, Z15, Z25
+	VPDPWSSD     Z27, Z16, Z26
+	VPDPWSSD     Z27, Z17, Z24
+	VBROADCASTSS 8(BX)(R10*4), Z27
+	VPDPWSSD     Z27, Z18, Z25
+	VPDPWSSD     Z27, Z19, Z26
+	VPDPWSSD     Z27, Z20, Z24
+	VBROADCASTSS 12(BX)(R10*4), Z27
+	VPDPWSSD     Z27, Z21, Z25
+	VPDPWSSD     Z27, Z22, Z26
+	VPDPWSSD     Z27, Z23, Z24
+	VCVTDQ2PS    Z25, Z25
+	VADDPS       Z25, Z1, Z1
+	VCVTDQ2PS    Z26, Z25
+	VADDPS       Z25, Z5, Z5
+	VCVTDQ2PS    Z24, Z24
+	VADDPS       Z24, Z9, Z9
+	VBROADCASTSS (SI)(R10*4), Z24
+	VPMADDWD     Z12, Z24, Z25
+	VPMADDWD     Z13, Z24, Z26
+	VPMADDWD     Z14, Z24, Z24
+	VBROADCASTSS 4(SI)(R10*4), Z27
+	VPDPWSSD     Z27, Z15, Z25
+	VPDPWSSD     Z27, Z16, Z26
+	VPDPWSSD     Z27, Z17, Z24
+	VBROADCASTSS 8(SI)(R10*4), Z27
+	VPDPWSSD     Z27, Z18, Z25
+	VPDPWSSD     Z27, Z19, Z26
+	VPDPWSSD     Z27, Z20, Z24
+	VBROADCASTSS 12(SI)(R10*4), Z27
+	VPDPWSSD     Z27, Z21, Z25
+	VPDPWSSD     Z27, Z22, Z26
+	VPDPWSSD     Z27, Z23, Z24
+	VCVTDQ2PS    Z25, Z25
+	VADDPS       Z25, Z2, Z2
+	VCVTDQ2PS    Z26, Z25
+	VADDPS       Z25, Z6, Z6
+	VCVTDQ2PS    Z24, Z24
+	VADDPS       Z24, Z10, Z10
+	VBROADCASTSS (DI)(R10*4), Z24
+	VPMADDWD     Z12, Z24, Z25
+	VPMADDWD     Z13, Z24, Z26
+	VPMADDWD     Z14, Z24, Z24
+	VBROADCASTSS 4(DI)(R10*4), Z27
+	VPDPWSSD     Z27, Z15, Z25
+	VPDPWSSD     Z27, Z16, Z26
+	VPDPWSSD     Z27, Z17, Z24
+	VBROADCASTSS 8(DI)(R10*4), Z27
+	VPDPWSSD     Z27, Z18, Z25
+	VPDPWSSD     Z27, Z19, Z26
+	VPDPWSSD     Z27, Z20, Z24
+	VBROADCASTSS 12(DI)(R10*4), Z27
+	VPDPWSSD     Z27, Z21, Z25
+	VPDPWSSD     Z27, Z22, Z26
+	VPDPWSSD     Z27, Z23, Z24
+	VCVTDQ2PS    Z25, Z25
+	VADDPS       Z25, Z3, Z3
+	VCVTDQ2PS    Z26, Z25
+	VADDPS       Z25, Z7, Z7
+	VCVTDQ2PS    Z24, Z24
+	VADDPS       Z24, Z11, Z11
+	VBROADCASTSS (R8)(R10*4), Z24
+	VPMADDWD     Z12, Z24, Z12
+	VPMADDWD     Z13, Z24, Z13
+	VPMADDWD     Z14, Z24, Z14
+	VBROADCASTSS 4(R8)(R10*4), Z24
+	VPDPWSSD     Z24, Z15, Z12
+	VPDPWSSD     Z24, Z16, Z13
+	VPDPWSSD     Z24, Z17, Z14
+	VBROADCASTSS 8(R8)(R10*4), Z15
+	VPDPWSSD     Z15, Z18, Z12
+	VPDPWSSD     Z15, Z19, Z13
+	VPDPWSSD     Z15, Z20, Z14
+	VBROADCASTSS 12(R8)(R10*4), Z15
+	VPDPWSSD     Z15, Z21, Z12
+	VPDPWSSD     Z15, Z22, Z13
+	VPDPWSSD     Z15, Z23, Z14
+	VCVTDQ2PS    Z12, Z12
+	VADDPS       Z12, Z0, Z0
+	VCVTDQ2PS    Z13, Z12
+	VADDPS       Z12, Z4, Z4
+	VCVTDQ2PS    Z14, Z12
+	VADDPS       Z12, Z8, Z8
+	PREFETCHT1   (AX)
+	ADDQ         ahead_0_Step+256(FP), AX
+	PREFETCHT1   (CX)
+	ADDQ         ahead_1_Step+272(FP), CX
+	ADDQ         $0x20, DX
+
+test3:
+	LEAQ      32(DX), R10
+	CMPQ      R10, (SP)
+	JLE       top2
+	MOVQ      8(SP), DX
+	CMPB      c_Half+76(FP), $0x00
+	JNE       skip5
+	MOVLQSX   4(DX), BX
+	SHLQ      $0x02, BX
+	ADDQ      c_Data_base+48(FP), BX
+	MOVLQSX   12(DX), SI
+	SHLQ      $0x02, SI
+	ADDQ      c_Data_base+48(FP), SI
+	MOVLQSX   20(DX), DI
+	SHLQ      $0x02, DI
+	ADDQ      c_Data_base+48(FP), DI
+	MOVLQSX   28(DX), R8
+	SHLQ      $0x02, R8
+	ADDQ      c_Data_base+48(FP), R8
+	MOVQ      columns+224(FP), R9
+	ANDQ      $0x0f, R9
+	JEQ       skip7
+	MOVQ      $-1, R10
+	BZHIQ     R9, R10, R9
+	KMOVW     R9, K1
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS   (R9), Z12
+	VMULPS    Z12, Z1, Z1
+	VMULPS    Z12, Z2, Z2
+	VMULPS    Z12, Z3, Z3
+	VMULPS    Z12, Z0, Z0
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS   64(R9), Z12
+	VMULPS    Z12, Z5, Z5
+	VMULPS    Z12, Z6, Z6
+	VMULPS    Z12, Z7, Z7
+	VMULPS    Z12, Z4, Z4
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS.Z 128(R9), K1, Z12
+	VMULPS    Z12, Z9, Z9
+	VMULPS    Z12, Z10, Z10
+	VMULPS    Z12, Z11, Z11
+	VMULPS    Z12, Z8, Z8
+	CMPB      accumulate+240(FP), $0x00
+	JEQ       skip8
+	VMOVUPS   (BX), Z12
+	VADDPS    Z12, Z1, Z1
+	VMOVUPS   (SI), Z12
+	VADDPS    Z12, Z2, Z2
+	VMOVUPS   (DI), Z12
+	VADDPS    Z12, Z3, Z3
+	VMOVUPS   (R8), Z12
+	VADDPS    Z12, Z0, Z0
+	VMOVUPS   64(BX), Z12
+	VADDPS    Z12, Z5, Z5
+	VMOVUPS   64(SI), Z12
+	VADDPS    Z12, Z6, Z6
+	VMOVUPS   64(DI), Z12
+	VADDPS    Z12, Z7, Z7
+	VMOVUPS   64(R8), Z12
+	VADDPS    Z12, Z4, Z4
+	VMOVUPS.Z 128(BX), K1, Z12
+	VADDPS    Z12, Z9, Z9
+	VMOVUPS.Z 128(SI), K1, Z12
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 128(DI), K1, Z12
+	VADDPS    Z12, Z11, Z11
+	VMOVUPS.Z 128(R8), K1, Z12
+	VADDPS    Z12, Z8, Z8
+
+skip8:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, (SI)
+	VMOVUPS     Z3, (DI)
+	VMOVUPS     Z0, (R8)
+	VMOVUPS     Z5, 64(BX)
+	VMOVUPS     Z6, 64(SI)
+	VMOVUPS     Z7, 64(DI)
+	VMOVUPS     Z4, 64(R8)
+	VMOVUPS     Z9, K1, 128(BX)
+	VMOVUPS     Z10, K1, 128(SI)
+	VMOVUPS     Z11, K1, 128(DI)
+	VMOVUPS     Z8, K1, 128(R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip9
+	VMOVUPS     (BX), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     (SI), Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     (DI), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS     (R8), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     (R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, (R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     (R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, (R9)
+	VMOVUPS     64(BX), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     64(SI), Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     64(DI), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS     64(R8), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     64(R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, 64(R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     64(R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, 64(R9)
+	VMOVUPS.Z   128(BX), K1, Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS.Z   128(SI), K1, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS.Z   128(DI), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS.Z   128(R8), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS.Z   128(BX), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, K1, 128(BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS.Z   128(BX), K1, Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, K1, 128(BX)
+
+skip9:
+	JMP done6
+
+skip7:
+	MOVQ    scale_base+80(FP), R9
+	VMOVUPS (R9), Z12
+	VMULPS  Z12, Z1, Z1
+	VMULPS  Z12, Z2, Z2
+	VMULPS  Z12, Z3, Z3
+	VMULPS  Z12, Z0, Z0
+	MOVQ    scale_base+80(FP), R9
+	VMOVUPS 64(R9), Z12
+	VMULPS  Z12, Z5, Z5
+	VMULPS  Z12, Z6, Z6
+	VMULPS  Z12, Z7, Z7
+	VMULPS  Z12, Z4, Z4
+	MOVQ    scale_base+80(FP), R9
+	VMOVUPS 128(R9), Z12
+	VMULPS  Z12, Z9, Z9
+	VMULPS  Z12, Z10, Z10
+	VMULPS  Z12, Z11, Z11
+	VMULPS  Z12, Z8, Z8
+	CMPB    accumulate+240(FP), $0x00
+	JEQ     skip10
+	VMOVUPS (BX), Z12
+	VADDPS  Z12, Z1, Z1
+	VMOVUPS (SI), Z12
+	VADDPS  Z12, Z2, Z2
+	VMOVUPS (DI), Z12
+	VADDPS  Z12, Z3, Z3
+	VMOVUPS (R8), Z12
+	VADDPS  Z12, Z0, Z0
+	VMOVUPS 64(BX), Z12
+	VADDPS  Z12, Z5, Z5
+	VMOVUPS 64(SI), Z12
+	VADDPS  Z12, Z6, Z6
+	VMOVUPS 64(DI), Z12
+	VADDPS  Z12, Z7, Z7
+	VMOVUPS 64(R8), Z12
+	VADDPS  Z12, Z4, Z4
+	VMOVUPS 128(BX), Z12
+	VADDPS  Z12, Z9, Z9
+	VMOVUPS 128(SI), Z12
+	VADDPS  Z12, Z10, Z10
+	VMOVUPS 128(DI), Z12
+	VADDPS  Z12, Z11, Z11
+	VMOVUPS 128(R8), Z12
+	VADDPS  Z12, Z8, Z8
+
+skip10:
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, (SI)
+	VMOVUPS     Z3, (DI)
+	VMOVUPS     Z0, (R8)
+	VMOVUPS     Z5, 64(BX)
+	VMOVUPS     Z6, 64(SI)
+	VMOVUPS     Z7, 64(DI)
+	VMOVUPS     Z4, 64(R8)
+	VMOVUPS     Z9, 128(BX)
+	VMOVUPS     Z10, 128(SI)
+	VMOVUPS     Z11, 128(DI)
+	VMOVUPS     Z8, 128(R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip11
+	VMOVUPS     (BX), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     (SI), Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     (DI), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS     (R8), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     (R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, (R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     (R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, (R9)
+	VMOVUPS     64(BX), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     64(SI), Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     64(DI), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS     64(R8), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     64(R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, 64(R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     64(R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, 64(R9)
+	VMOVUPS     128(BX), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     128(SI), Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     128(DI), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VMOVUPS     128(R8), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     128(BX), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, 128(BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     128(BX), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, 128(BX)
+
+skip11:
+done6:
+	JMP typed4
+
+skip5:
+	MOVLQSX     4(DX), BX
+	SHLQ        $0x01, BX
+	ADDQ        c_Data_base+48(FP), BX
+	MOVLQSX     12(DX), SI
+	SHLQ        $0x01, SI
+	ADDQ        c_Data_base+48(FP), SI
+	MOVLQSX     20(DX), DI
+	SHLQ        $0x01, DI
+	ADDQ        c_Data_base+48(FP), DI
+	MOVLQSX     28(DX), R8
+	SHLQ        $0x01, R8
+	ADDQ        c_Data_base+48(FP), R8
+	MOVQ        columns+224(FP), R9
+	ANDQ        $0x0f, R9
+	JEQ         skip13
+	MOVQ        $-1, R10
+	BZHIQ       R9, R10, R9
+	KMOVW       R9, K1
+	MOVQ        scale_base+80(FP), R9
+	VMOVUPS     (R9), Z12
+	VMULPS      Z12, Z1, Z1
+	VMULPS      Z12, Z2, Z2
+	VMULPS      Z12, Z3, Z3
+	VMULPS      Z12, Z0, Z0
+	MOVQ        scale_base+80(FP), R9
+	VMOVUPS     64(R9), Z12
+	VMULPS      Z12, Z5, Z5
+	VMULPS      Z12, Z6, Z6
+	VMULPS      Z12, Z7, Z7
+	VMULPS      Z12, Z4, Z4
+	MOVQ        scale_base+80(FP), R9
+	VMOVUPS.Z   128(R9), K1, Z12
+	VMULPS      Z12, Z9, Z9
+	VMULPS      Z12, Z10, Z10
+	VMULPS      Z12, Z11, Z11
+	VMULPS      Z12, Z8, Z8
+	CMPB        accumulate+240(FP), $0x00
+	JEQ         skip14
+	VPMOVZXWD   (BX), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z1, Z1
+	VPMOVZXWD   (SI), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z2, Z2
+	VPMOVZXWD   (DI), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z3, Z3
+	VPMOVZXWD   (R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z0, Z0
+	VPMOVZXWD   32(BX), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z5, Z5
+	VPMOVZXWD   32(SI), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z6, Z6
+	VPMOVZXWD   32(DI), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z7, Z7
+	VPMOVZXWD   32(R8), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z4, Z4
+	VPMOVZXWD.Z 64(BX), K1, Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z9, Z9
+	VPMOVZXWD.Z 64(SI), K1, Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z10, Z10
+	VPMOVZXWD.Z 64(DI), K1, Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z11, Z11
+	VPMOVZXWD.Z 64(R8), K1, Z12
+	VPSLLD      $0x10, Z12, Z12
+	VADDPS      Z12, Z8, Z8
+
+skip14:
+	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
+	VMOVDQU16   Y1, (BX)
+	LONG $0x487ef262; WORD $0xca72 // VCVTNEPS2BF16   Z2, Y1
+	VMOVDQU16   Y1, (SI)
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
+	VMOVDQU16   Y1, (DI)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, K1, 64(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, K1, 64(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, K1, 64(DI)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
+	VMOVDQU16   Y0, K1, 64(R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip15
+	VPMOVZXWD   (BX), Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD   (SI), Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD   (DI), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD   (R8), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     (R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, (R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     (R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, (R9)
+	VPMOVZXWD   32(BX), Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD   32(SI), Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD   32(DI), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD   32(R8), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     64(R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, 64(R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     64(R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, 64(R9)
+	VPMOVZXWD.Z 64(BX), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD.Z 64(SI), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD.Z 64(DI), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD.Z 64(R8), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS.Z   128(BX), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, K1, 128(BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS.Z   128(BX), K1, Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, K1, 128(BX)
+
+skip15:
+	JMP done12
+
+skip13:
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS   (R9), Z12
+	VMULPS    Z12, Z1, Z1
+	VMULPS    Z12, Z2, Z2
+	VMULPS    Z12, Z3, Z3
+	VMULPS    Z12, Z0, Z0
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS   64(R9), Z12
+	VMULPS    Z12, Z5, Z5
+	VMULPS    Z12, Z6, Z6
+	VMULPS    Z12, Z7, Z7
+	VMULPS    Z12, Z4, Z4
+	MOVQ      scale_base+80(FP), R9
+	VMOVUPS   128(R9), Z12
+	VMULPS    Z12, Z9, Z9
+	VMULPS    Z12, Z10, Z10
+	VMULPS    Z12, Z11, Z11
+	VMULPS    Z12, Z8, Z8
+	CMPB      accumulate+240(FP), $0x00
+	JEQ       skip16
+	VPMOVZXWD (BX), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z1, Z1
+	VPMOVZXWD (SI), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z2, Z2
+	VPMOVZXWD (DI), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z3, Z3
+	VPMOVZXWD (R8), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z0, Z0
+	VPMOVZXWD 32(BX), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z5, Z5
+	VPMOVZXWD 32(SI), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z6, Z6
+	VPMOVZXWD 32(DI), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z7, Z7
+	VPMOVZXWD 32(R8), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z4, Z4
+	VPMOVZXWD 64(BX), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z9, Z9
+	VPMOVZXWD 64(SI), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z10, Z10
+	VPMOVZXWD 64(DI), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z11, Z11
+	VPMOVZXWD 64(R8), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VADDPS    Z12, Z8, Z8
+
+skip16:
+	LONG $0x487ef262; WORD $0xc972 // VCVTNEPS2BF16   Z1, Y1
+	VMOVDQU16   Y1, (BX)
+	LONG $0x487ef262; WORD $0xca72 // VCVTNEPS2BF16   Z2, Y1
+	VMOVDQU16   Y1, (SI)
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16   Z3, Y1
+	VMOVDQU16   Y1, (DI)
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16   Z0, Y0
+	VMOVDQU16   Y0, (R8)
+	LONG $0x487ef262; WORD $0xc572 // VCVTNEPS2BF16   Z5, Y0
+	VMOVDQU16   Y0, 32(BX)
+	LONG $0x487ef262; WORD $0xc672 // VCVTNEPS2BF16   Z6, Y0
+	VMOVDQU16   Y0, 32(SI)
+	LONG $0x487ef262; WORD $0xc772 // VCVTNEPS2BF16   Z7, Y0
+	VMOVDQU16   Y0, 32(DI)
+	LONG $0x487ef262; WORD $0xc472 // VCVTNEPS2BF16   Z4, Y0
+	VMOVDQU16   Y0, 32(R8)
+	LONG $0x487ed262; WORD $0xc172 // VCVTNEPS2BF16   Z9, Y0
+	VMOVDQU16   Y0, 64(BX)
+	LONG $0x487ed262; WORD $0xc272 // VCVTNEPS2BF16   Z10, Y0
+	VMOVDQU16   Y0, 64(SI)
+	LONG $0x487ed262; WORD $0xc372 // VCVTNEPS2BF16   Z11, Y0
+	VMOVDQU16   Y0, 64(DI)
+	LONG $0x487ed262; WORD $0xc072 // VCVTNEPS2BF16   Z8, Y0
+	VMOVDQU16   Y0, 64(R8)
+	CMPQ        sum_base+128(FP), $0x00
+	JEQ         skip17
+	VPMOVZXWD   (BX), Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD   (SI), Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD   (DI), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD   (R8), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     (R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, (R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     (R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, (R9)
+	VPMOVZXWD   32(BX), Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD   32(SI), Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD   32(DI), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD   32(R8), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     64(R9), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), R9
+	VMOVUPS     Z0, 64(R9)
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     64(R9), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), R9
+	VMOVUPS     Z0, 64(R9)
+	VPMOVZXWD   64(BX), Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VPMOVZXWD   64(SI), Z2
+	VPSLLD      $0x10, Z2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMOVAPS     Z2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VPMOVZXWD   64(DI), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z2
+	VFMADD213PS Z3, Z1, Z2
+	VPMOVZXWD   64(R8), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z2, Z1, Z3
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     128(BX), Z1
+	VADDPS      Z1, Z0, Z0
+	MOVQ        sum_base+128(FP), BX
+	VMOVUPS     Z0, 128(BX)
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     128(BX), Z0
+	VADDPS      Z0, Z3, Z0
+	MOVQ        squares_base+152(FP), BX
+	VMOVUPS     Z0, 128(BX)
+
+skip17:
+done12:
+typed4:
+	ADDQ $0x20, DX
+	CMPQ DX, 16(SP)
+	JNE  rows1
+	VZEROUPPER
+	RET
+
 // func avx512Transform(size Size, out Mixed, x Mixed, add Mixed, scale []float32, shift []float32, gate []float32, silu bool)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, MMX+
 TEXT ·avx512Transform(SB), NOSPLIT, $48-185
@@ -17835,37 +19641,85 @@ top6:
 	JNE     skip9
 	MOVQ    16(SP), BX
 	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	VMOVUPS (BX)(SI*2), Z2
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z3
 	JMP     typed8
 
 skip9:
 	MOVQ      16(SP), BX
 	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (BX)(SI*2), Z2
+	VPSLLD    $0x10, Z2, Z2
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z3
+	VPSLLD    $0x10, Z3, Z3
 
 typed8:
 	CMPB    y_Half+108(FP), $0x00
 	JNE     skip11
 	MOVQ    32(SP), BX
-	VMOVUPS (BX)(AX*4), Z1
+	VMOVUPS (BX)(AX*4), Z4
+	MOVQ    40(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z5
+	VMOVUPS (BX)(SI*2), Z6
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z7
 	JMP     typed10
 
 skip11:
 	MOVQ      32(SP), BX
-	VPMOVZXWD (BX)(AX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (BX)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	MOVQ      40(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VPMOVZXWD (BX)(SI*2), Z6
+	VPSLLD    $0x10, Z6, Z6
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z7
+	VPSLLD    $0x10, Z7, Z7
 
 typed10:
-	VADDPS  Z1, Z0, Z0
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
 	CMPB    out_Half+44(FP), $0x00
 	JNE     skip13
 	MOVQ    (SP), BX
 	VMOVUPS Z0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z3, (BX)(SI*1)
 	JMP     typed12
 
 skip13:
 	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
 	VMOVDQU16 Y0, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
 
 typed12:
 	ADDQ $0x10, AX
@@ -17884,40 +19738,197 @@ test7:
 	JNE       skip16
 	MOVQ      16(SP), BX
 	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	VMOVUPS.Z (BX)(SI*2), K1, Z2
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z3
 	JMP       typed15
 
 skip16:
 	MOVQ        16(SP), BX
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
 
 typed15:
 	CMPB      y_Half+108(FP), $0x00
 	JNE       skip18
 	MOVQ      32(SP), BX
-	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z4
+	MOVQ      40(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z5
+	VMOVUPS.Z (BX)(SI*2), K1, Z6
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z7
 	JMP       typed17
 
 skip18:
 	MOVQ        32(SP), BX
-	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
-	VPSLLD      $0x10, Z1, Z1
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
+	VPSLLD      $0x10, Z5, Z5
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
+	VPSLLD      $0x10, Z6, Z6
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
+	VPSLLD      $0x10, Z7, Z7
 
 typed17:
-	VADDPS  Z1, Z0, Z0
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
 	CMPB    out_Half+44(FP), $0x00
 	JNE     skip20
 	MOVQ    (SP), BX
 	VMOVUPS Z0, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), AX
+	VMOVUPS Z1, K1, (AX)(SI*1)
+	VMOVUPS Z2, K1, (AX)(SI*2)
+	LEAQ    (AX)(SI*2), AX
+	VMOVUPS Z3, K1, (AX)(SI*1)
 	JMP     typed19
 
 skip20:
 	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
 	VMOVDQU16 Y0, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), AX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*2)
+	LEAQ      (AX)(SI*2), AX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
 
 typed19:
 skip14:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, DX
+
+test5:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test22
+
+top21:
+	XORQ AX, AX
+	JMP  test24
+
+top23:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip26
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed25
+
+skip26:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+
+typed25:
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip28
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed27
+
+skip28:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+
+typed27:
+	VADDPS  Z1, Z0, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip30
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed29
+
+skip30:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+
+typed29:
+	ADDQ $0x10, AX
+
+test24:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top23
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip31
+	MOVQ      $-1, SI
+	BZHIQ     BX, SI, BX
+	KMOVW     BX, K1
+	CMPB      x_Half+76(FP), $0x00
+	JNE       skip33
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed32
+
+skip33:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed32:
+	CMPB      y_Half+108(FP), $0x00
+	JNE       skip35
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed34
+
+skip35:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+
+typed34:
+	VADDPS  Z1, Z0, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip37
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed36
+
+skip37:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+
+typed36:
+skip31:
 	MOVQ 8(SP), AX
 	ADDQ AX, (SP)
 	MOVQ 24(SP), AX
@@ -17926,10 +19937,10 @@ skip14:
 	ADDQ AX, 32(SP)
 	ADDQ $0x01, DX
 
-test5:
+test22:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
-	JLE  top4
+	JLE  top21
 	VZEROUPPER
 	RET
 
@@ -17979,37 +19990,85 @@ top6:
 	JNE     skip9
 	MOVQ    16(SP), BX
 	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	VMOVUPS (BX)(SI*2), Z2
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z3
 	JMP     typed8
 
 skip9:
 	MOVQ      16(SP), BX
 	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (BX)(SI*2), Z2
+	VPSLLD    $0x10, Z2, Z2
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z3
+	VPSLLD    $0x10, Z3, Z3
 
 typed8:
 	CMPB    y_Half+108(FP), $0x00
 	JNE     skip11
 	MOVQ    32(SP), BX
-	VMOVUPS (BX)(AX*4), Z1
+	VMOVUPS (BX)(AX*4), Z4
+	MOVQ    40(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z5
+	VMOVUPS (BX)(SI*2), Z6
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z7
 	JMP     typed10
 
 skip11:
 	MOVQ      32(SP), BX
-	VPMOVZXWD (BX)(AX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (BX)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	MOVQ      40(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VPMOVZXWD (BX)(SI*2), Z6
+	VPSLLD    $0x10, Z6, Z6
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z7
+	VPSLLD    $0x10, Z7, Z7
 
 typed10:
-	VSUBPS  Z1, Z0, Z0
+	VSUBPS  Z4, Z0, Z0
+	VSUBPS  Z5, Z1, Z1
+	VSUBPS  Z6, Z2, Z2
+	VSUBPS  Z7, Z3, Z3
 	CMPB    out_Half+44(FP), $0x00
 	JNE     skip13
 	MOVQ    (SP), BX
 	VMOVUPS Z0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z3, (BX)(SI*1)
 	JMP     typed12
 
 skip13:
 	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
 	VMOVDQU16 Y0, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
 
 typed12:
 	ADDQ $0x10, AX
@@ -18028,40 +20087,197 @@ test7:
 	JNE       skip16
 	MOVQ      16(SP), BX
 	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	VMOVUPS.Z (BX)(SI*2), K1, Z2
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z3
 	JMP       typed15
 
 skip16:
 	MOVQ        16(SP), BX
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
 
 typed15:
 	CMPB      y_Half+108(FP), $0x00
 	JNE       skip18
 	MOVQ      32(SP), BX
-	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z4
+	MOVQ      40(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z5
+	VMOVUPS.Z (BX)(SI*2), K1, Z6
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z7
 	JMP       typed17
 
 skip18:
 	MOVQ        32(SP), BX
-	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
-	VPSLLD      $0x10, Z1, Z1
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
+	VPSLLD      $0x10, Z5, Z5
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
+	VPSLLD      $0x10, Z6, Z6
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
+	VPSLLD      $0x10, Z7, Z7
 
 typed17:
-	VSUBPS  Z1, Z0, Z0
+	VSUBPS  Z4, Z0, Z0
+	VSUBPS  Z5, Z1, Z1
+	VSUBPS  Z6, Z2, Z2
+	VSUBPS  Z7, Z3, Z3
 	CMPB    out_Half+44(FP), $0x00
 	JNE     skip20
 	MOVQ    (SP), BX
 	VMOVUPS Z0, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), AX
+	VMOVUPS Z1, K1, (AX)(SI*1)
+	VMOVUPS Z2, K1, (AX)(SI*2)
+	LEAQ    (AX)(SI*2), AX
+	VMOVUPS Z3, K1, (AX)(SI*1)
 	JMP     typed19
 
 skip20:
 	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
 	VMOVDQU16 Y0, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), AX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*2)
+	LEAQ      (AX)(SI*2), AX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
 
 typed19:
 skip14:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, DX
+
+test5:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test22
+
+top21:
+	XORQ AX, AX
+	JMP  test24
+
+top23:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip26
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed25
+
+skip26:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+
+typed25:
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip28
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed27
+
+skip28:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+
+typed27:
+	VSUBPS  Z1, Z0, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip30
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed29
+
+skip30:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+
+typed29:
+	ADDQ $0x10, AX
+
+test24:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top23
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip31
+	MOVQ      $-1, SI
+	BZHIQ     BX, SI, BX
+	KMOVW     BX, K1
+	CMPB      x_Half+76(FP), $0x00
+	JNE       skip33
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed32
+
+skip33:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed32:
+	CMPB      y_Half+108(FP), $0x00
+	JNE       skip35
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed34
+
+skip35:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+
+typed34:
+	VSUBPS  Z1, Z0, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip37
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed36
+
+skip37:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+
+typed36:
+skip31:
 	MOVQ 8(SP), AX
 	ADDQ AX, (SP)
 	MOVQ 24(SP), AX
@@ -18070,10 +20286,10 @@ skip14:
 	ADDQ AX, 32(SP)
 	ADDQ $0x01, DX
 
-test5:
+test22:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
-	JLE  top4
+	JLE  top21
 	VZEROUPPER
 	RET
 
@@ -18123,37 +20339,85 @@ top6:
 	JNE     skip9
 	MOVQ    16(SP), BX
 	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	VMOVUPS (BX)(SI*2), Z2
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z3
 	JMP     typed8
 
 skip9:
 	MOVQ      16(SP), BX
 	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (BX)(SI*2), Z2
+	VPSLLD    $0x10, Z2, Z2
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z3
+	VPSLLD    $0x10, Z3, Z3
 
 typed8:
 	CMPB    y_Half+108(FP), $0x00
 	JNE     skip11
 	MOVQ    32(SP), BX
-	VMOVUPS (BX)(AX*4), Z1
+	VMOVUPS (BX)(AX*4), Z4
+	MOVQ    40(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z5
+	VMOVUPS (BX)(SI*2), Z6
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z7
 	JMP     typed10
 
 skip11:
 	MOVQ      32(SP), BX
-	VPMOVZXWD (BX)(AX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (BX)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	MOVQ      40(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VPMOVZXWD (BX)(SI*2), Z6
+	VPSLLD    $0x10, Z6, Z6
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z7
+	VPSLLD    $0x10, Z7, Z7
 
 typed10:
-	VMULPS  Z1, Z0, Z0
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMULPS  Z6, Z2, Z2
+	VMULPS  Z7, Z3, Z3
 	CMPB    out_Half+44(FP), $0x00
 	JNE     skip13
 	MOVQ    (SP), BX
 	VMOVUPS Z0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z3, (BX)(SI*1)
 	JMP     typed12
 
 skip13:
 	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
 	VMOVDQU16 Y0, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
 
 typed12:
 	ADDQ $0x10, AX
@@ -18172,40 +20436,197 @@ test7:
 	JNE       skip16
 	MOVQ      16(SP), BX
 	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	VMOVUPS.Z (BX)(SI*2), K1, Z2
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z3
 	JMP       typed15
 
 skip16:
 	MOVQ        16(SP), BX
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
 
 typed15:
 	CMPB      y_Half+108(FP), $0x00
 	JNE       skip18
 	MOVQ      32(SP), BX
-	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z4
+	MOVQ      40(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z5
+	VMOVUPS.Z (BX)(SI*2), K1, Z6
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z7
 	JMP       typed17
 
 skip18:
 	MOVQ        32(SP), BX
-	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
-	VPSLLD      $0x10, Z1, Z1
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
+	VPSLLD      $0x10, Z5, Z5
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
+	VPSLLD      $0x10, Z6, Z6
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
+	VPSLLD      $0x10, Z7, Z7
 
 typed17:
-	VMULPS  Z1, Z0, Z0
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMULPS  Z6, Z2, Z2
+	VMULPS  Z7, Z3, Z3
 	CMPB    out_Half+44(FP), $0x00
 	JNE     skip20
 	MOVQ    (SP), BX
 	VMOVUPS Z0, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), AX
+	VMOVUPS Z1, K1, (AX)(SI*1)
+	VMOVUPS Z2, K1, (AX)(SI*2)
+	LEAQ    (AX)(SI*2), AX
+	VMOVUPS Z3, K1, (AX)(SI*1)
 	JMP     typed19
 
 skip20:
 	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
 	VMOVDQU16 Y0, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), AX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*2)
+	LEAQ      (AX)(SI*2), AX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
 
 typed19:
 skip14:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, DX
+
+test5:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test22
+
+top21:
+	XORQ AX, AX
+	JMP  test24
+
+top23:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip26
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed25
+
+skip26:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+
+typed25:
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip28
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed27
+
+skip28:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+
+typed27:
+	VMULPS  Z1, Z0, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip30
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed29
+
+skip30:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+
+typed29:
+	ADDQ $0x10, AX
+
+test24:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top23
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip31
+	MOVQ      $-1, SI
+	BZHIQ     BX, SI, BX
+	KMOVW     BX, K1
+	CMPB      x_Half+76(FP), $0x00
+	JNE       skip33
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed32
+
+skip33:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed32:
+	CMPB      y_Half+108(FP), $0x00
+	JNE       skip35
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed34
+
+skip35:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+
+typed34:
+	VMULPS  Z1, Z0, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip37
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed36
+
+skip37:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+
+typed36:
+skip31:
 	MOVQ 8(SP), AX
 	ADDQ AX, (SP)
 	MOVQ 24(SP), AX
@@ -18214,10 +20635,10 @@ skip14:
 	ADDQ AX, 32(SP)
 	ADDQ $0x01, DX
 
-test5:
+test22:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
-	JLE  top4
+	JLE  top21
 	VZEROUPPER
 	RET
 
@@ -18267,37 +20688,85 @@ top6:
 	JNE     skip9
 	MOVQ    16(SP), BX
 	VMOVUPS (BX)(AX*4), Z0
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z1
+	VMOVUPS (BX)(SI*2), Z2
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z3
 	JMP     typed8
 
 skip9:
 	MOVQ      16(SP), BX
 	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (BX)(SI*2), Z2
+	VPSLLD    $0x10, Z2, Z2
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z3
+	VPSLLD    $0x10, Z3, Z3
 
 typed8:
 	CMPB    y_Half+108(FP), $0x00
 	JNE     skip11
 	MOVQ    32(SP), BX
-	VMOVUPS (BX)(AX*4), Z1
+	VMOVUPS (BX)(AX*4), Z4
+	MOVQ    40(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Z5
+	VMOVUPS (BX)(SI*2), Z6
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS (BX)(SI*1), Z7
 	JMP     typed10
 
 skip11:
 	MOVQ      32(SP), BX
-	VPMOVZXWD (BX)(AX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (BX)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	MOVQ      40(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	VPMOVZXWD (BX)(SI*1), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VPMOVZXWD (BX)(SI*2), Z6
+	VPSLLD    $0x10, Z6, Z6
+	LEAQ      (BX)(SI*2), BX
+	VPMOVZXWD (BX)(SI*1), Z7
+	VPSLLD    $0x10, Z7, Z7
 
 typed10:
-	VDIVPS  Z1, Z0, Z0
+	VDIVPS  Z4, Z0, Z0
+	VDIVPS  Z5, Z1, Z1
+	VDIVPS  Z6, Z2, Z2
+	VDIVPS  Z7, Z3, Z3
 	CMPB    out_Half+44(FP), $0x00
 	JNE     skip13
 	MOVQ    (SP), BX
 	VMOVUPS Z0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	LEAQ    (BX)(SI*2), BX
+	VMOVUPS Z3, (BX)(SI*1)
 	JMP     typed12
 
 skip13:
 	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
 	VMOVDQU16 Y0, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), BX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, (BX)(SI*2)
+	LEAQ      (BX)(SI*2), BX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, (BX)(SI*1)
 
 typed12:
 	ADDQ $0x10, AX
@@ -18316,40 +20785,197 @@ test7:
 	JNE       skip16
 	MOVQ      16(SP), BX
 	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	MOVQ      24(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
+	VMOVUPS.Z (BX)(SI*2), K1, Z2
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z3
 	JMP       typed15
 
 skip16:
 	MOVQ        16(SP), BX
 	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
 	VPSLLD      $0x10, Z0, Z0
+	MOVQ        24(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z2
+	VPSLLD      $0x10, Z2, Z2
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z3
+	VPSLLD      $0x10, Z3, Z3
 
 typed15:
 	CMPB      y_Half+108(FP), $0x00
 	JNE       skip18
 	MOVQ      32(SP), BX
-	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VMOVUPS.Z (BX)(AX*4), K1, Z4
+	MOVQ      40(SP), SI
+	LEAQ      (BX)(AX*4), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z5
+	VMOVUPS.Z (BX)(SI*2), K1, Z6
+	LEAQ      (BX)(SI*2), BX
+	VMOVUPS.Z (BX)(SI*1), K1, Z7
 	JMP       typed17
 
 skip18:
 	MOVQ        32(SP), BX
-	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
-	VPSLLD      $0x10, Z1, Z1
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z4
+	VPSLLD      $0x10, Z4, Z4
+	MOVQ        40(SP), SI
+	LEAQ        (BX)(AX*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z5
+	VPSLLD      $0x10, Z5, Z5
+	VPMOVZXWD.Z (BX)(SI*2), K1, Z6
+	VPSLLD      $0x10, Z6, Z6
+	LEAQ        (BX)(SI*2), BX
+	VPMOVZXWD.Z (BX)(SI*1), K1, Z7
+	VPSLLD      $0x10, Z7, Z7
 
 typed17:
-	VDIVPS  Z1, Z0, Z0
+	VDIVPS  Z4, Z0, Z0
+	VDIVPS  Z5, Z1, Z1
+	VDIVPS  Z6, Z2, Z2
+	VDIVPS  Z7, Z3, Z3
 	CMPB    out_Half+44(FP), $0x00
 	JNE     skip20
 	MOVQ    (SP), BX
 	VMOVUPS Z0, K1, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), AX
+	VMOVUPS Z1, K1, (AX)(SI*1)
+	VMOVUPS Z2, K1, (AX)(SI*2)
+	LEAQ    (AX)(SI*2), AX
+	VMOVUPS Z3, K1, (AX)(SI*1)
 	JMP     typed19
 
 skip20:
 	MOVQ      (SP), BX
 	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
 	VMOVDQU16 Y0, K1, (BX)(AX*2)
+	MOVQ      8(SP), SI
+	LEAQ      (BX)(AX*2), AX
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*2)
+	LEAQ      (AX)(SI*2), AX
+	LONG $0x487ef262; WORD $0xc372 // VCVTNEPS2BF16 Z3, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*1)
 
 typed19:
 skip14:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x04, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, DX
+
+test5:
+	LEAQ 4(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test22
+
+top21:
+	XORQ AX, AX
+	JMP  test24
+
+top23:
+	CMPB    x_Half+76(FP), $0x00
+	JNE     skip26
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Z0
+	JMP     typed25
+
+skip26:
+	MOVQ      16(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+
+typed25:
+	CMPB    y_Half+108(FP), $0x00
+	JNE     skip28
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Z1
+	JMP     typed27
+
+skip28:
+	MOVQ      32(SP), BX
+	VPMOVZXWD (BX)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+
+typed27:
+	VDIVPS  Z1, Z0, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip30
+	MOVQ    (SP), BX
+	VMOVUPS Z0, (BX)(AX*4)
+	JMP     typed29
+
+skip30:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, (BX)(AX*2)
+
+typed29:
+	ADDQ $0x10, AX
+
+test24:
+	LEAQ      16(AX), BX
+	CMPQ      BX, CX
+	JLE       top23
+	MOVQ      CX, BX
+	SUBQ      AX, BX
+	JEQ       skip31
+	MOVQ      $-1, SI
+	BZHIQ     BX, SI, BX
+	KMOVW     BX, K1
+	CMPB      x_Half+76(FP), $0x00
+	JNE       skip33
+	MOVQ      16(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	JMP       typed32
+
+skip33:
+	MOVQ        16(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z0
+	VPSLLD      $0x10, Z0, Z0
+
+typed32:
+	CMPB      y_Half+108(FP), $0x00
+	JNE       skip35
+	MOVQ      32(SP), BX
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	JMP       typed34
+
+skip35:
+	MOVQ        32(SP), BX
+	VPMOVZXWD.Z (BX)(AX*2), K1, Z1
+	VPSLLD      $0x10, Z1, Z1
+
+typed34:
+	VDIVPS  Z1, Z0, Z0
+	CMPB    out_Half+44(FP), $0x00
+	JNE     skip37
+	MOVQ    (SP), BX
+	VMOVUPS Z0, K1, (BX)(AX*4)
+	JMP     typed36
+
+skip37:
+	MOVQ      (SP), BX
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVDQU16 Y0, K1, (BX)(AX*2)
+
+typed36:
+skip31:
 	MOVQ 8(SP), AX
 	ADDQ AX, (SP)
 	MOVQ 24(SP), AX
@@ -18358,10 +20984,10 @@ skip14:
 	ADDQ AX, 32(SP)
 	ADDQ $0x01, DX
 
-test5:
+test22:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
-	JLE  top4
+	JLE  top21
 	VZEROUPPER
 	RET
 
@@ -30370,11 +32996,25 @@ top4:
 top6:
 	MOVQ    16(SP), BX
 	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Y1
+	VMOVUPS (BX)(SI*2), Y2
 	MOVQ    32(SP), BX
-	VMOVUPS (BX)(AX*4), Y1
-	VADDPS  Y1, Y0, Y0
+	VMOVUPS (BX)(AX*4), Y3
+	MOVQ    40(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Y4
+	VMOVUPS (BX)(SI*2), Y5
+	VADDPS  Y3, Y0, Y0
+	VADDPS  Y4, Y1, Y1
+	VADDPS  Y5, Y2, Y2
 	MOVQ    (SP), BX
 	VMOVUPS Y0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
 	ADDQ    $0x08, AX
 
 test7:
@@ -30389,13 +33029,77 @@ test7:
 	VMOVUPS    32(SI)(BX*4), Y0
 	MOVQ       16(SP), BX
 	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y2
+	VMASKMOVPS (BX)(SI*2), Y0, Y3
+	MOVQ       32(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y5
+	VMASKMOVPS (BX)(SI*2), Y0, Y6
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+	VADDPS     Y6, Y3, Y3
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), AX
+	VMASKMOVPS Y2, Y0, (AX)(SI*1)
+	VMASKMOVPS Y3, Y0, (AX)(SI*2)
+
+skip8:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x03, DX
+
+test5:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test10
+
+top9:
+	XORQ AX, AX
+	JMP  test12
+
+top11:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VADDPS  Y1, Y0, Y0
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
+
+test12:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top11
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip13
+	LEAQ       avx2Ones<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y0
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
 	MOVQ       32(SP), BX
 	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	MOVQ       (SP), BX
 	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip8:
+skip13:
 	MOVQ 8(SP), AX
 	ADDQ AX, (SP)
 	MOVQ 24(SP), AX
@@ -30404,10 +33108,10 @@ skip8:
 	ADDQ AX, 32(SP)
 	ADDQ $0x01, DX
 
-test5:
+test10:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
-	JLE  top4
+	JLE  top9
 	VZEROUPPER
 	RET
 
@@ -30455,11 +33159,25 @@ top4:
 top6:
 	MOVQ    16(SP), BX
 	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Y1
+	VMOVUPS (BX)(SI*2), Y2
 	MOVQ    32(SP), BX
-	VMOVUPS (BX)(AX*4), Y1
-	VSUBPS  Y1, Y0, Y0
+	VMOVUPS (BX)(AX*4), Y3
+	MOVQ    40(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Y4
+	VMOVUPS (BX)(SI*2), Y5
+	VSUBPS  Y3, Y0, Y0
+	VSUBPS  Y4, Y1, Y1
+	VSUBPS  Y5, Y2, Y2
 	MOVQ    (SP), BX
 	VMOVUPS Y0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
 	ADDQ    $0x08, AX
 
 test7:
@@ -30474,13 +33192,77 @@ test7:
 	VMOVUPS    32(SI)(BX*4), Y0
 	MOVQ       16(SP), BX
 	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y2
+	VMASKMOVPS (BX)(SI*2), Y0, Y3
+	MOVQ       32(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y5
+	VMASKMOVPS (BX)(SI*2), Y0, Y6
+	VSUBPS     Y4, Y1, Y1
+	VSUBPS     Y5, Y2, Y2
+	VSUBPS     Y6, Y3, Y3
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), AX
+	VMASKMOVPS Y2, Y0, (AX)(SI*1)
+	VMASKMOVPS Y3, Y0, (AX)(SI*2)
+
+skip8:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x03, DX
+
+test5:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test10
+
+top9:
+	XORQ AX, AX
+	JMP  test12
+
+top11:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VSUBPS  Y1, Y0, Y0
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
+
+test12:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top11
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip13
+	LEAQ       avx2Ones<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y0
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
 	MOVQ       32(SP), BX
 	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
 	MOVQ       (SP), BX
 	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip8:
+skip13:
 	MOVQ 8(SP), AX
 	ADDQ AX, (SP)
 	MOVQ 24(SP), AX
@@ -30489,10 +33271,10 @@ skip8:
 	ADDQ AX, 32(SP)
 	ADDQ $0x01, DX
 
-test5:
+test10:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
-	JLE  top4
+	JLE  top9
 	VZEROUPPER
 	RET
 
@@ -30540,11 +33322,25 @@ top4:
 top6:
 	MOVQ    16(SP), BX
 	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Y1
+	VMOVUPS (BX)(SI*2), Y2
 	MOVQ    32(SP), BX
-	VMOVUPS (BX)(AX*4), Y1
-	VMULPS  Y1, Y0, Y0
+	VMOVUPS (BX)(AX*4), Y3
+	MOVQ    40(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Y4
+	VMOVUPS (BX)(SI*2), Y5
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y5, Y2, Y2
 	MOVQ    (SP), BX
 	VMOVUPS Y0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
 	ADDQ    $0x08, AX
 
 test7:
@@ -30559,13 +33355,77 @@ test7:
 	VMOVUPS    32(SI)(BX*4), Y0
 	MOVQ       16(SP), BX
 	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y2
+	VMASKMOVPS (BX)(SI*2), Y0, Y3
+	MOVQ       32(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y5
+	VMASKMOVPS (BX)(SI*2), Y0, Y6
+	VMULPS     Y4, Y1, Y1
+	VMULPS     Y5, Y2, Y2
+	VMULPS     Y6, Y3, Y3
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), AX
+	VMASKMOVPS Y2, Y0, (AX)(SI*1)
+	VMASKMOVPS Y3, Y0, (AX)(SI*2)
+
+skip8:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x03, DX
+
+test5:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test10
+
+top9:
+	XORQ AX, AX
+	JMP  test12
+
+top11:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VMULPS  Y1, Y0, Y0
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
+
+test12:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top11
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip13
+	LEAQ       avx2Ones<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y0
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
 	MOVQ       32(SP), BX
 	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	MOVQ       (SP), BX
 	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip8:
+skip13:
 	MOVQ 8(SP), AX
 	ADDQ AX, (SP)
 	MOVQ 24(SP), AX
@@ -30574,10 +33434,10 @@ skip8:
 	ADDQ AX, 32(SP)
 	ADDQ $0x01, DX
 
-test5:
+test10:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
-	JLE  top4
+	JLE  top9
 	VZEROUPPER
 	RET
 
@@ -30625,11 +33485,25 @@ top4:
 top6:
 	MOVQ    16(SP), BX
 	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    24(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Y1
+	VMOVUPS (BX)(SI*2), Y2
 	MOVQ    32(SP), BX
-	VMOVUPS (BX)(AX*4), Y1
-	VDIVPS  Y1, Y0, Y0
+	VMOVUPS (BX)(AX*4), Y3
+	MOVQ    40(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS (BX)(SI*1), Y4
+	VMOVUPS (BX)(SI*2), Y5
+	VDIVPS  Y3, Y0, Y0
+	VDIVPS  Y4, Y1, Y1
+	VDIVPS  Y5, Y2, Y2
 	MOVQ    (SP), BX
 	VMOVUPS Y0, (BX)(AX*4)
+	MOVQ    8(SP), SI
+	LEAQ    (BX)(AX*4), BX
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
 	ADDQ    $0x08, AX
 
 test7:
@@ -30644,13 +33518,77 @@ test7:
 	VMOVUPS    32(SI)(BX*4), Y0
 	MOVQ       16(SP), BX
 	VMASKMOVPS (BX)(AX*4), Y0, Y1
+	MOVQ       24(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y2
+	VMASKMOVPS (BX)(SI*2), Y0, Y3
+	MOVQ       32(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y4
+	MOVQ       40(SP), SI
+	LEAQ       (BX)(AX*4), BX
+	VMASKMOVPS (BX)(SI*1), Y0, Y5
+	VMASKMOVPS (BX)(SI*2), Y0, Y6
+	VDIVPS     Y4, Y1, Y1
+	VDIVPS     Y5, Y2, Y2
+	VDIVPS     Y6, Y3, Y3
+	MOVQ       (SP), BX
+	VMASKMOVPS Y1, Y0, (BX)(AX*4)
+	MOVQ       8(SP), SI
+	LEAQ       (BX)(AX*4), AX
+	VMASKMOVPS Y2, Y0, (AX)(SI*1)
+	VMASKMOVPS Y3, Y0, (AX)(SI*2)
+
+skip8:
+	MOVQ   8(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, (SP)
+	MOVQ   24(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 16(SP)
+	MOVQ   40(SP), AX
+	IMUL3Q $0x03, AX, AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x03, DX
+
+test5:
+	LEAQ 3(DX), AX
+	CMPQ AX, size_Rows+0(FP)
+	JLE  top4
+	JMP  test10
+
+top9:
+	XORQ AX, AX
+	JMP  test12
+
+top11:
+	MOVQ    16(SP), BX
+	VMOVUPS (BX)(AX*4), Y0
+	MOVQ    32(SP), BX
+	VMOVUPS (BX)(AX*4), Y1
+	VDIVPS  Y1, Y0, Y0
+	MOVQ    (SP), BX
+	VMOVUPS Y0, (BX)(AX*4)
+	ADDQ    $0x08, AX
+
+test12:
+	LEAQ       8(AX), BX
+	CMPQ       BX, CX
+	JLE        top11
+	MOVQ       CX, BX
+	SUBQ       AX, BX
+	JEQ        skip13
+	LEAQ       avx2Ones<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y0
+	MOVQ       16(SP), BX
+	VMASKMOVPS (BX)(AX*4), Y0, Y1
 	MOVQ       32(SP), BX
 	VMASKMOVPS (BX)(AX*4), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
 	MOVQ       (SP), BX
 	VMASKMOVPS Y1, Y0, (BX)(AX*4)
 
-skip8:
+skip13:
 	MOVQ 8(SP), AX
 	ADDQ AX, (SP)
 	MOVQ 24(SP), AX
@@ -30659,10 +33597,10 @@ skip8:
 	ADDQ AX, 32(SP)
 	ADDQ $0x01, DX
 
-test5:
+test10:
 	LEAQ 1(DX), AX
 	CMPQ AX, size_Rows+0(FP)
-	JLE  top4
+	JLE  top9
 	VZEROUPPER
 	RET
 

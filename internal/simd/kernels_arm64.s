@@ -8303,10 +8303,43 @@ label1:
 label3:
 	ADD R3<<2, R7, R0
 	FMOVQ (R0), F0
-	ADD R3<<2, R9, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVQ (R0), F1
-	WORD $0x4e21d402 // fadd v2, v0, v1
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F3
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F4
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVQ (R0), F5
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F6
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F7
+	WORD $0x4e24d408 // fadd v8, v0, v4
+	WORD $0x4e25d420 // fadd v0, v1, v5
+	WORD $0x4e26d441 // fadd v1, v2, v6
+	WORD $0x4e27d462 // fadd v2, v3, v7
 	ADD R3<<2, R5, R0
+	FMOVQ F8, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVQ F0, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<1, R0
+	FMOVQ F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
 	FMOVQ F2, (R0)
 	ADD $4, R3
 label4:
@@ -8317,23 +8350,94 @@ label4:
 label5:
 	ADD R3<<2, R7, R0
 	FMOVS (R0), F0
-	ADD R3<<2, R9, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVS (R0), F1
-	WORD $0x4e21d402 // fadd v2, v0, v1
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F3
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F4
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVS (R0), F5
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F6
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F7
+	WORD $0x4e24d408 // fadd v8, v0, v4
+	WORD $0x4e25d420 // fadd v0, v1, v5
+	WORD $0x4e26d441 // fadd v1, v2, v6
+	WORD $0x4e27d462 // fadd v2, v3, v7
 	ADD R3<<2, R5, R0
+	FMOVS F8, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVS F0, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<1, R0
+	FMOVS F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
 	FMOVS F2, (R0)
 	ADD $1, R3
 label6:
 	ADD $1, R3, R0
 	CMP R0, R4
 	BGE label5
+	ADD R6<<2, R5
+	ADD R8<<2, R7
+	ADD R10<<2, R9
+	SUB $4, R2
+label2:
+	CMP $4, R2
+	BGE label1
+	B label8
+label7:
+	MOVD ZR, R3
+	B label10
+label9:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F1
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	ADD R3<<2, R5, R0
+	FMOVQ F2, (R0)
+	ADD $4, R3
+label10:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label9
+	B label12
+label11:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F1
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	ADD R3<<2, R5, R0
+	FMOVS F2, (R0)
+	ADD $1, R3
+label12:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label11
 	ADD R6<<0, R5
 	ADD R8<<0, R7
 	ADD R10<<0, R9
 	SUB $1, R2
-label2:
+label8:
 	CMP $1, R2
-	BGE label1
+	BGE label7
 	RET
 
 TEXT ·neonSub(SB), NOSPLIT, $0-112
@@ -8355,10 +8459,43 @@ label1:
 label3:
 	ADD R3<<2, R7, R0
 	FMOVQ (R0), F0
-	ADD R3<<2, R9, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVQ (R0), F1
-	WORD $0x4ea1d402 // fsub v2, v0, v1
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F3
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F4
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVQ (R0), F5
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F6
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F7
+	WORD $0x4ea4d408 // fsub v8, v0, v4
+	WORD $0x4ea5d420 // fsub v0, v1, v5
+	WORD $0x4ea6d441 // fsub v1, v2, v6
+	WORD $0x4ea7d462 // fsub v2, v3, v7
 	ADD R3<<2, R5, R0
+	FMOVQ F8, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVQ F0, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<1, R0
+	FMOVQ F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
 	FMOVQ F2, (R0)
 	ADD $4, R3
 label4:
@@ -8369,23 +8506,94 @@ label4:
 label5:
 	ADD R3<<2, R7, R0
 	FMOVS (R0), F0
-	ADD R3<<2, R9, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVS (R0), F1
-	WORD $0x4ea1d402 // fsub v2, v0, v1
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F3
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F4
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVS (R0), F5
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F6
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F7
+	WORD $0x4ea4d408 // fsub v8, v0, v4
+	WORD $0x4ea5d420 // fsub v0, v1, v5
+	WORD $0x4ea6d441 // fsub v1, v2, v6
+	WORD $0x4ea7d462 // fsub v2, v3, v7
 	ADD R3<<2, R5, R0
+	FMOVS F8, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVS F0, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<1, R0
+	FMOVS F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
 	FMOVS F2, (R0)
 	ADD $1, R3
 label6:
 	ADD $1, R3, R0
 	CMP R0, R4
 	BGE label5
+	ADD R6<<2, R5
+	ADD R8<<2, R7
+	ADD R10<<2, R9
+	SUB $4, R2
+label2:
+	CMP $4, R2
+	BGE label1
+	B label8
+label7:
+	MOVD ZR, R3
+	B label10
+label9:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F1
+	WORD $0x4ea1d402 // fsub v2, v0, v1
+	ADD R3<<2, R5, R0
+	FMOVQ F2, (R0)
+	ADD $4, R3
+label10:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label9
+	B label12
+label11:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F1
+	WORD $0x4ea1d402 // fsub v2, v0, v1
+	ADD R3<<2, R5, R0
+	FMOVS F2, (R0)
+	ADD $1, R3
+label12:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label11
 	ADD R6<<0, R5
 	ADD R8<<0, R7
 	ADD R10<<0, R9
 	SUB $1, R2
-label2:
+label8:
 	CMP $1, R2
-	BGE label1
+	BGE label7
 	RET
 
 TEXT ·neonMul(SB), NOSPLIT, $0-112
@@ -8407,10 +8615,43 @@ label1:
 label3:
 	ADD R3<<2, R7, R0
 	FMOVQ (R0), F0
-	ADD R3<<2, R9, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVQ (R0), F1
-	WORD $0x6e21dc02 // fmul v2, v0, v1
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F3
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F4
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVQ (R0), F5
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F6
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F7
+	WORD $0x6e24dc08 // fmul v8, v0, v4
+	WORD $0x6e25dc20 // fmul v0, v1, v5
+	WORD $0x6e26dc41 // fmul v1, v2, v6
+	WORD $0x6e27dc62 // fmul v2, v3, v7
 	ADD R3<<2, R5, R0
+	FMOVQ F8, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVQ F0, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<1, R0
+	FMOVQ F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
 	FMOVQ F2, (R0)
 	ADD $4, R3
 label4:
@@ -8421,23 +8662,94 @@ label4:
 label5:
 	ADD R3<<2, R7, R0
 	FMOVS (R0), F0
-	ADD R3<<2, R9, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVS (R0), F1
-	WORD $0x6e21dc02 // fmul v2, v0, v1
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F3
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F4
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVS (R0), F5
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F6
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F7
+	WORD $0x6e24dc08 // fmul v8, v0, v4
+	WORD $0x6e25dc20 // fmul v0, v1, v5
+	WORD $0x6e26dc41 // fmul v1, v2, v6
+	WORD $0x6e27dc62 // fmul v2, v3, v7
 	ADD R3<<2, R5, R0
+	FMOVS F8, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVS F0, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<1, R0
+	FMOVS F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
 	FMOVS F2, (R0)
 	ADD $1, R3
 label6:
 	ADD $1, R3, R0
 	CMP R0, R4
 	BGE label5
+	ADD R6<<2, R5
+	ADD R8<<2, R7
+	ADD R10<<2, R9
+	SUB $4, R2
+label2:
+	CMP $4, R2
+	BGE label1
+	B label8
+label7:
+	MOVD ZR, R3
+	B label10
+label9:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F1
+	WORD $0x6e21dc02 // fmul v2, v0, v1
+	ADD R3<<2, R5, R0
+	FMOVQ F2, (R0)
+	ADD $4, R3
+label10:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label9
+	B label12
+label11:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F1
+	WORD $0x6e21dc02 // fmul v2, v0, v1
+	ADD R3<<2, R5, R0
+	FMOVS F2, (R0)
+	ADD $1, R3
+label12:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label11
 	ADD R6<<0, R5
 	ADD R8<<0, R7
 	ADD R10<<0, R9
 	SUB $1, R2
-label2:
+label8:
 	CMP $1, R2
-	BGE label1
+	BGE label7
 	RET
 
 TEXT ·neonDiv(SB), NOSPLIT, $0-112
@@ -8459,10 +8771,43 @@ label1:
 label3:
 	ADD R3<<2, R7, R0
 	FMOVQ (R0), F0
-	ADD R3<<2, R9, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVQ (R0), F1
-	WORD $0x6e21fc02 // fdiv v2, v0, v1
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVQ (R0), F3
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F4
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVQ (R0), F5
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F6
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVQ (R0), F7
+	WORD $0x6e24fc08 // fdiv v8, v0, v4
+	WORD $0x6e25fc20 // fdiv v0, v1, v5
+	WORD $0x6e26fc41 // fdiv v1, v2, v6
+	WORD $0x6e27fc62 // fdiv v2, v3, v7
 	ADD R3<<2, R5, R0
+	FMOVQ F8, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVQ F0, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<1, R0
+	FMOVQ F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
 	FMOVQ F2, (R0)
 	ADD $4, R3
 label4:
@@ -8473,23 +8818,94 @@ label4:
 label5:
 	ADD R3<<2, R7, R0
 	FMOVS (R0), F0
-	ADD R3<<2, R9, R0
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
 	FMOVS (R0), F1
-	WORD $0x6e21fc02 // fdiv v2, v0, v1
+	ADD R3<<2, R7, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F2
+	ADD R3<<2, R7, R0
+	ADD R8<<0, R0
+	ADD R8<<1, R0
+	FMOVS (R0), F3
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F4
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	FMOVS (R0), F5
+	ADD R3<<2, R9, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F6
+	ADD R3<<2, R9, R0
+	ADD R10<<0, R0
+	ADD R10<<1, R0
+	FMOVS (R0), F7
+	WORD $0x6e24fc08 // fdiv v8, v0, v4
+	WORD $0x6e25fc20 // fdiv v0, v1, v5
+	WORD $0x6e26fc41 // fdiv v1, v2, v6
+	WORD $0x6e27fc62 // fdiv v2, v3, v7
 	ADD R3<<2, R5, R0
+	FMOVS F8, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	FMOVS F0, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<1, R0
+	FMOVS F1, (R0)
+	ADD R3<<2, R5, R0
+	ADD R6<<0, R0
+	ADD R6<<1, R0
 	FMOVS F2, (R0)
 	ADD $1, R3
 label6:
 	ADD $1, R3, R0
 	CMP R0, R4
 	BGE label5
+	ADD R6<<2, R5
+	ADD R8<<2, R7
+	ADD R10<<2, R9
+	SUB $4, R2
+label2:
+	CMP $4, R2
+	BGE label1
+	B label8
+label7:
+	MOVD ZR, R3
+	B label10
+label9:
+	ADD R3<<2, R7, R0
+	FMOVQ (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVQ (R0), F1
+	WORD $0x6e21fc02 // fdiv v2, v0, v1
+	ADD R3<<2, R5, R0
+	FMOVQ F2, (R0)
+	ADD $4, R3
+label10:
+	ADD $4, R3, R0
+	CMP R0, R4
+	BGE label9
+	B label12
+label11:
+	ADD R3<<2, R7, R0
+	FMOVS (R0), F0
+	ADD R3<<2, R9, R0
+	FMOVS (R0), F1
+	WORD $0x6e21fc02 // fdiv v2, v0, v1
+	ADD R3<<2, R5, R0
+	FMOVS F2, (R0)
+	ADD $1, R3
+label12:
+	ADD $1, R3, R0
+	CMP R0, R4
+	BGE label11
 	ADD R6<<0, R5
 	ADD R8<<0, R7
 	ADD R10<<0, R9
 	SUB $1, R2
-label2:
+label8:
 	CMP $1, R2
-	BGE label1
+	BGE label7
 	RET
 
 TEXT ·neonMin(SB), NOSPLIT, $0-112

@@ -89,10 +89,13 @@ type Unit struct {
 	partial [13*8 + 16]float32 // the largest tile, and room to start it on a cache line
 }
 
+// shortKinds has the lower tiles of each kind, if there are any.
+var shortKinds = [kinds]Kind{Dense: shortDense, Depthwise: Depthwise, BFloat16Pairs: BFloat16Pairs, Int16Pairs: shortInt16Pairs}
+
 // Multiply computes a product, in panels of columns whose part of B stays in the cache.
 func (u *Unit) Multiply(p Product) {
 	t, result := &u.tilings[p.Kind], Mixed{Data: p.C, Half: p.Half}
-	if short := &u.tilings[shortDense]; p.Kind == Dense && len(p.Rows) <= short.height {
+	if short := &u.tilings[shortKinds[p.Kind]]; len(p.Rows) <= short.height {
 		t = short
 	}
 	// The last rows are repeated up to a whole height. A tile loads all of C before it stores any, so that is harmless.

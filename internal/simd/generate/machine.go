@@ -69,12 +69,15 @@ type tileShape struct {
 type productKind string
 
 const (
-	dense         productKind = "Dense"
-	shortDense    productKind = "shortDense"
-	depthwise     productKind = "Depthwise"
-	bfloat16Pairs productKind = "BFloat16Pairs"
-	int16Pairs    productKind = "Int16Pairs"
+	dense           productKind = "Dense"
+	shortDense      productKind = "shortDense"
+	depthwise       productKind = "Depthwise"
+	bfloat16Pairs   productKind = "BFloat16Pairs"
+	int16Pairs      productKind = "Int16Pairs"
+	shortInt16Pairs productKind = "shortInt16Pairs"
 )
+
+func (k productKind) isInteger() bool { return k == int16Pairs || k == shortInt16Pairs }
 
 // machine writes vector instructions. The arguments of the function are called by their names.
 type machine interface {

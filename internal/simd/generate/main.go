@@ -47,7 +47,7 @@ func main() {
 		"transposeBlocks: " + amd64.function("transposeBlocks", amd64.field("transposeBlocks"), transposeBlocks),
 	}
 	amd64.kernels(target{newAVX512(), "avx512", "AVX-512", 16, []tileShape{
-		{dense, 8, 3, 2, false}, {depthwise, 4, 4, 1, false}, {bfloat16Pairs, 8, 3, 2, false}, {int16Pairs, 8, 2, runStep, false}, {shortDense, 4, 4, 2, false},
+		{dense, 8, 3, 2, false}, {depthwise, 4, 4, 1, false}, {bfloat16Pairs, 8, 3, 2, false}, {int16Pairs, 8, 2, runStep, false}, {shortDense, 4, 4, 2, false}, {shortInt16Pairs, 4, 3, runStep, false},
 	}}, common...)
 	amd64.kernels(target{newAVX2(), "avx2", "AVX2", 8, []tileShape{{dense, 4, 3, 4, false}, {depthwise, 4, 2, 1, false}, {int16Pairs, 4, 2, runStep, true}}}, common...)
 

@@ -16,7 +16,7 @@ func (shape tileShape) multiply(m tileMachine) {
 	}
 
 	m.finish(func() {
-		if shape.kind == int16Pairs {
+		if shape.kind.isInteger() {
 			for j, sum := range sums {
 				scale := s.slice("scale", j)
 				for _, x := range sum.rows {
@@ -62,7 +62,7 @@ func sumRuns(m tileMachine, sums []vector, sum func()) {
 }
 
 func (shape tileShape) add(m tileMachine, sums []vector) {
-	if shape.kind == int16Pairs && !shape.longRuns {
+	if shape.kind.isInteger() && !shape.longRuns {
 		shape.addRun(m, sums)
 	} else {
 		shape.addTerms(m, sums)
@@ -78,7 +78,7 @@ func (shape tileShape) loadB(m tileMachine, term int) (b []register) {
 
 // terms is the number that the kernel takes at once. They are adjacent in a.
 func (shape tileShape) terms() int {
-	if shape.kind == int16Pairs {
+	if shape.kind.isInteger() {
 		return runStep
 	}
 	return 1
