@@ -121,30 +121,6 @@ func (s streams) part(i, parts int) streams {
 // convolution computes the output of a tile, whose patch is filled, and tallies it if asked.
 type convolution func(w *worker, out simd.Matrix, t tile, tally *tally, ahead streams)
 
-// factors are the two sides of a convolution's products.
-type factors struct {
-	kind       simd.Kind
-	input      *patch // what the products read
-	weights    persistent
-	*quantiser // only for integers
-}
-
-func (c *compiler) factors(in *patch, times int, p packing, weight *graph.Tensor) *factors {
-	if p.kind == simd.Int16Pairs {
-		return c.integerFactors(in, times, p, weight, c.floats(weight))
-	}
-	return &factors{kind: p.kind, input: in, weights: c.pack(p, weight)}
-}
-
-// product starts a product with so many times of the filled patch. It still needs its tables.
-func (f *factors) product(w *worker, times int, out simd.Matrix) simd.Product {
-	p := simd.Product{Kind: f.kind, A: f.input.memory.in(w), B: f.weights.in(w), C: out.Data, Half: out.Half}
-	if f.quantiser != nil {
-		p.Run, p.Scale = f.limits.channels/2, f.quantise(w, f.input, times)
-	}
-	return p
-}
-
 // forward returns the fastest convolution of a patch.
 func (c *compiler) forward(g geometry, in *patch, tiles tiles, weight *graph.Tensor) convolution {
 	packing := g.forwardPacking()
@@ -182,14 +158,15 @@ type convOp struct {
 
 // convGeometry keeps the clips of a GRU's input apart, which lets their products be integers.
 func (c *compiler) convGeometry(op *graph.Conv) geometry {
-	if readers := c.plan.Readers(op.Out); c.products == simd.Int16Pairs && len(readers) > 0 && op.Filter == graph.Pointwise {
-		if gru, ok := readers[0].(*graph.GRU); ok && op.Weight.Size() >= leastIntegerWork/2 && op.In.Raw.Shape[3]%graph.Octet == 0 {
-			g, clips, times := c.geometry(op.Filter, op.In.Raw.Shape, op.Out.Shape), gru.Out.Shape[0], gru.Out.Shape[1]
-			g.in, g.out, g.kind = graph.Shape{clips, times, 1, g.in[3]}, graph.Shape{clips, times, 1, g.out[3]}, simd.Int16Pairs
-			return g
-		}
+	g, readers := c.geometry(op.Filter, op.In.Raw.Shape, op.Out.Shape), c.plan.Readers(op.Out)
+	if len(readers) == 0 {
+		return g
 	}
-	return c.geometry(op.Filter, op.In.Raw.Shape, op.Out.Shape)
+	if gru, ok := readers[0].(*graph.GRU); ok && c.suitsIntegerGRU(op.Weight) {
+		clips, times := gru.Out.Shape[0], gru.Out.Shape[1]
+		g.in, g.out, g.kind = graph.Shape{clips, times, 1, g.in[3]}, graph.Shape{clips, times, 1, g.out[3]}, simd.Int16Pairs
+	}
+	return g
 }
 
 func (c *compiler) newConv(op *graph.Conv, tiles tiles) *convOp {

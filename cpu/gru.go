@@ -32,7 +32,7 @@ func timeOf(direction, step, steps int) int {
 func (c *compiler) gru(op *graph.GRU) {
 	clips, steps, units := op.Out.Shape[0], op.Out.Shape[1], op.Out.Shape[2]/2
 	out, packing := c.sequence(op.Out), transposed(3*units, units, 1)
-	if c.products == simd.Int16Pairs && !c.plan.Trains() && 3*units*units >= leastIntegerWork/2 {
+	if c.suitsIntegerGRU(op.Directions[0].Hidden) {
 		packing.kind = simd.Int16Pairs
 	}
 	state := c.patch(nil, graph.Shape{1, clipsPerTask, 1, units}, clipsPerTask, 1, graph.Extent{}, graph.Extent{}, false)

@@ -28,6 +28,11 @@ func (g geometry) suitsIntegers() bool {
 		g.Kernel.Area()*inputs*g.out[2]*g.out[3] >= leastIntegerWork
 }
 
+// suitsIntegerGRU judges one of a GRU's weights, of which the two directions have one each.
+func (c *compiler) suitsIntegerGRU(weight *graph.Tensor) bool {
+	return c.products == simd.Int16Pairs && !c.plan.Trains() && weight.Shape[1]%(2*simd.RunStep) == 0 && 2*weight.Size() >= leastIntegerWork
+}
+
 // hasRectifier tells a pretrained MobileNet by its activations. Its scores are several times as sensitive to rounding as
 // those of the other networks, and integers would save it little time.
 func hasRectifier(plan *graph.Plan) bool {

@@ -2,7 +2,7 @@
 
 package simd
 
-func extendedFeatures(mode uint32) uint32
+func extendedFeatures() uint32
 func exchangeMode(mode uint32) uint32
 func transposeBlocks(size Size, out Matrix, x Matrix)
 func avx512Dense1(a []float32, b []float32, c Mixed, scale []float32, partial []float32, sum []float32, squares []float32, rows []Row, terms []Term, columns int, run int, accumulate bool, ahead [2]Stream)

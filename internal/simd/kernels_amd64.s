@@ -2,13 +2,13 @@
 
 #include "textflag.h"
 
-// func extendedFeatures(mode uint32) uint32
+// func extendedFeatures() uint32
 // Requires: CPUID
-TEXT ·extendedFeatures(SB), NOSPLIT, $0-12
+TEXT ·extendedFeatures(SB), NOSPLIT, $0-4
 	MOVL $0x00000007, AX
-	MOVL mode+0(FP), CX
+	XORL CX, CX
 	CPUID
-	MOVL CX, ret+8(FP)
+	MOVL CX, ret+0(FP)
 	RET
 
 // func exchangeMode(mode uint32) uint32

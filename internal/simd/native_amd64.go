@@ -16,7 +16,7 @@ func native() (sets []*Kernels) {
 		// VAES came with Zen 3 and Ice Lake. Most older cores have too few integer multipliers or adders to gain.
 		const vaes = 1 << 9
 		set := avx2
-		set.Int16, set.FastInt16, set.FastRun = true, extendedFeatures(0)&vaes != 0, 4*RunStep
+		set.Int16, set.FastInt16, set.FastRun = true, extendedFeatures()&vaes != 0, 4*RunStep
 		sets = append(sets, &set)
 	}
 	return sets

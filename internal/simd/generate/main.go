@@ -41,7 +41,7 @@ func main() {
 		log.Fatal(err)
 	}
 	amd64 := &output{architecture: x86{}, declarations: declarations}
-	amd64.function("extendedFeatures", amd64.field("control"), extendedFeatures)
+	amd64.function("extendedFeatures", types.NewSignatureType(nil, nil, nil, nil, types.NewTuple(types.NewParam(0, nil, "", types.Typ[types.Uint32])), false), extendedFeatures)
 	common := []string{
 		"control: " + amd64.function("exchangeMode", amd64.field("control"), control),
 		"transposeBlocks: " + amd64.function("transposeBlocks", amd64.field("transposeBlocks"), transposeBlocks),

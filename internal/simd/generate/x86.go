@@ -238,10 +238,10 @@ func control() {
 	asm.RET()
 }
 
-// extendedFeatures writes the function that returns ECX from a part of CPUID's leaf 7. It has the signature of control.
+// extendedFeatures writes the function that returns ECX from CPUID's leaf 7.
 func extendedFeatures() {
 	asm.MOVL(operand.U32(7), reg.EAX)
-	asm.MOVL(address(argument("mode")), reg.ECX)
+	asm.XORL(reg.ECX, reg.ECX)
 	asm.CPUID()
 	asm.Store(reg.ECX, asm.ReturnIndex(0))
 	asm.RET()
