@@ -110,15 +110,16 @@ func raisedCosine(window []float32, mean float64) {
 // first and all the zeros after it.
 func (m *melOp) taper(w *worker, f fft, frame int) {
 	samples, quarter := matrix(m.samples.in(w), m.hops), f.size/4
-	for n, count := 0, 0; n < quarter; n += count {
+	for n := 0; n < quarter; {
 		var x [4]simd.Matrix
-		count = quarter - n
+		count := quarter - n
 		for i := range x {
 			hop, within := (i*quarter+n)/m.Hop, (i*quarter+n)%m.Hop
 			x[i], count = samples.At(within, frame+hop), min(count, m.Hop-within)
 		}
 		q := f.quarters(f.size, n)
 		w.Split(size(count, batch), q[0], q[1], q[2], q[3], x[0], x[1], x[2], x[3], matrix(m.tapers.in(w), 4).From(n))
+		n += count
 	}
 }
 

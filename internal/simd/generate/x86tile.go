@@ -132,7 +132,7 @@ func (t *avxTile) factor(row, plane int) register {
 func (t *avxTile) accumulate(sum, factor, b register) {
 	map[productKind]func(...operand.Op){
 		dense: asm.VFMADD231PS, shortDense: asm.VFMADD231PS, depthwise: asm.VFMADD231PS,
-		bfloat16Pairs: dotBFloat16, int16Pairs: t.variant.dotIntegers, shortInt16Pairs: t.variant.dotIntegers,
+		bfloat16Pairs: dotBFloat16, int16Pairs: t.dotIntegers, shortInt16Pairs: t.dotIntegers,
 	}[t.shape.kind](factor.(operand.Op), b.(operand.Op), sum.(operand.Op))
 }
 
