@@ -76,7 +76,7 @@ func (r *Reader) nextBatch() *batch {
 	return r.spent
 }
 
-func (q *batches) release() {
+func (q *batches) releaseBatches() {
 	for _, b := range append(q.queue, q.spent) {
 		b.release()
 	}
@@ -113,7 +113,8 @@ func (r *Reader) cut(b *batch) {
 		}
 	}
 	b.tailOut = make(chan []float32, 1)
-	frameSize := max(r.Channels(), r.rate/r.Rate()) // in samples, before or after resampling
+	// Upsampling makes batches shorter, but never shorter than a decoder's history.
+	frameSize := max(r.Channels(), min(r.rate/r.Rate(), 32))
 	for size := 0; size < batchSamples && (size == 0 || !r.isLive); {
 		var p packet
 		if p, b.err = r.source.next(b.room()); b.err != nil {

@@ -139,7 +139,7 @@ func (r *Reader) Read(dst []float32) (int, error) {
 	return n, nil
 }
 
-// ReadAtMost returns the recording's samples, and decodes none beyond the limit.
+// ReadAtMost returns the recording's samples, and stops decoding soon after the limit.
 func (r *Reader) ReadAtMost(limit int) ([]float32, error) {
 	samples := make([]float32, limit) // pages that are never written cost no memory
 	n, err := r.Read(samples)
@@ -175,7 +175,7 @@ func (r *Reader) Close() {
 	if r.file != nil {
 		_ = r.file.Close()
 	}
-	r.batches.release()
+	r.releaseBatches()
 	r.held.dropBefore(r.frames)
 	r.pending, r.held, r.err = nil, nil, cmp.Or(r.err, withPath(r.name, fs.ErrClosed))
 }

@@ -10,6 +10,7 @@ import resource
 import subprocess
 import sys
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import numpy as np
 import onnxruntime
@@ -17,7 +18,7 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
-Samples = NDArray[np.float32]
+Samples: TypeAlias = NDArray[np.float32]
 BLOCK = 1 << 15  # frames, which stay in the cache
 
 
