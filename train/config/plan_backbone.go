@@ -21,7 +21,7 @@ func (p *planner) planBackbone(onGPU bool, frameSeconds float64, frameReason str
 	}
 	switch {
 	case p.TuneBlocks > 0:
-		p.choose("each step runs the backbone, and a high rate would undo what it knows", "steps", 500, "optimiser.learning_rate", 0.0003)
+		p.choose("each step runs the backbone, and a high rate would undo what it knows", "steps", 500, "dropout", 0.2, "optimiser.learning_rate", 0.0003)
 	case onGPU:
 		p.choose("only the head is trained", "steps", 4000, "dropout", 0.2, "validate_every", 10)
 	default:
