@@ -19,7 +19,7 @@ func (c Config) FirstModel(classes []string) (*model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(m.Weights, c.backbone.weights)
+	c.backbone.start(m)
 	if c.init != nil {
 		if err := m.Inherit(c.init); err != nil {
 			return nil, fmt.Errorf("cannot start from %s: %w", c.initPath, err)

@@ -92,7 +92,7 @@ func (p *planner) backboneRate(own model.Spec, frameSeconds float64) (rate int, 
 func backboneHop(own model.Spec, rate int, frameSeconds float64) int {
 	ownSeconds, hop := float64(own.FrameSamples())/float64(own.Features.Rate), own.Features.Hop
 	samples := cmp.Or(frameSeconds, ownSeconds) * float64(rate) / float64(own.Design.Encoder.TimeStride())
-	if samples >= float64(hop) {
+	if 2*samples >= float64(hop) { // it does best on the frames that it knows
 		return hop
 	}
 	return min(roundHop(max(samples, float64(hop)/finestHop)), hop)

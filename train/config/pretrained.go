@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/resct/resct-gpu/graph/nn"
@@ -116,6 +118,17 @@ func (c *Config) resumeBackbone(identity map[string]string) {
 // SetRecordedRate takes the highest rate of the labelled recordings. A model with a backbone then stays deaf above their
 // band, where its head has never heard anything.
 func (c *Config) SetRecordedRate(hz int) { c.recordedRate = hz }
+
+// start gives a new model the backbone, and scores near 0. A head learns few labelled clips by heart within a few steps,
+// and from scores of a half, agreeing with itself would then keep it undecided about all other clips.
+func (b backbone) start(m *model.Model) {
+	const absent = -3 // as a logit
+	if b.weights == nil {
+		return
+	}
+	maps.Copy(m.Weights, b.weights)
+	copy(m.Weights["frame.bias"].Float32s(), slices.Repeat([]float32{absent}, len(m.Classes)))
+}
 
 func (c Config) validateBackbone() error {
 	b := c.backbone
