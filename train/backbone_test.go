@@ -59,7 +59,7 @@ func TestARunResumesWithoutItsBackbonesFile(t *testing.T) {
 	defer func(batches int) { roundBatches = batches }(roundBatches)
 	roundBatches = 2
 	path, base := backboneFile(t), smallRunOf(t, DefaultPreset)
-	base.Reuse, base.ShortestEpoch = 2, 1
+	base.Method, base.Reuse, base.ShortestEpoch = "self-training", 2, 1
 	unbroken, broken := t.TempDir(), t.TempDir()
 	must(runQuietly(t, withPretrained(t, base, path), unbroken))(t)
 	first := must(withPretrained(t, base, path).FirstModel([]string{"any"}))(t)
@@ -124,6 +124,30 @@ func TestEveryMethodGivesTheSameInTwoParts(t *testing.T) {
 		if !slices.Equal(sums[0], sums[1]) || !(sums[0][0] > 0) {
 			t.Errorf("%s: the losses are %v in one part, and %v in two", c.Method, sums[0], sums[1])
 		}
+	}
+}
+
+func TestSelfTrainingFixesItsTeacherAndKeepsItsStudent(t *testing.T) {
+	c := paper()
+	c.Method, c.Model, c.ClipSeconds, c.Batch, c.Steps = "self-training", "efficrnn-tiny", 0.5, []int{1, 1, 1}, 4
+	set := noise(c)
+	trainer := must(newTrainer(c, set.Classes, must(newSampler(c, set, nil))(t), cpu.New()))(t)
+	defer trainer.close()
+	var moves []bool
+	for range 4 {
+		before := must(trainer.program.Read(trainer.Teacher.Parameters.Flat()))(t)
+		check(t, trainer.advance())
+		moves = append(moves, !slices.Equal(before, must(trainer.program.Read(trainer.Teacher.Parameters.Flat()))(t)))
+	}
+	if half, number, isSecond := trainer.schedule.half(3); half.steps != 2 || number != 1 || !isSecond {
+		t.Errorf("the third step is number %d of %d", number, half.steps)
+	}
+	check(t, trainer.restartStudent())
+	if got, want := must(trainer.Student.Buffers().Read(trainer.program))(t), must(c.FirstModel(set.Classes))(t).Weights; !slices.Equal(got["frame.weight"].Float32s(), want["frame.weight"].Float32s()) {
+		t.Error("the student did not start anew")
+	}
+	if !slices.Equal(moves, []bool{true, true, false, false}) || trainer.kept() != trainer.Student {
+		t.Errorf("the teacher moves in the steps %v", moves)
 	}
 }
 

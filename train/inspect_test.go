@@ -42,7 +42,7 @@ func TestInspectionShowsEachMethodsViews(t *testing.T) {
 		if c.Method == "pi-model" { // the example's
 			continue
 		}
-		if !slices.Contains([]string{"resct", "fixmatch", "uda"}, c.Method) {
+		if !slices.Contains([]string{"resct", "fixmatch", "uda", "self-training"}, c.Method) {
 			if !slices.Equal(plain, []bool{true, true}) {
 				t.Errorf("%s: the views equal the reference: %v", c.Method, plain)
 			}

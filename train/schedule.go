@@ -8,6 +8,7 @@ type schedule struct {
 	warmUp            float64 // in steps
 	memory            float64 // the most steps that the teacher averages over
 	decay             float64 // the teacher's highest
+	isTwice           bool    // each half of the run has a schedule of its own
 }
 
 func newSchedule(c Config, epochSteps int) schedule {
@@ -15,7 +16,21 @@ func newSchedule(c Config, epochSteps int) schedule {
 	if steps == 0 {
 		steps = c.Epochs * epochSteps
 	}
-	return schedule{steps, epochSteps, c.WarmUp * float64(steps), c.TeacherMemory * float64(steps), c.TeacherDecay}
+	return schedule{steps, epochSteps, c.WarmUp * float64(steps), c.TeacherMemory * float64(steps), c.TeacherDecay, false}
+}
+
+// half returns the schedule that a step follows, and its number there.
+func (s schedule) half(step int) (_ schedule, number int, isSecond bool) {
+	if !s.isTwice {
+		return s, step, false
+	}
+	first := (s.steps + 1) / 2
+	length := first
+	if isSecond = step > first; isSecond {
+		length, step = s.steps-first, step-first
+	}
+	share := float64(length) / float64(s.steps)
+	return schedule{length, s.epochSteps, share * s.warmUp, share * s.memory, s.decay, false}, step, isSecond
 }
 
 // ramp rises to 1 over the warm-up.
@@ -26,6 +41,7 @@ func (s schedule) ramp(step int) float64 {
 
 // rate is the share of the learning rate: the ramp, then a half cosine down to 0.
 func (s schedule) rate(step int) float64 {
+	s, step, _ = s.half(step)
 	past := float64(step) - s.warmUp
 	if past <= 0 {
 		return s.ramp(step)

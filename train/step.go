@@ -1,7 +1,6 @@
 package train
 
 import (
-	"cmp"
 	"math"
 	"strings"
 
@@ -66,21 +65,33 @@ func (s *step) draw(number int) method.Draws {
 
 // feed sets every input of the program's next run. It is all that the host does for a step.
 func (s *step) feed(p *graph.Program, clips []dataset.Clip, d method.Draws, plan schedule, number int) {
-	s.Feed(p, clips, d, s.config.TeacherWeight*plan.ramp(number))
+	plan, number, isSecond := plan.half(number)
+	ramp, teacherShare := plan.ramp(number), plan.teacherShare(number)
+	if isSecond {
+		ramp, teacherShare = 1, 0
+	} else if s.TrainsTwice {
+		ramp = 0
+	}
+	s.Feed(p, clips, d, s.config.TeacherWeight*ramp)
 	graph.Fill[graph.AdamWRates](p, s.rates)[0] = graph.AdamWRates{
 		LearningRate:       float32(s.config.LearningRate * plan.rate(number)),
 		MeanCorrection:     float32(1 - math.Pow(beta1, float64(number))),
 		VarianceCorrection: float32(1 - math.Pow(beta2, float64(number))),
-		AverageShare:       float32(plan.teacherShare(number)),
+		AverageShare:       float32(teacherShare),
 	}
 }
 
 // kept is the network that becomes the model.
-func (s *step) kept() *model.Network { return cmp.Or(s.Teacher, s.Student) }
+func (s *step) kept() *model.Network {
+	if s.Teacher == nil || s.TrainsTwice {
+		return s.Student
+	}
+	return s.Teacher
+}
 
 func (s *step) keptWeights(state nn.State) nn.State {
 	prefix, weights := studentPrefix, nn.State{}
-	if s.Teacher != nil {
+	if s.kept() == s.Teacher {
 		prefix = teacherPrefix
 	}
 	for name, values := range state {

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -31,6 +32,7 @@ func newTrainer(c Config, classes []string, clips *sampler, backend graph.Backen
 	}
 	labelling := method.Labelling{HasUnknown: clips.hasUnknown(), EventWeights: eventWeights(clips.eventShares(len(classes)), c.EventShare)}
 	t := &trainer{step: recordStep(c, initial.Spec, clips.layout(), labelling), sampler: clips, ahead: *clips, schedule: newSchedule(c, clips.epochSteps())}
+	t.schedule.isTwice = t.TrainsTwice
 	g, err := t.loadBackbone(initial, backend)
 	if err == nil {
 		t.program, err = g.Load(backend)
@@ -38,7 +40,7 @@ func newTrainer(c Config, classes []string, clips *sampler, backend graph.Backen
 	if err != nil {
 		return nil, errors.Join(t.explain(err, backend), t.close())
 	}
-	for _, network := range []*model.Network{t.Student, t.kept()} {
+	for _, network := range []*model.Network{t.Student, cmp.Or(t.Teacher, t.Student)} {
 		if err := network.Buffers().Write(t.program, initial.Weights); err != nil {
 			return nil, errors.Join(err, t.close())
 		}
@@ -88,9 +90,36 @@ func (t *trainer) usedParts() []part {
 // prefetchSteps is how far ahead clips are read from the disk: about a tenth of a second on a GPU.
 const prefetchSteps = 8
 
+// restartStudent puts its parameters and the optimiser back as they began.
+func (t *trainer) restartStudent() error {
+	first, err := t.config.FirstModel(t.Spec.Classes)
+	if err != nil {
+		return err
+	}
+	state, err := t.state.Read(t.program)
+	if err != nil {
+		return err
+	}
+	if err := t.state.Check(state); err != nil { // the restart would hide it
+		return divergence{err}
+	}
+	for _, entry := range t.Student.Parameters.Entries() {
+		state[studentPrefix+entry.Name] = first.Weights[entry.Name]
+		clear(state[meanPrefix+entry.Name].Float32s())
+		clear(state[variancePrefix+entry.Name].Float32s())
+	}
+	return t.state.Write(t.program, state)
+}
+
 // advance starts the next step, and does not wait for it.
 func (t *trainer) advance() error {
-	if t.done++; t.embedder != nil {
+	t.done++
+	if _, number, isSecond := t.schedule.half(t.done); isSecond && number == 1 {
+		if err := t.restartStudent(); err != nil {
+			return err
+		}
+	}
+	if t.embedder != nil {
 		return t.advanceHead()
 	}
 	go dataset.Prefetch(t.ahead.clips(t.done + prefetchSteps))

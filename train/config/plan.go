@@ -16,7 +16,7 @@ import (
 // The settings that a plan chooses.
 var (
 	hearingKeys = []string{"features.rate", "features.mel_corner", "features.hop", "features.window", "clip_seconds"}
-	plannedKeys = append([]string{"model", "batch", "steps", "dropout", "validate_every", "by_class", "event_share", "fit_filters", "soft_edges", "shift", "network.keep_frequency", "strong_view.rate", "weak_view.rate", "reuse", "optimiser.learning_rate"}, hearingKeys...)
+	plannedKeys = append([]string{"model", "batch", "steps", "dropout", "validate_every", "by_class", "event_share", "fit_filters", "soft_edges", "shift", "network.keep_frequency", "strong_view.rate", "weak_view.rate", "reuse", "method", "optimiser.learning_rate"}, hearingKeys...)
 )
 
 // NeedsPlan reports whether some settings are left open.

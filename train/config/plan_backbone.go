@@ -19,13 +19,16 @@ func (p *planner) planBackbone(onGPU bool, frameSeconds float64, frameReason str
 		p.suggestBackbone(frameSeconds)
 		return
 	}
+	if p.TuneBlocks == 0 {
+		p.choose("a first head labels the unlabelled audio for a second", "method", "self-training")
+	}
 	switch {
 	case p.TuneBlocks > 0:
 		p.choose("each step runs the backbone, and a high rate would undo what it knows", "steps", 500, "dropout", 0.2, "optimiser.learning_rate", 0.0003)
 	case onGPU:
 		p.choose("only the head is trained", "steps", 4000, "dropout", 0.2, "validate_every", 10)
 	default:
-		p.choose("the backbone is most of a step's work, so its results are used again", "reuse", 8, "steps", 2304)
+		p.choose("the backbone is most of a step's work, so its results are used again", "reuse", 8, "steps", 1280)
 	}
 
 	own, _ := model.Named(p.Model)

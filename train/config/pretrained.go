@@ -123,7 +123,7 @@ func (c *Config) SetRecordedRate(hz int) { c.recordedRate = hz }
 // and from scores of a half, agreeing with itself would then keep it undecided about all other clips.
 func (b backbone) start(m *model.Model) {
 	const absent = -3 // as a logit
-	if b.weights == nil {
+	if b.source == "" {
 		return
 	}
 	maps.Copy(m.Weights, b.weights)

@@ -33,7 +33,7 @@ func (c *Config) settings() []setting {
 		{key: "model", value: networkChoice(&c.Model), paper: "efficrnn",
 			help: "The network: efficrnn, efficrnn-tiny (for CPUs), crnn, grouped-crnn or awam-crnn."},
 		{key: "method", value: choice(&c.Method, method.Names()), paper: "resct",
-			help: "resct, supervised, mean-teacher, uda, fixmatch, ict, sct or rct."},
+			help: "resct, supervised, mean-teacher, uda, fixmatch, self-training, ict, sct or rct."},
 		{key: "loss", value: choice(&c.Loss, method.Losses()), paper: "bce", help: "The supervised loss: bce, afl or cre."},
 		{key: InitKey, value: c.initValue(), example: "runs/first",
 			help: "A run folder or model file to fine-tune. Leave out model, clip_seconds, features and network to take over its own."},
@@ -82,7 +82,7 @@ func (c *Config) settings() []setting {
 			help: "The highest weight of the consistency terms. ict and sct take seven eighths of it."},
 
 		{key: "strong_view.rate", value: toggle(&c.StrongView.Rate), paper: true, heading: "\n# Augmentation\n\n",
-			help: "What the two views of resct, uda and fixmatch draw at random: the sampling rate, and the window's duration."},
+			help: "What the two views of resct, uda, fixmatch and self-training draw at random: the sampling rate, and the window's duration."},
 		{key: "strong_view.window", value: toggle(&c.StrongView.Window), paper: true},
 		{key: "weak_view.rate", value: toggle(&c.WeakView.Rate), paper: true},
 		{key: "weak_view.window", value: toggle(&c.WeakView.Window)},

@@ -127,6 +127,13 @@ var equations64 = map[string]struct {
 	"uda": {"fq", func(s scene) float64 {
 		return s.pseudoLabel(func(q float64) float64 { return 1 / (1 + math.Exp(-math.Log(q/(1-q))/0.4)) })
 	}},
+	"self-training": {"fg", func(s scene) float64 {
+		if s.Unlabeled == 0 {
+			return s.sup()
+		}
+		against := func(p, q float64) float64 { return entropy64(p, indicator(q > 0.5)) }
+		return s.sup() + s.ramp*means(against, s.passes[0].part(s.Labelled(), s.Clips()), s.stopped[1])
+	}},
 	"resct": {"fgq", func(s scene) float64 {
 		f, g, l, n := s.passes[0], s.stopped[1], s.Labelled(), s.Clips()
 		loss := s.sup() + 2*s.ramp*(means(square64, f.part(0, l), g.part(0, l))+means(square64, f.part(l, n), g.part(l, n)))

@@ -20,14 +20,15 @@ type Method struct {
 }
 
 var methods = map[string]Method{
-	"resct":        {Record: resct},
-	"supervised":   {Record: supervised, Copies: Layout{Strong: 1, Weak: 1}},
-	"mean-teacher": {Record: func(s *Step) { MeanTeacher(s, s.PlainView(), 1) }},
-	"uda":          {Record: uda},
-	"fixmatch":     {Record: fixMatch},
-	"ict":          {Record: ict},
-	"sct":          {Record: sct},
-	"rct":          {Record: rct, Copies: Layout{rctCopies, rctCopies, rctCopies}},
+	"resct":         {Record: resct},
+	"supervised":    {Record: supervised, Copies: Layout{Strong: 1, Weak: 1}},
+	"mean-teacher":  {Record: func(s *Step) { MeanTeacher(s, s.PlainView(), 1) }},
+	"uda":           {Record: uda},
+	"fixmatch":      {Record: fixMatch},
+	"self-training": {Record: selfTraining},
+	"ict":           {Record: ict},
+	"sct":           {Record: sct},
+	"rct":           {Record: rct, Copies: Layout{rctCopies, rctCopies, rctCopies}},
 }
 
 var losses = map[string]Loss{"bce": Prediction.Entropy, "afl": afl, "cre": cre}

@@ -33,6 +33,7 @@ type Step struct {
 	Spec             model.Spec
 	Graph            *graph.Graph
 	Student, Teacher *model.Network // Teacher is nil unless the method runs one
+	TrainsTwice      bool           // halfway, the teacher is fixed and the student starts anew; the student becomes the model
 	Views            []View
 	Embeddings       []Embedding
 	Terms            []Term
