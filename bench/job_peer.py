@@ -86,7 +86,7 @@ class Detector:
                 clip[:filled] = clip[stride:]
             clip[filled : filled + len(block)] = block
             filled += len(block)
-        clip[filled:] = 0
+        clip[filled:] = 0 if parts else np.pad(clip[:filled], (0, len(clip) - filled), self.about["padding"])[filled:]
         score()
         return np.concatenate(parts)[: -(-total // self.frame)]
 

@@ -111,6 +111,10 @@ func (b *builder) reshape(x string, shape ...int) string {
 	return b.node("Reshape", x, b.integers(append([]int{-1}, shape[1:]...)...))
 }
 
+func (b *builder) slice(x string, from, count, axis int) string {
+	return b.node("Slice", x, b.integers(from), b.integers(from+count), b.integers(axis))
+}
+
 func (b *builder) transpose(x string, order ...int) string {
 	return b.nodeWith("Transpose", attributes{"perm": order}, x)
 }

@@ -82,7 +82,7 @@ func (t *translator) concat(op *graph.Concat) string {
 
 func (t *translator) framesToChannels(op *graph.FramesToChannels) string {
 	times, bands, stacked := op.Out.Shape[1], op.Out.Shape[2], op.Out.Shape[3]
-	whole := t.node("Slice", t.plain(op.In), t.integers(0), t.integers(times*stacked), t.integers(1))
+	whole := t.slice(t.plain(op.In), 0, times*stacked, 1)
 	return t.transpose(t.reshape(whole, 1, times, stacked, bands), 0, 2, 3, 1)
 }
 

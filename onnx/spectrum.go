@@ -42,13 +42,6 @@ func twiddle(quarters, n, size int) float64 {
 // windowed returns [clip, sample, frame], with zeros after the window up to the size of the transform.
 func (t *translator) windowed(op *graph.Mel) string {
 	size, length := t.row.FFTSize(), int(t.row.Window)
-	offsets, starts := make([]int, size), make([]int, op.Out.Shape[1])
-	for n := range length {
-		offsets[n] = n
-	}
-	for frame := range starts {
-		starts[frame] = frame * op.Hop
-	}
 	window := table(size, 1, func(n, _ int) float64 {
 		if n >= length {
 			return 0
@@ -57,14 +50,24 @@ func (t *translator) windowed(op *graph.Mel) string {
 	})
 	audio := t.plain(op.Audio)
 	if op.Power {
-		from := func(first int) string {
-			return t.node("Slice", audio, t.integers(first), t.integers(first+op.Audio.Shape[1]-1), t.integers(1))
-		}
+		from := func(first int) string { return t.slice(audio, first, op.Audio.Shape[1]-1, 1) }
 		audio = t.node("Sub", from(1), t.node("Mul", from(0), t.scalar(graph.Emphasis)))
 	}
 	padded := t.nodeWith("Pad", attributes{"mode": "reflect"}, audio, t.integers(0, length/2, 0, length/2))
-	places := t.node("Add", t.reshape(t.integers(offsets...), size, 1), t.integers(starts...))
-	return t.node("Mul", t.nodeWith("Gather", attributes{"axis": 1}, padded, places), t.floats("window", window, size, 1))
+	return t.node("Mul", t.framed(padded, size, op.Hop, op.Out.Shape[1]), t.floats("window", window, size, 1))
+}
+
+// framed cuts [clip, sample] into [clip, sample, frame]. With a column for each hop, a frame is some neighbouring
+// columns, so a runtime copies whole rows. Gathering single samples takes far longer.
+func (t *translator) framed(audio string, size, hop, frames int) string {
+	spanned := (size + hop - 1) / hop
+	columns := frames + spanned - 1
+	audio = t.slice(t.node("Pad", audio, t.integers(0, 0, 0, size+2*hop)), 0, columns*hop, 1)
+	hops, parts := t.transpose(t.reshape(audio, 1, columns, hop), 0, 2, 1), make([]string, spanned)
+	for i := range parts {
+		parts[i] = t.slice(hops, i, frames, 2)
+	}
+	return t.slice(t.nodeWith("Concat", attributes{"axis": 1}, parts...), 0, size, 1)
 }
 
 func (t *translator) bandWeights(op *graph.Mel) func(band, bin int) float64 {
