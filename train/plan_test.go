@@ -161,3 +161,21 @@ func TestFiltersKeepShortEventsAndGaps(t *testing.T) {
 		}
 	}
 }
+
+func TestWithLabelsFirstTheUnsupervisedTermGrowsWithTheRun(t *testing.T) {
+	c := best()
+	c.Model, c.ClipSeconds, c.Batch, c.Steps, c.TeacherWeight, c.LabelsFirst = "efficrnn-tiny", 1, []int{1, 0, 1}, 4, 0, true
+	set := noise(c)
+	clips, m := must(newSampler(c, set, nil))(t), must(c.FirstModel(set.Classes))(t)
+	s := recordStep(c, m.Spec, clips.layout(), method.Labelling{})
+	total := s.Loss.Detach().Scale(1).Keep()
+	program := must(s.Graph.Load(cpu.New()))(t)
+	defer program.Close()
+	check(t, s.Student.Buffers().Write(program, m.Weights))
+	s.feed(program, clips.clips(2), s.draw(2), newSchedule(c, 1), 2)
+	check(t, program.Run())
+	terms, got := must(program.Read(s.sums))(t), must(program.Read(total))(t)[0]
+	if want := terms[0] + terms[1]/4; !(terms[1] > 0.1 && math.Abs(float64(got-want)) < 1e-5) {
+		t.Errorf("halfway, the terms %v give a loss of %g, want %g", terms, got, want)
+	}
+}

@@ -73,6 +73,9 @@ func (s *step) feed(p *graph.Program, clips []dataset.Clip, d method.Draws, plan
 		ramp = 0
 	}
 	s.Feed(p, clips, d, s.config.TeacherWeight*ramp)
+	if s.Progress != nil {
+		graph.Fill[float32](p, s.Progress)[0] = float32(number) / float32(plan.steps)
+	}
 	graph.Fill[graph.AdamWRates](p, s.rates)[0] = graph.AdamWRates{
 		LearningRate:       float32(s.config.LearningRate * plan.rate(number)),
 		MeanCorrection:     float32(1 - math.Pow(beta1, float64(number))),

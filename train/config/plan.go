@@ -16,7 +16,7 @@ import (
 // The settings that a plan chooses.
 var (
 	hearingKeys = []string{"features.rate", "features.mel_corner", "features.hop", "features.window", "clip_seconds"}
-	plannedKeys = append([]string{"model", "batch", "steps", "dropout", "validate_every", "by_class", "event_share", "fit_filters", "soft_edges", "shift", "network.keep_frequency", "strong_view.rate", "weak_view.rate", "reuse", "method", "optimiser.learning_rate"}, hearingKeys...)
+	plannedKeys = append([]string{"model", "batch", "steps", "dropout", "validate_every", "by_class", "event_share", "optimiser.labels_first", "fit_filters", "soft_edges", "shift", "network.keep_frequency", "strong_view.rate", "weak_view.rate", "reuse", "method", "optimiser.learning_rate"}, hearingKeys...)
 )
 
 // NeedsPlan reports whether some settings are left open.
@@ -60,7 +60,7 @@ func (c Config) Plan(classes []dataset.Profile, onGPU bool) (Config, []Choice, e
 	p.chooseFrames(frameSeconds, reason, onGPU)
 	p.protectPitch()
 	p.keepFrequency()
-	p.choose("so that rare classes are learnt", "by_class", 0.5, "event_share", 0.05)
+	p.choose("so that rare classes are learnt", "by_class", 0.5, "event_share", 0.05, "optimiser.labels_first", !p.hasBackbone())
 	p.choose("so that events keep their length", "soft_edges", true, "fit_filters", true)
 	p.choose("so that each clip is heard in many ways", "shift", true)
 	p.open = nil
@@ -111,7 +111,7 @@ func (p *planner) chooseSize(onGPU bool) {
 	if hasTimes := p.over(1, func(c dataset.Profile) float64 { return c.Seconds }) > 0; !hasTimes {
 		batch = "8,8,8" // the clip labels are all that there is to learn from
 	}
-	p.choose("a few minutes on a CPU, on "+labels, "model", "efficrnn-tiny", "batch", batch, "steps", min(max(events, 3500), 10_000), "dropout", 0.2, "validate_every", 10)
+	p.choose("a few minutes on a CPU, on "+labels, "model", "efficrnn-tiny", "batch", batch, "steps", min(max(events, 3000), 10_000), "dropout", 0.2, "validate_every", 10)
 }
 
 // The paper's features, which the plan keeps for sounds like DESED's.

@@ -75,6 +75,8 @@ func (c *Config) settings() []setting {
 		{key: "optimiser.weight_decay", value: number(&c.WeightDecay, 0, 1), paper: 0.001, help: "On every parameter."},
 		{key: "optimiser.warm_up", value: number(&c.WarmUp, 0, 1), paper: 0.5, best: 0.2,
 			help: "The share of the run over which the rate and the teacher's weight rise."},
+		{key: "optimiser.labels_first", value: toggle(&c.LabelsFirst),
+			help: "Weights the unsupervised term by the square of the run's progress, so that rare classes are learnt before it acts."},
 		{key: "teacher.decay", value: number(&c.TeacherDecay, 0, 1), paper: 0.999, help: "The highest decay of the teacher's moving average."},
 		{key: "teacher.memory", value: number(&c.TeacherMemory, 0, 1), paper: 1, best: 0.1,
 			help: "Lowers that decay in a short run, so that the average spans at most this share of it."},

@@ -29,7 +29,7 @@ func pseudoLabel(s *Step, label func(q Prediction) nn.Tensor) {
 
 	if u := s.UnlabeledPart(); u.Size() > 0 {
 		frozen, unlabeled := s.RunFrozenStudent(s.WeakView().Features), u.Of(student)
-		s.Minimise("unsupervised", both(func(output func(model.Output) Prediction) nn.Tensor {
+		s.MinimiseUnsupervised(both(func(output func(model.Output) Prediction) nn.Tensor {
 			q := output(frozen)
 			return output(unlabeled).Entropy(label(q)).Mul(outside(q.Probability, 0.1, 0.9)).MeanAll()
 		}))

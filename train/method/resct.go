@@ -13,7 +13,7 @@ func resct(s *Step) {
 
 	if u := s.UnlabeledPart(); u.Size() > 0 {
 		target, output := s.RunFrozenStudent(s.WeakView().Features), u.Of(student)
-		s.Minimise("unsupervised", BCE(Frames(output), target.Frames).Add(BCE(Clips(output), target.Clips)))
+		s.MinimiseUnsupervised(BCE(Frames(output), target.Frames).Add(BCE(Clips(output), target.Clips)))
 		consistency = consistency.Add(Distance(output, u.Of(teacher)))
 	}
 	s.MinimiseRamped("consistency", 1, consistency)

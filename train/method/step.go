@@ -14,6 +14,7 @@ type Options struct {
 	Method, Loss           string
 	Dropout                float64
 	LinearPooling          bool
+	LabelsFirst            bool
 	SoftEdges, Shift       bool
 	Reuse                  int // the steps that learn from one pass of a frozen backbone
 	TuneBlocks             int // the last blocks of a backbone that are trained too
@@ -42,6 +43,7 @@ type Step struct {
 	// The inputs that [Step.Feed] fills, beside those of the views and of the method.
 	Audio, DropoutKey, Ramp nn.Tensor
 	Labels                  Labels
+	Progress                nn.Tensor // the share of the run that is done, for the caller to fill; nil unless a term needs it
 
 	options       Options
 	eventWeights  []float32
@@ -192,6 +194,17 @@ func (s *Step) weighted(loss Loss) Loss {
 // Minimise adds a term to the loss. The run's records show it under its name.
 func (s *Step) Minimise(name string, value nn.Tensor) {
 	s.Terms, s.Loss = append(s.Terms, Term{name, value}), sum(s.Loss, value)
+}
+
+// MinimiseUnsupervised adds the term in which the student learns from its own answers. At full weight from the start,
+// that holds it to the common classes, which it learns first, so an option lets the weight grow with the run.
+func (s *Step) MinimiseUnsupervised(value nn.Tensor) {
+	weighted := value
+	if s.options.LabelsFirst {
+		s.Progress = s.Graph.Input(graph.Float32, 1)
+		weighted = value.Mul(s.Progress.Mul(s.Progress))
+	}
+	s.Terms, s.Loss = append(s.Terms, Term{"unsupervised", value}), sum(s.Loss, weighted)
 }
 
 // MinimiseRamped adds a term with the weight share·r(t).
