@@ -13,6 +13,13 @@ import (
 // adviceBackbone is the one that a plan suggests.
 const adviceBackbone = "mn04_as"
 
+// Numbers of labelled events in the median class.
+const scarceEvents, fewEvents = 30, 200
+
+func (p *planner) usualEvents() float64 {
+	return p.over(0.5, func(c dataset.Profile) float64 { return float64(c.Events) })
+}
+
 // planBackbone comes before the rules for a network from scratch, which then find its settings taken.
 func (p *planner) planBackbone(onGPU bool, frameSeconds float64, frameReason string) {
 	if !p.hasBackbone() {
@@ -20,7 +27,10 @@ func (p *planner) planBackbone(onGPU bool, frameSeconds float64, frameReason str
 		return
 	}
 	if p.TuneBlocks == 0 {
-		p.choose("a first head labels the unlabelled audio for a second", "method", "self-training")
+		p.choose("a first head labels the unlabelled audio for a second", "method", "self-training", "weak_view.rate", false)
+	}
+	if events := p.usualEvents(); events > 0 && events < scarceEvents {
+		p.choose("so few labels are soon learnt by heart", "dropout", 0.35)
 	}
 	switch {
 	case p.TuneBlocks > 0:
@@ -107,10 +117,9 @@ func suits(own model.Spec, rate, hop int, frameSeconds float64) bool {
 }
 
 func (p *planner) suggestBackbone(frameSeconds float64) {
-	const fewEvents = 200 // in the median class
 	own, _ := model.Named(adviceBackbone)
 	rate, _ := p.backboneRate(own, frameSeconds)
-	events := p.over(0.5, func(c dataset.Profile) float64 { return float64(c.Events) })
+	events := p.usualEvents()
 	if p.isOpen("model") && events > 0 && events < fewEvents && suits(own, rate, backboneHop(own, rate, frameSeconds), frameSeconds) {
 		p.choices = append(p.choices, Choice{"labels are few, so try --pretrained " + adviceBackbone,
 			"on everyday sounds it has given twice the score from 30 labelled clips, in the same time"})
