@@ -74,7 +74,7 @@ func (p *planner) fitClip(rate, frameSamples, clipSamples int) {
 }
 
 // finestHop is the most by which a plan divides a backbone's hop.
-const finestHop = 16
+const finestHop = 20
 
 // backboneRate brings the classes into the band that the backbone knows. It takes the samples to have its own rate, so a
 // higher one slows the audio.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -92,7 +91,7 @@ func (c Config) MissingBackbone() (*pretrained.Release, error) {
 	if release, found := pretrained.Named(source); found {
 		return &release, nil
 	}
-	return nil, usage.Errorf("%s is no file, and %.80q is none of the pretrained networks %s", source, filepath.Base(source), strings.Join(pretrained.Names(), ", "))
+	return nil, usage.Errorf("pretrained: there is no file %s, and the names are %s", source, strings.Join(pretrained.Names(), ", "))
 }
 
 func (c Config) hasBackbone() bool { return c.Spec().BackboneWidth() > 0 }
