@@ -129,6 +129,14 @@ func (t *trainer) batchOf(step int) int {
 	return (step-1)/(round*t.config.Reuse)*round + (step-1)%round + 1
 }
 
+// batches counts the different ones of the whole run.
+func (t *trainer) batches() (count int) {
+	for back := range min(roundBatches, t.schedule.steps) {
+		count = max(count, t.batchOf(t.schedule.steps-back))
+	}
+	return count
+}
+
 // advanceHead starts a step on a batch that may have been used before, with only the dropout drawn anew.
 func (t *trainer) advanceHead() error {
 	batch, err := t.embedded(t.batchOf(t.done))

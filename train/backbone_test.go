@@ -161,6 +161,9 @@ func TestEachBatchServesItsShareOfSteps(t *testing.T) {
 	if want := []int{1, 2, 3, 1, 2, 3, 4, 5, 6, 4, 5, 6, 7}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
+	if tr.schedule.steps = 10; tr.batches() != 6 {
+		t.Errorf("ten steps have %d batches", tr.batches())
+	}
 }
 
 func TestANamedBackboneComesFromTheCache(t *testing.T) {

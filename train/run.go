@@ -278,7 +278,7 @@ func (r *run) announce() {
 		r.config.Method, steps, r.schedule.epochSteps, r.Strong, r.Weak, r.Unlabeled)
 	r.screen.printf("Losses: %s", strings.Join(names, ", "))
 	for _, p := range r.usedParts() {
-		if drawn := p.perStep * steps; drawn > 0 && drawn < len(p.clips) {
+		if drawn := p.perStep * r.batches(); drawn > 0 && drawn < len(p.clips) {
 			r.screen.warn(fmt.Sprintf("the run is so short that it draws only %d of the %d %s clips: raise --steps", drawn, len(p.clips), p.name))
 		}
 	}

@@ -96,12 +96,16 @@ func (p *planner) over(share float64, figure func(dataset.Profile) float64) floa
 	return dataset.Quantile(values, share)
 }
 
+func (p *planner) events() (total int) {
+	for _, class := range p.classes {
+		total += class.Events
+	}
+	return total
+}
+
 // chooseSize gives a step for each labelled event, within what the device does in reasonable time.
 func (p *planner) chooseSize(onGPU bool) {
-	events := 0
-	for _, class := range p.classes {
-		events += class.Events
-	}
+	events := p.events()
 	labels := wording.Count(events, "label")
 	if onGPU {
 		p.choose("a GPU has time for the full network, on "+labels, "model", "efficrnn", "steps", min(max(events, 8000), 36_000), "validate_every", 10)

@@ -36,9 +36,9 @@ func (p *planner) planBackbone(onGPU bool, frameSeconds float64, frameReason str
 	case p.TuneBlocks > 0:
 		p.choose("each step runs the backbone, and a high rate would undo what it knows", "steps", 500, "dropout", 0.2, "optimiser.learning_rate", 0.0003)
 	case onGPU:
-		p.choose("only the head is trained", "steps", 4000, "dropout", 0.2, "validate_every", 10)
+		p.choose("only the head is trained", "steps", min(max(p.events(), 4000), 36_000), "dropout", 0.2, "validate_every", 10)
 	default:
-		p.choose("the backbone is most of a step's work, so its results are used again", "reuse", 8, "steps", 1280)
+		p.choose("the backbone is most of a step's work, so its results are used again", "reuse", 8, "steps", min(max(p.events(), 1280), 10_000))
 	}
 
 	own, _ := model.Named(p.Model)
