@@ -68,7 +68,7 @@ func (s *Step) edgeShare(e dataset.Event, frame int, value float32) float32 {
 	if !s.options.SoftEdges || value == metrics.Unknown {
 		return 1
 	}
-	start := frame * s.Spec.FrameSamples()
-	end := min(start+s.Spec.FrameSamples(), s.Spec.Features.ClipSamples)
+	start, clipEnd := frame*s.Spec.FrameSamples(), max(s.Spec.Features.ClipSamples, e.Offset) // rct rotates labels past it
+	end := min(start+s.Spec.FrameSamples(), clipEnd)
 	return float32(min(e.Offset, end)-max(e.Onset, start)) / float32(min(end-start, e.Offset-e.Onset))
 }

@@ -63,6 +63,18 @@ func TestSoftEdgesGiveEachFrameItsShare(t *testing.T) {
 	}
 }
 
+func TestSoftEdgesTakeLabelsThatWereRotatedPastTheClipsEnd(t *testing.T) {
+	for _, samples := range []int{8000, 8192} { // the last frame lies partly, and wholly, past the end
+		s := tiny("rct", "bce", Layout{Strong: 1})
+		s.options.SoftEdges, s.Spec.Features.ClipSamples = true, samples
+		got, end := make([]float32, 2*s.Spec.Frames()), s.Spec.Frames()*s.Spec.FrameSamples()
+		s.markFrames(hostLabels{values: got}, []dataset.Clip{{Events: []dataset.Event{{Class: 0, Onset: 5000, Offset: end}, {Class: 1, Onset: end - 96, Offset: end}}}})
+		if last := got[len(got)-2:]; !slices.Equal(last, []float32{1, 1}) {
+			t.Errorf("in a clip of %d samples the last frame has %v", samples, last)
+		}
+	}
+}
+
 func TestLabelsAreShiftedWithTheirSound(t *testing.T) {
 	s := tiny("supervised", "bce", Layout{Strong: 1})
 	s.options.Shift = true
