@@ -184,6 +184,16 @@ func TestReleasedFormatsOpen(t *testing.T) {
 	}
 }
 
+// Tuning may give every class a rule without one, but an earlier release would still refuse the key.
+func TestAnExtentThatNoClassUsesStillNeedsFormat4(t *testing.T) {
+	m, err := Load(fixture)
+	check(t, err)
+	m.PostProcessing = metrics.PostProcessing{Default: metrics.Rule{Extent: 0.3}, Classes: map[string]metrics.Rule{"bell": {}, "Möwe": {}}}
+	if version := m.format().Version; version != 4 {
+		t.Errorf("the format is %d", version)
+	}
+}
+
 func TestDesignsKeepTheirReleasedText(t *testing.T) {
 	for _, text := range []string{
 		`{"name":"a","stem":8,"stem_stride":{"time":2,"frequency":1},"stages":[{"fused":true,"expansion":2,"channels":16,` +

@@ -2,9 +2,11 @@ package model
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/resct/resct-gpu/internal/safetensors"
+	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model/efficrnn"
 )
 
@@ -21,7 +23,8 @@ var fileFormat = safetensors.Format{Name: "resct-gpu model", Version: 4}
 func (m *Model) format() safetensors.Format {
 	format := fileFormat
 	e, _ := m.Design.Encoder.(*efficrnn.Encoder)
-	hasExtent := slices.ContainsFunc(m.Classes, func(class string) bool { return m.PostProcessing.Rule(class).Extent != 0 })
+	rules := append(slices.Collect(maps.Values(m.PostProcessing.Classes)), m.PostProcessing.Default)
+	hasExtent := slices.ContainsFunc(rules, func(r metrics.Rule) bool { return r.Extent != 0 })
 	switch {
 	case m.Features.FrontEnd != "" || e != nil && e.KeepsFrequency || hasExtent:
 	case m.Features.MelCorner != 0:
