@@ -128,6 +128,7 @@ func TestBadGrids(t *testing.T) {
 		"[rows.a]\nloss = 'cre'\nLoss = 'bce'":                                 "grid.toml:3: loss is set twice",
 		"[rows.'a b']\n[rows.A-B]":                                             `the rows "a b" and "A-B" would share the folder a-b`,
 		"[rows.a]\n[rows.b]\nfeatures.rate = 1":                                "grid.toml: row b: ",
+		"[rows.a]\nmodel = 'crnn'\npretrained = 'mn04_as'":                     "row a: pretrained decides the network",
 		"seeds = [1, 1]":                                                       "grid.toml:1: seeds must differ",
 		"seeds = []":                                                           "grid.toml:1: seeds must list whole numbers",
 		"seeds = '0-9223372036854775807'":                                      "grid.toml:1: seeds must be 1 to 100",
@@ -203,7 +204,7 @@ func FuzzGrid(f *testing.F) {
 	}
 	options := paper(f)
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(strings.ToLower(text), "init") || strings.Contains(text, `\`) {
+		if lower := strings.ToLower(text); strings.Contains(lower, "init") || strings.Contains(lower, "pretrained") || strings.Contains(text, `\`) {
 			t.Skip("it may name a file to open")
 		}
 		s, err := planText(text, options)

@@ -166,9 +166,9 @@ func (g *grid) row(base train.Config, choices []choice) (r row, err error) {
 			"save one plan with `resct-gpu config --data DIR`, and give that to --config", config.AutoPreset)
 	}
 	r.name, r.config = slug(strings.Join(names, "_")), base
-	for _, isInit := range []bool{true, false} { // init first, since it sets other keys
+	for _, isStart := range []bool{true, false} { // a start first, since it sets other keys
 		for _, c := range slices.Concat(g.common, own) {
-			if (c.key == "init") != isInit {
+			if config.IsStart(c.key) != isStart {
 				continue
 			}
 			if err := r.config.SetValue(c.key, c.value, filepath.Dir(g.path)); err != nil {
