@@ -198,3 +198,13 @@ func TestFineTuningMovesOnlyTheLastBlocks(t *testing.T) {
 		}
 	}
 }
+
+func TestANetworksSizeIncludesItsFrozenLayers(t *testing.T) {
+	spec := must(model.Named("mn04_as"))(t)
+	spec.Classes = []string{"any"}
+	frozen := sizeOf(spec)
+	spec.Design.Encoder.(*mobilenet.Encoder).Tuned = 5
+	if tuned := sizeOf(spec); tuned != frozen {
+		t.Errorf("the size is %v if frozen, and %v with tuned blocks", frozen, tuned)
+	}
+}

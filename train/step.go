@@ -116,6 +116,11 @@ func sizeOf(spec model.Spec) (size rundir.Size) {
 	for _, entry := range network.Parameters.Entries() {
 		size.Parameters += entry.Tensor.Size()
 	}
+	for _, entry := range network.Statistics.Entries() {
+		if isFrozenLayer := strings.HasSuffix(entry.Name, ".weight") || strings.HasSuffix(entry.Name, ".bias"); isFrozenLayer {
+			size.Parameters += entry.Tensor.Size()
+		}
+	}
 	size.MACs = g.MultiplyAccumulates()
 	return size
 }
