@@ -3,7 +3,6 @@ package train
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/resct/resct-gpu/dataset"
@@ -31,21 +30,25 @@ func findMisses(ctx context.Context, m *model.Model, set *dataset.Set, validated
 	if err := runTrials(ctx, m, trials, backend); err != nil {
 		return nil, fmt.Errorf("cannot try the model on its training clips: %w", err)
 	}
-	classes := map[[2]string][]string{} // by where they are missed, and why
+	type miss struct{ where, cause string }
+	classes := map[miss][]string{}
 	for _, t := range trials {
 		name := m.Classes[t.class]
-		key := [2]string{"even in the clips that it learnt from", t.likelyCause(m)}
+		key := miss{"even in the clips that it learnt from", t.likelyCause(m)}
 		if t.isFound {
 			if validated[name].References == 0 {
 				continue
 			}
-			key = [2]string{"in validation", "It does in the clips that it learnt from, so those are too few or too alike: label more recordings, or try --pretrained mn04_as"}
+			key = miss{"in validation", "It does in the clips that it learnt from, so those are too few or too alike: label more recordings"}
+			if m.BackboneWidth() == 0 {
+				key.cause += ", or try --pretrained mn04_as"
+			}
 		}
 		classes[key] = append(classes[key], name)
 	}
 	var misses []string
-	for key, names := range maps.All(classes) {
-		misses = append(misses, fmt.Sprintf("the model never finds %s %s. %s", wording.Abridge(names), key[0], key[1]))
+	for key, names := range classes {
+		misses = append(misses, fmt.Sprintf("the model never finds %s %s. %s", wording.Abridge(names), key.where, key.cause))
 	}
 	return slices.Sorted(slices.Values(misses)), nil
 }

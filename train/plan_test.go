@@ -83,11 +83,13 @@ func TestAClassThatIsFoundOnlyInTrainingIsNamed(t *testing.T) {
 	set := &dataset.Set{Classes: []string{"missed", "not validated", "found"}}
 	set.Strong = []dataset.Clip{clipWith(dataset.Event{Offset: 9000}, dataset.Event{Class: 1, Offset: 9000}, dataset.Event{Class: 2, Offset: 9000})}
 	set.Strong[0].Samples, set.Strong[0].Gain = noise(c).Strong[0].Samples, benchGain
-	m := must(c.FirstModel(set.Classes))(t)
-	m.PostProcessing.Default.Threshold = 0
-	misses := must(findMisses(t.Context(), m, set, map[string]metrics.Counts{"missed": {References: 3}, "found": {References: 3, TP: 1}}, cpu.New()))(t)
-	if len(misses) != 1 || !strings.Contains(misses[0], "never finds missed in validation") {
-		t.Errorf("got %q", misses)
+	for _, c.Model = range []string{"efficrnn-tiny", "mn04_as"} {
+		m := must(c.FirstModel(set.Classes))(t)
+		m.PostProcessing.Default.Threshold = 0
+		misses := must(findMisses(t.Context(), m, set, map[string]metrics.Counts{"missed": {References: 3}, "found": {References: 3, TP: 1}}, cpu.New()))(t)
+		if len(misses) != 1 || !strings.Contains(misses[0], "never finds missed in validation") || strings.Contains(misses[0], "--pretrained") == (c.Model == "mn04_as") {
+			t.Errorf("%s: got %q", c.Model, misses)
+		}
 	}
 }
 
