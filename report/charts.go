@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html/template"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -51,7 +52,8 @@ func validated(name string, value func(*train.Scores) float64) quantity {
 		if r.Validation == nil {
 			return 0, false
 		}
-		return value(r.Validation), true
+		score := value(r.Validation)
+		return score, !math.IsNaN(score)
 	}}
 }
 

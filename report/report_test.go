@@ -192,3 +192,12 @@ func TestSoundIsAtARateThatBrowsersPlay(t *testing.T) {
 		}
 	}
 }
+
+func TestACurveLeavesOutRecordsFromBeforeTheFittedCollar(t *testing.T) {
+	r := &run{Inspection: &train.Inspection{}}
+	r.Records = []train.Record{{Step: 1, Validation: &train.Scores{EventF1: 0.9}}, {Step: 2, Validation: &train.Scores{Collar: 0.06, CollarF1: 0.7}}}
+	fitted := (&page{Runs: []*run{r}}).measures()[1]
+	if points := validated(fitted.Title, fitted.logged).line(r, "", "").Points; len(points) != 1 || points[0].Y != 0.7 {
+		t.Errorf("got %v", points)
+	}
+}

@@ -156,7 +156,13 @@ func (p *page) measures() []measure {
 		return append([]measure{eventF1, intersectionF1}, psds...)
 	}
 	fitted := eventF1
-	fitted.Meaning, fitted.logged = fitted.Meaning+", within "+p.Collar(), func(s *train.Scores) float64 { return s.CollarF1 }
+	fitted.Meaning += ", within " + p.Collar()
+	fitted.logged = func(s *train.Scores) float64 {
+		if s.Collar == 0 { // the run began in a release that did not record it
+			return math.NaN()
+		}
+		return s.CollarF1
+	}
 	return []measure{intersectionF1, fitted}
 }
 
