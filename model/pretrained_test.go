@@ -209,7 +209,7 @@ func TestDamagedBackbonesAreRefused(t *testing.T) {
 func TestAFileKeepsABackboneWithFinerFrames(t *testing.T) {
 	m, folder := randomBackbone(t, "mn04_as"), t.TempDir()
 	m.Features.Rate, m.Features.CutoffHz, m.Features.RobustScaling = 256000, 96000, true
-	m.Design.Encoder.(*mobilenet.Encoder).LimitTimeStride(2)
+	m.Features.Hop = 80
 	want := listen(t, m, cpu.New())["scores"].Float32s()
 	check(t, m.Save(folder))
 	loaded, err := Load(folder)

@@ -46,10 +46,10 @@ type Stride struct {
 	Frequency int `json:"frequency"`
 }
 
-func (e *Encoder) strides() []*Stride {
-	strides := []*Stride{&e.StemStride}
-	for i := range e.Blocks {
-		strides = append(strides, &e.Blocks[i].Stride)
+func (e *Encoder) strides() []Stride {
+	strides := []Stride{e.StemStride}
+	for _, b := range e.Blocks {
+		strides = append(strides, b.Stride)
 	}
 	return strides
 }
@@ -61,15 +61,6 @@ func (e *Encoder) TimeStride() int {
 		product *= s.Time
 	}
 	return product
-}
-
-// LimitTimeStride makes the output frames finer, by leaving out the last strides over time. The weights stay the same.
-func (e *Encoder) LimitTimeStride(most int) {
-	for _, s := range slices.Backward(e.strides()) {
-		if e.TimeStride() > most {
-			s.Time = 1
-		}
-	}
 }
 
 // OutputFrames implements [family.Encoder]. The last frame may reach past the clip's end.
@@ -95,7 +86,7 @@ func (e *Encoder) Validate(_, bands int) error {
 	if e.Tuned < 0 || e.Tuned > len(e.Blocks) {
 		return fmt.Errorf("0 to %d blocks can be fine-tuned, not %d", len(e.Blocks), e.Tuned)
 	}
-	if slices.ContainsFunc(e.strides(), func(s *Stride) bool { return !family.Within(s.Time, 2) || !family.Within(s.Frequency, 2) }) {
+	if slices.ContainsFunc(e.strides(), func(s Stride) bool { return !family.Within(s.Time, 2) || !family.Within(s.Frequency, 2) }) {
 		return errors.New("a stride is 1 or 2")
 	}
 	widths, isTapped := []int{e.Stem, e.Top, e.Head}, false
