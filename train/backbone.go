@@ -2,11 +2,7 @@ package train
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/resct/resct-gpu/dataset"
@@ -14,35 +10,6 @@ import (
 	"github.com/resct/resct-gpu/graph/nn"
 	"github.com/resct/resct-gpu/model"
 )
-
-// fetchBackbone reads the release that the settings name, if any, and downloads it if the user's cache lacks it.
-func fetchBackbone(ctx context.Context, c Config, screen *display) (Config, error) {
-	release, err := c.MissingBackbone()
-	if release == nil {
-		return c, err
-	}
-	folder, err := downloadFolder()
-	if err != nil {
-		return c, fmt.Errorf("there is no folder for downloads (%w): get %s, and give its path", err, release.Address)
-	}
-	path, err := release.Fetch(ctx, folder, screen.out, func(done, total int) {
-		if screen.due() {
-			screen.progress(done>>10, max(done, total)>>10, "KiB downloaded")
-		}
-	})
-	if err != nil {
-		return c, err
-	}
-	if err := c.ReadBackbone(path); err != nil {
-		return c, fmt.Errorf("%w. If you remove it, %s is downloaded anew", err, release.Name)
-	}
-	return c, nil
-}
-
-func downloadFolder() (string, error) {
-	cache, err := os.UserCacheDir()
-	return filepath.Join(cache, "resct-gpu", "pretrained"), err
-}
 
 // An embedder runs a step as far as its frozen backbone, which is most of the work, so that several steps can learn from
 // each result. That is data echoing (Choi et al., 2019). Unlike a cache of every clip, it keeps the augmentation, and its

@@ -112,6 +112,21 @@ func (s *sampler) eventShares(classes int) []float64 {
 	return shares
 }
 
+// eventWeights raises each class's share of the frames to the least. It is nil if no class is that rare.
+func eventWeights(shares []float64, least float64) []float32 {
+	const heaviest = 100
+	weights := slices.Repeat([]float32{1}, len(shares))
+	for class, share := range shares {
+		if share > 0 && share < least {
+			weights[class] = float32(min(least/share, heaviest))
+		}
+	}
+	if slices.Max(weights) == 1 {
+		return nil
+	}
+	return weights
+}
+
 // epochSteps is one pass over the unlabelled clips or, without any, over the largest part.
 func (s *sampler) epochSteps() int {
 	pace := s.parts[len(s.parts)-1]
