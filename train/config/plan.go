@@ -60,7 +60,8 @@ func (c Config) Plan(classes []dataset.Profile, onGPU bool) (Config, []Choice, e
 	p.chooseFrames(frameSeconds, reason, onGPU)
 	p.protectPitch()
 	p.keepFrequency()
-	p.choose("so that rare classes are learnt", "by_class", 0.5, "event_share", 0.05, "optimiser.labels_first", !p.hasBackbone())
+	p.choose("so that rare classes are learnt", "by_class", 0.5, "event_share", 0.05)
+	p.protectRareClasses()
 	p.choose("so that events keep their length", "soft_edges", true, "fit_filters", true)
 	p.choose("so that each clip is heard in many ways", "shift", true)
 	p.open = nil
@@ -169,6 +170,15 @@ func (p *planner) protectPitch() {
 	i := slices.IndexFunc(p.classes, func(c dataset.Profile) bool { return c.HighHz < narrowBand*c.LowHz })
 	if i >= 0 && len(p.classes) > 1 {
 		p.choose(fmt.Sprintf("%q has a narrow band, so its pitch must stay", p.classes[i].Class), "strong_view.rate", false, "weak_view.rate", false)
+	}
+}
+
+// protectRareClasses holds back the unlabelled audio where its commonest class would swamp the others. Elsewhere that
+// audio helps most from the start.
+func (p *planner) protectRareClasses() {
+	events := func(c dataset.Profile) float64 { return float64(c.Events) }
+	if fewest, most := p.over(0, events), p.over(1, events); 2*fewest < most && !p.hasBackbone() {
+		p.choose(fmt.Sprintf("a class has %.0f labels and another only %.0f", most, fewest), "optimiser.labels_first", true)
 	}
 }
 

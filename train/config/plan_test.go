@@ -73,6 +73,14 @@ func TestMoreLabelsGetMoreSteps(t *testing.T) {
 	}
 }
 
+func TestLabelsComeFirstOnlyAmongUnequalClasses(t *testing.T) {
+	for events, want := range map[int]bool{40: true, 60: false} {
+		if got := planned(t, []dataset.Profile{{Events: 100}, {Events: events}}, false).LabelsFirst; got != want {
+			t.Errorf("with 100 and %d events it is %v", events, got)
+		}
+	}
+}
+
 func TestGivenSettingsWinEvenIfTheyAreThePresets(t *testing.T) {
 	c := planned(t, bats, false, "model", "efficrnn", "features.rate", "192000", "clip_seconds", "10", "epochs", "3", "dropout", "0.5")
 	if f := c.Spec().Features; c.Model != "efficrnn" || f.Rate != 192000 || c.ClipSeconds != 10 || c.Steps != 0 || c.Dropout != 0.5 || f.Hop != 48 {
