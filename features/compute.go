@@ -11,8 +11,12 @@ import (
 	"github.com/resct/resct-gpu/graph"
 )
 
-// MaxComputeSeconds is the longest recording that [Settings.Compute] takes.
-const MaxComputeSeconds = 3600
+// MaxComputeSeconds is the longest recording that [Settings.Compute] takes: an hour, or what fits in about 4 GB of memory.
+func (s Settings) MaxComputeSeconds() int {
+	const memory, bytesPerSample, bytesPerValue = 4e9, 12, 16 // three copies of the samples, and four of the features
+	perSecond := float64(s.Rate) * (bytesPerSample + bytesPerValue*float64(s.Bands)/float64(s.Hop))
+	return int(min(memory/perSecond, 3600))
+}
 
 // Compute returns the features of a whole recording, as bands × frames with the lowest band first. The recording is
 // scaled as one clip.
@@ -30,8 +34,8 @@ func (s Settings) ComputeDistorted(recording goaudio.Buffer, r Resolution, d Dis
 		return nil, err
 	}
 	seconds := float64(recording.NumFrames()) / float64(recording.PCMFormat().SampleRate)
-	if seconds > MaxComputeSeconds {
-		return nil, fmt.Errorf("features take a recording of at most %d s", MaxComputeSeconds)
+	if most := s.MaxComputeSeconds(); seconds > float64(most) {
+		return nil, fmt.Errorf("these features take a recording of at most %d s: cut it into pieces", most)
 	}
 	mono, err := s.readMono(reader, int(seconds+1)*s.Rate)
 	if err != nil {

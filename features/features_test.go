@@ -8,6 +8,7 @@ import (
 
 	goaudio "github.com/go-audio/audio"
 
+	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/cpu"
 	"github.com/resct/resct-gpu/graph"
 )
@@ -111,12 +112,20 @@ func TestToneLandsInItsBandAndFrames(t *testing.T) {
 	near(t, "the silence before it", float64(slices.Max(silent)), -1, 0)
 	near(t, "the highest value", float64(slices.Max(values)), 1, 1e-6)
 
-	tone.Format.SampleRate, tone.Data = 100, make([]float32, 100*MaxComputeSeconds+1)
-	if _, err := Default(bands).Compute(tone, cpu.New()); err == nil {
-		t.Error("a recording past the limit passed")
-	}
-	tone.Format.SampleRate, tone.Data = rate, tone.Data[:100]
+	tone.Data = tone.Data[:100]
 	if _, err := Default(bands).Compute(tone, cpu.New()); err == nil {
 		t.Error("a recording shorter than half a window passed")
+	}
+}
+
+func TestTheLongestRecordingFollowsTheMemory(t *testing.T) {
+	for _, c := range []struct{ rate, hop, seconds int }{{16_000, 256, 3600}, {48_000, 256, 3600}, {250_000, 128, 571}, {1_000_000, MinHop, 7}} {
+		s := Default(128)
+		if s.Rate, s.Hop = c.rate, c.hop; s.MaxComputeSeconds() != c.seconds {
+			t.Errorf("%+v: got %d s", c, s.MaxComputeSeconds())
+		}
+		if _, err := s.Compute(audio.Mono(make([]float32, 100*c.seconds+1), 100), cpu.New()); err == nil {
+			t.Errorf("%+v: a longer recording passed", c)
+		}
 	}
 }

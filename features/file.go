@@ -19,7 +19,7 @@ func (s Settings) ReadFile(path string) (goaudio.Buffer, error) {
 		return nil, err
 	}
 	defer reader.Close()
-	samples, err := s.readMono(reader, MaxComputeSeconds*s.Rate+1)
+	samples, err := s.readMono(reader, s.MaxComputeSeconds()*s.Rate+1)
 	return audio.Mono(samples, s.Rate), err
 }
 
