@@ -9,8 +9,16 @@ import (
 const searchStep = 1 << 15
 
 // Length returns the seconds of a file, from a look at its end. For MP3 and for the formats that ffmpeg reads it is an
-// estimate, and an AudioMoth's left-out silences are not counted. It is 0 if it cannot be told, as for a pipe.
+// estimate. An AudioMoth's triggered file is read through. It is 0 if it cannot be told, as for a pipe.
 func (r *Reader) Length() float64 {
+	const year = 365 * 24 * 3600 // only a damaged file claims more
+	if seconds := r.claimedLength(); seconds > 0 && seconds < year {
+		return seconds
+	}
+	return 0
+}
+
+func (r *Reader) claimedLength() float64 {
 	if r.ffmpeg != nil {
 		return r.ffmpeg.length()
 	}
@@ -37,7 +45,7 @@ func (r *Reader) Length() float64 {
 	return float64(frames) / float64(r.Rate())
 }
 
-// Jump, called before any reading, leaves out the first seconds of a file without reading through them. Positions and the
+// Jump, called before any reading, leaves out the first seconds of a file, by seeking where it can. Positions and the
 // duration then count from there. It is as exact as [Reader.Length], and always lands in the same place.
 func (r *Reader) Jump(seconds float64) error {
 	if !(seconds >= 0) || r.latest != nil || r.hasJumped {

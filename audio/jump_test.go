@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -140,5 +141,41 @@ func TestJumpsInOddFiles(t *testing.T) {
 			}
 			r.Close()
 		}
+	}
+}
+
+// An MP3's length decides its share of an archive's sample, so a wrong one would crowd out all other recordings.
+func TestAnImpossibleCountOfMP3FramesIsIgnored(t *testing.T) {
+	content := bytes.Repeat(fixture("sweep_44100_96.mp3"), 30)
+	r := must(Open(saved(t, content), 0))
+	defer r.Close()
+	content[bytes.Index(content, []byte("Info"))+9] = 0x40
+	damaged := must(Open(saved(t, content), 0))
+	defer damaged.Close()
+	if got, want := damaged.Length(), r.Length(); !(math.Abs(got-want) < want/20) {
+		t.Errorf("the length is %g s, not about %g", got, want)
+	}
+}
+
+func TestWrongPositionsOfOggPagesMisleadNoJump(t *testing.T) {
+	whole := must(os.ReadFile(encoded(t, []string{saved(t, noiseWAV(10))}, "-f ogg -c:a libvorbis -page_duration 200000")[0]))
+	for position, want := range map[int64]float64{math.MinInt64: 10, 1 << 60: 0} {
+		content := slices.Clone(whole)
+		for page := content; len(page) > 0; {
+			segments := page[oggHeaderSize:][:page[oggHeaderSize-1]]
+			size := oggHeaderSize + len(segments) + oggBodySize(segments)
+			if le.Uint64(page[6:]) > 44100 && size < len(page) {
+				le.PutUint64(page[6:], uint64(position))
+				clear(page[22:26])
+				le.PutUint32(page[22:], oggChecksum(slices.Clone(page[:size])))
+			}
+			page = page[size:]
+		}
+		r := must(Open(saved(t, content), 0))
+		length, err := r.Length(), r.Jump(9)
+		if n := len(must(r.ReadAtMost(mostSamples))); length != want || err != nil || n != 44100 {
+			t.Errorf("at %d: %g s long, with %d samples after 9 s, and %v", position, length, n, err)
+		}
+		r.Close()
 	}
 }

@@ -84,21 +84,25 @@ func (s *mp3Stream) skipToFrames() error {
 	return s.skipTo(0xff, func() bool { return atMP3Frames(s.Reader) })
 }
 
-// seeker goes by the mean size of a frame: that in the Xing frame or, failing that, of some from all over the file.
+// seeker goes by the mean size of a frame: that in the Xing frame or, if that is missing or impossible, of some from all over the file.
 func (s *mp3Stream) seeker() func(offset int64) (int64, error) {
 	start, stated := s.offset(), s.extent
 	bytes, samples := stated.bytes, stated.total
+	const smallest, largest = 24, 1441 // bytes of a frame
+	frames := samples / int64(s.first.Samples())
+	isKnown := frames > 0 && bytes >= smallest*frames && bytes <= largest*frames
 	return func(offset int64) (int64, error) {
-		if bytes <= 0 || samples == 0 {
+		if !isKnown {
 			bytes, samples = s.sample(start)
+			isKnown = true
 		}
 		s.reservoir, s.extent = mp3.Reservoir{}, mp3Extent{}
 		s.moveTo(max(offset, start))
 		if err := s.skipToFrames(); err != nil {
 			return 0, err
 		}
-		frames := float64(s.offset()-start) * float64(samples) / float64(max(bytes, 1)) / float64(s.first.Samples())
-		return int64(frames+0.5)*int64(s.first.Samples()) - stated.start, nil
+		before := float64(s.offset()-start) * float64(samples) / float64(max(bytes, 1)) / float64(s.first.Samples())
+		return int64(before+0.5)*int64(s.first.Samples()) - stated.start, nil
 	}
 }
 

@@ -57,12 +57,16 @@ func (o *oggPages) readPage() error {
 	if err != nil {
 		return err
 	}
-	// The checksum is the mirror image of the one that processors compute.
-	o.mirrored = append(o.mirrored[:0], o.page...)
-	if bitstream.Mirror(o.mirrored); bits.Reverse32(^crc32.Update(^uint32(0), crc32.IEEETable, o.mirrored)) != checksum {
+	if o.mirrored = append(o.mirrored[:0], o.page...); oggChecksum(o.mirrored) != checksum {
 		return errors.New("a page's checksum is wrong")
 	}
 	return nil
+}
+
+// oggChecksum mirrors the page, since its checksum is the mirror image of the one that processors compute.
+func oggChecksum(page []byte) uint32 {
+	bitstream.Mirror(page)
+	return bits.Reverse32(^crc32.Update(^uint32(0), crc32.IEEETable, page))
 }
 
 func oggBodySize(segments []byte) (size int) {

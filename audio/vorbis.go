@@ -164,6 +164,9 @@ func (s *vorbisStream) seeker() func(offset int64) (int64, error) {
 			origin, hasOrigin = max(s.position-frames, 0), true
 		}
 		_, err := toPageEnd(max(offset, start))
+		if err == nil && s.position < origin {
+			err = errors.New("a page's position lies before the start")
+		}
 		return s.position - origin, err
 	}
 }
