@@ -85,6 +85,9 @@ func silentBlocks(block []byte) (count int64) {
 
 func isFromAudioMoth(listChunk []byte) bool { return bytes.Contains(listChunk, []byte("AudioMoth")) }
 
+// namesTrigger recognises an AudioMoth's comment on its trigger, as in "Amplitude threshold was 60."
+func namesTrigger(listChunk []byte) bool { return bytes.Contains(listChunk, []byte("threshold was")) }
+
 // warnOfHARPGaps reads the chunk in which a HARP lists the start and length of each stretch that it recorded.
 func warnOfHARPGaps(chunk []byte, channels, frameSize int, warn func(string)) {
 	start, size := 56, 32

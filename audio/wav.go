@@ -23,6 +23,7 @@ type wavHeader struct {
 	riffEnd     int64
 	dataSize    int64 // in bytes, or unknownSize to read to the end
 	isAudioMoth bool
+	isTriggered bool // an AudioMoth says that it has left out silences
 }
 
 func openWAV(in input) (stream, error) {
@@ -53,6 +54,9 @@ func openWAV(in input) (stream, error) {
 	}
 	s := samples.stream(h.format, h.encoding)
 	s.seek = func(offset int64) (int64, error) {
+		if h.isTriggered {
+			return 0, errors.New("only reading from the start tells how much silence was left out")
+		}
 		size := int64(h.frameSize())
 		frame := max(offset-before-h.offset, 0) / size
 		samples.end = begin(frame * size)
@@ -108,6 +112,7 @@ func readWAVHeader(in *bufio.Reader, fileSize int64, warn func(string)) (h wavHe
 			longSize = int64(le.Uint64(body[8:]))
 		case id == "LIST":
 			h.isAudioMoth = h.isAudioMoth || isFromAudioMoth(body)
+			h.isTriggered = h.isTriggered || isFromAudioMoth(body) && namesTrigger(body)
 		case id == "harp":
 			warnOfHARPGaps(body, h.format.NumChannels, h.frameSize(), warn)
 		case id == "fmt ":

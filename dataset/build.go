@@ -91,14 +91,14 @@ func (d *decoder) add(ctx context.Context, f *file) (err error) {
 		}
 	}
 	before, e := d.out.samples, entry{Key: keyOf(f)}
-	if f.failure = d.decode(ctx, reader, f.estimate, &e); f.failure != nil || d.writeErr != nil {
+	if f.failure = d.decode(ctx, reader, f, &e); f.failure != nil || d.writeErr != nil {
 		return cmp.Or(d.writeErr, d.out.rewind(before))
 	}
 	d.out.Entries = append(d.out.Entries, e)
 	return nil
 }
 
-func (d *decoder) decode(ctx context.Context, reader *audio.Reader, length estimate, e *entry) (err error) {
+func (d *decoder) decode(ctx context.Context, reader *audio.Reader, f *file, e *entry) (err error) {
 	reader.KeepChannels()
 	d.sketch.Reset(d.Rate)
 	var m meter
@@ -109,7 +109,7 @@ func (d *decoder) decode(ctx context.Context, reader *audio.Reader, length estim
 		e.Extents = append(e.Extents, d.store(segment))
 	}
 	if e.Key.Excerpt > 0 {
-		err = d.readExcerpt(reader, length, e, keep)
+		err = d.readExcerpt(reader, cmp.Or(f.stated.of(reader), f.estimate.longest), e, keep)
 	} else {
 		err = d.readWhole(ctx, reader, e, keep)
 	}
@@ -147,12 +147,8 @@ func (d *decoder) readWhole(ctx context.Context, reader *audio.Reader, e *entry,
 	return nil
 }
 
-// readExcerpt takes some of the clips that the whole recording would be cut into.
-func (d *decoder) readExcerpt(reader *audio.Reader, length estimate, e *entry, keep func(segment []float32)) error {
-	seconds := length.likely
-	if !length.isStated {
-		seconds = cmp.Or(reader.Length(), length.longest)
-	}
+// readExcerpt takes some of the clips that the whole recording would be cut into, given its length.
+func (d *decoder) readExcerpt(reader *audio.Reader, seconds float64, e *entry, keep func(segment []float32)) error {
 	if e.Key.Excerpt > d.clipsIn(seconds) {
 		return nil
 	}

@@ -5,15 +5,24 @@ import (
 	"math"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/resct/resct-gpu/audio"
 	"github.com/resct/resct-gpu/internal/parallel"
 )
 
 // An estimate is a recording's length in seconds, before it is decoded.
-type estimate struct {
-	likely, longest float64
-	isStated        bool // by the file itself
+type estimate struct{ likely, longest float64 }
+
+// A statedLength is what a file itself says. It is read once, since that may take a start of ffmpeg or a pass over the file.
+type statedLength struct {
+	once    sync.Once
+	seconds float64
+}
+
+func (l *statedLength) of(reader *audio.Reader) float64 {
+	l.once.Do(func() { l.seconds = reader.Length() })
+	return l.seconds
 }
 
 // How many recordings of each extension are opened, for a rough estimate and for a close one.
@@ -28,7 +37,9 @@ func estimateLengths(ctx context.Context, files []*file, probes int) (total floa
 	}
 	var bytes int64
 	for _, f := range files {
-		bytes += f.stamp.Size
+		if bytes += f.stamp.Size; f.stated == nil {
+			f.stated = new(statedLength)
+		}
 	}
 	groups := map[group][]*file{}
 	for _, f := range files {
@@ -59,7 +70,7 @@ func estimateAlike(ctx context.Context, files []*file, probes int) error {
 	stated := make([]float64, len(probed))
 	err := parallel.For(ctx, len(probed), nil, func(i int) error {
 		if reader, err := audio.Open(probed[i].path, 0); err == nil { // decoding reports failures
-			stated[i] = reader.Length()
+			stated[i] = probed[i].stated.of(reader)
 			reader.Close()
 		}
 		return nil
@@ -76,11 +87,11 @@ func estimateAlike(ctx context.Context, files []*file, probes int) error {
 		usual, densest = secondsPerByte, 4*secondsPerByte
 	}
 	for _, f := range files {
-		f.estimate = estimate{usual * float64(f.stamp.Size), min(densest, widest*usual) * float64(f.stamp.Size), false}
+		f.estimate = estimate{usual * float64(f.stamp.Size), min(densest, widest*usual) * float64(f.stamp.Size)}
 	}
 	for i, f := range probed {
 		if stated[i] > 0 {
-			f.estimate = estimate{stated[i], stated[i], true}
+			f.estimate = estimate{stated[i], stated[i]}
 		}
 	}
 	return err

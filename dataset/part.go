@@ -40,7 +40,8 @@ type file struct {
 	isBlank bool // a table names it, but leaves unknown what it holds
 
 	estimate estimate
-	excerpt  int // if not 0, the file stands for an excerpt of its recording, which starts with this clip, counted from 1
+	stated   *statedLength // shared by its excerpts
+	excerpt  int           // if not 0, the file stands for an excerpt of its recording, which starts with this clip, counted from 1
 
 	// Set by decoding.
 	start     int // of an excerpt, in samples

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"slices"
@@ -132,6 +133,40 @@ func TestFormatsThatAreSlowToOpenGiveRunsOfClips(t *testing.T) {
 		if !clip.holds(night(int(clip.Name[0] - '0'))) {
 			t.Fatalf("%s has the wrong samples at %d", clip.Name, clip.Start)
 		}
+	}
+}
+
+// triggered returns an AudioMoth's file, in which each block of sound is followed by nine of silence, and its samples.
+func triggered(bursts int) (content []byte, expanded []float32) {
+	const block, headerSize = 256, 512
+	content, _ = binary.Append([]byte("RIFF\x00\x00\x00\x00WAVEfmt "), binary.LittleEndian, []uint32{16, 1<<16 | 1, testRate, 2 * testRate, 16<<16 | 2})
+	content = binary.LittleEndian.AppendUint32(append(content, "LIST"...), uint32(headerSize-len(content)-16))
+	content = append(content, "INFOICMT Recorded by AudioMoth. Amplitude threshold was 60."...)
+	content = binary.LittleEndian.AppendUint32(append(append(content, make([]byte, headerSize-len(content)-8)...), "data"...), uint32(4*block*bursts))
+	nine := slices.Concat([]int16{1, -1, -1, 1}, slices.Repeat([]int16{-1}, 28), make([]int16, block-32))
+	for burst := range slices.Chunk(noise(block*bursts), block) {
+		for _, sample := range burst {
+			content = binary.LittleEndian.AppendUint16(content, uint16(int16(sample*(1<<15))))
+		}
+		content, _ = binary.Append(content, binary.LittleEndian, nine)
+		expanded = append(append(expanded, burst...), make([]float32, 9*block)...)
+	}
+	return content, expanded
+}
+
+func TestLeftOutSilencesCountInASample(t *testing.T) {
+	f := tenTakes(t)
+	content, expanded := triggered(400) // 1,024 s in the bytes of 205
+	f.check(os.WriteFile(f.path("unlabeled/nightT.WAV"), content, 0o666))
+	f.options.UnlabeledHours = 500.0 / 3600
+	set, late := f.load(), 0
+	for _, clip := range set.Unlabeled {
+		if late += 2 * clip.Start / len(expanded); !clip.holds(expanded) {
+			t.Fatalf("the samples at %d are wrong", clip.Start)
+		}
+	}
+	if n := len(set.Unlabeled); n < 490 || n > 510 || late < 240 || late > 260 {
+		t.Errorf("of %d clips, %d are from the second half", n, late)
 	}
 }
 
