@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,7 +73,7 @@ func (c *cache) lookUp() (missing []*file) {
 	listed, _ := os.ReadDir(c.CacheDir) // it may not exist yet
 	for _, item := range listed {
 		path := filepath.Join(c.CacheDir, item.Name())
-		if len(c.files) == 0 || c.seen[path] || !strings.HasPrefix(path, c.prefix) || !strings.HasSuffix(path, packSuffix) {
+		if len(c.files) == 0 || c.seen[path] || !c.isPack(item) {
 			continue
 		}
 		c.seen[path] = true
@@ -88,6 +89,12 @@ func (c *cache) lookUp() (missing []*file) {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool { return c.entries[keyOf(f)] != nil })
+}
+
+// isPack is as strict as trim, since lookUp also removes files.
+func (c *cache) isPack(item fs.DirEntry) bool {
+	name := item.Name()
+	return strings.HasPrefix(name, filepath.Base(c.prefix)) && strings.HasSuffix(name, packSuffix) && isCacheFile(item)
 }
 
 // isMostlyStale reports whether over half of a pack is of recordings that have changed or gone, or are in another pack.

@@ -232,10 +232,10 @@ func TestTheCacheIsTrimmed(t *testing.T) {
 		hours          int
 		isHeld, isKept bool
 	}{
-		{pack + "1.part", 0, false, false}, {pack + "2.part", 0, true, true}, {name + ".lock", 0, false, false},
+		{pack + "A.part", 0, false, false}, {pack + "B.part", 0, true, true}, {name + ".lock", 0, false, false},
 		{"." + name + ".clips123", 2, false, false}, {"." + name + ".clips456", 0, false, true},
-		{pack + "3.clips", 1, true, true}, {pack + "4.clips", 2, false, true}, {pack + "5.clips", 3, false, true},
-		{name + ".clips", 4, false, false}, {pack + "6.clips", 9999, true, true},
+		{pack + "C.clips", 1, true, true}, {pack + "D.clips", 2, false, true}, {pack + "E.clips", 3, false, true},
+		{name + ".clips", 4, false, false}, {pack + "F.clips", 9999, true, true},
 		{"weak-notes.clips", 9999, false, true}, {"leaks-0123456789abcdef01234567.json", 9999, false, false},
 	}
 	for _, file := range files {
@@ -251,6 +251,45 @@ func TestTheCacheIsTrimmed(t *testing.T) {
 		if isKept := f.cacheFiles(file.name) != nil; isKept != file.isKept {
 			t.Errorf("%+v: kept is %v", file, isKept)
 		}
+	}
+}
+
+func TestOtherFilesInTheCacheFolderStay(t *testing.T) {
+	f, longAgo := newSmallSet(t), time.Now().Add(-2*spareAge)
+	f.check(f.load().Close())
+	pack := f.cacheFiles("weak*")[0]
+	prefix := pack[:strings.LastIndex(pack, "-")]
+	others := []string{strings.TrimSuffix(pack, packSuffix) + " copy.clips", prefix + "-kept_for_the_second_experiment.clips"}
+	for _, name := range []string{"notes.part", "weak.lock", "leaks-2024.json", "pretrained/mn04_as.pt", "pretrained/" + filepath.Base(pack)} {
+		others = append(others, filepath.Join(f.options.CacheDir, name))
+	}
+	for _, path := range others {
+		f.check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte("mine"), 0o666), os.Chtimes(path, longAgo, longAgo)))
+	}
+	others = append(others, prefix+packSuffix)
+	f.check(os.Symlink(others[0], prefix+packSuffix))
+	f.check(f.load().Close())
+	trim(f.options.CacheDir, 0)
+	for _, path := range others {
+		if _, err := os.Stat(path); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestAPackWithAWrongIndexIsDecodedAgain(t *testing.T) {
+	f := newSmallSet(t)
+	f.check(f.load().Close())
+	path := f.cacheFiles("weak*")[0]
+	p, err := openPack(path)
+	f.check(errors.Join(err, p.close(), os.Remove(path)))
+	w, err := createPack(path[:strings.LastIndex(path, "-")])
+	f.check(err)
+	w.Entries = p.Entries // without their samples
+	p, err = w.finish()
+	f.check(errors.Join(err, p.close()))
+	if set, decoded := f.loadCounting(); len(decoded) != 1 || !set.Weak[0].holds(noise(testRate)) {
+		t.Errorf("decoded %v, or wrong samples", decoded)
 	}
 }
 

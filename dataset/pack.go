@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -99,6 +100,13 @@ func (p *pack) read(path string) error {
 	start := min(binary.LittleEndian.Uint64(p.mapped[end:]), uint64(end))
 	if gob.NewDecoder(bytes.NewReader(p.mapped[start:end])).Decode(&p.index) != nil || p.Version != cacheVersion {
 		return errDamaged
+	}
+	samples := int(start / sampleBytes)
+	isOutside := func(x extent) bool { return x.Offset < 0 || x.Length < 0 || x.Length > samples-x.Offset }
+	for _, e := range p.Entries {
+		if slices.ContainsFunc(e.Extents, isOutside) || slices.ContainsFunc(e.Montage, isOutside) {
+			return errDamaged
+		}
 	}
 	return nil
 }

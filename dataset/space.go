@@ -23,14 +23,21 @@ const (
 const lockSuffix = ".lock"
 
 // cacheFile matches the names that any release has given to its files, since the folder may also hold the user's.
-var cacheFile = regexp.MustCompile(`^\.?((synthetic|strong|weak|unlabeled|validation)-[0-9a-f]{16}(-\w{26,})?\.(clips|part|lock)|leaks-[0-9a-f]{24}\.json)\d*$`)
+var cacheFile = regexp.MustCompile(`^\.?((synthetic|strong|weak|unlabeled|validation)-[0-9a-f]{16}(-[A-Z2-7]{26,})?\.(clips|part|lock)|leaks-[0-9a-f]{24}\.json)\d*$`)
+
+func isCacheFile(item fs.DirEntry) bool {
+	return item.Type().IsRegular() && cacheFile.MatchString(item.Name())
+}
 
 // trim removes what killed runs have left, and keeps of the files that no run is using only the most recent.
 func trim(dir string, spare int64) {
 	listed, _ := os.ReadDir(dir) // it may not exist yet
 	var files []fs.FileInfo
 	for _, item := range listed {
-		if info, err := item.Info(); err == nil && info.Mode().IsRegular() && cacheFile.MatchString(item.Name()) {
+		if !isCacheFile(item) {
+			continue
+		}
+		if info, err := item.Info(); err == nil {
 			files = append(files, info)
 		}
 	}
