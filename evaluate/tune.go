@@ -21,8 +21,11 @@ func (t *TestSet) Tune(s *System, metric string, grid []metrics.Rule, options me
 	if err != nil {
 		return nil, nil, err
 	}
-	// Rules from an earlier tuning are dropped, because the result can list only the clips of this one.
-	options.PostProcessing = metrics.PostProcessing{Default: s.PostProcessing.Default}
+	// Rules from an earlier tuning are dropped, because the result can list only the clips of this one. Those that
+	// training fitted stay for the classes that cannot be tuned.
+	if options.PostProcessing = s.PostProcessing; s.PostProcessing.Tuned != nil {
+		options.PostProcessing = metrics.PostProcessing{Default: s.PostProcessing.Default}
+	}
 	if s.PostProcessing, err = metrics.Tune(t.Truth, s.scores, metric, grid, options); err != nil {
 		return nil, nil, err
 	}

@@ -2,9 +2,11 @@ package evaluate
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"testing"
 
+	"github.com/resct/resct-gpu/metrics"
 	"github.com/resct/resct-gpu/model"
 )
 
@@ -25,5 +27,16 @@ func TestTuningLeavesAReplacedModelAlone(t *testing.T) {
 	_, err := s.SaveInModel()
 	if after, _ := os.ReadFile(model.Path(s.path)); err == nil || !bytes.Equal(before, after) {
 		t.Errorf("the newer model was overwritten, with the error %v", err)
+	}
+}
+
+func TestAClassThatCannotBeTunedKeepsItsFittedRule(t *testing.T) {
+	set := &TestSet{Truth: metrics.Truth{Events: metrics.Events{"a": {{Onset: 1, Offset: 2, Label: "owl"}}}}, log: io.Discard}
+	fitted, s := metrics.Rule{Median: 1, Threshold: 0.6, Extent: 0.3}, newSystem("scores")
+	s.PostProcessing.Classes = map[string]metrics.Rule{"bat": fitted}
+	s.scores = map[string]*metrics.Scores{"a": {Classes: []string{"owl", "bat"}, Edges: metrics.FrameEdges(3, 1), Values: [][]float64{{0, 1, 0}, {0, 0, 0}}}}
+	_, _, err := set.Tune(s, metrics.EventF1, metrics.MedianGrid(), metrics.DefaultOptions())
+	if got := s.PostProcessing.Rule("bat"); err != nil || got != fitted {
+		t.Errorf("got %v (%v), want %v", got, err, fitted)
 	}
 }

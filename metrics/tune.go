@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -44,6 +45,7 @@ func Tune(truth Truth, scores map[string]*Scores, metric string, grid []Rule, o 
 		return PostProcessing{}, err
 	}
 	tuned := PostProcessing{Default: o.PostProcessing.Default, Classes: map[string]Rule{}, Tuned: newTuning(metric, e.testSet, truth)}
+	maps.Copy(tuned.Classes, o.PostProcessing.Classes)
 	for class, tracks := range e.tracks(scores) {
 		if label := e.classes[class]; tracks != nil {
 			tuned.Classes[label] = t.choose(int32(class), tracks, o.PostProcessing.Rule(label))
