@@ -159,6 +159,17 @@ func TestTuneScores(t *testing.T) {
 	checkFigures(t, "--scores scores --post-processing tuned.json", map[string]float64{"intersection_f1": 1, "coverage.tuned_on_clips": 2})
 }
 
+func TestTuneFitsItsCollarToShortEvents(t *testing.T) {
+	enterScoringFolder(t)
+	succeed(t, os.WriteFile("short.csv", []byte("filename,onset,offset,event_label\na.1.wav,1,1.1,dog\n"), 0o666))
+	for flags, isFitted := range map[string]bool{"": true, " --collar 0.2": false, " --metric event_f1": false} {
+		_, log := call(t, 0, "tune --truth short.csv --scores scores --out tuned.json --overwrite"+flags)
+		if strings.Contains(log, "takes --collar 0.05") != isFitted {
+			t.Errorf("with %q: %s", flags, log)
+		}
+	}
+}
+
 func TestDetectUsesWhatTuneStored(t *testing.T) {
 	enterScoringFolder(t)
 	spec, err := model.Named("efficrnn-tiny")

@@ -63,6 +63,10 @@ func runTune(c *cli.Context, options metrics.Options) error {
 	if err != nil {
 		return err
 	}
+	if collar := set.FittedCollar(); collar > 0 && !c.IsSet("collar") && !c.IsSet("metric") {
+		options.Collar.Seconds = collar
+		fmt.Fprintf(c.App.ErrWriter, "Most events are shorter than the usual collar, so %s takes --collar %g.\n", metrics.EventF1, collar)
+	}
 	before, after, err := set.Tune(systems[0], c.String("metric"), grid, options)
 	if err != nil {
 		return err
