@@ -23,7 +23,7 @@ func TestBashCompletes(t *testing.T) {
 	}
 	script, _ := call(t, 0, "completion bash")
 	for typed, want := range map[string]string{
-		"de": "demo detect", "train --me": "--method", "train --out x --method s": "sct supervised",
+		"de": "demo detect", "train --me": "--method", "train --out x --method s": "sct self-training supervised",
 		"train --model effi": "efficrnn efficrnn-tiny", "detect --model effi": "",
 	} {
 		ask := "COMP_WORDS=(resct-gpu " + typed + `); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _resct_gpu; echo "${COMPREPLY[*]}"`

@@ -211,7 +211,7 @@ func testEnormousFiles(t *testing.T) {
 
 	greedy, err := model.Load("unbroken") // small weights, and feature maps of gigabytes
 	succeed(t, err)
-	greedy.Features.ClipSamples, greedy.Features.Hop, greedy.Features.Bands = 1<<22, 16, 128
+	greedy.Features.ClipSamples, greedy.Features.Hop = 1<<22, 8
 	succeed(t, greedy.Save("enormous"))
 	start(t, limit, detect).wantExit(t, exitFailed, "not enough memory")
 }

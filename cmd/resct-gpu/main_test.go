@@ -125,13 +125,13 @@ func TestBenchJSON(t *testing.T) {
 func TestFromRecordingsToEvents(t *testing.T) {
 	t.Chdir(t.TempDir())
 	succeed(t, synth.Write(t.Context(), "data", synth.Builtin(), synth.Options{Seed: 1, Seconds: 2, Strong: 10, Unlabeled: 2, Validation: 2}))
-	succeed(t, os.WriteFile("run.toml", []byte("model = 'efficrnn-tiny'\nsteps = 99\nclip_seconds = 1\n[data]\nfolder = 'data'\ncache = 'cache'\n"), 0o666))
+	succeed(t, os.WriteFile("run.toml", []byte("model = 'efficrnn-tiny'\nsteps = 99\nclip_seconds = 1\nfit_filters = false\n[data]\nfolder = 'data'\ncache = 'cache'\n"), 0o666))
 
 	_, stderr := call(t, exitFailed, "train --device cpu --data absent --out run")
 	requireText(t, stderr, "absent", "no such file")
 	stdout, _ := call(t, 0, "train --device cpu --config run.toml --out run --steps 03 --set batch=1,1,2")
 	requireText(t, stdout, "run/model.safetensors", "PSDS1")
-	requireText(t, string(contents(t, "run/config.toml")), "steps = 3\n", "batch = [1, 1, 2]\n", "clip_seconds = 1.0\n", "optimiser.warm_up = 0.2\n", "fit_filters = true\n")
+	requireText(t, string(contents(t, "run/config.toml")), "steps = 3\n", "batch = [1, 1, 2]\n", "clip_seconds = 1.0\n", "optimiser.warm_up = 0.2\n", "soft_edges = true\n")
 
 	clips, err := filepath.Glob("data/validation/*.wav")
 	succeed(t, err)
