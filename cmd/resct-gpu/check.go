@@ -30,7 +30,9 @@ func checkCommand() *cli.Command {
 		Description: "A path is a data folder as train takes it, a recording, or a table or label file. Every recording is decoded\n" +
 			"to its end, and nothing is written. The exit status is 1 if there are faults, or a folder has no labels.\n\n" +
 			"Example:\n  resct-gpu check birds/",
-		Flags:  append(ruleFlags(), pretrainedFlag(), deviceFlag(), &cli.BoolFlag{Name: "json", Usage: "print all as JSON, with each recording's rate, channels, length and level"}),
+		Flags: append(ruleFlags(), pretrainedFlag(),
+			&cli.StringFlag{Name: "device", Value: string(device.CPU), Usage: "plan for `DEVICE`, and time a few steps on it: cpu, cuda or auto"},
+			&cli.BoolFlag{Name: "json", Usage: "print all as JSON, with each recording's rate, channels, length and level"}),
 		Action: runCheck,
 	}
 }

@@ -36,7 +36,7 @@ func TestBashCompletes(t *testing.T) {
 
 func TestCheckAndConfigShowThePlanThatTrainFollows(t *testing.T) {
 	inSweepFolder(t)
-	stdout, _ := call(t, 0, "check --device cpu data")
+	stdout, _ := call(t, 0, "check data")
 	requireText(t, stdout, "The plan for data on CPU", "model=efficrnn-tiny", "a few minutes on a CPU", "it will take about")
 	const flags = " --data data --device cpu --steps 1 --batch 1,1,1 --set data.cache=cache"
 	printed, _ := call(t, 0, "config"+flags)

@@ -122,6 +122,6 @@ func (p *planner) suggestBackbone(frameSeconds float64) {
 	events := p.usualEvents()
 	if p.isOpen("model") && events > 0 && events < fewEvents && suits(own, rate, backboneHop(own, rate, frameSeconds), frameSeconds) {
 		p.choices = append(p.choices, Choice{"labels are few, so try --pretrained " + adviceBackbone,
-			"on everyday sounds, 30 labelled clips with it have scored nearly as well as 300 without"})
+			"on everyday sounds, 30 labelled clips with it have come close to 300 without"})
 	}
 }
